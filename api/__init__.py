@@ -1,0 +1,19 @@
+"""A streaming recommender with exact, incremental trust-based collaborative filtering."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trustream.methods.recommender import Recommender as Recommender
+
+# Imported on first use, so that the command line starts without numba or River.
+_HOMES = {
+    "Recommender": "methods.recommender",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'trustream' has no attribute {name!r}")
+    return getattr(import_module(f"trustream.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""What drives a recommender: the Kafka consumer, the HTTP service and evaluation."""

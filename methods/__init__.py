@@ -1,0 +1,1 @@
+"""Predictions and rankings read from the state."""

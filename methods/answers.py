@@ -1,0 +1,88 @@
+"""What queries return. The HTTP routes and `--json` print these as they are."""
+
+from msgspec import Struct
+
+
+class Prediction(Struct):
+    user: str
+    item: str
+    rating: float
+    method: str
+    fallback: str | None
+    """What the answer rests on where the method had too little to go on, such as "user-mean"."""
+    support: int
+    """How many neighbours had a say."""
+    user_known: bool
+    item_known: bool
+
+
+class Producer(Struct):
+    """A user whose rating of the item went into a prediction."""
+
+    user: str
+    rating: float
+    similarity: float
+    trust: float | None
+    weight: float
+    """This producer's share of all the weight, from 0 to 1."""
+
+
+class Neighbour(Struct):
+    """An item that bears on the one asked about."""
+
+    item: str
+    title: str | None
+    similarity: float
+    rating: float | None = None
+    """The user's own rating of it, where that is what counted."""
+    weight: float | None = None
+
+
+class Part(Struct):
+    name: str
+    value: float
+
+
+class Explanation(Prediction):
+    parts: list[Part]
+    """Terms that add up to the predicted rating."""
+    producers: list[Producer]
+    neighbours: list[Neighbour]
+
+
+class Recommendation(Struct):
+    item: str
+    score: float
+    """Orders the list; it is not a rating."""
+    rating: float | None
+    """The predicted rating for the user, or the item's mean where the list is for nobody."""
+    title: str | None
+    tags: tuple[str, ...]
+    reason: str
+    fallback: str | None = None
+
+
+class ItemDetails(Struct):
+    item: str
+    title: str | None
+    tags: tuple[str, ...]
+    hidden: bool
+    ratings: int
+    mean: float | None
+
+
+class PastRating(Struct):
+    item: str
+    title: str | None
+    rating: float
+    timestamp: float
+
+
+class Counts(Struct):
+    ratings: int
+    users: int
+    items: int
+    trust_statements: int
+    cache_bytes: int
+    cache_hits: int
+    cache_misses: int

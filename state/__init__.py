@@ -1,0 +1,1 @@
+"""Ratings, co-rating sums and trust counters; storing and loading them."""

@@ -1,0 +1,171 @@
+"""Many ratings as columns: the form in which files, Kafka polls and batch calls carry them."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .events import Rating
+from .values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, to_id, to_time
+
+Floats = NDArray[np.float64]
+Rows = slice | NDArray[Any]
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    """Checked ids, dictionary-coded: row k holds `names[codes[k]]`. Names are distinct."""
+
+    codes: NDArray[np.int32]
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, ids: Any, name: str = "id") -> "IdColumn":
+        """From a list, an array or a dataframe column."""
+        if isinstance(ids, IdColumn):
+            return ids
+        column = _as_column(ids, name)
+        if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
+            return cls._of_integers(column)
+        values = column.tolist() if isinstance(column, np.ndarray) else column
+        if not set(map(type, values)) <= {str, int}:
+            # True equals 1 and a list has no hash, so these cannot be checked once a value.
+            values = _each(values, lambda value: to_id(value, name))
+        code_of: dict[Any, int] = dict.fromkeys(values, 0)
+        names: dict[str, int] = {}
+        for value in code_of:
+            try:
+                code_of[value] = names.setdefault(to_id(value, name), len(names))
+            except ValueError as error:
+                raise ValueError(f"row {values.index(value)}: {error}") from None
+        return cls(np.fromiter(map(code_of.get, values), np.int32, len(values)), list(names))
+
+    @classmethod
+    def _of_integers(cls, ids: NDArray[Any]) -> Self:
+        if len(ids) and ids.min() >= 0 and ids.max() < 4 * len(ids):
+            present = np.zeros(int(ids.max()) + 1, np.bool_)
+            present[ids] = True
+            distinct, codes = np.flatnonzero(present), (present.cumsum(dtype=np.int32) - 1)[ids]
+        else:
+            distinct, codes = np.unique(ids, return_inverse=True)
+        return cls(codes.astype(np.int32, copy=False), list(map(str, distinct.tolist())))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Rows) -> "IdColumn":
+        return IdColumn(self.codes[rows], self.names)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.names.__getitem__, self.codes.tolist())
+
+
+@dataclass(frozen=True)
+class RatingTable:
+    """Checked ratings. Timestamps are Unix seconds, and NaN where a rating has none."""
+
+    users: IdColumn
+    items: IdColumn
+    ratings: Floats
+    timestamps: Floats
+
+    @classmethod
+    def of(cls, users: Any, items: Any, ratings: Any, timestamps: Any, scale: Scale) -> Self:
+        """Check columns given as lists, arrays or dataframe columns."""
+        user_ids, item_ids = IdColumn.of(users, "user"), IdColumn.of(items, "item")
+        values, times = rating_column(ratings, scale), time_column(timestamps, len(user_ids))
+        require_equal_lengths(users=user_ids, items=item_ids, ratings=values, timestamps=times)
+        return cls(user_ids, item_ids, values, times)
+
+    def __len__(self) -> int:
+        return len(self.ratings)
+
+    def __getitem__(self, rows: Rows) -> "RatingTable":
+        return RatingTable(
+            self.users[rows], self.items[rows], self.ratings[rows], self.timestamps[rows]
+        )
+
+    def __iter__(self) -> Iterator[Rating]:
+        times = (None if moment != moment else moment for moment in self.timestamps.tolist())
+        return map(Rating, self.users, self.items, self.ratings.tolist(), times)
+
+    def columns(self) -> tuple[IdColumn, IdColumn, Floats, Floats]:
+        """The arguments of `learn_many` and `predict_then_learn`."""
+        return self.users, self.items, self.ratings, self.timestamps
+
+
+def require_equal_lengths(**columns: Any) -> None:
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{len(column)} {name}" for name, column in columns.items())
+        raise ValueError(f"the columns differ in length: {lengths}")
+
+
+def python_rating(value: Any, scale: Scale) -> float:
+    """A rating from a Python caller, for whom booleans are 0 and 1."""
+    return scale.rating(int(value) if isinstance(value, bool | np.bool_) else value)
+
+
+def python_time(value: Any) -> float:
+    """A time from a Python caller, or NaN for none. Takes River's nanoseconds and numpy's times."""
+    if value is None or value != value:
+        return np.nan
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    elif isinstance(value, int | np.integer) and 10**17 <= value < 2**63:
+        value = int(value) / 10**9
+    return to_time(value)
+
+
+def rating_column(ratings: Any, scale: Scale) -> Floats:
+    column = _as_column(ratings, "rating")
+    numbers = _as_numbers(column, "biuf")
+    if numbers is not None:
+        rounded: Floats = np.rint(numbers * 100) / 100
+        if ((rounded >= scale.low) & (rounded <= scale.high)).all():
+            return rounded
+    return np.array(_each(column, lambda value: python_rating(value, scale)), np.float64)
+
+
+def time_column(timestamps: Any, rows: int) -> Floats:
+    if timestamps is None:
+        return np.full(rows, np.nan)
+    column = _as_column(timestamps, "timestamp")
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        seconds = (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    elif (seconds := _as_numbers(column, "iuf")) is not None:
+        seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)
+    if seconds is None or ((seconds > time.time() + DAY) | (seconds < EARLIEST_TIME)).any():
+        seconds = _each(column, python_time)
+    return np.asarray(seconds, np.float64)
+
+
+def _as_column(values: Any, name: str) -> NDArray[Any] | list[Any]:
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.ndim == 1:
+            return array
+    elif hasattr(values, "__iter__") and not isinstance(values, str | bytes):
+        return values if isinstance(values, list) else list(values)
+    raise ValueError(f"{name}s must be a list, an array or a dataframe column")
+
+
+def _as_numbers(column: NDArray[Any] | list[Any], kinds: str) -> Floats | None:
+    if isinstance(column, list):
+        if not set(map(type, column)) <= {int, float}:
+            return None
+        column = np.array(column)
+    return column.astype(np.float64, copy=False) if column.dtype.kind in kinds else None
+
+
+def _each(column: Any, check: Callable[[Any], Any]) -> list[Any]:
+    """The slow way through a column, which names the row at fault."""
+    checked: list[Any] = []
+    try:
+        for value in column:
+            checked.append(check(value))
+    except ValueError as error:
+        raise ValueError(f"row {len(checked)}: {error}") from None
+    return checked

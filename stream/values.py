@@ -1,0 +1,122 @@
+"""The values that events are made of (ids, ratings, times), checked one at a time."""
+
+import math
+import reprlib
+import time
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple, Self
+
+MAX_ID_LENGTH = 256
+# Keeps sums of squared hundredths inside int64 for two million co-ratings of one pair.
+MAX_RATING = 10_000
+DAY = 86_400.0
+# As seconds this is the year 5138, and as milliseconds 1973.
+MILLISECONDS_FROM = 1e11
+EARLIEST_TIME = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
+
+shown = reprlib.repr
+
+
+def to_number(value: Any, name: str) -> float:
+    """A finite float. Booleans and text are not numbers."""
+    if type(value) in (float, int) or (
+        isinstance(value, Real | Decimal) and not isinstance(value, bool)
+    ):
+        try:
+            if math.isfinite(value):
+                return float(value)
+        except OverflowError:
+            raise ValueError(f"{name} is too large") from None
+    raise ValueError(f"{name} must be a finite number, not {shown(value)}")
+
+
+def to_text(value: Any, name: str, max_length: int) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{name} must be text, not {shown(value)}")
+    if len(value) > max_length:
+        raise ValueError(f"{name} is longer than {max_length:,} characters")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise ValueError(f"{name} is not valid Unicode") from None
+    return str(value)
+
+
+def to_id(value: Any, name: str = "id") -> str:
+    """The id as a string: `7`, `7.0` and `"7"` are one id, and `"007"` is another."""
+    if not isinstance(value, str):
+        if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
+            raise ValueError(f"{name} must be text or a whole number, not {shown(value)}")
+        if not hasattr(value, "__index__") and abs(float(value)) >= 2**53:
+            raise ValueError(f"{name} {value} has lost digits as a float; give it as text")
+        value = str(math.floor(value))
+    if not value:
+        raise ValueError(f"{name} is empty")
+    return to_text(value, name, MAX_ID_LENGTH)
+
+
+def to_time(value: Any, now: float | None = None) -> float:
+    """Unix seconds from seconds, milliseconds, ISO 8601 or a datetime (UTC where it has no zone).
+
+    A time more than a day after `now`, by default the local clock, is refused.
+    """
+    if isinstance(value, str):
+        value = _read_time_text(value)
+    if isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    else:
+        seconds = to_number(value, "timestamp")
+        if seconds >= MILLISECONDS_FROM:
+            seconds /= 1000
+    if seconds > (time.time() if now is None else now) + DAY:
+        raise ValueError(f"timestamp {shown(value)} is more than a day ahead")
+    if seconds < EARLIEST_TIME:
+        raise ValueError(f"timestamp {shown(value)} is before 1900")
+    return seconds
+
+
+def _read_time_text(text: str) -> float | datetime:
+    try:
+        return float(text)
+    except ValueError:
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            raise ValueError(
+                f"timestamp must be Unix seconds, milliseconds or ISO 8601, not {shown(text)}"
+            ) from None
+
+
+class Scale(NamedTuple):
+    """The lowest and the highest rating."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, bounds: Any) -> Self:
+        try:
+            low, high = (round(to_number(bound, "scale"), 2) for bound in bounds)
+        except (TypeError, ValueError):
+            raise ValueError(f"scale must be two numbers, not {shown(bounds)}") from None
+        if not -MAX_RATING <= low < high <= MAX_RATING:
+            raise ValueError(
+                f"scale must run from low to high within ±{MAX_RATING:,}, not {low:g} to {high:g}"
+            )
+        return cls(low, high)
+
+    def rating(self, value: Any) -> float:
+        """The rating rounded to two decimals. One outside the scale is refused."""
+        rating = to_number(value, "rating")
+        if abs(rating) <= 2 * MAX_RATING:
+            rating = round(rating * 100) / 100
+        if not self.low <= rating <= self.high:
+            raise ValueError(f"rating {rating:g} is outside the scale {self}")
+        return rating
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
