@@ -1,0 +1,1 @@
+"""The HTTP interface of a running service, and its page."""

@@ -1,0 +1,1 @@
+"""A running service: stored state that takes events, and watches itself."""
