@@ -1,0 +1,3 @@
+from trustream.cli.main import main
+
+main()

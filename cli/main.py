@@ -1,0 +1,60 @@
+"""The entry point: lists the commands, and turns failures into one line and an exit status."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from .output import note
+
+FAILED = 1
+EXAMPLES = """Examples:
+
+trustream demo
+trustream replay ratings.csv --state model
+trustream recommend 196 --state model
+trustream serve --state model"""
+
+app = typer.Typer(
+    name="trustream",
+    help="A streaming recommender with exact, incremental trust-based collaborative filtering.",
+    epilog=EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback(invoke_without_command=True)
+def _before_any_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        from importlib.metadata import version as version_of
+
+        print("trustream", version_of("trustream"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = app(prog_name="trustream", standalone_mode=False)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "trustream")
+        note(f"error: {error.format_message().rstrip('.')}. See `{command} --help`.")
+        status = error.exit_code
+    except (ValueError, OSError) as error:
+        note(f"error: {_cause(error)}")
+        status = FAILED
+    sys.exit(status)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)

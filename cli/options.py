@@ -1,0 +1,120 @@
+"""Options that several commands share. None means "not given": a stored setting then stays."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(flag: str, help: str, panel: str | None = None, **details: Any) -> Any:
+    """An option that is also read from the environment: `--cache-mb` from TRUSTREAM_CACHE_MB."""
+    variable = "TRUSTREAM_" + flag.removeprefix("--").replace("-", "_").upper()
+    return typer.Option(flag, help=help, envvar=variable, rich_help_panel=panel, **details)
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """The settings that were given, as keyword arguments."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def one_of(context: typer.Context, *names: str) -> str:
+    """Which one of these parameters was given. The command line overrides the environment."""
+    flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
+    origins = {name: getattr(context.get_parameter_source(name), "name", "") for name in names}
+    typed = [name for name in names if origins[name] == "COMMANDLINE"]
+    found = typed or [name for name in names if origins[name] == "ENVIRONMENT"]
+    if len(found) != 1:
+        context.fail(f"Give exactly one of {', '.join(flags[name] for name in found or names)}")
+    return found[0]
+
+
+def _method_names() -> list[str]:
+    from ..methods.names import METHODS
+
+    return list(METHODS)
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+
+Url = Annotated[
+    str | None,
+    option("--url", "A running service, such as http://127.0.0.1:8000.", metavar="URL"),
+]
+StateFolder = Annotated[
+    Path | None, option("--state", "The folder that holds the model.", metavar="DIR")
+]
+ApiKey = Annotated[
+    str | None,
+    option("--api-key", "The service's key. The variable keeps it out of `ps`.", metavar="KEY"),
+]
+
+RatingScale = Annotated[
+    tuple[float, float] | None,
+    option("--scale", "The lowest and the highest rating.", "Model", metavar="LOW HIGH"),
+]
+Method = Annotated[
+    str | None,
+    option(
+        "--method",
+        "The method, such as itbcf-plus, itbcf-cb or user-cf.",
+        "Model",
+        metavar="NAME",
+        autocompletion=_method_names,
+    ),
+]
+Epsilon = Annotated[
+    float | None, option("--epsilon", "The largest error that counts as correct.", "Model")
+]
+ItemThreshold = Annotated[
+    float | None,
+    option("--item-threshold", "The similarity from which items pool their trust.", "Model"),
+]
+TrustThreshold = Annotated[
+    float | None,
+    option("--trust-threshold", "The trust that a producer needs to pass the filter.", "Model"),
+]
+MinOverlap = Annotated[
+    int | None, option("--min-overlap", "The co-ratings that a similarity needs.", "Model")
+]
+Similarity = Annotated[
+    str | None,
+    option("--similarity", "pearson or cosine, for user-cf and item-cf.", "Model", metavar="NAME"),
+]
+Horizon = Annotated[int | None, option("--horizon", "How many steps trust is propagated.", "Model")]
+Paths = Annotated[
+    str | None, option("--paths", "How inferred-trust joins paths.", "Model", metavar="NAME")
+]
+CacheMb = Annotated[
+    int | None, option("--cache-mb", "Megabytes for the cache of co-rating sums.", "Model")
+]
+
+SourceName = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="A file, folder or zip; a data set such as ml-100k or ml-1m; - for standard input.",
+    ),
+]
+Columns = Annotated[
+    str | None,
+    option(
+        "--columns",
+        "What the columns hold, in order (user,item,-,rating,timestamp) "
+        "or by name (user=customer,item=sku,rating=stars).",
+        "File",
+        metavar="LIST",
+    ),
+]
+DateFormat = Annotated[
+    str | None,
+    option(
+        "--date-format",
+        "How times are written: a pattern such as %d/%m/%Y, or unix, or spreadsheet.",
+        "File",
+        metavar="FORMAT",
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    option("--encoding", "The text's encoding, if not UTF-8.", "File", metavar="NAME"),
+]

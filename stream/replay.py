@@ -1,0 +1,123 @@
+"""A source's events in time order, in batches, flat out or at a set pace."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from .events import Event
+from .source import Source
+from .table import Floats, RatingTable
+
+Batch = Sequence[Event | RatingTable]
+BATCH_SIZE = 10_000
+# A paced replay wakes at most this often, so that a high rate is not sent one event at a time.
+TICK = 0.005
+
+
+def in_time_order(table: RatingTable) -> RatingTable:
+    """The ratings stably sorted by time."""
+    times = _filled(table.timestamps)
+    return replace(table, timestamps=times)[np.argsort(times, kind="stable")]
+
+
+def size_of(batch: Batch) -> int:
+    return sum(len(part) if isinstance(part, RatingTable) else 1 for part in batch)
+
+
+def each_event(batch: Batch) -> Iterator[Event]:
+    for part in batch:
+        yield from part if isinstance(part, RatingTable) else (part,)
+
+
+def batches(
+    source: Source,
+    *,
+    speed: float | None = None,
+    rate: float | None = None,
+    size: int = BATCH_SIZE,
+    clock: Callable[[], float] = time.monotonic,
+    sleep: Callable[[float], object] = time.sleep,
+) -> Iterator[Batch]:
+    """Yield the events in time order, at most `size` at once, each no sooner than it is due.
+
+    `speed` keeps their gaps, that many times faster; `rate` is events a second. Every event is due
+    at a fixed offset from the start, so a slow receiver or a late wake-up causes no drift.
+    `sleep` may be a `threading.Event().wait`: the replay ends when it returns true.
+    """
+    order, times = _timeline(source)
+    due = _due_times(times, speed, rate)
+
+    def paced() -> Iterator[Batch]:
+        start, sent = clock(), 0
+        while sent < len(order):
+            ready = len(order) if due is None else int(due.searchsorted(clock() - start, "right"))
+            if ready > sent:
+                rows = slice(sent, min(ready, sent + size))
+                yield _batch(source, order[rows], times[rows])
+                sent = rows.stop
+            if due is not None and ready <= sent < len(order):
+                wait = float(due[sent]) - (clock() - start)
+                if sleep(min(max(wait, TICK), 60)):
+                    return
+
+    return paced()
+
+
+def _filled(times: Floats) -> Floats:
+    """An event with no time takes the newest before it, or the earliest of all if none is."""
+    missing = np.isnan(times)
+    if missing.all() or not missing.any():
+        return times
+    return np.where(missing, np.fmax(np.fmax.accumulate(times), np.nanmin(times)), times)
+
+
+def _timeline(source: Source) -> tuple[NDArray[np.int32], Floats]:
+    """The events' numbers in time order, and their times. Ratings are numbered before others."""
+    count = len(source.ratings)
+    positions = np.array([position for position, _ in source.others], np.intp)
+    other_times = np.array([event.timestamp for _, event in source.others], np.float64)
+    numbers = np.insert(np.arange(count, dtype=np.int32), positions, np.arange(count, len(source)))
+    times = _filled(np.insert(source.ratings.timestamps, positions, other_times))
+    if not (times[1:] < times[:-1]).any():
+        return numbers, times
+    numbers = numbers[np.argsort(times, kind="stable")]
+    times.sort()
+    return numbers, times
+
+
+def _due_times(times: Floats, speed: float | None, rate: float | None) -> Floats | None:
+    """Seconds from the start of the replay at which each event is due."""
+    if speed is not None and rate is not None:
+        raise ValueError("give a speed or a rate, not both")
+    for name, pace in (("speed", speed), ("rate", rate)):
+        if pace is not None and not 0 < pace < math.inf:
+            raise ValueError(f"{name} must be a number above 0, not {pace:g}")
+    if rate is not None:
+        return np.arange(len(times)) / rate
+    if speed is None:
+        return None
+    if np.isnan(times).any():
+        raise ValueError("these events have no timestamps, so no gaps to keep; use --rate")
+    return (times - times[:1]) / speed
+
+
+def _batch(source: Source, numbers: NDArray[Any], times: Floats) -> Batch:
+    """Runs of ratings as tables, with the other events between them."""
+    count = len(source.ratings)
+    parts: list[Event | RatingTable] = []
+    start = 0
+    for end in [*np.flatnonzero(numbers >= count).tolist(), len(numbers)]:
+        if end > start:
+            parts.append(replace(source.ratings[numbers[start:end]], timestamps=times[start:end]))
+        if end < len(numbers):
+            _, event = source.others[numbers[end] - count]
+            moment = None if math.isnan(times[end]) else float(times[end])
+            parts.append(msgspec.structs.replace(event, timestamp=moment))
+        start = end + 1
+    return parts
