@@ -1,0 +1,95 @@
+"""The Kafka options that `serve` and `replay` share, gathered into one `KafkaSettings`."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..stream.kafka_settings import SASL_MECHANISMS, KafkaSettings
+
+Command = Callable[..., None]
+
+
+def _option(flag: str, kind: Any, default: Any, text: str, **more: Any) -> inspect.Parameter:
+    name = flag.removeprefix("--").replace("-", "_")
+    option = typer.Option(
+        flag, help=text, envvar=f"TRUSTREAM_{name.upper()}", rich_help_panel="Kafka", **more
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+def _file(flag: str, text: str) -> inspect.Parameter:
+    return _option(flag, Path | None, None, text, exists=True, dir_okay=False)
+
+
+# By the field of KafkaSettings that each one fills.
+_CONNECTING = {
+    "servers": _option(
+        "--kafka", str | None, None, "Brokers, with commas between them.", metavar="HOST:PORT"
+    ),
+    "topic": _option("--topic", str, KafkaSettings.topic, "The topic of events.", metavar="NAME"),
+    "fields": _option(
+        "--field",
+        list[str] | None,
+        None,
+        "The topic's name for a field, as in user=userId. Repeat it for more.",
+        metavar="OURS=THEIRS",
+    ),
+    "tls": _option("--kafka-tls", bool, False, "Use TLS. --kafka-ca and --kafka-cert imply it."),
+    "ca_file": _file("--kafka-ca", "Trust these PEM certificates instead of the system's."),
+    "cert_file": _file("--kafka-cert", "This client's PEM certificate."),
+    "key_file": _file("--kafka-key", "The certificate's private key."),
+    "username": _option(
+        "--kafka-user", str | None, None, "Log in with the password in TRUSTREAM_KAFKA_PASSWORD."
+    ),
+    "sasl_mechanism": _option(
+        "--kafka-sasl", str, KafkaSettings.sasl_mechanism, f"One of {', '.join(SASL_MECHANISMS)}."
+    ),
+}
+_FOLLOWING = {
+    "group": _option(
+        "--group", str, KafkaSettings.group, "The consumer group that lag tools see.", metavar="ID"
+    ),
+    "skip_gap": _option(
+        "--skip-gap", bool, False, "Go on although retention has dropped unread records."
+    ),
+    "switch_topic": _option(
+        "--switch-topic",
+        bool,
+        False,
+        "If the topic is not the one this state has read, keep the state and read it whole.",
+    ),
+}
+
+
+def with_kafka_options(*, following: bool) -> Callable[[Command], Command]:
+    """Turn a command's parameter `kafka: KafkaSettings | None` into the options that fill it."""
+    options = _CONNECTING | _FOLLOWING if following else _CONNECTING
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {field: arguments.pop(option.name) for field, option in options.items()}
+            command(**arguments, kafka=None if given["servers"] is None else _settings(**given))
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "kafka"]
+        parameters = [*own, *options.values()]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _settings(fields: list[str] | None, **given: Any) -> KafkaSettings:
+    # No option takes the password: other users of the machine can read a command line.
+    password = os.environ.get("TRUSTREAM_KAFKA_PASSWORD")
+    pairs = (pair.partition("=") for pair in fields or ())
+    names = {ours: theirs for ours, _, theirs in pairs}
+    return KafkaSettings(fields=names, password=password, **given)

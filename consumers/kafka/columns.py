@@ -1,0 +1,111 @@
+"""kafka-python's consumer, with our own step from fetched bytes to records.
+
+The library builds several objects a record, which is most of a poll's time. It also fails
+for good on two things that a topic may hold: a transaction marker that compaction has emptied, and
+a header name that is not UTF-8. This is the only use of its internals, and why its version is held.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kafka import KafkaConsumer, errors
+from kafka.consumer.fetcher import Fetcher
+
+from ...stream.decode import Records
+from .messages import Offsets
+
+
+class Fetched(NamedTuple):
+    """All that one fetch brought from one partition. `offset` is that of the last record."""
+
+    offset: int
+    records: Records
+
+
+class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
+    """Reads committed records only. Its polls return `Fetched` in place of single records."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(isolation_level="read_committed", **options)
+        self._fetcher.PartitionRecords = _PartitionColumns
+
+    def positions(self) -> Offsets:
+        """Not the last offsets plus one: compaction and transactions leave offsets unused."""
+        assigned = self._subscription.assignment
+        return {place.partition: state.position.offset for place, state in assigned.items()}
+
+    def high_watermarks(self) -> Offsets:
+        assigned = self._subscription.assignment
+        return {place.partition: state.highwater or 0 for place, state in assigned.items()}
+
+
+class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
+    def _unpack_records(self, partition: Any, batches: Any, *_: Any) -> Iterator[Fetched]:
+        records = Records()
+        for batch in batches:
+            if not batch.validate_crc():
+                raise errors.CorruptRecordError(f"{partition} at offset {batch.base_offset}")
+            if batch.magic < 2:
+                self._add_old_format(batch, records)
+                continue
+            if self._is_committed_data(batch):
+                _add_batch(batch, self.fetch_offset, records)
+            self.leader_epoch, self.next_fetch_offset = batch.leader_epoch, batch.next_offset
+        if records.offsets:
+            yield Fetched(records.offsets[-1], records)
+        self.drain()
+
+    def _is_committed_data(self, batch: Any) -> bool:
+        self._consume_aborted_transactions_up_to(batch.last_offset)
+        if not batch.is_control_batch:
+            return not self._is_batch_aborted(batch)
+        if any(marker.abort for marker in batch):
+            self.aborted_producer_ids.discard(batch.producer_id)
+        return False
+
+    def _add_old_format(self, batch: Any, records: Records) -> None:
+        for record in batch:
+            if record.offset >= self.fetch_offset:
+                records.offsets.append(record.offset)
+                records.times.append(record.timestamp or -1)
+                records.keys.append(record.key)
+                records.values.append(record.value)
+                self.next_fetch_offset = record.offset + 1
+
+
+def _add_batch(batch: Any, first_wanted: int, records: Records) -> None:
+    """A record is: length, attributes, time delta, offset delta, key, value, headers."""
+    batch._maybe_uncompress()
+    data, end = bytes(batch._buffer), batch._pos
+    base_offset, base_time = batch.base_offset, batch.first_timestamp
+    broker_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
+    for _ in range(batch.records_count):
+        length, at = _varint(data, end)
+        end = at + length
+        time_delta, at = _varint(data, at + 1)
+        offset_delta, at = _varint(data, at)
+        if base_offset + offset_delta < first_wanted:
+            continue
+        records.offsets.append(base_offset + offset_delta)
+        records.times.append(broker_time or base_time + time_delta)
+        length, at = _varint(data, at)
+        if length < 0:
+            records.keys.append(None)
+        else:
+            records.keys.append(data[at : at + length])
+            at += length
+        length, at = _varint(data, at)
+        records.values.append(None if length < 0 else data[at : at + length])
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """A zigzag integer, and where the next field starts."""
+    value = data[at]
+    if value > 0x7F:
+        byte, value, shift = value, value & 0x7F, 7
+        while byte > 0x7F:
+            at += 1
+            byte = data[at]
+            value |= (byte & 0x7F) << shift
+            shift += 7
+    return (value >> 1) ^ -(value & 1), at + 1
