@@ -1,0 +1,122 @@
+"""From a file to its bytes and its numbered lines, with errors that say where they arose."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import polars as pl
+
+File = Path | zipfile.Path
+T = TypeVar("T")
+
+BLOCK_CHARACTERS = 8_000_000
+MAX_LINE_LENGTH = 4_000_000
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+
+
+class RowError(ValueError):
+    """A fault at a line, or at a row where the format has no lines."""
+
+    def __init__(self, number: int, cause: object) -> None:
+        super().__init__(str(cause))
+        self.number = number
+
+
+def checked(number: int, check: Callable[..., T], *values: Any) -> T:
+    """`check(*values)`, with a failure laid at line `number`."""
+    try:
+        return check(*values)
+    except ValueError as error:
+        raise RowError(number, error) from None
+
+
+@contextmanager
+def errors_naming(name: str, unit: str = "line") -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise ValueError(f"{name}, {unit} {error.number}: {error}") from None
+    except (*_DAMAGE, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"{name}: the file is damaged or cut short ({cause})") from None
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+@contextmanager
+def opened(file: File) -> Iterator[IO[bytes]]:
+    """The file's bytes, decompressed."""
+    try:
+        raw = file.open("rb")
+    except RuntimeError as error:  # a zip with a password or an unusual compression
+        raise ValueError(f"{error}; unzip it first") from None
+    with raw:
+        start = raw.read(8)
+        raw.seek(0)
+        unpackers = [unpack for magic, unpack in _DECOMPRESSORS.items() if start.startswith(magic)]
+        yield unpackers[0](raw) if unpackers else raw
+
+
+class Lines:
+    """Text in blocks of whole lines, each ended by a newline."""
+
+    def __init__(self, binary: IO[bytes], encoding: str | None) -> None:
+        self._encoding = encoding or "UTF-8"
+        try:
+            # Undecodable bytes are kept, so that the error can name their line.
+            self._text = io.TextIOWrapper(binary, self._encoding, errors="surrogateescape")
+        except LookupError:
+            raise ValueError(f"there is no encoding {encoding!r}; try cp1252 or utf-16") from None
+        self.number = 1
+        """The number of the next line."""
+        self._pending = self._text.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
+
+    def peek(self) -> str:
+        """The start of the text, before any is read."""
+        return self._pending[:1000].lstrip()
+
+    def rest(self) -> str:
+        return self._counted(self._pending + self._text.read())
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Each block with the number of its first line."""
+        while text := self._pending or self._text.read(BLOCK_CHARACTERS):
+            self._pending = ""
+            yield self.number, self._completed(text)
+
+    def singly(self) -> Iterator[str]:
+        """The lines after the current block, for a quoted cell that runs past its end."""
+        while text := self._text.readline(MAX_LINE_LENGTH):
+            yield self._counted(text)
+
+    def _completed(self, text: str) -> str:
+        ending = self._text.readline(MAX_LINE_LENGTH)
+        if len(ending) == MAX_LINE_LENGTH:
+            number = self.number + text.count("\n")
+            raise RowError(number, f"the line is longer than {MAX_LINE_LENGTH:,} characters")
+        text += ending
+        return self._counted(text if text.endswith("\n") else text + "\n")
+
+    def _counted(self, text: str) -> str:
+        try:
+            text.isascii() or text.encode()
+        except UnicodeEncodeError as error:
+            raise RowError(
+                self.number + text.count("\n", 0, error.start),
+                f"this is not {self._encoding} text; save it as UTF-8, or name its encoding, "
+                "such as --encoding cp1252 or --encoding utf-16",
+            ) from None
+        self.number += text.count("\n")
+        return text
