@@ -6,7 +6,12 @@ from typing import Annotated
 
 import typer
 
+from .export import export
+from .lists import recommend, similar, trending
 from .output import note
+from .predict import explain, predict
+from .replay import replay
+from .status import status
 
 FAILED = 1
 EXAMPLES = """Examples:
@@ -23,6 +28,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
+app.command()(replay)
+app.command()(predict)
+app.command()(explain)
+app.command()(recommend)
+app.command()(similar)
+app.command()(trending)
+app.command()(status)
+app.command()(export)
 
 
 @app.callback(invoke_without_command=True)
@@ -43,15 +56,15 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = app(prog_name="trustream", standalone_mode=False)
+        code = app(prog_name="trustream", standalone_mode=False)
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "trustream")
         note(f"error: {error.format_message().rstrip('.')}. See `{command} --help`.")
-        status = error.exit_code
+        code = error.exit_code
     except (ValueError, OSError) as error:
         note(f"error: {_cause(error)}")
-        status = FAILED
-    sys.exit(status)
+        code = FAILED
+    sys.exit(code)
 
 
 def _cause(error: Exception) -> str:

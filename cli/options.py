@@ -17,14 +17,17 @@ def given(**settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def typed(context: typer.Context, *names: str) -> list[str]:
+    """Those of these parameters that stand on the command line."""
+    sources = {name: context.get_parameter_source(name) for name in names}
+    return [name for name, source in sources.items() if source and source.name == "COMMANDLINE"]
+
+
 def one_of(context: typer.Context, *names: str) -> str:
-    """Which one of these parameters was given. The command line overrides the environment."""
-    flags = {parameter.name: parameter.opts[0] for parameter in context.command.params}
-    origins = {name: getattr(context.get_parameter_source(name), "name", "") for name in names}
-    typed = [name for name in names if origins[name] == "COMMANDLINE"]
-    found = typed or [name for name in names if origins[name] == "ENVIRONMENT"]
+    """Which one of these options was given. The command line overrides the environment."""
+    found = typed(context, *names) or [name for name in names if context.params[name] is not None]
     if len(found) != 1:
-        context.fail(f"Give exactly one of {', '.join(flags[name] for name in found or names)}")
+        context.fail(f"Give exactly one of {', '.join(f'--{name}' for name in found or names)}")
     return found[0]
 
 
@@ -48,6 +51,32 @@ ApiKey = Annotated[
     option("--api-key", "The service's key. The variable keeps it out of `ps`.", metavar="KEY"),
 ]
 
+User = Annotated[str, typer.Argument(metavar="USER", help="The user's id.")]
+Item = Annotated[str, typer.Argument(metavar="ITEM", help="The item's id.")]
+Count = Annotated[int, typer.Option("-n", min=0, metavar="N", help="How many to list.")]
+At = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="The query's time. By default the newest rating's."),
+]
+QueryMethod = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="A method other than the model's own.", autocompletion=_method_names
+    ),
+]
+
+# The settings that a state stores, besides its scale.
+MODEL_SETTINGS = (
+    "method",
+    "epsilon",
+    "item_threshold",
+    "trust_threshold",
+    "min_overlap",
+    "similarity",
+    "horizon",
+    "paths",
+    "cache_mb",
+)
 RatingScale = Annotated[
     tuple[float, float] | None,
     option("--scale", "The lowest and the highest rating.", "Model", metavar="LOW HIGH"),

@@ -35,6 +35,14 @@ def each_event(batch: Batch) -> Iterator[Event]:
         yield from part if isinstance(part, RatingTable) else (part,)
 
 
+def check_pace(speed: float | None, rate: float | None) -> None:
+    if speed is not None and rate is not None:
+        raise ValueError("give --speed or --rate, not both")
+    for flag, pace in (("--speed", speed), ("--rate", rate)):
+        if pace is not None and not 0 < pace < math.inf:
+            raise ValueError(f"{flag} must be a number above 0, not {pace:g}")
+
+
 def batches(
     source: Source,
     *,
@@ -93,11 +101,7 @@ def _timeline(source: Source) -> tuple[NDArray[np.int32], Floats]:
 
 def _due_times(times: Floats, speed: float | None, rate: float | None) -> Floats | None:
     """Seconds from the start of the replay at which each event is due."""
-    if speed is not None and rate is not None:
-        raise ValueError("give a speed or a rate, not both")
-    for name, pace in (("speed", speed), ("rate", rate)):
-        if pace is not None and not 0 < pace < math.inf:
-            raise ValueError(f"{name} must be a number above 0, not {pace:g}")
+    check_pace(speed, rate)
     if rate is not None:
         return np.arange(len(times)) / rate
     if speed is None:

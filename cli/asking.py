@@ -1,0 +1,49 @@
+"""Puts a question to a service or to a state folder. Both give the answer of the HTTP route."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import typer
+
+from . import options
+from .output import working
+
+if TYPE_CHECKING:
+    from ..methods.recommender import Recommender
+
+Answer = dict[str, Any]
+
+
+def load(folder: Path) -> "Recommender":
+    from ..methods.recommender import Recommender
+
+    return Recommender.load(folder)
+
+
+def ask(context: typer.Context, route: str, **question: Any) -> Answer:
+    """The command must have the parameters `url`, `state` and `api_key`."""
+    question, where = options.given(**question), context.params
+    answer: Answer
+    if options.one_of(context, "url", "state") == "url":
+        from ..stream.client import Client
+
+        with closing(Client(where["url"], where["api_key"])) as client:
+            posted = route == "/v1/recommend"
+            answer = client.post(route, question) if posted else client.get(route, **question)
+    else:
+        with working(f"Loading {where['state']}"):
+            answer = msgspec.to_builtins(_ask_folder(Path(where["state"]), route, question))
+    return answer
+
+
+def _ask_folder(folder: Path, route: str, question: dict[str, Any]) -> Any:
+    from ..consumers.http.queries import QUERIES, SessionQuery
+
+    if route == "/v1/status":
+        model = load(folder)
+        rest = {"rejected": model.state.rejects.total, "method": model.method, "scale": model.scale}
+        return msgspec.structs.asdict(model.counts()) | rest
+    query = msgspec.convert(question, SessionQuery if route == "/v1/recommend" else QUERIES[route])
+    return query.answer(load(folder))

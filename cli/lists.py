@@ -1,0 +1,128 @@
+"""`trustream recommend`, `similar` and `trending`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from . import options
+from .asking import Answer, ask
+from .output import note, print_json, print_table
+
+Tags = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help="Keep only items with this tag. Repeatable."),
+]
+
+
+def recommend(
+    context: typer.Context,
+    user: Annotated[
+        str | None, typer.Argument(metavar="USER", help="Leave it out for a visitor with no id.")
+    ] = None,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    n: options.Count = 10,
+    tags: Tags = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="ITEM", help="Leave this item out. Repeatable.")
+    ] = None,
+    candidates: Annotated[
+        list[str] | None,
+        typer.Option("--candidate", metavar="ITEM", help="Choose among these only. Repeatable."),
+    ] = None,
+    ratings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--rating", metavar="ITEM=RATING", help="A rating to use but not store. Repeatable."
+        ),
+    ] = None,
+    method: options.QueryMethod = None,
+    at: options.At = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the best items that a user has not rated.
+
+    Examples:
+      trustream recommend 196 --state model
+      trustream recommend 196 --url http://127.0.0.1:8000 --tag Comedy --exclude 50
+      trustream recommend --rating 50=5 --rating 172=4 --state model
+    """
+    answer = ask(
+        context,
+        "/v1/recommend",
+        user=user,
+        n=n,
+        tags=tags,
+        exclude=exclude,
+        candidates=candidates,
+        ratings=ratings and dict(map(_inline_rating, ratings)),
+        method=method,
+        at=at,
+    )
+    (print_json if as_json else print_list)(answer)
+
+
+def similar(
+    context: typer.Context,
+    item: options.Item,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    n: options.Count = 10,
+    tags: Tags = None,
+    method: options.QueryMethod = None,
+    at: options.At = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the items most like a given one.
+
+    Example:
+      trustream similar 50 --state model -n 5
+    """
+    answer = ask(context, "/v1/similar", item=item, n=n, tags=tags, method=method, at=at)
+    (print_json if as_json else print_list)(answer)
+
+
+def trending(
+    context: typer.Context,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    window: Annotated[
+        Literal["all", "day", "week", "month"],
+        typer.Option(help="How far back to count from the query's time."),
+    ] = "all",
+    n: options.Count = 10,
+    tags: Tags = None,
+    at: options.At = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the most rated items.
+
+    Example:
+      trustream trending --window week --tag Drama --state model
+    """
+    answer = ask(context, "/v1/trending", window=window, n=n, tags=tags, at=at)
+    (print_json if as_json else print_list)(answer)
+
+
+def print_list(answer: Answer) -> None:
+    items = answer["items"]
+    if not items:
+        note("No item qualifies. Check the id and the filters.")
+        return
+    fields = ("item", "title", "rating", "reason", "fallback")
+    filled = [field for field in fields if any(item[field] is not None for item in items)]
+    rows = ([place, *map(item.get, filled)] for place, item in enumerate(items, 1))
+    print_table(["#", *filled], rows, digits=2)
+
+
+def _inline_rating(text: str) -> tuple[str, float]:
+    item, equals, rating = text.rpartition("=")
+    try:
+        if equals:
+            return item, float(rating)
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"{text!r} is not like 50=4.5", param_hint="--rating")

@@ -1,0 +1,74 @@
+"""`trustream predict` and `trustream explain`."""
+
+from typing import Any
+
+import typer
+
+from . import options
+from .asking import Answer, ask
+from .output import print_json, print_table, say
+
+
+def predict(
+    context: typer.Context,
+    user: options.User,
+    item: options.Item,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    method: options.QueryMethod = None,
+    at: options.At = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Predict a user's rating of an item.
+
+    Examples:
+      trustream predict 196 242 --state model
+      trustream predict 196 242 --url http://127.0.0.1:8000 --method user-cf --json
+    """
+    answer = ask(context, "/v1/predict", user=user, item=item, method=method, at=at)
+    (print_json if as_json else print_prediction)(answer)
+
+
+def explain(
+    context: typer.Context,
+    user: options.User,
+    item: options.Item,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    n: options.Count = 10,
+    method: options.QueryMethod = None,
+    at: options.At = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show the terms, users and items behind a prediction.
+
+    Example:
+      trustream explain 196 242 --state model -n 5
+    """
+    answer = ask(context, "/v1/explain", user=user, item=item, n=n, method=method, at=at)
+    (print_json if as_json else print_explanation)(answer)
+
+
+def print_prediction(answer: Answer) -> None:
+    grounds = [answer["method"], f"support {answer['support']:,}"]
+    grounds += [f"unknown {side}" for side in ("user", "item") if not answer[f"{side}_known"]]
+    if answer["fallback"]:
+        grounds.append(f"fell back on {answer['fallback']}")
+    pair = f"user {answer['user']}, item {answer['item']}"
+    say(f"{answer['rating']:.2f} for {pair} ({', '.join(grounds)})")
+
+
+def print_explanation(answer: Answer) -> None:
+    print_prediction(answer)
+    _section("Terms that add up to it", answer["parts"])
+    _section("Users who had a say", answer["producers"])
+    _section("Items that bear on it", answer["neighbours"])
+
+
+def _section(title: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        fields = [field for field in rows[0] if any(row[field] is not None for row in rows)]
+        say()
+        print_table(fields, ([row[field] for field in fields] for row in rows), title)

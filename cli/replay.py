@@ -1,0 +1,193 @@
+"""`trustream replay`: send a file's events to a topic, a service or a state folder."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..stream.kafka_settings import KafkaSettings
+from . import options
+from .kafka_options import with_kafka_options
+from .output import note, print_json, progress, say, working
+
+if TYPE_CHECKING:
+    from ..stream.replay import Batch
+    from ..stream.source import Source
+
+Bounds = tuple[float, float] | None
+Read = Callable[[Bounds], "Source"]
+Send = Callable[["Batch"], object]
+"""Returns once the batch is durable."""
+
+BATCH_SIZES = {"kafka": 20_000, "url": 10_000, "state": 500_000}
+
+
+@with_kafka_options(following=False)
+def replay(
+    context: typer.Context,
+    file: options.SourceName,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    kafka: KafkaSettings | None = None,
+    speed: Annotated[
+        float | None,
+        options.option("--speed", "Keep the gaps between events, X times faster.", metavar="X"),
+    ] = None,
+    rate: Annotated[
+        float | None, options.option("--rate", "Send N events a second.", metavar="N")
+    ] = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+    columns: options.Columns = None,
+    date_format: options.DateFormat = None,
+    encoding: options.Encoding = None,
+    scale: options.RatingScale = None,
+    method: options.Method = None,
+    epsilon: options.Epsilon = None,
+    item_threshold: options.ItemThreshold = None,
+    trust_threshold: options.TrustThreshold = None,
+    min_overlap: options.MinOverlap = None,
+    similarity: options.Similarity = None,
+    horizon: options.Horizon = None,
+    paths: options.Paths = None,
+    cache_mb: options.CacheMb = None,
+) -> None:
+    """Send a file's events, in time order, to a state folder, a service or Kafka.
+
+    The whole file is checked before anything is sent. Sending it twice counts nothing twice.
+
+    Examples:
+      trustream replay ratings.csv --state model
+      trustream replay ml-100k --url http://127.0.0.1:8000 --rate 500
+      trustream replay ml-1m --kafka localhost:9092 --topic ratings --speed 86400
+      trustream replay reviews.txt --columns user,item,-,rating --state model
+    """
+    from ..stream.replay import batches, check_pace, size_of
+    from ..stream.sources import read_source
+
+    target = options.one_of(context, "state", "url", "kafka")
+    settings = {name: context.params[name] for name in options.MODEL_SETTINGS}
+    if target != "state":
+        for name in options.typed(context, *settings):
+            context.fail(f"--{name.replace('_', '-')} needs --state; a service takes it in `serve`")
+    try:
+        check_pace(speed, rate)
+    except ValueError as error:
+        context.fail(str(error))
+
+    def read(scale: Bounds) -> "Source":
+        with working(f"Reading {file}") as report:
+            return read_source(
+                file,
+                scale=scale,
+                columns=columns,
+                date_format=date_format,
+                encoding=encoding,
+                report=report,
+            )
+
+    with ExitStack() as stack:
+        if target == "state" and state is not None:
+            where, (source, send) = str(state), _to_state(stack, state, scale, settings, read)
+        elif target == "kafka" and kafka is not None:
+            where, (source, send) = f"topic {kafka.topic}", _to_kafka(stack, kafka, scale, read)
+        else:
+            where, (source, send) = str(url), _to_service(stack, str(url), api_key, scale, read)
+        due = batches(source, speed=speed, rate=rate, size=BATCH_SIZES[target])
+        sent, start = 0, time.monotonic()
+        try:
+            with progress(f"Replaying {source.name}", len(source)) as advance:
+                for batch in due:
+                    with _interrupt_deferred():
+                        send(batch)
+                        sent += size_of(batch)
+                    advance(size_of(batch))
+        finally:
+            if 0 < sent < len(source):
+                note(f"Stopped with {sent:,} of {len(source):,} events safely in {where}.")
+    _summarise(source, where, time.monotonic() - start, as_json)
+
+
+def _to_state(
+    stack: ExitStack, folder: Path, scale: Bounds, settings: dict[str, Any], read: Read
+) -> tuple["Source", Send]:
+    from ..methods.durable import DurableRecommender
+
+    # A stored scale decides what the file may hold; a new state takes the file's.
+    source = None if folder.exists() else read(scale)
+    stored = stack.enter_context(DurableRecommender(folder, scale, **settings))
+    if source is None:
+        source = read(scale if stored.is_new else stored.model.scale)
+    if source.scale != stored.model.scale:
+        stored.close()
+        stored = stack.enter_context(DurableRecommender(folder, source.scale, **settings))
+
+    def send(batch: "Batch") -> None:
+        stored.model.ingest(batch)
+        stored.commit()
+
+    return source, send
+
+
+def _to_service(
+    stack: ExitStack, url: str, api_key: str | None, scale: Bounds, read: Read
+) -> tuple["Source", Send]:
+    from ..stream.client import Client
+    from ..stream.replay import each_event
+    from ..stream.values import Scale
+
+    client = stack.enter_context(closing(Client(url, api_key)))
+    served = Scale.of(client.get("/v1/status").get("scale"))
+    if scale and Scale.of(scale) != served:
+        raise ValueError(f"the service's scale is {served}; leave --scale out")
+    # The service would drop a connection that idled while a large file was read.
+    client.close()
+    return read(served), lambda batch: client.send(list(each_event(batch)))
+
+
+def _to_kafka(
+    stack: ExitStack, kafka: KafkaSettings, scale: Bounds, read: Read
+) -> tuple["Source", Send]:
+    from ..stream.producer import EventProducer
+
+    producer = stack.enter_context(EventProducer(kafka))
+    return read(scale), producer.send
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """The first Ctrl-C waits for the end of the block. A second does not."""
+
+    def defer(*_: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+
+    usual = signal.signal(signal.SIGINT, defer)
+    try:
+        yield
+    finally:
+        interrupted = signal.signal(signal.SIGINT, usual) is not defer
+    if interrupted:
+        raise KeyboardInterrupt
+
+
+def _summarise(source: "Source", where: str, seconds: float, as_json: bool) -> None:
+    import numpy as np
+
+    counts = {"ratings": len(source.ratings), "items": len(source.items)}
+    counts["trust_statements"] = len(source.trust)
+    counts["removals"] = len(source) - sum(counts.values())
+    if as_json:
+        print_json({"events": len(source), **counts, "scale": source.scale, "seconds": seconds})
+        return
+    untimed = len(source.ratings) and np.isnan(source.ratings.timestamps).all()
+    contents = ", ".join(
+        f"{count:,} {name.replace('_', ' ').removesuffix('s' * (count == 1))}"
+        for name, count in counts.items()
+        if count
+    )
+    remark = ", no timestamps" if untimed else ""
+    say(f"Replayed {contents} (scale {source.scale}{remark}) into {where} in {seconds:.1f} s.")
