@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trustream.methods.recommender import Recommender as Recommender
+    from trustream.methods.regressor import RatingRegressor as RatingRegressor
+    from trustream.state.database import StoreError as StoreError
 
 # Imported on first use, so that the command line starts without numba or River.
 _HOMES = {
+    "RatingRegressor": "methods.regressor",
     "Recommender": "methods.recommender",
+    "StoreError": "state.database",
 }
 __all__ = list(_HOMES)
 

@@ -67,10 +67,9 @@ def parse_event(fields: Any, scale: Scale, now: float | None = None) -> Event:
     """
     if type(fields) is not dict and not isinstance(fields, Mapping):
         raise ValueError(f"an event must be an object, not {shown(fields)}")
-    timestamp = fields.get("timestamp")
-    timestamp = now if timestamp is None else to_time(timestamp, now)
-    if now is not None and timestamp > now:
-        timestamp = now
+    timestamp = now
+    if (given := fields.get("timestamp")) is not None:
+        timestamp = to_time(given, now) if now is None else min(to_time(given, now), now)
     try:
         match fields.get("type", "rating"):
             case "rating":

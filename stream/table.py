@@ -1,17 +1,19 @@
 """Many ratings as columns: the form in which files, Kafka polls and batch calls carry them."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .events import Rating
+from .events import Event, Rating, parse_events
 from .values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, to_id, to_time
 
 Floats = NDArray[np.float64]
+_STARTED = time.time()
 Rows = slice | NDArray[Any]
 
 
@@ -110,13 +112,30 @@ def python_rating(value: Any, scale: Scale) -> float:
 
 def python_time(value: Any) -> float:
     """A time from a Python caller, or NaN for none. Takes River's nanoseconds and numpy's times."""
-    if value is None or value != value:
+    if type(value) in (int, float) and 0 <= value <= _STARTED:
+        return float(value)
+    if value is None or (isinstance(value, float | np.datetime64 | datetime) and value != value):
         return np.nan
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     elif isinstance(value, int | np.integer) and 10**17 <= value < 2**63:
         value = int(value) / 10**9
     return to_time(value)
+
+
+def parse_python_events(events: Any, scale: Scale) -> list[Event]:
+    """One dict or many from a Python caller, for whom booleans are ratings too."""
+    if isinstance(events, Mapping) or not isinstance(events, Iterable):
+        events = [events]
+    return parse_events(
+        (
+            {**event, "rating": int(event["rating"])}
+            if isinstance(event, dict) and isinstance(event.get("rating"), bool | np.bool_)
+            else event
+            for event in events
+        ),
+        scale,
+    )
 
 
 def rating_column(ratings: Any, scale: Scale) -> Floats:
@@ -139,7 +158,7 @@ def time_column(timestamps: Any, rows: int) -> Floats:
         seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)
     if seconds is None or ((seconds > time.time() + DAY) | (seconds < EARLIEST_TIME)).any():
         seconds = _each(column, python_time)
-    return np.asarray(seconds, np.float64)
+    return np.ascontiguousarray(seconds, np.float64)
 
 
 def _as_column(values: Any, name: str) -> NDArray[Any] | list[Any]:

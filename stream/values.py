@@ -5,7 +5,7 @@ import reprlib
 import time
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 MAX_ID_LENGTH = 256
@@ -47,15 +47,30 @@ def to_text(value: Any, name: str, max_length: int) -> str:
 
 def to_id(value: Any, name: str = "id") -> str:
     """The id as a string: `7`, `7.0` and `"7"` are one id, and `"007"` is another."""
+    if type(value) is str:
+        if 0 < len(value) <= MAX_ID_LENGTH and value.isascii():
+            return value
+    elif type(value) is int and -(2**64) < value < 2**64:
+        return str(value)
     if not isinstance(value, str):
-        if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
+        if isinstance(value, bool) or not isinstance(value, Real) or not _is_whole(value):
             raise ValueError(f"{name} must be text or a whole number, not {shown(value)}")
-        if not hasattr(value, "__index__") and abs(float(value)) >= 2**53:
+        if not isinstance(value, Integral) and abs(float(value)) >= 2**53:
             raise ValueError(f"{name} {value} has lost digits as a float; give it as text")
-        value = str(math.floor(value))
+        value = str(int(value) if isinstance(value, Integral) else math.floor(value))
     if not value:
         raise ValueError(f"{name} is empty")
     return to_text(value, name, MAX_ID_LENGTH)
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) or float(value).is_integer()
+
+
+def to_count(value: Any, name: str = "n") -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 0:
+        raise ValueError(f"{name} must be a whole number, 0 or more, not {shown(value)}")
+    return min(int(value), 2**62)
 
 
 def to_time(value: Any, now: float | None = None) -> float:

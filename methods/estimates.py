@@ -1,0 +1,112 @@
+"""Running a method over one pair or many, with or without learning each after it is predicted."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from ..state.jit import kernel
+from ..state.state import State, learn
+from ..state.struct import Codes, Flags, Floats, Ints, Struct, Values
+from ..stream.table import RatingTable
+from .method import Estimate, Method, estimate, method_named, to_rating
+
+# A second thread needs its own copy of the ratings, which a batch must be long enough to pay for.
+_LEAST_FOR_TWO_THREADS = 4_000
+_MOST_RATINGS_COPIED_A_ROW = 50
+_MOST_RATINGS_COPIED = 4_000_000
+# Predictions get dearer as ratings arrive, so the earlier part of a stream is the longer one.
+_EARLIER_SHARE = 0.58
+
+
+class Estimates(NamedTuple):
+    rating: Floats
+    support: Values
+    fallback: Flags
+    """Places in `FALLBACKS`; 0 is none."""
+
+
+class _Batch(Struct):
+    """Pairs to estimate. If it has `values`, each is learned after its estimate."""
+
+    users: Codes
+    items: Codes
+    times: Floats
+    values: Values
+    order: Ints
+    rating: Floats
+    support: Values
+    fallback: Flags
+
+    def __init__(self, users: Codes, items: Codes, times: Floats) -> None:
+        self.users, self.items, self.times = users, items, times
+        self.allocate(len(users), "rating", "support", "fallback")
+        self.order = np.arange(len(users))
+
+    def estimates(self) -> Estimates:
+        return Estimates(self.rating, self.support, self.fallback)
+
+
+@kernel
+def estimate_one(method: Method, user: int, item: int, time: float) -> Estimate:
+    """With a time of NaN the query is at the newest current rating."""
+    if np.isnan(time):
+        ratings = method.state.ratings
+        time = ratings.log.newest if ratings.count else method.state.clock
+    return estimate(method, user, item, time)
+
+
+@kernel
+def _run(method: Method, batch: _Batch, start: int, end: int) -> None:
+    state = method.state
+    for row in batch.order[start:end]:
+        user, item, time = batch.users[row], batch.items[row], batch.times[row]
+        hundredths, batch.support[row], batch.fallback[row] = estimate_one(method, user, item, time)
+        batch.rating[row] = to_rating(state, hundredths)
+        if len(batch.values):
+            learn(state, user, item, batch.values[row], time)
+
+
+def estimate_many(method: Method, users: Codes, items: Codes, times: Floats) -> Estimates:
+    batch, state = _Batch(users, items, times), method.state
+    # One user's pairs in a row keep that user's sums in the processor's cache.
+    batch.order = np.argsort(users, kind="stable")
+    if _pays_to_split(state, len(users)):
+        twin = method_named(state.twin(), method.name)
+        _run_in_two(twin, method, batch, len(users) // 2)
+    else:
+        _run(method, batch, 0, len(users))
+    return batch.estimates()
+
+
+def estimate_then_learn(method: Method, table: RatingTable) -> Estimates:
+    """Each pair is estimated from the ratings before it, and then learned."""
+    state, name = method.state, method.name
+    users, items, values, times = state.encode(table)
+    batch = _Batch(users, items, times)
+    batch.values = values
+    if _pays_to_split(state, len(users)):
+        # A copy predicts the earlier part, while the state learns it at once and goes on.
+        twin, split = state.twin(), int(_EARLIER_SHARE * len(users))
+        twin.reserve(users[:split], items[:split])
+        state.record((users[:split], items[:split], values[:split], times[:split]), state.partition)
+        state.reserve(users[split:], items[split:])
+        _run_in_two(method_named(twin, name), method_named(state, name), batch, split)
+    else:
+        state.reserve(users, items)
+        _run(method_named(state, name), batch, 0, len(users))
+    return batch.estimates()
+
+
+def _pays_to_split(state: State, rows: int) -> bool:
+    most = min(rows * _MOST_RATINGS_COPIED_A_ROW, _MOST_RATINGS_COPIED)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return rows >= _LEAST_FOR_TWO_THREADS and state.ratings.log.length <= most and cores != 1
+
+
+def _run_in_two(first: Method, second: Method, batch: _Batch, split: int) -> None:
+    with ThreadPoolExecutor(1) as pool:
+        earlier = pool.submit(_run, first, batch, 0, split)
+        _run(second, batch, split, len(batch.order))
+        earlier.result()

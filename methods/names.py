@@ -1,0 +1,23 @@
+"""The names of the methods and their fallbacks; light enough for `--help`."""
+
+TRUST_LEVELS = ("tbcf", "itbcf", "profile")
+TRUST_MODES = ("ft", "wt", "cb")
+TRUST_METHODS = tuple(f"{level}-{mode}" for level in TRUST_LEVELS for mode in TRUST_MODES)
+PAPER_METHODS = (*TRUST_METHODS, "user-cf", "item-cf")
+
+# Where each method's class is, as "module.Class" in this folder.
+METHOD_CLASSES = {
+    **dict.fromkeys(PAPER_METHODS, "neighbourhood.Neighbourhood"),
+}
+METHODS = tuple(METHOD_CLASSES)
+DEFAULT_METHOD = "itbcf-cb"
+
+# Kernels report a fallback by its place here.
+FALLBACKS = (
+    None,
+    "user-mean",
+    "item-mean",
+    "global-mean",
+    "scale-middle",
+)
+NO_FALLBACK, USER_MEAN, ITEM_MEAN, GLOBAL_MEAN, SCALE_MIDDLE = range(5)
