@@ -8,6 +8,7 @@ PAPER_METHODS = (*TRUST_METHODS, "user-cf", "item-cf")
 # Where each method's class is, as "module.Class" in this folder.
 METHOD_CLASSES = {
     **dict.fromkeys(PAPER_METHODS, "neighbourhood.Neighbourhood"),
+    "popular": "popular.Popular",
 }
 METHODS = tuple(METHOD_CLASSES)
 DEFAULT_METHOD = "itbcf-cb"

@@ -26,12 +26,14 @@ from ..stream.table import (
     time_column,
 )
 from ..stream.values import Scale, to_count, to_id
-from . import inspection
-from .answers import Counts, Explanation, ItemDetails, PastRating, Prediction
+from . import inspection, recommendations
+from .answers import Counts, Explanation, ItemDetails, PastRating, Prediction, Recommendation
 from .estimates import Estimates, estimate_many, estimate_one, estimate_then_learn
 from .explanation import explanation_of, prediction_of
 from .method import Method, method_named
 from .names import DEFAULT_METHOD, METHODS
+from .popular import WINDOWS
+from .selection import Filters
 from .warm_up import exercise
 
 _LONGEST_QUEUE = 4 * 65_536
@@ -238,6 +240,54 @@ class Recommender(Ranker):
 
     def _method(self, name: str | None) -> Method:
         return method_named(self.state, self.method if name is None else name)
+
+    # Lists
+
+    def recommend(
+        self,
+        user: Hashable | None = None,
+        n: int = 10,
+        candidates: Iterable[Hashable] | None = None,
+        exclude: Iterable[Hashable] | None = None,
+        tags: Iterable[str] | None = None,
+        method: str | None = None,
+        ratings: Mapping[Any, float] | None = None,
+        at: Any = None,
+    ) -> list[Recommendation]:
+        """The best `n` items that the user has not rated, and that have any of the `tags`.
+
+        `ratings`, by item, count for this answer alone. With them `user` may be None.
+        """
+        user, n = None if user is None else to_id(user, "user"), to_count(n)
+        filters, time = Filters.of(candidates, exclude, tags), python_time(at)
+        inline = recommendations.inline_ratings(ratings, self.scale)
+        with self.lock:
+            return recommendations.recommend(self.state, user, n, filters, method, inline, time)
+
+    def similar_items(
+        self,
+        item: Hashable,
+        n: int = 10,
+        candidates: Iterable[Hashable] | None = None,
+        exclude: Iterable[Hashable] | None = None,
+        tags: Iterable[str] | None = None,
+        method: str | None = None,
+        at: Any = None,
+    ) -> list[Recommendation]:
+        """The `n` items most like this one. No similarity depends on the time `at`."""
+        item, n, filters = to_id(item, "item"), to_count(n), Filters.of(candidates, exclude, tags)
+        python_time(at)
+        with self.lock:
+            return recommendations.similar_items(self.state, item, n, filters, method)
+
+    def trending(
+        self, window: str = "all", n: int = 10, tags: Iterable[str] | None = None, at: Any = None
+    ) -> list[Recommendation]:
+        """The most rated items of all time, or of the "day", "week" or "month" up to `at`."""
+        require_choice(window, "window", WINDOWS)
+        n, filters, time = to_count(n), Filters.of(None, None, tags), python_time(at)
+        with self.lock:
+            return recommendations.trending(self.state, window, n, filters, time)
 
     # Looking at the state
 

@@ -23,5 +23,8 @@ def exercise(model: "Recommender") -> None:
     for method in METHODS:
         model.explain("a", "z", method)
         model.predict_many(["a"], ["z"], method=method)
+        model.recommend("a", method=method, ratings={"new": high})
+    model.similar_items("x")
+    model.trending("day")
     model.forget_user("c")
     model.state.ratings.log.reindex()

@@ -1,0 +1,267 @@
+"""The default ranking: what a user's neighbours liked, and what they went on to rate next.
+
+The neighbours are weighted by a ridge regression that rebuilds the user's profile from their
+ratings, so that ten neighbours who say the same count as little more than one.
+"""
+
+import math
+
+import numpy as np
+
+from ..state.jit import inner, kernel, summing
+from ..state.lists import entries_of, others_of, values_of
+from ..state.log import current_entry
+from ..state.rows import ABSENT
+from ..state.state import State
+from ..state.struct import Codes, Flags, Floats, Struct, Values
+from .popular import appeal
+from .ranking_constants import ANCHORS, MOST_NEIGHBOURS, PROFILE, Constants
+from .ranking_neighbours import Neighbours, find_neighbours
+from .selection import Source
+from .wording import counted, title_of
+
+_SOLVER_STEPS = 2
+# Keeps weights that cancel to float noise from being scaled up to 1.
+_LEAST_TOTAL_WEIGHT = 1e-6
+
+
+class Ranking(Struct):
+    """Work space for one state. `scores` and the reasons hold until the next query."""
+
+    near: Neighbours
+    items: int
+
+    scores: Floats
+    importance: Floats
+    """What an error on each item costs the regression."""
+    target: Floats
+    """The profile to rebuild, times the importance."""
+    profile_place: Flags
+    """By item: its place in the profile plus 1, or 0."""
+
+    shared_value: Values
+    shared_time: Floats
+    """At `PROFILE * neighbour + place`: their rating of a profile item, or ABSENT, and its time."""
+    weight: Floats
+    penalty: Floats
+    diagonal: Floats
+    residual: Floats
+    direction: Floats
+
+    gain: Floats
+    times: Floats
+    closeness: Floats
+    """These three follow one neighbour's list."""
+
+    def __init__(self, state: State) -> None:
+        self.near = Neighbours(state, Constants())
+        self.allocate(MOST_NEIGHBOURS * PROFILE, "shared_value", "shared_time")
+        self.allocate(MOST_NEIGHBOURS, "weight", "penalty", "diagonal", "residual", "direction")
+
+    def source(self, user: int, time: float) -> Source:
+        state = self.near.state
+        self.near.prepare()
+        if len(self.scores) < (room := state.room[1]):
+            self.allocate(room, "scores", "importance", "target", "profile_place")
+            self.allocate(room, "gain", "times", "closeness")
+        _score(self, user, time, len(state.items))
+        return Source(self.scores, self._reasons)
+
+    def _reasons(self, items: Codes) -> list[str]:
+        state = self.near.state
+        fans, links = np.empty((2, len(items)), np.int32)
+        _find_links(self, items, fans, links)
+        return [
+            f"Liked by {counted(count, 'similar user')}"
+            + (f" who also liked {title_of(state, link)}" if link else "")
+            if count
+            else "Rated by similar users"
+            for count, link in zip(fans.tolist(), links.tolist(), strict=True)
+        ]
+
+
+@kernel
+def _score(ranking: Ranking, user: int, time: float, items: int) -> None:
+    near, ranking.items = ranking.near, items
+    state, constants, scores = near.state, near.constants, ranking.scores
+    find_neighbours(near, user, time)
+    _set_target(ranking, user)
+    _set_equations(ranking)
+    _solve(ranking)
+
+    total_weight, total_similarity = _LEAST_TOTAL_WEIGHT, 0.0
+    for k in range(near.count):
+        total_weight += abs(ranking.weight[k])
+        total_similarity += near.similarity[k] ** 2
+    for item in range(items):
+        scores[item] = 0.0
+    for k in range(near.count):
+        weight, share = ranking.weight[k] / total_weight, constants.ridge_share
+        voice = share * max(weight, 0.0) + (1 - share) * near.similarity[k] ** 2 / total_similarity
+        _add_neighbour(ranking, k, weight, constants.sequel * voice)
+
+    size, quality = state.ratings.by_right.size, constants.quality
+    popularity = constants.popularity / max(state.ratings.by_left.owners, 1)
+    for item in range(items):
+        liked = appeal(state, item)
+        score = (scores[item] + popularity * size[item] * liked) * (1 + quality * liked)
+        scores[item] = score if scores[item] != 0 else 0.0
+
+
+@inner
+def _set_target(ranking: Ranking, user: int) -> None:
+    near, importance, target = ranking.near, ranking.importance, ranking.target
+    constants, ratings, low = near.constants, near.state.ratings, int(near.state.low)
+    size, profile_place = ratings.by_right.size, ranking.profile_place
+    for item in range(ranking.items):
+        importance[item] = 1 / math.sqrt(math.sqrt(max(size[item], 1)))
+        target[item], profile_place[item] = 0.0, 0
+    for place in range(near.profile_size):
+        profile_place[near.profile[place]] = place + 1
+
+    items, values = others_of(ratings.by_left, user), values_of(ratings.by_left, user)
+    entries = entries_of(ratings.by_left, user)
+    for k in range(len(items) if near.count else 0):
+        item, like, recency = items[k], near.liking[values[k] - low], 0.0
+        if profile_place[item]:
+            recency = near.recency[profile_place[item] - 1]
+        elif ratings.log.time[entries[k]] == near.profile_start:
+            recency = near.recency[near.profile_size - 1]
+        importance[item] *= constants.rated_importance
+        wanted = like * (recency + constants.old_target) if like else -constants.dislike_target
+        target[item] = importance[item] * wanted
+
+
+@summing
+def _set_equations(ranking: Ranking) -> None:
+    """The right side and the diagonal of the normal equations; notes the shared ratings too."""
+    near, importance, target = ranking.near, ranking.importance, ranking.target
+    by_user, time = near.state.ratings.by_left, near.state.ratings.log.time
+    liking, low, profile_place, total = near.liking, int(near.state.low), ranking.profile_place, 0.0
+    shared_value, shared_time = ranking.shared_value, ranking.shared_time
+    for place in range(near.count * PROFILE):
+        shared_value[place] = ABSENT
+    for k in range(near.count):
+        items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
+        entries, right_side, squares = entries_of(by_user, near.users[k]), 0.0, 0.0
+        for at in range(len(items)):
+            item, like = items[at], liking[np.uint32(values[at] - low)]
+            right_side += like * target[item]
+            squares += like * like * importance[item]
+            if profile_place[item]:
+                place = PROFILE * k + profile_place[item] - 1
+                shared_value[place], shared_time[place] = values[at], time[entries[at]]
+        ranking.residual[k], ranking.diagonal[k] = right_side, squares
+        total += squares
+    for k in range(near.count):
+        ranking.penalty[k] = near.constants.ridge * total / near.count / near.similarity[k] ** 0.5
+        ranking.diagonal[k] += ranking.penalty[k]
+
+
+@summing
+def _solve(ranking: Ranking) -> None:
+    """Conjugate gradients, preconditioned by the diagonal, straight over the rating lists."""
+    near, importance, rebuilt = ranking.near, ranking.importance, ranking.scores
+    by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
+    weight, residual, direction = ranking.weight, ranking.residual, ranking.direction
+    last_error = np.inf
+    for k in range(near.count):
+        weight[k] = direction[k] = 0.0
+    for step in range(_SOLVER_STEPS):
+        error = curvature = 0.0
+        for k in range(near.count):
+            error += residual[k] ** 2 / ranking.diagonal[k]
+        if error == 0:
+            return
+        for item in range(ranking.items):
+            rebuilt[item] = 0.0
+        for k in range(near.count):
+            along = residual[k] / ranking.diagonal[k] + error / last_error * direction[k]
+            direction[k] = along
+            curvature += ranking.penalty[k] * along * along
+            items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
+            for at in range(len(items)):
+                rebuilt[items[at]] += along * liking[np.uint32(values[at] - low)]
+        for item in range(ranking.items):
+            curvature += importance[item] * rebuilt[item] ** 2
+            rebuilt[item] *= importance[item]
+
+        length, last_error = error / curvature, error
+        for k in range(near.count):
+            weight[k] += length * direction[k]
+        for k in range(near.count if step + 1 < _SOLVER_STEPS else 0):
+            items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
+            product = ranking.penalty[k] * direction[k]
+            for at in range(len(items)):
+                product += rebuilt[items[at]] * liking[np.uint32(values[at] - low)]
+            residual[k] -= length * product
+
+
+@summing
+def _add_neighbour(ranking: Ranking, k: int, weight: float, sequel_weight: float) -> None:
+    """Add what they liked to the scores: more for what they rated just after a shared item."""
+    near, gain, times, closeness = ranking.near, ranking.gain, ranking.times, ranking.closeness
+    by_user, time = near.state.ratings.by_left, near.state.ratings.log.time
+    items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
+    entries, liking, low = entries_of(by_user, near.users[k]), near.liking, int(near.state.low)
+    seconds, before = near.constants.sequel_seconds, near.constants.prequel
+    for at in range(len(items)):
+        gain[at], times[at] = weight, time[entries[at]]
+
+    anchors = 0
+    for place in range(near.profile_size):
+        if ranking.shared_value[PROFILE * k + place] == ABSENT:
+            continue
+        anchor, apart = ranking.shared_time[PROFILE * k + place], 0.0
+        for at in range(len(items)):
+            gap = times[at] - anchor
+            close = seconds / (seconds + abs(gap))
+            apart += (1 - close) if gap != 0 else 0.0
+            closeness[at] = close * (1.0 if gap > 0 else before if gap < 0 else (1 + before) / 2)
+        # Where all of a history has one time, as without timestamps, closeness says nothing.
+        strength = sequel_weight * apart / len(items) * near.recency[place] / near.recency[0]
+        strength *= liking[near.profile_value[place] - low]
+        for at in range(len(items)):
+            gain[at] += strength * closeness[at]
+        anchors += 1
+        if anchors == ANCHORS:
+            break
+
+    scores = ranking.scores
+    for at in range(len(items)):
+        scores[items[at]] += gain[at] * liking[np.uint32(values[at] - low)]
+
+
+@kernel
+def _find_links(ranking: Ranking, items: Codes, fans: Values, links: Values) -> None:
+    """For each item, the profile item that its fans among the neighbours share most tellingly.
+
+    `fans` gets how many liked both; where there is no such link, how many liked the item.
+    """
+    near, shared_value = ranking.near, ranking.shared_value
+    log, middle = near.state.ratings.log, int((near.state.low + near.state.high) // 2)
+    all_fans, both = near.ties[:PROFILE], near.ties[PROFILE : 2 * PROFILE]
+    for place in range(PROFILE):
+        all_fans[place] = 0
+    for k in range(near.count):
+        _count_fan(shared_value[PROFILE * k :], middle, all_fans)
+    for at in range(len(items)):
+        fans[at] = links[at] = 0
+        for place in range(PROFILE):
+            both[place] = 0
+        for k in range(near.count):
+            entry = current_entry(log, near.users[k], items[at])
+            if entry >= 0 and log.value[entry] > middle:
+                fans[at] += 1
+                _count_fan(shared_value[PROFILE * k :], middle, both)
+        best = 0.0
+        for place in range(near.profile_size):
+            telling = both[place] ** 2 / max(all_fans[place], 1)
+            if telling > best and near.profile_value[place] > middle:
+                best, fans[at], links[at] = telling, both[place], near.profile[place]
+
+
+@inner
+def _count_fan(values: Values, middle: int, counts: np.ndarray) -> None:
+    for place in range(len(counts)):
+        counts[place] += values[place] > middle

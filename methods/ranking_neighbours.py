@@ -1,0 +1,163 @@
+"""The first half of the default ranking: a user's latest liked items, and who else liked them."""
+
+from hashlib import blake2b
+
+import numpy as np
+
+from ..state.jit import inner
+from ..state.lists import entries_of, others_of, values_of
+from ..state.state import State
+from ..state.struct import Codes, Floats, Ints, Struct, Values
+from ..state.vocabulary import Vocabulary
+from .ranking_constants import DISLIKED_UP_TO, MOST_NEIGHBOURS, PROFILE, Constants
+from .selection import top
+
+_LOT_BYTES = 5
+
+
+def likings(state: State) -> Floats:
+    """How much praise a rating is, from 0 to 1, by its hundredths above the scale's bottom."""
+    steps = int(state.high - state.low)
+    above = np.arange(steps + 1) / steps - DISLIKED_UP_TO
+    return np.sqrt(np.maximum(above, 0) / (1 - DISLIKED_UP_TO))
+
+
+class _Lots(Struct):
+    """A hash of each id. It settles ties at a cut, where codes would bring in arrival order."""
+
+    lot: Ints
+
+    def __init__(self, ids: Vocabulary) -> None:
+        self._ids, self._drawn = ids, 0
+
+    def draw(self, room: int) -> None:
+        names = self._ids.names
+        if len(names) > self._drawn:
+            if room > len(self.lot):
+                self.grow(room, "lot")
+            self.lot[self._drawn : len(names)] = [
+                int.from_bytes(blake2b(name.encode(), digest_size=_LOT_BYTES).digest())
+                for name in names[self._drawn :]
+            ]
+            self._drawn = len(names)
+
+
+class Neighbours(Struct):
+    state: State
+    constants: Constants
+    liking: Floats
+    user_lots: _Lots
+    item_lots: _Lots
+
+    profile_size: int
+    profile: Codes
+    """The latest liked items, newest first."""
+    profile_value: Values
+    recency: Floats
+    profile_start: float
+    """The time of the profile's oldest item."""
+
+    count: int
+    users: Codes
+    """The most similar first."""
+    similarity: Floats
+    """As a share of the first's."""
+
+    overlap: Floats
+    """By user; zero between calls."""
+    found: Codes
+    scores: Floats
+    ties: Ints
+
+    def __init__(self, state: State, constants: Constants) -> None:
+        self.state, self.constants, self.liking = state, constants, state.derived(likings)
+        self.user_lots, self.item_lots = _Lots(state.users), _Lots(state.items)
+        self.allocate(PROFILE, "profile", "profile_value", "recency")
+        self.allocate(MOST_NEIGHBOURS, "users", "similarity")
+
+    def prepare(self) -> None:
+        users, items = self.state.room
+        self.user_lots.draw(users)
+        self.item_lots.draw(items)
+        if len(self.overlap) < users or len(self.scores) <= items:
+            self.allocate(users, "overlap")
+            self.allocate(max(users, items) + 2 * PROFILE, "found", "scores", "ties")
+
+
+@inner
+def find_neighbours(near: Neighbours, user: int, time: float) -> None:
+    _find_profile(near, user)
+    found = _sum_overlaps(near, time)
+    constants, size, lot = near.constants, near.state.ratings.by_left.size, near.user_lots.lot
+    others, overlap, scores, ties, count = near.found, near.overlap, near.scores, near.ties, 0
+    for k in range(found):
+        other = others[k]
+        if other != user:
+            others[count], ties[count] = other, lot[other]
+            scores[count] = overlap[other] / float(size[other]) ** constants.activity
+            count += 1
+        overlap[other] = 0.0
+
+    users, ratings, near.count = near.users, 0, 0
+    count = top(scores[:count], ties, users)
+    highest = scores[users[0]] if count else 0.0
+    for k in range(count):
+        if k >= constants.fewest_neighbours and ratings >= constants.neighbour_budget:
+            break
+        near.similarity[k], users[k] = scores[users[k]] / highest, others[users[k]]
+        ratings += size[users[k]]
+        near.count = k + 1
+
+
+@inner
+def _find_profile(near: Neighbours, user: int) -> None:
+    ratings, low = near.state.ratings, int(near.state.low)
+    items, values = others_of(ratings.by_left, user), values_of(ratings.by_left, user)
+    entries, time = entries_of(ratings.by_left, user), ratings.log.time
+    places, times, ties, liked = near.found, near.scores, near.ties, 0
+    for k in range(len(items)):
+        places[liked], times[liked] = k, time[entries[k]]
+        ties[liked] = (values[k] - low << 8 * _LOT_BYTES) + near.item_lots.lot[items[k]]
+        liked += near.liking[values[k] - low] > 0
+
+    profile = near.profile
+    near.profile_size = top(times[:liked], ties, profile)
+    for k in range(near.profile_size):
+        place, moment = places[profile[k]], times[profile[k]]
+        # Ratings of the same moment share the middle of their ranks.
+        twice_rank = -1
+        for other in range(liked):
+            twice_rank += (times[other] > moment) + (times[other] >= moment)
+        near.recency[k] = 1 / (1 + twice_rank / 2 / near.constants.half_rank)
+        profile[k], near.profile_value[k], near.profile_start = items[place], values[place], moment
+
+
+@inner
+def _sum_overlaps(near: Neighbours, now: float) -> int:
+    """Fill `overlap`, and `found` with the users who have any. Sums run in the profile's order."""
+    constants, by_item, low = near.constants, near.state.ratings.by_right, int(near.state.low)
+    liking, time, overlap, found = (
+        near.liking,
+        near.state.ratings.log.time,
+        near.overlap,
+        near.found,
+    )
+    era, seconds, budget, count = constants.era, constants.era_seconds, constants.rater_budget, 0
+    for k in range(near.profile_size):
+        item = near.profile[k]
+        raters, values = others_of(by_item, item), values_of(by_item, item)
+        # An item past the budget is read only while the user is all that has been found.
+        if len(raters) <= budget:
+            budget -= len(raters)
+        elif count > 1:
+            continue
+        entries = entries_of(by_item, item)
+        weight = liking[near.profile_value[k] - low] * near.recency[k]
+        weight /= float(len(raters)) ** constants.rarity
+        for place in range(len(raters)):
+            rater, like = raters[place], liking[np.uint32(values[place] - low)]
+            same_era = seconds / (seconds + abs(time[entries[place]] - now))
+            found[np.uint64(count)] = rater
+            count += (overlap[rater] == 0) & (like > 0)
+            overlap[rater] += weight * like * (1 + era * same_era)
+    return count

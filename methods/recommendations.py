@@ -1,0 +1,163 @@
+"""Making a list: which sources it draws on, in what order, and the rating beside each item."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from ..state.settings import UNIT
+from ..state.state import State
+from ..state.struct import Codes, Flags, Floats, Values
+from ..state.vocabulary import NOBODY
+from ..stream.table import python_rating
+from ..stream.values import Scale, shown, to_id
+from .answers import Recommendation
+from .estimates import estimate_many, estimate_one
+from .method import Method, method_named
+from .names import FALLBACKS, PAPER_METHODS
+from .popular import counts_in, liked_now, most_rated
+from .ranking import Ranking
+from .selection import Filters, Source, leaders
+from .similar import rated_alike
+from .wording import counted
+
+Rater = Callable[[Codes], list[float | None]]
+# A list that draws on several sources keeps each one's scores in a band of its own.
+_BANDS = {None: 3, "trust": 2, "content": 1, "popular": 0}
+
+
+def inline_ratings(ratings: Any, scale: Scale) -> dict[str, int]:
+    """A visitor's ratings, checked, as hundredths by item."""
+    if ratings is None:
+        return {}
+    if not isinstance(ratings, Mapping):
+        raise ValueError(f"ratings must map items to ratings, not {shown(ratings)}")
+    return {
+        to_id(item, "item"): round(python_rating(rating, scale) * UNIT)
+        for item, rating in ratings.items()
+    }
+
+
+def recommend(
+    state: State,
+    user_id: str | None,
+    n: int,
+    filters: Filters,
+    name: str | None,
+    inline: dict[str, int],
+    time: float,
+) -> list[Recommendation]:
+    method = method_named(state, state.settings.method if name is None else name)
+    user = NOBODY if user_id is None else state.users.find(user_id)
+    time, allowed = _query_time(state, time), filters.allowed(state)
+    visit = {code: value for item, value in inline.items() if (code := state.items.find(item))}
+    allowed[list(visit)] = 0
+    by_item, described = state.ratings.by_right, state.catalogue.described
+    visit = {item: value for item, value in visit.items() if by_item.size[item] or described[item]}
+    month = counts_in(state, "month", time) if visit else None
+    low, high = state.low, state.high
+
+    def rate(items: Codes) -> list[float | None]:
+        found = (estimate_one(method, user, item, time)[0] for item in items.tolist())
+        return [min(max(hundredths, low), high) / UNIT for hundredths in found]
+
+    with state.visiting(user, visit, time) if visit else nullcontext():
+        method.prepare()
+        by_user = state.ratings.by_left
+        allowed[by_user.other[by_user.span(user)]] = 0
+        if name in PAPER_METHODS:
+            return _by_prediction(method, user, allowed, n, time)
+        if method.name == "popular":
+            return _listed(state, [most_rated(state, "all", time, -np.inf)], allowed, n, rate)
+        sources = _personal_sources(method, user, time, month)
+        return _listed(state, sources, allowed, n, rate, banded=True)
+
+
+def similar_items(
+    state: State, item_id: str, n: int, filters: Filters, name: str | None
+) -> list[Recommendation]:
+    method_named(state, state.settings.method if name is None else name)
+    item, allowed = state.items.find(item_id), filters.allowed(state)
+    allowed[item] = 0
+    if item == NOBODY:
+        return []
+    return _listed(state, [rated_alike(state, item, name)], allowed, n, _means(state))
+
+
+def trending(
+    state: State, window: str, n: int, filters: Filters, time: float
+) -> list[Recommendation]:
+    state.settle()
+    source = most_rated(state, window, _query_time(state, time))
+    return _listed(state, [source], filters.allowed(state), n, _means(state))
+
+
+def _query_time(state: State, time: float) -> float:
+    if time == time:
+        return time
+    return state.ratings.log.newest if state.ratings.count else 0.0
+
+
+def _personal_sources(
+    method: Method, user: int, time: float, month: Values | None
+) -> Iterator[Source]:
+    """Each is computed only if those before it left the list short."""
+    state = method.state
+    if state.ratings.by_left.size[user]:
+        yield state.derived(Ranking).source(user, time)
+    yield liked_now(state, counts_in(state, "month", time) if month is None else month)
+
+
+def _by_prediction(
+    method: Method, user: int, allowed: Flags, n: int, time: float
+) -> list[Recommendation]:
+    state, items = method.state, np.flatnonzero(allowed).astype(np.uint32)
+    users, times = np.full(len(items), user, np.uint32), np.full(len(items), time)
+    found, ratings = estimate_many(method, users, items, times), np.zeros(len(allowed))
+    ratings[items] = found.rating
+    listed = []
+    for score, item in leaders(state, ratings, -np.inf, allowed, n):
+        row = items.searchsorted(item)
+        reason = f"Predicted from {counted(found.support[row], 'neighbour')}"
+        if fallback := FALLBACKS[found.fallback[row]]:
+            reason = f"No neighbours, so the {fallback.replace('-', ' ')}"
+        listed.append(_entry(state, item, score, float(ratings[item]), reason, fallback))
+    return listed
+
+
+def _means(state: State) -> Rater:
+    by_item = state.ratings.by_right
+    return lambda items: [
+        float(by_item.mean[item]) / UNIT if by_item.size[item] else None for item in items.tolist()
+    ]
+
+
+def _listed(
+    state: State,
+    sources: Iterable[Source],
+    allowed: Flags,
+    n: int,
+    rate: Rater,
+    banded: bool = False,
+) -> list[Recommendation]:
+    """Take the best of each source in turn until there are `n`."""
+    listed: list[Recommendation] = []
+    for source in sources:
+        if best := leaders(state, source.scores, source.least, allowed, n - len(listed)):
+            items = np.array([item for _, item in best], np.uint32)
+            allowed[items] = 0
+            rows = zip(best, rate(items), source.reasons(items), strict=True)
+            for (score, item), rating, reason in rows:
+                score = _BANDS[source.fallback] + score / (1 + score) if banded else score
+                listed.append(_entry(state, item, score, rating, reason, source.fallback))
+        if len(listed) == n or not allowed.any():
+            break
+    return listed
+
+
+def _entry(
+    state: State, item: int, score: float, rating: float | None, reason: str, fallback: str | None
+) -> Recommendation:
+    name, details = state.items.names[item], state.catalogue[item]
+    return Recommendation(name, score, rating, details.title, details.tags, reason, fallback)
