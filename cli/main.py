@@ -11,6 +11,7 @@ from .lists import recommend, similar, trending
 from .output import note
 from .predict import explain, predict
 from .replay import replay
+from .serve import serve
 from .status import status
 
 FAILED = 1
@@ -28,6 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
+app.command()(serve)
 app.command()(replay)
 app.command()(predict)
 app.command()(explain)

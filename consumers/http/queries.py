@@ -4,6 +4,7 @@ Docstrings and descriptions here become the OpenAPI document. Nothing heavy is i
 command line asks a stored model through the same classes.
 """
 
+import random
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -176,6 +177,23 @@ class SearchQuery(Query):
         return FoundItems(model.search_items(self.q, self.n))
 
 
+class Users(Struct):
+    users: list[str]
+
+
+class UsersQuery(Query):
+    """Users with ratings, drawn at random"""
+
+    n: Count = 10
+
+    def answer(self, model: "Recommender") -> Users:
+        state = model.state
+        state.settle()
+        codes = state.ratings.by_left.size.nonzero()[0]
+        drawn = random.sample(range(len(codes)), min(self.n, len(codes)))
+        return Users([state.users.names[code] for code in codes[drawn]])
+
+
 class Methods(Struct):
     default: str
     methods: tuple[str, ...]
@@ -231,6 +249,7 @@ QUERIES: dict[str, type[Query]] = {
     "/v1/trending": TrendingQuery,
     "/v1/history": HistoryQuery,
     "/v1/items": SearchQuery,
+    "/v1/users": UsersQuery,
     "/v1/methods": MethodsQuery,
     "/v1/rejects": RejectsQuery,
 }

@@ -1,0 +1,82 @@
+"""`trustream serve`."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ..stream.kafka_settings import KafkaSettings
+from . import options
+from .kafka_options import with_kafka_options
+from .options import option
+
+log = logging.getLogger(__name__)
+
+
+@with_kafka_options(following=True)
+def serve(
+    context: typer.Context,
+    state: Annotated[
+        Path, option("--state", "The folder that holds the model; made if missing.", metavar="DIR")
+    ],
+    host: Annotated[
+        str, option("--host", "The address to listen on. Any but loopback needs an API key.")
+    ] = "127.0.0.1",
+    port: Annotated[int, option("--port", "0 takes any free port.", min=0, max=65_535)] = 8000,
+    api_key: options.ApiKey = None,
+    log_format: Annotated[
+        Literal["text", "json"] | None,
+        option("--log-format", "By default text in a terminal, and JSON elsewhere."),
+    ] = None,
+    log_level: Annotated[
+        Literal["info", "warning", "error"], option("--log-level", "The least that is logged.")
+    ] = "info",
+    scale: options.RatingScale = None,
+    method: options.Method = None,
+    epsilon: options.Epsilon = None,
+    item_threshold: options.ItemThreshold = None,
+    trust_threshold: options.TrustThreshold = None,
+    min_overlap: options.MinOverlap = None,
+    similarity: options.Similarity = None,
+    horizon: options.Horizon = None,
+    paths: options.Paths = None,
+    cache_mb: options.CacheMb = None,
+    kafka: KafkaSettings | None = None,
+) -> None:
+    """Run the service: take events over HTTP or from Kafka, and answer queries.
+
+    A new state takes its scale from --scale (1 to 5 without it) and keeps it.
+
+    Examples:
+      trustream serve --state model --scale 0.5 5
+      trustream serve --state model --kafka localhost:9092 --topic ratings
+      TRUSTREAM_API_KEY=... trustream serve --state model --host 0.0.0.0
+    """
+    from ..consumers.http.access import require_safe_exposure
+    from ..consumers.service.logs import start_logging
+    from ..consumers.service.signals import StopSignal
+
+    require_safe_exposure(host, api_key)
+    stop = StopSignal()
+    start_logging(log_format == "json" if log_format else not sys.stderr.isatty(), log_level)
+
+    from ..consumers.http.app import Application
+    from ..consumers.http.server import listen, running, url_of
+    from ..consumers.service.service import Service
+    from ..methods.durable import DurableRecommender
+
+    settings = {name: context.params[name] for name in options.MODEL_SETTINGS}
+    with (
+        DurableRecommender(state, scale, **settings) as stored,
+        listen(host, port) as listener,
+    ):
+        service, url = Service(stored, kafka), url_of(listener)
+        details = {"state": state, "scale": str(stored.model.scale), "method": stored.model.method}
+        log.info("warming up", extra=details)
+        log.info("listening", extra={"url": url})
+        with running(service, Application(service, api_key), listener, stop):
+            log.info("taking events", extra={"ratings": service.status().ratings})
+            stop.wait(lambda: service.failure is not None)
+    log.info("stored and stopped")

@@ -1,0 +1,71 @@
+"""The service in Prometheus's text format."""
+
+from collections.abc import Iterator
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from ..service.service import Service
+
+LATENCY_BUCKETS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.1, 0.25, 1, 5)
+
+
+class Metrics(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._registry = CollectorRegistry(auto_describe=False)
+        self._registry.register(self)
+        ProcessCollector(registry=self._registry)
+        self.latency = Histogram(
+            "trustream_request_seconds",
+            "Time taken by requests that succeeded",
+            ["route"],
+            buckets=LATENCY_BUCKETS,
+            registry=self._registry,
+        )
+        self.failures = Counter(
+            "trustream_failed_requests",
+            "Requests answered with an error",
+            ["status"],
+            registry=self._registry,
+        )
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._service.status()
+        live = status.live_error
+        counters = {
+            "events": ("Events applied since the start", status.events),
+            "rejected": ("Kafka records that could not be applied", status.rejected),
+            "cache_hits": ("Rows of sums found in the cache", status.cache_hits),
+            "cache_misses": ("Rows of sums that had to be built", status.cache_misses),
+            "live_scored": ("Ratings predicted before they were learned", live.scored),
+            "live_drifts": ("Lasting changes in the live error", live.drifts),
+        }
+        gauges = {
+            "healthy": ("1 while /healthz passes", status.problem is None),
+            "ready": ("1 while /readyz passes", status.ready),
+            "lag": ("Kafka records not yet applied", status.lag),
+            "ratings": ("Current ratings", status.ratings),
+            "users": ("Users with a rating", status.users),
+            "items": ("Items with a rating", status.items),
+            "trust_statements": ("Current trust statements", status.trust_statements),
+            "cache_bytes": ("Memory held by the cache", status.cache_bytes),
+            "live_mae": ("Rolling mean absolute error", live.mae),
+            "live_rmse": ("Rolling root mean squared error", live.rmse),
+            "live_baseline_mae": ("The same for each item's mean", live.baseline.mae),
+        }
+        for family, values in ((CounterMetricFamily, counters), (GaugeMetricFamily, gauges)):
+            for name, (meaning, value) in values.items():
+                if value is not None:
+                    yield family(f"trustream_{name}", meaning, value)

@@ -1,0 +1,150 @@
+"""A stored model that takes events, from Kafka or directly, and reports on itself."""
+
+import contextlib
+import logging
+import threading
+import time
+from importlib.metadata import version
+
+from msgspec import structs
+
+from ...methods.answers import Counts
+from ...methods.durable import DurableRecommender
+from ...stream.kafka_settings import KafkaSettings
+from ...stream.replay import Batch, size_of
+from ..kafka.follower import Follower, FollowerStatus
+from .activity import SAMPLE_SECONDS, Activity
+from .live_error import TIME_SHARE, LiveError, LiveErrorReport
+from .writer import LocalWriter
+
+log = logging.getLogger(__name__)
+
+VERSION = version("trustream")
+
+
+class Status(Counts):
+    """`events` counts those applied since the start; `lag` the Kafka records not yet applied."""
+
+    rejected: int
+    events: int
+    events_per_second: float
+    lag: int | None
+    live_error: LiveErrorReport
+    kafka: FollowerStatus | None
+    ready: bool
+    problem: str | None
+    method: str
+    scale: tuple[float, float]
+    label: str | None
+    version: str
+    uptime_seconds: float
+
+
+class Service:
+    """Queries may come before `start` has returned; events wait for it.
+
+    `label` names the data on the page. `scoring_share` is the time that the live error may take.
+    """
+
+    def __init__(
+        self,
+        stored: DurableRecommender,
+        kafka: KafkaSettings | None = None,
+        label: str | None = None,
+        scoring_share: float = TIME_SHARE,
+    ) -> None:
+        self.model = stored.model
+        self.events = 0
+        self.activity = Activity()
+        self._label = label
+        self._started_at = time.monotonic()
+        self._latest_arrival = 0.0
+        self._live_error = LiveError(self.model, scoring_share)
+        self._follower = kafka and Follower(stored, kafka, self._before_ingest)
+        self._intake = self._follower or LocalWriter(stored, self._before_ingest)
+        self._started = False
+        self._start_is_over, self._stopping = threading.Event(), threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="watcher", daemon=True)
+
+    def start(self) -> None:
+        self._intake.start()
+        self._watcher.start()
+        self._started = True
+        self._start_is_over.set()
+
+    def prepare_to_stop(self) -> None:
+        """Stop being ready, and turn away the events that wait for a start that never came."""
+        self._stopping.set()
+        self._start_is_over.set()
+
+    def stop(self) -> None:
+        """Store what is not yet stored."""
+        self.prepare_to_stop()
+        if self._started:
+            self._watcher.join()
+            self._intake.stop()
+
+    def arrival_time(self) -> float:
+        """Never runs backwards: a later event must win although the clock was set back."""
+        self._latest_arrival = max(self._latest_arrival, time.time())
+        return self._latest_arrival
+
+    def publish(self, events: Batch, arrived: float | None = None) -> None:
+        """Return once the events are durable and visible, or raise `OSError`."""
+        self._start_is_over.wait()
+        if not self._started:
+            raise OSError("the service is stopping")
+        self._intake.publish(events, arrived)
+
+    @property
+    def failure(self) -> str | None:
+        """What has stopped the intake of events for good."""
+        return self._intake.failure
+
+    def problem(self) -> str | None:
+        """Why the service is unhealthy. Like `why_not_ready`, it never waits for the model."""
+        return self.failure or self._intake.problem
+
+    def why_not_ready(self) -> str | None:
+        if self._stopping.is_set():
+            return "stopping"
+        if not self._started:
+            return "warming up"
+        if self.problem():
+            return "unhealthy"
+        return None if self._intake.caught_up else "catching up with Kafka"
+
+    def status(self) -> Status:
+        kafka = self._follower.status() if self._follower else None
+        with self.model.lock:
+            return Status(
+                **structs.asdict(self.model.counts()),
+                rejected=self.model.state.rejects.total,
+                events=self.events,
+                events_per_second=self.activity.events_per_second(),
+                lag=kafka.lag if kafka else 0,
+                live_error=self._live_error.report(),
+                kafka=kafka,
+                ready=self.why_not_ready() is None,
+                problem=self.problem(),
+                method=self.model.method,
+                scale=(self.model.scale.low, self.model.scale.high),
+                label=self._label,
+                version=VERSION,
+                uptime_seconds=round(time.monotonic() - self._started_at, 1),
+            )
+
+    def _before_ingest(self, events: Batch) -> None:
+        self._live_error.observe(events)
+        self.events += size_of(events)
+
+    def _watch(self) -> None:
+        while not self._stopping.wait(SAMPLE_SECONDS):
+            if isinstance(self._intake, LocalWriter):
+                # Brings health back when the disk has room again, with no request needed.
+                with contextlib.suppress(OSError):
+                    self._intake.commit()
+            lag = self._follower.status().lag if self._follower else 0
+            with self.model.lock:
+                live = self._live_error.report()
+            self.activity.record(self.events, lag, live.mae, live.baseline.mae)

@@ -1,0 +1,77 @@
+"""Stores the events of a service that has no Kafka."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from ...methods.durable import DurableRecommender
+from ...stream.replay import Batch
+
+log = logging.getLogger(__name__)
+
+
+class LocalWriter:
+    """Applies batches from any thread, and commits those that arrive together in one go.
+
+    To the service it looks like a Kafka follower that is never behind.
+    """
+
+    caught_up = True
+
+    def __init__(self, stored: DurableRecommender, before_ingest: Callable[[Batch], None]) -> None:
+        self.problem: str | None = None
+        """Why the last commit failed, until one succeeds."""
+        self.failure: str | None = None
+        """What left the model in a state that must not be stored."""
+        self._stored = stored
+        self._before_ingest = before_ingest
+        self._committing = threading.Lock()
+        # Batches, counted as they are applied. The settings count as the first.
+        self._applied = 1
+        self._committed = 0
+
+    def start(self) -> None:
+        self.commit()
+
+    def stop(self) -> None:
+        if not self.failure:
+            self.commit()
+
+    def publish(self, events: Batch, arrived: float | None = None) -> None:
+        """Return once the events are visible and durable, or raise `OSError`."""
+        if self.problem:
+            # Memory must not run ever further ahead of a disk that takes nothing.
+            self.commit()
+        model = self._stored.model
+        with model.lock:
+            self._before_ingest(events)
+            try:
+                model.ingest(events)
+            except Exception as error:
+                self.failure = f"events could not be applied: {error!r}; start the service again"
+                raise OSError(self.failure) from error
+            self._applied += 1
+            batch = self._applied
+        self._commit_through(batch)
+
+    def commit(self) -> None:
+        """Store whatever is applied and not yet stored."""
+        self._commit_through(self._applied)
+
+    def _commit_through(self, batch: int) -> None:
+        with self._committing:
+            if self._committed >= batch:
+                return
+            if self.failure:
+                raise OSError(self.failure)
+            applied = self._applied
+            try:
+                self._stored.commit()
+            except OSError as error:
+                if not self.problem:
+                    log.error("cannot store events", extra={"reason": str(error)})
+                self.problem = str(error)
+                raise
+            if self.problem:
+                log.info("storing events again")
+            self._committed, self.problem = applied, None

@@ -1,0 +1,117 @@
+"""A real `trustream serve` process on a free loopback port."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+# The first start compiles.
+PATIENCE = 300
+
+
+def until(condition, what="the condition", patience=PATIENCE):
+    """The condition's first true value."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+class Served:
+    """With `wait`, it is ready on return. Leaving a `with` block kills what still runs."""
+
+    def __init__(self, state, *arguments, env=None, wait=True, key=None):
+        self.state = Path(state)
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name) / "log"
+        self._client = None
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        env = os.environ | (env or {}) | ({"TRUSTREAM_API_KEY": key} if key else {})
+        command = [sys.executable, "-m", "trustream", "serve", "--state", state, "--port", 0]
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*map(str, command), *map(str, arguments)], stdout=log, stderr=log, env=env
+            )
+        try:
+            if wait:
+                self.wait_ready()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._final_log = self.log()
+        self._folder.cleanup()
+        if self._client:
+            self._client.close()
+
+    def log(self):
+        return self._log.read_text() if self._log.exists() else self._final_log
+
+    def log_records(self):
+        lines = self.log().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line[0] == "{" and line[-1] == "\n"]
+
+    @property
+    def url(self):
+        def announced():
+            self._require_running()
+            return next((line["url"] for line in self.log_records() if "url" in line), None)
+
+        return str(self._client.base_url) if self._client else until(announced, "the address")
+
+    @property
+    def client(self):
+        if self._client is None:
+            self._client = httpx.Client(
+                base_url=self.url, headers=self._headers, timeout=PATIENCE, trust_env=False
+            )
+        return self._client
+
+    def get(self, path, **parameters):
+        """The decoded answer, which must be a success."""
+        return _decoded(self.client.get(path, params=parameters))
+
+    def post(self, events):
+        return _decoded(self.client.post("/v1/events", json=events))
+
+    def wait_ready(self):
+        def ready():
+            self._require_running()
+            try:
+                return self.client.get("/readyz").is_success
+            except httpx.TransportError:
+                return False
+
+        until(ready, "/readyz")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Send SIGTERM, and return the exit status."""
+        self.process.send_signal(signal.SIGTERM)
+        return self.wait_exit()
+
+    def wait_exit(self):
+        return self.process.wait(PATIENCE)
+
+    def _require_running(self):
+        assert self.process.poll() is None, f"the service has ended:\n{self.log()}"
+
+
+def _decoded(response):
+    assert response.is_success, f"{response.status_code}: {response.text}"
+    return response.json()
