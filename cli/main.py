@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from .demo import demo
 from .export import export
 from .lists import recommend, similar, trending
 from .output import note
@@ -29,6 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
 app.command()(serve)
 app.command()(replay)
 app.command()(predict)

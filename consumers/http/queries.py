@@ -27,7 +27,7 @@ Ids = Annotated[list[Id], Meta(max_length=MAX_LISTED_IDS)]
 Count = Annotated[int, Meta(ge=0, le=MAX_RESULTS, description="The most results to return.")]
 Tags = Annotated[
     list[Annotated[str, Meta(max_length=MAX_TAG_LENGTH)]],
-    Meta(max_length=MAX_TAGS, description="Keeps only items with these tags."),
+    Meta(max_length=MAX_TAGS, description="Keeps only items with any of these tags."),
 ]
 # The model checks the name, with a message that lists the choices.
 Method = Annotated[

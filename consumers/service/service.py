@@ -96,6 +96,11 @@ class Service:
             raise OSError("the service is stopping")
         self._intake.publish(events, arrived)
 
+    def apply(self, events: Batch) -> None:
+        """Without Kafka: take events that need no acknowledgement. They are stored shortly."""
+        assert isinstance(self._intake, LocalWriter)
+        self._intake.apply(events)
+
     @property
     def failure(self) -> str | None:
         """What has stopped the intake of events for good."""

@@ -42,6 +42,10 @@ class LocalWriter:
         if self.problem:
             # Memory must not run ever further ahead of a disk that takes nothing.
             self.commit()
+        self._commit_through(self.apply(events))
+
+    def apply(self, events: Batch) -> int:
+        """Make the events visible, leaving them to the next commit. Returns the batch's number."""
         model = self._stored.model
         with model.lock:
             self._before_ingest(events)
@@ -51,8 +55,7 @@ class LocalWriter:
                 self.failure = f"events could not be applied: {error!r}; start the service again"
                 raise OSError(self.failure) from error
             self._applied += 1
-            batch = self._applied
-        self._commit_through(batch)
+            return self._applied
 
     def commit(self) -> None:
         """Store whatever is applied and not yet stored."""
