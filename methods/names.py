@@ -4,11 +4,16 @@ TRUST_LEVELS = ("tbcf", "itbcf", "profile")
 TRUST_MODES = ("ft", "wt", "cb")
 TRUST_METHODS = tuple(f"{level}-{mode}" for level in TRUST_LEVELS for mode in TRUST_MODES)
 PAPER_METHODS = (*TRUST_METHODS, "user-cf", "item-cf")
+PROPAGATED_METHODS = ("web-of-trust", "inferred-trust", "local-trust")
+SOCIAL_METHODS = (*PROPAGATED_METHODS, "global-trust")
 
 # Where each method's class is, as "module.Class" in this folder.
 METHOD_CLASSES = {
     **dict.fromkeys(PAPER_METHODS, "neighbourhood.Neighbourhood"),
     "popular": "popular.Popular",
+    "content": "content.Content",
+    **dict.fromkeys(PROPAGATED_METHODS, "social.Propagated"),
+    "global-trust": "social.GlobalTrust",
 }
 METHODS = tuple(METHOD_CLASSES)
 DEFAULT_METHOD = "itbcf-cb"
