@@ -5,11 +5,11 @@ import numpy as np
 from ..state.counters import correct_counts, pool_trust
 from ..state.jit import inner, kernel
 from ..state.lists import others_of
-from ..state.rows import SUMS
 from ..state.settings import TIE
 from ..state.similarity import row_similarities, similarities
 from ..state.state import State
 from ..state.struct import Codes, Floats, Ints, Struct, Values
+from ..state.sums import overlap_at
 from .names import TRUST_LEVELS
 
 _TBCF = TRUST_LEVELS.index("tbcf")
@@ -82,7 +82,8 @@ def _find_pool(trust: TrustLevel, item: int) -> None:
     trust.pool_size = 0
     for k in range(size):
         slot, kept = pool[k], trust.pool_size
-        pool[kept], similarity[kept], overlap[kept] = ids[slot], similarity[slot], sums[SUMS * slot]
+        pool[kept], similarity[kept] = ids[slot], similarity[slot]
+        overlap[kept] = overlap_at(sums, slot)
         trust.pool_size += overlap[kept] > 0
 
 

@@ -11,18 +11,59 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 from numba.core import event
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NopythonTypeInference
 from numba.core.typing.templates import infer_global
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _InferenceAllowingViews(NopythonTypeInference):  # type: ignore[misc]
+    """Without reference counts numba refuses to return a view. Ours are of arrays Python holds."""
+
+    _name = "trustream_type_inference"
+
+    def run_pass(self, state: Any) -> Any:
+        context, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
+        changed = super().run_pass(state)
+        state.targetctx = context
+        return changed
+
+
+class _Pipeline(CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            (_InferenceAllowingViews if step is NopythonTypeInference else step, description)
+            for step, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+OPTIONS = {
+    # Kernels allocate nothing, so they need no reference counts, which would slow their loops.
+    "_nrt": False,
+    # None divides by zero, and without the check their loops can be vectorised.
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    # Unless they are given, a function takes these from its first caller.
+    "fastmath": False,
+    "forceinline": False,
+}
 # numba's types refer to dispatchers only weakly.
 _DISPATCHERS: list[Any] = []
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and kernels may. It runs without the GIL."""
+    """Compile a function that Python calls, and kernels may. It runs without the GIL.
+
+    No compiled function can allocate an array: it works in those of its arguments and structs.
+    """
     if numba.config.DISABLE_JIT:
         return function
     compiled = _compiled(function, nogil=True)
@@ -61,10 +102,8 @@ class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
 
 
 def _compiled(function: Function, **options: Any) -> _Dispatcher:
-    # No kernel divides by zero, and without the check its loops can be vectorised.
-    common = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    inheritable = {"fastmath": False, "forceinline": False}
-    compiled = _Dispatcher(function, targetoptions=common | inheritable | options)
+    options = {"nopython": True, **OPTIONS, **options}
+    compiled = _Dispatcher(function, targetoptions=options, pipeline_class=_Pipeline)
     _DISPATCHERS.append(compiled)
     return compiled
 

@@ -1,5 +1,7 @@
 """A log together with its lists for both sides."""
 
+import math
+
 from .jit import kernel
 from .lists import Lists, add_entries, make_room, remove_entries
 from .log import BLOCK, PairLog, is_live
@@ -18,6 +20,10 @@ class Pairs(Struct):
     count: int
     total: int
     squares: float
+    step: int
+    """Every value so far is a multiple of it, between `lowest` and `highest`."""
+    lowest: int
+    highest: int
 
     def __init__(self) -> None:
         self.log, self.by_left, self.by_right = PairLog(), Lists(), Lists()
@@ -73,8 +79,12 @@ def update_lists(pairs: Pairs) -> bool:
     add_entries(pairs.by_right, log, log.right, log.left, first)
     for entry in range(first, log.length):
         if is_live(log, entry):
+            value = int(log.value[entry])
             pairs.count += 1
-            pairs.total += log.value[entry]
-            pairs.squares += float(log.value[entry]) ** 2
+            pairs.total += value
+            pairs.squares += value * value
+            pairs.lowest, pairs.highest = min(pairs.lowest, value), max(pairs.highest, value)
+            if not pairs.step or value % pairs.step:
+                pairs.step = math.gcd(pairs.step, value)
     pairs.listed = log.length
     return True

@@ -1,8 +1,7 @@
 """Running co-rating sums, a row at a time: one user against all users, or one item against all.
 
-A row is sparse: `ids[slot]` is a partner, and `sums[SUMS * slot:]` starts with n, x, y, xx, yy, xy
-over the ratings that the two share, x being the row's own. Below, "across" is the other side: the
-items of a user's row, the users of an item's.
+A row is sparse: `ids[slot]` is a partner, and `sums_at(sums, slot)` the sums over the ratings that
+the two share. "Across" is the other side: the items of a user's row, the users of an item's.
 """
 
 import numpy as np
@@ -12,9 +11,8 @@ from .lists import Lists, copy, entries_of, others_of, total_size, values_of
 from .log import PairLog
 from .pairs import Pairs
 from .struct import Codes, Ints, Struct, Values, reserved
+from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
 
-SUMS = 6
-SLOT_BYTES = 4 + 8 * SUMS
 ABSENT = -(2**31)
 
 
@@ -25,25 +23,28 @@ class RowCache(Struct):
     rest when it is next opened. One that was overwritten is built again from the lists.
     """
 
+    ratings: Pairs
     own: Lists
     across: Lists
     log: PairLog
     owns_left: int
 
+    ring: Ints
     ring_ids: Codes
-    ring_sums: Ints
+    """The same memory: a row is its ids, two to a word, and then its sums."""
     head: int
-    """Slots handed out so far. A row's place counts the same way, and wraps around the ring."""
+    """Words handed out so far. A row's place counts the same way, and wraps around the ring."""
     place: Ints
     length: Values
     capacity: Values
+    step: Values
     seen: Codes
     retired_seen: Codes
     rent: Ints
     """Work spent on doing without the row."""
 
     spare_ids: Codes
-    spare_sums: Ints
+    spare_words: Ints
     """Room for the longest row, used while one is built or outgrows its place."""
     position: Ints
     base: int
@@ -58,91 +59,72 @@ class RowCache(Struct):
     misses: int
 
     def __init__(self, ratings: Pairs, owns_left: bool, budget_bytes: int) -> None:
-        self.owns_left = owns_left
-        self.ring_ids = reserved(budget_bytes // SLOT_BYTES, np.uint32)
-        self.ring_sums = reserved(SUMS * len(self.ring_ids), np.int64)
-        self.reset(ratings)
+        self.ratings, self.log, self.owns_left = ratings, ratings.log, owns_left
+        self.ring = reserved(budget_bytes // 8, np.int64)
+        self.ring_ids = self.ring.view(np.uint32)
+        self.reset()
 
-    def reset(self, ratings: Pairs) -> None:
-        sides = ratings.by_left, ratings.by_right
+    def reset(self) -> None:
+        sides = self.ratings.by_left, self.ratings.by_right
         self.own, self.across = sides if self.owns_left else sides[::-1]
-        self.log = ratings.log
         self.place.fill(-1)
         self.head, self.opened = 0, -1
 
     def fit(self) -> None:
         owners = len(self.own.size)
-        self.grow(owners, "length", "capacity", "seen", "retired_seen", "rent")
+        self.grow(owners, "length", "capacity", "step", "seen", "retired_seen", "rent")
         self.grow(owners, "place", "position", fill=-1)
         self.grow(len(self.across.size), "probe", fill=ABSENT)
         self.allocate(owners, "spare_ids")
-        self.allocate(SUMS * owners, "spare_sums")
+        self.allocate(WIDE * owners, "spare_words")
 
     @property
     def bytes_used(self) -> int:
-        return SLOT_BYTES * min(self.head, len(self.ring_ids))
+        return 8 * min(self.head, len(self.ring))
 
 
 @inlined
 def is_cached(rows: RowCache, owner: int) -> bool:
-    return bool(rows.place[owner] >= max(0, rows.head - len(rows.ring_ids)))
+    return bool(rows.place[owner] >= max(0, rows.head - len(rows.ring)))
 
 
 @inlined
 def _ring_row(rows: RowCache, owner: int) -> tuple[Codes, Ints]:
-    start = rows.place[owner] % len(rows.ring_ids)
-    end = start + rows.capacity[owner]
-    return rows.ring_ids[start:end], rows.ring_sums[SUMS * start : SUMS * end]
-
-
-@inlined
-def _accumulate(sums: Ints, slot: int, sign: int, x: int, y: int) -> None:
-    at = np.uint64(SUMS * slot)
-    sums[at] += sign
-    sums[at + np.uint64(1)] += sign * x
-    sums[at + np.uint64(2)] += sign * y
-    sums[at + np.uint64(3)] += sign * x * x
-    sums[at + np.uint64(4)] += sign * y * y
-    sums[at + np.uint64(5)] += sign * x * y
+    start, capacity = rows.place[owner] % len(rows.ring), rows.capacity[owner]
+    return rows.ring_ids[2 * start : 2 * start + capacity], rows.ring[start + (capacity + 1) // 2 :]
 
 
 @inner
-def _copy_row(ids: Codes, sums: Ints, length: int, to_ids: Codes, to_sums: Ints) -> None:
-    copy(ids[:length], to_ids)
-    copy(sums[: SUMS * length], to_sums)
-
-
-@inner
-def open_row(rows: RowCache, owner: int) -> tuple[Codes, Ints]:
+def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
     """The owner's current row, itself among the partners; valid until another is opened.
 
     Costs the row's length, the owner's list, and one step for each co-rating that is new to it.
     """
     own, across, log = rows.own, rows.across, rows.log
-    ids, sums, length, seen = rows.spare_ids, rows.spare_sums, 0, 0
-    unseen_retirements = log.retired_length - rows.retired_seen[owner]
-    cached = is_cached(rows, owner) and (
-        unseen_retirements == 0 or unseen_retirements < total_size(across, others_of(own, owner))
-    )
-    in_ring = cached and not rows.frozen
-    if cached:
-        length, seen = int(rows.length[owner]), int(rows.seen[owner])
-        ids, sums = _ring_row(rows, owner)
-        if rows.frozen:
-            _copy_row(ids, sums, length, rows.spare_ids, rows.spare_sums)
-            ids, sums = rows.spare_ids, rows.spare_sums
+    step = step_for(rows.ratings, own.size[owner])
+    retirements = log.retired_length - rows.retired_seen[owner]
+    cached = is_cached(rows, owner) and rows.step[owner] in (0, step)
+    if cached and retirements:
+        cached = retirements < total_size(across, others_of(own, owner))
     rows.hits += cached
     rows.misses += not cached
 
-    position = rows.position
+    ids, words, length, seen = rows.spare_ids, rows.spare_words, 0, 0
+    in_ring = cached and not rows.frozen
+    if cached:
+        length, seen, step = int(rows.length[owner]), int(rows.seen[owner]), int(rows.step[owner])
+        ids, words = _ring_row(rows, owner)
+        if rows.frozen:
+            ids, words = _to_spare(rows, ids[:length], words, step)
+    position, reciprocal = rows.position, reciprocal_of(step)
     if not cached or rows.opened != owner:
         rows.base += len(position)
         base = rows.base
         for slot in range(length):
             position[ids[slot]] = base + slot
     base = rows.base
-    if cached and unseen_retirements:
-        _subtract_retired(rows, owner, sums)
+    if cached and retirements:
+        _subtract_retired(rows, owner, words, reciprocal)
 
     links, link_values = others_of(own, owner), values_of(own, owner)
     link_entries, last_entry = entries_of(own, owner), across.last_entry
@@ -161,40 +143,48 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, Ints]:
             slot = position[partners[at]] - base
             if slot < 0:
                 if length == len(ids):
-                    _copy_row(ids, sums, length, rows.spare_ids, rows.spare_sums)
-                    ids, sums, in_ring = rows.spare_ids, rows.spare_sums, False
+                    ids, words = _to_spare(rows, ids, words, step)
+                    in_ring = False
                 slot, length = length, length + 1
                 ids[slot], position[partners[at]] = partners[at], base + slot
-                for field in range(SUMS):
-                    sums[SUMS * slot + field] = 0
-            _accumulate(sums, slot, 1, x, int(values[at]))
+                for word in range(words_for(step)):
+                    words[words_for(step) * slot + word] = 0
+            accumulate(words, reciprocal, slot, 1, x, int(values[at]))
 
     rows.opened = -1
-    if not rows.frozen and (in_ring or _admit(rows, owner, length)):
-        rows.length[owner], rows.opened = length, owner
+    if not rows.frozen and (in_ring or _admit(rows, owner, length, step)):
+        rows.length[owner], rows.step[owner], rows.opened = length, step, owner
         rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
-    return ids[:length], sums[: SUMS * length]
+    return ids[:length], (words, step)
 
 
 @inner
-def _admit(rows: RowCache, owner: int, length: int) -> bool:
+def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes, Ints]:
+    copy(ids, rows.spare_ids)
+    copy(words[: words_for(step) * len(ids)], rows.spare_words)
+    return rows.spare_ids, rows.spare_words
+
+
+@inner
+def _admit(rows: RowCache, owner: int, length: int, step: int) -> bool:
     """Copy the spare row into the ring, with room to grow."""
-    ring = len(rows.ring_ids)
     capacity = min(length + length // 2 + 16, len(rows.spare_ids))
+    ring, needed = len(rows.ring), (capacity + 1) // 2 + words_for(step) * capacity
     rows.place[owner] = -1
-    if capacity > ring:
+    if needed > ring:
         return False
-    if rows.head % ring + capacity > ring:
+    if rows.head % ring + needed > ring:
         rows.head += ring - rows.head % ring
     rows.place[owner], rows.capacity[owner] = rows.head, capacity
-    rows.head += capacity
-    ids, sums = _ring_row(rows, owner)
-    _copy_row(rows.spare_ids, rows.spare_sums, length, ids, sums)
+    rows.head += needed
+    ids, words = _ring_row(rows, owner)
+    copy(rows.spare_ids[:length], ids)
+    copy(rows.spare_words[: words_for(step) * length], words)
     return True
 
 
 @inner
-def _subtract_retired(rows: RowCache, owner: int, sums: Ints) -> None:
+def _subtract_retired(rows: RowCache, owner: int, words: Ints, reciprocal: int) -> None:
     """Take out the co-ratings that the row has counted and that have lost a rating since."""
     own, across, log, probe = rows.own, rows.across, rows.log, rows.probe
     owner_of, link_of = (log.left, log.right) if rows.owns_left else (log.right, log.left)
@@ -214,12 +204,14 @@ def _subtract_retired(rows: RowCache, owner: int, sums: Ints) -> None:
             entries = entries_of(across, link)
             for k in range(len(partners)):
                 if entries[k] < seen:
-                    _accumulate(sums, position[partners[k]] - base, -1, x, int(values[k]))
+                    slot = position[partners[k]] - base
+                    accumulate(words, reciprocal, slot, -1, x, int(values[k]))
 
     for entry in retired:
         x = int(probe[link_of[entry]])
         if entry < seen and x != ABSENT:
-            _accumulate(sums, position[owner_of[entry]] - base, -1, x, int(log.value[entry]))
+            slot = position[owner_of[entry]] - base
+            accumulate(words, reciprocal, slot, -1, x, int(log.value[entry]))
 
     for link in links:
         probe[link] = ABSENT

@@ -2,24 +2,21 @@
 
 import math
 
-import numpy as np
-
 from .jit import inlined, inner, kernel
 from .lists import others_of, total_size, values_of
-from .rows import ABSENT, SUMS, RowCache, is_cached, open_row
+from .rows import ABSENT, RowCache, is_cached, open_row
 from .settings import TIE, UNIT
-from .struct import Codes, Floats, Ints, Values
+from .struct import Codes, Floats, Values
+from .sums import RowSums, Sums, packed_sums_at, sums_at, wide_sums_at
 
 # Adding a co-rating to a row costs about this many steps of reading a list.
 _ROW_STEP = 3
-
-Sums = tuple[int, int, int, int, int, int]
 
 
 @inlined
 def correlation(sums: Sums, x_mean: float, y_mean: float, min_overlap: int) -> float:
     """sum(xy) / sqrt(sum(xx) sum(yy)) about the given means. With means of 0 it is the cosine."""
-    n, x, y = float(sums[0]), float(sums[1]), float(sums[2])
+    n, x, y = sums[:3]
     # Each term is n times the centred sum, written so that constant ratings cancel exactly.
     x_shift, y_shift = x - n * x_mean, y - n * y_mean
     xx = (n * sums[3] - x * x) + x_shift * x_shift
@@ -27,34 +24,27 @@ def correlation(sums: Sums, x_mean: float, y_mean: float, min_overlap: int) -> f
     xy = (n * sums[5] - x * y) + x_shift * y_shift
     flat = n * (TIE * UNIT * UNIT)
     is_defined = (n >= min_overlap) & (xx > flat) & (yy > flat)
-    return xy / math.sqrt(xx * yy) if is_defined else 0.0
-
-
-@inlined
-def sums_at(sums: Ints, slot: int) -> Sums:
-    at, one = np.uint64(SUMS * slot), np.uint64(1)
-    return (
-        sums[at],
-        sums[at + one],
-        sums[at + np.uint64(2)],
-        sums[at + np.uint64(3)],
-        sums[at + np.uint64(4)],
-        sums[at + np.uint64(5)],
-    )
+    # Dividing whether or not it is defined leaves no branch, so that loops over this vectorise.
+    return (xy if is_defined else 0.0) / math.sqrt(xx * yy if is_defined else 1.0)
 
 
 @inner
 def row_similarities(
     rows: RowCache, owner: int, min_overlap: int, similarity: Floats
-) -> tuple[Codes, Ints]:
+) -> tuple[Codes, RowSums]:
     """Open the owner's row, and fill `similarity` with Pearson's for each of its slots."""
     ids, sums = open_row(rows, owner)
     mean = rows.own.mean
     own_mean = mean[owner]
     for slot in range(len(ids)):
         similarity[slot] = mean[ids[slot]]
-    for slot in range(len(ids)):
-        similarity[slot] = correlation(sums_at(sums, slot), own_mean, similarity[slot], min_overlap)
+    words, step = sums
+    for slot in range(len(ids) if step else 0):
+        pair = packed_sums_at(words, step, slot)
+        similarity[slot] = correlation(pair, own_mean, similarity[slot], min_overlap)
+    for slot in range(0 if step else len(ids)):
+        pair = wide_sums_at(words, slot)
+        similarity[slot] = correlation(pair, own_mean, similarity[slot], min_overlap)
     return ids, sums
 
 
@@ -76,7 +66,7 @@ def similarities(
         position, base = rows.position, rows.base
         for k in range(len(partners)):
             slot = position[partners[k]] - base
-            pair = sums_at(sums, slot) if slot >= 0 else (0, 0, 0, 0, 0, 0)
+            pair = sums_at(sums, slot) if slot >= 0 else (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
             similarity[k] = correlation(pair, own_mean, centring * mean[partners[k]], min_overlap)
             overlap[k] = pair[0]
         return
@@ -100,7 +90,7 @@ def _direct_sums(probe: Values, links: Codes, values: Values) -> Sums:
         x, y = int(probe[links[k]]) * shared, int(values[k]) * shared
         n, x_sum, y_sum = n + shared, x_sum + x, y_sum + y
         xx, yy, xy = xx + x * x, yy + y * y, xy + x * y
-    return n, x_sum, y_sum, xx, yy, xy
+    return float(n), float(x_sum), float(y_sum), float(xx), float(yy), float(xy)
 
 
 @inner

@@ -223,8 +223,8 @@ class State(Struct):
 
     def _tidy(self) -> None:
         if self.ratings.compact_if_wasteful():
-            self.user_rows.reset(self.ratings)
-            self.item_rows.reset(self.ratings)
+            self.user_rows.reset()
+            self.item_rows.reset()
             self._is_settled = False
         if self.trust.compact_if_wasteful():
             self._is_settled = False
