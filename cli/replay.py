@@ -181,7 +181,9 @@ def _summarise(source: "Source", where: str, seconds: float, as_json: bool) -> N
     counts["trust_statements"] = len(source.trust)
     counts["removals"] = len(source) - sum(counts.values())
     if as_json:
-        print_json({"events": len(source), **counts, "scale": source.scale, "seconds": seconds})
+        print_json(
+            {"events": len(source), **counts, "scale": source.scale, "seconds": round(seconds, 3)}
+        )
         return
     untimed = len(source.ratings) and np.isnan(source.ratings.timestamps).all()
     contents = ", ".join(

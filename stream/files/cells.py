@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..events import parse_event
+from ..events import Event, parse_event
 from ..table import IdColumn, RatingTable
 from ..values import shown, to_id
 from .collector import ANY_RATING, Block
@@ -19,12 +19,13 @@ from .times import TimeReader
 T = TypeVar("T")
 
 NO_GENRES = ("", "(no genres listed)", "unknown")
-_WHOLE_FLOAT = r"-?(?:0|[1-9]\d*)\.0+"
+# Whole numbers as dataframes and spreadsheets dress them: 7.0 and 8,874.
+_DRESSED = r"(?:-?(?:0|[1-9]\d*)\.0+|[1-9]\d{0,2}(?:[,\u00a0\u202f]\d{3})+)"
 _ROUNDED = r"\d[.,]\d+E\+\d+"
 # An apostrophe keeps a spreadsheet from running an id as a formula, and us from reading it as a
 # number. Export writes one before the ids that match, and reading takes it off again.
-NEEDS_APOSTROPHE = rf"^'*(?:[-=+@]|{_WHOLE_FLOAT}$|{_ROUNDED}$)"
-_WHOLE_NUMBER = re.compile(rf"-?\d+|{_WHOLE_FLOAT}")
+NEEDS_APOSTROPHE = rf"^'*(?:[-=+@]|{_DRESSED}$|{_ROUNDED}$)"
+_WHOLE_NUMBER = re.compile(rf"-?\d+|{_DRESSED}")
 _IS_ROUNDED = re.compile(_ROUNDED)
 
 
@@ -63,7 +64,7 @@ def block_of(kind: str, frame: pl.DataFrame, times: TimeReader, from_text: bool)
     return Block.of(events, lines)
 
 
-def _event(fields: dict[str, Any]) -> Any:
+def _event(fields: dict[str, Any]) -> Event:
     if isinstance(fields.get("tags"), str):
         fields["tags"] = split_tags(fields["tags"])
     if "value" in fields:
@@ -95,8 +96,8 @@ def _each(
 def _ids(column: pl.Series, lines: NDArray[Any], from_text: bool) -> IdColumn:
     codes, values = _coded(column, lines)
     check: Callable[[Any], str] = partial(to_id, name=column.name)
-    if from_text and re.search("[.,']", "".join(values)):
-        # Dataframes write whole numbers as 7.0. Among ids such as 7.1, though, 7.0 is a name.
+    if from_text and re.search(r"[.,'\u00a0\u202f]", "".join(values)):
+        # Among whole numbers 7.0 is the id 7, but among ids such as 7.1 it is a name.
         whole = all(map(_WHOLE_NUMBER.fullmatch, values))
         check = partial(_id_from_text, name=column.name, whole=whole)
     names = IdColumn.of(_each(check, values, codes, lines))
@@ -108,7 +109,7 @@ def _id_from_text(text: str, name: str, whole: bool) -> str:
         raise ValueError(f"{name} {text} was rounded by a spreadsheet; save the column as text")
     if text.startswith("'") and re.match(NEEDS_APOSTROPHE, text):
         text = text[1:]
-    return to_id(text.partition(".")[0] if whole else text, name)
+    return to_id(re.sub(r"\.0+$|[,\s]", "", text) if whole else text, name)
 
 
 def _rating(value: Any) -> float:

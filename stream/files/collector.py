@@ -13,7 +13,7 @@ from ..events import Event, Rating
 from ..source import Source
 from ..table import IdColumn, RatingTable
 from ..values import MAX_RATING, Scale
-from .opening import RowError, checked
+from .opening import RowError
 
 ANY_RATING = Scale(-MAX_RATING, MAX_RATING)
 USUAL_SCALES = tuple(
@@ -85,8 +85,12 @@ class Collector:
         values, firsts, counts = np.unique(table.ratings, return_index=True, return_counts=True)
         for at in np.argsort(firsts):
             value, line = float(values[at]), int(block.lines[firsts[at]])
-            if self._scale:
-                checked(line, self._scale.rating, value)
+            if self._scale and not self._scale.low <= value <= self._scale.high:
+                raise RowError(
+                    line,
+                    f"rating {value:g} is outside the scale {self._scale}; "
+                    "correct it, or start a new state with a wider --scale",
+                )
             self._uses[value] += int(counts[at])
             self._first_line.setdefault(value, line)
         self._others += [(len(self._ratings) + before, event) for before, event in block.others]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from statistics import median
 
 import polars as pl
 
@@ -48,7 +49,9 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
         for index, cells in rows.items():
             if sum(map(bool, cells)) >= 3 and any(map(is_number, cells)):
                 break  # the data has begun
-            if not columns.ordered and (layout := columns.by_name(cells)):
+            # Words above rows that hold no space are a title.
+            title = separator == " " and len(rows.get(index + 1, cells)) == 1
+            if not title and not columns.ordered and (layout := columns.by_name(cells)):
                 return separator, layout, index + 1, len(cells)
 
     separator = max(readings, key=lambda separator: _regularity(readings[separator]))
@@ -57,7 +60,7 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
     if width < 2:
         raise ValueError("found no columns; separate them with commas, semicolons, tabs or spaces")
     top = next(index for index, cells in rows.items() if len(cells) >= width)
-    if _is_header(rows[top], columns):
+    if _is_header(rows[top], [*rows.values()][-1], columns):
         return separator, columns.of_header(rows[top]), top + 1, len(rows[top])
     # A short row above the data is a title if it has no number, else a broken row to report.
     start = next(i for i, cells in rows.items() if i == top or any(map(is_number, cells)))
@@ -79,6 +82,8 @@ def _split(sample: list[str], separator: str) -> Rows:
         text, delimiter = _single_character(line[: csv.field_size_limit()], separator)
         row = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
         cells = [cell.strip() for cell in row]
+        if cells[:1] == ["#"] and separator == " ":
+            del cells[0]  # a header written as a comment
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -97,11 +102,11 @@ def _regularity(rows: Rows) -> tuple[bool, bool]:
     return 2 * count >= len(rows) > 0 and width >= 3, 2 * count >= len(rows) > 0
 
 
-def _is_header(cells: list[str], columns: Columns) -> bool:
-    """Rows of ratings hold a number. Others may be all words, so their header must be known."""
+def _is_header(cells: list[str], later: list[str], columns: Columns) -> bool:
+    """A row with no number is a header, unless `--columns` allows that rows be all words."""
     if any(map(is_number, cells)):
         return False
-    if not columns.ordered or columns.in_order(len(cells)).kind == "rating":
+    if not columns.ordered or any(map(is_number, later)):
         return True
     return cells == columns.ordered or Columns(None).by_name(cells) is not None
 
@@ -113,7 +118,7 @@ def _usual_order(rows: list[list[str]], width: int, file_name: str) -> str | Non
     if width == 3:
         return "user,item,rating"
     # Small numbers in the fourth column may as well be the ratings.
-    if width == 4 and any(len(cells) == 4 and len(cells[3]) > 3 for cells in rows):
+    if width == 4 and median(len(cells[3]) for cells in rows if len(cells) == 4) > 2:
         return "user,item,rating,timestamp"
     return None
 

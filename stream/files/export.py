@@ -2,11 +2,14 @@
 
 from typing import IO
 
+import numpy as np
 import polars as pl
 
 from ..table import IdColumn, RatingTable
 from ..values import shown
 from .cells import NEEDS_APOSTROPHE
+
+BLOCK_ROWS = 500_000
 
 
 def write_ratings(table: RatingTable, out: IO[bytes], form: str) -> None:
@@ -23,19 +26,24 @@ def write_ratings(table: RatingTable, out: IO[bytes], form: str) -> None:
         frame = frame.cast({"timestamp": pl.Int64})
     if form == "parquet":
         frame.lazy().cast({"user": pl.String, "item": pl.String}).sink_parquet(out)
-    elif form == "jsonl":
-        frame.write_ndjson(out)
-    else:
-        frame.write_csv(out, quote_style="non_numeric")
+        return
+    for start in range(0, len(frame) or 1, BLOCK_ROWS):
+        rows = frame.slice(start, BLOCK_ROWS)
+        if form == "jsonl":
+            text = rows.write_ndjson()
+        else:
+            text = rows.write_csv(include_header=start == 0, quote_style="non_numeric")
+        # Written from here, a closed pipe or a full disk is the usual OSError.
+        out.write(text.encode())
 
 
 def _ids(ids: IdColumn, form: str) -> pl.Series:
     names = pl.Series(ids.names, dtype=pl.String)
     if form == "csv":
-        fragile = names.str.contains(r"^\s|\s$|\r").arg_true().to_numpy()
-        for code in fragile[pl.Series(fragile).is_in(pl.Series(ids.codes).implode())][:1]:
+        used = names.filter(np.bincount(ids.codes, minlength=len(names)) > 0)
+        for name in used.filter(used.str.contains(r"^\s|\s$|\r")).head(1):
             raise ValueError(
-                f"CSV would lose the white space in the id {shown(ids.names[code])}; "
+                f"CSV would lose the white space in the id {shown(name)}; "
                 "export as jsonl or parquet"
             )
         names = names.str.replace(f"({NEEDS_APOSTROPHE})", "'$1")

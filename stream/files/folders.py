@@ -22,7 +22,7 @@ def read_any(file: File, name: str, options: Options) -> Source:
     """Read a file, a folder or the root of a zip."""
     if file.is_dir():
         return _read_folder(file, name, options)
-    if file.name not in movielens.FILM_FILES:
+    if file.name.lower() not in movielens.FILM_FILES:
         return read_file(file, name, options)
     collector = Collector(options.scale)
     with errors_naming(name):

@@ -17,6 +17,10 @@ def is_array(start: str) -> bool:
     return re.match(r"\[\s*[{\]]", start) is not None
 
 
+def has_objects(start: str) -> bool:
+    return re.search(r'^\s*\{\s*"[^"]', start, re.MULTILINE) is not None
+
+
 def read_array(lines: Lines, columns: Columns) -> Iterator[Block]:
     records = _decoded(lines.rest())
     if records:
@@ -26,9 +30,10 @@ def read_array(lines: Lines, columns: Columns) -> Iterator[Block]:
 def read_lines(lines: Lines, columns: Columns) -> Iterator[Block]:
     keys = None
     for first, text in lines.blocks():
-        records = _records(text, first)
-        keys = keys or _Keys(next(_records(text, first))[1], columns)
-        yield keys.only_ratings(text, first) or keys.block(records)
+        if keys is None:
+            number, fields = next(_records(text, first))
+            keys = checked(number, _Keys, fields, columns)
+        yield keys.only_ratings(text, first) or keys.block(_records(text, first))
 
 
 def _records(text: str, first: int) -> Iterator[tuple[int, Any]]:
@@ -92,5 +97,5 @@ class _Keys:
     def _event(self, fields: Any) -> Event:
         if isinstance(fields, dict):
             renamed = {field: fields[key] for field, key in self._keys.items() if key in fields}
-            fields = {"type": self._kind, **fields, **renamed}
+            fields = {"type": "rating" if "rating" in fields else self._kind, **fields, **renamed}
         return parse_event(fields, ANY_RATING)

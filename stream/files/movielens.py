@@ -2,6 +2,7 @@
 
 import csv
 import html
+import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
@@ -43,7 +44,7 @@ FILM_FILES: dict[str, Callable[[str], Event]] = {
 
 
 def read_films(file: File) -> list[Event]:
-    parse = FILM_FILES[file.name]
+    parse = FILM_FILES[file.name.lower()]
     return [checked(n, parse, line) for n, line in enumerate(_lines(file), 1) if line]
 
 
@@ -72,4 +73,4 @@ def _lines(file: File) -> list[str]:
     readings = charset_normalizer.from_bytes(
         file.read_bytes(), steps=1, threshold=100, cp_isolation=["utf_8", "latin_1"]
     )
-    return [line.strip() for line in str(readings.best()).split("\n")]
+    return [line.strip() for line in io.StringIO(str(readings.best()), newline=None)]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-import polars as pl
+from polars.exceptions import PolarsError
 
 File = Path | zipfile.Path
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (EOFError, OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, PolarsError)
 
 
 class RowError(ValueError):
@@ -48,7 +48,9 @@ def errors_naming(name: str, unit: str = "line") -> Iterator[None]:
         yield
     except RowError as error:
         raise ValueError(f"{name}, {unit} {error.number}: {error}") from None
-    except (*_DAMAGE, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno:
+            raise  # the system's complaint, not a decompressor's
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{name}: the file is damaged or cut short ({cause})") from None
     except ValueError as error:

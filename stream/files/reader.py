@@ -55,7 +55,7 @@ def _blocks(binary: IO[bytes], file_name: str, options: Options) -> tuple[str, I
     lines = Lines(binary, options.encoding)
     if json_events.is_array(lines.peek()):
         return "event", json_events.read_array(lines, columns)
-    if lines.peek().startswith("{"):
+    if json_events.has_objects(lines.peek()):
         return "line", json_events.read_lines(lines, columns)
     frames = read_delimited(lines, columns, file_name)
     return "line", (block_of(kind, frame, times, from_text=True) for kind, frame in frames)
