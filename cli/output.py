@@ -9,18 +9,16 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from rich import box
-from rich.console import Console
-from rich.table import Table
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # Control codes, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _UNWRAPPED = 10_000
-
-messages = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 
 def plain(text: object) -> str:
@@ -48,6 +46,9 @@ def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", digits: int = 3
 ) -> None:
     """Print a table. Numbers are set right, floats with `digits` decimals, and None is blank."""
+    from rich import box
+    from rich.table import Table
+
     rows = list(rows)
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
@@ -58,7 +59,14 @@ def print_table(
     if title:
         say(title)
     width = None if sys.stdout.isatty() else _UNWRAPPED
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    _console(width=width).print(table)
+
+
+def _console(**options: Any) -> "Console":
+    """Rich is imported late, so that a one-line answer does not wait for it."""
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False, **options)
 
 
 def _cell(value: Any, digits: int) -> str:
@@ -74,7 +82,7 @@ def working(text: str) -> Iterator[Callable[[str], None]]:
     """A spinner in a terminal, for work of unknown length. Yields a way to change its text."""
     from rich.text import Text
 
-    with messages.status(Text(plain(text))) as spinner:
+    with _console(stderr=True).status(Text(plain(text))) as spinner:
         yield lambda update: spinner.update(Text(plain(update)))
 
 
@@ -83,6 +91,7 @@ def progress(text: str, total: int) -> Iterator[Callable[[int], None]]:
     """A progress bar in a terminal. Yields the function that advances it."""
     from rich import progress as bars
 
+    messages = _console(stderr=True)
     with bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),

@@ -171,7 +171,7 @@ def _interrupt_deferred() -> Iterator[None]:
     finally:
         interrupted = signal.signal(signal.SIGINT, usual) is not defer
     if interrupted:
-        raise KeyboardInterrupt
+        signal.raise_signal(signal.SIGINT)
 
 
 def _summarise(source: "Source", where: str, seconds: float, as_json: bool) -> None:

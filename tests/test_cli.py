@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
 
@@ -61,7 +62,8 @@ def process(*arguments, check=True, **options):
 def events(tmp_path_factory):
     """A file with every kind of event."""
     generated = [event for batch in batches(generate(3_000)) for event in each_event(batch)]
-    records = msgspec.to_builtins(generated) + [
+    records = [
+        *msgspec.to_builtins(generated),
         {"type": "item", "item": "1", "title": HOSTILE},
         {"user": "=007", "item": "1", "rating": 4.25},
         {"user": "007", "item": "1", "rating": 2},
@@ -210,7 +212,11 @@ def test_public_data_replays(run, data, name, options, ratings, trust):
 def test_ctrl_c_loses_nothing_that_was_sent(run, tmp_path):
     (tmp_path / "long.csv").write_text("".join(f"u{n},x,3\n" for n in range(100_000)))
     arguments = ["replay", "long.csv", "--state", "model", "--rate", "200"]
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as replay:
+    # A test run in the background would hand down an ignored SIGINT.
+    listening = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=listening
+    ) as replay:
         try:
             until(lambda: run("status", "--state", "model").code == 0, "the first commit")
             replay.send_signal(signal.SIGINT)
