@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from .demo import demo
+from .evaluate import evaluate
 from .export import export
 from .lists import recommend, similar, trending
 from .output import note
@@ -40,6 +41,7 @@ app.command()(similar)
 app.command()(trending)
 app.command()(status)
 app.command()(export)
+app.command()(evaluate)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,1 @@
+"""Offline evaluation: protocols, peers, experiments and their report."""

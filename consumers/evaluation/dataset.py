@@ -1,0 +1,127 @@
+"""A source made ready for evaluation: its ratings in stream order, and what is known beside."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...methods.recommender import Recommender
+from ...stream.events import Delete, Event, Forget, Item, Trust
+from ...stream.replay import batches, in_time_order
+from ...stream.source import Source
+from ...stream.table import IdColumn, RatingTable
+from ...stream.values import Scale
+
+Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    scale: Scale
+    ratings: RatingTable
+    """In the order in which they are learned."""
+    items: list[Item]
+    trust: list[Trust]
+    order: str
+    """Where that order comes from: "time", "shuffled" or "file"."""
+
+    @classmethod
+    def of(cls, source: Source, seed: int = 0, shuffle: bool = True) -> "Dataset":
+        """Ratings with times go by time. The rest are shuffled: files are often grouped by user."""
+        source = _after_removals(source)
+        ratings = in_time_order(source.ratings)
+        if len(ratings) < 2:
+            raise ValueError(f"{source.name} has too few ratings to evaluate")
+        if ratings.timestamps[0] < ratings.timestamps[-1]:
+            order, ratings = "time", _without_copies(ratings)
+        else:
+            order, ratings = "shuffled" if shuffle else "file", untimed(latest(ratings))
+            if shuffle:
+                ratings = ratings[np.random.default_rng(seed).permutation(len(ratings))]
+        # Every method chooses among the same candidates, and peers know nothing of hiding.
+        items = [msgspec.structs.replace(item, hidden=None) for item in source.items]
+        return cls(source.name, source.scale, ratings, items, source.trust, order)
+
+    def sampled(self, most: int, seed: int) -> "Dataset":
+        """All the ratings of randomly drawn users, until there are about `most`."""
+        users = self.ratings.users
+        drawn = np.random.default_rng(seed).permutation(len(users.names))
+        sizes = counts_of(users)[drawn]
+        kept = np.zeros(len(drawn), np.bool_)
+        kept[drawn[sizes.cumsum() - sizes < most]] = True
+        return replace(self, ratings=self.ratings[kept[users.codes]])
+
+
+def counts_of(ids: IdColumn) -> Integers:
+    """The number of rows, by code."""
+    return np.bincount(ids.codes, minlength=len(ids.names))
+
+
+def sum_before(codes: Integers, values: NDArray[Any]) -> NDArray[Any]:
+    """For each row, the sum of the values in the earlier rows with the same code."""
+    order = np.argsort(codes, kind="stable")
+    running = values[order].cumsum() - values[order]
+    sizes = np.bincount(codes)
+    sums = np.empty_like(running)
+    sums[order] = running - running[np.repeat(sizes.cumsum() - sizes, sizes)]
+    return sums
+
+
+def count_before(codes: Integers) -> Integers:
+    return sum_before(codes, np.ones(len(codes), np.int64))
+
+
+def pair_codes(table: RatingTable) -> Integers:
+    return table.users.codes.astype(np.int64) * len(table.items.names) + table.items.codes
+
+
+def latest(table: RatingTable) -> RatingTable:
+    """Only the last row of each pair, so that no pair can fall on both sides of a split."""
+    _, from_end = np.unique(pair_codes(table)[::-1], return_index=True)
+    return table[np.sort(len(table) - 1 - from_end)]
+
+
+def untimed(table: RatingTable) -> RatingTable:
+    return replace(table, timestamps=np.full(len(table), np.nan))
+
+
+def joined(first: RatingTable, second: RatingTable) -> RatingTable:
+    """One table after the other. The first one's ids keep their codes."""
+    return RatingTable(
+        _joined_ids(first.users, second.users),
+        _joined_ids(first.items, second.items),
+        np.concatenate([first.ratings, second.ratings]),
+        np.concatenate([first.timestamps, second.timestamps]),
+    )
+
+
+def _joined_ids(first: IdColumn, second: IdColumn) -> IdColumn:
+    code_of = {name: code for code, name in enumerate(first.names)}
+    codes = np.array([code_of.setdefault(name, len(code_of)) for name in second.names], np.int32)
+    return IdColumn(np.concatenate([first.codes, codes[second.codes]]), list(code_of))
+
+
+def _without_copies(table: RatingTable) -> RatingTable:
+    """A row that repeats its pair's last rating and time is the same event, sent twice."""
+    pairs = pair_codes(table)
+    order = np.argsort(pairs, kind="stable")
+    columns = pairs, table.ratings, table.timestamps
+    is_copy = np.logical_and.reduce([np.diff(column[order]) == 0 for column in columns])
+    return table[np.delete(np.arange(len(table)), order[1:][is_copy])]
+
+
+def _after_removals(source: Source) -> Source:
+    """A stream with deletes or forgets is evaluated on the ratings that it leaves."""
+    if not any(isinstance(event, Delete | Forget) for _, event in source.others):
+        return source
+    model = Recommender(source.scale)
+    for batch in batches(source):
+        model.ingest(batch)
+    gone = {event.user for _, event in source.others if isinstance(event, Forget)}
+    trust = [event for event in source.trust if not gone & {event.user, event.trustee}]
+    kept: list[Event] = [*source.items, *trust]
+    return replace(source, ratings=model.current_ratings(), others=[(0, event) for event in kept])
