@@ -44,8 +44,8 @@ class Header(msgspec.Struct):
     partition: int
     source: dict[str, Any]
     key: bytes
-    ratings: int
-    trust: int
+    sizes: dict[str, int]
+    """How many entries, ids and so on there are, by kind: a missing block shows."""
 
 
 @dataclass
@@ -79,16 +79,8 @@ class Progress:
 
 def changed_blocks(state: State, old: Progress, new: Progress) -> Iterator[Block]:
     """The blocks that bring a store from `old` to `new`, which is the state's progress now."""
-    ratings, trust = state.ratings.log.length, state.trust.log.length
-    header = Header(
-        state.settings,
-        state.clock,
-        state.partition,
-        state.source,
-        state.forgotten.key,
-        ratings,
-        trust,
-    )
+    order, key = (state.clock, state.partition), state.forgotten.key
+    header = Header(state.settings, *order, state.source, key, _sizes(state))
     yield "header", 0, msgpack.encode(header)
 
     for kind, log in _logs(state):
@@ -139,17 +131,33 @@ def restore(read: Reader, changes: dict[str, Any]) -> State:
         Vocabulary([name for content in read(kind) for name in msgpack.decode(content)])
         for kind in ("users", "items")
     )
+    if (len(state.users), len(state.items)) != (header.sizes["users"], header.sizes["items"]):
+        raise DamagedError("ids are missing")
     state.fit()
     for content in read("details"):
         for item, details in msgpack.decode(content, type=dict[int, Details]).items():
             state.catalogue.put(item, details)
     for kind, log in _logs(state):
-        _restore_log(log, getattr(header, kind), read(kind))
+        _restore_log(log, header.sizes[kind], read(kind))
+    if _sizes(state) != header.sizes:
+        raise DamagedError("blocks are missing")
+    for _, log in _logs(state):
+        log.reindex()
     return state
 
 
 def _logs(state: State) -> tuple[tuple[str, PairLog], ...]:
     return ("ratings", state.ratings.log), ("trust", state.trust.log)
+
+
+def _sizes(state: State) -> dict[str, int]:
+    return {
+        **{kind: log.length for kind, log in _logs(state)},
+        "users": len(state.users),
+        "items": len(state.items),
+        "details": len(state.catalogue.details),
+        "forgotten": len(state.forgotten.history),
+    }
 
 
 def _covering(start: int, end: int) -> range:
@@ -177,8 +185,4 @@ def _restore_log(log: PairLog, length: int, contents: Iterable[bytes]) -> None:
         for name in _FIELDS:
             getattr(log, name)[span] = entries[name]
         log.length = span.stop
-    lefts, rights = len(log.left_mentions), len(log.right_mentions)
-    if log.length != length or log.left.max() >= lefts or log.right.max() >= rights:
-        raise DamagedError("blocks are missing")
     log.status[:length][log.left[:length] == 0] = ERASED
-    log.reindex()

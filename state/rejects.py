@@ -40,6 +40,10 @@ class Rejects:
         self.total += 1
         self.version += 1
 
+    def clear(self) -> None:
+        self.total, self.kept = 0, []
+        self.version += 1
+
     def purge(self, user: str) -> None:
         """Drop the records that mention the id anywhere: a broken one has no fields to go by."""
         if not self.kept:
