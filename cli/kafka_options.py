@@ -1,30 +1,25 @@
 """The Kafka options that `serve` and `replay` share, gathered into one `KafkaSettings`."""
 
 import functools
-import inspect
 import os
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from ..stream.kafka_settings import SASL_MECHANISMS, KafkaSettings
+from .options import option
 
 Command = Callable[..., None]
 
 
-def _option(flag: str, kind: Any, default: Any, text: str, **more: Any) -> inspect.Parameter:
+def _option(flag: str, kind: Any, default: Any, text: str, **more: Any) -> Parameter:
     name = flag.removeprefix("--").replace("-", "_")
-    option = typer.Option(
-        flag, help=text, envvar=f"TRUSTREAM_{name.upper()}", rich_help_panel="Kafka", **more
-    )
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-    )
+    annotation = Annotated[kind, option(flag, text, "Kafka", **more)]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _file(flag: str, text: str) -> inspect.Parameter:
+def _file(flag: str, text: str) -> Parameter:
     return _option(flag, Path | None, None, text, exists=True, dir_okay=False)
 
 
@@ -75,12 +70,12 @@ def with_kafka_options(*, following: bool) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            given = {field: arguments.pop(option.name) for field, option in options.items()}
+            given = {field: arguments.pop(source.name) for field, source in options.items()}
             command(**arguments, kafka=None if given["servers"] is None else _settings(**given))
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "kafka"]
+        own = [p for p in signature(command).parameters.values() if p.name != "kafka"]
         parameters = [*own, *options.values()]
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 

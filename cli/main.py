@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
+from .backup import backup
 from .demo import demo
 from .evaluate import evaluate
 from .export import export
 from .lists import recommend, similar, trending
 from .output import note
 from .predict import explain, predict
+from .rejects import rejects
 from .replay import replay
 from .serve import serve
 from .status import status
@@ -42,6 +44,8 @@ app.command()(trending)
 app.command()(status)
 app.command()(export)
 app.command()(evaluate)
+app.command()(backup)
+app.command()(rejects)
 
 
 @app.callback(invoke_without_command=True)

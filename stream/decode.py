@@ -92,8 +92,7 @@ class RecordDecoder:
     def _renamed(self, fields: Any) -> Any:
         if not self._names or not isinstance(fields, dict):
             return fields
-        taken = {*self._names, *self._names.values()}
-        return {name: value for name, value in fields.items() if name not in taken} | {
+        return {name: value for name, value in fields.items() if name not in self._names} | {
             ours: fields[theirs] for ours, theirs in self._names.items() if theirs in fields
         }
 

@@ -10,15 +10,22 @@ from .kafka_settings import KafkaSettings
 
 REQUEST_SECONDS = 10
 
+_REFUSALS = (
+    errors.AuthorizationError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+)
+
 
 class _LastComplaint(logging.Handler):
-    """kafka-python only logs why it could not connect (refused, a bad certificate)."""
+    """kafka-python only logs why it could not connect (a bad certificate, a wrong password)."""
 
-    cause = "no answer"
+    cause: object = "no answer"
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Connection failed"):
-            self.cause = record.getMessage().removeprefix("Connection failed: ")
+        match record.args:
+            case (_, Exception() as error, _) if record.msg.startswith("Bootstrap connection"):
+                self.cause = error
 
 
 def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any) -> Any:
@@ -34,9 +41,13 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
             **options,
         )
     except errors.KafkaTimeoutError:
-        raise ConnectionError(
-            f"cannot reach Kafka at {settings.servers}: {complaint.cause}"
-        ) from None
+        if isinstance(complaint.cause, _REFUSALS):
+            raise as_os_error(complaint.cause, settings) from None
+        message = f"cannot reach Kafka at {settings.servers}: {complaint.cause}"
+        if "disconnected" in message:
+            # A broker hangs up after a failed login, and kafka-python may drop its last answer.
+            message += "; check the TLS and SASL options and the password"
+        raise ConnectionError(message) from None
     except errors.KafkaError as error:
         raise as_os_error(error, settings) from None
     finally:
@@ -45,6 +56,6 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
 
 def as_os_error(error: Exception, settings: KafkaSettings) -> OSError:
     """A `PermissionError` where trying again cannot help, and otherwise a `ConnectionError`."""
-    if isinstance(error, errors.SaslAuthenticationFailedError | errors.AuthorizationError):
+    if isinstance(error, _REFUSALS):
         return PermissionError(f"Kafka at {settings.servers} refused access: {error}")
     return ConnectionError(f"Kafka at {settings.servers}, topic {settings.topic}: {error}")

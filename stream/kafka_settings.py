@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from .events import Event, Rating
+from .events import Event
 from .values import shown
 
 SASL_MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
-FIELDS = ("type", *dict.fromkeys(f for kind in get_args(Event) for f in kind.__struct_fields__))
 
-_RATING_FIELDS = ("type", *Rating.__struct_fields__)
+_FIELDS_BY_KIND = [("type", *kind.__struct_fields__) for kind in get_args(Event)]
+_FIELDS = dict.fromkeys(name for fields in _FIELDS_BY_KIND for name in fields)
 _SERVER = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:(?P<port>\d{1,5}))?")
 _TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
@@ -59,13 +59,13 @@ class KafkaSettings:
 
     def _check_fields(self) -> None:
         for ours, theirs in self.fields.items():
-            if ours not in FIELDS:
-                raise ValueError(f"events have no field {shown(ours)}, only {', '.join(FIELDS)}")
+            if ours not in _FIELDS:
+                raise ValueError(f"events have no field {shown(ours)}, only {', '.join(_FIELDS)}")
             if not theirs:
                 raise ValueError(f"give the topic's name for {ours}, as in --field user=userId")
-        names = [self.fields.get(ours, ours) for ours in _RATING_FIELDS]
-        if len(set(names)) < len(names):
-            raise ValueError(f"{', '.join(_RATING_FIELDS)} need different names in the topic")
+        for fields in _FIELDS_BY_KIND:
+            if len({self.fields.get(ours, ours) for ours in fields}) < len(fields):
+                raise ValueError(f"{', '.join(fields)} need different names; add a --field")
 
     def _servers(self) -> list[str]:
         return [server.strip() for server in self.servers.split(",")]

@@ -43,7 +43,7 @@ class EventProducer:
     """A thread-safe producer, which retries for `patience` seconds while a broker is away."""
 
     def __init__(self, settings: KafkaSettings, patience: float = 120) -> None:
-        self._settings = settings
+        self._settings, self._patience = settings, patience
         self._producer = connect(
             KafkaProducer,
             settings,
@@ -51,7 +51,6 @@ class EventProducer:
             delivery_timeout_ms=int(patience * 1000),
             max_block_ms=REQUEST_SECONDS * 1000,
             batch_size=256 * 1024,
-            linger_ms=20,  # No send waits this out at its end: it flushes.
             metrics_enabled=False,
         )
 
@@ -70,10 +69,9 @@ class EventProducer:
             while chunk := list(islice(remaining, CHUNK_RECORDS)):
                 unconfirmed.append(self._hand_over(chunk))
                 if len(unconfirmed) > 2:
-                    _confirm(unconfirmed.popleft(), ends)
-            self._producer.flush()
+                    self._confirm(unconfirmed.popleft(), ends)
             for deliveries in unconfirmed:
-                _confirm(deliveries, ends)
+                self._confirm(deliveries, ends)
         except errors.KafkaError as error:
             raise as_os_error(error, self._settings) from None
         return ends
@@ -92,6 +90,12 @@ class EventProducer:
             deliveries.append(send(topic, self._value(event), _to_json(key), None, partition, now))
         return deliveries
 
+    def _confirm(self, deliveries: list[Any], ends: dict[int, int]) -> None:
+        """Not by `flush`, which returns normally after a failed delivery, and can hang for good."""
+        for delivery in deliveries:
+            record = delivery.value or delivery.get(self._patience)
+            ends[record.partition] = record.offset + 1
+
     def _value(self, event: Event) -> bytes:
         if not (names := self._settings.fields):
             return _to_json(event)
@@ -108,7 +112,11 @@ class EventProducer:
             ) from None
 
     def close(self) -> None:
-        self._producer.close(timeout=1)
+        try:
+            self._producer.close(timeout=1)
+        except errors.KafkaTimeoutError:
+            # With records undelivered, `close` gives up and leaves its thread retrying them.
+            self._producer._sender.force_close()
 
     def __enter__(self) -> Self:
         return self
@@ -124,10 +132,3 @@ def _one_by_one(events: Iterable[Event | RatingTable]) -> Iterator[Event]:
                 yield from event[start : start + CHUNK_RECORDS]
         else:
             yield event
-
-
-def _confirm(deliveries: list[Any], ends: dict[int, int]) -> None:
-    """`flush` returns normally after a failed delivery; only the record's own future tells."""
-    for delivery in deliveries:
-        record = delivery.value or delivery.get()
-        ends[record.partition] = record.offset + 1

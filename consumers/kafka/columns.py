@@ -2,7 +2,7 @@
 
 The library builds several objects a record, which is most of a poll's time. It also fails
 for good on two things that a topic may hold: a transaction marker that compaction has emptied, and
-a header name that is not UTF-8. This is the only use of its internals, and why its version is held.
+a header name that is not UTF-8. This uses its internals, which is why its version is held.
 """
 
 from collections.abc import Iterator

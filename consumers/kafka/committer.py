@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 COMMIT_SECONDS = 1.0
 LULL_SECONDS = 0.1
 TRIAL_LULL_SECONDS = 0.5
+# A commit also finishes the purge of a forgotten user that a running backup has held up.
+IDLE_COMMIT_SECONDS = 10.0
 
 
 class Committer:
@@ -50,9 +52,9 @@ class Committer:
                 log.error("cannot store the state, and will keep trying: %s", error)
 
     def _is_due(self) -> bool:
-        if self.applied is self.durable:
-            return False
         now = time.monotonic()
+        if self.applied is self.durable and not self.problem:
+            return now > self._tried_at + IDLE_COMMIT_SECONDS
         overdue, lull = now > self._tried_at + COMMIT_SECONDS, now - self._applied_at
         if self.problem:
             return overdue

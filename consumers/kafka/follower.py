@@ -75,6 +75,7 @@ class Follower:
             self._committer.mark(Bookmark(trial=Trial()))
         self._lag: int | None = None
         self._waiting: str | None = None
+        self._outage: str | None = None
         self._next_reject_log = 0.0
         self._failed_trial = False
         self._producer: EventProducer | None = None
@@ -100,9 +101,10 @@ class Follower:
         if self._storing.is_alive():
             self._storing.join()
         try:
-            with self._model.lock:
-                if self._committer.durable or not self._failed_trial:
-                    self._committer.commit()
+            with self._model.lock:  # Waits out the last poll to be applied.
+                worth_storing = self._committer.durable or not self._failed_trial
+            if worth_storing:
+                self._committer.commit()
             self._reader.tell(self._stored_positions())
         finally:
             self._reader.close()
@@ -133,12 +135,19 @@ class Follower:
         `arrived` is the time that was given to the events that came without one. After an
         `OSError` they may or may not be in the topic, and publishing them again is safe.
         """
-        if reason := self.failure or self.problem:
+        if reason := self.failure or self.problem or self._outage:
             raise OSError(reason)
         with self._opening:
-            self._producer = self._producer or EventProducer(self._settings, PUBLISH_SECONDS)
+            producer = self._producer or EventProducer(self._settings, PUBLISH_SECONDS)
+            self._producer = producer
         read = self._committer.applied.positions
-        ends = self._producer.send(_keeping_order(events, arrived))
+        try:
+            ends = producer.send(_keeping_order(events, arrived))
+        except OSError:
+            # After some errors an idempotent producer refuses all further sends.
+            self._producer = None
+            producer.close()
+            raise
         if any(end <= read.get(partition, 0) for partition, end in ends.items()):
             raise OSError(f"topic {self._settings.topic} is not the one that this state has read")
         self.wait_until_stored(ends)
@@ -179,13 +188,15 @@ class Follower:
         while True:
             self._reader.tell(Job(self._settings, self._model.scale, self._committer.applied))
             for message in self._reader.messages():
+                self._outage = None
                 with self._model.lock:
                     if not self._stopping.is_set():
                         self._handle(message)
             status = self._reader.close()
             if self._stopping.is_set():
                 return
-            self._pause(self._waiting or f"the reader process ended with status {status}")
+            self._outage = self._waiting or f"the reader process ended with status {status}"
+            self._pause(self._outage)
             if self._stopping.wait(RESTART_SECONDS):
                 return
             self._reader = ReaderProcess()

@@ -1,0 +1,26 @@
+"""`trustream backup`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import option
+from .output import say
+
+
+def backup(
+    destination: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    state: Annotated[Path, option("--state", "The folder that holds the model.", metavar="DIR")],
+) -> None:
+    """Copy a state, with its Kafka positions, even while a service writes to it.
+
+    The copy is a state folder like any other.
+
+    Examples:
+      trustream backup --state model backups/monday
+    """
+    from ..state import database
+
+    database.backup(state, destination)
+    say(f"Copied {state} to {destination}")
