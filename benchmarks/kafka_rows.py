@@ -1,0 +1,201 @@
+"""The three speed measurements that need a broker, each with its peer beside it.
+
+    python -m benchmarks.kafka_rows ml-100k
+
+Every function takes a running broker and ratings, makes its own topics, and measures once.
+"""
+
+import http.client
+import json
+import multiprocessing
+import random
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+from urllib.parse import urlencode, urlsplit
+
+import numpy as np
+from kafka import KafkaConsumer, TopicPartition
+
+from tests.broker import Broker
+from tests.serving import Served, until
+from trustream.consumers.service.service import Service
+from trustream.methods.durable import DurableRecommender
+from trustream.stream.kafka_settings import KafkaSettings
+from trustream.stream.producer import EventProducer
+from trustream.stream.replay import batches, each_event, in_time_order
+from trustream.stream.sources import read_source
+
+PARTITIONS = 3
+RATE = 5_000
+# A paced run lasts SECONDS, of which the first is not counted.
+SECONDS = 8
+
+
+class Figures(NamedTuple):
+    peer: float
+    product: float
+
+
+def ingest_rate(broker, source):
+    """Events a second from a full topic: a bare poll loop, and a service that also stores them
+    and then makes 1,000 predictions. Both clocks include connecting, and neither includes imports.
+    """
+    settings = KafkaSettings(broker.address, broker.topic(PARTITIONS))
+    with EventProducer(settings) as producer:
+        ends = producer.send([in_time_order(source.ratings)])
+    count = len(source.ratings)
+    users, items = zip(*_random_pairs(source, 1_000), strict=True)
+
+    start = time.perf_counter()
+    with _bare_consumer(settings) as consumer:
+        _poll(consumer, count)
+        peer = count / (time.perf_counter() - start)
+
+    with _service(settings, source) as service:
+        start = time.perf_counter()
+        service.start()
+        service._follower.wait_until_stored(ends, timeout=600)
+        service.model.predict_many(users, items)
+        return Figures(peer, count / (time.perf_counter() - start))
+
+
+def predict_p99_while_ingesting(broker, source):
+    """Seconds for `GET /v1/predict` at the 99th percentile: idle, and at 5,000 events a second.
+
+    The service starts with all but the ratings of the paced run. The idle figure is taken after
+    that run, on all the ratings.
+    """
+    settings = KafkaSettings(broker.address, broker.topic(PARTITIONS))
+    ratings = in_time_order(source.ratings)
+    with EventProducer(settings) as producer:
+        producer.send([ratings[: -RATE * SECONDS]])
+    pairs = _random_pairs(source, 20_000)
+    arguments = "--scale", *source.scale, "--kafka", settings.servers, "--topic", settings.topic
+    with tempfile.TemporaryDirectory() as folder, Served(folder, *arguments) as service:
+        _predict_p99(service.url, pairs, 2)
+        with _paced(settings, replace(source, ratings=ratings[-RATE * SECONDS :], others=[])):
+            _predict_p99(service.url, pairs, 1)
+            busy = _predict_p99(service.url, pairs, SECONDS - 1)
+        until(lambda: service.get("/v1/status")["events"] == len(ratings))
+        _predict_p99(service.url, pairs, 1)
+        return Figures(_predict_p99(service.url, pairs, SECONDS - 1), busy)
+
+
+def produce_to_visible_p99(broker, source):
+    """Seconds at the 99th percentile from just before `send`, at 5,000 events a second, until a
+    bare poll returns the record, and until the service's model holds the rating.
+    """
+    stream = replace(source, ratings=in_time_order(source.ratings)[: RATE * SECONDS], others=[])
+
+    settings = KafkaSettings(broker.address, broker.topic(PARTITIONS))
+    with _bare_consumer(settings) as consumer, _paced(settings, stream):
+        polls = _poll(consumer, len(stream))
+    peer = [seen - json.loads(value)["timestamp"] for seen, values in polls for value in values]
+
+    settings, ingests = KafkaSettings(broker.address, broker.topic(PARTITIONS)), []
+    with _service(settings, source) as service:
+        ingest = service.model.ingest
+
+        def timed_ingest(events, partition):
+            ingest(events, partition)
+            ingests.append((time.time(), events))
+
+        service.model.ingest = timed_ingest
+        service.start()
+        with _paced(settings, stream):
+            pass
+        until(lambda: service.events == len(stream))
+    product = [seen - event.timestamp for seen, events in ingests for event in each_event(events)]
+    return Figures(*(float(np.quantile(delays[RATE:], 0.99)) for delays in (peer, product)))
+
+
+def _random_pairs(source, count):
+    choose, ratings = random.Random(0).choice, source.ratings
+    return [(choose(ratings.users.names), choose(ratings.items.names)) for _ in range(count)]
+
+
+def _bare_consumer(settings):
+    consumer = KafkaConsumer(bootstrap_servers=settings.servers)
+    consumer.assign([TopicPartition(settings.topic, number) for number in range(PARTITIONS)])
+    consumer.seek_to_beginning()
+    return consumer
+
+
+def _poll(consumer, count):
+    polls = []
+    while count > 0:
+        for records in consumer.poll(1_000).values():
+            polls.append((time.time(), [record.value for record in records]))
+            count -= len(records)
+    return polls
+
+
+@contextmanager
+def _service(settings, source):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        DurableRecommender(folder, source.scale) as stored,
+    ):
+        service = Service(stored, settings)
+        stored.model.warm_up()
+        time.sleep(2)  # For the reader process to finish its imports, as it does in `serve`.
+        try:
+            yield service
+        finally:
+            service.stop()
+
+
+@contextmanager
+def _paced(settings, source):
+    """Another process sends the ratings at RATE, each stamped with its time of sending."""
+    processes = multiprocessing.get_context("spawn")
+    begun = processes.Event()
+    sender = processes.Process(target=_send_paced, args=(settings, source, begun))
+    sender.start()
+    try:
+        assert begun.wait(120), "the producer did not start"
+        yield
+    finally:
+        sender.join()
+    assert sender.exitcode == 0
+
+
+def _send_paced(settings, source, begun):
+    with EventProducer(settings) as producer:
+        begun.set()
+        for [table] in batches(source, rate=RATE):
+            producer.send([replace(table, timestamps=np.full(len(table), time.time()))])
+
+
+def _predict_p99(url, pairs, seconds):
+    """One client asks again as soon as it has an answer."""
+    delays, end = [], time.perf_counter() + seconds
+    with closing(http.client.HTTPConnection(urlsplit(url).netloc)) as connection:
+        while time.perf_counter() < end:
+            user, item = pairs[len(delays) % len(pairs)]
+            path = "/v1/predict?" + urlencode({"user": user, "item": item})
+            start = time.perf_counter()
+            connection.request("GET", path)
+            answer = connection.getresponse()
+            answer.read()
+            delays.append(time.perf_counter() - start)
+            assert answer.status == 200
+    return float(np.quantile(delays, 0.99))
+
+
+def main():
+    source = read_source(sys.argv[1])
+    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
+        for measure in (ingest_rate, predict_p99_while_ingesting, produce_to_visible_p99):
+            peer, product = measure(broker, source)
+            print(
+                f"{measure.__name__}: peer {peer:.6g}, product {product:.6g}, {product / peer:.2f}x"
+            )
+
+
+if __name__ == "__main__":
+    main()
