@@ -2,11 +2,12 @@
 
 from ..state.jit import inlined, inner
 from ..state.lists import others_of, total_size, values_of
-from ..state.rows import ABSENT, SUMS
+from ..state.rows import ABSENT
 from ..state.settings import TIE, UNIT
 from ..state.similarity import row_similarities, similarities
 from ..state.state import State
 from ..state.struct import Codes, Floats, Struct, Values
+from ..state.sums import overlap_at
 
 STATED, SIMILARITY, ACCURACY = range(3)
 
@@ -84,7 +85,7 @@ def _similar(edges: Edges, truster: int, wanted: Codes) -> None:
     else:
         users, sums = row_similarities(state.user_rows, truster, state.min_overlap, trust)
         for slot in range(len(users)):
-            _link(edges, users[slot], trust[slot], sums[SUMS * slot], rated)
+            _link(edges, users[slot], trust[slot], overlap_at(sums, slot), rated)
 
 
 @inlined
