@@ -209,6 +209,16 @@ def test_public_data_replays(run, data, name, options, ratings, trust):
     assert (status["ratings"], status["trust_statements"]) == (ratings, trust)
 
 
+def test_a_replay_through_kafka_ends_in_the_same_ratings(run, events, state, broker):
+    kafka = ("--kafka", broker.address, "--topic", broker.topic(partitions=3))
+    summary = run("replay", events, *kafka, "--json").json()
+    assert len(broker.read(kafka[-1])) == summary["events"] == len(events.read_text().splitlines())
+    with Served("followed", *kafka) as served:
+        assert served.stop() == 0
+    followed, direct = (run("export", "--state", folder).out for folder in ("followed", state))
+    assert sorted(followed.splitlines()) == sorted(direct.splitlines())
+
+
 def test_ctrl_c_loses_nothing_that_was_sent(run, tmp_path):
     (tmp_path / "long.csv").write_text("".join(f"u{n},x,3\n" for n in range(100_000)))
     arguments = ["replay", "long.csv", "--state", "model", "--rate", "200"]

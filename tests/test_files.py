@@ -177,6 +177,7 @@ def test_case_14_a_broken_row_names_its_file_line_and_cause(read, header, separa
     [
         ("1,1,1,1,5,2000-07-12\n", {}, "6 columns could be anything.*--columns"),
         ("1,1,17,5\n2,1,17,4\n", {}, "4 columns could be anything"),
+        ("1,4,242\n2,3,302\n", {}, "3 columns could be anything"),
         ("who,what,grade\na,x,3\n", {}, "among the columns 'who', 'what', 'grade'.*--columns"),
         ("user,item,score,stars\na,x,3,4\n", {}, "'score', 'stars'.*--columns rating=score"),
         (ROWS, {"columns": "user,item,rating"}, "lists 3 columns, but there are 4"),
@@ -274,7 +275,8 @@ def test_ids_stay_text_unless_all_are_whole_numbers(read, cells, ids):
     ],
 )
 def test_the_implied_scale(read, ratings, scale):
-    assert read("".join(f"a,{n},{rating}\n" for n, rating in enumerate(ratings))).scale == scale
+    rows = "".join(f"a,{n},{rating}\n" for n, rating in enumerate(ratings))
+    assert read("user,item,rating\n" + rows).scale == scale
 
 
 @pytest.mark.parametrize("stray", [-1, 6])

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
-from statistics import median
 
 import polars as pl
 
@@ -18,6 +17,8 @@ from .opening import Lines, RowError
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 SAMPLE_LINES = 100
 _UNIT_SEPARATOR = "\x1f"
+_LARGE_NUMBER = r"\d{3,}([.,]\d*)?"
+_SMALL_NUMBER = r"-?\d{1,2}([.,]\d*)?"
 _TRUST_FILE = re.compile(r"(?!.*rating)(.*[^a-z])?trusts?([^a-z].*)?", re.IGNORECASE)
 
 Rows = dict[int, list[str]]
@@ -115,12 +116,17 @@ def _usual_order(rows: list[list[str]], width: int, file_name: str) -> str | Non
     """The columns of MovieLens and of trust networks, where nothing speaks against them."""
     if _TRUST_FILE.fullmatch(file_name):
         return ",".join(("user", "trustee", "value", "timestamp")[:width]) if width <= 4 else None
-    if width == 3:
-        return "user,item,rating"
-    # Small numbers in the fourth column may as well be the ratings.
-    if width == 4 and median(len(cells[3]) for cells in rows if len(cells) == 4) > 2:
-        return "user,item,rating,timestamp"
-    return None
+    if width not in (3, 4):
+        return None
+    # Large numbers in the third column are no ratings, and small ones in the fourth may be.
+    if _mostly(rows, 2, _LARGE_NUMBER) or (width == 4 and _mostly(rows, 3, _SMALL_NUMBER)):
+        return None
+    return ",".join(("user", "item", "rating", "timestamp")[:width])
+
+
+def _mostly(rows: list[list[str]], column: int, pattern: str) -> bool:
+    matches = [bool(re.fullmatch(pattern, cells[column])) for cells in rows if len(cells) > column]
+    return 2 * sum(matches) > len(matches)
 
 
 def _single_character(text: str, separator: str) -> tuple[str, str]:
