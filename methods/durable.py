@@ -1,6 +1,5 @@
 """A recommender that lives in a state folder."""
 
-from types import TracebackType
 from typing import Any, Self
 
 from ..state.database import Folder
@@ -31,11 +30,15 @@ class DurableRecommender:
         """Make all that was applied durable. Call it without holding `model.lock`."""
         self._store.commit(self.model.state, self.model.lock)
 
+    def finish_purge(self) -> None:
+        """Complete an erasure that a reader of the folder held up. Otherwise it costs nothing."""
+        self._store.finish_purge()
+
     def close(self) -> None:
         self._store.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: type[BaseException] | BaseException | TracebackType) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()

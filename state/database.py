@@ -122,8 +122,12 @@ class Database:
 
     def empty_log(self) -> bool:
         """Clear the write-ahead log of old pages; False while a reader still needs them."""
+        execute = self._connection.execute
         with self.errors("written"):
-            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            execute("PRAGMA busy_timeout = 50")
+            is_busy = execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            execute("PRAGMA busy_timeout = 5000")
+        return not is_busy
 
     def blocks(self) -> Iterator[Block]:
         """Every block. Call it inside a transaction."""

@@ -36,7 +36,12 @@ class Store:
             self.database.write(blocks)
             self._must_purge |= progress.forgets != self._stored.forgets
             self._stored = progress
-            # 3. Rid the write-ahead log of forgotten users; behind a reader, at the next commit.
+        # 3. Rid the write-ahead log of forgotten users.
+        self.finish_purge()
+
+    def finish_purge(self) -> None:
+        """It gives up while a reader needs the log, to be called again."""
+        with self._committing:
             if self._must_purge:
                 self._must_purge = not self.database.empty_log()
 

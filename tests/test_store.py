@@ -14,7 +14,7 @@ from tests.oracle import World
 from tests.streams import streams
 from trustream import Recommender, StoreError
 from trustream.methods.durable import DurableRecommender
-from trustream.state.database import backup, read_rejects
+from trustream.state.database import Database, backup, read_rejects
 from trustream.state.rejects import Reject
 from trustream.stream.generator import generate
 
@@ -102,6 +102,19 @@ def test_a_forgotten_user_is_in_no_file(tmp_path):
     assert contents(loaded) == contents(fresh)
     total, kept = read_rejects(tmp_path)
     assert (total, [reject.offset for reject in kept]) == (81, [80])
+
+
+def test_an_erasure_that_a_reader_held_up_is_finished_later(tmp_path):
+    with DurableRecommender(tmp_path) as stored:
+        stored.model.learn_one("secret", "x", 3)
+        stored.commit()
+        with closing(Database(tmp_path)) as reader, reader.transaction("read"):
+            assert b"secret" in b"".join(reader.read("users"))
+            stored.model.forget_user("secret")
+            stored.commit()
+            assert b"secret" in bytes_in(tmp_path)
+        stored.finish_purge()
+        assert b"secret" not in bytes_in(tmp_path)
 
 
 def test_storage_is_bounded_under_re_ratings(tmp_path):
