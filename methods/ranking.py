@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..state.jit import inner, kernel, summing
+from ..state.jit import inlined, inner, kernel, summing
 from ..state.lists import entries_of, others_of, values_of
 from ..state.log import current_entry
 from ..state.rows import ABSENT
@@ -53,10 +53,15 @@ class Ranking(Struct):
     closeness: Floats
     """These three follow one neighbour's list."""
 
+    all_fans: Values
+    both: Values
+    """By profile place: the neighbours who liked it, and those who also liked a listed item."""
+
     def __init__(self, state: State) -> None:
         self.near = Neighbours(state, Constants())
         self.allocate(MOST_NEIGHBOURS * PROFILE, "shared_value", "shared_time")
         self.allocate(MOST_NEIGHBOURS, "weight", "penalty", "diagonal", "residual", "direction")
+        self.allocate(PROFILE, "all_fans", "both")
 
     def source(self, user: int, time: float) -> Source:
         state = self.near.state
@@ -154,7 +159,9 @@ def _set_equations(ranking: Ranking) -> None:
         ranking.residual[k], ranking.diagonal[k] = right_side, squares
         total += squares
     for k in range(near.count):
-        ranking.penalty[k] = near.constants.ridge * total / near.count / near.similarity[k] ** 0.5
+        ranking.penalty[k] = (
+            near.constants.ridge * total / near.count / math.sqrt(near.similarity[k])
+        )
         ranking.diagonal[k] += ranking.penalty[k]
 
 
@@ -240,7 +247,7 @@ def _find_links(ranking: Ranking, items: Codes, fans: Values, links: Values) -> 
     """
     near, shared_value = ranking.near, ranking.shared_value
     log, middle = near.state.ratings.log, int((near.state.low + near.state.high) // 2)
-    all_fans, both = near.ties[:PROFILE], near.ties[PROFILE : 2 * PROFILE]
+    all_fans, both = ranking.all_fans, ranking.both
     for place in range(PROFILE):
         all_fans[place] = 0
     for k in range(near.count):
@@ -261,7 +268,7 @@ def _find_links(ranking: Ranking, items: Codes, fans: Values, links: Values) -> 
                 best, fans[at], links[at] = telling, both[place], near.profile[place]
 
 
-@inner
-def _count_fan(values: Values, middle: int, counts: np.ndarray) -> None:
+@inlined
+def _count_fan(values: Values, middle: int, counts: Values) -> None:
     for place in range(len(counts)):
         counts[place] += values[place] > middle

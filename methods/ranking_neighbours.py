@@ -1,5 +1,6 @@
 """The first half of the default ranking: a user's latest liked items, and who else liked them."""
 
+import math
 from hashlib import blake2b
 
 import numpy as np
@@ -7,12 +8,12 @@ import numpy as np
 from ..state.jit import inner
 from ..state.lists import entries_of, others_of, values_of
 from ..state.state import State
-from ..state.struct import Codes, Floats, Ints, Struct, Values
+from ..state.struct import Codes, Floats, Struct, Values
 from ..state.vocabulary import Vocabulary
 from .ranking_constants import DISLIKED_UP_TO, MOST_NEIGHBOURS, PROFILE, Constants
 from .selection import top
 
-_LOT_BYTES = 5
+_LOT_BYTES = 6
 
 
 def likings(state: State) -> Floats:
@@ -23,9 +24,9 @@ def likings(state: State) -> Floats:
 
 
 class _Lots(Struct):
-    """A hash of each id. It settles ties at a cut, where codes would bring in arrival order."""
+    """A hash of each id, from 0 to 1. It settles ties at a cut, where codes would go by arrival."""
 
-    lot: Ints
+    lot: Floats
 
     def __init__(self, ids: Vocabulary) -> None:
         self._ids, self._drawn = ids, 0
@@ -37,6 +38,7 @@ class _Lots(Struct):
                 self.grow(room, "lot")
             self.lot[self._drawn : len(names)] = [
                 int.from_bytes(blake2b(name.encode(), digest_size=_LOT_BYTES).digest())
+                / 256**_LOT_BYTES
                 for name in names[self._drawn :]
             ]
             self._drawn = len(names)
@@ -67,7 +69,7 @@ class Neighbours(Struct):
     """By user; zero between calls."""
     found: Codes
     scores: Floats
-    ties: Ints
+    ties: Floats
 
     def __init__(self, state: State, constants: Constants) -> None:
         self.state, self.constants, self.liking = state, constants, state.derived(likings)
@@ -81,7 +83,7 @@ class Neighbours(Struct):
         self.item_lots.draw(items)
         if len(self.overlap) < users or len(self.scores) <= items:
             self.allocate(users, "overlap")
-            self.allocate(max(users, items) + 2 * PROFILE, "found", "scores", "ties")
+            self.allocate(max(users, items) + 1, "found", "scores", "ties")
 
 
 @inner
@@ -94,7 +96,7 @@ def find_neighbours(near: Neighbours, user: int, time: float) -> None:
         other = others[k]
         if other != user:
             others[count], ties[count] = other, lot[other]
-            scores[count] = overlap[other] / float(size[other]) ** constants.activity
+            scores[count] = overlap[other] / math.sqrt(size[other] + constants.activity)
             count += 1
         overlap[other] = 0.0
 
@@ -117,7 +119,7 @@ def _find_profile(near: Neighbours, user: int) -> None:
     places, times, ties, liked = near.found, near.scores, near.ties, 0
     for k in range(len(items)):
         places[liked], times[liked] = k, time[entries[k]]
-        ties[liked] = (values[k] - low << 8 * _LOT_BYTES) + near.item_lots.lot[items[k]]
+        ties[liked] = values[k] + near.item_lots.lot[items[k]]
         liked += near.liking[values[k] - low] > 0
 
     profile = near.profile

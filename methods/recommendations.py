@@ -8,7 +8,7 @@ import numpy as np
 
 from ..state.settings import UNIT
 from ..state.state import State
-from ..state.struct import Codes, Flags, Floats, Values
+from ..state.struct import Codes, Flags, Values
 from ..state.vocabulary import NOBODY
 from ..stream.table import python_rating
 from ..stream.values import Scale, shown, to_id
@@ -18,7 +18,7 @@ from .method import Method, method_named
 from .names import FALLBACKS, PAPER_METHODS
 from .popular import counts_in, liked_now, most_rated
 from .ranking import Ranking
-from .selection import Filters, Source, leaders
+from .selection import Filters, Source, leaders, take
 from .similar import rated_alike
 from .wording import counted
 
@@ -70,7 +70,7 @@ def recommend(
             return _by_prediction(method, user, allowed, n, time)
         if method.name == "popular":
             return _listed(state, [most_rated(state, "all", time, -np.inf)], allowed, n, rate)
-        sources = _personal_sources(method, user, time, month)
+        sources = personal_sources(state, user, time, month)
         return _listed(state, sources, allowed, n, rate, banded=True)
 
 
@@ -99,11 +99,10 @@ def _query_time(state: State, time: float) -> float:
     return state.ratings.log.newest if state.ratings.count else 0.0
 
 
-def _personal_sources(
-    method: Method, user: int, time: float, month: Values | None
+def personal_sources(
+    state: State, user: int, time: float, month: Values | None = None
 ) -> Iterator[Source]:
     """Each is computed only if those before it left the list short."""
-    state = method.state
     if state.ratings.by_left.size[user]:
         yield state.derived(Ranking).source(user, time)
     yield liked_now(state, counts_in(state, "month", time) if month is None else month)
@@ -141,18 +140,13 @@ def _listed(
     rate: Rater,
     banded: bool = False,
 ) -> list[Recommendation]:
-    """Take the best of each source in turn until there are `n`."""
-    listed: list[Recommendation] = []
-    for source in sources:
-        if best := leaders(state, source.scores, source.least, allowed, n - len(listed)):
-            items = np.array([item for _, item in best], np.uint32)
-            allowed[items] = 0
-            rows = zip(best, rate(items), source.reasons(items), strict=True)
-            for (score, item), rating, reason in rows:
-                score = _BANDS[source.fallback] + score / (1 + score) if banded else score
-                listed.append(_entry(state, item, score, rating, reason, source.fallback))
-        if len(listed) == n or not allowed.any():
-            break
+    listed = []
+    for source, best in take(state, sources, allowed, n):
+        items = np.array([item for _, item in best], np.uint32)
+        rows = zip(best, rate(items), source.reasons(items), strict=True)
+        for (score, item), rating, reason in rows:
+            score = _BANDS[source.fallback] + score / (1 + score) if banded else score
+            listed.append(_entry(state, item, score, rating, reason, source.fallback))
     return listed
 
 

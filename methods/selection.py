@@ -1,14 +1,14 @@
 """Cutting a list: which items may be in it, and which of them lead."""
 
 import heapq
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..state.jit import inlined, inner, kernel
 from ..state.state import State
-from ..state.struct import Codes, Flags, Floats, Ints
+from ..state.struct import Codes, Flags, Floats
 from ..stream.events import MAX_TAG_LENGTH
 from ..stream.values import shown, to_id, to_text
 
@@ -79,6 +79,19 @@ def _mark_shown(state: State, marks: Flags) -> None:
         marks[item] = ((size[item] > 0) | (described[item] > 0)) & (hidden[item] == 0)
 
 
+def take(
+    state: State, sources: Iterable[Source], allowed: Flags, n: int
+) -> Iterator[tuple[Source, list[tuple[float, int]]]]:
+    """The leaders of each source in turn, until there are `n`. They leave `allowed`."""
+    for source in sources:
+        best = leaders(state, source.scores, source.least, allowed, n)
+        yield source, best
+        n -= len(best)
+        if not n:
+            return
+        allowed[[item for _, item in best]] = 0
+
+
 def leaders(
     state: State, given: Floats, least: float, allowed: Flags, n: int
 ) -> list[tuple[float, int]]:
@@ -99,22 +112,19 @@ def _contenders(
     given: Floats, least: float, allowed: Flags, scores: Floats, items: Codes, heap: Codes
 ) -> int:
     """Gather the best `len(heap)` items and all that tie with the last; returns how many."""
-    offered = 0
     for item in range(len(allowed)):
-        scores[offered], items[offered] = np.rint(given[item] * _DIGITS) / _DIGITS, item
-        offered += (allowed[item] > 0) & (scores[offered] > least)
-    if offered <= len(heap):
-        return offered
-    cut, count = scores[heap[top(scores[:offered], items, heap) - 1]], 0
-    for place in range(offered):
-        if scores[place] >= cut:
-            scores[count], items[count] = scores[place], items[place]
+        score = np.rint(given[item] * _DIGITS) / _DIGITS
+        scores[item] = score if (allowed[item] > 0) & (score > least) else -np.inf
+    cut, count = scores[heap[top(scores, scores, heap) - 1]], 0
+    for item in range(len(scores)):
+        if scores[item] >= cut and scores[item] > -np.inf:
+            scores[count], items[count] = scores[item], item
             count += 1
     return count
 
 
 @inner
-def top(scores: Floats, ties: Ints | Codes, best: Codes) -> int:
+def top(scores: Floats, ties: Floats, best: Codes) -> int:
     """Fill `best` with the places of the highest (score, tie), highest first; returns how many."""
     size = min(len(best), len(scores))
     for k in range(size):
@@ -125,15 +135,15 @@ def top(scores: Floats, ties: Ints | Codes, best: Codes) -> int:
     for place in range(len(scores) - size - 1, -1, -1):
         if scores[place] >= scores[best[0]] and _is_below(scores, ties, best[0], np.uint32(place)):
             best[0] = place
-            _sink(scores, ties, best, np.int64(0), size)
+            _sink(scores, ties, best, 0, size)
     for end in range(size - 1, 0, -1):
         best[0], best[end] = best[end], best[0]
-        _sink(scores, ties, best, np.int64(0), end)
+        _sink(scores, ties, best, 0, end)
     return size
 
 
-@inner
-def _sink(scores: Floats, ties: Ints | Codes, heap: Codes, parent: int, size: int) -> None:
+@inlined
+def _sink(scores: Floats, ties: Floats, heap: Codes, parent: int, size: int) -> None:
     """Restore a heap that has its lowest at the root."""
     sinking = heap[parent]
     while 2 * parent + 1 < size:
@@ -146,5 +156,5 @@ def _sink(scores: Floats, ties: Ints | Codes, heap: Codes, parent: int, size: in
 
 
 @inlined
-def _is_below(scores: Floats, ties: Ints | Codes, a: np.uint32, b: np.uint32) -> bool:
+def _is_below(scores: Floats, ties: Floats, a: np.uint32, b: np.uint32) -> bool:
     return bool((scores[a] < scores[b]) | ((scores[a] == scores[b]) & (ties[a] < ties[b])))

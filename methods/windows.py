@@ -83,7 +83,7 @@ class Window(Struct):
         return self.counts
 
     def _sweep(self, old: float, new: float, sign: int) -> None:
-        """Count in (or with a sign of -1, out) the ratings that an edge passes; backwards undoes."""
+        """Add `sign` for each rating that an edge passes, or take it back if the edge recedes."""
         if old != new:
             start, end = min(old, new), max(old, new)
             blocks = np.fromiter(self._timeline.blocks(start, end), np.int64)
