@@ -12,6 +12,7 @@ from ..state.jit import inlined, inner, kernel, summing
 from ..state.lists import entries_of, others_of, values_of
 from ..state.log import current_entry
 from ..state.rows import ABSENT
+from ..state.settings import TIE
 from ..state.state import State
 from ..state.struct import Codes, Flags, Floats, Struct, Values
 from .popular import appeal
@@ -110,7 +111,7 @@ def _score(ranking: Ranking, user: int, time: float, items: int) -> None:
     for item in range(items):
         liked = appeal(state, item)
         score = (scores[item] + popularity * size[item] * liked) * (1 + quality * liked)
-        scores[item] = score if scores[item] != 0 else 0.0
+        scores[item] = score if scores[item] > TIE else 0.0
 
 
 @inner

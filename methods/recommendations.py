@@ -13,9 +13,10 @@ from ..state.vocabulary import NOBODY
 from ..stream.table import python_rating
 from ..stream.values import Scale, shown, to_id
 from .answers import Recommendation
+from .cold_lists import described_alike, described_like_favourites, liked_by_circle
 from .estimates import estimate_many, estimate_one
 from .method import Method, method_named
-from .names import FALLBACKS, PAPER_METHODS
+from .names import FALLBACKS, PAPER_METHODS, SOCIAL_METHODS
 from .popular import counts_in, liked_now, most_rated
 from .ranking import Ranking
 from .selection import Filters, Source, leaders, take
@@ -70,7 +71,7 @@ def recommend(
             return _by_prediction(method, user, allowed, n, time)
         if method.name == "popular":
             return _listed(state, [most_rated(state, "all", time, -np.inf)], allowed, n, rate)
-        sources = personal_sources(state, user, time, month)
+        sources = personal_sources(state, user, time, method.name, month)
         return _listed(state, sources, allowed, n, rate, banded=True)
 
 
@@ -80,9 +81,11 @@ def similar_items(
     method_named(state, state.settings.method if name is None else name)
     item, allowed = state.items.find(item_id), filters.allowed(state)
     allowed[item] = 0
-    if item == NOBODY:
-        return []
-    return _listed(state, [rated_alike(state, item, name)], allowed, n, _means(state))
+    if name == "content":
+        return _listed(state, [described_alike(state, item, None)], allowed, n, _means(state))
+    if name == "popular" or name in PAPER_METHODS:
+        return _listed(state, [rated_alike(state, item, name)], allowed, n, _means(state))
+    return _listed(state, _similar_sources(state, item), allowed, n, _means(state), banded=True)
 
 
 def trending(
@@ -100,12 +103,28 @@ def _query_time(state: State, time: float) -> float:
 
 
 def personal_sources(
-    state: State, user: int, time: float, month: Values | None = None
+    state: State, user: int, time: float, method: str | None = None, month: Values | None = None
 ) -> Iterator[Source]:
-    """Each is computed only if those before it left the list short."""
-    if state.ratings.by_left.size[user]:
-        yield state.derived(Ranking).source(user, time)
+    """The method's own source, then the fallbacks. Each is computed only when it is asked for."""
+    has_ratings, is_described = state.ratings.by_left.size[user], bool(state.catalogue.details)
+    if method in SOCIAL_METHODS:
+        yield liked_by_circle(state, user, method, None)
+    elif method == "content":
+        yield described_like_favourites(state, user, None)
+    else:
+        if has_ratings:
+            yield state.derived(Ranking).source(user, time)
+        if state.trust.by_left.size[user]:
+            yield liked_by_circle(state, user, "web-of-trust", "trust")
+        if has_ratings and is_described:
+            yield described_like_favourites(state, user, "content")
     yield liked_now(state, counts_in(state, "month", time) if month is None else month)
+
+
+def _similar_sources(state: State, item: int) -> Iterator[Source]:
+    yield rated_alike(state, item, None)
+    if state.catalogue.described[item]:
+        yield described_alike(state, item, "content")
 
 
 def _by_prediction(

@@ -36,7 +36,7 @@ def _trusted_estimate(state: State, user: int, item: int, weight: Floats) -> Est
     return (total / weights, support, NO_FALLBACK) if support else mean_estimate(state, user, item)
 
 
-class _Social(Method):
+class Social(Method):
     weight: Floats
     """Follows the list of the item last asked about."""
 
@@ -71,7 +71,7 @@ def _propagated_estimate(method: "Propagated", user: int, item: int, time: float
     return _trusted_estimate(state, user, item, method.weight)
 
 
-class Propagated(_Social):
+class Propagated(Social):
     """`web-of-trust`, `inferred-trust` and `local-trust`, which differ in their edges."""
 
     estimate = _propagated_estimate
@@ -98,7 +98,7 @@ def _global_estimate(method: "GlobalTrust", user: int, item: int, time: float) -
     return _trusted_estimate(state, user, item, method.weight)
 
 
-class GlobalTrust(_Social):
+class GlobalTrust(Social):
     estimate = _global_estimate
 
     sums: Reputation

@@ -24,6 +24,7 @@ def exercise(model: "Recommender") -> None:
         model.explain("a", "z", method)
         model.predict_many(["a"], ["z"], method=method)
         model.recommend("a", method=method, ratings={"new": high})
+    model.recommend("d")
     model.similar_items("x")
     model.trending("day")
     model.forget_user("c")
