@@ -1,12 +1,12 @@
 """The terms of each item and the items of each term, following the catalogue's edits."""
 
-import re
 import unicodedata
 from collections import Counter
 from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import regex
 
 from ..state.catalogue import Catalogue, Details
 from ..state.jit import kernel
@@ -21,8 +21,9 @@ TAG_COUNT = 3
 """A tag was chosen to describe the item, so it counts as this many words."""
 
 # Chinese and Japanese are written without spaces, so each of their characters is a word.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+# The standard library's \w would cut a word at each vowel sign of, say, Hindi.
+_WORD = regex.compile(rf"[\p{{L}}\p{{M}}\p{{N}}--{_UNSPACED}]+|{_UNSPACED}", regex.V1)
 _ITEMS_AT_ONCE = 4_096
 _UNUSED_TERMS_KEPT = 4_096
 
