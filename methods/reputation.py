@@ -100,7 +100,7 @@ def _correct(sums: Reputation, state: State, changed: Codes) -> None:
     by_user, by_item, log = state.ratings.by_left, state.ratings.by_right, state.ratings.log
     for entry in log.retired[sums.retired_seen : log.retired_length]:
         if entry < sums.seen:
-            old = log.value[entry] * sums.unit - sums.mean[log.left[entry]]
+            old = int(log.value[entry]) * sums.unit - sums.mean[log.left[entry]]
             _swap(sums, state, log.right[entry], old, 1, 0, 0)
     for user in changed:
         sums.old_mean[user], sums.mean[user] = sums.mean[user], _whole_mean(sums, state, user)
@@ -108,7 +108,10 @@ def _correct(sums: Reputation, state: State, changed: Codes) -> None:
         items, values = others_of(by_user, user), values_of(by_user, user)
         error = 0
         for k in range(len(items)):
-            value, was_seen = values[k] * sums.unit, int(entries_of(by_user, user)[k] < sums.seen)
+            value, was_seen = (
+                int(values[k]) * sums.unit,
+                int(entries_of(by_user, user)[k] < sums.seen),
+            )
             old, new = value - sums.old_mean[user], value - sums.mean[user]
             error += _swap(sums, state, items[k], old, was_seen, new, 1)
         sums.own_error[user] = error
@@ -126,7 +129,7 @@ def _swap(sums: Reputation, state: State, item: int, old: int, had: int, new: in
     )
     error, mean, unit, total = sums.error, sums.mean, sums.unit, 0
     for k in range(len(raters)):
-        deviation = values[k] * unit - mean[raters[k]]
+        deviation = int(values[k]) * unit - mean[raters[k]]
         distance = has * abs(deviation - new)
         error[raters[k]] += distance - had * abs(deviation - old)
         total += distance
@@ -146,7 +149,7 @@ def _sum_by_sorting(sums: Reputation, state: State) -> None:
         raters, values = others_of(by_item, item), values_of(by_item, item)
         keys, size, above, below = sums.keys[: len(raters)], len(raters), 0, 0
         for k in range(size):
-            deviation = values[k] * sums.unit - sums.mean[raters[k]]
+            deviation = int(values[k]) * sums.unit - sums.mean[raters[k]]
             keys[k] = (deviation << _PLACE_BITS) + k
             above += deviation
         _shell_sort(keys)
