@@ -25,17 +25,15 @@ def load(folder: Path) -> "Recommender":
 def ask(context: typer.Context, route: str, **question: Any) -> Answer:
     """The command must have the parameters `url`, `state` and `api_key`."""
     question, where = options.given(**question), context.params
-    answer: Answer
     if options.one_of(context, "url", "state") == "url":
         from ..stream.client import Client
 
         with closing(Client(where["url"], where["api_key"])) as client:
-            posted = route == "/v1/recommend"
-            answer = client.post(route, question) if posted else client.get(route, **question)
-    else:
-        with working(f"Loading {where['state']}"):
-            answer = msgspec.to_builtins(_ask_folder(Path(where["state"]), route, question))
-    return answer
+            if route == "/v1/recommend":
+                return client.post(route, question)
+            return client.get(route, **question)
+    with working(f"Loading {where['state']}"):
+        return dict(msgspec.to_builtins(_ask_folder(Path(where["state"]), route, question)))
 
 
 def _ask_folder(folder: Path, route: str, question: dict[str, Any]) -> Any:

@@ -11,6 +11,8 @@ import msgspec
 from .events import Event
 from .values import shown
 
+Answer = dict[str, Any]
+
 TIMEOUT = 120.0
 MAX_BODY_BYTES = 8_000_000
 RETRY_PAUSES = (0.5, 1, 2, 4, 8)
@@ -41,12 +43,12 @@ class Client:
                 raise ValueError("the API key must be printable ASCII")
             self._headers["Authorization"] = f"Bearer {api_key}"
 
-    def get(self, route: str, **query: Any) -> Any:
+    def get(self, route: str, **query: Any) -> Answer:
         """The decoded answer. None leaves a parameter out, and a list repeats it."""
         given = {name: value for name, value in query.items() if value is not None}
         return self._request("GET", f"{route}?{urlencode(given, doseq=True)}".rstrip("?"))
 
-    def post(self, route: str, body: Any) -> Any:
+    def post(self, route: str, body: Any) -> Answer:
         return self._request("POST", route, msgspec.json.encode(body))
 
     def send(self, events: Sequence[Event]) -> None:
@@ -67,7 +69,7 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def _request(self, verb: str, route: str, body: bytes | None = None) -> Any:
+    def _request(self, verb: str, route: str, body: bytes | None = None) -> Answer:
         try:
             self._connection.request(verb, self._prefix + route, body, self._headers)
             response = self._connection.getresponse()

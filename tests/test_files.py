@@ -315,8 +315,9 @@ def test_other_names_with_trust_in_them_hold_ratings(read, name):
     assert list(read("a b 1\n", name).ratings) == [Rating("a", "b", 1)]
 
 
-def test_a_table_of_items(read):
-    source = read('sku,name,category,description\n01,"Tea, green",Drinks|Hot,Mild\n02,Cup,,\n')
+@pytest.mark.parametrize("key", ["sku", "id"])
+def test_a_table_of_items(read, key):
+    source = read(f'{key},name,category,description\n01,"Tea, green",Drinks|Hot,Mild\n02,Cup,,\n')
     assert source.items == [Item("01", "Tea, green", ("Drinks", "Hot"), "Mild"), Item("02", "Cup")]
 
 

@@ -101,6 +101,8 @@ def _layout(names: Sequence[str], fixed: dict[str, int | None]) -> Layout | None
     found = {field: _matches(field, free) for field in _FIELDS}
     found |= {field: [] if at is None else [at] for field, at in fixed.items()}
     describes_items = (found["title"] or found["tags"]) and not (found["user"] or found["rating"])
+    if describes_items and not found["item"]:
+        found["item"] = [at for at, name in free.items() if name == "id"]
     for kind, (required, optional) in KINDS.items():
         if all(found[field] for field in required) and (kind != "item" or describes_items):
             fields = [field for field in required + optional if found[field]]
