@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, Protocol
 
 import numpy as np
@@ -73,10 +74,10 @@ class Arena:
         """Each contender after learning `train`. The product's methods share one model."""
         model, scale = self.new_model(), self.data.scale
         if set(names) - set(PEERS):
-            model.ingest([*self.data.items, *self.data.trust, *self._hide_unrated(train), train])
+            model.ingest([*self.data.side_events, *self._hide_unrated(train), train])
         for name in names:
             if name in RIVER_PEERS:
-                yield name, peers.fit_river(peers.river_model(name, self.seed), train, scale)
+                yield name, peers.fit_river(name, train, scale, self.seed)
             elif name in PEERS:
                 yield name, peers.fit_biases(train, scale)
             else:
@@ -100,27 +101,27 @@ class Arena:
     def _stream_method(self, name: str, parts: Iterable[RatingTable]) -> Iterator[Estimates]:
         """Dated details and trust statements wait for their time; the rest are known at once."""
         model = self.new_model()
-        waiting = deque(sorted([*self.data.items, *self.data.trust], key=self._known_from))
+        waiting = deque(sorted(self.data.side_events, key=_known_from))
         for part in parts:
             while len(part):
                 due = []
-                while waiting and not self._known_from(waiting[0]) > part.timestamps[0]:
+                while waiting and not _known_from(waiting[0]) > part.timestamps[0]:
                     due.append(waiting.popleft())
                 model.ingest(due)
-                until = self._known_from(waiting[0]) if waiting else np.inf
+                until = _known_from(waiting[0]) if waiting else np.inf
                 size = len(part) - np.count_nonzero(part.timestamps >= until)
                 users, items, ratings, times = part[:size].columns()
                 yield model.estimate_many(users, items, times, name, ratings)
                 part = part[size:]
 
-    @staticmethod
-    def _known_from(event: Item | Trust) -> float:
-        return -np.inf if event.timestamp is None else event.timestamp
-
     def _hide_unrated(self, train: RatingTable) -> list[Item]:
         """An item with details alone is no candidate, since no peer could list it."""
-        rated = {train.items.names[item] for item in np.flatnonzero(counts_of(train.items))}
+        rated = set(compress(train.items.names, counts_of(train.items)))
         return [Item(item.item, hidden=True) for item in self.data.items if item.item not in rated]
+
+
+def _known_from(event: Item | Trust) -> float:
+    return -np.inf if event.timestamp is None else event.timestamp
 
 
 def _chunks(table: RatingTable, advance: Advance = lambda steps: None) -> Iterator[RatingTable]:

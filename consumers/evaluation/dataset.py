@@ -46,6 +46,10 @@ class Dataset:
         items = [msgspec.structs.replace(item, hidden=None) for item in source.items]
         return cls(source.name, source.scale, ratings, items, source.trust, order)
 
+    @property
+    def side_events(self) -> list[Item | Trust]:
+        return [*self.items, *self.trust]
+
     def sampled(self, most: int, seed: int) -> "Dataset":
         """All the ratings of randomly drawn users, until there are about `most`."""
         users = self.ratings.users
@@ -66,7 +70,7 @@ def sum_before(codes: Integers, values: NDArray[Any]) -> NDArray[Any]:
     order = np.argsort(codes, kind="stable")
     running = values[order].cumsum() - values[order]
     sizes = np.bincount(codes)
-    sums = np.empty_like(running)
+    sums: NDArray[Any] = np.empty_like(running)
     sums[order] = running - running[np.repeat(sizes.cumsum() - sizes, sizes)]
     return sums
 

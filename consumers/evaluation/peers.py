@@ -10,12 +10,15 @@ from river import optim, reco
 
 from ...stream.table import Floats, IdColumn, RatingTable
 from ...stream.values import Scale
-from .dataset import count_before, counts_of, sum_before
+from .dataset import Integers, Mask, count_before, counts_of, sum_before
 from .metrics import Predictions
 
 # A bias starts from this many ratings with no bias.
 DAMPING = 5
 _BIAS_ROUNDS = 10
+_RIVER_PASSES = 2
+# Several passes do better with smaller steps than a stream needs.
+_PACE_OF_PASSES = 0.5
 # River's learning rates suit a scale of 1 to 5, so it learns every scale as that one.
 _RIVER_SCALE = Scale(1, 5)
 
@@ -47,11 +50,11 @@ class Factors:
         return [self.train.items.names[item] for item in best[scores[best] > -np.inf]]
 
     @cached_property
-    def _unrated(self) -> Any:
-        return counts_of(self.train.items) == 0
+    def _unrated(self) -> Mask:
+        return counts_of(self.train.items) < 1
 
     @cached_property
-    def _items_by_user(self) -> list[Any]:
+    def _items_by_user(self) -> list[Integers]:
         users = self.train.users
         items = self.train.items.codes[np.argsort(users.codes, kind="stable")]
         return np.split(items, counts_of(users).cumsum()[:-1])
@@ -81,23 +84,28 @@ def stream_biases(ratings: RatingTable, scale: Scale) -> Floats:
     return rating.clip(*scale)
 
 
-def river_model(name: str, seed: int) -> Any:
-    """The settings did best, prequentially, on the data sets in docs/accuracy.md."""
+def river_model(name: str, seed: int, pace: float = 1) -> Any:
+    """The settings are the best all-rounders of a small search on the documented data sets."""
     if name == "river-baseline":
-        return reco.Baseline(optimizer=optim.SGD(0.04), l2=0.1)
+        return reco.Baseline(optimizer=optim.SGD(0.04 * pace), l2=0.1)
     return reco.BiasedMF(
         n_factors=10,
-        bias_optimizer=optim.SGD(0.03),
-        latent_optimizer=optim.SGD(0.05),
+        bias_optimizer=optim.SGD(0.035 * pace),
+        latent_optimizer=optim.SGD(0.075 * pace),
         l2_latent=0.05,
-        latent_initializer=optim.initializers.Normal(mu=0.1, sigma=0.05, seed=seed),
+        latent_initializer=optim.initializers.Normal(mu=0.05, sigma=0.05, seed=seed),
     )
 
 
-def fit_river(model: Any, train: RatingTable, scale: Scale) -> Factors:
-    """One pass in stream order. The weights are then read out, to predict in bulk."""
-    for user, item, rating in _river_rows(train, scale):
-        model.learn_one(user, item, rating)
+def fit_river(name: str, train: RatingTable, scale: Scale, seed: int) -> Factors:
+    """Shuffled passes, which serve a hold-out far better than one in stream order.
+
+    The weights are then read out, to predict in bulk.
+    """
+    model, rng = river_model(name, seed, _PACE_OF_PASSES), np.random.default_rng(seed)
+    for _ in range(_RIVER_PASSES):
+        for user, item, rating in _river_rows(train[rng.permutation(len(train))], scale):
+            model.learn_one(user, item, rating)
     users, items = range(len(train.users.names)), range(len(train.items.names))
     stretch = _stretch(_RIVER_SCALE, scale)
     user_factors, item_factors = np.zeros((len(users), 0)), np.zeros((len(items), 0))

@@ -14,10 +14,9 @@ USUAL_PROTOCOLS = ("prequential", "hold-out", "top-n")
 PROTOCOLS = (*USUAL_PROTOCOLS, "sweep", "shilling", "paper")
 SWEPT_SETTINGS = ("epsilon", "item-threshold", "trust-threshold")
 
-_RATING_METHODS = (DEFAULT_METHOD, "itbcf-cb", "user-cf", "popular", *PEERS)
 _USUAL_METHODS = {
-    "prequential": _RATING_METHODS,
-    "hold-out": _RATING_METHODS,
+    "prequential": (DEFAULT_METHOD, "itbcf-cb", "user-cf", "popular", *PEERS),
+    "hold-out": (DEFAULT_METHOD, "itbcf-cb", "user-cf", "popular", "biases", "river-biased-mf"),
     # The paper's methods rank by predicting the whole catalogue, which is slow.
     "top-n": (DEFAULT_METHOD, "popular", "biases", "river-biased-mf"),
     "sweep": ("itbcf-cb", "tbcf-cb"),

@@ -2,6 +2,7 @@
 
 import io
 from itertools import cycle
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -39,18 +40,16 @@ def _draw(axes: Axes, chart: Chart) -> None:
     styles = zip(cycle(_COLOURS), cycle(_MARKERS))
     for number, (name, points) in enumerate(chart.series.items()):
         values, reach = list(points.values()), None
-        colour, marker = next(styles)
-        spread = number - (len(chart.series) - 1) / 2
         if isinstance(values[0], Interval):
             values, reach = [one.mean for one in values], [one.high - one.mean for one in values]
+        colour, marker = next(styles)
+        style: dict[str, Any] = {"color": colour, "marker": marker, "lw": 1.3, "label": name}
+        # Intervals at one position would hide each other.
+        aside = number - (len(chart.series) - 1) / 2 if reach else 0
         if by_category:
-            x, y, line = values, places + 0.2 * spread, ""
+            axes.errorbar(values, places + 0.2 * aside, xerr=reach, ls="", ms=7, **style)
         else:
-            # Intervals at one position would hide each other.
-            x, y, line = places + 0.012 * np.ptp(places) * spread * bool(reach), values, "-"
-        errors = {"xerr" if by_category else "yerr": reach}
-        size = 7 if by_category else 4
-        axes.errorbar(x, y, fmt=marker + line, color=colour, ms=size, lw=1.3, label=name, **errors)
+            axes.errorbar(places + 0.012 * np.ptp(places) * aside, values, reach, ms=4, **style)
     if by_category:
         axes.set_yticks(places, positions)
         axes.set(xlabel=chart.value_label, ylim=(len(places) - 0.5, -0.5))
