@@ -18,7 +18,7 @@ DAMPING = 5
 _BIAS_ROUNDS = 10
 _RIVER_PASSES = 2
 # Several passes do better with smaller steps than a stream needs.
-_PACE_OF_PASSES = 0.5
+_PACE_OF_PASSES = 0.6
 # River's learning rates suit a scale of 1 to 5, so it learns every scale as that one.
 _RIVER_SCALE = Scale(1, 5)
 
