@@ -1,11 +1,15 @@
+import json
 import os
 import shutil
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.broker import Broker
+from trustream.cli.main import main
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -41,3 +45,39 @@ def broker(kafka_tools, tmp_path_factory):
     """One broker for every test that leaves it running. Its cleaner compacts without delay."""
     with Broker(tmp_path_factory.mktemp("broker"), "log.cleaner.backoff.ms=200") as running:
         yield running
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, which has the kernels loaded, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["trustream", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Result(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    paths = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
+    if not (path := next(filter(None, paths), None)):
+        unavailable("there is no Chromium on PATH")
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)

@@ -10,14 +10,13 @@ import subprocess
 import sys
 from functools import partial
 from importlib.metadata import version
-from typing import NamedTuple
 
 import msgspec
 import pytest
 
 from tests.serving import Served, until
 from trustream import Recommender
-from trustream.cli.main import app, main
+from trustream.cli.main import app
 from trustream.stream.client import Client
 from trustream.stream.events import Rating
 from trustream.stream.generator import generate
@@ -26,30 +25,6 @@ from trustream.stream.replay import batches, each_event
 COMMAND = [sys.executable, "-m", "trustream"]
 KEY = "a-key-for-these-tests-only"
 HOSTILE = "[red]Up[/] :smile: \x1b[2J\x9b\u202e\nnext"
-
-
-class Result(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    def json(self):
-        assert self.code == 0, self.err
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    """Runs a command in this process, which has the kernels loaded, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["trustream", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return Result(ended.value.code or 0, *capsys.readouterr())
-
-    return run
 
 
 def process(*arguments, check=True, **options):

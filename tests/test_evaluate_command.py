@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from pytest import approx
 
 from trustream.cli import evaluate
 from trustream.methods.names import DEFAULT_METHOD
@@ -135,12 +134,12 @@ def test_a_mistake_is_named_in_one_line(run, arguments, cause):
     assert Path("train.csv").read_text() == TRAIN
 
 
-def test_the_page_stands_alone_and_shows_names_as_text(run, films, page):
+def test_the_page_stands_alone_and_shows_names_as_text(run, films, browser):
     name = "<img src=x onerror=alert(1)>{0}&amp;\x1b[2J.csv"
     shutil.copy(films, name)
     protocols = "--protocol", "prequential,hold-out,top-n,shilling", "--repeats", 1
     result = run("evaluate", name, *protocols, "--sweep", "epsilon=1,2", "--html", "report.html")
-    requests, address = [], Path("report.html").resolve().as_uri()
+    page, requests, address = browser.new_page(), [], Path("report.html").resolve().as_uri()
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address)
     assert "\x1b" not in result.out
@@ -155,15 +154,17 @@ def test_the_folds_of_movielens_give_the_reference_errors(run, data):
     [scores] = run(*command, "--json").json()["hold_out"]
     with (data.parent / "expected" / "ml-100k-mae.csv").open() as file:
         expected = {row["fold"]: float(row["itbcf-cb"]) for row in csv.DictReader(file)}
-    assert {fold: one["mae"] for fold, one in scores["splits"].items()} == approx(expected, abs=1e-6)
+    assert {fold: one["mae"] for fold, one in scores["splits"].items()} == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 def test_the_papers_experiments_give_its_four_figures(run, data):
     command = "evaluate", data / "ml-100k", "--protocol", "paper", "--repeats", 2
     found = run(*command, "--json", "--html", "paper.html").json()["paper"]
     whole = found["whole"]
-    assert (len(found["subsets"]), whole["sparsity"]) == (7, approx(0.9369, abs=1e-4))
-    assert whole["mae"]["itbcf-cb"]["mean"] == approx(0.741, abs=0.01)
+    assert (len(found["subsets"]), whole["sparsity"]) == (7, pytest.approx(0.9369, abs=1e-4))
+    assert whole["mae"]["itbcf-cb"]["mean"] == pytest.approx(0.741, abs=0.01)
     gain = whole["mae"]["tbcf-cb"]["mean"] - whole["mae"]["itbcf-cb"]["mean"]
-    assert whole["gain"]["cb"]["mean"] == approx(gain)
+    assert whole["gain"]["cb"]["mean"] == pytest.approx(gain)
     assert Path("paper.html").read_text().count('<img alt="Figure') == 4

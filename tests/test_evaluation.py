@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from pytest import approx
 
 from trustream import Recommender
 from trustream.consumers.evaluation import paper, peers
@@ -83,14 +82,14 @@ class TestMetrics:
         ],
     )
     def test_ndcg(self, listed, relevant, n, expected):
-        assert ndcg(list(listed), set(relevant), n) == approx(expected)
+        assert ndcg(list(listed), set(relevant), n) == pytest.approx(expected)
 
     def test_recall_is_a_share_of_everything_relevant(self):
         assert recall(["a", "z"], set("abcd")) == 0.25
 
     def test_interval_uses_students_t(self):
         found, reach = interval_of([1, 2, 3]), 4.302653 / math.sqrt(3)
-        assert (found.low, found.mean, found.high) == approx((2 - reach, 2, 2 + reach))
+        assert (found.low, found.mean, found.high) == pytest.approx((2 - reach, 2, 2 + reach))
 
 
 class TestDataset:
@@ -163,7 +162,7 @@ class TestPrequential:
 
     def test_biases_by_hand(self):
         predicted = peers.stream_biases(table("ax5 bx2 ay4"), STARS)
-        assert predicted == approx([3, 5, 3.5 + 2 / 6])
+        assert predicted == pytest.approx([3, 5, 3.5 + 2 / 6])
 
     @pytest.mark.parametrize("name", [DEFAULT_METHOD, *PEERS])
     def test_no_prediction_sees_its_own_or_a_later_rating(self, films, name):
@@ -171,13 +170,13 @@ class TestPrequential:
         values[2_000:] = np.where(values[2_000:] == 1, 5, 1)
         changed = replace(films, ratings=replace(films.ratings, ratings=values))
         first, second = (Arena(data).stream(name).rating for data in (films, changed))
-        assert first[:2_001] == approx(second[:2_001], abs=1e-9)
-        assert first[2_001:] != approx(second[2_001:], abs=0.01)
+        assert first[:2_001] == pytest.approx(second[:2_001], abs=1e-9)
+        assert first[2_001:] != pytest.approx(second[2_001:], abs=0.01)
 
     def test_a_long_stream_is_scored_as_one(self):
         data = Dataset.of(generate(21_000))
         expected = Recommender(method="user-cf").predict_then_learn(*data.ratings.columns())
-        assert Arena(data).stream("user-cf").rating == approx(expected)
+        assert Arena(data).stream("user-cf").rating == pytest.approx(expected)
 
     @pytest.mark.parametrize(("stated", "known"), [(None, True), (3.5, True), (4.5, False)])
     def test_a_trust_statement_counts_only_from_its_time(self, stated, known):
@@ -200,7 +199,9 @@ class TestHoldOut:
         users, items, ratings, times = split.test.columns()
         [found] = hold_out(Arena(films), [DEFAULT_METHOD], [split])
         for errors, at in (found.overall, times), (found.default_time, None):
-            assert errors.mae == approx(np.abs(model.predict_many(users, items, at) - ratings).mean())
+            assert errors.mae == pytest.approx(
+                np.abs(model.predict_many(users, items, at) - ratings).mean()
+            )
 
     def test_cold_means_under_five_ratings_in_training(self):
         data = dataset("a13 a23 a33 a43 a53 b13 b23 b33 b43")
@@ -211,7 +212,7 @@ class TestHoldOut:
         # By symmetry the items have no bias, and the users +-(2 + 2) / (2 + 5).
         train = table("ax5 ay5 bx1 by1")
         predicted = peers.fit_biases(train, STARS).predict(train)
-        assert predicted.rating == approx(3 + np.array([4, 4, -4, -4]) / 7)
+        assert predicted.rating == pytest.approx(3 + np.array([4, 4, -4, -4]) / 7)
 
     @pytest.mark.parametrize("name", ["river-baseline", "river-biased-mf"])
     def test_weights_read_from_river_predict_as_river_does_on_any_scale(
@@ -222,7 +223,7 @@ class TestHoldOut:
         percent = replace(train, ratings=25 * (train.ratings - 1))
         found = peers.fit_river(name, percent, Scale(0, 100), 0).predict(train).rating
         own = list(map(model.predict_one, train.users.codes.tolist(), train.items.codes.tolist()))
-        assert found == approx(25 * (np.clip(own, 1, 5) - 1))
+        assert found == pytest.approx(25 * (np.clip(own, 1, 5) - 1))
 
     def test_a_sweep_changes_one_setting(self, films):
         splits, settings = [random_split(films.ratings, 0.2, 0)], {"trust_threshold": 0.4}
@@ -239,7 +240,7 @@ class TestTopN:
         found = top_n(Arena(data), ["popular"], 2)
         [scores] = found.scores
         assert (found.users, found.relevant_from) == (2, 4)
-        assert scores.ndcg == approx((1 + 1 / math.log2(3)) / 2)
+        assert scores.ndcg == pytest.approx((1 + 1 / math.log2(3)) / 2)
         assert (scores.recall, scores.catalogue_coverage) == (1, 2 / 7)
         assert top_n(Arena(data), ["popular"], 1).scores[0].recall == 0.5
         assert top_n(Arena(data), ["popular"], 2, least=3).users == 3
@@ -290,22 +291,20 @@ class TestShilling:
         average = next(one for one in found.scores if one.attack == "average")
         overall = (12 * 3 + 5) / 13
         assert found.targets == ["t"]
-        assert average.shift == approx((5 * 3 + 5 + 5 * overall) / (6 + 5) - 3)
+        assert average.shift == pytest.approx((5 * 3 + 5 + 5 * overall) / (6 + 5) - 3)
         assert (average.hit_rate_before, average.hit_rate) == (1, 1)
 
 
 class TestPaper:
     def test_table_1_has_the_papers_sparsities(self):
         printed = [0.9422, 0.9235, 0.9002, 0.8841, 0.8622, 0.8576, 0.8239]
-        assert [shape.sparsity for shape in paper.TABLE_1] == approx(printed, abs=0.003)
+        assert [shape.sparsity for shape in paper.TABLE_1] == pytest.approx(printed, abs=0.003)
 
     def test_subsets_have_the_tables_shapes(self, data):
         ratings = read_source(data / "ml-100k" / "u.data").ratings
         for shape in paper.TABLE_1:
             drawn = paper.subset(ratings, shape, 0)
-            assert len(drawn) == shape.ratings
-            assert 0.95 * shape.users <= len(set(drawn.users)) <= shape.users
-            assert 0.9 * shape.items <= len(set(drawn.items)) <= shape.items
+            assert (len(set(drawn.users)), len(set(drawn.items)), len(drawn)) == shape
 
     def test_claims_are_paired_by_seed(self):
         # Seeds differ by far more than methods do, so only a paired test sees anything.
@@ -317,5 +316,7 @@ class TestPaper:
         found = {one.claim: one for one in paper.claims(subsets, whole)}
         verdicts = [found[f"itbcf-{mode} beats tbcf-{mode}"].verdict for mode in ("ft", "wt", "cb")]
         assert verdicts == ["holds", "reversed", "not shown"]
-        assert found["itbcf-ft beats tbcf-ft"].difference.mean == approx(0.001)
-        assert found["TBCF errs less on sparser data"].difference.mean == approx(-np.ptp(sparsity))
+        assert found["itbcf-ft beats tbcf-ft"].difference.mean == pytest.approx(0.001)
+        assert found["TBCF errs less on sparser data"].difference.mean == pytest.approx(
+            -np.ptp(sparsity)
+        )

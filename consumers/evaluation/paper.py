@@ -10,7 +10,7 @@ from msgspec import Struct
 from ...methods.names import TRUST_MODES
 from ...stream.table import Floats, RatingTable
 from .contenders import Arena
-from .dataset import Mask, counts_of, latest
+from .dataset import Integers, Mask, count_before, latest
 from .metrics import Interval, interval_of
 from .ratings import split_errors
 from .splits import random_split
@@ -99,14 +99,19 @@ def subset(ratings: RatingTable, shape: Shape, seed: int) -> RatingTable:
     the number of ratings: the lowest power that gives enough.
     """
     rng = np.random.default_rng([seed, *shape])
-    user_sizes, item_sizes = counts_of(ratings.users), counts_of(ratings.items)
-    user_luck, item_luck = rng.gumbel(size=len(user_sizes)), rng.gumbel(size=len(item_sizes))
+    users, items = ratings.users.codes, ratings.items.codes
+    user_fame, item_fame = (np.log(np.bincount(codes).clip(1)) for codes in (users, items))
+    user_luck, item_luck = rng.gumbel(size=len(user_fame)), rng.gumbel(size=len(item_fame))
     for power in np.arange(-1, 4, 0.05):
-        users = _best(power * np.log(user_sizes.clip(1)) + user_luck, shape.users)
-        items = _best(power * np.log(item_sizes.clip(1)) + item_luck, shape.items)
-        rows = np.flatnonzero(users[ratings.users.codes] & items[ratings.items.codes])
+        user_keys, item_keys = power * user_fame + user_luck, power * item_fame + item_luck
+        # Each side is drawn from those that meet the other, so that all have a rating.
+        first_users = _best(user_keys, users, shape.users)
+        of_items = _best(item_keys, items[first_users[users]], shape.items)[items]
+        rows = np.flatnonzero(of_items & _best(user_keys, users[of_items], shape.users)[users])
         if len(rows) >= shape.ratings:
-            return ratings[np.sort(rng.choice(rows, shape.ratings, replace=False))]
+            rows = rng.permutation(rows)
+            spare = (count_before(users[rows]) > 0) & (count_before(items[rows]) > 0)
+            return ratings[np.sort(rows[np.argsort(spare, kind="stable")[: shape.ratings]])]
     raise ValueError(
         f"the paper's experiments need {shape.users} users with {shape.ratings:,} ratings of"
         f" {shape.items} items; run them on ml-100k"
@@ -171,5 +176,7 @@ def _outcome(name: str, shape: Shape, by_seed: Floats) -> Outcome:
     return Outcome(name, *shape, shape.sparsity, intervals, gains)
 
 
-def _best(keys: Floats, count: int) -> Mask:
-    return np.argsort(np.argsort(-keys)) < count
+def _best(keys: Floats, among: Integers, count: int) -> Mask:
+    """By code, whether it is one of the `count` with the highest keys."""
+    candidates = np.flatnonzero(np.bincount(among))
+    return np.isin(np.arange(len(keys)), candidates[np.argsort(-keys[candidates])[:count]])

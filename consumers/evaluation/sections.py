@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...methods.names import TRUST_MODES
+from ...methods.wording import counted
 from .lists import TopN
 from .metrics import COLD, Errors, Interval
 from .paper import LEVELS, METHODS, Outcome, Paper
@@ -96,7 +97,7 @@ def _prequential(scores: list[PrequentialScores]) -> Section:
 
 def _hold_out(scores: list[HoldOutScores], timed: bool) -> Section:
     splits, count = ", ".join(scores[0].splits), scores[0].overall.count
-    about = f"{count:,} test ratings ({splits})."
+    about = f"{counted(count, 'test rating')} ({splits})."
     headings = ["Method", *_ERRORS]
     rows = [[one.method, *_figures(one.overall)] for one in scores]
     if timed:
@@ -116,7 +117,7 @@ def _cold(protocol: str, scores: Sequence[Scores]) -> Iterator[Section]:
     if users or items:
         yield Section(
             f"{protocol}: cold start",
-            f"{users:,} ratings by users, and {items:,} of items, with under {COLD} ratings known.",
+            f"Under {COLD} ratings known: {users:,} times of the user, {items:,} of the item.",
             ("Method", "Users: MAE", *_ERRORS[1:], "Items: MAE", *_ERRORS[1:]),
             [(one.method, *_figures(one.cold_users), *_figures(one.cold_items)) for one in scores],
         )
@@ -129,7 +130,7 @@ def _top_n(found: TopN) -> Section:
     gain = f"nDCG@{found.n}"
     return Section(
         title,
-        f"Lists for {found.users:,} users, against the last fifth of their ratings ({liked}).",
+        f"Lists for {counted(found.users, 'user')}. A hit is rated {liked} in their last fifth.",
         ("Method", gain, f"Recall@{found.n}", "Catalogue coverage"),
         [(one.method, one.ndcg, one.recall, one.catalogue_coverage) for one in found.scores],
         [Chart("List quality", "", gain, {gain: {one.method: one.ndcg for one in found.scores}})],
@@ -158,8 +159,8 @@ def _shilling(found: Shilling) -> Section:
         shifts[one.attack].setdefault(one.method, {})[100 * one.share] = one.shift
     return Section(
         "Shilling",
-        f"Push attacks on {len(found.targets)} random items, one at a time: the rise in the"
-        f" target's predicted rating, and the share of top-{found.n} lists that hold it.",
+        f"Push attacks on {counted(len(found.targets), 'random item')}, one at a time: the rise"
+        f" in the target's predicted rating, and the share of top-{found.n} lists that hold it.",
         ("Attack", "Attackers", "Method", "Shift", "Hit rate before", "After"),
         [
             (
