@@ -32,7 +32,9 @@ def _river(events: list, predict_first: bool = False) -> reco.BiasedMF:
 
 def _beside_river(learn, method: str, predict_first: bool = False) -> list[float]:
     events, arrays = _events(), columns(as_rows(movielens("ml-100k")))
-    pairs = [(event[0], other[1]) for event, other in zip(events[::100], events[::-100], strict=True)]
+    pairs = [
+        (event[0], other[1]) for event, other in zip(events[::100], events[::-100], strict=True)
+    ]
 
     def ours() -> None:
         model = Recommender(method=method)

@@ -10,7 +10,15 @@ from scipy import sparse
 from trustream import Recommender
 
 from .measuring import in_new_process, seconds
-from .workloads import ROW, ask_at_random, batches_in, columns, random_pairs, stream_file, warm_model
+from .workloads import (
+    ROW,
+    ask_at_random,
+    batches_in,
+    columns,
+    random_pairs,
+    stream_file,
+    warm_model,
+)
 
 LARGE, SMALL = 25_000_000, 2_500_000
 

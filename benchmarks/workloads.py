@@ -10,6 +10,7 @@ import numpy as np
 from trustream import Recommender
 from trustream.stream.generator import generate
 from trustream.stream.replay import in_time_order
+from trustream.stream.source import Source
 from trustream.stream.sources import read_source
 from trustream.stream.table import RatingTable
 
@@ -27,10 +28,15 @@ GENERATED = {
 _LOCAL_FOLDERS = {"ml-100k": "ml-100k", "ml-1m": "ml-1m-untimed"}
 
 
-def movielens(name: str) -> RatingTable:
-    """In time order, from TRUSTREAM_TEST_DATA or else downloaded. Untimed copies are shuffled."""
+def movielens_source(name: str) -> Source:
+    """From the folder that TRUSTREAM_TEST_DATA names, or else downloaded."""
     folder = os.environ.get("TRUSTREAM_TEST_DATA")
-    table = read_source(Path(folder, _LOCAL_FOLDERS[name]) if folder else name).ratings
+    return read_source(Path(folder, _LOCAL_FOLDERS[name]) if folder else name)
+
+
+def movielens(name: str) -> RatingTable:
+    """In time order. A copy without times is shuffled."""
+    table = movielens_source(name).ratings
     if np.isnan(table.timestamps).all():
         return table[np.random.default_rng(0).permutation(len(table))]
     return in_time_order(table)

@@ -1,0 +1,43 @@
+"""`python -m benchmarks [GROUP ...]`: print the tables, and write whole ones into the docs."""
+
+import argparse
+import re
+from pathlib import Path
+
+from . import operations, shapes, targets
+
+PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+TABLES = {
+    "targets": (targets.HEADER, targets.GROUPS),
+    "operations": (operations.HEADER, (operations.operations,)),
+    "shapes": (shapes.HEADER, (shapes.shapes,)),
+}
+
+
+def _line(cells: tuple[str, ...]) -> str:
+    line = f"| {' | '.join(cells)} |"
+    print(line, flush=True)
+    return line
+
+
+def main() -> None:
+    names = [*TABLES, *(group.__name__ for group in targets.GROUPS)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", metavar="GROUP", help=f"any of: {', '.join(names)}")
+    only = set(parser.parse_args().only or TABLES)
+    if unknown := only.difference(names):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    for table, (header, groups) in TABLES.items():
+        chosen = [group for group in groups if {table, group.__name__} & only]
+        if not chosen:
+            continue
+        lines = [_line(header), _line(("---",) * len(header))]
+        lines += [_line(cells) for group in chosen for cells in group()]
+        if table in only:
+            place = re.compile(rf"(?<=<!-- {table} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+            page = place.sub("\n".join([*lines, ""]), PAGE.read_text(encoding="utf-8"))
+            PAGE.write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
