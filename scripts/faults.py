@@ -174,7 +174,10 @@ def main():
     given = parser.parse_args()
     source = read_source(given.source)
     with tempfile.TemporaryDirectory() as folder:
-        print(through_kafka(source, given.kills, given.broker_restarts, given.seed, folder))
+        print(
+            through_kafka(source, given.kills, given.broker_restarts, given.seed, folder),
+            flush=True,
+        )
     with tempfile.TemporaryDirectory() as folder:
         print(over_http(source, given.kills, given.seed, folder))
 

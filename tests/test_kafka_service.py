@@ -73,6 +73,7 @@ def test_after_a_kill_or_a_lost_folder_the_group_is_never_resumed_from(broker, t
             status = service.get("/v1/status")
             assert (status["ratings"], status["rejected"]) == (3, 1)
             eventually(lambda: broker.group_offsets(topic, topic) == {0: 4})
+            eventually(lambda s=service: s.get("/v1/status")["kafka"]["stored_positions"])
     listed = json.loads(run("rejects", "--state", state, "--json"))
     [record] = listed["records"]
     assert (listed["rejected"], record["topic"], record["offset"]) == (1, topic, 3)

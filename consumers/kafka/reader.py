@@ -68,6 +68,7 @@ class Reader:
             self._survey()
             return False
         except errors.LogTruncationError as error:
+            self._survey()  # A re-created topic can look the same, and has its own message.
             raise CannotFollowError(
                 f"Kafka has lost records that this state has read ({error}). To agree with the "
                 "topic again, start with a new --state folder or from an older backup"
