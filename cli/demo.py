@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from ..stream.source import Source
 
 HOST, USUAL_PORT = "127.0.0.1", 8000
-GENERATED_RATINGS = 70_000
+GENERATED_RATINGS = 100_000
 # The rest of the generated stream trickles in afterwards, so that the page stays alive.
-GENERATED_AT_ONCE = 0.7
-TRICKLE_SECONDS = 1.0
+GENERATED_AT_ONCE = 0.5
+TRICKLE_SECONDS = 0.2
 # A batch is predicted before any of it is learned, so small ones are the fairer test.
 SMALLEST_BATCH, MOST_BATCHES = 10, 10_000
 REPORTS = 5
@@ -95,7 +95,7 @@ def demo(
             stored = DurableRecommender(folder, scale or source.scale, method=method)
             service = Service(stack.enter_context(stored), label=label, scoring_share=1)
             report("Warming up. The first run compiles the kernels, and later runs reuse them")
-            stack.enter_context(running(service, Application(service), listener, stop))
+            stack.enter_context(running(service, Application(service), listener, stop.defer))
 
         url = url_of(listener)
         say(f"{label}. Scale {service.model.scale}, method {service.model.method}.")

@@ -76,7 +76,7 @@ def serve(
         details = {"state": state, "scale": str(stored.model.scale), "method": stored.model.method}
         log.info("warming up", extra=details)
         log.info("listening", extra={"url": url})
-        with running(service, Application(service, api_key), listener, stop):
+        with running(service, Application(service, api_key), listener, stop.defer):
             log.info("taking events", extra={"ratings": service.status().ratings})
             stop.wait(lambda: service.failure is not None)
     log.info("stored and stopped")

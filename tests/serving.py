@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import httpx
+import msgspec
 
 # The first start compiles.
 PATIENCE = 300
@@ -115,3 +116,20 @@ class Served:
 def _decoded(response):
     assert response.is_success, f"{response.status_code}: {response.text}"
     return response.json()
+
+
+def rating_events(table):
+    return [
+        {
+            "user": event.user,
+            "item": event.item,
+            "rating": event.rating,
+            "timestamp": event.timestamp,
+        }
+        for event in table
+    ]
+
+
+def as_json(answer):
+    """What an answer from Python looks like after a trip over HTTP."""
+    return msgspec.json.decode(msgspec.json.encode(answer))

@@ -76,21 +76,24 @@ class ExplainQuery(PredictQuery):
         return model.explain(self.user, self.item, self.method, self.time, self.n)
 
 
+class ListQuery(TimedQuery, kw_only=True):
+    n: Count = 10
+    candidates: Annotated[Ids, Meta(description="Chooses among these items only.")] | None = None
+    exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
+    tags: Tags | None = None
+    method: Method | None = None
+
+
 class Recommendations(Struct):
     user: str | None
     method: str
     items: list[Recommendation]
 
 
-class RecommendQuery(TimedQuery):
+class RecommendQuery(ListQuery):
     """The best items for a user, or for a visitor with no id"""
 
     user: Id | None = None
-    n: Count = 10
-    candidates: Annotated[Ids, Meta(description="Chooses among these items only.")] | None = None
-    exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
-    tags: Tags | None = None
-    method: Method | None = None
 
     def answer(self, model: "Recommender") -> Recommendations:
         return self._recommend(model, None)
@@ -117,17 +120,14 @@ class SimilarItems(Struct):
     items: list[Recommendation]
 
 
-class SimilarQuery(TimedQuery):
+class SimilarQuery(ListQuery):
     """The items most like a given one"""
 
     item: TextId
-    n: Count = 10
-    tags: Tags | None = None
-    method: Method | None = None
 
     def answer(self, model: "Recommender") -> SimilarItems:
         items = model.similar_items(
-            self.item, self.n, tags=self.tags, method=self.method, at=self.time
+            self.item, self.n, self.candidates, self.exclude, self.tags, self.method, self.time
         )
         return SimilarItems(self.item, items)
 

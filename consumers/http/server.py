@@ -4,13 +4,12 @@ import os
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
 
 from ..service.service import Service
-from ..service.signals import StopSignal
 from .app import Application
 
 GRACE_SECONDS = 20
@@ -37,12 +36,16 @@ def url_of(listener: socket.socket) -> str:
 
 @contextmanager
 def running(
-    service: Service, application: Application, listener: socket.socket, stop: StopSignal
+    service: Service,
+    application: Application,
+    listener: socket.socket,
+    when_warm: Callable[[], None] = lambda: None,
 ) -> Iterator[None]:
     """Answer health checks at once, and enter the block when the service takes events.
 
     Leaving it finishes the requests under way, stores the state, and raises the service's failure.
     """
+    usual_switch = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_SECONDS)
     server = uvicorn.Server(
         uvicorn.Config(
@@ -64,13 +67,14 @@ def running(
     thread.start()
     try:
         service.model.warm_up()
-        stop.defer()
+        when_warm()
         service.start()
         yield
     finally:
         service.prepare_to_stop()
         server.should_exit = True
         thread.join()
+        sys.setswitchinterval(usual_switch)
         service.stop()
     if service.failure:
         raise OSError(service.failure)

@@ -91,7 +91,7 @@ class LiveError:
         if self._seconds_left <= 0:
             return
         deadline = start + self._seconds_left
-        for rating in _ratings_in_random_order(events, self._random):
+        for rating in ratings_in_random_order(events, self._random):
             self._score(rating)
             if time.perf_counter() >= deadline:
                 break
@@ -140,7 +140,7 @@ def _is_rated(state: State, event: Rating) -> bool:
     return state.items.find(event.item) in by_user.other[by_user.span(state.users.find(event.user))]
 
 
-def _ratings_in_random_order(events: Batch, source: random.Random) -> Iterator[Rating]:
+def ratings_in_random_order(events: Batch, source: random.Random) -> Iterator[Rating]:
     """A lazy Fisher-Yates shuffle, so that a few draws from a large table cost little."""
     parts = [part for part in events if isinstance(part, Rating | RatingTable)]
     starts = [0, *accumulate(1 if isinstance(part, Rating) else len(part) for part in parts)]

@@ -13,7 +13,7 @@ export const updateComparison = latestOnly(async (signal, view) => {
     const track = svg("svg", { "aria-hidden": true },
       svg("line", { class: "rule", x1: 0, x2: "100%", y1: 5, y2: 5 }),
       svg("circle", { cx: `${(100 * (answer.rating - low)) / (high - low)}%`, cy: 5, r: 4.5 }));
-    rows.push(html("li", { class: method === view.method ? "method chosen" : "method" },
+    rows.push(html("li", { class: method === (view.method || view.defaultMethod) ? "method chosen" : "method" },
       html("span", {}, method), track, html("span", {}, fixed(answer.rating)),
       html("span", { class: "muted" }, basis(answer))));
   }

@@ -5,8 +5,8 @@ import { byId, counted, empty, fixed, html, nameOf, show } from "./dom.js";
 import { ratingButtons } from "./rating.js";
 
 const RECOMMENDED = 10;
-const FOUND = 5;
-const RATED = 8;
+const FOUND = 4;
+const RATED = 7;
 
 export const updateRecommended = latestOnly(async (signal, view) => {
   const { user, method } = view;

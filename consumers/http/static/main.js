@@ -11,7 +11,9 @@ const POLL_MILLISECONDS = 1000;
 
 const view = {
   user: "",
-  method: null,
+  /** Empty for the service's own. */
+  method: "",
+  defaultMethod: null,
   methods: [],
   scale: null,
   /** The item that is explained: the first recommended, until one is chosen and so pinned. */
@@ -65,8 +67,9 @@ const randomUser = async () => (await get("users", { n: 1 })).users[0] ?? "";
 
 async function start(status) {
   const { methods } = await get("methods");
-  Object.assign(view, { methods, method: status.method, scale: status.scale });
-  show(byId("method"), methods.map((method) => html("option", {}, method)));
+  Object.assign(view, { methods, defaultMethod: status.method, scale: status.scale });
+  show(byId("method"), html("option", { value: "" }, `default (${status.method})`),
+    methods.map((method) => html("option", {}, method)));
   byId("method").value = view.method;
   await showUser(linkedUser() ?? (await randomUser()));
 }

@@ -44,7 +44,7 @@ function showFigures({ events, events_per_second: rate, lag, kafka, live_error: 
   show(byId("error"), fixed(live.mae, 3));
   show(byId("error-note"), live.mae === null
     ? "no rating scored yet"
-    : `MAE; the item's mean (dashed) has ${fixed(live.baseline.mae, 3)}`);
+    : `MAE; item's mean, dashed: ${fixed(live.baseline.mae, 3)}`);
   const drift = live.last_drift;
   show(byId("drift"), drift && `drifted ${drift.mae_after > drift.mae_before ? "up" : "down"} at ${clock(drift.time)}`);
 }

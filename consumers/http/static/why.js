@@ -4,7 +4,7 @@ import { get, latestOnly } from "./api.js";
 import { byId, counted, empty, fixed, html, nameOf, show, svg, table } from "./dom.js";
 
 const PRODUCERS = 40;
-const LISTED = 8;
+const LISTED = 5;
 
 export const updateWhy = latestOnly(async (signal, { user, subject, method, scale }) => {
   if (!user || !subject) return show(byId("why"), empty("p", "Choose a user and an item."));
@@ -49,13 +49,15 @@ function producers({ producers, rating }) {
     html("h3", {}, "Who had a say"),
     scatter(producers, rating),
     html("p", { class: "muted" }, "Each circle is a user, sized by weight: green rated it above the prediction, orange below."),
-    folded("The weightiest users", table(["User", "Rated", "Similarity", "Trust", "Weight"], rows)),
+    html("h3", {}, "The weightiest"),
+    table(["User", "Rated", "Similarity", "Trust", "Weight"], rows),
   ];
 }
 
 function neighbours(items) {
   const rows = items.slice(0, LISTED).map((entry) => [nameOf(entry), fixed(entry.similarity), String(entry.rating ?? "–")]);
-  return folded("Items that bear on it", table(["Item", "Similarity", "Rated"], rows));
+  return html("details", {},
+    html("summary", {}, "Items that bear on it"), table(["Item", "Similarity", "Rated"], rows));
 }
 
 /** Similarity across and trust up; for a method with no trust, the rating is up. */
@@ -88,6 +90,5 @@ function axis(producers, field, from, to) {
   return { ends: [low, high], place: (value) => `${from + ((value - low) / (high - low)) * (to - from)}%` };
 }
 
-const folded = (summary, content) => html("details", {}, html("summary", {}, summary), content);
 const side = (difference) => (difference < 0 ? "below" : "above");
 const percent = (share) => `${fixed(100 * share, 1)}%`;
