@@ -9,7 +9,7 @@ from typing import Any
 from litestar import Litestar, Request, Response, get, post
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
-from litestar.types import ASGIApp, HTTPScope, Receive, Scope, Send
+from litestar.types import ASGIApp, Receive, Scope, Send
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from ...stream.decode import decode_body
@@ -82,9 +82,9 @@ class Application:
     def _query_route(self, path: str, kind: type[Query]) -> HTTPRouteHandler:
         latency = self._metrics.latency.labels(path)
 
-        async def answer(scope: HTTPScope) -> Any:
+        async def answer(request: AnyRequest) -> Any:
             start = time.perf_counter()
-            result = await self._answer(parameters.from_url(kind, scope["query_string"]))
+            result = await self._answer(parameters.from_url(kind, request.scope["query_string"]))
             latency.observe(time.perf_counter() - start)
             return result
 
