@@ -1,0 +1,135 @@
+"""The HTTP rows of the speed table. Alone: `python -m benchmarks.http_rows [FILE]`."""
+
+import multiprocessing
+import socket
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from multiprocessing.connection import Connection
+from urllib.parse import urlencode
+
+import msgspec
+import numpy as np
+from litestar import get
+
+from trustream.consumers.http.app import Application
+from trustream.consumers.http.server import listen, running
+from trustream.consumers.service.service import Service
+from trustream.methods.durable import DurableRecommender
+from trustream.stream.source import Source
+from trustream.stream.sources import read_source
+
+HOST = "127.0.0.1"
+CONNECTIONS = 8
+REQUESTS = 10_000
+BATCH = 10_000
+
+
+def predict_against_empty(
+    source: Source, method: str | None = None, repeats: int = 5
+) -> tuple[float, float]:
+    """Median requests a second: of an empty route, and of `GET /v1/predict`, on one server.
+
+    The two take turns. Every round asks for new random pairs; the first only fills the cache.
+    """
+    chance, users, items = np.random.default_rng(0), source.ratings.users, source.ratings.items
+    empty, predicted = [], []
+    with _server(source, method) as port:
+        _rate(port, _posts(source), connections=1)
+        for _ in range(repeats + 1):
+            pairs = zip(*(chance.choice(ids.names, REQUESTS) for ids in (users, items)), strict=True)
+            queries = (urlencode({"user": user, "item": item}) for user, item in pairs)
+            empty.append(_rate(port, [_request("GET /empty")] * REQUESTS))
+            predicted.append(_rate(port, [_request(f"GET /v1/predict?{q}") for q in queries]))
+    return statistics.median(empty[1:]), statistics.median(predicted[1:])
+
+
+def posted_per_second(source: Source) -> float:
+    """Ratings a second that one client makes durable, 10,000 to a request."""
+    posts = _posts(source)
+    with _server(source) as port:
+        return _rate(port, posts, connections=1) * len(source.ratings) / len(posts)
+
+
+def _request(line: str, body: bytes = b"") -> bytes:
+    length = f"Content-Length: {len(body)}\r\n" if body else ""
+    return f"{line} HTTP/1.1\r\nHost: {HOST}\r\n{length}\r\n".encode() + body
+
+
+def _posts(source: Source) -> list[bytes]:
+    starts = range(0, len(source.ratings), BATCH)
+    bodies = (msgspec.json.encode(list(source.ratings[at : at + BATCH])) for at in starts)
+    return [_request("POST /v1/events", body) for body in bodies]
+
+
+def _rate(port: int, requests: Sequence[bytes], connections: int = CONNECTIONS) -> float:
+    """Requests a second, with one under way on each connection.
+
+    Bare sockets: a usual Python client is slower than the server, and would hide any difference.
+    """
+    with ExitStack() as stack:
+        peers = [
+            stack.enter_context(socket.create_connection((HOST, port))) for _ in range(connections)
+        ]
+        start = time.perf_counter()
+        for number in range(len(requests) + connections):
+            peer = peers[number % connections]
+            if number >= connections:
+                _await_success(peer)
+            if number < len(requests):
+                peer.sendall(requests[number])
+        return len(requests) / (time.perf_counter() - start)
+
+
+def _await_success(peer: socket.socket) -> None:
+    response = b""
+    # Every body here is one flat JSON object, and no header ends in a brace.
+    while not response.endswith(b"}"):
+        if not (more := peer.recv(65_536)):
+            raise ConnectionError("the server hung up")
+        response += more
+    if not response.startswith(b"HTTP/1.1 200"):
+        raise RuntimeError(response.decode())
+
+
+@contextmanager
+def _server(source: Source, method: str | None = None) -> Iterator[int]:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_serve, args=(theirs, source.scale, method))
+    process.start()
+    theirs.close()
+    with closing(ours):
+        yield ours.recv()
+    process.join()
+
+
+def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -> None:
+    """What `trustream serve` runs, plus the empty route, until the parent hangs up."""
+
+    @get("/empty")
+    async def empty() -> dict[str, str]:
+        return {}
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        DurableRecommender(folder, scale, method=method) as stored,
+        listen(HOST, 0) as listener,
+    ):
+        service = Service(stored)
+        application = Application(service)
+        application.router.register(empty)
+        with running(service, application, listener):
+            parent.send(listener.getsockname()[1])
+            parent.poll(None)
+
+
+if __name__ == "__main__":
+    data = read_source(sys.argv[1] if sys.argv[1:] else "ml-100k")
+    for name in (None, "itbcf-cb"):
+        peer, ours = predict_against_empty(data, name)
+        print(f"{name or 'default'}: empty {peer:,.0f}/s, predict {ours:,.0f}/s, {ours / peer:.2f}x")
+    print(f"posted: {posted_per_second(data):,.0f} ratings/s")
