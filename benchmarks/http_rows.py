@@ -40,7 +40,9 @@ def predict_against_empty(
     with _server(source, method) as port:
         _rate(port, _posts(source), connections=1)
         for _ in range(repeats + 1):
-            pairs = zip(*(chance.choice(ids.names, REQUESTS) for ids in (users, items)), strict=True)
+            pairs = zip(
+                *(chance.choice(ids.names, REQUESTS) for ids in (users, items)), strict=True
+            )
             queries = (urlencode({"user": user, "item": item}) for user, item in pairs)
             empty.append(_rate(port, [_request("GET /empty")] * REQUESTS))
             predicted.append(_rate(port, [_request(f"GET /v1/predict?{q}") for q in queries]))
@@ -131,5 +133,7 @@ if __name__ == "__main__":
     data = read_source(sys.argv[1] if sys.argv[1:] else "ml-100k")
     for name in (None, "itbcf-cb"):
         peer, ours = predict_against_empty(data, name)
-        print(f"{name or 'default'}: empty {peer:,.0f}/s, predict {ours:,.0f}/s, {ours / peer:.2f}x")
+        print(
+            f"{name or 'default'}: empty {peer:,.0f}/s, predict {ours:,.0f}/s, {ours / peer:.2f}x"
+        )
     print(f"posted: {posted_per_second(data):,.0f} ratings/s")

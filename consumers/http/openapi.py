@@ -21,12 +21,15 @@ _FAILURES = {
     413: f"More than {MAX_BODY_BYTES:,} bytes, or more than {MAX_BATCH_EVENTS:,} events",
     503: "Not now; asking again is safe",
 }
+# uvicorn gives this answer itself.
+_URL_TOO_LONG = {"text/plain": {"schema": {"type": "string", "description": "A URL over 64 KiB"}}}
 
 
 def document(keyed: bool) -> Schema:
     builder = _Builder(401 if keyed else 403)
     for path, kind in QUERIES.items():
         builder.add_query("get", path, kind, parameters=_url_parameters(kind))
+        builder.paths[path]["get"]["responses"]["400"]["content"] |= _URL_TOO_LONG
     builder.add_query(
         "post", "/v1/recommend", SessionQuery, 413, requestBody=_body(builder.schema(SessionQuery))
     )

@@ -56,7 +56,7 @@ class Service:
         self.model = stored.model
         self.events = 0
         self.activity = Activity()
-        self._label = label
+        self._stored, self._label = stored, label
         self._started_at = time.monotonic()
         self._latest_arrival = 0.0
         self._live_error = LiveError(self.model, scoring_share)
@@ -145,10 +145,11 @@ class Service:
 
     def _watch(self) -> None:
         while not self._stopping.wait(SAMPLE_SECONDS):
-            if isinstance(self._intake, LocalWriter):
-                # Brings health back when the disk has room again, with no request needed.
-                with contextlib.suppress(OSError):
+            # What a full disk or a reader held up is done now, with no request needed.
+            with contextlib.suppress(OSError):
+                if isinstance(self._intake, LocalWriter):
                     self._intake.commit()
+                self._stored.finish_purge()
             lag = self._follower.status().lag if self._follower else 0
             with self.model.lock:
                 live = self._live_error.report()
