@@ -1,12 +1,9 @@
 """The page, in headless Chromium."""
 
-import shutil
-
 import msgspec
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.conftest import unavailable
 from tests.serving import Served, rating_events
 from trustream.methods.durable import DurableRecommender
 from trustream.methods.names import METHODS
@@ -16,20 +13,8 @@ from trustream.stream.generator import generate
 KEY = "key-of-the-page"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
 SOURCE = generate(3_000, users=60, items=150)
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if not path:
-        unavailable("there is no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture(scope="module")
