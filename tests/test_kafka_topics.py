@@ -23,6 +23,9 @@ def test_a_missing_topic_is_awaited_and_not_created(broker, tmp_path):
         broker.write(broker.topic(name="made-later"), ratings(2))
         assert len(follower.reach(2)) == 2
         assert follower.caught_up
+        broker.admin.delete_topics(["made-later"])
+        eventually(lambda: "does not exist" in (follower.status().waiting or ""))
+        assert "made-later" not in broker.admin.list_topics()
 
 
 def test_added_partitions_are_read_from_their_start(broker, tmp_path):

@@ -28,6 +28,8 @@ class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
         super().__init__(isolation_level="read_committed", **options)
         self._fetcher.PartitionRecords = _PartitionColumns
+        # Given as an option this is ignored, and a deleted topic would come back empty.
+        self._cluster.config["allow_auto_create_topics"] = False
 
     def positions(self) -> Offsets:
         """Not the last offsets plus one: compaction and transactions leave offsets unused."""

@@ -32,7 +32,6 @@ class Reader:
             job.settings,
             enable_auto_commit=False,
             auto_offset_reset="none",
-            allow_auto_create_topics=False,
             fetch_max_bytes=4 * 1024 * 1024,
             fetch_max_wait_ms=100,
             retry_backoff_ms=20,
