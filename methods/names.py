@@ -9,6 +9,7 @@ SOCIAL_METHODS = (*PROPAGATED_METHODS, "global-trust")
 
 # Where each method's class is, as "module.Class" in this folder.
 METHOD_CLASSES = {
+    **dict.fromkeys(("itbcf-plus", "itbcf-plus-no-trust"), "blend.Blend"),
     **dict.fromkeys(PAPER_METHODS, "neighbourhood.Neighbourhood"),
     "popular": "popular.Popular",
     "content": "content.Content",
@@ -16,7 +17,7 @@ METHOD_CLASSES = {
     "global-trust": "social.GlobalTrust",
 }
 METHODS = tuple(METHOD_CLASSES)
-DEFAULT_METHOD = "itbcf-cb"
+DEFAULT_METHOD = "itbcf-plus"
 
 # Kernels report a fallback by its place here.
 FALLBACKS = (
@@ -25,5 +26,9 @@ FALLBACKS = (
     "item-mean",
     "global-mean",
     "scale-middle",
+    "user-and-item-means",
+    "trust-circle",
+    "like-items",
 )
 NO_FALLBACK, USER_MEAN, ITEM_MEAN, GLOBAL_MEAN, SCALE_MIDDLE = range(5)
+BOTH_MEANS, TRUST_CIRCLE, LIKE_ITEMS = range(5, 8)

@@ -1,0 +1,143 @@
+"""One of the two lists that `itbcf-plus` reads: the user's ratings, or the item's.
+
+A "partner" is the other end of a rating in the list, and is compared with the "target": the user's
+items with the item asked about, the item's raters with the user. Ratings are in standard units,
+their distance from the mean of all ratings divided by the spread of all ratings.
+"""
+
+import math
+
+from ..state.jit import inlined, inner, summing
+from ..state.lists import others_of, values_of
+from ..state.rows import RowCache
+from ..state.settings import TIE
+from ..state.similarity import similarities
+from ..state.struct import Floats, Struct, Values
+
+PRIOR = 3
+"""A bias is shrunk as if it had this many more ratings, all at the mean."""
+HALF_OVERLAP = 25
+"""A similarity from this many shared ratings counts half."""
+
+
+class Side(Struct):
+    """The arrays follow the list."""
+
+    size: int
+    counts: Floats
+    """1, or 0 for the rating asked about, which has no say."""
+    value: Floats
+    expected: Floats
+    """The partner's bias, from its other ratings. The residual is `value - expected`."""
+    partner_size: Floats
+    pearson: Floats
+    overlap: Values
+    similarity: Floats
+    """Pearson's, shrunk by the overlap."""
+    affinity: Floats
+    """The correlation of being rated at all, whatever the value; 0 where it is negative."""
+
+    weights: Floats
+    """A row for each view of the list."""
+
+    def fit(self, longest: int, views: int) -> None:
+        self.allocate(longest, "counts", "value", "expected", "partner_size", "pearson")
+        self.allocate(longest, "overlap", "similarity", "affinity")
+        self.allocate(longest * views, "weights")
+
+
+@inlined
+def squash(size: float, half: float) -> float:
+    """Rises from 0 toward 1, and is 1/2 at `half`."""
+    return size / (size + half)
+
+
+@inlined
+def weights_of(side: Side, view: int) -> Floats:
+    return side.weights[view * side.size : (view + 1) * side.size]
+
+
+@inner
+def read_side(
+    side: Side,
+    rows: RowCache,
+    owner: int,
+    target: int,
+    min_overlap: int,
+    mean: float,
+    spread: float,
+) -> None:
+    """Fill the side from the owner's list. `rows` are those of the target's kind."""
+    partners, values = others_of(rows.across, owner), values_of(rows.across, owner)
+    side.size = len(partners)
+    if not len(partners):
+        return
+    similarities(rows, target, partners, min_overlap, 0, side.pearson, side.overlap)
+    counts, value, expected, partner_size = (
+        side.counts,
+        side.value,
+        side.expected,
+        side.partner_size,
+    )
+    sizes, totals = rows.own.size, rows.own.total
+    for k in range(len(partners)):
+        partner = partners[k]
+        counts[k], partner_size[k], expected[k] = partner != target, sizes[partner], totals[partner]
+    unit = 1 / spread
+    for k in range(len(partners)):
+        value[k] = (values[k] - mean) * unit
+        others = expected[k] - values[k] - (partner_size[k] - 1) * mean
+        expected[k] = others * unit / (partner_size[k] - 1 + PRIOR)
+    _compare(side, sizes[target], rows.across.owners + 1)
+
+
+@inner
+def _compare(side: Side, target_size: int, population: int) -> None:
+    counts, pearson, overlap, sizes = side.counts, side.pearson, side.overlap, side.partner_size
+    similarity, affinity = side.similarity, side.affinity
+    for k in range(side.size):
+        shrunk = counts[k] * pearson[k] * overlap[k] / (overlap[k] + HALF_OVERLAP)
+        similarity[k] = shrunk if abs(shrunk) > TIE else 0.0
+    own_variance = (target_size + PRIOR) * (population - target_size)
+    for k in range(side.size):
+        beyond_chance = max(overlap[k] * float(population) - sizes[k] * target_size, 0.0)
+        variance = (sizes[k] + PRIOR) * (population - sizes[k])
+        affinity[k] = counts[k] * beyond_chance / math.sqrt(variance * own_variance)
+
+
+@summing
+def weighted_sums(side: Side, weight: Floats) -> tuple[float, float, float]:
+    """The sums of the weights, of the weighted residuals and of the weighted expectations."""
+    value, expected = side.value, side.expected
+    weights = values = expectations = 0.0
+    for k in range(side.size):
+        weights += weight[k]
+        values += weight[k] * value[k]
+        expectations += weight[k] * expected[k]
+    return weights, values - expectations, expectations
+
+
+@summing
+def read_trends(
+    side: Side, target_size: int, target_bias: float, terms: Floats, signals: Floats
+) -> None:
+    """Write the side's two terms and five signals that belong to no view.
+
+    The terms are ridge regressions of the residuals e, read off at the target: on the partners'
+    biases b, and on their fame f, which is a partner's share of its and the target's ratings.
+    """
+    counts, value, expected, sizes = side.counts, side.value, side.expected, side.partner_size
+    n = e = ee = b = bb = eb = f = ff = ef = 0.0
+    for k in range(side.size):
+        residual, bias = counts[k] * (value[k] - expected[k]), counts[k] * expected[k]
+        fame = counts[k] * squash(sizes[k], target_size + 1)
+        n, e, ee = n + counts[k], e + residual, ee + residual * residual
+        b, bb, eb = b + bias, bb + bias * bias, eb + residual * bias
+        f, ff, ef = f + fame, ff + fame * fame, ef + residual * fame
+    each = 1 / max(n, 1)
+    ee, bb, ff = ee - e * e * each, bb - b * b * each, ff - f * f * each
+    eb, ef = eb - e * b * each, ef - e * f * each
+    terms[0] = eb / (bb + 4) * (target_bias - b * each)
+    terms[1] = ef / (ff + 1) * (squash(target_size, target_size + 1) - f * each)
+    signals[0], signals[1], signals[2] = squash(n, 30), squash(n, 200), f * each
+    signals[3], signals[4] = squash(ee + 1, n + 1), squash(ee + 2 * eb + bb + 0.2, n + 0.2)
