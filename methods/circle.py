@@ -32,16 +32,18 @@ class Circle(Struct):
     relay_count: int
     relays: Codes
     best: Floats
+    """The highest scores among those who could be relays, falling; the last is the cut."""
 
     round: int
     first_round: int
     met: Ints
-    """By user, like the arrays below, which hold only if this is `first_round` or later."""
+    """By user: the round that reached them. The arrays below hold only from `first_round` on."""
     trust: Floats
     confidence: Floats
     shared: Floats
     """The co-ratings along the path."""
     votes: Floats
+    """What `trust` and `shared`, which are sums during a step, are divided by at its end."""
     weight: Floats
 
     def __init__(self, state: State, kind: int = STATED) -> None:
@@ -81,7 +83,8 @@ def weigh(circle: Circle, user: int, others: Codes, weights: Floats) -> None:
     if circle.centre != user or circle.version != version:
         circle.version = version
         _centre_on(circle, user)
-        for step in range(1, circle.horizon + is_stated):
+        full_steps = circle.horizon if is_stated else circle.horizon - 1
+        for step in range(1, full_steps + 1):
             start = circle.size
             circle.round += 1
             _take_step(circle, step, start)
@@ -160,13 +163,14 @@ def _choose_relays(circle: Circle, start: int) -> None:
     newest, best = circle.members[start : circle.size], circle.best
     for place in range(len(best)):
         best[place] = 0.0
-    for user in newest[: 0 if circle.edges.kind == STATED else len(newest)]:
-        standing, place = circle.weight[user] * circle.confidence[user], RELAYS
-        if standing > best[place]:
-            while place and standing > best[place - 1]:
+    is_cut = circle.edges.kind != STATED
+    for user in newest:
+        score, place = circle.weight[user] * circle.confidence[user], RELAYS
+        if is_cut and score > best[place]:
+            while place and score > best[place - 1]:
                 best[place] = best[place - 1]
                 place -= 1
-            best[place] = standing
+            best[place] = score
     cut, count = best[RELAYS] * (1 + TIE), 0
     for user in newest:
         circle.relays[count] = user

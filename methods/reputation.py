@@ -8,6 +8,7 @@ from ..state.struct import Codes, Flags, Floats, Ints, Struct
 
 # Deviations are whole numbers, this many to the scale, so that taking one back leaves no drift.
 _STEPS = 2**34
+# A sorting key is a deviation with its place in the item's list in these low bits.
 _PLACE_BITS = 27
 # Sorting costs about this many steps of reading a list for each rating.
 _SORT_STEPS = 40
@@ -20,7 +21,9 @@ class Reputation(Struct):
     """Steps to a hundredth."""
     error: Ints
     pairs: Ints
+    """By user: that sum, and its number of terms."""
     mean: Ints
+    """By user, in steps, as the sums last saw it."""
 
     epoch: int
     seen: int
@@ -45,11 +48,7 @@ class Reputation(Struct):
 def weigh_globally(sums: Reputation, state: State, user: int, others: Codes, out: Floats) -> None:
     """Fill `out` with the global trust of each of the others, and 0 for the user."""
     log = state.ratings.log
-    if (
-        sums.epoch != log.epoch
-        or sums.seen != log.length
-        or sums.retired_seen != log.retired_length
-    ):
+    if sums.epoch != log.epoch or sums.seen + sums.retired_seen < log.length + log.retired_length:
         _catch_up(sums, state)
     span = sums.unit * (state.high - state.low)
     for k in range(len(others)):
@@ -108,12 +107,9 @@ def _correct(sums: Reputation, state: State, changed: Codes) -> None:
         items, values = others_of(by_user, user), values_of(by_user, user)
         error = 0
         for k in range(len(items)):
-            value, was_seen = (
-                int(values[k]) * sums.unit,
-                int(entries_of(by_user, user)[k] < sums.seen),
-            )
+            value, had = int(values[k]) * sums.unit, int(entries_of(by_user, user)[k] < sums.seen)
             old, new = value - sums.old_mean[user], value - sums.mean[user]
-            error += _swap(sums, state, items[k], old, was_seen, new, 1)
+            error += _swap(sums, state, items[k], old, had, new, 1)
         sums.own_error[user] = error
     for user in changed:
         sums.error[user] = sums.own_error[user]
@@ -122,11 +118,12 @@ def _correct(sums: Reputation, state: State, changed: Codes) -> None:
 
 @inner
 def _swap(sums: Reputation, state: State, item: int, old: int, had: int, new: int, has: int) -> int:
-    """Update the item's raters' sums for one deviation; returns its new distance from them all."""
-    raters, values = (
-        others_of(state.ratings.by_right, item),
-        values_of(state.ratings.by_right, item),
-    )
+    """Update the item's raters' sums for one deviation; returns its new distance from them all.
+
+    `had` and `has` are 0 where there was no old rating, or is no new one.
+    """
+    by_item = state.ratings.by_right
+    raters, values = others_of(by_item, item), values_of(by_item, item)
     error, mean, unit, total = sums.error, sums.mean, sums.unit, 0
     for k in range(len(raters)):
         deviation = int(values[k]) * unit - mean[raters[k]]
