@@ -13,9 +13,8 @@ from urllib.parse import urlencode
 
 import msgspec
 import numpy as np
-from litestar import get
 
-from trustream.consumers.http.app import Application
+from trustream.consumers.http.app import Application, bare_route
 from trustream.consumers.http.server import listen, running
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
@@ -110,10 +109,9 @@ def _server(source: Source, method: str | None = None) -> Iterator[int]:
 
 
 def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -> None:
-    """What `trustream serve` runs, plus the empty route, until the parent hangs up."""
+    """What `trustream serve` runs, and an empty route as bare as predict's, until a hang-up."""
 
-    @get("/empty")
-    async def empty() -> dict[str, str]:
+    async def empty(query_string: bytes) -> dict[str, str]:
         return {}
 
     with (
@@ -123,7 +121,7 @@ def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -
     ):
         service = Service(stored)
         application = Application(service)
-        application.router.register(empty)
+        application.router.register(bare_route("/empty", empty))
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])
             parent.poll(None)

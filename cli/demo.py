@@ -42,7 +42,7 @@ def demo(
         str | None,
         typer.Argument(
             metavar="[FILE]",
-            help="A file, folder or zip, or a data set such as ml-100k. By default generated films.",
+            help="A file, folder or zip, or a data set such as ml-100k. Else generated films.",
         ),
     ] = None,
     port: Annotated[
@@ -164,7 +164,7 @@ def _tour(model: "Recommender") -> str:
     if not len(users):
         return ""
     by_activity = np.bincount(users.codes).argsort(kind="stable")
-    user = users.names[by_activity[len(by_activity) * 3 // 4]]
+    user = users.names[int(by_activity[len(by_activity) * 3 // 4])]
     history = model.history(user)
     liked = sorted(history, key=lambda past: -past.rating)[:3]
     say()

@@ -176,7 +176,7 @@ def test_input_past_a_limit_is_refused(loaded):
 
 
 def test_unknown_routes_and_verbs_have_the_same_error_shape(loaded):
-    missing, wrong_verb = loaded.client.get("/v2/predict"), loaded.client.get("/v1/events")
+    missing, wrong_verb = loaded.client.get("/v2/predict"), loaded.client.post("/v1/predict")
     assert (missing.status_code, wrong_verb.status_code) == (404, 405)
     assert set(missing.json()) == set(wrong_verb.json()) == {"error", "event", "field"}
 
@@ -212,9 +212,9 @@ def test_any_text_is_an_id(scratch, user):
     assert scratch.get("/v1/recommend", user=user)["user"] == user
 
 
-def test_a_body_sent_as_by_plain_curl_is_taken_and_a_number_is_its_text(scratch):
+def test_a_saved_file_sent_by_plain_curl_is_taken_and_a_number_is_its_text(scratch):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
-    body = '{"user": 77, "item": 8, "rating": 4}'
+    body = '\ufeff{"user": 77, "item": 8, "rating": 4}'
     assert scratch.client.post("/v1/events", content=body, headers=form).json() == {"accepted": 1}
     assert scratch.get("/v1/history", user="77")["items"][0]["item"] == "8"
 

@@ -23,12 +23,14 @@ CHECKS = [
 def test_the_document_lists_every_route(tmp_path):
     with DurableRecommender(tmp_path) as stored:
         routes = Application(Service(stored)).router.routes
-    served = {(route.path, verb.lower()) for route in routes for verb in route.methods}
+    served = {(route.path, verb.lower()) for route in routes for verb in route.methods or ["GET"]}
     paths = document(keyed=False)["paths"]
     assert {(path, verb) for path in paths for verb in paths[path]} == {
         (path, verb)
         for path, verb in served
-        if verb != "options" and path not in ("/", "/openapi.json") and "/static/" not in path
+        if verb not in ("options", "head")
+        and path not in ("/", "/openapi.json")
+        and "/static/" not in path
     }
 
 

@@ -69,7 +69,7 @@ def test_it_is_healthy_but_not_ready_until_warm(rig):
     warming.opened.set()
     starting.result()
     assert early.result().is_success
-    assert rig.client.get("/readyz").status_code == 200
+    assert rig.client.head("/readyz").status_code == 200
 
 
 @pytest.mark.parametrize("after_many_events", [False, True])

@@ -1,14 +1,16 @@
 """The routes of the service."""
 
 import asyncio
+import codecs
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from litestar import Litestar, Request, Response, get, post
-from litestar.exceptions import HTTPException
-from litestar.handlers import HTTPRouteHandler
+import msgspec
+from litestar import Litestar, Request, Response, asgi, get, post, route
+from litestar.exceptions import HTTPException, InternalServerException, MethodNotAllowedException
+from litestar.handlers import ASGIRouteHandler, HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -20,12 +22,13 @@ from .access import check_access
 from .errors import RefusedError, describe
 from .metrics import Metrics
 from .openapi import document
-from .queries import QUERIES, Query, SessionQuery
+from .queries import QUERIES, PredictQuery, Query, SessionQuery
 from .replies import MAX_BATCH_EVENTS, MAX_BODY_BYTES, Accepted, Health, Samples
 from .scheduler import Scheduler
 
 # This many posts can wait for one commit.
 POSTING_THREADS = 64
+LARGE_QUERY_BYTES, LARGE_QUERY_RESULTS = 1_000, 100
 
 AnyRequest = Request[Any, Any, Any]
 
@@ -47,9 +50,7 @@ class Application:
                 *self._operation_routes(),
                 *page.page_routes(),
             ],
-            exception_handlers={
-                Exception: lambda _, error: self._turn_down(error),
-            },
+            exception_handlers={Exception: lambda _, error: self._turn_down(error)},
             request_max_body_size=MAX_BODY_BYTES,
             openapi_config=None,
             logging_config=None,
@@ -79,15 +80,20 @@ class Application:
         headers = error.headers if isinstance(error, HTTPException) else None
         return Response(problem, status_code=status, headers=headers)
 
-    def _query_route(self, path: str, kind: type[Query]) -> HTTPRouteHandler:
+    def _query_route(self, path: str, kind: type[Query]) -> ASGIRouteHandler | HTTPRouteHandler:
         latency = self._metrics.latency.labels(path)
 
-        async def answer(request: AnyRequest) -> Any:
+        async def look_up(query_string: bytes) -> Any:
             start = time.perf_counter()
-            result = await self._answer(parameters.from_url(kind, request.scope["query_string"]))
+            result = await self._answer(parameters.from_url(kind, query_string), len(query_string))
             latency.observe(time.perf_counter() - start)
             return result
 
+        async def answer(request: AnyRequest) -> Any:
+            return await look_up(request.scope["query_string"])
+
+        if kind is PredictQuery:
+            return bare_route(path, look_up)
         return get(path, media_type="application/json")(answer)
 
     def _posting_route(
@@ -100,17 +106,24 @@ class Application:
             start = time.perf_counter()
             if request.scope["query_string"]:
                 raise ValueError("this route takes its parameters in the body, not in the URL")
-            result = await handle(await request.body())
+            try:
+                body = await request.body()
+            except InternalServerException:
+                raise ValueError("the connection closed before the body was complete") from None
+            result = await handle(body.removeprefix(codecs.BOM_UTF8))
             latency.observe(time.perf_counter() - start)
             return result
 
         return post(path, status_code=200, media_type="application/json")(answer)
 
-    def _answer(self, query: Query) -> Awaitable[Any]:
-        return self._scheduler.run((type(query), getattr(query, "method", None)), query.answer)
+    def _answer(self, query: Query, size: int) -> Awaitable[Any]:
+        # Small queries of a kind say nothing about how long a large one will take.
+        large = size > LARGE_QUERY_BYTES or getattr(query, "n", 0) > LARGE_QUERY_RESULTS
+        kind = None if large else (type(query), getattr(query, "method", None))
+        return self._scheduler.run(kind, query.answer)
 
     def _recommend_for_session(self, body: bytes) -> Awaitable[Any]:
-        return self._answer(parameters.from_body(SessionQuery, body))
+        return self._answer(parameters.from_body(SessionQuery, body), len(body))
 
     def _take_events(self, body: bytes) -> Awaitable[Accepted]:
         now = self._service.arrival_time()
@@ -141,12 +154,12 @@ class Application:
         async def metrics() -> bytes:
             return await self._scheduler.run("metrics", lambda _: self._metrics.text())
 
-        @get("/healthz")
+        @route("/healthz", http_method=["GET", "HEAD"])
         async def health() -> Health:
             # These two routes need no key, so the cause stays in /v1/status and the log.
             return _passing_unless(service.problem() and "unhealthy; /v1/status says why")
 
-        @get("/readyz")
+        @route("/readyz", http_method=["GET", "HEAD"])
         async def readiness() -> Health:
             return _passing_unless(service.why_not_ready())
 
@@ -155,6 +168,20 @@ class Application:
             return openapi
 
         return [status, activity, metrics, health, readiness, description]
+
+
+def bare_route(path: str, answer: Callable[[bytes], Awaitable[Any]]) -> ASGIRouteHandler:
+    """A GET route without Litestar's request and response, which cost more than a prediction."""
+
+    async def respond(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "GET":
+            raise MethodNotAllowedException(headers={"Allow": "GET"})
+        body = msgspec.json.encode(await answer(scope["query_string"]))
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body, "more_body": False})
+
+    return asgi(path, copy_scope=False)(respond)
 
 
 def _passing_unless(reason: str | None) -> Health:

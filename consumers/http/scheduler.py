@@ -33,9 +33,11 @@ class Scheduler:
         self._events_at_last_run: dict[Hashable, int] = {}
 
     async def run(self, kind: Hashable, query: Callable[[Recommender], Answer]) -> Answer:
+        """A query of kind None always goes to the thread."""
         lock = self._service.model.lock
         if (
-            self._quick_runs.get(kind, 0) >= QUICK_RUNS_NEEDED
+            kind is not None
+            and self._quick_runs.get(kind, 0) >= QUICK_RUNS_NEEDED
             and self._service.events - self._events_at_last_run[kind] < MANY_EVENTS
             and lock.acquire(timeout=0 if self._waiting else LOCK_WAIT_SECONDS)
         ):

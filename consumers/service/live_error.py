@@ -24,6 +24,8 @@ WINDOW = 2_000
 # Scoring may take this share of the time, and save up this many seconds of it while idle.
 TIME_SHARE = 0.03
 MOST_SAVED_SECONDS = 0.05
+# Errors come in runs, a user at a time, which River's default of 0.002 often takes for drift.
+DRIFT_DELTA = 1e-9
 
 
 class Errors(Struct):
@@ -79,7 +81,7 @@ class LiveError:
         self._random = random.Random(0)
         self._errors, self._baseline_errors = _RollingErrors(), _RollingErrors()
         self._mean_rating = stats.Mean()
-        self._detector = drift.ADWIN()
+        self._detector = drift.ADWIN(delta=DRIFT_DELTA)
         self._scored = self._drifts = 0
         self._last_drift: Drift | None = None
 
