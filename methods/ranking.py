@@ -2,6 +2,7 @@
 
 The neighbours are weighted by a ridge regression that rebuilds the user's profile from their
 ratings, so that ten neighbours who say the same count as little more than one.
+docs/recommendations.md has the formulas.
 """
 
 import math
@@ -15,6 +16,7 @@ from ..state.rows import ABSENT
 from ..state.settings import TIE
 from ..state.state import State
 from ..state.struct import Codes, Flags, Floats, Struct, Values
+from ..state.vocabulary import NOBODY
 from .popular import appeal
 from .ranking_constants import ANCHORS, MOST_NEIGHBOURS, PROFILE, Constants
 from .ranking_neighbours import Neighbours, find_neighbours
@@ -22,6 +24,9 @@ from .selection import Source
 from .wording import counted, title_of
 
 _SOLVER_STEPS = 2
+_NEVER = 2**62
+# Items outside the profile write to a spare place, which saves a branch in the hottest loop.
+_ROW = PROFILE + 1
 # Keeps weights that cancel to float noise from being scaled up to 1.
 _LEAST_TOTAL_WEIGHT = 1e-6
 
@@ -38,11 +43,11 @@ class Ranking(Struct):
     target: Floats
     """The profile to rebuild, times the importance."""
     profile_place: Flags
-    """By item: its place in the profile plus 1, or 0."""
+    """By item: its place in the profile, or PROFILE."""
 
     shared_value: Values
-    shared_time: Floats
-    """At `PROFILE * neighbour + place`: their rating of a profile item, or ABSENT, and its time."""
+    shared_at: Codes
+    """At `_ROW * neighbour + place`: their rating of a profile item or ABSENT, and its index."""
     weight: Floats
     penalty: Floats
     diagonal: Floats
@@ -60,7 +65,7 @@ class Ranking(Struct):
 
     def __init__(self, state: State) -> None:
         self.near = Neighbours(state, Constants())
-        self.allocate(MOST_NEIGHBOURS * PROFILE, "shared_value", "shared_time")
+        self.allocate(MOST_NEIGHBOURS * _ROW, "shared_value", "shared_at")
         self.allocate(MOST_NEIGHBOURS, "weight", "penalty", "diagonal", "residual", "direction")
         self.allocate(PROFILE, "all_fans", "both")
 
@@ -77,13 +82,14 @@ class Ranking(Struct):
         state = self.near.state
         fans, links = np.empty((2, len(items)), np.int32)
         _find_links(self, items, fans, links)
-        return [
-            f"Liked by {counted(count, 'similar user')}"
-            + (f" who also liked {title_of(state, link)}" if link else "")
-            if count
-            else "Rated by similar users"
-            for count, link in zip(fans.tolist(), links.tolist(), strict=True)
-        ]
+        return [_reason(state, *pair) for pair in zip(fans.tolist(), links.tolist(), strict=True)]
+
+
+def _reason(state: State, fans: int, link: int) -> str:
+    if not fans:
+        return "Rated by similar users"
+    liked = f"Liked by {counted(fans, 'similar user')}"
+    return liked if link == NOBODY else f"{liked} who also liked {title_of(state, link)}"
 
 
 @kernel
@@ -121,16 +127,16 @@ def _set_target(ranking: Ranking, user: int) -> None:
     size, profile_place = ratings.by_right.size, ranking.profile_place
     for item in range(ranking.items):
         importance[item] = 1 / math.sqrt(math.sqrt(max(size[item], 1)))
-        target[item], profile_place[item] = 0.0, 0
+        target[item], profile_place[item] = 0.0, PROFILE
     for place in range(near.profile_size):
-        profile_place[near.profile[place]] = place + 1
+        profile_place[near.profile[place]] = place
 
     items, values = others_of(ratings.by_left, user), values_of(ratings.by_left, user)
     entries = entries_of(ratings.by_left, user)
     for k in range(len(items) if near.count else 0):
         item, like, recency = items[k], near.liking[values[k] - low], 0.0
-        if profile_place[item]:
-            recency = near.recency[profile_place[item] - 1]
+        if profile_place[item] < PROFILE:
+            recency = near.recency[profile_place[item]]
         elif ratings.log.time[entries[k]] == near.profile_start:
             recency = near.recency[near.profile_size - 1]
         importance[item] *= constants.rated_importance
@@ -142,27 +148,25 @@ def _set_target(ranking: Ranking, user: int) -> None:
 def _set_equations(ranking: Ranking) -> None:
     """The right side and the diagonal of the normal equations; notes the shared ratings too."""
     near, importance, target = ranking.near, ranking.importance, ranking.target
-    by_user, time = near.state.ratings.by_left, near.state.ratings.log.time
-    liking, low, profile_place, total = near.liking, int(near.state.low), ranking.profile_place, 0.0
-    shared_value, shared_time = ranking.shared_value, ranking.shared_time
-    for place in range(near.count * PROFILE):
+    by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
+    shared_value, shared_at = ranking.shared_value, ranking.shared_at
+    profile_place, total = ranking.profile_place, 0.0
+    for place in range(near.count * _ROW):
         shared_value[place] = ABSENT
     for k in range(near.count):
         items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
-        entries, right_side, squares = entries_of(by_user, near.users[k]), 0.0, 0.0
+        right_side = squares = 0.0
         for at in range(len(items)):
             item, like = items[at], liking[np.uint32(values[at] - low)]
             right_side += like * target[item]
             squares += like * like * importance[item]
-            if profile_place[item]:
-                place = PROFILE * k + profile_place[item] - 1
-                shared_value[place], shared_time[place] = values[at], time[entries[at]]
+            place = np.uint32(_ROW * k + profile_place[item])
+            shared_value[place], shared_at[place] = values[at], at
         ranking.residual[k], ranking.diagonal[k] = right_side, squares
         total += squares
+    penalty = near.constants.ridge * total / max(near.count, 1)
     for k in range(near.count):
-        ranking.penalty[k] = (
-            near.constants.ridge * total / near.count / math.sqrt(near.similarity[k])
-        )
+        ranking.penalty[k] = penalty / math.sqrt(near.similarity[k])
         ranking.diagonal[k] += ranking.penalty[k]
 
 
@@ -205,39 +209,57 @@ def _solve(ranking: Ranking) -> None:
             residual[k] -= length * product
 
 
-@summing
-def _add_neighbour(ranking: Ranking, k: int, weight: float, sequel_weight: float) -> None:
+@inner
+def _add_neighbour(ranking: Ranking, k: int, weight: float, voice: float) -> None:
     """Add what they liked to the scores: more for what they rated just after a shared item."""
-    near, gain, times, closeness = ranking.near, ranking.gain, ranking.times, ranking.closeness
-    by_user, time = near.state.ratings.by_left, near.state.ratings.log.time
+    near, constants, gain = ranking.near, ranking.near.constants, ranking.gain
+    by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
     items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
-    entries, liking, low = entries_of(by_user, near.users[k]), near.liking, int(near.state.low)
-    seconds, before = near.constants.sequel_seconds, near.constants.prequel
+    entries, time = entries_of(by_user, near.users[k]), near.state.ratings.log.time
+    times = ranking.times[: len(items)]
     for at in range(len(items)):
         gain[at], times[at] = weight, time[entries[at]]
 
     anchors = 0
     for place in range(near.profile_size):
-        if ranking.shared_value[PROFILE * k + place] == ABSENT:
-            continue
-        anchor, apart = ranking.shared_time[PROFILE * k + place], 0.0
-        for at in range(len(items)):
-            gap = times[at] - anchor
-            close = seconds / (seconds + abs(gap))
-            apart += (1 - close) if gap != 0 else 0.0
-            closeness[at] = close * (1.0 if gap > 0 else before if gap < 0 else (1 + before) / 2)
-        # Where all of a history has one time, as without timestamps, closeness says nothing.
-        strength = sequel_weight * apart / len(items) * near.recency[place] / near.recency[0]
-        strength *= liking[near.profile_value[place] - low]
-        for at in range(len(items)):
-            gain[at] += strength * closeness[at]
-        anchors += 1
-        if anchors == ANCHORS:
-            break
+        if anchors < ANCHORS and ranking.shared_value[_ROW * k + place] != ABSENT:
+            anchors += 1
+            anchor = times[ranking.shared_at[_ROW * k + place]]
+            seconds = constants.sequel_seconds + constants.pace * _pause_after(times, anchor)
+            strength = voice * near.recency[place] / near.recency[0]
+            strength *= liking[near.profile_value[place] - low]
+            _favour_near(ranking, times, anchor, seconds, strength)
 
     scores = ranking.scores
     for at in range(len(items)):
         scores[items[at]] += gain[at] * liking[np.uint32(values[at] - low)]
+
+
+@inlined
+def _pause_after(times: Floats, anchor: float) -> float:
+    """Whole seconds, whose minimum vectorises, until the next later rating; 0 if there is none."""
+    pause = _NEVER
+    for at in range(len(times)):
+        pause = min(pause, int(times[at] - anchor) if times[at] > anchor else _NEVER)
+    return float(pause % _NEVER)
+
+
+@summing
+def _favour_near(
+    ranking: Ranking, times: Floats, anchor: float, seconds: float, strength: float
+) -> None:
+    """Raise `gain` by each time's closeness to the anchor; earlier times count for less."""
+    gain, closeness, before = ranking.gain, ranking.closeness, ranking.near.constants.prequel
+    apart = 0.0
+    for at in range(len(times)):
+        gap = times[at] - anchor
+        close = seconds / (seconds + abs(gap))
+        apart += 1 - close
+        closeness[at] = close * (1.0 if gap > 0 else before if gap < 0 else (1 + before) / 2)
+    # Where a whole history has one time, as without timestamps, closeness says nothing.
+    strength *= apart / len(times)
+    for at in range(len(times)):
+        gain[at] += strength * closeness[at]
 
 
 @kernel
@@ -252,16 +274,16 @@ def _find_links(ranking: Ranking, items: Codes, fans: Values, links: Values) -> 
     for place in range(PROFILE):
         all_fans[place] = 0
     for k in range(near.count):
-        _count_fan(shared_value[PROFILE * k :], middle, all_fans)
+        _count_fan(shared_value[_ROW * k :], middle, all_fans)
     for at in range(len(items)):
-        fans[at] = links[at] = 0
+        fans[at], links[at] = 0, NOBODY
         for place in range(PROFILE):
             both[place] = 0
         for k in range(near.count):
             entry = current_entry(log, near.users[k], items[at])
             if entry >= 0 and log.value[entry] > middle:
                 fans[at] += 1
-                _count_fan(shared_value[PROFILE * k :], middle, both)
+                _count_fan(shared_value[_ROW * k :], middle, both)
         best = 0.0
         for place in range(near.profile_size):
             telling = both[place] ** 2 / max(all_fans[place], 1)

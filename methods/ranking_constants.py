@@ -32,6 +32,7 @@ class Constants(Struct):
     ridge_share: float
     sequel: float
     sequel_seconds: float
+    pace: float
     prequel: float
     popularity: float
     quality: float
@@ -43,6 +44,6 @@ class Constants(Struct):
     """Beyond the fewest, neighbours are taken until they have this many ratings."""
 
     def __init__(self) -> None:
-        self.rater_budget, self.fewest_neighbours, self.neighbour_budget = 300_000, 48, 8_000
+        self.rater_budget, self.fewest_neighbours, self.neighbour_budget = 300_000, 64, 10_000
         for name, value in json.loads(FITTED.read_text()).items():
             setattr(self, name, value)

@@ -1,5 +1,6 @@
 """Making a list: which sources it draws on, in what order, and the rating beside each item."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from typing import Any
@@ -17,7 +18,7 @@ from .cold_lists import described_alike, described_like_favourites, liked_by_cir
 from .estimates import estimate_many, estimate_one
 from .method import Method, method_named
 from .names import FALLBACKS, PAPER_METHODS, SOCIAL_METHODS
-from .popular import counts_in, liked_now, most_rated
+from .popular import WINDOWS, counts_in, liked_now, most_rated
 from .ranking import Ranking
 from .selection import Filters, Source, leaders, take
 from .similar import rated_alike
@@ -49,13 +50,12 @@ def recommend(
     inline: dict[str, int],
     time: float,
 ) -> list[Recommendation]:
+    """A method of the paper ranks by its predictions, which makes poor lists, only if named."""
     method = method_named(state, state.settings.method if name is None else name)
     user = NOBODY if user_id is None else state.users.find(user_id)
     time, allowed = _query_time(state, time), filters.allowed(state)
-    visit = {code: value for item, value in inline.items() if (code := state.items.find(item))}
-    allowed[list(visit)] = 0
-    by_item, described = state.ratings.by_right, state.catalogue.described
-    visit = {item: value for item, value in visit.items() if by_item.size[item] or described[item]}
+    visit = _known_by_code(state, inline)
+    # A window must not count a visitor's ratings, so it is read before they arrive.
     month = counts_in(state, "month", time) if visit else None
     low, high = state.low, state.high
 
@@ -96,8 +96,23 @@ def trending(
     return _listed(state, [source], filters.allowed(state), n, _means(state))
 
 
+def build_indexes(state: State) -> None:
+    """Do now what the first list would have to."""
+    state.settle()
+    state.derived(Ranking).near.prepare()
+    for window in WINDOWS:
+        counts_in(state, window, _query_time(state, np.nan))
+
+
+def _known_by_code(state: State, inline: dict[str, int]) -> dict[int, int]:
+    """An item whose ratings were all deleted keeps its code, but is as unknown as any other."""
+    size, described = state.ratings.by_right.size, state.catalogue.described
+    coded = ((state.items.find(item), value) for item, value in inline.items())
+    return {item: value for item, value in coded if size[item] or described[item]}
+
+
 def _query_time(state: State, time: float) -> float:
-    if time == time:
+    if not math.isnan(time):
         return time
     return state.ratings.log.newest if state.ratings.count else 0.0
 

@@ -355,6 +355,7 @@ class Recommender(Ranker):
         exercise(self.clone({"cache_mb": 1}))
         with self.lock:
             self._method(None)
+            recommendations.build_indexes(self.state)
 
     # River copies and pickles estimators.
 

@@ -15,7 +15,7 @@ import numpy as np
 from tests.social_oracle import ContentOracle, TrustOracle
 
 FITTED = json.loads((Path(__file__).parents[1] / "methods/ranking.json").read_text())
-LIMITS = {"rater_budget": 300_000, "fewest_neighbours": 48, "neighbour_budget": 8_000}
+LIMITS = {"rater_budget": 300_000, "fewest_neighbours": 64, "neighbour_budget": 10_000}
 SPANS = {"day": 86_400, "week": 604_800, "month": 2_592_000}
 
 
@@ -148,7 +148,9 @@ class ListOracle(ContentOracle):
         c, items, total = self.c, self.of_user[other], Counter()
         for anchor in [item for item in profile if item in items][:3]:
             gaps = {item: self.times[other, item] - self.times[other, anchor] for item in items}
-            close = {i: c.sequel_seconds / (c.sequel_seconds + abs(gaps[i])) for i in items}
+            pause = math.floor(min((gap for gap in gaps.values() if gap > 0), default=0))
+            seconds = c.sequel_seconds + c.pace * pause
+            close = {item: seconds / (seconds + abs(gaps[item])) for item in items}
             strength = 1 - sum(close.values()) / len(items)
             strength *= self.like(user, anchor) * profile[anchor] / max(profile.values())
             for item in items:

@@ -74,8 +74,10 @@ def test_an_item_comes_with_its_predicted_rating_and_a_true_reason(model):
 
 @pytest.mark.parametrize("method", [None, "content"])
 def test_low_ratings_are_not_praise(model, method):
-    for ratings in ({"s1": 1, "s2": 2, "l1": 4}, {"s1": 1, "s2": 2}):
-        assert set(ids(model.recommend(None, 4, method=method, ratings=ratings))) <= set(LOVE)
+    mixed = model.recommend(None, 4, method=method, ratings={"l1": 1, "l2": 2, "l3": 1, "s1": 4})
+    assert sorted(ids(mixed)) == SPACE[1:]
+    only_low = model.recommend(None, method=method, ratings={"s1": 1, "s2": 2})
+    assert {one.fallback for one in only_low} == {"popular"}
 
 
 @pytest.mark.parametrize("method", [None, *METHODS])
