@@ -58,4 +58,6 @@ def as_os_error(error: Exception, settings: KafkaSettings) -> OSError:
     """A `PermissionError` where trying again cannot help, and otherwise a `ConnectionError`."""
     if isinstance(error, _REFUSALS):
         return PermissionError(f"Kafka at {settings.servers} refused access: {error}")
+    if isinstance(error, errors.NodeNotReadyError | errors.KafkaConnectionError):
+        return ConnectionError(f"lost the connection to Kafka at {settings.servers}")
     return ConnectionError(f"Kafka at {settings.servers}, topic {settings.topic}: {error}")

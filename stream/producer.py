@@ -3,7 +3,6 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from kafka.partitioner.default import murmur2
 from .events import ITEM_FIELDS, Delete, Event, Forget, Item, Rating, Trust
 from .kafka_client import REQUEST_SECONDS, as_os_error, connect
 from .kafka_settings import KafkaSettings
-from .table import RatingTable
+from .replay import Batch, each_event
 from .values import shown
 
 # kafka-python buffers without limit, so a long send waits for each chunk but the newest two.
@@ -54,7 +53,7 @@ class EventProducer:
             metrics_enabled=False,
         )
 
-    def send(self, events: Sequence[Event | RatingTable]) -> dict[int, int]:
+    def send(self, events: Batch) -> dict[int, int]:
         """Return, once all are delivered, the offset after the last record in each partition.
 
         After an `OSError` some of the events may be in the topic. Sending them again is safe.
@@ -64,7 +63,7 @@ class EventProducer:
                 raise ValueError(f"item {shown(event.item)} is over {MAX_RECORD_BYTES:,} bytes")
         ends: dict[int, int] = {}
         unconfirmed: deque[list[Any]] = deque()
-        remaining = _one_by_one(events)
+        remaining = each_event(events)
         try:
             while chunk := list(islice(remaining, CHUNK_RECORDS)):
                 unconfirmed.append(self._hand_over(chunk))
@@ -123,12 +122,3 @@ class EventProducer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _one_by_one(events: Iterable[Event | RatingTable]) -> Iterator[Event]:
-    for event in events:
-        if isinstance(event, RatingTable):
-            for start in range(0, len(event), CHUNK_RECORDS):
-                yield from event[start : start + CHUNK_RECORDS]
-        else:
-            yield event

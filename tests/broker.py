@@ -6,27 +6,19 @@ import random
 import signal
 import socket
 import subprocess
-import time
 import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 
+from tests.serving import until
+
 SCRIPT = Path(__file__).parents[1] / "scripts" / "kafka-broker"
 # The first start downloads Kafka.
 START_SECONDS = 600
 # A short session lets a killed broker register again at once.
 QUICK_RESTART = ("broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=500")
-
-
-def eventually(condition, seconds=60):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
-    return value
 
 
 def free_ports(count):
@@ -64,7 +56,7 @@ class Broker:
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return True
 
-        eventually(answers, START_SECONDS)
+        until(answers, "the broker", START_SECONDS)
         self.admin = KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=120_000)
 
     def kill(self):
@@ -97,7 +89,7 @@ class Broker:
 
     def recreate(self, topic):
         self.admin.delete_topics([topic])
-        eventually(lambda: topic not in self.admin.list_topics())
+        until(lambda: topic not in self.admin.list_topics())
         self.topic(name=topic)
 
     def producer(self, **options):

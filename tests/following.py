@@ -2,7 +2,7 @@
 
 from contextlib import closing, contextmanager
 
-from tests.broker import eventually
+from tests.serving import until
 from trustream.consumers.kafka.follower import Follower
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.kafka_settings import KafkaSettings
@@ -29,12 +29,12 @@ class Following(Follower):
     def reach(self, *positions):
         """Wait until these positions, one a partition, are stored; then give the ratings."""
         wanted = dict(enumerate(positions))
-        eventually(lambda: self.failure or self.status().stored_positions == wanted)
+        until(lambda: self.failure or self.status().stored_positions == wanted)
         assert self.failure is None
         return held(self.model)
 
     def stopped(self):
-        return eventually(lambda: self.failure)
+        return until(lambda: self.failure)
 
 
 @contextmanager

@@ -12,8 +12,9 @@ from kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
-from tests.broker import Broker, eventually, free_ports
+from tests.broker import Broker, free_ports
 from tests.following import following, held, ratings
+from tests.serving import until
 from trustream.stream import kafka_client
 from trustream.stream.events import Rating
 from trustream.stream.kafka_settings import SASL_MECHANISMS, KafkaSettings
@@ -130,12 +131,12 @@ def test_a_broker_that_goes_down_or_is_down_at_the_start_is_awaited(cluster, tmp
         cluster.kill()
         with following(tmp_path / "late", cluster.address, topic) as late:
             for follower in (early, late):
-                assert cluster.address in eventually(lambda f=follower: f.status().waiting)
+                assert cluster.address in until(lambda f=follower: f.status().waiting)
                 assert (follower.caught_up, follower.status().lag) == (False, None)
             with pytest.raises(OSError, match=cluster.address):
                 early.publish([Rating("b", "x", 4)])
             cluster.start()
-            eventually(lambda: early.caught_up)
+            until(lambda: early.caught_up)
             early.publish([Rating("b", "x", 4)])
             assert early.reach(5) == late.reach(5)
             assert len(held(late.model)) == 5

@@ -5,8 +5,9 @@ import time
 
 from kafka import KafkaConsumer, TopicPartition
 
-from tests.broker import as_bytes, eventually
+from tests.broker import as_bytes
 from tests.following import following, held, rating, ratings
+from tests.serving import until
 from trustream.stream.events import Forget, Item, Rating
 from trustream.stream.kafka_settings import KafkaSettings
 from trustream.stream.producer import EventProducer
@@ -29,7 +30,7 @@ def test_bad_records_are_kept_and_the_good_ones_apply(broker, tmp_path):
     for _restart in range(2):
         with following(tmp_path, broker.address, topic) as follower:
             assert follower.reach(9) == {("a", "x"): 4, ("b", "x"): 2, ("c", "x"): 1}
-            eventually(lambda: follower.caught_up)
+            until(lambda: follower.caught_up)
             rejects = follower.model.state.rejects
             assert rejects.total == len(bad)
             for offset, (kept, record) in enumerate(zip(rejects.kept, bad, strict=True), 1):
@@ -165,7 +166,7 @@ def test_a_compacted_topic_gives_the_same_state(broker, tmp_path):
         producer.send([Rating("a", "x", value) for value in (1, 2, 5)])
         producer.send([Rating("b", "x", 1), Forget("b")])
         producer.send([Item("x", title="Old"), Item("x", title="New"), Item("x", tags=("Drama",))])
-    eventually(lambda: roll(broker, topic) or broker.read(topic)[0].offset == 2)
+    until(lambda: roll(broker, topic) or broker.read(topic)[0].offset == 2)
     with following(tmp_path, broker.address, topic) as follower:
         assert follower.reach(end_of(broker, topic)) == {("a", "x"): 5, ("filler", "x"): 3}
         details = follower.model.item_details("x")
@@ -193,7 +194,7 @@ def test_markers_that_compaction_has_emptied_do_not_stop_the_stream(broker, tmp_
             except RuntimeError:
                 return True
 
-    eventually(breaks_kafka_python)
+    until(breaks_kafka_python)
     with following(tmp_path, broker.address, topic) as follower:
         assert set(follower.reach(end_of(broker, topic))) == {("a", "x"), ("filler", "x")}
 

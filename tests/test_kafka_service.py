@@ -2,16 +2,19 @@
 
 import csv
 import json
+import os
+import resource
+import select
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from scripts import faults
-from tests.broker import eventually
 from tests.following import rating, ratings
-from tests.serving import Served
+from tests.serving import PATIENCE, Served, until
 from trustream.stream.generator import generate
 
 
@@ -48,14 +51,14 @@ def test_movielens_through_three_partitions_gives_the_reference_values(broker, d
         slow = command("replay", data / "ml-100k" / "u1.base", *source, "--rate", 500)
         with subprocess.Popen(slow) as replay:
             try:
-                eventually(lambda: count(service))
+                until(lambda: count(service))
                 during = json.loads(run("predict", 1, 6, "--url", service.url, "--json"))
                 assert 1 <= during["rating"] <= 5
                 assert replay.poll() is None
             finally:
                 replay.kill()
         run("replay", data / "ml-100k" / "u1.base", *source)
-        eventually(lambda: count(service) == 80_000)
+        until(lambda: count(service) == 80_000)
         assert all(service.get("/v1/status")["kafka"]["positions"].values())
         check(service)
         assert service.stop() == 0
@@ -72,8 +75,8 @@ def test_after_a_kill_or_a_lost_folder_the_group_is_never_resumed_from(broker, t
         with Served(state, *kafka(broker, topic), "--group", topic) as service:
             status = service.get("/v1/status")
             assert (status["ratings"], status["rejected"]) == (3, 1)
-            eventually(lambda: broker.group_offsets(topic, topic) == {0: 4})
-            eventually(lambda s=service: s.get("/v1/status")["kafka"]["stored_positions"])
+            until(lambda: broker.group_offsets(topic, topic) == {0: 4})
+            until(lambda s=service: s.get("/v1/status")["kafka"]["stored_positions"])
     listed = json.loads(run("rejects", "--state", state, "--json"))
     [record] = listed["records"]
     assert (listed["rejected"], record["topic"], record["offset"]) == (1, topic, 3)
@@ -98,7 +101,7 @@ def test_replicas_agree_and_one_can_start_from_a_backup(broker, tmp_path):
         second.post([rating("u2", "z", 1), rating("u3", "w", 2)])
         with replica("third") as third:
             assert third.get("/v1/status")["events"] == 2
-            eventually(lambda: count(first) == 13)
+            until(lambda: count(first) == 13)
             answers = [s.get("/v1/predict", user="u3", item="z") for s in (first, second, third)]
             assert answers[0] == answers[1] == answers[2]
 
@@ -109,7 +112,7 @@ def test_a_user_forgotten_through_kafka_is_in_no_answer_and_no_file(broker, tmp_
     with Served(tmp_path / "state", *source) as service:
         service.post([*own, *(rating(secret, *pair) for pair in [("x", 5), ("y", 2), ("z", 5)])])
         broker.write(source[-1], [rating(secret, "x", 99)])
-        eventually(lambda: service.get("/v1/status")["rejected"])
+        until(lambda: service.get("/v1/status")["rejected"])
         assert service.get("/v1/predict", user="a", item="z", method="user-cf")["support"] == 1
         service.post({"type": "forget", "user": secret})
         assert not any(secret.encode() in file.read_bytes() for file in service.state.iterdir())
@@ -131,6 +134,30 @@ def test_the_service_exits_and_says_why_when_it_cannot_follow(broker, tmp_path):
         broker.recreate(topic)
         assert service.wait_exit() == 1
         assert "is a different one" in service.log()
+
+
+def test_a_full_disk_is_reported_and_survived(broker, tmp_path):
+    topic = broker.topic()
+    with Served(tmp_path, *kafka(broker, topic)) as service:
+        service.post(rating("a", "y"))
+        usual = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (1, usual[1]))
+        broker.write(topic, ratings(50))
+        until(lambda: not service.client.get("/healthz").is_success)
+        assert service.get("/v1/status")["kafka"]["stored_positions"] == {"0": 1}
+        assert service.client.post("/v1/events", json=rating("b", "y")).status_code == 503
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, usual)
+        service.wait_ready()
+        assert service.get("/v1/status")["kafka"]["stored_positions"] == {"0": 51}
+
+
+def test_the_reader_does_not_outlive_a_killed_service(broker, tmp_path):
+    with Served(tmp_path, *kafka(broker, broker.topic())) as service:
+        pid = service.process.pid
+        [child] = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        ending = os.pidfd_open(int(child))
+    assert select.select([ending], [], [], PATIENCE)[0]
+    os.close(ending)
 
 
 def test_the_fault_script_in_short_through_kafka(kafka_tools, tmp_path):

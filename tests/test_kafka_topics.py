@@ -6,25 +6,26 @@ import signal
 import pytest
 from kafka import TopicPartition
 
-from tests.broker import eventually
 from tests.following import following, held, rating, ratings
-from trustream.consumers.kafka import reader_process
-from trustream.consumers.kafka.messages import Bookmark
+from tests.serving import until
+from trustream.consumers.kafka import reader, reader_process
+from trustream.consumers.kafka.messages import Bookmark, Job, Moved, Progress
 from trustream.consumers.kafka.positions import CannotFollowError, TopicView, place
 from trustream.stream.events import Rating
 from trustream.stream.kafka_settings import KafkaSettings
+from trustream.stream.values import Scale
 
 
 def test_a_missing_topic_is_awaited_and_not_created(broker, tmp_path):
     with following(tmp_path, broker.address, "made-later") as follower:
-        assert "does not exist" in eventually(lambda: follower.status().waiting)
+        assert "does not exist" in until(lambda: follower.status().waiting)
         assert not follower.caught_up
         assert "made-later" not in broker.admin.list_topics()
         broker.write(broker.topic(name="made-later"), ratings(2))
         assert len(follower.reach(2)) == 2
         assert follower.caught_up
         broker.admin.delete_topics(["made-later"])
-        eventually(lambda: "does not exist" in (follower.status().waiting or ""))
+        until(lambda: "does not exist" in (follower.status().waiting or ""))
         assert "made-later" not in broker.admin.list_topics()
 
 
@@ -43,7 +44,7 @@ def test_stored_positions_reach_the_group(broker, tmp_path):
     topic = broker.topic(2)
     broker.write(topic, ratings(3), partition=1)
     with following(tmp_path, broker.address, topic):
-        eventually(lambda: broker.group_offsets(topic, topic) == {0: 0, 1: 3})
+        until(lambda: broker.group_offsets(topic, topic) == {0: 0, 1: 3})
 
 
 def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tmp_path):
@@ -52,11 +53,11 @@ def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tm
     with following(tmp_path, broker.address, topic) as follower:
         follower.reach(5)
         # Held still, the reader wakes to a topic in which its position is valid again.
-        reader = follower._reader._process
-        reader.send_signal(signal.SIGSTOP)
+        process = follower._reader._process
+        process.send_signal(signal.SIGSTOP)
         broker.recreate(topic)
         broker.write(topic, ratings(8, "y"))
-        reader.send_signal(signal.SIGCONT)
+        process.send_signal(signal.SIGCONT)
         assert "is a different one" in follower.stopped()
         assert len(held(follower.model)) == 5
         with pytest.raises(OSError, match="is a different one"):
@@ -98,7 +99,7 @@ def test_retention_passing_our_position_stops_until_the_gap_is_skipped(broker, t
 def test_retention_passing_a_running_follower_stops_it(broker, tmp_path):
     topic = broker.topic()
     with following(tmp_path, broker.address, topic) as follower:
-        eventually(lambda: follower.caught_up)
+        until(lambda: follower.caught_up)
         # Without the lock the follower applies nothing, and the reader soon blocks on its pipe.
         with follower.model.lock:
             broker.write(
@@ -116,13 +117,34 @@ def test_a_dead_or_frozen_reader_is_replaced(broker, tmp_path, monkeypatch, capl
         follower.reach(2)
         monkeypatch.setattr(reader_process, "SILENCE_SECONDS", 2)
         follower._reader._process.send_signal(blow)
-        eventually(lambda: "the reader process ended" in caplog.text)
+        until(lambda: "the reader process ended" in caplog.text)
         monkeypatch.undo()
         broker.write(topic, ratings(2, "y"))
         assert len(follower.reach(4)) == 4
-        reader = follower._reader._process.pid
+        pid = follower._reader._process.pid
     with pytest.raises(ProcessLookupError):
-        os.kill(reader, 0)
+        os.kill(pid, 0)
+
+
+def test_a_partition_that_gives_nothing_although_it_is_behind_is_a_stall(broker, monkeypatch):
+    topic = broker.topic(2)
+    broker.write(topic, ratings(2), partition=1)
+    monkeypatch.setattr(reader, "STALL_SECONDS", 0.5)
+
+    def hear(message):
+        assert isinstance(message, Moved) or not message.caught_up
+        if isinstance(message, Progress):
+            stalling._consumer.pause(TopicPartition(topic, 1))
+
+    stalling = reader.Reader(
+        Job(KafkaSettings(broker.address, topic), Scale(1, 5), Bookmark()), hear
+    )
+    with (
+        stalling._admin,
+        stalling._consumer,
+        pytest.raises(OSError, match="1 has stalled at offset 0"),
+    ):
+        stalling.run()
 
 
 def test_an_error_while_applying_is_a_failure_and_moves_no_position(broker, tmp_path):

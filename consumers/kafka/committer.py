@@ -82,7 +82,11 @@ class Committer:
             self._awaited.append(offsets)
             self._changed.notify_all()
             try:
-                return self._changed.wait_for(lambda: _covers(self.durable, offsets), timeout)
+                return self._changed.wait_for(
+                    # Just after --switch-topic, the durable positions are the old topic's.
+                    lambda: _covers(self.applied, offsets) and _covers(self.durable, offsets),
+                    timeout,
+                )
             finally:
                 self._awaited.remove(offsets)
 

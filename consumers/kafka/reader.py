@@ -19,7 +19,7 @@ BUSY_SURVEY_SECONDS = 5.0
 GRACE_SECONDS = 3.0
 STALL_SECONDS = 30.0
 # Fetches name a topic, not its id. It cannot be re-created and refilled within a pause this short.
-SAFE_PAUSE_SECONDS = 0.025
+SAFE_PAUSE_SECONDS = 0.05
 
 
 class Reader:
