@@ -25,6 +25,7 @@ def exercise(model: "Recommender") -> None:
         model.predict_many(["a"], ["z"], method=method)
         model.recommend("a", method=method, ratings={"new": high})
     model.recommend("d")
+    model.recommend(method="content", ratings={"x": high})
     model.similar_items("x")
     model.trending("day")
     model.forget_user("c")

@@ -54,6 +54,12 @@ def test_a_repeat_is_not_scored(unhurried):
     assert live.report().scored == 1
 
 
+def test_a_rating_from_a_clock_far_ahead_is_scored(unhurried):
+    model, live = unhurried
+    feed(model, live, [Rating("a", "x", 5, 9e9)])
+    assert live.report().scored == 1
+
+
 def test_a_batch_is_drawn_from_evenly_and_each_rating_once():
     table = generate(50).ratings
     batch = [Rating("a", "x", 1), table[:20], Forget("b"), table[20:], Rating("b", "x", 2)]

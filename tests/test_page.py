@@ -1,5 +1,7 @@
 """The page, in headless Chromium."""
 
+import json
+
 import msgspec
 import pytest
 from playwright.sync_api import expect
@@ -108,6 +110,19 @@ def test_the_keyboard_is_enough_on_a_narrow_screen(page, served):
     expect(place).not_to_contain_text(first)
     expect(place).to_be_focused()
     assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
+@pytest.mark.parametrize(("host", "arrives"), [("localhost", False), ("127.0.0.1", True)])
+def test_a_script_can_post_only_from_the_same_origin(browser, served, host, arrives):
+    # To a browser the two names are two sites, and this route has no policy to stop the script.
+    with browser.new_page() as page:
+        page.goto(served.url.replace("127.0.0.1", host) + "/healthz")
+        body = json.dumps({"user": f"from {host}", "item": "1", "rating": 1})
+        page.evaluate(
+            "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body})",
+            [f"{served.url}/v1/events", body],
+        )
+    assert bool(served.get("/v1/history", user=f"from {host}")["items"]) == arrives
 
 
 def test_it_asks_for_the_key_and_fills_up_as_events_come(page, tmp_path):

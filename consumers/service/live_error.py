@@ -110,7 +110,9 @@ class LiveError:
         model = self._model
         if _is_rated(model.state, event):
             return  # A repeat would be predicted from itself.
-        prediction = model.estimate(event.user, event.item, at=event.timestamp).rating
+        # A Kafka record may be dated far ahead of this clock, where no query may be.
+        at = None if event.timestamp is None else min(event.timestamp, time.time())
+        prediction = model.estimate(event.user, event.item, at=at).rating
         baseline = model.item_details(event.item).mean
         if baseline is None:
             baseline = self._mean_rating.get() if self._scored else sum(model.scale) / 2

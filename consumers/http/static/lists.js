@@ -6,7 +6,7 @@ import { ratingButtons } from "./rating.js";
 
 const RECOMMENDED = 10;
 const FOUND = 4;
-const RATED = 7;
+const RATED = 8;
 
 export const updateRecommended = latestOnly(async (signal, view) => {
   const { user, method } = view;

@@ -37,7 +37,7 @@ const view = {
 let statusAtRefresh = null;
 
 async function refresh() {
-  byId("refresh").hidden = true;
+  byId("refresh").disabled = true;
   statusAtRefresh = await get("status");
   await Promise.all([updateRecommended(view), updateHistory(view), updateFound(view)]);
   await updateSubject();
@@ -79,7 +79,7 @@ async function poll() {
   if (!statusAtRefresh || (status.ratings && !statusAtRefresh.ratings)) return start(status);
   // The lists are not redrawn unasked: they would move under the pointer.
   const unseen = status.events - statusAtRefresh.events;
-  byId("refresh").hidden = unseen <= 0;
+  byId("refresh").disabled = unseen <= 0;
   show(byId("refresh"), `${counted(unseen, "new event")}: refresh`);
 }
 

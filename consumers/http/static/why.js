@@ -14,7 +14,7 @@ export const updateWhy = latestOnly(async (signal, { user, subject, method, scal
       html("p", {}, html("strong", {}, nameOf(subject)), html("br"), html("span", { class: "muted" }, basis(why))),
       html("b", { title: "Predicted rating" }, fixed(why.rating))),
     parts(why.parts, scale),
-    why.producers.length > 0 && producers(why),
+    why.producers.length > 0 && producers(why, scale),
     why.neighbours.length > 0 && neighbours(why.neighbours));
 });
 
@@ -32,23 +32,24 @@ function parts([start, ...steps], [low, high]) {
       svg("rect", { class: side(value), x: `${value < 0 ? 50 - width : 50}%`, width: `${width}%`, height: 9, rx: 2 }));
   };
   const row = (name, picture, text) =>
-    html("li", { class: "part" }, html("span", {}, name), picture, html("span", {}, text));
+    html("li", { class: "part" }, html("span", {}, name.replaceAll("-", " ")), picture, html("span", {}, text));
   return [
     html("h3", {}, "How it adds up"),
     html("ul", {},
       row(start.name, html("span"), fixed(start.value)),
-      steps.map(({ name, value }) => row(name, bar(value), `${value < 0 ? "−" : "+"}${fixed(Math.abs(value))}`))),
+      steps.map(({ name, value }) => row(name, bar(value), signed(value)))),
   ];
 }
 
-function producers({ producers, rating }) {
+function producers({ producers, rating }, [low, high]) {
+  const colour = (given) => (Math.abs(given - rating) < (high - low) / 8 ? "near" : side(given - rating));
   const rows = producers.slice(0, LISTED).map((producer) => [
     producer.user, String(producer.rating), fixed(producer.similarity), fixed(producer.trust), percent(producer.weight),
   ]);
   return [
     html("h3", {}, "Who had a say"),
-    scatter(producers, rating),
-    html("p", { class: "muted" }, "Each circle is a user, sized by weight: green rated it above the prediction, orange below."),
+    scatter(producers, colour),
+    html("p", { class: "muted" }, "Circles are users, sized by weight. Green rated it above the prediction, orange below, grey close to it."),
     html("h3", {}, "The weightiest"),
     table(["User", "Rated", "Similarity", "Trust", "Weight"], rows),
   ];
@@ -61,12 +62,12 @@ function neighbours(items) {
 }
 
 /** Similarity across and trust up; for a method with no trust, the rating is up. */
-function scatter(producers, predicted) {
+function scatter(producers, colour) {
   const up = producers.every(({ trust }) => trust !== null) ? "trust" : "rating";
   const [x, y] = [axis(producers, "similarity", 14, 96), axis(producers, up, 80, 8)];
   const heaviest = Math.max(...producers.map(({ weight }) => weight)) || 1;
   const circles = producers.map((producer) => svg("circle", {
-    class: side(producer.rating - predicted),
+    class: colour(producer.rating),
     cx: x.place(producer.similarity),
     cy: y.place(producer[up]),
     r: 2.5 + 9 * Math.sqrt(Math.max(producer.weight, 0) / heaviest),
@@ -91,4 +92,5 @@ function axis(producers, field, from, to) {
 }
 
 const side = (difference) => (difference < 0 ? "below" : "above");
+const signed = (value) => `${value <= -0.005 ? "−" : "+"}${fixed(Math.abs(value))}`;
 const percent = (share) => `${fixed(100 * share, 1)}%`;
