@@ -136,7 +136,7 @@ def evaluate(
         from ..stream.values import Scale
 
         reading = Options(scale and Scale.of(scale), columns, date_format, encoding, tell)
-        folds = plan.holds_out and test_share is None and not sample
+        folds = plan.holds_out and test_share is None and not (sample or repeats)
         data, splits = read_inputs(file, test, reading, seed, shuffle, folds)
     data = replace(data, items=data.items if content else [], trust=data.trust if trust else [])
     if sample is None and not (named or splits) and len(data.ratings) > QUICK_SAMPLE:

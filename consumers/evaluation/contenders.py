@@ -25,7 +25,7 @@ Progress = Callable[[str, int], AbstractContextManager[Advance]]
 
 # Short enough to show progress, and to let Ctrl-C through.
 _CHUNK = 20_000
-_MEANS = ("user-mean", "item-mean", "global-mean", "scale-middle")
+_MEANS = ("user-mean", "item-mean", "user-and-item-means", "global-mean", "scale-middle")
 _IS_COVERED = np.array([fallback not in _MEANS for fallback in FALLBACKS])
 
 

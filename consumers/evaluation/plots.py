@@ -24,6 +24,7 @@ def svg_of(chart: Chart) -> str:
     _draw(axes, chart)
     axes.set_title(chart.title, loc="left", fontsize=11, fontweight="bold")
     axes.spines[["top", "right"]].set_visible(False)
+    axes.locator_params("x", nbins=6)
     axes.grid(color="#e5e5e5")
     if len(chart.series) > 1:
         figure.legend(loc="outside right upper", frameon=False, fontsize=9)
@@ -53,7 +54,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
     if by_category:
         axes.set_yticks(places, positions)
         axes.set(xlabel=chart.value_label, ylim=(len(places) - 0.5, -0.5))
-        axes.locator_params("x", nbins=6)
     else:
         axes.set(xlabel=chart.position_label, ylabel=chart.value_label)
-        axes.locator_params("x", nbins=5)
+        if np.prod(axes.get_ylim()) < 0:
+            axes.axhline(0, color="black", lw=0.8)

@@ -1,0 +1,191 @@
+"""Rewrites the measured parts of docs/accuracy.md and docs/paper.md from the commands they show.
+
+python -m benchmarks.accuracy DATA_FOLDER [PART ...]
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import chdir
+from pathlib import Path
+
+import msgspec
+
+from trustream.consumers.evaluation.metrics import Errors
+from trustream.consumers.evaluation.plots import svg_of
+from trustream.consumers.evaluation.report import Report
+from trustream.consumers.evaluation.sections import Section, paper_figures, sections_of
+from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+DATA = {
+    "MovieLens 100K": "ml-100k",
+    "latest-small": "ml-latest-small",
+    "MovieLens 1M": "ml-1m-untimed",
+    "FilmTrust": "filmtrust",
+    "CiaoDVD": "ciaodvd --columns user,item,-,-,rating,timestamp",
+}
+PEERS = "biases,river-baseline,river-biased-mf"
+
+Run = Callable[[str, str], Report]
+"""Takes a name in `DATA`, and the rest of the command."""
+
+
+def prequential(run: Run) -> str:
+    columns = {}
+    for name in DATA:
+        fewer = f" --method {DEFAULT_METHOD},{PEERS}" * (name == "MovieLens 1M")
+        scores = run(name, f"--protocol prequential{fewer}").prequential or ()
+        columns[name] = {one.method: both(one.overall) for one in scores}
+    return by_method(columns)
+
+
+def hold_out(run: Run) -> str:
+    methods = f"{DEFAULT_METHOD},itbcf-cb,user-cf,item-cf,{PEERS}"
+    return tables(run("MovieLens 100K", f"--protocol hold-out --method {methods}"))[0]
+
+
+def top_n(run: Run) -> str:
+    rows = []
+    for name in DATA:
+        methods = f"{DEFAULT_METHOD},popular" + ",river-biased-mf,itbcf-cb" * ("100K" in name)
+        [section] = sections_of(run(name, f"--protocol top-n --method {methods}"))
+        rows += [(name, *map(section.text_of, row)) for row in section.rows]
+    return table(("Data", *section.headings), rows)
+
+
+def cold_start(run: Run, names: Sequence[str], side: str) -> str:
+    """The default with and without trust statements or content."""
+    options = f"--protocol prequential,hold-out --test-share 0.2 --method {DEFAULT_METHOD}"
+    rows = []
+    for name in names:
+        on, off = run(name, options), run(name, f"{options} --no-{side}")
+        for protocol in "prequential", "hold_out":
+            for switch, report in ("on", on), ("off", off):
+                [one] = getattr(report, protocol)
+                cold = map(with_coverage, (one.cold_users, one.cold_items))
+                rows.append((name, protocol.replace("_", "-"), switch, both(one.overall), *cold))
+    return table(("Data", "Protocol", side.capitalize(), "All", "Cold users", "Cold items"), rows)
+
+
+def trust(run: Run) -> str:
+    return cold_start(run, ("FilmTrust", "CiaoDVD"), "trust")
+
+
+def content(run: Run) -> str:
+    return cold_start(run, ("MovieLens 100K", "latest-small"), "content")
+
+
+def other_methods(run: Run) -> str:
+    social = ",".join(SOCIAL_METHODS)
+    rows = []
+    for name, more in ("FilmTrust", social), ("CiaoDVD", social), ("latest-small", "content"):
+        options = f"--protocol hold-out --method user-cf,{more}"
+        for one in run(name, options).hold_out or ():
+            groups = one.overall, one.cold_users, one.cold_items
+            rows.append((name, one.method, *map(with_coverage, groups)))
+    return table(("Data", "Method", "All", "Cold users", "Cold items"), rows)
+
+
+def shilling(run: Run) -> str:
+    found = run("MovieLens 100K", "--protocol shilling --repeats 20").shilling
+    rows: dict[tuple[str, str], dict[str, str]] = {("none", ""): {}}
+    for one in found.scores:
+        rows["none", ""][one.method] = f"({one.hit_rate_before:.1%})"
+        cells = rows.setdefault((one.attack, f"{one.share:.0%}"), {})
+        cells[one.method] = f"{one.shift:.2f} ({one.hit_rate:.1%})"
+    headings = "Attack", "Attackers", *rows["none", ""]
+    return table(headings, [(*attack, *cells.values()) for attack, cells in rows.items()])
+
+
+def paper(run: Run) -> str:
+    report = run("MovieLens 100K", "--protocol paper --repeats 50")
+    images = []
+    for number, chart in enumerate(paper_figures(report.paper), 2):
+        (DOCS / "figures" / f"paper-{number}.svg").write_text(svg_of(chart))
+        images.append(f"![{chart.title}](figures/paper-{number}.svg)")
+    errors, claims = tables(report)
+    return "\n\n".join([errors, "\n".join(images), claims])
+
+
+def epsilon(run: Run) -> str:
+    columns: dict[str, dict[str, str]] = {}
+    for point in run("MovieLens 100K", "--sweep epsilon").sweep or ():
+        columns.setdefault(f"{point.value:g}", {})[point.method] = f"{point.errors.mae:.4f}"
+    return by_method(columns)
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (
+        prequential,
+        hold_out,
+        top_n,
+        trust,
+        content,
+        other_methods,
+        shilling,
+        paper,
+        epsilon,
+    )
+}
+
+
+def both(errors: Errors) -> str:
+    return f"{errors.mae:.4f} / {errors.rmse:.4f}" if errors.count else "none"
+
+
+def with_coverage(errors: Errors) -> str:
+    return both(errors) + (f" ({errors.coverage:.0%})" if errors.count else "")
+
+
+def by_method(columns: dict[str, dict[str, str]]) -> str:
+    methods = next(iter(columns.values()))
+    rows = [(name, *(cells.get(name, "") for cells in columns.values())) for name in methods]
+    return table(("Method", *columns), rows)
+
+
+def tables(report: Report) -> list[str]:
+    def of(section: Section) -> str:
+        return table(section.headings, ([*map(section.text_of, row)] for row in section.rows))
+
+    return list(map(of, sections_of(report)))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = headings, ["---"] * len(headings), *rows
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def rewrite(part: str) -> None:
+    commands = []
+
+    def run(name: str, options: str) -> Report:
+        commands.append(f"trustream evaluate {DATA[name]} {options}")
+        print(commands[-1], flush=True)
+        answer = subprocess.check_output([sys.executable, "-m", *commands[-1].split(), "--json"])
+        return msgspec.json.decode(answer, type=Report)
+
+    results = PARTS[part](run)
+    text = "\n".join(["```sh", *commands, "```", "", results])
+    place = re.compile(rf"(?<=<!-- measured: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    for page in DOCS / "accuracy.md", DOCS / "paper.md":
+        page.write_text(place.sub(f"{text}\n\n", page.read_text("utf-8"), count=1), "utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part named {', '.join(unknown)}")
+    with chdir(arguments.data):
+        for part in arguments.parts or PARTS:
+            rewrite(part)
+
+
+if __name__ == "__main__":
+    main()
