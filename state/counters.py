@@ -155,7 +155,7 @@ def pool_trust(
         # Adding to every rater, producer or not, is quicker than telling them apart.
         correct = _correct_of(counters, item)
         for place in range(len(raters)):
-            pooled[raters[place]] += total + correct[place]
+            pooled[raters[place]] += total + int(correct[place])
 
     for k in range(len(producers)):
         both = pooled[producers[k]]

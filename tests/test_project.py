@@ -23,7 +23,7 @@ def anchors_in(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", filter(examples_in, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples_in, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     subprocess.run([sys.executable, "-c", "\n".join(examples_in(page))], cwd=tmp_path, check=True)
 
