@@ -50,7 +50,7 @@ class Lists(Struct):
             return
         needed = self.size.astype(np.int64)
         np.add.at(needed, owners, 1)
-        capacity = needed + (needed + 3) // 4
+        capacity = needed + (needed + 7) // 8
         start = np.cumsum(capacity) - capacity
         self.top = int(capacity.sum())
         for name in _COLUMNS:

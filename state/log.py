@@ -3,12 +3,16 @@
 import numpy as np
 
 from .jit import inlined, inner, kernel
+from .prefetch import prefetch
 from .struct import Codes, Flags, Floats, Ints, Struct, Values
 
 CURRENT, RETIRED, ERASED = 0, 1, 2
 DELETED = -(2**31)
 """The value of a delete marker, which keeps a late, older value from coming back."""
 BLOCK = 1024
+LOOK_AHEAD = 24
+"""How many entries early a batch asks for a pair's slot."""
+_MOST_LOAD = 0.8
 COLUMNS = ("left", "right", "value", "time", "partition", "status")
 
 
@@ -53,9 +57,11 @@ class PairLog(Struct):
         self.grow(rights, "right_mentions")
 
     def reserve(self, more: int) -> None:
-        if self.length + more > len(self.left):
-            self._lengthen(self.length + more)
-            self.reindex()
+        needed = self.length + more
+        if needed > len(self.left):
+            self._lengthen(needed)
+        if needed > _MOST_LOAD * len(self.slots):
+            self.reindex(needed)
 
     def erase(self, column: Codes, code: int, time: float, partition: int) -> None:
         """Erase the entries, current or not, with `code` in `column` and no later than this."""
@@ -79,13 +85,13 @@ class PairLog(Struct):
         self.length = self.retired_length = 0
         self.epoch += 1
         self.erased_blocks = []
-        self.allocate(0, *COLUMNS, "retired")
+        self.allocate(0, *COLUMNS, "retired", "block_newest")
         self._lengthen(room)
 
-    def reindex(self) -> None:
+    def reindex(self, room: int = 0) -> None:
         """Derive all else from the columns, in which the last entry of each pair is current."""
-        self.allocate(1 << (len(self.left) + len(self.left) // 8).bit_length(), "slots")
-        self.block_newest = np.full(len(self.left) // BLOCK, -np.inf)
+        self.allocate(1 << int(max(room, self.length, BLOCK) / _MOST_LOAD).bit_length(), "slots")
+        self.block_newest.fill(-np.inf)
         self.left_mentions.fill(0)
         self.right_mentions.fill(0)
         self.dead, self.newest = 0, -np.inf
@@ -94,7 +100,10 @@ class PairLog(Struct):
 
     def _lengthen(self, needed: int) -> None:
         capacity = BLOCK * (max(needed + needed // 8, 2 * len(self.left)) // BLOCK + 1)
+        # Copying only what is in use leaves the rest of each array without memory.
+        self.retired = self.retired[: self.retired_length]
         self.grow(capacity, *COLUMNS, "retired")
+        self.grow(capacity // BLOCK, "block_newest", fill=-np.inf)
 
 
 @inlined
@@ -104,12 +113,22 @@ def is_earlier(time: float, partition: int, other_time: float, other_partition: 
 
 
 @inlined
+def _hash(left: int, right: int) -> int:
+    mixed = ((int(left) * 1_640_531_513 + int(right)) & 0x7FFFFFFFFFFF) * 40_507
+    return ((mixed ^ (mixed >> 29)) & 0xFFFFFFFF) * 1_779_033_703
+
+
+@inlined
+def expect(log: PairLog, left: int, right: int) -> None:
+    """Say that the pair will soon be looked up."""
+    prefetch(log.slots, (_hash(left, right) >> 30) & (len(log.slots) - 1))
+
+
+@inlined
 def _probe(log: PairLog, left: int, right: int) -> tuple[int, int, int]:
     """The pair's slot, the hash bits that go in it, and its latest entry or -1."""
-    slots = log.slots
+    slots, mixed = log.slots, _hash(left, right)
     mask = len(slots) - 1
-    mixed = ((int(left) * 1_640_531_513 + int(right)) & 0x7FFFFFFFFFFF) * 40_507
-    mixed = ((mixed ^ (mixed >> 29)) & 0xFFFFFFFF) * 1_779_033_703
     slot, tag = (mixed >> 30) & mask, mixed & 0xFFFFFFFF & ~mask
     while slots[slot]:
         held = int(slots[slot])
@@ -211,6 +230,8 @@ def _erase(log: PairLog, entries: Ints, time: float, partition: int) -> None:
 @kernel
 def _reindex(log: PairLog) -> None:
     for entry in range(log.length - 1, -1, -1):
+        if entry >= LOOK_AHEAD:
+            expect(log, log.left[entry - LOOK_AHEAD], log.right[entry - LOOK_AHEAD])
         if log.status[entry] != ERASED:
             slot, tag, later = _probe(log, log.left[entry], log.right[entry])
             if later < 0:

@@ -10,6 +10,7 @@ from .jit import inlined, inner
 from .lists import Lists, copy, entries_of, others_of, total_size, values_of
 from .log import PairLog
 from .pairs import Pairs
+from .prefetch import prefetch
 from .struct import Codes, Ints, Struct, Values, reserved
 from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
 
@@ -122,6 +123,7 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
         base = rows.base
         for slot in range(length):
             position[ids[slot]] = base + slot
+            prefetch(words, words_for(step) * slot)
     base = rows.base
     if cached and retirements:
         _subtract_retired(rows, owner, words, reciprocal)
@@ -168,7 +170,11 @@ def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes
 @inner
 def _admit(rows: RowCache, owner: int, length: int, step: int) -> bool:
     """Copy the spare row into the ring, with room to grow."""
-    capacity = min(length + length // 2 + 16, len(rows.spare_ids))
+    capacity, longest = length + length // 8 + 16, len(rows.spare_ids)
+    if is_cached(rows, owner):
+        # It has outgrown one place, and each that it leaves behind is waste.
+        capacity = longest if 4 * length > longest else 2 * length + 16
+    capacity = min(capacity, longest)
     ring, needed = len(rows.ring), (capacity + 1) // 2 + words_for(step) * capacity
     rows.place[owner] = -1
     if needed > ring:

@@ -13,7 +13,17 @@ from .catalogue import Catalogue
 from .counters import Counters, mark_stale
 from .forgotten import Forgotten
 from .jit import inner, kernel
-from .log import DELETED, PairLog, append, current_entry, erase_entry, is_earlier, write
+from .log import (
+    DELETED,
+    LOOK_AHEAD,
+    PairLog,
+    append,
+    current_entry,
+    erase_entry,
+    expect,
+    is_earlier,
+    write,
+)
 from .pairs import Pairs, update_lists
 from .rejects import Rejects
 from .rows import RowCache
@@ -312,6 +322,8 @@ def _record_ratings(
     state: State, users: Codes, items: Codes, values: Values, times: Floats, partition: int
 ) -> None:
     for k in range(len(users)):
+        if k + LOOK_AHEAD < len(users):
+            expect(state.ratings.log, users[k + LOOK_AHEAD], items[k + LOOK_AHEAD])
         _record_rating(state, users[k], items[k], values[k], times[k], partition)
 
 

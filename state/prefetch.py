@@ -1,0 +1,28 @@
+"""A hint that lets a kernel wait for many memory reads at once."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+from numpy.typing import NDArray
+
+
+def prefetch(array: NDArray[Any], index: int) -> None:
+    """Start loading `array[index]` into the processor's cache. Any index is safe."""
+
+
+def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    address = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(function, [address, for_reading, keep_close, as_data])
+    return context.get_dummy_value()
+
+
+type_callable(prefetch)(lambda context: lambda array, index: types.none)
+lower_builtin(prefetch, types.Array, types.Integer)(_lower)
