@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numba.extending import overload
 
-from ..state.jit import OPTIONS, inlined, inner
+from ..state.compiler import OPTIONS, InnerPipeline
+from ..state.jit import inlined, inner
 from ..state.settings import UNIT, require_choice
 from ..state.state import State
 from ..state.struct import Floats, Struct
@@ -66,7 +67,7 @@ def estimate(method: Method, user: int, item: int, time: float) -> Estimate:
     return type(method).estimate(method, user, item, time)
 
 
-overload(estimate, strict=False, jit_options=OPTIONS)(
+overload(estimate, strict=False, jit_options=OPTIONS | {"pipeline_class": InnerPipeline})(
     lambda method, user, item, time: method.python_class.estimate
 )
 

@@ -1,4 +1,7 @@
-"""Compiling kernels with numba, and keeping the result between runs."""
+"""The decorators that compile kernels, and keep the result between runs.
+
+No compiled function can allocate an array: it works in those of its arguments and structs.
+"""
 
 import hashlib
 import logging
@@ -11,76 +14,35 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 from numba.core import event
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
-from numba.core.registry import CPUDispatcher
-from numba.core.typed_passes import NopythonTypeInference
 from numba.core.typing.templates import infer_global
 from platformdirs import user_cache_path
 
+from .compiler import Dispatcher, InnerPipeline, KernelPipeline
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _InferenceAllowingViews(NopythonTypeInference):  # type: ignore[misc]
-    """Without reference counts numba refuses to return a view. Ours are of arrays Python holds."""
-
-    _name = "trustream_type_inference"
-
-    def run_pass(self, state: Any) -> Any:
-        context, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
-        changed = super().run_pass(state)
-        state.targetctx = context
-        return changed
-
-
-class _Pipeline(CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [
-            (_InferenceAllowingViews if step is NopythonTypeInference else step, description)
-            for step, description in pipeline.passes
-        ]
-        pipeline.finalize()
-        return [pipeline]
-
-
-OPTIONS = {
-    # Kernels allocate nothing, so they need no reference counts, which would slow their loops.
-    "_nrt": False,
-    # None divides by zero, and without the check their loops can be vectorised.
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-    # Unless they are given, a function takes these from its first caller.
-    "fastmath": False,
-    "forceinline": False,
-}
 # numba's types refer to dispatchers only weakly.
-_DISPATCHERS: list[Any] = []
+_INNER_DISPATCHERS: list[Dispatcher] = []
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and kernels may. It runs without the GIL.
-
-    No compiled function can allocate an array: it works in those of its arguments and structs.
-    """
+    """Compile a function that Python calls, and kernels may. It runs without the GIL."""
     if numba.config.DISABLE_JIT:
         return function
-    compiled = _compiled(function, nogil=True)
+    compiled = Dispatcher(function, KernelPipeline, nogil=True)
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen) if chosen else user_cache_path("trustream") / "kernels"
     numba.config.CACHE_DIR = str(folder / _fingerprint(Path(function.__code__.co_filename)))
     with suppress(RuntimeError):  # With nowhere to write, every run compiles.
         compiled.enable_caching()
     numba.config.CACHE_DIR = chosen
+    compiled.inner_type = _inner_type(function)
     return cast(Function, compiled)
 
 
 def inner(function: Function, **options: Any) -> Function:
     """Compile a function for kernels alone, which takes less time. Python runs it as written."""
-    infer_global(
-        function, types.Dispatcher(_compiled(function, no_cpython_wrapper=True, **options))
-    )
+    infer_global(function, _inner_type(function, **options))
     return function
 
 
@@ -94,18 +56,10 @@ def summing(function: Function) -> Function:
     return inner(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
-    def get_call_template(self, args: Any, keywords: Any) -> Any:
-        """Pass every integer as int64, so that a function is compiled once whoever calls it."""
-        widened = (types.int64 if isinstance(arg, types.Integer) else arg for arg in args)
-        return super().get_call_template(tuple(map(types.unliteral, widened)), keywords)
-
-
-def _compiled(function: Function, **options: Any) -> _Dispatcher:
-    options = {"nopython": True, **OPTIONS, **options}
-    compiled = _Dispatcher(function, targetoptions=options, pipeline_class=_Pipeline)
-    _DISPATCHERS.append(compiled)
-    return compiled
+def _inner_type(function: Function, **options: Any) -> Any:
+    dispatcher = Dispatcher(function, InnerPipeline, no_cpython_wrapper=True, **options)
+    _INNER_DISPATCHERS.append(dispatcher)
+    return types.Dispatcher(dispatcher)
 
 
 @cache
@@ -127,7 +81,7 @@ class _CompilationNotice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, started: Any) -> None:
-        if not self.given and isinstance(started.data["dispatcher"], _Dispatcher):
+        if not self.given and isinstance(started.data["dispatcher"], Dispatcher):
             self.given = True
             logging.getLogger("trustream").warning(
                 "Compiling trustream's kernels for this machine; later runs reuse them."

@@ -149,8 +149,9 @@ class State(Struct):
     def flush(self) -> None:
         if self.queue:
             run = self.queue[:]
-            del self.queue[: len(run)]
             self._record_run(run, self.partition)
+            # Only now, so that an interrupt loses none of them.
+            del self.queue[: len(run)]
             self._tidy()
 
     def settle(self) -> None:
@@ -191,13 +192,15 @@ class State(Struct):
         """
         items = np.fromiter(ratings, np.uint32, len(ratings))
         self.reserve(np.full(len(items), user, np.uint32), items)
-        length = self.ratings.log.length
+        pairs = self.ratings
+        length, value_range = pairs.log.length, (pairs.step, pairs.lowest, pairs.highest)
         self.user_rows.frozen = self.item_rows.frozen = True
         try:
             _begin_visit(self, user, items, np.fromiter(ratings.values(), np.int32), time)
             yield
         finally:
             _end_visit(self, length)
+            pairs.step, pairs.lowest, pairs.highest = value_range
             self.user_rows.frozen = self.item_rows.frozen = False
 
     def fit(self) -> None:
