@@ -1,5 +1,6 @@
 """`trustream evaluate`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +13,7 @@ from .output import note, print_json, print_table, progress, say, working
 if TYPE_CHECKING:
     from ..consumers.evaluation.report import Report
 
-QUICK_SAMPLE = 200_000
+QUICK_SAMPLE = 120_000
 
 
 def _flag(name: str, help: str, panel: str = "Protocols", **details: Any) -> Any:
@@ -142,11 +143,10 @@ def evaluate(
     if sample is None and not (named or splits) and len(data.ratings) > QUICK_SAMPLE:
         sample = QUICK_SAMPLE
         note(f"Sampling about {sample:,} ratings for a quick look; --sample 0 keeps them all.")
-    found = report.evaluate(data, plan, splits, sample, progress)
+    growing = report.evaluate(data, plan, splits, sample, progress)
+    *_, found = growing if as_json else _printed(growing)
     if as_json:
         print_json(found)
-    else:
-        _print(found)
     if html:
         _write_page(found, html)
 
@@ -156,15 +156,21 @@ def _names(lists: list[str] | None) -> tuple[str, ...]:
     return tuple(name.strip() for names in lists or () for name in names.split(","))
 
 
-def _print(report: "Report") -> None:
+def _printed(growing: Iterator["Report"]) -> Iterator["Report"]:
+    """Each table is printed as soon as it is known."""
     from ..consumers.evaluation.sections import sections_of, summary_of
 
-    say(f"{report.data.name}: {summary_of(report)}")
-    for section in sections_of(report):
-        say()
-        say(f"{section.title}. {section.about}")
-        if section.rows:
-            print_table(section.headings, section.rows, digits=section.digits)
+    printed = 0
+    for report in growing:
+        if not printed:
+            say(f"{report.data.name}: {summary_of(report)}")
+        for section in list(sections_of(report))[printed:]:
+            say()
+            say(f"{section.title}. {section.about}")
+            if section.rows:
+                print_table(section.headings, section.rows, digits=section.digits)
+            printed += 1
+        yield report
 
 
 def _write_page(report: "Report", file: Path) -> None:

@@ -33,7 +33,7 @@ def test_a_file_alone_gives_three_protocols_beside_the_peers(run, films):
     code, out, _ = run("evaluate", films)
     report = run("evaluate", films, "--json").json()
     assert code == 0
-    assert "1,500 ratings by 50 users" in out
+    assert out.count("1,500 ratings by 50 users") == out.count("Prequential. ") == 1
     for scores in report["prequential"], report["hold_out"], report["top_n"]["scores"]:
         methods = {one["method"] for one in scores}
         assert methods >= {DEFAULT_METHOD, "popular", "biases", "river-biased-mf"}

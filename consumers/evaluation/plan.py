@@ -56,7 +56,7 @@ class Plan:
         return "hold-out" in self.protocols or "sweep" in self.protocols
 
     def methods_for(self, protocol: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.methods or _USUAL_METHODS[protocol]))
+        return tuple(dict.fromkeys(self.methods or _USUAL_METHODS.get(protocol, ())))
 
     def seeds(self, usual_count: int) -> range:
         return range(self.seed, self.seed + (self.repeats or usual_count))

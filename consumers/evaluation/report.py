@@ -1,6 +1,6 @@
 """Runs a plan. The report is what `--json` prints."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -9,7 +9,7 @@ from .contenders import Arena, Progress, silent
 from .dataset import Dataset, counts_of
 from .lists import TopN, top_n
 from .paper import Paper, paper
-from .plan import SWEPT_SETTINGS, Plan
+from .plan import PROTOCOLS, SWEPT_SETTINGS, Plan
 from .ratings import (
     HoldOutScores,
     PrequentialScores,
@@ -23,7 +23,7 @@ from .shilling import Shilling, shilling
 from .splits import Split, random_split
 
 _PAPER_SEEDS = 10
-_SHILLING_TARGETS = 10
+_TARGETS = 10
 
 
 class DataSummary(Struct):
@@ -56,8 +56,11 @@ def evaluate(
     splits: Sequence[Split] = (),
     sample: int | None = None,
     progress: Progress = silent,
-) -> Report:
-    """Hold-outs use the `splits`, or else random ones. `sample` bounds the number of ratings."""
+) -> Iterator[Report]:
+    """Yields the report as it grows, after each protocol.
+
+    Hold-outs use the `splits`, or else random ones. `sample` bounds the number of ratings.
+    """
     part = data.sampled(sample, plan.seed) if sample else data
     arena = Arena(part, plan.settings, plan.seed, progress)
     _check_settings(arena, plan)
@@ -65,22 +68,24 @@ def evaluate(
         splits = [random_split(part.ratings, plan.test_share, seed) for seed in plan.seeds(1)]
 
     report = Report(_summary(part, len(data.ratings)), plan.seed, plan.settings)
-    if "prequential" in plan.protocols:
-        report.prequential = prequential(arena, plan.methods_for("prequential"))
-    if "hold-out" in plan.protocols:
-        report.hold_out = hold_out(arena, plan.methods_for("hold-out"), splits)
-    if "top-n" in plan.protocols:
-        report.top_n = top_n(arena, plan.methods_for("top-n"), plan.n, plan.relevant)
-    if "sweep" in plan.protocols:
-        report.sweep = []
-        for setting, values in (plan.sweeps or dict.fromkeys(SWEPT_SETTINGS, ())).items():
-            report.sweep += sweep(arena, plan.methods_for("sweep"), splits, setting, values)
-    if "shilling" in plan.protocols:
-        targets = plan.repeats or _SHILLING_TARGETS
-        report.shilling = shilling(arena, plan.methods_for("shilling"), plan.n, targets)
-    if "paper" in plan.protocols:
-        report.paper = paper(arena, plan.seeds(_PAPER_SEEDS))
-    return report
+    for protocol in sorted(set(plan.protocols), key=PROTOCOLS.index):
+        methods = plan.methods_for(protocol)
+        match protocol:
+            case "prequential":
+                report.prequential = prequential(arena, methods)
+            case "hold-out":
+                report.hold_out = hold_out(arena, methods, splits)
+            case "top-n":
+                report.top_n = top_n(arena, methods, plan.n, plan.relevant)
+            case "sweep":
+                report.sweep = []
+                for setting, values in (plan.sweeps or dict.fromkeys(SWEPT_SETTINGS, ())).items():
+                    report.sweep += sweep(arena, methods, splits, setting, values)
+            case "shilling":
+                report.shilling = shilling(arena, methods, plan.n, plan.repeats or _TARGETS)
+            case "paper":
+                report.paper = paper(arena, plan.seeds(_PAPER_SEEDS))
+        yield report
 
 
 def _check_settings(arena: Arena, plan: Plan) -> None:
