@@ -14,7 +14,7 @@ from ..state.struct import Floats
 from . import blend_evidence as views
 from .answers import Part
 from .blend_evidence import SIGNALS, TERMS, Evidence, gather, view_weights
-from .blend_side import Side
+from .blend_side import Side, squash
 from .method import Estimate, Method, Reasons, mean_estimate, producers_of, rated_neighbours_of
 from .names import (
     BOTH_MEANS,
@@ -34,7 +34,7 @@ GATE_CENTRES = np.array([0.0 if is_signed else 1.0 for _, is_signed in TERMS])
 _TERM_COUNT = len(TERMS)
 
 # The pull toward the user's usual values gives up a little squared error for much absolute error.
-PULL, PULL_REACH = 0.35, 0.3
+PULL, PULL_REACH = 0.25, 0.3
 
 
 @summing
@@ -75,6 +75,17 @@ def _pull(rated: Side, blended: float) -> float:
 
 
 @inner
+def _take_at_word(rated: Side, estimate: float) -> float:
+    """Move the estimate toward the one rating that the user gives everything, if there is one."""
+    for k in range(1, rated.size):
+        if rated.value[k] != rated.value[0]:
+            return estimate
+    if rated.size < 2:
+        return estimate
+    return float(estimate + squash((rated.size - 1.0) ** 3, 3) * (rated.value[0] - estimate))
+
+
+@inner
 def _count_heard(first: Floats, second: Floats, third: Floats) -> int:
     count = 0
     for k in range(len(first)):
@@ -94,6 +105,8 @@ def _estimate(method: "Blend", user: int, item: int, time: float) -> Estimate:
         return mean_estimate(state, user, item)
     blended = _blend(method)
     method.is_blended, method.pull = True, _pull(evidence.rated, blended)
+    if not evidence.raters.size:
+        method.pull = _take_at_word(evidence.rated, blended + method.pull) - blended
     support = _count_heard(
         view_weights(evidence, views.SIMILAR_USERS),
         view_weights(evidence, views.CLOSE_USERS),

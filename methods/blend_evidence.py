@@ -25,8 +25,11 @@ PLAUSIBLE, SIMILAR_USERS, CLOSE_USERS, CIRCLE, VIEWS = range(RATERS + 1, RATERS 
 # Where the terms and signals are. Both begin with one for each view, and for each of two groups.
 TRUSTEES, LOOKALIKES = VIEWS, VIEWS + 1
 EXPECTED = USER_SIGNALS = VIEWS + 2
-USER_TRENDS, ITEM_TRENDS, SKEW = (EXPECTED + VIEWS + k for k in (0, 2, 4))
-ITEM_SIGNALS, SIGNALS = USER_SIGNALS + 5, USER_SIGNALS + 11
+USER_TRENDS, ITEM_TRENDS, SKEW = (EXPECTED + VIEWS + k for k in (0, 3, 6))
+ITEM_SIGNALS, SIZES = USER_SIGNALS + 5, USER_SIGNALS + 10
+_SIZED = (OWN, RATERS, CLOSE, RECENT + 1)
+"""The views whose first term's size is a signal too."""
+OFF_CENTRE, DENSITY, SIGNALS = (SIZES + len(_SIZED) + k for k in range(3))
 
 _VIEW_PARTS = (
     "user-bias",
@@ -40,7 +43,8 @@ _VIEW_PARTS = (
 TERMS = (
     *((part, False) for part in (*_VIEW_PARTS, "trust-circle", "like-items")),
     *((part, True) for part in _VIEW_PARTS),
-    *((part, is_signed) for part in ("user-bias", "item-bias") for is_signed in (False, True)),
+    *(("user-bias", False), ("item-neighbours", False), ("user-bias", True)),
+    *(("item-bias", False), ("user-neighbours", False), ("item-bias", True)),
     ("skew", True),
 )
 """Each term's part of an explanation, and whether its weight may be negative."""
@@ -121,8 +125,11 @@ def gather(evidence: Evidence, user: int, item: int, time: float) -> None:
 
     read_trends(rated, raters.size, terms[RATERS], terms[USER_TRENDS:], signals[USER_SIGNALS:])
     read_trends(raters, rated.size, terms[OWN], terms[ITEM_TRENDS:], signals[ITEM_SIGNALS:])
+    for k in range(len(_SIZED)):
+        signals[SIZES + k] = squash(abs(terms[_SIZED[k]]), 0.4)
+    signals[DENSITY] = squash(ratings.count, 0.3 * ratings.by_left.owners * ratings.by_right.owners)
     off_centre = (mean - (state.low + state.high) / 2) / spread + terms[OWN] + terms[RATERS]
-    signals[SIGNALS - 1] = squash(abs(off_centre), 1)
+    signals[OFF_CENTRE] = squash(abs(off_centre), 1)
     # Ratings that are all the same have no skew.
     terms[SKEW] = 0.25 * off_centre * scatter / ((ratings.count + 10) * variance)
 

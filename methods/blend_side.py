@@ -121,23 +121,27 @@ def weighted_sums(side: Side, weight: Floats) -> tuple[float, float, float]:
 def read_trends(
     side: Side, target_size: int, target_bias: float, terms: Floats, signals: Floats
 ) -> None:
-    """Write the side's two terms and five signals that belong to no view.
+    """Write the side's three terms and five signals that belong to no view.
 
-    The terms are ridge regressions of the residuals e, read off at the target: on the partners'
-    biases b, and on their fame f, which is a partner's share of its and the target's ratings.
+    The terms are ridge regressions of the residuals e: on the partners' biases b, on their
+    similarities s, and on their fame f, which is a partner's share of its and the target's ratings.
     """
     counts, value, expected, sizes = side.counts, side.value, side.expected, side.partner_size
-    n = e = ee = b = bb = eb = f = ff = ef = 0.0
+    pearson, overlap = side.pearson, side.overlap
+    n = e = ee = b = bb = eb = s = ss = es = f = ff = ef = 0.0
     for k in range(side.size):
         residual, bias = counts[k] * (value[k] - expected[k]), counts[k] * expected[k]
+        sim = counts[k] * pearson[k] * squash(overlap[k], 5)
         fame = counts[k] * squash(sizes[k], target_size + 1)
         n, e, ee = n + counts[k], e + residual, ee + residual * residual
         b, bb, eb = b + bias, bb + bias * bias, eb + residual * bias
+        s, ss, es = s + sim, ss + sim * sim, es + residual * sim
         f, ff, ef = f + fame, ff + fame * fame, ef + residual * fame
     each = 1 / max(n, 1)
-    ee, bb, ff = ee - e * e * each, bb - b * b * each, ff - f * f * each
-    eb, ef = eb - e * b * each, ef - e * f * each
+    ee, bb, eb = ee - e * e * each, bb - b * b * each, eb - e * b * each
     terms[0] = eb / (bb + 4) * (target_bias - b * each)
-    terms[1] = ef / (ff + 1) * (squash(target_size, target_size + 1) - f * each)
+    terms[1] = (es - e * s * each) / (ss - s * s * each + 0.5)
+    fame_gap = squash(target_size, target_size + 1) - f * each
+    terms[2] = (ef - e * f * each) / (ff - f * f * each + 1) * fame_gap
     signals[0], signals[1], signals[2] = squash(n, 30), squash(n, 200), f * each
     signals[3], signals[4] = squash(ee + 1, n + 1), squash(ee + 2 * eb + bb + 0.2, n + 0.2)

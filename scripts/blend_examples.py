@@ -37,6 +37,7 @@ Examples = NDArray[Any]
 
 ROWS_A_RUN = 6_000
 ATTACKS_A_RUN, ROWS_AN_ATTACK, MOST_ATTACKERS = 10, 20, 150
+MADE_UP_RUNS = 500
 STEADY_SHARE = 0.01
 
 
@@ -86,7 +87,23 @@ def collect(data_sets: list[DataSet], trust: TrustForm) -> tuple[Examples, Examp
                 clean, attacked = run.attack()
                 before.append(clean)
                 after.append(attacked)
+    for _ in range(MADE_UP_RUNS):
+        real.append(Run(_made_up(rng), trust, rng).hold_out())
     return np.concatenate(real), np.concatenate(before), np.concatenate(after)
+
+
+def _made_up(rng: Generator) -> DataSet:
+    """A small world that is denser, and has clearer tastes, than any of the real data sets."""
+    users, items = np.exp(rng.uniform(np.log(4), np.log(60), 2)).astype(int)
+    tastes, steps = rng.integers(1, 5), rng.choice([1, 4, 9, 400])
+    liking = rng.normal(size=(users, tastes)) @ rng.normal(size=(tastes, items)) / np.sqrt(tastes)
+    for shape in ((users, 1), (1, items), (users, items)):
+        liking += rng.normal(0, rng.uniform(0, 1), shape)
+    share = np.clip(rng.uniform(0.4, 0.7) + liking * rng.uniform(0.15, 0.4), 0, 1)
+    rated = rng.permutation(np.argwhere(rng.random(share.shape) < rng.uniform(0.5, 1.3))).T
+    ratings, scale = 1 + 4 * np.rint(share[*rated] * steps) / steps, Scale(1, 5)
+    table = RatingTable.of(*rated, ratings, np.zeros(len(ratings)), scale)
+    return DataSet(len(RUNS), table, scale, [])
 
 
 def _variant(data: DataSet, most_users: int, rng: Generator) -> DataSet:
@@ -134,7 +151,7 @@ class Run:
         return self._labelled(examples, table[asked])
 
     def hold_out(self) -> Examples:
-        split = len(self.table) // 5
+        split = max(len(self.table) // 5, 1)
         test, self.table = self.table[:split], in_time_order(self.table[split:])
         self.model.ingest([self.table])
         test = test[self._sample(test)]
@@ -156,7 +173,8 @@ class Run:
             np.full(ROWS_AN_ATTACK, now),
         )
         clean = self._ask(asked)
-        self.model.ingest([profiles])
+        # The ids repeat from attack to attack, and a forgotten user's earlier times are barred.
+        self.model.learn_many(profiles.users, profiles.items, profiles.ratings)
         attacked = self._ask(asked)
         for attacker in profiles.users.names:
             self.model.forget_user(attacker)

@@ -6,6 +6,7 @@ python scripts/fit_blend.py DATA --ablate   # compare forms of trust; writes not
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,6 @@ FORMS_OF_TRUST = {
     "the item alone, epsilon 0.15 of the scale": TrustForm("tbcf", 0.15),
     "pooled over N(i)": TrustForm("itbcf"),
     "pooled over N(i), epsilon 0.15 of the scale": TrustForm("itbcf", 0.15),
-    "the whole profile, epsilon 0.15 of the scale": TrustForm("profile", 0.15),
 }
 CENTRES = GATE_CENTRES.astype(np.float32)
 
@@ -88,15 +88,14 @@ def fit(real: Examples, clean: Examples, attacked: Examples) -> Layers:
     return train(np.concatenate([real, attacked]))
 
 
-def validate(data_sets: list[DataSet], trust: TrustForm) -> list[float]:
-    """Each data set's RMSE, with each half of the users predicted by a fit to the other half."""
-    collected = collect(data_sets, trust)
-    real, errors = collected[0], np.zeros(len(collected[0]))
-    for half in (0, 1):
-        layers = fit(*(examples[examples["user"] % 2 != half] for examples in collected))
-        held = real["user"] % 2 == half
-        errors[held] = predict(layers, real[held]) - real["rating"][held]
-    return [np.sqrt(np.mean(errors[real["data_set"] == data.number] ** 2)) for data in data_sets]
+def validate(data_sets: list[DataSet], trust: TrustForm) -> list[str]:
+    """Each data set's MAE and RMSE, each half of its users predicted by a fit to the other half."""
+    real = collect([replace(data, details=[]) for data in data_sets], trust)[0]
+    errors = np.zeros(len(real))
+    for held in (real["user"] % 2 == 0, real["user"] % 2 == 1):
+        errors[held] = predict(train(real[~held]), real[held]) - real["rating"][held]
+    by_data_set = (errors[real["data_set"] == data.number] for data in data_sets)
+    return [f"{np.abs(some).mean():.4f} / {np.sqrt(np.mean(some**2)):.4f}" for some in by_data_set]
 
 
 def main() -> None:
@@ -108,8 +107,7 @@ def main() -> None:
     if arguments.ablate:
         print("| Trust |", " | ".join(RUNS), "|")
         for name, trust in FORMS_OF_TRUST.items():
-            errors = " | ".join(f"{error:.4f}" for error in validate(data_sets, trust))
-            print(f"| {name} | {errors} |", flush=True)
+            print("|", " | ".join([name, *validate(data_sets, trust)]), "|", flush=True)
         return
     fitted = {
         name: [

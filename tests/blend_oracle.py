@@ -13,7 +13,7 @@ from tests.oracle import TIE, Oracle
 from tests.social_oracle import ContentOracle, TrustOracle
 
 FITTED = json.loads((Path(__file__).parent.parent / "methods" / "blend.json").read_text())
-Entry = namedtuple("Entry", "partner z b e size overlap sim affinity")
+Entry = namedtuple("Entry", "partner z b e size overlap pearson sim affinity")
 
 
 def squash(size, half):
@@ -55,12 +55,14 @@ class BlendOracle(Oracle):
             theirs, z = ratings_of[partner], self.z(rating)
             b = (sum(map(self.z, theirs.values())) - z) / (len(theirs) - 1 + 3)
             overlap = len(own.keys() & theirs.keys())
-            sim = similarity(target, partner) * squash(overlap, 25)
+            pearson = similarity(target, partner)
+            sim = pearson * squash(overlap, 25)
+            sim *= abs(sim) > TIE
             variances = [(n + 3) * (population + 1 - n) for n in (len(own), len(theirs))]
             excess = max(overlap * (population + 1) - len(own) * len(theirs), 0)
             affinity = excess / math.sqrt(math.prod(variances))
             entries.append(
-                Entry(partner, z, b, z - b, len(theirs), overlap, sim * (abs(sim) > TIE), affinity)
+                Entry(partner, z, b, z - b, len(theirs), overlap, pearson, sim, affinity)
             )
         return entries
 
@@ -135,12 +137,12 @@ class BlendOracle(Oracle):
 
     def trends(self, side, target_size, target_bias):
         n, z, b, e = len(side), [x.z for x in side], [x.b for x in side], [x.e for x in side]
-        fame, own_fame = (
-            [squash(x.size, target_size + 1) for x in side],
-            squash(target_size, target_size + 1),
-        )
+        s = [x.pearson * squash(x.overlap, 5) for x in side]
+        fame = [squash(x.size, target_size + 1) for x in side]
+        own_fame = squash(target_size, target_size + 1)
         terms = [
             covariation(e, b) / (covariation(b, b) + 4) * (target_bias - mean_or_0(b)),
+            covariation(e, s) / (covariation(s, s) + 0.5),
             covariation(e, fame) / (covariation(fame, fame) + 1) * (own_fame - mean_or_0(fame)),
         ]
         variances = squash(covariation(e, e) + 1, n + 1), squash(covariation(z, z) + 0.2, n + 0.2)
@@ -167,11 +169,15 @@ class BlendOracle(Oracle):
         item_trends, item_signals = self.trends(raters, len(of_user), user_bias)
         off_centre = user_bias + item_bias - self.z(fmean(self.scale))
         signals = [view[-1] for view in views + groups]
-        signals += [*user_signals, *item_signals, squash(abs(off_centre), 1)]
+        signals += [*user_signals, *item_signals]
+        sized = user_bias, item_bias, user_views[3][0], user_views[7][0]
+        signals += [squash(abs(term), 0.4) for term in sized]
+        density = len(self.ratings) / len(self.of_user) / len(self.of_item)
+        signals += [squash(abs(off_centre), 1), squash(density, 0.3)]
         terms_and_centres = [
             *((view[0], 1) for view in views + groups),
             *((view[1], 0) for view in views),
-            *zip(user_trends + item_trends, (1, 0, 1, 0), strict=True),
+            *zip(user_trends + item_trends, (1, 1, 0) * 2, strict=True),
             (off_centre / 4 * squash(self.scatter, self.prior), 0),
         ]
 
@@ -182,6 +188,8 @@ class BlendOracle(Oracle):
             for (term, centre), opening in zip(terms_and_centres, openings, strict=True)
         )
         near = [(x.z - blended, (1 + ((x.z - blended) / 0.3) ** 2) ** -3) for x in rated]
-        pull = 0.35 * sum(gap * w for gap, w in near) / (1 + sum(w for _, w in near))
+        pull = 0.25 * sum(gap * w for gap, w in near) / (1 + sum(w for _, w in near))
         rating = self.mean + self.spread * (blended + pull)
+        if not of_item and len(set(of_user.values())) == 1:
+            rating += squash((len(of_user) - 1) ** 3, 3) * (fmean(of_user.values()) - rating)
         return min(max(rating, self.scale[0]), self.scale[1])
