@@ -53,10 +53,13 @@ def evaluate(
             "Random hold-outs (1), items to attack (10), or seeds for the paper (10).",
             min=1,
             max=1000,
+            metavar="N",
         ),
     ] = None,
-    seed: Annotated[int, _flag("--seed", "Decides every random choice.", min=0)] = 0,
-    n: Annotated[int, _flag("-n", "The length of a list.", min=1, metavar="N")] = 10,
+    seed: Annotated[
+        int, _flag("--seed", "Decides every random choice.", min=0, max=10**9, metavar="N")
+    ] = 0,
+    n: Annotated[int, _flag("-n", "The length of a list.", min=1, max=10_000, metavar="N")] = 10,
     relevant: Annotated[
         float | None,
         _flag("--relevant", "The least rating that is a hit. By default the scale's top quarter."),

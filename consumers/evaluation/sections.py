@@ -49,11 +49,12 @@ def summary_of(report: Report) -> str:
     data = report.data
     low, high = data.scale
     facts = [
-        f"{data.ratings:,} ratings by {data.users:,} users of {data.items:,} items",
+        f"{data.ratings:,} ratings by {counted(data.users, 'user')}",
+        counted(data.items, "item"),
         f"scale {low:g} to {high:g}",
         _ORDERS[data.order],
-        f"details of {data.described_items:,} items" * bool(data.described_items),
-        f"{data.trust_statements:,} trust statements" * bool(data.trust_statements),
+        f"details of {counted(data.described_items, 'item')}" * bool(data.described_items),
+        counted(data.trust_statements, "trust statement") * bool(data.trust_statements),
         f"seed {report.seed}",
         *(f"{name.replace('_', ' ')} {value}" for name, value in report.settings.items()),
     ]
@@ -118,7 +119,7 @@ def _cold(protocol: str, scores: Sequence[Scores]) -> Iterator[Section]:
         yield Section(
             f"{protocol}: cold start",
             f"Under {COLD} ratings known: {users:,} times of the user, {items:,} of the item.",
-            ("Method", "Users: MAE", *_ERRORS[1:], "Items: MAE", *_ERRORS[1:]),
+            ("Method", "User MAE", *_ERRORS[1:], "Item MAE", *_ERRORS[1:]),
             [(one.method, *_figures(one.cold_users), *_figures(one.cold_items)) for one in scores],
         )
 
