@@ -70,6 +70,13 @@ def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tm
         assert f"a different one from {topic}" in follower.stopped()
 
 
+def test_a_state_that_has_read_nothing_may_change_its_topic(broker, tmp_path):
+    for topic in (broker.topic(), broker.topic()):
+        with following(tmp_path, broker.address, topic) as follower:
+            until(lambda: follower.caught_up or follower.failure)
+            assert follower.failure is None
+
+
 def test_a_log_that_ends_before_our_position_is_a_different_topic():
     view = TopicView(None, first={0: 0}, committed_end={0: 3}, end={0: 3})
     with pytest.raises(CannotFollowError, match="read up to 5 but ends at 3"):

@@ -77,7 +77,7 @@ class Follower:
         self._waiting: str | None = None
         self._outage: str | None = None
         self._next_reject_log = 0.0
-        self._failed_trial = False
+        self._worth_storing = True
         self._producer: EventProducer | None = None
         self._opening, self._stopping = threading.Lock(), threading.Event()
         # Started now, so that it loads while the model warms up. It reads nothing without a job.
@@ -102,7 +102,7 @@ class Follower:
             self._storing.join()
         try:
             with self._model.lock:  # Waits out the last poll to be applied.
-                worth_storing = self._committer.durable or not self._failed_trial
+                worth_storing = self._worth_storing
             if worth_storing:
                 self._committer.commit()
             self._reader.tell(self._stored_positions())
@@ -166,6 +166,7 @@ class Follower:
             work()
         except Exception as error:
             expected = isinstance(error, CannotFollowError)
+            self._worth_storing &= expected  # A crash may have left half a poll applied.
             self.failure = str(error) if expected else f"the Kafka consumer crashed: {error!r}"
             self.caught_up, self._lag = False, None
             self._stopping.set()
@@ -246,7 +247,8 @@ class Follower:
         trial = Trial(trial.records + counted, trial.rejected + len(bad))
         if trial.rejected <= TRIAL_RECORDS / 2:
             return trial if trial.records < TRIAL_RECORDS else None
-        self._failed_trial = True
+        # If nothing is stored yet, the folder stays free for another scale.
+        self._worth_storing = self._committer.durable is not None
         self._committer.mark(Bookmark(trial=Trial()))
         self._model.state.rejects.clear()
         raise CannotFollowError(

@@ -27,7 +27,7 @@ def place(bookmark: Bookmark, view: TopicView, settings: KafkaSettings) -> Moved
     if bookmark.topic is None:
         return _begin(bookmark, view, settings.topic)
     if difference := _difference(bookmark, view, settings.topic):
-        if settings.switch_topic:
+        if settings.switch_topic or not any(bookmark.positions.values()):
             begun = _begin(bookmark, view, settings.topic).bookmark
             return Moved(begun, f"{difference}; keeping the state and reading from the start")
         raise CannotFollowError(
