@@ -11,7 +11,6 @@ import numpy as np
 
 from ..state.jit import inlined, inner, kernel, summing
 from ..state.lists import entries_of, others_of, values_of
-from ..state.log import current_entry
 from ..state.rows import ABSENT
 from ..state.settings import TIE
 from ..state.state import State
@@ -58,30 +57,27 @@ class Ranking(Struct):
     times: Floats
     closeness: Floats
     """These three follow one neighbour's list."""
-
-    all_fans: Values
-    both: Values
-    """By profile place: the neighbours who liked it, and those who also liked a listed item."""
+    row_of: Values
+    """By item; zero between calls."""
 
     def __init__(self, state: State) -> None:
         self.near = Neighbours(state, Constants())
         self.allocate(MOST_NEIGHBOURS * _ROW, "shared_value", "shared_at")
         self.allocate(MOST_NEIGHBOURS, "weight", "penalty", "diagonal", "residual", "direction")
-        self.allocate(PROFILE, "all_fans", "both")
 
     def source(self, user: int, time: float) -> Source:
         state = self.near.state
         self.near.prepare()
         if len(self.scores) < (room := state.room[1]):
             self.allocate(room, "scores", "importance", "target", "profile_place")
-            self.allocate(room, "gain", "times", "closeness")
+            self.allocate(room, "gain", "times", "closeness", "row_of")
         _score(self, user, time, len(state.items))
         return Source(self.scores, self._reasons)
 
     def _reasons(self, items: Codes) -> list[str]:
         state = self.near.state
         fans, links = np.empty((2, len(items)), np.int32)
-        _find_links(self, items, fans, links)
+        _find_links(self, items, np.zeros(PROFILE * (len(items) + 1), np.int32), fans, links)
         return [_reason(state, *pair) for pair in zip(fans.tolist(), links.tolist(), strict=True)]
 
 
@@ -212,7 +208,7 @@ def _solve(ranking: Ranking) -> None:
 @inner
 def _add_neighbour(ranking: Ranking, k: int, weight: float, voice: float) -> None:
     """Add what they liked to the scores: more for what they rated just after a shared item."""
-    near, constants, gain = ranking.near, ranking.near.constants, ranking.gain
+    near, gain = ranking.near, ranking.gain
     by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
     items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
     entries, time = entries_of(by_user, near.users[k]), near.state.ratings.log.time
@@ -222,35 +218,30 @@ def _add_neighbour(ranking: Ranking, k: int, weight: float, voice: float) -> Non
 
     anchors = 0
     for place in range(near.profile_size):
-        if anchors < ANCHORS and ranking.shared_value[_ROW * k + place] != ABSENT:
-            anchors += 1
+        if ranking.shared_value[_ROW * k + place] != ABSENT:
             anchor = times[ranking.shared_at[_ROW * k + place]]
-            seconds = constants.sequel_seconds + constants.pace * _pause_after(times, anchor)
             strength = voice * near.recency[place] / near.recency[0]
             strength *= liking[near.profile_value[place] - low]
-            _favour_near(ranking, times, anchor, seconds, strength)
+            _favour_near(ranking, times, anchor, strength)
+            anchors += 1
+            if anchors == ANCHORS:
+                break
 
     scores = ranking.scores
     for at in range(len(items)):
         scores[items[at]] += gain[at] * liking[np.uint32(values[at] - low)]
 
 
-@inlined
-def _pause_after(times: Floats, anchor: float) -> float:
-    """Whole seconds, whose minimum vectorises, until the next later rating; 0 if there is none."""
+@summing
+def _favour_near(ranking: Ranking, times: Floats, anchor: float, strength: float) -> None:
+    """Raise `gain` by each time's closeness to the anchor; earlier times count for less."""
+    gain, closeness, constants = ranking.gain, ranking.closeness, ranking.near.constants
+    # The pause until the next rating is in whole seconds, since a float's minimum is slow.
     pause = _NEVER
     for at in range(len(times)):
         pause = min(pause, int(times[at] - anchor) if times[at] > anchor else _NEVER)
-    return float(pause % _NEVER)
-
-
-@summing
-def _favour_near(
-    ranking: Ranking, times: Floats, anchor: float, seconds: float, strength: float
-) -> None:
-    """Raise `gain` by each time's closeness to the anchor; earlier times count for less."""
-    gain, closeness, before = ranking.gain, ranking.closeness, ranking.near.constants.prequel
-    apart = 0.0
+    seconds = constants.sequel_seconds + constants.pace * (pause % _NEVER)
+    before, apart = constants.prequel, 0.0
     for at in range(len(times)):
         gap = times[at] - anchor
         close = seconds / (seconds + abs(gap))
@@ -263,35 +254,35 @@ def _favour_near(
 
 
 @kernel
-def _find_links(ranking: Ranking, items: Codes, fans: Values, links: Values) -> None:
+def _find_links(ranking: Ranking, items: Codes, both: Values, fans: Values, links: Values) -> None:
     """For each item, the profile item that its fans among the neighbours share most tellingly.
 
     `fans` gets how many liked both; where there is no such link, how many liked the item.
+    `both` is zeros: PROFILE counts of all neighbours' likes, then as many for each item's fans.
     """
-    near, shared_value = ranking.near, ranking.shared_value
-    log, middle = near.state.ratings.log, int((near.state.low + near.state.high) // 2)
-    all_fans, both = ranking.all_fans, ranking.both
-    for place in range(PROFILE):
-        all_fans[place] = 0
-    for k in range(near.count):
-        _count_fan(shared_value[_ROW * k :], middle, all_fans)
+    near, row_of = ranking.near, ranking.row_of
+    by_user, middle = near.state.ratings.by_left, int((near.state.low + near.state.high) // 2)
     for at in range(len(items)):
-        fans[at], links[at] = 0, NOBODY
-        for place in range(PROFILE):
-            both[place] = 0
-        for k in range(near.count):
-            entry = current_entry(log, near.users[k], items[at])
-            if entry >= 0 and log.value[entry] > middle:
-                fans[at] += 1
-                _count_fan(shared_value[_ROW * k :], middle, both)
-        best = 0.0
+        row_of[items[at]], fans[at], links[at] = at + 1, 0, NOBODY
+    for k in range(near.count):
+        shared = ranking.shared_value[_ROW * k :]
+        _count_likes(shared, middle, both)
+        rated, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
+        for at in range(len(rated)):
+            row = row_of[rated[at]]
+            if row and values[at] > middle:
+                fans[row - 1] += 1
+                _count_likes(shared, middle, both[PROFILE * row :])
+    for at in range(len(items)):
+        row_of[items[at]], best = 0, 0.0
         for place in range(near.profile_size):
-            telling = both[place] ** 2 / max(all_fans[place], 1)
+            count = both[PROFILE * (at + 1) + place]
+            telling = count * count / max(both[place], 1)
             if telling > best and near.profile_value[place] > middle:
-                best, fans[at], links[at] = telling, both[place], near.profile[place]
+                best, fans[at], links[at] = telling, count, near.profile[place]
 
 
 @inlined
-def _count_fan(values: Values, middle: int, counts: Values) -> None:
-    for place in range(len(counts)):
+def _count_likes(values: Values, middle: int, counts: Values) -> None:
+    for place in range(PROFILE):
         counts[place] += values[place] > middle

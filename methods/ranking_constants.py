@@ -8,7 +8,7 @@ from ..state.struct import Struct
 FITTED = Path(__file__).with_name("ranking.json")
 """Written by scripts/fit_ranking.py."""
 
-PROFILE = 40
+PROFILE = 32
 """How many of a user's latest liked items find their neighbours."""
 ANCHORS = 3
 """How many shared items mark the place in a neighbour's history where the user now stands."""
@@ -44,6 +44,6 @@ class Constants(Struct):
     """Beyond the fewest, neighbours are taken until they have this many ratings."""
 
     def __init__(self) -> None:
-        self.rater_budget, self.fewest_neighbours, self.neighbour_budget = 300_000, 64, 10_000
+        self.rater_budget, self.fewest_neighbours, self.neighbour_budget = 300_000, 32, 5_000
         for name, value in json.loads(FITTED.read_text()).items():
             setattr(self, name, value)

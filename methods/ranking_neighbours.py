@@ -5,15 +5,16 @@ from hashlib import blake2b
 
 import numpy as np
 
-from ..state.jit import inner
+from ..state.jit import inlined, inner
 from ..state.lists import entries_of, others_of, values_of
 from ..state.state import State
-from ..state.struct import Codes, Floats, Struct, Values
+from ..state.struct import Codes, Floats, Ints, Struct, Values
 from ..state.vocabulary import Vocabulary
 from .ranking_constants import DISLIKED_UP_TO, MOST_NEIGHBOURS, PROFILE, Constants
 from .selection import top
 
 _LOT_BYTES = 6
+_BINS = 128
 
 
 def likings(state: State) -> Floats:
@@ -70,12 +71,15 @@ class Neighbours(Struct):
     found: Codes
     scores: Floats
     ties: Floats
+    bin_users: Ints
+    bin_ratings: Ints
 
     def __init__(self, state: State, constants: Constants) -> None:
         self.state, self.constants, self.liking = state, constants, state.derived(likings)
         self.user_lots, self.item_lots = _Lots(state.users), _Lots(state.items)
         self.allocate(PROFILE, "profile", "profile_value", "recency")
         self.allocate(MOST_NEIGHBOURS, "users", "similarity")
+        self.allocate(_BINS, "bin_users", "bin_ratings")
 
     def prepare(self) -> None:
         users, items = self.state.room
@@ -101,14 +105,45 @@ def find_neighbours(near: Neighbours, user: int, time: float) -> None:
         overlap[other] = 0.0
 
     users, ratings, near.count = near.users, 0, 0
-    count = top(scores[:count], ties, users)
+    count = top(scores[: _shortlist(near, count)], ties, users)
     highest = scores[users[0]] if count else 0.0
     for k in range(count):
-        if k >= constants.fewest_neighbours and ratings >= constants.neighbour_budget:
+        if _are_enough(constants, k, ratings):
             break
         near.similarity[k], users[k] = scores[users[k]] / highest, others[users[k]]
         ratings += size[users[k]]
         near.count = k + 1
+
+
+@inlined
+def _are_enough(constants: Constants, neighbours: int, ratings: int) -> bool:
+    return neighbours >= MOST_NEIGHBOURS or (
+        neighbours >= constants.fewest_neighbours and ratings >= constants.neighbour_budget
+    )
+
+
+@inner
+def _shortlist(near: Neighbours, count: int) -> int:
+    """Keep the found users in the fewest top bins of score that are enough, to sort only those."""
+    others, scores, ties, size = near.found, near.scores, near.ties, near.state.ratings.by_left.size
+    bin_users, bin_ratings, highest = near.bin_users, near.bin_ratings, 0.0
+    for k in range(count):
+        highest = max(highest, scores[k])
+    density = (_BINS - 1) / highest if count else 0.0
+    for place in range(_BINS):
+        bin_users[place] = bin_ratings[place] = 0
+    for k in range(count):
+        place = np.uint32(scores[k] * density)
+        bin_users[place] += 1
+        bin_ratings[place] += size[others[k]]
+    lowest, users, ratings, kept = _BINS, 0, 0, 0
+    while lowest and not _are_enough(near.constants, users, ratings):
+        lowest -= 1
+        users, ratings = users + bin_users[lowest], ratings + bin_ratings[lowest]
+    for k in range(count):
+        others[kept], scores[kept], ties[kept] = others[k], scores[k], ties[k]
+        kept += scores[k] * density >= lowest
+    return kept
 
 
 @inner

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from ..state.settings import UNIT
 from ..state.state import State
-from ..state.struct import Codes, Flags, Values
+from ..state.struct import Flags, Values
 from ..state.vocabulary import NOBODY
 from ..stream.table import python_rating
 from ..stream.values import Scale, shown, to_id
@@ -24,7 +23,7 @@ from .selection import Filters, Source, leaders, take
 from .similar import rated_alike
 from .wording import counted
 
-Rater = Callable[[Codes], list[float | None]]
+Rater = Callable[[list[int]], list[float | None]]
 # A list that draws on several sources keeps each one's scores in a band of its own.
 _BANDS = {None: 3, "trust": 2, "content": 1, "popular": 0}
 
@@ -50,29 +49,41 @@ def recommend(
     inline: dict[str, int],
     time: float,
 ) -> list[Recommendation]:
-    """A method of the paper ranks by its predictions, which makes poor lists, only if named."""
     method = method_named(state, state.settings.method if name is None else name)
     user = NOBODY if user_id is None else state.users.find(user_id)
-    time, allowed = _query_time(state, time), filters.allowed(state)
-    visit = _known_by_code(state, inline)
+    time = _query_time(state, time)
+    if not (visit := _known_by_code(state, inline) if inline else None):
+        return _list_for(method, name is not None, user, n, filters, time, None)
     # A window must not count a visitor's ratings, so it is read before they arrive.
-    month = counts_in(state, "month", time) if visit else None
-    low, high = state.low, state.high
-
-    def rate(items: Codes) -> list[float | None]:
-        found = (estimate_one(method, user, item, time)[0] for item in items.tolist())
-        return [min(max(hundredths, low), high) / UNIT for hundredths in found]
-
-    with state.visiting(user, visit, time) if visit else nullcontext():
+    month = counts_in(state, "month", time)
+    with state.visiting(user, visit, time):
         method.prepare()
-        by_user = state.ratings.by_left
-        allowed[by_user.other[by_user.span(user)]] = 0
-        if name in PAPER_METHODS:
-            return _by_prediction(method, user, allowed, n, time)
-        if method.name == "popular":
-            return _listed(state, [most_rated(state, "all", time, -np.inf)], allowed, n, rate)
-        sources = personal_sources(state, user, time, method.name, month)
-        return _listed(state, sources, allowed, n, rate, banded=True)
+        return _list_for(method, name is not None, user, n, filters, time, month)
+
+
+def _list_for(
+    method: Method,
+    is_named: bool,
+    user: int,
+    n: int,
+    filters: Filters,
+    time: float,
+    month: Values | None,
+) -> list[Recommendation]:
+    """A method of the paper ranks by its predictions, which makes poor lists, only if named."""
+    state = method.state
+    allowed, (low, high) = filters.allowed(state, user), state.settings.scale
+
+    def rate(items: list[int]) -> list[float | None]:
+        found = [estimate_one(method, user, item, time)[0] / UNIT for item in items]
+        return [low if rating < low else high if rating > high else rating for rating in found]
+
+    if is_named and method.name in PAPER_METHODS:
+        return _by_prediction(method, user, allowed, n, time)
+    if method.name == "popular":
+        return _listed(state, [most_rated(state, "all", time, -np.inf)], allowed, n, rate)
+    sources = personal_sources(state, user, time, method.name, month)
+    return _listed(state, sources, allowed, n, rate, banded=True)
 
 
 def similar_items(
@@ -162,7 +173,7 @@ def _by_prediction(
 def _means(state: State) -> Rater:
     by_item = state.ratings.by_right
     return lambda items: [
-        float(by_item.mean[item]) / UNIT if by_item.size[item] else None for item in items.tolist()
+        float(by_item.mean[item]) / UNIT if by_item.size[item] else None for item in items
     ]
 
 
@@ -176,11 +187,11 @@ def _listed(
 ) -> list[Recommendation]:
     listed = []
     for source, best in take(state, sources, allowed, n):
-        items = np.array([item for _, item in best], np.uint32)
-        rows = zip(best, rate(items), source.reasons(items), strict=True)
+        items, fallback = [item for _, item in best], source.fallback
+        rows = zip(best, rate(items), source.reasons(np.array(items, np.uint32)), strict=True)
         for (score, item), rating, reason in rows:
-            score = _BANDS[source.fallback] + score / (1 + score) if banded else score
-            listed.append(_entry(state, item, score, rating, reason, source.fallback))
+            score = _BANDS[fallback] + score / (1 + score) if banded else score
+            listed.append(_entry(state, item, score, rating, reason, fallback))
     return listed
 
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..state.jit import inlined, inner, kernel
+from ..state.lists import others_of
 from ..state.state import State
 from ..state.struct import Codes, Flags, Floats
+from ..state.vocabulary import NOBODY
 from ..stream.events import MAX_TAG_LENGTH
 from ..stream.values import shown, to_id, to_text
 
@@ -41,10 +43,10 @@ class Filters(NamedTuple):
             _checked(tags, "tags", lambda tag: to_text(tag, "a tag", MAX_TAG_LENGTH)),
         )
 
-    def allowed(self, state: State) -> Flags:
-        """By item code: it has ratings or details, is not hidden, and passes the filters."""
+    def allowed(self, state: State, user: int = NOBODY) -> Flags:
+        """By item code: it is known, not hidden, not rated by the user, and passes the filters."""
         allowed, catalogue = np.empty(len(state.items), np.uint8), state.catalogue
-        _mark_shown(state, allowed)
+        _mark_open(state, user, allowed)
         if self.exclude:
             allowed[list(map(state.items.find, self.exclude))] = 0
         if self.candidates is not None:
@@ -72,11 +74,13 @@ def _keep_only(allowed: Flags, items: Iterable[int]) -> None:
 
 
 @kernel
-def _mark_shown(state: State, marks: Flags) -> None:
+def _mark_open(state: State, user: int, marks: Flags) -> None:
     size, catalogue = state.ratings.by_right.size, state.catalogue
     described, hidden = catalogue.described, catalogue.hidden
     for item in range(len(marks)):
         marks[item] = ((size[item] > 0) | (described[item] > 0)) & (hidden[item] == 0)
+    for rated in others_of(state.ratings.by_left, user):
+        marks[rated] = 0
 
 
 def take(

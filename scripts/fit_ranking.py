@@ -75,13 +75,11 @@ class Trial:
 
     def scores(self, constants: dict[str, float]) -> np.ndarray:
         """Mean nDCG at each depth, of `recommend`'s lists without their ratings and reasons."""
-        state, by_user, found = self.state, self.state.ratings.by_left, []
+        state, found = self.state, []
         for name, value in constants.items():
             setattr(state.derived(Ranking).near.constants, name, value)
-        everything = Filters(None, None, None).allowed(state)
         for user, time, liked in self.queries:
-            allowed = everything.copy()
-            allowed[by_user.other[by_user.span(user)]] = 0
+            allowed = Filters(None, None, None).allowed(state, user)
             picks = take(state, personal_sources(state, user, time), allowed, max(DEPTHS))
             listed = [state.items.names[item] for _, best in picks for _, item in best]
             found.append([ndcg(listed, liked, depth) for depth in DEPTHS])

@@ -15,7 +15,7 @@ import numpy as np
 from tests.social_oracle import ContentOracle, TrustOracle
 
 FITTED = json.loads((Path(__file__).parents[1] / "methods/ranking.json").read_text())
-LIMITS = {"rater_budget": 300_000, "fewest_neighbours": 64, "neighbour_budget": 10_000}
+LIMITS = {"rater_budget": 300_000, "fewest_neighbours": 32, "neighbour_budget": 5_000}
 SPANS = {"day": 86_400, "week": 604_800, "month": 2_592_000}
 
 
@@ -97,8 +97,8 @@ class ListOracle(ContentOracle):
         times = [time[item] for item in latest]
         ranks = {i: times.index(time[i]) + (times.count(time[i]) - 1) / 2 for i in latest}
         recency = {i: 1 / (1 + ranks[i] / self.c.half_rank) for i in latest}
-        counted = {i: recency[i] for i in latest if time[i] >= min(times[:40])}
-        return {item: recency[item] for item in latest[:40]}, counted
+        counted = {i: recency[i] for i in latest if time[i] >= min(times[:32])}
+        return {item: recency[item] for item in latest[:32]}, counted
 
     def neighbours(self, user, profile, at):
         c, overlap, budget = self.c, Counter(), self.c.rater_budget
