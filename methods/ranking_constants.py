@@ -41,9 +41,12 @@ class Constants(Struct):
     """Ratings read to find the neighbours."""
     fewest_neighbours: int
     neighbour_budget: int
-    """Beyond the fewest, neighbours are taken until they have this many ratings."""
+    budget_by_item: int
+    """Beyond the fewest, neighbours are taken until they have this many ratings, in all and for
+    each rated item: a larger catalogue needs more to cover it, and costs more to scan anyway."""
 
     def __init__(self) -> None:
-        self.rater_budget, self.fewest_neighbours, self.neighbour_budget = 300_000, 32, 5_000
+        self.rater_budget, self.fewest_neighbours = 300_000, 32
+        self.neighbour_budget, self.budget_by_item = 5_000, 3
         for name, value in json.loads(FITTED.read_text()).items():
             setattr(self, name, value)

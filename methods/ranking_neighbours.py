@@ -108,7 +108,7 @@ def find_neighbours(near: Neighbours, user: int, time: float) -> None:
     count = top(scores[: _shortlist(near, count)], ties, users)
     highest = scores[users[0]] if count else 0.0
     for k in range(count):
-        if _are_enough(constants, k, ratings):
+        if _are_enough(near, k, ratings):
             break
         near.similarity[k], users[k] = scores[users[k]] / highest, others[users[k]]
         ratings += size[users[k]]
@@ -116,10 +116,10 @@ def find_neighbours(near: Neighbours, user: int, time: float) -> None:
 
 
 @inlined
-def _are_enough(constants: Constants, neighbours: int, ratings: int) -> bool:
-    return neighbours >= MOST_NEIGHBOURS or (
-        neighbours >= constants.fewest_neighbours and ratings >= constants.neighbour_budget
-    )
+def _are_enough(near: Neighbours, neighbours: int, ratings: int) -> bool:
+    constants, items = near.constants, near.state.ratings.by_right.owners
+    budget = max(constants.neighbour_budget, constants.budget_by_item * items)
+    return neighbours >= (constants.fewest_neighbours if ratings >= budget else MOST_NEIGHBOURS)
 
 
 @inner
@@ -137,7 +137,7 @@ def _shortlist(near: Neighbours, count: int) -> int:
         bin_users[place] += 1
         bin_ratings[place] += size[others[k]]
     lowest, users, ratings, kept = _BINS, 0, 0, 0
-    while lowest and not _are_enough(near.constants, users, ratings):
+    while lowest and not _are_enough(near, users, ratings):
         lowest -= 1
         users, ratings = users + bin_users[lowest], ratings + bin_ratings[lowest]
     for k in range(count):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -160,14 +161,16 @@ def _by_prediction(
     users, times = np.full(len(items), user, np.uint32), np.full(len(items), time)
     found, ratings = estimate_many(method, users, items, times), np.zeros(len(allowed))
     ratings[items] = found.rating
-    listed = []
-    for score, item in leaders(state, ratings, -np.inf, allowed, n):
-        row = items.searchsorted(item)
-        reason = f"Predicted from {counted(found.support[row], 'neighbour')}"
-        if fallback := FALLBACKS[found.fallback[row]]:
-            reason = f"No neighbours, so the {fallback.replace('-', ' ')}"
-        listed.append(_entry(state, item, score, float(ratings[item]), reason, fallback))
-    return listed
+    best, scores = leaders(state, ratings, -np.inf, allowed, n)
+    rows = items.searchsorted(best)
+    fallbacks = [FALLBACKS[place] for place in found.fallback[rows]]
+    reasons = [
+        f"No neighbours, so the {fallback.replace('-', ' ')}"
+        if fallback
+        else f"Predicted from {counted(support, 'neighbour')}"
+        for fallback, support in zip(fallbacks, found.support[rows].tolist(), strict=True)
+    ]
+    return _entries(state, best, scores, found.rating[rows].tolist(), reasons, fallbacks)
 
 
 def _means(state: State) -> Rater:
@@ -185,18 +188,22 @@ def _listed(
     rate: Rater,
     banded: bool = False,
 ) -> list[Recommendation]:
-    listed = []
-    for source, best in take(state, sources, allowed, n):
-        items, fallback = [item for _, item in best], source.fallback
-        rows = zip(best, rate(items), source.reasons(np.array(items, np.uint32)), strict=True)
-        for (score, item), rating, reason in rows:
-            score = _BANDS[fallback] + score / (1 + score) if banded else score
-            listed.append(_entry(state, item, score, rating, reason, fallback))
+    listed: list[Recommendation] = []
+    for source, (items, scores) in take(state, sources, allowed, n):
+        if banded:
+            band = _BANDS[source.fallback]
+            scores = [band + score / (1 + score) for score in scores]
+        reasons = source.reasons(np.array(items, np.uint32))
+        listed += _entries(state, items, scores, rate(items), reasons, repeat(source.fallback))
     return listed
 
 
-def _entry(
-    state: State, item: int, score: float, rating: float | None, reason: str, fallback: str | None
-) -> Recommendation:
-    name, details = state.items.names[item], state.catalogue[item]
-    return Recommendation(name, score, rating, details.title, details.tags, reason, fallback)
+def _entries(state: State, items: list[int], *columns: Iterable[Any]) -> list[Recommendation]:
+    """The columns hold each item's score, rating, reason and fallback."""
+    names, details = state.items.names, map(state.catalogue.__getitem__, items)
+    return [
+        Recommendation(names[item], score, rating, about.title, about.tags, reason, fallback)
+        for item, about, score, rating, reason, fallback in zip(
+            items, details, *columns, strict=False
+        )
+    ]

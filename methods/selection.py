@@ -1,6 +1,5 @@
 """Cutting a list: which items may be in it, and which of them lead."""
 
-import heapq
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +15,9 @@ from ..stream.values import shown, to_id, to_text
 
 # Sums in another order differ in their last bits, which must not decide a tie.
 _DIGITS = 1e9
+
+Leaders = tuple[list[int], list[float]]
+"""Items, best first, and their rounded scores."""
 
 
 class Source(NamedTuple):
@@ -85,30 +87,29 @@ def _mark_open(state: State, user: int, marks: Flags) -> None:
 
 def take(
     state: State, sources: Iterable[Source], allowed: Flags, n: int
-) -> Iterator[tuple[Source, list[tuple[float, int]]]]:
+) -> Iterator[tuple[Source, Leaders]]:
     """The leaders of each source in turn, until there are `n`. They leave `allowed`."""
     for source in sources:
-        best = leaders(state, source.scores, source.least, allowed, n)
+        items, _ = best = leaders(state, source.scores, source.least, allowed, n)
         yield source, best
-        n -= len(best)
+        n -= len(items)
         if not n:
             return
-        allowed[[item for _, item in best]] = 0
+        allowed[items] = 0
 
 
-def leaders(
-    state: State, given: Floats, least: float, allowed: Flags, n: int
-) -> list[tuple[float, int]]:
-    """The best `n` allowed items that score above `least`, with rounded scores; ties go by id."""
+def leaders(state: State, given: Floats, least: float, allowed: Flags, n: int) -> Leaders:
+    """The best `n` allowed items that score above `least`; ties go by id."""
     if not n:
-        return []
+        return [], []
     scores, items = np.empty(len(allowed)), np.empty(len(allowed), np.uint32)
     heap = np.empty(min(n, len(allowed)), np.uint32)
     count = _contenders(given, least, allowed, scores, items, heap)
-    names, codes = state.items.names, items[:count].tolist()
-    keys = zip((-scores[:count]).tolist(), map(names.__getitem__, codes), codes, strict=True)
-    best = sorted(keys) if count <= n else heapq.nsmallest(n, keys)
-    return [(-score, item) for score, _, item in best]
+    found = items[:count].tolist()
+    score_of = dict(zip(found, scores[:count].tolist(), strict=True))
+    found.sort(key=state.items.names.__getitem__)
+    best = sorted(found, key=score_of.__getitem__, reverse=True)[:n]
+    return best, [score_of[item] for item in best]
 
 
 @kernel

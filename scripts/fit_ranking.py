@@ -81,7 +81,7 @@ class Trial:
         for user, time, liked in self.queries:
             allowed = Filters(None, None, None).allowed(state, user)
             picks = take(state, personal_sources(state, user, time), allowed, max(DEPTHS))
-            listed = [state.items.names[item] for _, best in picks for _, item in best]
+            listed = [state.items.names[item] for _, (items, _) in picks for item in items]
             found.append([ndcg(listed, liked, depth) for depth in DEPTHS])
         return np.mean(found, axis=0)
 

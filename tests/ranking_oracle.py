@@ -15,7 +15,12 @@ import numpy as np
 from tests.social_oracle import ContentOracle, TrustOracle
 
 FITTED = json.loads((Path(__file__).parents[1] / "methods/ranking.json").read_text())
-LIMITS = {"rater_budget": 300_000, "fewest_neighbours": 32, "neighbour_budget": 5_000}
+LIMITS = {
+    "rater_budget": 300_000,
+    "fewest_neighbours": 32,
+    "neighbour_budget": 5_000,
+    "budget_by_item": 3,
+}
 SPANS = {"day": 86_400, "week": 604_800, "month": 2_592_000}
 
 
@@ -113,10 +118,10 @@ class ListOracle(ContentOracle):
                 if other != user and self.like(other, item):
                     overlap[other] += weight * self.like(other, item) * (1 + c.era * era)
         score = {v: overlap[v] / math.sqrt(len(self.of_user[v]) + c.activity) for v in overlap}
-        chosen = {}
+        chosen, budget = {}, max(c.neighbour_budget, c.budget_by_item * len(self.of_item))
         for other in sorted(score, key=lambda v: (score[v], lot(v)), reverse=True)[:128]:
             read = sum(len(self.of_user[v]) for v in chosen)
-            if len(chosen) < c.fewest_neighbours or read < c.neighbour_budget:
+            if len(chosen) < c.fewest_neighbours or read < budget:
                 chosen[other] = score[other] / max(score.values())
         return chosen
 

@@ -77,7 +77,11 @@ def test_lists_equal_those_of_a_fresh_build_in_another_order(stream):
 
 @pytest.mark.parametrize("moments", [1, 4, 1_000])
 @pytest.mark.parametrize(
-    "limits", [LIMITS, {"rater_budget": 150, "fewest_neighbours": 3, "neighbour_budget": 60}]
+    "limits",
+    [
+        LIMITS,
+        {"rater_budget": 150, "fewest_neighbours": 3, "neighbour_budget": 60, "budget_by_item": 1},
+    ],
 )
 def test_cuts_among_ties_do_not_depend_on_arrival(moments, limits):
     """More users and items than a list draws on, and with one moment most of them tie."""
