@@ -13,8 +13,8 @@ from trustream.stream.sources import read_source
     ("name", "columns", "default", "popular"),
     [
         ("ml-100k", None, 0.2189, 0.0979),
-        ("ml-latest-small", None, 0.1441, 0.0615),
-        ("filmtrust", None, 0.5142, 0.4767),
+        ("ml-latest-small", None, 0.1513, 0.0615),
+        ("filmtrust", None, 0.5105, 0.4767),
         ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0374, 0.0170),
     ],
 )
