@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.serving import Served
+from trustream.consumers.http.access import require_safe_exposure
 
 KEY = "s3cret-of-the-test"
 RATING = '{"user": "a", "item": "x", "rating": 3}'
@@ -31,6 +32,7 @@ def test_another_address_needs_a_key(tmp_path, host):
         assert served.wait_exit() == 1
         assert "TRUSTREAM_API_KEY" in served.log()
     assert not served.state.exists()
+    require_safe_exposure(host, KEY)
 
 
 def test_an_empty_key_is_refused(tmp_path):

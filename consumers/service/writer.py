@@ -53,6 +53,7 @@ class LocalWriter:
                 model.ingest(events)
             except Exception as error:
                 self.failure = f"events could not be applied: {error!r}; start the service again"
+                log.exception("events could not be applied")
                 raise OSError(self.failure) from error
             self._applied += 1
             return self._applied
