@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 import msgspec
 import numpy as np
+from litestar import get
 
 from trustream.consumers.http.app import Application, bare_route
 from trustream.consumers.http.server import listen, running
@@ -28,11 +29,13 @@ BATCH = 10_000
 
 
 def predict_against_empty(
-    source: Source, method: str | None = None, repeats: int = 5
+    source: Source, method: str | None = None, repeats: int = 5, bare: bool = False
 ) -> tuple[float, float]:
     """Median requests a second: of an empty route, and of `GET /v1/predict`, on one server.
 
     The two take turns. Every round asks for new random pairs; the first only fills the cache.
+    The empty route is an ordinary one of the framework. With `bare` it skips the framework's
+    request and response objects as predict does, which makes it the harder peer.
     """
     chance, users, items = np.random.default_rng(0), source.ratings.users, source.ratings.items
     empty, predicted = [], []
@@ -43,7 +46,7 @@ def predict_against_empty(
                 *(chance.choice(ids.names, REQUESTS) for ids in (users, items)), strict=True
             )
             queries = (urlencode({"user": user, "item": item}) for user, item in pairs)
-            empty.append(_rate(port, [_request("GET /empty")] * REQUESTS))
+            empty.append(_rate(port, [_request("GET /bare" if bare else "GET /empty")] * REQUESTS))
             predicted.append(_rate(port, [_request(f"GET /v1/predict?{q}") for q in queries]))
     return statistics.median(empty[1:]), statistics.median(predicted[1:])
 
@@ -109,9 +112,13 @@ def _server(source: Source, method: str | None = None) -> Iterator[int]:
 
 
 def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -> None:
-    """What `trustream serve` runs, and an empty route as bare as predict's, until a hang-up."""
+    """What `trustream serve` runs, and the two empty routes, until the parent hangs up."""
 
-    async def empty(query_string: bytes) -> dict[str, str]:
+    @get("/empty")
+    async def empty() -> dict[str, str]:
+        return {}
+
+    async def bare(query_string: bytes) -> dict[str, str]:
         return {}
 
     with (
@@ -121,7 +128,8 @@ def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -
     ):
         service = Service(stored)
         application = Application(service)
-        application.router.register(bare_route("/empty", empty))
+        application.router.register(empty)
+        application.router.register(bare_route("/bare", bare))
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])
             parent.poll(None)
@@ -129,9 +137,7 @@ def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -
 
 if __name__ == "__main__":
     data = read_source(sys.argv[1] if sys.argv[1:] else "ml-100k")
-    for name in (None, "itbcf-cb"):
-        peer, ours = predict_against_empty(data, name)
-        print(
-            f"{name or 'default'}: empty {peer:,.0f}/s, predict {ours:,.0f}/s, {ours / peer:.2f}x"
-        )
+    for name, is_bare in (("ordinary", False), ("bare", True)):
+        peer, ours = predict_against_empty(data, bare=is_bare)
+        print(f"{name} empty route {peer:,.0f}/s, predict {ours:,.0f}/s: {ours / peer:.2f}x")
     print(f"posted: {posted_per_second(data):,.0f} ratings/s")

@@ -168,9 +168,9 @@ def _tour(model: "Recommender") -> str:
     history = model.history(user)
     liked = sorted(history, key=lambda past: -past.rating)[:3]
     say()
-    rows = ((past.item, past.title, past.rating) for past in liked)
+    rows = ((past.title or past.item, past.rating) for past in liked)
     title = f"User {user} has {len(history):,} ratings. Among the best:"
-    print_table(["item", "title", "rating"], rows, title, digits=2)
+    print_table(["item", "rating"], rows, title, digits=2)
     if best := model.recommend(user):
         say()
         say(f"Top {len(best)} for user {user}:")
