@@ -7,9 +7,10 @@ import numpy as np
 from ..state.jit import kernel
 from ..state.rows import open_row
 from ..state.settings import TIE
-from ..state.similarity import correlation, sums_at
+from ..state.similarity import correlation
 from ..state.state import State
 from ..state.struct import Codes, Floats, Values
+from ..state.sums import sums_at
 from .names import PAPER_METHODS
 from .selection import Source
 from .wording import counted, title_of
@@ -48,6 +49,8 @@ def _score(
     for slot in range(len(others)):
         other, pair = int(others[slot]), sums_at(sums, slot)
         n, x, y, _, _, xy = pair
+        if not n:
+            continue
         means = centring * by_item.mean[item], centring * by_item.mean[other]
         agreement = correlation(pair, means[0], means[1], state.min_overlap)
         shared[other] = n

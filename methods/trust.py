@@ -5,6 +5,7 @@ import numpy as np
 from ..state.counters import correct_counts, pool_trust
 from ..state.jit import inner, kernel
 from ..state.lists import others_of
+from ..state.rows import slot_of
 from ..state.settings import TIE
 from ..state.similarity import row_similarities, similarities
 from ..state.state import State
@@ -76,9 +77,11 @@ def _find_pool(trust: TrustLevel, item: int) -> None:
     state, pool, overlap = trust.state, trust.pool, trust.pool_overlap
     similarity, threshold, size = trust.pool_similarity, trust.threshold, 0
     ids, sums = row_similarities(state.item_rows, item, state.min_overlap, similarity)
+    if state.ratings.by_right.size[item]:
+        similarity[slot_of(state.item_rows, item)] = 1.0
     for slot in range(len(ids)):
-        pool[size] = slot
-        size += (similarity[slot] >= threshold) | (ids[slot] == item)
+        pool[np.uint64(size)] = slot
+        size += similarity[slot] >= threshold
     trust.pool_size = 0
     for k in range(size):
         slot, kept = pool[k], trust.pool_size

@@ -35,6 +35,8 @@ class Lists(Struct):
 
     owners: int
     """Owners whose list is not empty."""
+    reach: int
+    """No owner from this code on has had a list."""
 
     def fit(self, owners: int) -> None:
         self.grow(owners, "start", "size", "capacity", "total", "squares", "mean")
@@ -135,7 +137,8 @@ def add_entries(lists: Lists, log: PairLog, owners: Codes, others: Codes, first:
             place = lists.start[owner] + size
             lists.other[place], lists.value[place], lists.entry[place] = others[entry], value, entry
             lists.size[owner], lists.last_entry[owner] = size + 1, entry
-            lists.owners += size == 0
+            if not size:
+                lists.owners, lists.reach = lists.owners + 1, max(lists.reach, owner + 1)
             _tally(lists, owner, value, 1)
             lists.mean[owner] = lists.total[owner] / (size + 1)
 

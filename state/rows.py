@@ -1,7 +1,8 @@
 """Running co-rating sums, a row at a time: one user against all users, or one item against all.
 
-A row is sparse: `ids[slot]` is a partner, and `sums_at(sums, slot)` the sums over the ratings that
-the two share. "Across" is the other side: the items of a user's row, the users of an item's.
+In a row `ids[slot]` is a partner, and `sums_at(sums, slot)` the sums over the ratings that the two
+share, which may be none. Rows are sparse; one that is a third full becomes dense, with a slot for
+every code. "Across" is the other side: the items of a user's row, the users of an item's.
 """
 
 import numpy as np
@@ -11,10 +12,12 @@ from .lists import Lists, copy, entries_of, others_of, total_size, values_of
 from .log import PairLog
 from .pairs import Pairs
 from .prefetch import prefetch
-from .struct import Codes, Ints, Struct, Values, reserved
+from .struct import Codes, Flags, Floats, Ints, Struct, Values, reserved
 from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
 
 ABSENT = -(2**31)
+# A dense row up to this long is fetched whole before it is updated here and there.
+_PREFETCHED_SLOTS = 2048
 
 
 class RowCache(Struct):
@@ -32,12 +35,13 @@ class RowCache(Struct):
 
     ring: Ints
     ring_ids: Codes
-    """The same memory: a row is its ids, two to a word, and then its sums."""
+    """The same memory: a sparse row is its ids, two to a word, and then its sums."""
     head: int
     """Words handed out so far. A row's place counts the same way, and wraps around the ring."""
     place: Ints
     length: Values
     capacity: Values
+    is_dense: Flags
     step: Values
     seen: Codes
     retired_seen: Codes
@@ -47,10 +51,15 @@ class RowCache(Struct):
     spare_ids: Codes
     spare_words: Ints
     """Room for the longest row, used while one is built or outgrows its place."""
+    picked: Ints
+    picked_means: Floats
+    """Work space for the sums and means of chosen partners."""
     position: Ints
     base: int
     opened: int
-    """`position[partner] - base` is the partner's slot in the row last opened, or negative."""
+    """`position[partner] - base` is the partner's slot in the sparse row last opened."""
+    opened_dense: int
+    every_id: Codes
     probe: Values
     """By across code; ABSENT between calls."""
 
@@ -73,11 +82,14 @@ class RowCache(Struct):
 
     def fit(self) -> None:
         owners = len(self.own.size)
-        self.grow(owners, "length", "capacity", "step", "seen", "retired_seen", "rent")
+        if owners > len(self.place):
+            self.place[self.is_dense > 0] = -1
+            self.every_id = np.arange(owners, dtype=np.uint32)
+        self.grow(owners, "length", "capacity", "is_dense", "step", "seen", "retired_seen", "rent")
         self.grow(owners, "place", "position", fill=-1)
         self.grow(len(self.across.size), "probe", fill=ABSENT)
-        self.allocate(owners, "spare_ids")
-        self.allocate(WIDE * owners, "spare_words")
+        self.allocate(owners, "spare_ids", "picked_means")
+        self.allocate(WIDE * owners, "spare_words", "picked")
 
     @property
     def bytes_used(self) -> int:
@@ -92,7 +104,15 @@ def is_cached(rows: RowCache, owner: int) -> bool:
 @inlined
 def _ring_row(rows: RowCache, owner: int) -> tuple[Codes, Ints]:
     start, capacity = rows.place[owner] % len(rows.ring), rows.capacity[owner]
+    if rows.is_dense[owner]:
+        return rows.every_id, rows.ring[start:]
     return rows.ring_ids[2 * start : 2 * start + capacity], rows.ring[start + (capacity + 1) // 2 :]
+
+
+@inlined
+def slot_of(rows: RowCache, partner: int) -> int:
+    """The partner's slot in the row last opened, or a negative number."""
+    return partner if rows.opened_dense else int(rows.position[partner] - rows.base)
 
 
 @inner
@@ -118,12 +138,16 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
         if rows.frozen:
             ids, words = _to_spare(rows, ids[:length], words, step)
     position, reciprocal = rows.position, reciprocal_of(step)
-    if not cached or rows.opened != owner:
+    rows.opened_dense = dense = cached and rows.is_dense[owner] > 0
+    if not dense and (not cached or rows.opened != owner):
         rows.base += len(position)
         base = rows.base
         for slot in range(length):
             position[ids[slot]] = base + slot
             prefetch(words, words_for(step) * slot)
+    if dense and seen < log.length and own.reach <= _PREFETCHED_SLOTS:
+        for word in range(0, words_for(step) * own.reach, 8):
+            prefetch(words, word)
     base = rows.base
     if cached and retirements:
         _subtract_retired(rows, owner, words, reciprocal)
@@ -142,7 +166,7 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
             at = np.uint64(place)
             if entries[at] < since:
                 break
-            slot = position[partners[at]] - base
+            slot = int(partners[at]) if dense else position[partners[at]] - base
             if slot < 0:
                 if length == len(ids):
                     ids, words = _to_spare(rows, ids, words, step)
@@ -153,11 +177,13 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
                     words[words_for(step) * slot + word] = 0
             accumulate(words, reciprocal, slot, 1, x, int(values[at]))
 
-    rows.opened = -1
+    if not dense:
+        rows.opened = -1
     if not rows.frozen and (in_ring or _admit(rows, owner, length, step)):
-        rows.length[owner], rows.step[owner], rows.opened = length, step, owner
+        if not rows.is_dense[owner]:
+            rows.length[owner], rows.opened = length, owner
         rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
-    return ids[:length], (words, step)
+    return ids[: own.reach if dense else length], (words, step)
 
 
 @inner
@@ -169,23 +195,30 @@ def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes
 
 @inner
 def _admit(rows: RowCache, owner: int, length: int, step: int) -> bool:
-    """Copy the spare row into the ring, with room to grow."""
-    capacity, longest = length + length // 8 + 16, len(rows.spare_ids)
-    if is_cached(rows, owner):
-        # It has outgrown one place, and each that it leaves behind is waste.
-        capacity = longest if 4 * length > longest else 2 * length + 16
-    capacity = min(capacity, longest)
-    ring, needed = len(rows.ring), (capacity + 1) // 2 + words_for(step) * capacity
+    """Copy the spare row into the ring, with room to grow: more if it has outgrown a place."""
+    ring, width, dense = len(rows.ring), words_for(step), 3 * length > len(rows.every_id)
+    capacity = length + (length if is_cached(rows, owner) else length // 8) + 16
+    capacity = len(rows.every_id) if dense else capacity
+    needed = width * capacity + (0 if dense else (capacity + 1) // 2)
     rows.place[owner] = -1
     if needed > ring:
         return False
     if rows.head % ring + needed > ring:
         rows.head += ring - rows.head % ring
-    rows.place[owner], rows.capacity[owner] = rows.head, capacity
+    rows.place[owner], rows.capacity[owner], rows.length[owner] = rows.head, capacity, capacity
+    rows.is_dense[owner], rows.step[owner] = dense, step
     rows.head += needed
+
     ids, words = _ring_row(rows, owner)
-    copy(rows.spare_ids[:length], ids)
-    copy(rows.spare_words[: words_for(step) * length], words)
+    spare_ids, spare_words = rows.spare_ids, rows.spare_words
+    if dense:
+        for word in range(needed):
+            words[word] = 0
+        for slot in range(length):
+            copy(spare_words[width * slot : width * (slot + 1)], words[width * spare_ids[slot] :])
+    else:
+        copy(spare_ids[:length], ids)
+        copy(spare_words[: width * length], words)
     return True
 
 
@@ -194,7 +227,7 @@ def _subtract_retired(rows: RowCache, owner: int, words: Ints, reciprocal: int) 
     """Take out the co-ratings that the row has counted and that have lost a rating since."""
     own, across, log, probe = rows.own, rows.across, rows.log, rows.probe
     owner_of, link_of = (log.left, log.right) if rows.owns_left else (log.right, log.left)
-    position, base, seen = rows.position, rows.base, rows.seen[owner]
+    seen = rows.seen[owner]
     retired = log.retired[rows.retired_seen[owner] : log.retired_length]
 
     # The probe gets the owner's ratings as the row last saw them.
@@ -210,13 +243,13 @@ def _subtract_retired(rows: RowCache, owner: int, words: Ints, reciprocal: int) 
             entries = entries_of(across, link)
             for k in range(len(partners)):
                 if entries[k] < seen:
-                    slot = position[partners[k]] - base
+                    slot = slot_of(rows, partners[k])
                     accumulate(words, reciprocal, slot, -1, x, int(values[k]))
 
     for entry in retired:
         x = int(probe[link_of[entry]])
         if entry < seen and x != ABSENT:
-            slot = position[owner_of[entry]] - base
+            slot = slot_of(rows, owner_of[entry])
             accumulate(words, reciprocal, slot, -1, x, int(log.value[entry]))
 
     for link in links:

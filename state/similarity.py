@@ -4,10 +4,10 @@ import math
 
 from .jit import inlined, inner, kernel
 from .lists import others_of, total_size, values_of
-from .rows import ABSENT, RowCache, is_cached, open_row
+from .rows import ABSENT, RowCache, is_cached, open_row, slot_of
 from .settings import TIE, UNIT
 from .struct import Codes, Floats, Values
-from .sums import RowSums, Sums, packed_sums_at, sums_at, wide_sums_at
+from .sums import PACKED, WIDE, RowSums, Sums, overlap_at, packed_sums_at, wide_sums_at
 
 # Adding a co-rating to a row costs about this many steps of reading a list.
 _ROW_STEP = 3
@@ -29,22 +29,36 @@ def correlation(sums: Sums, x_mean: float, y_mean: float, min_overlap: int) -> f
 
 
 @inner
+def _correlate(
+    sums: RowSums, own_mean: float, means: Floats, min_overlap: int, similarity: Floats
+) -> None:
+    """One similarity for each slot. A loop for each form of sums, so that both vectorise."""
+    words, step = sums
+    for slot in range(len(means) if step else 0):
+        pair = packed_sums_at(words, step, slot)
+        similarity[slot] = correlation(pair, own_mean, means[slot], min_overlap)
+    for slot in range(0 if step else len(means)):
+        similarity[slot] = correlation(
+            wide_sums_at(words, slot), own_mean, means[slot], min_overlap
+        )
+
+
+@inner
+def _means_of(rows: RowCache, partners: Codes, centring: float) -> Floats:
+    mean, picked = rows.own.mean, rows.picked_means
+    for k in range(len(partners)):
+        picked[k] = centring * mean[partners[k]]
+    return picked[: len(partners)]
+
+
+@inner
 def row_similarities(
     rows: RowCache, owner: int, min_overlap: int, similarity: Floats
 ) -> tuple[Codes, RowSums]:
     """Open the owner's row, and fill `similarity` with Pearson's for each of its slots."""
     ids, sums = open_row(rows, owner)
-    mean = rows.own.mean
-    own_mean = mean[owner]
-    for slot in range(len(ids)):
-        similarity[slot] = mean[ids[slot]]
-    words, step = sums
-    for slot in range(len(ids) if step else 0):
-        pair = packed_sums_at(words, step, slot)
-        similarity[slot] = correlation(pair, own_mean, similarity[slot], min_overlap)
-    for slot in range(0 if step else len(ids)):
-        pair = wide_sums_at(words, slot)
-        similarity[slot] = correlation(pair, own_mean, similarity[slot], min_overlap)
+    means = rows.own.mean[: len(ids)] if rows.opened_dense else _means_of(rows, ids, 1.0)
+    _correlate(sums, rows.own.mean[owner], means, min_overlap, similarity)
     return ids, sums
 
 
@@ -59,38 +73,51 @@ def similarities(
     overlap: Values,
 ) -> None:
     """Fill `similarity` and `overlap` for the owner against each of `partners`."""
-    mean, centring = rows.own.mean, 1.0 - cosine
-    own_mean = centring * mean[owner]
     if _row_pays(rows, owner, partners):
-        sums = open_row(rows, owner)[1]
-        position, base = rows.position, rows.base
-        for k in range(len(partners)):
-            slot = position[partners[k]] - base
-            pair = sums_at(sums, slot) if slot >= 0 else (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
-            similarity[k] = correlation(pair, own_mean, centring * mean[partners[k]], min_overlap)
-            overlap[k] = pair[0]
-        return
-    own, probe = rows.own, rows.probe
-    links, values = others_of(own, owner), values_of(own, owner)
-    for k in range(len(links)):
-        probe[links[k]] = values[k]
+        sums = _pick_from_row(rows, owner, partners)
+    else:
+        sums = _sum_from_lists(rows, owner, partners)
+    centring = 1.0 - cosine
+    means = _means_of(rows, partners, centring)
+    _correlate(sums, centring * rows.own.mean[owner], means, min_overlap, similarity)
     for k in range(len(partners)):
-        pair = _direct_sums(probe, others_of(own, partners[k]), values_of(own, partners[k]))
-        similarity[k] = correlation(pair, own_mean, centring * mean[partners[k]], min_overlap)
-        overlap[k] = pair[0]
-    for k in range(len(links)):
-        probe[links[k]] = ABSENT
+        overlap[k] = overlap_at(sums, k)
 
 
 @inner
-def _direct_sums(probe: Values, links: Codes, values: Values) -> Sums:
-    n = x_sum = y_sum = xx = yy = xy = 0
-    for k in range(len(links)):
-        shared = probe[links[k]] != ABSENT
-        x, y = int(probe[links[k]]) * shared, int(values[k]) * shared
-        n, x_sum, y_sum = n + shared, x_sum + x, y_sum + y
-        xx, yy, xy = xx + x * x, yy + y * y, xy + x * y
-    return float(n), float(x_sum), float(y_sum), float(xx), float(yy), float(xy)
+def _pick_from_row(rows: RowCache, owner: int, partners: Codes) -> RowSums:
+    words, step = open_row(rows, owner)[1]
+    picked = rows.picked
+    for k in range(len(partners) if step else 0):
+        slot = slot_of(rows, partners[k])
+        for word in range(PACKED):
+            picked[PACKED * k + word] = words[PACKED * max(slot, 0) + word] * (slot >= 0)
+    for k in range(0 if step else len(partners)):
+        slot = slot_of(rows, partners[k])
+        for word in range(WIDE):
+            picked[WIDE * k + word] = words[WIDE * max(slot, 0) + word] * (slot >= 0)
+    return picked, step
+
+
+@inner
+def _sum_from_lists(rows: RowCache, owner: int, partners: Codes) -> RowSums:
+    own, probe, picked = rows.own, rows.probe, rows.picked
+    own_links, own_values = others_of(own, owner), values_of(own, owner)
+    for k in range(len(own_links)):
+        probe[own_links[k]] = own_values[k]
+    for slot in range(len(partners)):
+        links, values = others_of(own, partners[slot]), values_of(own, partners[slot])
+        n = x_sum = y_sum = xx = yy = xy = 0
+        for k in range(len(links)):
+            shared = probe[links[k]] != ABSENT
+            x, y = int(probe[links[k]]) * shared, int(values[k]) * shared
+            n, x_sum, y_sum = n + shared, x_sum + x, y_sum + y
+            xx, yy, xy = xx + x * x, yy + y * y, xy + x * y
+        for field, total in enumerate((n, x_sum, y_sum, xx, yy, xy)):
+            picked[WIDE * slot + field] = total
+    for k in range(len(own_links)):
+        probe[own_links[k]] = ABSENT
+    return picked, 0
 
 
 @inner
@@ -102,10 +129,11 @@ def _row_pays(rows: RowCache, owner: int, partners: Codes) -> bool:
     """
     links, log, cached = others_of(rows.own, owner), rows.log, is_cached(rows, owner)
     unseen = log.length - rows.seen[owner] if cached else log.length
-    if cached and rows.opened == owner and unseen <= len(partners):
+    is_at_hand = cached and (rows.opened == owner or rows.is_dense[owner] > 0)
+    if is_at_hand and unseen <= len(partners):
         return True
     row_cost = _ROW_STEP * total_size(rows.across, links) * unseen / max(log.length, 1)
-    row_cost += rows.length[owner] if cached else 0
+    row_cost += rows.length[owner] if cached and not is_at_hand else 0
     rows.rent[owner] += total_size(rows.own, partners)
     if rows.rent[owner] < row_cost:
         return False

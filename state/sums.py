@@ -11,7 +11,7 @@ from .jit import inlined
 from .pairs import Pairs
 from .struct import Ints
 
-WIDE = 6
+PACKED, WIDE = 2, 6
 _BITS = 21
 _MASK = (1 << _BITS) - 1
 
@@ -31,7 +31,7 @@ def step_for(ratings: Pairs, size: int) -> int:
 
 @inlined
 def words_for(step: int) -> int:
-    return 2 if step else WIDE
+    return PACKED if step else WIDE
 
 
 @inlined
