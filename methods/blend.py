@@ -19,9 +19,11 @@ from .method import Estimate, Method, Reasons, mean_estimate, producers_of, rate
 from .names import (
     BOTH_MEANS,
     FALLBACKS,
+    GLOBAL_MEAN,
     ITEM_MEAN,
     LIKE_ITEMS,
     NO_FALLBACK,
+    SCALE_MIDDLE,
     TRUST_CIRCLE,
     USER_MEAN,
 )
@@ -65,11 +67,10 @@ def _blend(method: "Blend") -> float:
 @summing
 def _pull(rated: Side, blended: float) -> float:
     """A part of one mean-shift step, from the blend toward the user's nearest ratings."""
-    counts, value = rated.counts, rated.value
-    weights, shift = 1.0, 0.0
+    value, weights, shift = rated.value, 1.0, 0.0
     for k in range(rated.size):
         gap = value[k] - blended
-        weight = counts[k] / (1 + (gap * (1 / PULL_REACH)) ** 2) ** 3
+        weight = 1 / (1 + (gap * (1 / PULL_REACH)) ** 2) ** 3
         weights, shift = weights + weight, shift + weight * gap
     return PULL * shift / weights
 
@@ -96,15 +97,14 @@ def _count_heard(first: Floats, second: Floats, third: Floats) -> int:
 @inner
 def _estimate(method: "Blend", user: int, item: int, time: float) -> Estimate:
     state, evidence = method.state, method.evidence
-    method.is_blended = False
     if not state.ratings.count:
         return mean_estimate(state, user, item)
     gather(evidence, user, item, time)
     fallback = _fallback(evidence)
-    if fallback < 0:
+    if fallback == GLOBAL_MEAN:
         return mean_estimate(state, user, item)
     blended = _blend(method)
-    method.is_blended, method.pull = True, _pull(evidence.rated, blended)
+    method.pull = _pull(evidence.rated, blended)
     if not evidence.raters.size:
         method.pull = _take_at_word(evidence.rated, blended + method.pull) - blended
     support = _count_heard(
@@ -117,7 +117,7 @@ def _estimate(method: "Blend", user: int, item: int, time: float) -> Estimate:
 
 @inner
 def _fallback(evidence: Evidence) -> int:
-    """What stands in for neighbours where there are none; -1 if nothing bears on the pair."""
+    """What stands in for neighbours where there are none."""
     heard = evidence.signals
     users = heard[views.SIMILAR_USERS] + heard[views.CLOSE_USERS]
     if users + heard[views.SIMILAR] + heard[views.CO_RATED]:
@@ -128,7 +128,7 @@ def _fallback(evidence: Evidence) -> int:
         return LIKE_ITEMS
     if evidence.rated.size:
         return BOTH_MEANS if evidence.raters.size else USER_MEAN
-    return ITEM_MEAN if evidence.raters.size else -1
+    return ITEM_MEAN if evidence.raters.size else GLOBAL_MEAN
 
 
 @cache
@@ -146,7 +146,6 @@ class Blend(Method):
     second_layer: Floats
     hidden: Floats
     gates: Floats
-    is_blended: int
     pull: float
 
     def __init__(self, state: State, name: str) -> None:
@@ -165,7 +164,7 @@ class Blend(Method):
 
     def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
         state, evidence, (hundredths, _, fallback) = self.state, self.evidence, found
-        if not self.is_blended:
+        if fallback in (GLOBAL_MEAN, SCALE_MIDDLE):
             return [Part(str(FALLBACKS[fallback]), hundredths / UNIT)], [], []
         shifts = dict.fromkeys((part for part, _ in TERMS), 0.0) | {"usual-values": self.pull}
         for (part, _), shift in zip(TERMS, (self.gates * evidence.terms).tolist(), strict=True):
@@ -178,8 +177,11 @@ class Blend(Method):
         trust = evidence.trust.of_raters(item) if evidence.uses_trust else None
         say = self._say(views.SIMILAR_USERS, views.CLOSE_USERS, views.CIRCLE)
         producers = producers_of(state, item, evidence.raters.pearson, trust, say)
-        say = self._say(views.SIMILAR, views.CO_RATED, views.CLOSE, views.LIKE)
-        return parts, producers, rated_neighbours_of(state, user, evidence.rated.pearson, say)
+        say = self._say(
+            views.SIMILAR, views.CO_RATED, views.CLOSE, views.RECENT_CO_RATED, views.LIKE
+        )
+        likeness = evidence.cosine if fallback == LIKE_ITEMS else evidence.rated.pearson
+        return parts, producers, rated_neighbours_of(state, user, likeness, say)
 
     def _say(self, *chosen: int) -> Floats:
         """How much each residual of a side counts in these views of it."""

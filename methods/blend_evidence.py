@@ -35,7 +35,8 @@ _VIEW_PARTS = (
     "user-bias",
     *["item-neighbours"] * 3,
     "like-items",
-    *["recent-ratings"] * (1 + len(SECONDS)),
+    "item-neighbours",
+    *["recent-ratings"] * len(SECONDS),
     *["item-bias"] * 2,
     *["user-neighbours"] * 2,
     "trust-circle",
@@ -71,6 +72,7 @@ class Evidence(Struct):
     """The squared seconds between the query and each of the user's ratings."""
     cosine: Floats
     ties: Floats
+    """How closely each member of a group is tied to the user or the item."""
 
     terms: Floats
     signals: Floats
@@ -137,7 +139,7 @@ def gather(evidence: Evidence, user: int, item: int, time: float) -> None:
 @inner
 def _weigh_rated(evidence: Evidence, user: int, time: float) -> None:
     side, ratings, age = evidence.rated, evidence.state.ratings, evidence.age
-    size, counts, similarity, affinity = side.size, side.counts, side.similarity, side.affinity
+    size, similarity, affinity = side.size, side.similarity, side.affinity
     entries, times = entries_of(ratings.by_left, user), ratings.log.time
     for k in range(size):
         age[k] = (time - times[entries[k]]) ** 2
@@ -157,13 +159,13 @@ def _weigh_rated(evidence: Evidence, user: int, time: float) -> None:
     for place in range(len(SECONDS)):
         weight, reach = view_weights(evidence, RECENT + place), SECONDS[place] ** 2
         for k in range(size):
-            weight[k] = counts[k] * squash(reach, age[k])
+            weight[k] = squash(reach, age[k])
 
 
 @inner
 def _weigh_raters(evidence: Evidence, user: int, item: int) -> None:
     side, ratings = evidence.raters, evidence.state.ratings
-    size, counts, similarity, affinity = side.size, side.counts, side.similarity, side.affinity
+    size, similarity, affinity = side.size, side.similarity, side.affinity
     similar, close = view_weights(evidence, SIMILAR_USERS), view_weights(evidence, CLOSE_USERS)
     for k in range(size):
         similar[k] = 30 * max(similarity[k], 0.0) ** 3
@@ -185,19 +187,20 @@ def _weigh_raters(evidence: Evidence, user: int, item: int) -> None:
     for k in range(size):
         room = 1 + chance + crowding * sizes[k]
         met, foreseen = 0.8 * (overlap[k] + 1) * room, chance * sizes[k] + room
-        weight[k] = counts[k] * squash(met**4, foreseen**4)
+        weight[k] = squash(met**4, foreseen**4)
 
 
 @inner
 def _consult_content(evidence: Evidence, user: int, item: int) -> None:
     """Weigh the user's items by their likeness to this one, and find how like items are rated."""
-    ratings, side, tfidf = evidence.state.ratings, evidence.rated, evidence.tfidf
+    ratings, tfidf = evidence.state.ratings, evidence.tfidf
     weight, cosine, ties = view_weights(evidence, LIKE), evidence.cosine, evidence.ties
+    items = others_of(ratings.by_left, user)
     fade = has_terms(tfidf, item) * _fade(evidence.raters.size, THIN_ITEM)
     if fade:
-        cosines(tfidf, item, others_of(ratings.by_left, user), cosine)
-    for k in range(side.size):
-        weight[k] = 4 * fade * side.counts[k] * cosine[k] ** 2
+        cosines(tfidf, item, items, cosine)
+    for k in range(len(items)):
+        weight[k] = (items[k] != item) * 4 * fade * cosine[k] ** 2
 
     evidence.terms[LOOKALIKES] = evidence.signals[LOOKALIKES] = 0.0
     fade = has_terms(tfidf, item) * _fade(evidence.raters.size, BARE_ITEM)
@@ -236,14 +239,15 @@ def _read_group(evidence: Evidence, term: int, lists: Lists, members: Codes, fad
     evidence.signals[term] = fade * squash(weights, 4)
 
 
-@summing
+@inner
 def _read_views(evidence: Evidence, side: Side, first: int, end: int) -> None:
     """The first view of a side weighs every rating alike, and the others are set against it."""
-    terms, signals = evidence.terms, evidence.signals
+    terms, signals, alike = evidence.terms, evidence.signals, view_weights(evidence, first)
+    for k in range(len(alike)):
+        alike[k] = 1.0
     usual_residual = usual_expected = 0.0
     for view in range(first, end):
-        weight = side.counts if view == first else view_weights(evidence, view)
-        weights, residuals, expected = weighted_sums(side, weight)
+        weights, residuals, expected = weighted_sums(side, view_weights(evidence, view))
         if view == CIRCLE:
             # Against the shrunk bias, so that a trustee counts even as the item's only rater.
             usual_residual = terms[RATERS]

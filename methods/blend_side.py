@@ -24,8 +24,6 @@ class Side(Struct):
     """The arrays follow the list."""
 
     size: int
-    counts: Floats
-    """1, or 0 for the rating asked about, which has no say."""
     value: Floats
     expected: Floats
     """The partner's bias, from its other ratings. The residual is `value - expected`."""
@@ -41,7 +39,7 @@ class Side(Struct):
     """A row for each view of the list."""
 
     def fit(self, longest: int, views: int) -> None:
-        self.allocate(longest, "counts", "value", "expected", "partner_size", "pearson")
+        self.allocate(longest, "value", "expected", "partner_size", "pearson")
         self.allocate(longest, "overlap", "similarity", "affinity")
         self.allocate(longest * views, "weights")
 
@@ -73,16 +71,12 @@ def read_side(
     if not len(partners):
         return
     similarities(rows, target, partners, min_overlap, 0, side.pearson, side.overlap)
-    counts, value, expected, partner_size = (
-        side.counts,
-        side.value,
-        side.expected,
-        side.partner_size,
-    )
+    value, expected, partner_size = side.value, side.expected, side.partner_size
     sizes, totals = rows.own.size, rows.own.total
     for k in range(len(partners)):
-        partner = partners[k]
-        counts[k], partner_size[k], expected[k] = partner != target, sizes[partner], totals[partner]
+        partner_size[k], expected[k] = sizes[partners[k]], totals[partners[k]]
+        if partners[k] == target:  # The pair is already rated: nothing is its own neighbour.
+            side.pearson[k] = side.overlap[k] = 0
     unit = 1 / spread
     for k in range(len(partners)):
         value[k] = (values[k] - mean) * unit
@@ -93,16 +87,16 @@ def read_side(
 
 @inner
 def _compare(side: Side, target_size: int, population: int) -> None:
-    counts, pearson, overlap, sizes = side.counts, side.pearson, side.overlap, side.partner_size
+    pearson, overlap, sizes = side.pearson, side.overlap, side.partner_size
     similarity, affinity = side.similarity, side.affinity
     for k in range(side.size):
-        shrunk = counts[k] * pearson[k] * overlap[k] / (overlap[k] + HALF_OVERLAP)
+        shrunk = pearson[k] * squash(overlap[k], HALF_OVERLAP)
         similarity[k] = shrunk if abs(shrunk) > TIE else 0.0
     own_variance = (target_size + PRIOR) * (population - target_size)
     for k in range(side.size):
         beyond_chance = max(overlap[k] * float(population) - sizes[k] * target_size, 0.0)
         variance = (sizes[k] + PRIOR) * (population - sizes[k])
-        affinity[k] = counts[k] * beyond_chance / math.sqrt(variance * own_variance)
+        affinity[k] = beyond_chance / math.sqrt(variance * own_variance)
 
 
 @summing
@@ -126,18 +120,18 @@ def read_trends(
     The terms are ridge regressions of the residuals e: on the partners' biases b, on their
     similarities s, and on their fame f, which is a partner's share of its and the target's ratings.
     """
-    counts, value, expected, sizes = side.counts, side.value, side.expected, side.partner_size
+    value, expected, sizes = side.value, side.expected, side.partner_size
     pearson, overlap = side.pearson, side.overlap
-    n = e = ee = b = bb = eb = s = ss = es = f = ff = ef = 0.0
+    e = ee = b = bb = eb = s = ss = es = f = ff = ef = 0.0
     for k in range(side.size):
-        residual, bias = counts[k] * (value[k] - expected[k]), counts[k] * expected[k]
-        sim = counts[k] * pearson[k] * squash(overlap[k], 5)
-        fame = counts[k] * squash(sizes[k], target_size + 1)
-        n, e, ee = n + counts[k], e + residual, ee + residual * residual
+        residual, bias = value[k] - expected[k], expected[k]
+        sim = pearson[k] * squash(overlap[k], 5)
+        fame = squash(sizes[k], target_size + 1)
+        e, ee = e + residual, ee + residual * residual
         b, bb, eb = b + bias, bb + bias * bias, eb + residual * bias
         s, ss, es = s + sim, ss + sim * sim, es + residual * sim
         f, ff, ef = f + fame, ff + fame * fame, ef + residual * fame
-    each = 1 / max(n, 1)
+    n, each = side.size, 1 / max(side.size, 1)
     ee, bb, eb = ee - e * e * each, bb - b * b * each, eb - e * b * each
     terms[0] = eb / (bb + 4) * (target_bias - b * each)
     terms[1] = (es - e * s * each) / (ss - s * s * each + 0.5)

@@ -14,12 +14,14 @@ from blend_examples import RUNS, DataSet, Examples, TrustForm, collect, read_dat
 from numpy.typing import NDArray
 
 from trustream.methods.blend import CONSTANTS, GATE_CENTRES, HIDDEN, TRUST_LEVEL
+from trustream.methods.blend_evidence import CIRCLE, EXPECTED, TRUSTEES, USER_SIGNALS
 
 Array = NDArray[np.float32]
 Layers = list[Array]
 """Each has a row of weights for each input, and then a row of offsets."""
 
 EPOCHS, BATCH, RATE, DECAY = 12, 512, 0.004, 0.1
+ATTACK_WEIGHT = 5
 HUBER = 2.0
 """The loss is squared for errors well below this many spreads, and absolute well above."""
 FORMS_OF_TRUST = {
@@ -76,6 +78,8 @@ def train(examples: Examples, epochs: int = EPOCHS) -> Layers:
             energy += 0.01 * (gradient * gradient - energy)
             layer[:-1] *= 1 - rate * DECAY
             layer -= rate * momentum / (np.sqrt(energy / (1 - 0.99**step)) + 1e-8)
+        # So few users state trust that a gate would learn them by heart: it gets constant weights.
+        layers[0][[CIRCLE, TRUSTEES]] = layers[1][:-1, [CIRCLE, EXPECTED + CIRCLE, TRUSTEES]] = 0
     # Fold the standardisation into the first layer.
     layers[0][:-1] /= width[:, None]
     layers[0][-1] -= centre @ layers[0][:-1]
@@ -85,7 +89,9 @@ def train(examples: Examples, epochs: int = EPOCHS) -> Layers:
 def fit(real: Examples, clean: Examples, attacked: Examples) -> Layers:
     """An attacked pair should get the answer that it had before the attack."""
     attacked["rating"] = predict(train(real, epochs=2), clean)
-    return train(np.concatenate([real, attacked]))
+    # Attackers can be told apart only by their overlap with a user who has some ratings: 15 here.
+    telling = attacked[attacked["signals"][:, USER_SIGNALS] >= 1 / 3]
+    return train(np.concatenate([real, *[telling] * ATTACK_WEIGHT]))
 
 
 def validate(data_sets: list[DataSet], trust: TrustForm) -> list[str]:

@@ -50,12 +50,10 @@ class BlendOracle(Oracle):
     def side(self, listed, target, ratings_of, similarity, population):
         entries, own = [], ratings_of.get(target, {})
         for partner, rating in listed.items():
-            if partner == target:
-                continue
             theirs, z = ratings_of[partner], self.z(rating)
             b = (sum(map(self.z, theirs.values())) - z) / (len(theirs) - 1 + 3)
-            overlap = len(own.keys() & theirs.keys())
-            pearson = similarity(target, partner)
+            overlap = len(own.keys() & theirs.keys()) * (partner != target)
+            pearson = similarity(target, partner) * (partner != target)
             sim = pearson * squash(overlap, 25)
             sim *= abs(sim) > TIE
             variances = [(n + 3) * (population + 1 - n) for n in (len(own), len(theirs))]
@@ -75,7 +73,10 @@ class BlendOracle(Oracle):
             [30 * max(x.sim, 0) ** 3 for x in rated],
             [5 * x.affinity**2 for x in rated],
             [5 * max(x.affinity + 0.7 * x.sim, 0) ** 4 for x in rated],
-            [4 * fade * self.content.likeness(item, x.partner) ** 2 for x in rated],
+            [
+                4 * fade * self.content.likeness(item, x.partner) ** 2 * (x.partner != item)
+                for x in rated
+            ],
             [10 * x.affinity**2 / (1 + age(x) / 300) for x in rated],
             *([1 / (1 + (age(x) / seconds) ** 2) for x in rated] for seconds in (8, 60, 1e3, 5e6)),
         ]

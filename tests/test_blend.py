@@ -60,6 +60,16 @@ def test_every_answer_without_neighbours_names_its_fallback():
     assert model.predict_one("new", "z") < 3 < model.predict_one("a", "new")
 
 
+def test_a_rated_pair_reflects_its_rating_but_is_not_its_own_neighbour():
+    model = model_of({"a": {"x": 5, "y": 2}, "b": {"x": 4, "y": 1}})
+    before = model.explain("a", "x")
+    assert [one.user for one in before.producers] == ["b"]
+    assert [one.item for one in before.neighbours] == ["y"]
+    assert "recent-ratings" not in parts_of(before)
+    model.learn_one("a", "x", 1)
+    assert model.predict_one("a", "x") < before.rating - 1
+
+
 @pytest.mark.parametrize("rating", [0, 0.7, 5])
 def test_ratings_that_are_all_the_same_predict_that_rating(rating):
     model = model_of(
@@ -75,7 +85,7 @@ def test_trust_moves_the_truster_toward_the_trustee_and_not_the_reverse(own, rat
     before, of_b = model.predict_one("a", "x"), model.predict_many(["b"] * 3, ["p", "q", "z"])
     model.apply({"type": "trust", "user": "a", "trustee": "b"})
     after = model.explain("a", "x")
-    assert direction * (after.rating - before) > 0.1
+    assert direction * (after.rating - before) > 0.05
     assert direction * parts_of(after)["trust-circle"] > 0
     assert (after.fallback, [one.user for one in after.producers]) == ("trust-circle", ["b"])
     assert model.predict_many(["b"] * 3, ["p", "q", "z"]).tolist() == of_b.tolist()
@@ -106,7 +116,7 @@ def test_ratings_given_around_the_query_time_count_for_more():
     model, morning, evening = Recommender(), 1_000_000, 1_040_000
     model.learn_many(["a"] * 8, range(8), [1, 2] * 2 + [4, 5] * 2, [morning] * 4 + [evening] * 4)
     early, late = (model.explain("a", "x", at=time + 5) for time in (morning, evening))
-    assert early.rating < 2.7 < 3.3 < late.rating
+    assert early.rating < 2.8 < 3.2 < late.rating
     assert parts_of(early)["recent-ratings"] < 0 < parts_of(late)["recent-ratings"]
 
 
@@ -136,12 +146,12 @@ def test_hold_out_error_on_movielens_100k(data):
         errors.append(
             errors_of(model.predict_many(test.users, test.items, test.timestamps), test.ratings)
         )
-    assert np.mean(errors, axis=0) == pytest.approx((0.6705, 0.8731), abs=0.001)
+    assert np.mean(errors, axis=0) == pytest.approx((0.6708, 0.8730), abs=0.001)
 
 
 @pytest.mark.parametrize(
     ("file", "expected"),
-    [("ml-100k/u.data", (0.6994, 0.9056)), ("ml-latest-small/ratings.csv", (0.6345, 0.8444))],
+    [("ml-100k/u.data", (0.6995, 0.9058)), ("ml-latest-small/ratings.csv", (0.6354, 0.8451))],
 )
 def test_prequential_error(data, file, expected):
     source = read_source(data / file)
