@@ -156,8 +156,8 @@ def _set_equations(ranking: Ranking) -> None:
             item, like = items[at], liking[np.uint32(values[at] - low)]
             right_side += like * target[item]
             squares += like * like * importance[item]
-            place = np.uint32(_ROW * k + profile_place[item])
-            shared_value[place], shared_at[place] = values[at], at
+            cell = np.uint32(_ROW * k + int(profile_place[item]))
+            shared_value[cell], shared_at[cell] = values[at], at
         ranking.residual[k], ranking.diagonal[k] = right_side, squares
         total += squares
     penalty = near.constants.ridge * total / max(near.count, 1)

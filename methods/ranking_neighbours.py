@@ -133,9 +133,9 @@ def _shortlist(near: Neighbours, count: int) -> int:
     for place in range(_BINS):
         bin_users[place] = bin_ratings[place] = 0
     for k in range(count):
-        place = np.uint32(scores[k] * density)
-        bin_users[place] += 1
-        bin_ratings[place] += size[others[k]]
+        own_bin = np.uint32(scores[k] * density)
+        bin_users[own_bin] += 1
+        bin_ratings[own_bin] += size[others[k]]
     lowest, users, ratings, kept = _BINS, 0, 0, 0
     while lowest and not _are_enough(near, users, ratings):
         lowest -= 1

@@ -14,7 +14,7 @@ from ..stream.events import MAX_TAG_LENGTH
 from ..stream.values import shown, to_id, to_text
 
 # Sums in another order differ in their last bits, which must not decide a tie.
-_DIGITS = 1e9
+_STEPS_IN_ONE = 1e9
 
 Leaders = tuple[list[int], list[float]]
 """Items, best first, and their rounded scores."""
@@ -118,7 +118,7 @@ def _contenders(
 ) -> int:
     """Gather the best `len(heap)` items and all that tie with the last; returns how many."""
     for item in range(len(allowed)):
-        score = np.rint(given[item] * _DIGITS) / _DIGITS
+        score = np.rint(given[item] * _STEPS_IN_ONE) / _STEPS_IN_ONE
         scores[item] = score if (allowed[item] > 0) & (score > least) else -np.inf
     cut, count = scores[heap[top(scores, scores, heap) - 1]], 0
     for item in range(len(scores)):

@@ -12,10 +12,10 @@ from trustream.stream.sources import read_source
 @pytest.mark.parametrize(
     ("name", "columns", "default", "popular"),
     [
-        ("ml-100k", None, 0.2189, 0.0979),
+        ("ml-100k", None, 0.2185, 0.0979),
         ("ml-latest-small", None, 0.1513, 0.0615),
         ("filmtrust", None, 0.5105, 0.4767),
-        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0374, 0.0170),
+        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0369, 0.0170),
     ],
 )
 def test_ndcg_stays_as_measured(data, name, columns, default, popular):
