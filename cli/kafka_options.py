@@ -1,22 +1,15 @@
 """The Kafka options that `serve` and `replay` share, gathered into one `KafkaSettings`."""
 
-import functools
 import os
-from collections.abc import Callable
-from inspect import Parameter, Signature, signature
+from functools import partial
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from ..stream.kafka_settings import SASL_MECHANISMS, KafkaSettings
-from .options import option
+from .groups import Decorator, grouped, member
 
-Command = Callable[..., None]
-
-
-def _option(flag: str, kind: Any, default: Any, text: str, **more: Any) -> Parameter:
-    name = flag.removeprefix("--").replace("-", "_")
-    annotation = Annotated[kind, option(flag, text, "Kafka", **more)]
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+_option = partial(member, "Kafka")
 
 
 def _file(flag: str, text: str) -> Parameter:
@@ -63,26 +56,14 @@ _FOLLOWING = {
 }
 
 
-def with_kafka_options(*, following: bool) -> Callable[[Command], Command]:
+def with_kafka_options(*, following: bool) -> Decorator:
     """Turn a command's parameter `kafka: KafkaSettings | None` into the options that fill it."""
-    options = _CONNECTING | _FOLLOWING if following else _CONNECTING
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            given = {field: arguments.pop(source.name) for field, source in options.items()}
-            command(**arguments, kafka=None if given["servers"] is None else _settings(**given))
-
-        own = [p for p in signature(command).parameters.values() if p.name != "kafka"]
-        parameters = [*own, *options.values()]
-        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
-
-    return decorate
+    return grouped("kafka", _CONNECTING | _FOLLOWING if following else _CONNECTING, _settings)
 
 
-def _settings(fields: list[str] | None, **given: Any) -> KafkaSettings:
+def _settings(fields: list[str] | None, **given: Any) -> KafkaSettings | None:
+    if given["servers"] is None:
+        return None
     # No option takes the password: other users of the machine can read a command line.
     password = os.environ.get("TRUSTREAM_KAFKA_PASSWORD")
     pairs = (pair.partition("=") for pair in fields or ())

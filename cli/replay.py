@@ -12,6 +12,7 @@ import typer
 from ..stream.kafka_settings import KafkaSettings
 from . import options
 from .kafka_options import with_kafka_options
+from .model_options import with_model_options
 from .output import note, print_json, progress, say, working
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ BATCH_SIZES = {"kafka": 20_000, "url": 10_000, "state": 500_000}
 
 
 @with_kafka_options(following=False)
+@with_model_options()
 def replay(
     context: typer.Context,
     file: options.SourceName,
@@ -46,15 +48,8 @@ def replay(
     date_format: options.DateFormat = None,
     encoding: options.Encoding = None,
     scale: options.RatingScale = None,
-    method: options.Method = None,
-    epsilon: options.Epsilon = None,
-    item_threshold: options.ItemThreshold = None,
-    trust_threshold: options.TrustThreshold = None,
-    min_overlap: options.MinOverlap = None,
-    similarity: options.Similarity = None,
-    horizon: options.Horizon = None,
-    paths: options.Paths = None,
-    cache_mb: options.CacheMb = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Send a file's events, in time order, to a state folder, a service or Kafka.
 
@@ -70,7 +65,6 @@ def replay(
     from ..stream.sources import read_source
 
     target = options.one_of(context, "state", "url", "kafka")
-    settings = {name: context.params[name] for name in options.MODEL_SETTINGS}
     if target != "state":
         for name in options.typed(context, *settings):
             context.fail(f"--{name.replace('_', '-')} needs --state; a service takes it in `serve`")
