@@ -71,8 +71,9 @@ def lists() -> Iterator[tuple[str, ...]]:
 
 
 def http() -> Iterator[tuple[str, ...]]:
-    empty, ours = http_rows.predict_against_empty(movielens_source("ml-100k"))
-    yield Row("`GET /v1/predict`", "an empty route", 0.6, 0.8).cells(1 / ours, 1 / empty, None)
+    for bare, against in ((False, "an empty Litestar route"), (True, "an empty raw ASGI route")):
+        empty, ours = http_rows.predict_against_empty(movielens_source("ml-100k"), bare=bare)
+        yield Row("`GET /v1/predict`", against, 0.6, 0.8).cells(1 / ours, 1 / empty, None)
 
 
 def kafka() -> Iterator[tuple[str, ...]]:
