@@ -18,8 +18,8 @@ HEADER = (
     *("Stream", "Ratings", "Ingest, an event", "A rating, then `itbcf-cb`"),
     *(f"Then `{DEFAULT_METHOD}`", "Then `recommend`", "Cache used", "Other bytes a rating"),
 )
-LIVE = 300
-"""The last events of a stream arrive one by one, for each kind of query."""
+LIVE, LIVE_SECONDS = 6_000, 4
+"""For each kind of query, this many of the last events arrive one by one, or as many as fit."""
 
 
 def _stored(size: int) -> np.ndarray:
@@ -78,7 +78,7 @@ def random_arrival() -> np.ndarray:
 
 SHAPES: dict[str, tuple[Callable[[], np.ndarray], float]] = {
     "MovieLens 1M": (lambda: _stored(1_000_000), 1024),
-    "MovieLens 1M, 64 MB cache (a tenth of its rows)": (lambda: _stored(1_000_000), 64),
+    "MovieLens 1M, cache a tenth of its rows": (lambda: _stored(1_000_000), 90),
     "10 million generated": (lambda: _stored(10_000_000), 1024),
     "300,000 items with a long tail, 20,000 users": (long_tail, 1024),
     "A million users with three ratings each": (many_users, 1024),
@@ -117,7 +117,8 @@ def _run(path: Path, cache_mb: float) -> list[str]:
                 model.unlearn_one(user, item, {"timestamp": time})
             query(*following[:2])
 
-        cells.append(duration(median_seconds(step, pairwise(events.tolist()), limit=10)))
+        cells.append(duration(median_seconds(step, pairwise(events.tolist()), LIVE_SECONDS)))
+        take(events)
     counts = model.counts()
     other = (peak_bytes() - before - counts.cache_bytes) / counts.ratings
     return [f"{counts.ratings:,}", *cells, f"{counts.cache_bytes / 2**20:,.0f} MB", f"{other:.0f}"]
