@@ -77,7 +77,7 @@ def read_data_sets(folder: Path) -> Iterator[DataSet]:
 
 
 def collect(data_sets: list[DataSet], trust: TrustForm) -> tuple[Examples, Examples, Examples]:
-    """Real ratings; and pairs without one, before and after a shilling attack on their item."""
+    """Rated pairs; and other pairs before, and after, a shilling attack on their item."""
     rng, real, before, after = np.random.default_rng(0), [], [], []
     for data, (runs, most_users) in zip(data_sets, RUNS.values(), strict=True):
         for number in range(runs):
@@ -88,11 +88,11 @@ def collect(data_sets: list[DataSet], trust: TrustForm) -> tuple[Examples, Examp
                 before.append(clean)
                 after.append(attacked)
     for _ in range(MADE_UP_RUNS):
-        real.append(Run(_made_up(rng), trust, rng).hold_out())
+        real.append(Run(made_up_world(rng), trust, rng).hold_out())
     return np.concatenate(real), np.concatenate(before), np.concatenate(after)
 
 
-def _made_up(rng: Generator) -> DataSet:
+def made_up_world(rng: Generator) -> DataSet:
     """A small world that is denser, and has clearer tastes, than any of the real data sets."""
     users, items = np.exp(rng.uniform(np.log(4), np.log(60), 2)).astype(int)
     tastes, steps = rng.integers(1, 5), rng.choice([1, 4, 9, 400])
@@ -130,6 +130,8 @@ def _variant(data: DataSet, most_users: int, rng: Generator) -> DataSet:
 
 
 class Run:
+    """A fresh model to read examples from. `attack` follows `hold_out`, which trains it."""
+
     def __init__(self, data: DataSet, trust: TrustForm, rng: Generator) -> None:
         self.data, self.table, self.rng = data, data.ratings, rng
         epsilon = trust.epsilon * (data.scale.high - data.scale.low)
@@ -185,9 +187,8 @@ class Run:
         counts = np.bincount(table.users.codes)
         odds = 1 / (counts[table.users.codes] + 3 * counts[counts > 0].mean())
         trusters = {event.user for event in self.data.details if isinstance(event, Trust)}
-        odds *= np.array([1 + 2 * (user in trusters) for user in table.users.names])[
-            table.users.codes
-        ]
+        is_truster = np.array([user in trusters for user in table.users.names])
+        odds[is_truster[table.users.codes]] *= 3
         return self.rng.random(len(table)) < odds * ROWS_A_RUN / odds.sum()
 
     def _ask(self, table: RatingTable) -> Examples:
