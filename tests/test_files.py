@@ -85,6 +85,10 @@ FORMS = {
         '1580428800,"long,\nand ""quoted""",3.5,x,Bo,007\n'
         '1580515200,12" disc,1,x,Al,7\n1583107200,,5,é,Al,7\n'
     ),
+    **{
+        f"time named {name}": f"user,item,rating,{name}\n{ROWS}"
+        for name in ("timestamp_ms", "updated_at", "Rated on", "when")
+    },
     "byte order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
@@ -178,6 +182,10 @@ def test_case_14_a_broken_row_names_its_file_line_and_cause(read, header, separa
         ("1,1,1,1,5,2000-07-12\n", {}, "6 columns could be anything.*--columns"),
         ("1,1,17,5\n2,1,17,4\n", {}, "4 columns could be anything"),
         ("1,4,242\n2,3,302\n", {}, "3 columns could be anything"),
+        ("0,1,2,3\n" + ROWS, {}, "line 1: .* looks like a header"),
+        ("user,1,2\nann,5,3\nbob,2,1\n", {}, "line 1: .* looks like a header"),
+        ("User Name, Film Title, Rating\nAnn Lee, The Thing, 5\n", {}, "'User Name', 'Film Title'"),
+        ("item,title,hidden\nx,X,maybe\n", {}, "line 2: hidden must be"),
         ("who,what,grade\na,x,3\n", {}, "among the columns 'who', 'what', 'grade'.*--columns"),
         ("user,item,score,stars\na,x,3,4\n", {}, "'score', 'stars'.*--columns rating=score"),
         (ROWS, {"columns": "user,item,rating"}, "lists 3 columns, but there are 4"),
@@ -266,6 +274,7 @@ def test_ids_stay_text_unless_all_are_whole_numbers(read, cells, ids):
         ([0], (0, 1)),
         ([0, 4], (0, 5)),
         ([7], (1, 10)),
+        ([85, 90, 20], (0, 100)),
         ([-9.5, 0.25], (-10, 10)),
         ([250], (0, 250)),
         ([4, 5] * 500, (1, 5)),
@@ -319,6 +328,22 @@ def test_other_names_with_trust_in_them_hold_ratings(read, name):
 def test_a_table_of_items(read, key):
     source = read(f'{key},name,category,description\n01,"Tea, green",Drinks|Hot,Mild\n02,Cup,,\n')
     assert source.items == [Item("01", "Tea, green", ("Drinks", "Hot"), "Mild"), Item("02", "Cup")]
+
+
+def test_a_table_of_items_may_hide_them_and_list_tags_with_commas(read):
+    source = read('item,tags,hidden\nx,"Drama, War",TRUE\ny,"Food, hot|Tea",0\nz,a;b,\n')
+    assert source.items == [
+        Item("x", tags=("Drama", "War"), hidden=True),
+        Item("y", tags=("Food, hot", "Tea"), hidden=False),
+        Item("z", tags=("a", "b")),
+    ]
+
+
+@pytest.mark.parametrize("encode", [json_lines, json.dumps])
+def test_json_times_are_read_although_the_first_record_has_none(read, encode):
+    first = {"userId": "a", "movieId": "x", "rating": 4}
+    source = read(encode([first, {**first, "date": "2020-01-31"}]))
+    assert [rating.timestamp for rating in source.ratings] == [None, JAN_31]
 
 
 def test_json_lines_hold_every_kind_of_event_in_order(read):

@@ -19,6 +19,7 @@ from .times import TimeReader
 T = TypeVar("T")
 
 NO_GENRES = ("", "(no genres listed)", "unknown")
+_YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Whole numbers as dataframes and spreadsheets dress them: 7.0 and 8,874.
 _DRESSED = r"(?:-?(?:0|[1-9]\d*)\.0+|[1-9]\d{0,2}(?:[,\u00a0\u202f]\d{3})+)"
 _ROUNDED = r"\d[.,]\d+E\+\d+"
@@ -34,7 +35,9 @@ def is_number(text: str) -> bool:
 
 
 def split_tags(text: str) -> list[str]:
-    return [tag for tag in map(str.strip, text.split("|")) if tag not in NO_GENRES]
+    """Between bars; where there is none, between commas or semicolons."""
+    marks = r"\|" if "|" in text else "[,;]"
+    return [tag for tag in map(str.strip, re.split(marks, text)) if tag not in NO_GENRES]
 
 
 def block_of(kind: str, frame: pl.DataFrame, times: TimeReader, from_text: bool) -> Block:
@@ -67,6 +70,8 @@ def block_of(kind: str, frame: pl.DataFrame, times: TimeReader, from_text: bool)
 def _event(fields: dict[str, Any]) -> Event:
     if isinstance(fields.get("tags"), str):
         fields["tags"] = split_tags(fields["tags"])
+    if "hidden" in fields:
+        fields["hidden"] = _YES_OR_NO.get(str(fields["hidden"]).lower(), fields["hidden"])
     if "value" in fields:
         fields["value"] = _number(fields["value"], "value")
     return parse_event(fields, ANY_RATING)

@@ -118,16 +118,16 @@ class Collector:
         # Half stars start from a half.
         halves = {value % 1 for value in values} - {0} == {0.5}
         lowest = min(low, 0.5) if halves else low
-        for scale in USUAL_SCALES:
-            if scale.low <= lowest and high <= scale.high:
-                return scale
-        return Scale(min(low, 0.0), max(high, 0.0))
+        return _usual_scale(lowest, high)
 
     def _refuse_stray(self, value: float, rest: list[float]) -> None:
         """A typo or a code for "no answer" must not stretch the scale unnoticed."""
         if len(rest) < 2:
             return
         low, high = rest[0], rest[-1]
+        usual = _usual_scale(low, high)
+        if usual.low <= value <= usual.high:
+            return
         far = max(low - value, value - high) > 2 * max(high - low, 4)
         rare = self._uses[value] * ENOUGH_RATINGS < self._uses.total()
         if far or (rare and (low, high) in USUAL_SCALES):
@@ -136,3 +136,8 @@ class Collector:
                 f"rating {value:g} is outside the range of all the others, {low:g} to {high:g}; "
                 f"correct it, or pass --scale {min(low, value):g} {max(high, value):g}",
             )
+
+
+def _usual_scale(low: float, high: float) -> Scale:
+    holding = (scale for scale in USUAL_SCALES if scale.low <= low and high <= scale.high)
+    return next(holding, Scale(min(low, 0.0), max(high, 0.0)))

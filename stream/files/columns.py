@@ -10,7 +10,7 @@ from ..values import shown
 KINDS = {
     "rating": (("user", "item", "rating"), ("timestamp",)),
     "trust": (("user", "trustee"), ("value", "timestamp")),
-    "item": (("item",), ("title", "tags", "text")),
+    "item": (("item",), ("title", "tags", "text", "hidden")),
 }
 _NOUNS = {
     "user": "user customer reviewer rater member visitor trustor truster",
@@ -29,7 +29,12 @@ _OTHER_NAMES = {
     "tags": "tags genres genre categories category",
     "text": "text description overview",
 }
-_FIELDS = (*_NOUNS, "rating", "timestamp", "value", "title", "tags", "text")
+# Taken for the time only where no column has one of the names above.
+_RARER_TIMES = re.compile(
+    r"when|(?:unix|epoch|(?:rat|review)(?:ed|ing)?|created|updated|modified|submitted|event)?"
+    r"(?:timestamp|datetime|time|date|ts|epoch|at|on)(?:ms|millis|utc)?"
+)
+_FIELDS = (*_NOUNS, "rating", "timestamp", "value", "title", "tags", "text", "hidden")
 HOW_TO_NAME = (
     "say what they hold, in order (--columns user,item,-,rating,timestamp, with - for one to "
     "skip) or by name (--columns user=NAME,item=NAME,rating=NAME)"
@@ -96,6 +101,10 @@ def listed(cells: Sequence[str]) -> str:
     return ", ".join(map(shown, cells[:20]))
 
 
+def names_users(cell: str) -> bool:
+    return bool(_matches("user", {0: _simplified(cell)}))
+
+
 def _layout(names: Sequence[str], fixed: dict[str, int | None]) -> Layout | None:
     free = {at: _simplified(name) for at, name in enumerate(names) if at not in fixed.values()}
     found = {field: _matches(field, free) for field in _FIELDS}
@@ -124,7 +133,9 @@ def _matches(field: str, names: dict[int, str]) -> list[int]:
     for usual in ([f"{field}id"], [f"{noun}id" for noun in nouns], [field], others):
         if matches := [at for at, name in names.items() if name in usual]:
             return matches
-    return []
+    return [
+        at for at, name in names.items() if field == "timestamp" and _RARER_TIMES.fullmatch(name)
+    ]
 
 
 def _simplified(name: str) -> str:

@@ -10,7 +10,7 @@ from itertools import chain
 import polars as pl
 
 from .cells import is_number
-from .columns import HOW_TO_NAME, Columns, Layout, listed
+from .columns import HOW_TO_NAME, Columns, Layout, listed, names_users
 from .opening import Lines, RowError
 
 # In order of precedence: a file with semicolons has commas too, and any file may have spaces.
@@ -50,9 +50,9 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
         for index, cells in rows.items():
             if sum(map(bool, cells)) >= 3 and any(map(is_number, cells)):
                 break  # the data has begun
-            # Words above rows that hold no space are a title.
-            title = separator == " " and len(rows.get(index + 1, cells)) == 1
-            if not title and not columns.ordered and (layout := columns.by_name(cells)):
+            if separator == " " and _is_prose(sample[index], rows.get(index + 1, cells)):
+                continue
+            if not columns.ordered and (layout := columns.by_name(cells)):
                 return separator, layout, index + 1, len(cells)
 
     separator = max(readings, key=lambda separator: _regularity(readings[separator]))
@@ -68,6 +68,12 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
     if columns.ordered:
         width = max(width, min(len(columns.ordered), max(map(len, rows.values()))))
         return separator, columns.in_order(width), start, width
+    if rows[top] == [str(at) for at in range(width)] or names_users(rows[top][0]):
+        raise RowError(
+            top + 1,
+            f"{listed(rows[top])} looks like a header; name the columns there, such as "
+            "user,item,rating with one rating a row, or pass --columns if the line is data",
+        )
     usual = None if columns else _usual_order([*rows.values()], width, file_name)
     if usual is None:
         raise ValueError(
@@ -75,6 +81,11 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
             f"{listed(rows[top])}; {HOW_TO_NAME}"
         )
     return separator, Columns(usual).in_order(width), start, width
+
+
+def _is_prose(line: str, cells_below: list[str]) -> bool:
+    """Spaces separate no columns in a title, nor in names such as `User Name, Film Title`."""
+    return len(cells_below) == 1 or any(mark in line for mark in SEPARATORS if mark != " ")
 
 
 def _split(sample: list[str], separator: str) -> Rows:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +12,8 @@ from ..events import Event, parse_event
 from .collector import ANY_RATING, Block, table_of
 from .columns import Columns
 from .opening import Lines, checked
+
+SAMPLE_RECORDS = 100
 
 
 def is_array(start: str) -> bool:
@@ -24,15 +27,15 @@ def has_objects(start: str) -> bool:
 def read_array(lines: Lines, columns: Columns) -> Iterator[Block]:
     records = _decoded(lines.rest())
     if records:
-        yield _Keys(records[0], columns).block(enumerate(records, 1))
+        yield _Keys(records[:SAMPLE_RECORDS], columns).block(enumerate(records, 1))
 
 
 def read_lines(lines: Lines, columns: Columns) -> Iterator[Block]:
     keys = None
     for first, text in lines.blocks():
         if keys is None:
-            number, fields = next(_records(text, first))
-            keys = checked(number, _Keys, fields, columns)
+            sample = list(islice(_records(text, first), SAMPLE_RECORDS))
+            keys = checked(sample[0][0], _Keys, [fields for _, fields in sample], columns)
         yield keys.only_ratings(text, first) or keys.block(_records(text, first))
 
 
@@ -54,10 +57,13 @@ def _decoded(text: str) -> Any:
 
 
 class _Keys:
-    """The file's own names for the fields, as its first record shows them."""
+    """The file's own names for the fields, as its first records show them."""
 
-    def __init__(self, first: Any, columns: Columns) -> None:
-        names = list(first) if isinstance(first, dict) else []
+    def __init__(self, sample: list[Any], columns: Columns) -> None:
+        # The first record may leave out a field that others like it have, such as the time.
+        records = [record for record in sample if isinstance(record, dict)]
+        alike = (list(record) for record in records if record.keys() >= records[0].keys())
+        names = max(alike, key=len, default=[])
         if columns or (names and "type" not in names):
             layout = columns.of_header(names)
             self._kind = layout.kind
