@@ -43,5 +43,6 @@ def _ask_folder(folder: Path, route: str, question: dict[str, Any]) -> Any:
         model = load(folder)
         rest = {"rejected": model.state.rejects.total, "method": model.method, "scale": model.scale}
         return msgspec.structs.asdict(model.counts()) | rest
-    query = msgspec.convert(question, SessionQuery if route == "/v1/recommend" else QUERIES[route])
-    return query.answer(load(folder))
+    # The model checks the values. The service's limits on size do not apply to a folder.
+    query = SessionQuery if route == "/v1/recommend" else QUERIES[route]
+    return query(**question).answer(load(folder))

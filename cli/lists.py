@@ -1,5 +1,6 @@
 """`trustream recommend`, `similar` and `trending`."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -81,7 +82,7 @@ def similar(
       trustream similar 50 --state model -n 5
     """
     answer = ask(context, "/v1/similar", item=item, n=n, tags=tags, method=method, at=at)
-    (print_json if as_json else print_list)(answer)
+    (print_json if as_json else _print_with_means)(answer)
 
 
 def trending(
@@ -104,10 +105,10 @@ def trending(
       trustream trending --window week --tag Drama --state model
     """
     answer = ask(context, "/v1/trending", window=window, n=n, tags=tags, at=at)
-    (print_json if as_json else print_list)(answer)
+    (print_json if as_json else _print_with_means)(answer)
 
 
-def print_list(answer: Answer) -> None:
+def print_list(answer: Answer, rating_is: str = "predicted") -> None:
     items = answer["items"]
     if not items:
         note("No item qualifies. Check the id and the filters.")
@@ -115,7 +116,11 @@ def print_list(answer: Answer) -> None:
     fields = ("item", "title", "rating", "reason", "fallback")
     filled = [field for field in fields if any(item[field] is not None for item in items)]
     rows = ([place, *map(item.get, filled)] for place, item in enumerate(items, 1))
-    print_table(["#", *filled], rows, digits=2)
+    headings = (rating_is if field == "rating" else field for field in filled)
+    print_table(["#", *headings], rows, digits=2)
+
+
+_print_with_means = partial(print_list, rating_is="mean")
 
 
 def _inline_rating(text: str) -> tuple[str, float]:

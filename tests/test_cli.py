@@ -106,6 +106,11 @@ def test_inline_ratings_shape_the_list(run, state):
     assert first["item"] not in [item["item"] for item in rated["items"]]
 
 
+def test_a_list_says_which_rating_it_shows(run, state):
+    assert "predicted" in run("recommend", "--state", state, "-n", 5000).out.split()[:4]
+    assert "mean" in run("trending", "--state", state).out.split()[:4]
+
+
 def test_status_of_a_folder_agrees_with_the_service(run, service, state):
     local = run("status", "--state", state, "--json").json()
     served = service.get("/v1/status")
@@ -232,6 +237,7 @@ def test_sending_waits_out_a_restart_of_the_service(tmp_path, monkeypatch):
         ("predict 1 2 --state a --url b", 2, "one of --url, --state"),
         ("predict 1 2 --state nowhere", 1, "nowhere holds no state"),
         ("predict 1 2 --state {state} --method guess", 1, "method must be one of"),
+        ("predict {empty} 2 --state {state}", 1, "user is empty"),
         ("predict 1 2 --url {url}", 1, "TRUSTREAM_API_KEY"),
         ("predict 1 2 --url {url} --api-key {key} --at soon", 1, "at: timestamp must be"),
         ("predict 1 2 --url ftp://127.0.0.1", 1, "must be like http://"),
@@ -252,7 +258,7 @@ def test_a_failure_is_one_line_and_an_exit_status(
     run, tmp_path, events, state, service, arguments, code, message
 ):
     names = {"events": events, "state": state, "served": service.state, "url": service.url}
-    result = run(*(word.format(**names, key=KEY) for word in arguments.split()))
+    result = run(*(word.format(**names, key=KEY, empty="") for word in arguments.split()))
     assert (result.code, result.out) == (code, "")
     assert re.fullmatch(f"error: .*{message}.*\n", result.err)
     assert not list(tmp_path.iterdir())
