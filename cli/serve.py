@@ -3,21 +3,20 @@
 import logging
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
-
-import typer
+from typing import Annotated, Any, Literal
 
 from ..stream.kafka_settings import KafkaSettings
 from . import options
 from .kafka_options import with_kafka_options
+from .model_options import with_model_options
 from .options import option
 
 log = logging.getLogger(__name__)
 
 
 @with_kafka_options(following=True)
+@with_model_options()
 def serve(
-    context: typer.Context,
     state: Annotated[
         Path, option("--state", "The folder that holds the model; made if missing.", metavar="DIR")
     ],
@@ -34,15 +33,8 @@ def serve(
         Literal["info", "warning", "error"], option("--log-level", "The least that is logged.")
     ] = "info",
     scale: options.RatingScale = None,
-    method: options.Method = None,
-    epsilon: options.Epsilon = None,
-    item_threshold: options.ItemThreshold = None,
-    trust_threshold: options.TrustThreshold = None,
-    min_overlap: options.MinOverlap = None,
-    similarity: options.Similarity = None,
-    horizon: options.Horizon = None,
-    paths: options.Paths = None,
-    cache_mb: options.CacheMb = None,
+    *,
+    settings: dict[str, Any],
     kafka: KafkaSettings | None = None,
 ) -> None:
     """Run the service: take events over HTTP or from Kafka, and answer queries.
@@ -67,7 +59,6 @@ def serve(
     from ..consumers.service.service import Service
     from ..methods.durable import DurableRecommender
 
-    settings = {name: context.params[name] for name in options.MODEL_SETTINGS}
     with (
         DurableRecommender(state, scale, **settings) as stored,
         listen(host, port) as listener,
