@@ -155,3 +155,17 @@ def test_a_reader_only_delays_the_purge(tmp_path):
             reader.execute("BEGIN").execute("SELECT * FROM sqlite_master").fetchall()
             served.post({"type": "forget", "user": "to-be-forgotten"})
         until(lambda: not is_in_a_file("to-be-forgotten", tmp_path), "the purge", patience=30)
+
+
+def test_posts_win_over_stored_ratings_that_are_dated_ahead(tmp_path):
+    model, local_time = Recommender(), time.time() + 8 * 3600
+    for user in ("changes", "deletes", "is-forgotten"):
+        model.learn_one(user, "x", 1, {"timestamp": local_time})
+    model.save(tmp_path)
+    with Served(tmp_path) as served:
+        served.post({"user": "changes", "item": "x", "rating": 5})
+        served.post({"type": "delete", "user": "deletes", "item": "x"})
+        served.post({"type": "forget", "user": "is-forgotten"})
+        assert served.get("/v1/status")["ratings"] == 1
+        assert served.get("/v1/history", user="changes")["items"][0]["rating"] == 5
+        assert not is_in_a_file("is-forgotten", tmp_path)

@@ -12,6 +12,7 @@ from ...methods.answers import Counts
 from ...methods.durable import DurableRecommender
 from ...stream.kafka_settings import KafkaSettings
 from ...stream.replay import Batch, size_of
+from ...stream.values import DAY
 from ..kafka.follower import Follower, FollowerStatus
 from .activity import SAMPLE_SECONDS, Activity
 from .live_error import TIME_SHARE, LiveError, LiveErrorReport
@@ -85,8 +86,14 @@ class Service:
             self._intake.stop()
 
     def arrival_time(self) -> float:
-        """Never runs backwards: a later event must win although the clock was set back."""
-        self._latest_arrival = max(self._latest_arrival, time.time())
+        """Never runs backwards: a later event must win although the clock was set back.
+
+        Without Kafka, whose records have times of their own, it must also win over the stored
+        events, which a file may have dated up to a day ahead.
+        """
+        now = time.time()
+        stored = now if self._follower else min(self.model.state.clock, now + DAY)
+        self._latest_arrival = max(self._latest_arrival, now, stored)
         return self._latest_arrival
 
     def publish(self, events: Batch, arrived: float | None = None) -> None:
