@@ -46,6 +46,15 @@ def _plain_rating(names: Mapping[str, str]) -> Any:
 
 
 _plain_ratings = msgspec.json.Decoder(list[_plain_rating({})])  # type: ignore[misc]
+_elements = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+def has_more_events(body: bytes, limit: int) -> bool:
+    """Counts an array's elements without building them, which takes seconds for a full body."""
+    try:
+        return body.count(b"{") > limit and len(_elements.decode(body)) > limit
+    except _JSON_ERRORS:
+        return False
 
 
 def decode_body(body: bytes, scale: Scale, now: float) -> Sequence[Event | RatingTable]:

@@ -165,6 +165,8 @@ def test_input_past_a_limit_is_refused(loaded):
         (too_long, 413, "32 MiB"),
         (iter([too_long]), 413, "32 MiB"),
         (json.dumps([GOOD] * (MAX_BATCH_EVENTS + 1)), 413, "100,000 events"),
+        (json.dumps([{}] * (MAX_BATCH_EVENTS + 1)), 413, "100,000 events"),
+        (json.dumps([{"title": "{" * (MAX_BATCH_EVENTS + 1)}]), 400, "user is missing"),
         (json.dumps(GOOD)[:-1] + ', "x": ' + "[" * 40 + "]" * 40 + "}", 400, "nested"),
         (b"[" * 1_000_000, 400, "nested"),
         (b"user=a&item=b", 400, "JSON"),

@@ -14,7 +14,7 @@ from litestar.handlers import ASGIRouteHandler, HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ...stream.decode import decode_body
+from ...stream.decode import decode_body, has_more_events
 from ...stream.replay import size_of
 from ..service.service import Service
 from . import page, parameters
@@ -129,11 +129,10 @@ class Application:
         now = self._service.arrival_time()
 
         def publish() -> Accepted:
-            events = decode_body(body, self._service.model.scale, now)
-            count = size_of(events)
-            if count > MAX_BATCH_EVENTS:
+            if has_more_events(body, MAX_BATCH_EVENTS):
                 raise RefusedError(413, f"send at most {MAX_BATCH_EVENTS:,} events at once")
-            if count:
+            events = decode_body(body, self._service.model.scale, now)
+            if count := size_of(events):
                 self._service.publish(events, now)
             return Accepted(count)
 
