@@ -38,6 +38,16 @@ def record_key(event: Event) -> tuple[str, ...]:
             return ("item", event.item, *given)
 
 
+def _partition_of(key: tuple[str, ...], partitions: int) -> int:
+    if key[0] == "forget":
+        # Ties in time go to the higher partition, and a forget must win those with earlier records.
+        return partitions - 1
+    # Kafka's usual choice, so that another producer's tombstone meets its rating. All the keys of
+    # one item go together, which keeps its changes in order.
+    placed_by = _to_json(key[:2] if key[0] == "item" else key)
+    return int(murmur2(placed_by) & 0x7FFFFFFF) % partitions
+
+
 class EventProducer:
     """A thread-safe producer, which retries for `patience` seconds while a broker is away."""
 
@@ -82,10 +92,7 @@ class EventProducer:
         deliveries = []
         for event in events:
             key = record_key(event)
-            # Kafka's usual choice, so that another producer's tombstone meets its rating. All the
-            # keys of one item go together, which keeps its changes in order.
-            placed_by = _to_json(key[:2] if isinstance(event, Item) else key)
-            partition = (murmur2(placed_by) & 0x7FFFFFFF) % partitions
+            partition = _partition_of(key, partitions)
             deliveries.append(send(topic, self._value(event), _to_json(key), None, partition, now))
         return deliveries
 

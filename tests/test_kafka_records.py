@@ -205,3 +205,26 @@ def test_events_published_together_apply_in_order_across_partitions(broker, tmp_
         before, after = ([Rating("a", f"{age}{n}", 3, now) for n in range(20)] for age in "on")
         follower.publish([*before, Forget("a", now), *after], arrived=now)
         assert set(held(follower.model)) == {("a", each.item) for each in after}
+
+
+def test_a_forget_erases_earlier_ratings_of_the_same_second_in_every_partition(broker, tmp_path):
+    with following(tmp_path, broker.address, broker.topic(5)) as follower:
+        follower.publish([Rating(user, str(n), 3, 1e9) for user in "abcd" for n in range(20)])
+        follower.publish([Forget(user, 1e9) for user in "abc"])
+        assert {user for user, _ in held(follower.model)} == {"d"}
+
+
+def test_an_older_bad_record_read_after_a_forget_is_kept_without_its_text(broker, tmp_path):
+    topic = broker.topic()
+    with following(tmp_path, broker.address, topic) as follower:
+        broker.write(topic, [{"type": "forget", "user": user} for user in ("zo\u00eb", 4711)])
+        follower.reach(2)
+        late = [rating("zo\u00eb", "x", 9), b'{"user": 4711, "item', rating("other", "x", 9)]
+        broker.write(topic, late, timestamp_ms=int(time.time() - 60) * 1000)
+        follower.reach(5)
+        broker.write(topic, [rating(4711, "after-returning", 9)])
+        follower.reach(6)
+        kept = [
+            (reject.offset, bool(reject.record)) for reject in follower.model.state.rejects.kept
+        ]
+        assert kept == [(2, False), (3, False), (4, True), (5, True)]

@@ -7,15 +7,18 @@ The order that makes each event count once:
 """
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
 
 from ...methods.durable import DurableRecommender
-from ...state.rejects import Reject
+from ...state.forgotten import Forgotten
+from ...state.rejects import MAX_RECORD_BYTES, Reject
 from ...stream.events import Event, Forget
 from ...stream.kafka_settings import KafkaSettings
 from ...stream.producer import EventProducer
@@ -33,6 +36,8 @@ TRIAL_RECORDS = 1_000
 RESTART_SECONDS = 0.5
 PUBLISH_SECONDS = 15.0
 REJECT_LOG_SECONDS = 10.0
+
+_JSON_TEXT_OR_INTEGER = re.compile(rb'"(?:[^"\\]|\\.)*"|-?\d+')
 
 
 class FollowerStatus(msgspec.Struct):
@@ -145,7 +150,9 @@ class Follower:
             ends = producer.send(_keeping_order(events, arrived))
         except OSError:
             # After some errors an idempotent producer refuses all further sends.
-            self._producer = None
+            with self._opening:
+                if self._producer is producer:
+                    self._producer = None
             producer.close()
             raise
         if any(end <= read.get(partition, 0) for partition, end in ends.items()):
@@ -261,7 +268,10 @@ class Follower:
     def _keep_rejects(self, batch: Batch) -> None:
         topic, rejects = self._settings.topic, self._model.state.rejects
         for bad in batch.bad:
-            rejects.add(Reject(topic, batch.partition, bad.offset, bad.reason, bad.value, bad.time))
+            reject = Reject(topic, batch.partition, bad.offset, bad.reason, bad.value, bad.time)
+            if _predates_a_forget(reject, self._model.state.forgotten):
+                reject = replace(reject, reason="a bad record of a forgotten user", record=b"")
+            rejects.add(reject)
         if batch.bad and time.monotonic() > self._next_reject_log:
             self._next_reject_log = time.monotonic() + REJECT_LOG_SECONDS
             # A reason may quote the record, and a forget cannot reach into the log.
@@ -272,10 +282,22 @@ class Follower:
             )
 
 
+def _predates_a_forget(reject: Reject, forgotten: Forgotten) -> bool:
+    """Another partition's forget may be read first. Only its hash is left, so try each value."""
+    if not forgotten:
+        return False
+    for token in set(_JSON_TEXT_OR_INTEGER.findall(reject.record[:MAX_RECORD_BYTES])):
+        with suppress(ValueError):
+            order = forgotten.when(str(msgspec.json.decode(token)))
+            if order and reject.time <= order[0]:
+                return True
+    return False
+
+
 def _keeping_order(events: Events, arrived: float | None) -> Events:
     """Space events that arrived together a microsecond apart, if a forget is among them.
 
-    It may land in another partition than its user's ratings, where a tie would ignore their order.
+    It lands in the last partition, where it would win a tie with the ratings that follow it.
     """
     if arrived is None or not any(isinstance(event, Forget) for event in events):
         return events
