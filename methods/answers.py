@@ -55,7 +55,7 @@ class Recommendation(Struct):
     score: float
     """Orders the list; it is not a rating."""
     rating: float | None
-    """The predicted rating for the user, or the item's mean where the list is for nobody."""
+    """The predicted rating for the user, or the item's mean in similar and trending lists."""
     title: str | None
     tags: tuple[str, ...]
     reason: str

@@ -8,8 +8,8 @@ from ..state.settings import UNIT
 from ..state.state import State
 from ..state.struct import Floats
 from .answers import Part
-from .method import Estimate, Method, Reasons, mean_estimate, rated_neighbours_of
-from .names import FALLBACKS, NO_FALLBACK
+from .method import Estimate, Method, Reasons, fallback_reasons, mean_estimate, rated_neighbours_of
+from .names import NO_FALLBACK
 from .tfidf import TfIdf, cosines, has_terms
 
 MEAN_WEIGHT = 1.0
@@ -65,7 +65,7 @@ class Content(Method):
     def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
         state, (hundredths, _, fallback) = self.state, found
         if fallback:
-            return [Part(str(FALLBACKS[fallback]), hundredths / UNIT)], [], []
+            return fallback_reasons(found)
         mean = float(state.ratings.by_left.mean[user])
         parts = [Part("user-mean", mean / UNIT), Part("like-items", (hundredths - mean) / UNIT)]
         return parts, [], rated_neighbours_of(state, user, self.cosine, self.cosine)

@@ -13,7 +13,15 @@ from ..state.settings import UNIT, require_choice
 from ..state.state import State
 from ..state.struct import Floats, Struct
 from .answers import Neighbour, Part, Producer
-from .names import GLOBAL_MEAN, ITEM_MEAN, METHOD_CLASSES, METHODS, SCALE_MIDDLE, USER_MEAN
+from .names import (
+    FALLBACKS,
+    GLOBAL_MEAN,
+    ITEM_MEAN,
+    METHOD_CLASSES,
+    METHODS,
+    SCALE_MIDDLE,
+    USER_MEAN,
+)
 
 Estimate = tuple[float, int, int]
 """A rating in hundredths, not yet clipped; its support; its place in `FALLBACKS`."""
@@ -88,6 +96,11 @@ def mean_estimate(state: State, user: int, item: int) -> Estimate:
     if ratings.count:
         return ratings.total / ratings.count, 0, GLOBAL_MEAN
     return (state.low + state.high) / 2, 0, SCALE_MIDDLE
+
+
+def fallback_reasons(found: Estimate) -> Reasons:
+    """For an answer that is one of `mean_estimate`'s means and nothing more."""
+    return [Part(str(FALLBACKS[found[2]]), found[0] / UNIT)], [], []
 
 
 def producers_of(

@@ -7,8 +7,16 @@ from ..state.similarity import similarities
 from ..state.state import State
 from ..state.struct import Floats, Values
 from .answers import Neighbour, Part
-from .method import Estimate, Method, Reasons, mean_estimate, producers_of, rated_neighbours_of
-from .names import FALLBACKS, NO_FALLBACK, TRUST_LEVELS
+from .method import (
+    Estimate,
+    Method,
+    Reasons,
+    fallback_reasons,
+    mean_estimate,
+    producers_of,
+    rated_neighbours_of,
+)
+from .names import NO_FALLBACK, TRUST_LEVELS
 from .trust import TrustLevel, trust_of_raters
 
 
@@ -89,7 +97,7 @@ class Neighbourhood(Method):
     def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
         state, (hundredths, _, fallback) = self.state, found
         if fallback:
-            return [Part(str(FALLBACKS[fallback]), hundredths / UNIT)], [], []
+            return fallback_reasons(found)
         if self.item_based:
             mean = float(state.ratings.by_right.mean[item])
             parts = [

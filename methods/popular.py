@@ -7,8 +7,8 @@ from ..state.settings import UNIT
 from ..state.state import State
 from ..state.struct import Codes, Floats, Values
 from .answers import Part
-from .method import Estimate, Method, Reasons
-from .names import FALLBACKS, GLOBAL_MEAN, NO_FALLBACK, SCALE_MIDDLE
+from .method import Estimate, Method, Reasons, fallback_reasons
+from .names import GLOBAL_MEAN, NO_FALLBACK, SCALE_MIDDLE
 from .selection import Source
 from .windows import SPANS, Window
 from .wording import counted
@@ -50,7 +50,7 @@ class Popular(Method):
     def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
         ratings, (hundredths, _, fallback) = self.state.ratings, found
         if fallback:
-            return [Part(str(FALLBACKS[fallback]), hundredths / UNIT)], [], []
+            return fallback_reasons(found)
         mean = ratings.total / ratings.count
         parts = Part("global-mean", mean / UNIT), Part("item-bias", (hundredths - mean) / UNIT)
         return list(parts), [], []

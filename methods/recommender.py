@@ -232,6 +232,8 @@ class Recommender(Ranker):
         self, user: Hashable, items: Iterable[Hashable], x: Context | None = None
     ) -> list[Hashable]:
         """The items by falling predicted rating; ties go by id."""
+        if isinstance(items, str) or not isinstance(items, Iterable):
+            raise ValueError("items must be a collection of ids")
         items = list(items)
         ids, times = IdColumn.of(items, "item"), np.full(len(items), _time_in(x))
         ratings = self.predict_many([to_id(user, "user")] * len(items), ids, times)

@@ -14,8 +14,8 @@ from ..state.vocabulary import NOBODY
 from .answers import Part
 from .circle import Circle, has_edges, weigh
 from .edges import ACCURACY, SIMILARITY, STATED
-from .method import Estimate, Method, Reasons, mean_estimate, producers_of
-from .names import FALLBACKS, NO_FALLBACK
+from .method import Estimate, Method, Reasons, fallback_reasons, mean_estimate, producers_of
+from .names import NO_FALLBACK
 from .reputation import Reputation, weigh_globally
 
 _EDGES = {"web-of-trust": STATED, "inferred-trust": SIMILARITY, "local-trust": ACCURACY}
@@ -50,7 +50,7 @@ class Social(Method):
     def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
         state, (hundredths, _, fallback) = self.state, found
         if fallback:
-            return [Part(str(FALLBACKS[fallback]), hundredths / UNIT)], [], []
+            return fallback_reasons(found)
         by_user, by_item = state.ratings.by_left, state.ratings.by_right
         mean = float(by_user.mean[user]) if by_user.size[user] else 0.0
         parts = [Part("user-mean", mean / UNIT)] if by_user.size[user] else []

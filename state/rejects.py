@@ -8,6 +8,9 @@ import msgspec
 
 MAX_KEPT = 1_000
 MAX_RECORD_BYTES = 2_048
+# A shorter id, such as 7, is part of too many other things to count unless it stands alone.
+_DISTINCTIVE_LENGTH = 8
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
 class Reject(msgspec.Struct):
@@ -24,6 +27,7 @@ class Rejects:
         self.total = 0
         self.kept: list[Reject] = []
         self.version = 0
+        self._texts: tuple[int, list[str]] = -1, []
 
     def encode(self) -> bytes:
         return msgspec.msgpack.encode((self.total, self.kept))
@@ -46,15 +50,21 @@ class Rejects:
 
     def purge(self, user: str) -> None:
         """Drop the records that mention the id anywhere: a broken one has no fields to go by."""
-        if not self.kept:
-            return
-        escaped = {json.dumps(user, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
-        spellings = {user, *escaped, *(text.replace("/", r"\/") for text in escaped)}
-        choices = b"|".join(re.escape(spelling.encode()) for spelling in spellings)
-        mention = re.compile(rb"(?<![0-9a-z])(?:%b)(?![0-9a-z])" % choices, re.IGNORECASE)
-        self.kept = [
-            reject
-            for reject in self.kept
-            if not mention.search(b"%b %b" % (reject.record, reject.reason.encode()))
-        ]
-        self.version += 1
+        if self._texts[0] != self.version:
+            self._texts = self.version, list(map(_text, self.kept))
+        texts = self._texts[1]
+        places = [place for place, text in enumerate(texts) if user in text]
+        if places and len(user) < _DISTINCTIVE_LENGTH:
+            alone = re.compile(rf"(?<![0-9A-Za-z]){re.escape(user)}(?![0-9A-Za-z])")
+            places = [place for place in places if alone.search(texts[place])]
+        for place in reversed(places):
+            del self.kept[place], texts[place]
+        self.version += bool(places)
+        self._texts = self.version, texts
+
+
+def _text(reject: Reject) -> str:
+    """The record and its reason, as they are and with JSON's escapes undone."""
+    text = f"{reject.record.decode(errors='replace')} {reject.reason}"
+    plain = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
+    return text if plain == text else f"{text} {plain}"

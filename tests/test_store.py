@@ -32,6 +32,10 @@ def contents(model):
     return ratings, described, model.counts().trust_statements
 
 
+def reject(model, record, offset=0):
+    model.state.rejects.add(Reject("t", 0, offset, "bad", record, 0))
+
+
 def bytes_in(folder):
     return b"".join(path.read_bytes() for path in folder.iterdir())
 
@@ -85,9 +89,9 @@ def test_a_forgotten_user_is_in_no_file(tmp_path):
                     {"type": "trust", "user": "1", "trustee": user, "timestamp": moment},
                 ]
             )
-            model.state.rejects.add(Reject("t", 0, step, "bad", f'{{"user":"{user}"'.encode(), 0))
+            reject(model, f'{{"user":"{user}"'.encode(), step)
             stored.commit()
-        model.state.rejects.add(Reject("t", 0, 80, "bad", b"someone else", 0))
+        reject(model, b"someone else", 80)
         traces = [b"secret-", model.state.ratings.log.time[100].tobytes()]
         assert all(trace in bytes_in(tmp_path) for trace in traces)
         for user in secrets:
@@ -102,6 +106,22 @@ def test_a_forgotten_user_is_in_no_file(tmp_path):
     assert contents(loaded) == contents(fresh)
     total, kept = read_rejects(tmp_path)
     assert (total, [reject.offset for reject in kept]) == (81, [80])
+
+
+@pytest.mark.parametrize(
+    ("user", "record"),
+    [
+        ("7", b'{"user": 7, "rating": "x"}'),
+        ("a&b/é😀", rb'{"user": "a\u0026b\/\u00e9\ud83d\ude00"'),
+        ("0f8fad5b-d9cb", b"\0\0\1H0f8fad5b-d9cb\x06242"),
+    ],
+)
+def test_forgetting_drops_the_users_rejected_records(user, record):
+    model, other = Recommender(), b'{"user": 77, "rating": "x"}'
+    for kept in (record, other):
+        reject(model, kept)
+    model.forget_user(user)
+    assert [one.record for one in model.state.rejects.kept] == [other]
 
 
 def test_an_erasure_that_a_reader_held_up_is_finished_later(tmp_path):
