@@ -5,6 +5,7 @@ import threading
 import time
 
 import msgspec
+from msgspec.structs import replace
 
 from ...methods.durable import DurableRecommender
 from .messages import Bookmark, Offsets
@@ -14,8 +15,6 @@ log = logging.getLogger(__name__)
 COMMIT_SECONDS = 1.0
 LULL_SECONDS = 0.1
 TRIAL_LULL_SECONDS = 0.5
-# A commit also finishes the purge of a forgotten user that a running backup has held up.
-IDLE_COMMIT_SECONDS = 10.0
 
 
 class Committer:
@@ -24,7 +23,8 @@ class Committer:
     def __init__(self, stored: DurableRecommender) -> None:
         self._stored = stored
         self.applied = msgspec.convert(stored.model.state.source, Bookmark, str_keys=True)
-        self.durable = None if stored.is_new else self.applied
+        # An equal copy, so that the first commit is due: the settings may have changed.
+        self.durable = None if stored.is_new else replace(self.applied)
         self.problem: str | None = None
         self._applied_at = self._tried_at = time.monotonic()
         self._awaited: list[Offsets] = []
@@ -52,9 +52,9 @@ class Committer:
                 log.error("cannot store the state, and will keep trying: %s", error)
 
     def _is_due(self) -> bool:
-        now = time.monotonic()
         if self.applied is self.durable and not self.problem:
-            return now > self._tried_at + IDLE_COMMIT_SECONDS
+            return False
+        now = time.monotonic()
         overdue, lull = now > self._tried_at + COMMIT_SECONDS, now - self._applied_at
         if self.problem:
             return overdue
