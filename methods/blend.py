@@ -15,10 +15,17 @@ from . import blend_evidence as views
 from .answers import Part
 from .blend_evidence import SIGNALS, TERMS, Evidence, gather, view_weights
 from .blend_side import Side, squash
-from .method import Estimate, Method, Reasons, mean_estimate, producers_of, rated_neighbours_of
+from .method import (
+    Estimate,
+    Method,
+    Reasons,
+    fallback_reasons,
+    mean_estimate,
+    producers_of,
+    rated_neighbours_of,
+)
 from .names import (
     BOTH_MEANS,
-    FALLBACKS,
     GLOBAL_MEAN,
     ITEM_MEAN,
     LIKE_ITEMS,
@@ -163,9 +170,9 @@ class Blend(Method):
         self.evidence.fit(users, items)
 
     def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
-        state, evidence, (hundredths, _, fallback) = self.state, self.evidence, found
+        state, evidence, fallback = self.state, self.evidence, found[2]
         if fallback in (GLOBAL_MEAN, SCALE_MIDDLE):
-            return [Part(str(FALLBACKS[fallback]), hundredths / UNIT)], [], []
+            return fallback_reasons(found)
         shifts = dict.fromkeys((part for part, _ in TERMS), 0.0) | {"usual-values": self.pull}
         for (part, _), shift in zip(TERMS, (self.gates * evidence.terms).tolist(), strict=True):
             shifts[part] += shift

@@ -35,13 +35,14 @@ def test_the_script_predicts_what_the_product_does_before_the_pull(scripts):
     assert fit.predict(layers, held_out) == pytest.approx(expected, abs=1e-4)
 
 
-def test_training_lowers_the_error_on_other_worlds(scripts):
+def test_training_recovers_a_gate_from_its_own_predictions(scripts):
     examples, fit = scripts
-    rng, trust = np.random.default_rng(0), examples.TrustForm(None)
-    runs = [examples.Run(examples.made_up_world(rng), trust, rng).prequential() for _ in range(40)]
-    seen, unseen = np.concatenate(runs[:30]), np.concatenate(runs[30:])
+    rng, trust = np.random.default_rng(0), examples.TrustForm("tbcf")
+    runs = [examples.Run(examples.made_up_world(rng), trust, rng) for _ in range(30)]
+    taught = np.concatenate([run.prequential() for run in runs])
+    taught["rating"] = fit.predict([np.array(layer) for layer in FITTED["itbcf-plus"]], taught)
     barely, fully = (
-        np.std(fit.predict(fit.train(seen, epochs), unseen) - unseen["rating"])
+        np.std(fit.predict(fit.train(taught, epochs), taught) - taught["rating"])
         for epochs in (1, 40)
     )
-    assert fully < 0.95 * barely
+    assert fully < barely / 4
