@@ -34,7 +34,6 @@ class _Batch(Struct):
     items: Codes
     times: Floats
     values: Values
-    order: Ints
     rating: Floats
     support: Values
     fallback: Flags
@@ -42,7 +41,6 @@ class _Batch(Struct):
     def __init__(self, users: Codes, items: Codes, times: Floats) -> None:
         self.users, self.items, self.times = users, items, times
         self.allocate(len(users), "rating", "support", "fallback")
-        self.order = np.arange(len(users))
 
     def estimates(self) -> Estimates:
         return Estimates(self.rating, self.support, self.fallback)
@@ -58,9 +56,9 @@ def estimate_one(method: Method, user: int, item: int, time: float) -> Estimate:
 
 
 @kernel
-def _run(method: Method, batch: _Batch, start: int, end: int) -> None:
+def _run(method: Method, batch: _Batch, rows: Ints) -> None:
     state = method.state
-    for row in batch.order[start:end]:
+    for row in rows:
         user, item, time = batch.users[row], batch.items[row], batch.times[row]
         hundredths, batch.support[row], batch.fallback[row] = estimate_one(method, user, item, time)
         batch.rating[row] = to_rating(state, hundredths)
@@ -68,15 +66,22 @@ def _run(method: Method, batch: _Batch, start: int, end: int) -> None:
             learn(state, user, item, batch.values[row], time)
 
 
+def _run_rows(method: Method, batch: _Batch, rows: Ints) -> None:
+    state = method.state
+    with state.user_rows.expecting(batch.users[rows]), state.item_rows.expecting(batch.items[rows]):
+        _run(method, batch, rows)
+
+
 def estimate_many(method: Method, users: Codes, items: Codes, times: Floats) -> Estimates:
     batch, state = _Batch(users, items, times), method.state
     # One user's pairs in a row keep that user's sums in the processor's cache.
-    batch.order = np.argsort(users, kind="stable")
+    rows = np.argsort(users, kind="stable")
     if _pays_to_split(state, len(users)):
-        twin = method_named(state.twin(), method.name)
-        _run_in_two(twin, method, batch, len(users) // 2)
+        # Most work is done once an item, so the threads share none.
+        is_odd, twin = items[rows] % 2 == 1, method_named(state.twin(), method.name)
+        _run_in_two(batch, twin, rows[is_odd], method, rows[~is_odd])
     else:
-        _run(method, batch, 0, len(users))
+        _run_rows(method, batch, rows)
     return batch.estimates()
 
 
@@ -85,17 +90,18 @@ def estimate_then_learn(method: Method, table: RatingTable) -> Estimates:
     state, name = method.state, method.name
     users, items, values, times = state.encode(table)
     batch = _Batch(users, items, times)
-    batch.values = values
+    batch.values, rows = values, np.arange(len(users))
     if _pays_to_split(state, len(users)):
         # A copy predicts the earlier part, while the state learns it at once and goes on.
         twin, split = state.twin(), int(_EARLIER_SHARE * len(users))
         twin.reserve(users[:split], items[:split])
         state.record((users[:split], items[:split], values[:split], times[:split]), state.partition)
         state.reserve(users[split:], items[split:])
-        _run_in_two(method_named(twin, name), method_named(state, name), batch, split)
+        earlier, later = method_named(twin, name), method_named(state, name)
+        _run_in_two(batch, earlier, rows[:split], later, rows[split:])
     else:
         state.reserve(users, items)
-        _run(method_named(state, name), batch, 0, len(users))
+        _run_rows(method_named(state, name), batch, rows)
     return batch.estimates()
 
 
@@ -105,8 +111,8 @@ def _pays_to_split(state: State, rows: int) -> bool:
     return rows >= _LEAST_FOR_TWO_THREADS and state.ratings.log.length <= most and cores != 1
 
 
-def _run_in_two(first: Method, second: Method, batch: _Batch, split: int) -> None:
+def _run_in_two(batch: _Batch, twin: Method, its_rows: Ints, method: Method, rows: Ints) -> None:
     with ThreadPoolExecutor(1) as pool:
-        earlier = pool.submit(_run, first, batch, 0, split)
-        _run(second, batch, split, len(batch.order))
-        earlier.result()
+        other_thread = pool.submit(_run_rows, twin, batch, its_rows)
+        _run_rows(method, batch, rows)
+        other_thread.result()

@@ -5,6 +5,9 @@ share, which may be none. Rows are sparse; one that is a third full becomes dens
 every code. "Across" is the other side: the items of a user's row, the users of an item's.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from .jit import inlined, inner
@@ -47,6 +50,8 @@ class RowCache(Struct):
     retired_seen: Codes
     rent: Ints
     """Work spent on doing without the row."""
+    demand: Values
+    """How many times a batch under way asks for the row."""
 
     spare_ids: Codes
     spare_words: Ints
@@ -85,11 +90,21 @@ class RowCache(Struct):
         if owners > len(self.place):
             self.place[self.is_dense > 0] = -1
             self.every_id = np.arange(owners, dtype=np.uint32)
-        self.grow(owners, "length", "capacity", "is_dense", "step", "seen", "retired_seen", "rent")
+        self.grow(owners, "length", "capacity", "is_dense", "step", "seen", "retired_seen")
+        self.grow(owners, "rent", "demand")
         self.grow(owners, "place", "position", fill=-1)
         self.grow(len(self.across.size), "probe", fill=ABSENT)
         self.allocate(owners, "spare_ids", "picked_means")
         self.allocate(WIDE * owners, "spare_words", "picked")
+
+    @contextmanager
+    def expecting(self, owners: Codes) -> Iterator[None]:
+        """Say whose rows a batch will want, so that those which pay are built at once."""
+        np.add.at(self.demand, owners, np.int32(1))
+        try:
+            yield
+        finally:
+            self.demand[owners] = 0
 
     @property
     def bytes_used(self) -> int:
@@ -129,6 +144,11 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
         cached = retirements < total_size(across, others_of(own, owner))
     rows.hits += cached
     rows.misses += not cached
+    codes = len(rows.every_id)
+    if not (cached or rows.frozen) and total_size(across, others_of(own, owner)) > 2 * codes:
+        # It is likely to be dense, and it is quicker to start it so.
+        cached, retirements = _admit(rows, owner, 0, step, True), 0
+        rows.seen[owner] = 0
 
     ids, words, length, seen = rows.spare_ids, rows.spare_words, 0, 0
     in_ring = cached and not rows.frozen
@@ -162,6 +182,9 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
         x, first = int(link_values[k]), across.start[link]
         # A co-rating is new if either of its two ratings is.
         since = seen if link_entries[k] < seen else 0
+        if dense and not since:
+            _add_list(words, reciprocal, x, others_of(across, link), values_of(across, link))
+            continue
         for place in range(first + across.size[link] - 1, first - 1, -1):
             at = np.uint64(place)
             if entries[at] < since:
@@ -179,11 +202,17 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
 
     if not dense:
         rows.opened = -1
-    if not rows.frozen and (in_ring or _admit(rows, owner, length, step)):
+    if not rows.frozen and (in_ring or _admit(rows, owner, length, step, 3 * length > codes)):
         if not rows.is_dense[owner]:
             rows.length[owner], rows.opened = length, owner
         rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
     return ids[: own.reach if dense else length], (words, step)
+
+
+@inner
+def _add_list(words: Ints, reciprocal: int, x: int, partners: Codes, values: Values) -> None:
+    for k in range(len(partners)):
+        accumulate(words, reciprocal, partners[k], 1, x, values[k])
 
 
 @inner
@@ -194,9 +223,9 @@ def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes
 
 
 @inner
-def _admit(rows: RowCache, owner: int, length: int, step: int) -> bool:
+def _admit(rows: RowCache, owner: int, length: int, step: int, dense: bool) -> bool:
     """Copy the spare row into the ring, with room to grow: more if it has outgrown a place."""
-    ring, width, dense = len(rows.ring), words_for(step), 3 * length > len(rows.every_id)
+    ring, width = len(rows.ring), words_for(step)
     capacity = length + (length if is_cached(rows, owner) else length // 8) + 16
     capacity = len(rows.every_id) if dense else capacity
     needed = width * capacity + (0 if dense else (capacity + 1) // 2)

@@ -134,7 +134,7 @@ def _row_pays(rows: RowCache, owner: int, partners: Codes) -> bool:
         return True
     row_cost = _ROW_STEP * total_size(rows.across, links) * unseen / max(log.length, 1)
     row_cost += rows.length[owner] if cached and not is_at_hand else 0
-    rows.rent[owner] += total_size(rows.own, partners)
+    rows.rent[owner] += total_size(rows.own, partners) * max(rows.demand[owner], 1)
     if rows.rent[owner] < row_cost:
         return False
     rows.rent[owner] = 0

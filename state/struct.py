@@ -18,6 +18,7 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
 from numba.np.arrayobj import populate_array
+from numba.np.numpy_support import as_dtype
 from numpy.typing import NDArray
 
 # Unsigned, so that indexing with them needs no check for negative values.
@@ -37,6 +38,7 @@ class Struct:
     """
 
     _numba_type_: ClassVar["_StructType"]
+    _empty_arrays: ClassVar[dict[str, NDArray[Any]]]
 
     def __init_subclass__(cls) -> None:
         fields: dict[str, tuple[int, Any]] = {}
@@ -47,17 +49,19 @@ class Struct:
                 kind = _Number if hint in (int, float) else _Reference
                 setattr(cls, name, kind(name, slot, field_type))
         cls._numba_type_ = _StructType(cls, fields)
+        cls._empty_arrays = {
+            name: np.empty(0, as_dtype(field_type.dtype))
+            for name, (_, field_type) in fields.items()
+            if isinstance(field_type, types.Array)
+        }
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        fields = cls._numba_type_.fields
-        table = np.zeros(2 * len(fields), np.int64)
+        table = np.zeros(2 * len(cls._numba_type_.fields), np.int64)
         vars(self).update(
             _address=table.ctypes.data, _int64=table.data, _float64=table.view(np.float64).data
         )
-        for name, (_, field_type) in fields.items():
-            if isinstance(field_type, types.Array):
-                setattr(self, name, np.empty(0, field_type.dtype.name))
+        vars(self).update(cls._empty_arrays)
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -115,13 +119,14 @@ class _Reference:
     """Having no `__get__`, it leaves reading to the instance's dictionary."""
 
     def __init__(self, name: str, slot: int, field_type: Any) -> None:
-        self.name, self.slot, self.field_type = name, slot, field_type
+        self.name, self.slot = name, slot
+        self.dtype = as_dtype(field_type.dtype) if isinstance(field_type, types.Array) else None
 
     def __set__(self, struct: Struct, value: Any) -> None:
         fields = vars(struct)
-        if isinstance(self.field_type, types.Array):
-            if value.dtype.name != self.field_type.dtype.name or not value.flags.c_contiguous:
-                raise TypeError(f"{self.name} must be a contiguous {self.field_type.dtype} array")
+        if self.dtype is not None:
+            if value.dtype != self.dtype or not value.flags.c_contiguous:
+                raise TypeError(f"{self.name} must be a contiguous {self.dtype} array")
             fields["_int64"][self.slot] = value.ctypes.data
             fields["_int64"][self.slot + 1] = len(value)
         else:
