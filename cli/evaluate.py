@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options
+from .model_options import with_model_options
 from .output import note, print_json, print_table, progress, say, working
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def _flag(name: str, help: str, panel: str = "Protocols", **details: Any) -> Any
     return typer.Option(name, help=help, rich_help_panel=panel, **details)
 
 
+@with_model_options(without="method")
 def evaluate(
     context: typer.Context,
     file: options.SourceName,
@@ -96,14 +98,8 @@ def evaluate(
     date_format: options.DateFormat = None,
     encoding: options.Encoding = None,
     scale: options.RatingScale = None,
-    epsilon: options.Epsilon = None,
-    item_threshold: options.ItemThreshold = None,
-    trust_threshold: options.TrustThreshold = None,
-    min_overlap: options.MinOverlap = None,
-    similarity: options.Similarity = None,
-    horizon: options.Horizon = None,
-    paths: options.Paths = None,
-    cache_mb: options.CacheMb = None,
+    *,
+    settings: dict[str, Any],
 ) -> None:
     """Measure the methods' accuracy on a file, beside biases, popularity and River's models.
 
@@ -124,11 +120,10 @@ def evaluate(
         context.fail("--html needs the name of a file that ends in .html")
     if html and not html.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {html.parent}; create it first")
-    settings = {name: context.params.get(name) for name in options.MODEL_SETTINGS}
     plan = Plan(
         named or USUAL_PROTOCOLS,
         _names(methods),
-        options.given(**settings),
+        settings,
         dict(map(parse_sweep, sweeps or ())),
         **options.given(seed=seed, repeats=repeats, test_share=test_share, n=n, relevant=relevant),
     )

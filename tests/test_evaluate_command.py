@@ -56,6 +56,14 @@ def test_a_test_file(run):
     assert report.json()["hold_out"][0]["overall"]["mae"] == 1.5
 
 
+def test_settings_reach_the_model(run):
+    write({"train.csv": TRAIN, "test.csv": TEST})
+    command = "evaluate", "train.csv", "--test", "test.csv", "--method", "user-cf", "--json"
+    reports = [run(*command, "--min-overlap", overlap).json() for overlap in (2, 3)]
+    assert [report["hold_out"][0]["overall"]["coverage"] for report in reports] == [0.5, 0]
+    assert reports[1]["settings"] == {"min_overlap": 3}
+
+
 @pytest.mark.parametrize("zipped", [False, True])
 def test_numbered_folds_are_found(run, zipped):
     folds = {"u1.base": TRAIN, "u1.test": TEST, "ua.base": TRAIN, "ua.test": TEST, "u2.base": TRAIN}
