@@ -20,7 +20,7 @@ from msgspec import msgpack
 from numpy.typing import NDArray
 
 from .catalogue import Details
-from .database import Block, DamagedError
+from .database import Block, DamagedError, StoreError
 from .forgotten import Forgotten, Order
 from .log import BLOCK, ERASED, PairLog
 from .rejects import Rejects
@@ -79,6 +79,8 @@ class Progress:
 
 def changed_blocks(state: State, old: Progress, new: Progress) -> Iterator[Block]:
     """The blocks that bring a store from `old` to `new`, which is the state's progress now."""
+    if not all(log.is_whole for _, log in _logs(state)):
+        raise StoreError("the state was left incomplete by an error; restart from the last commit")
     order, key = (state.clock, state.partition), state.forgotten.key
     header = Header(state.settings, *order, state.source, key, _sizes(state))
     yield "header", 0, msgpack.encode(header)

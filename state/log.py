@@ -36,6 +36,8 @@ class PairLog(Struct):
     """The journal: entries (never delete markers) in the order in which they stopped counting."""
     dead: int
     epoch: int
+    is_whole: int
+    """False from `clear` to `reindex`: if memory ran out in between, nothing may be stored."""
 
     slots: Codes
     """Open addressing from a pair to its latest entry + 1; the bits above hold part of the hash."""
@@ -83,7 +85,7 @@ class PairLog(Struct):
     def clear(self, room: int) -> None:
         """Start a new epoch. The caller fills the columns, sets `length` and calls `reindex`."""
         self.length = self.retired_length = 0
-        self.epoch += 1
+        self.epoch, self.is_whole = self.epoch + 1, False
         self.erased_blocks = []
         self.allocate(0, *COLUMNS, "retired", "block_newest")
         self._lengthen(room)
@@ -97,6 +99,7 @@ class PairLog(Struct):
         self.dead, self.newest = 0, -np.inf
         if self.length:
             _reindex(self)
+        self.is_whole = True
 
     def _lengthen(self, needed: int) -> None:
         capacity = BLOCK * (max(needed + needed // 8, 2 * len(self.left)) // BLOCK + 1)

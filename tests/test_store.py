@@ -149,6 +149,16 @@ def test_storage_is_bounded_under_re_ratings(tmp_path):
     assert set(Recommender.load(tmp_path).current_ratings().ratings) == {5}
 
 
+def test_an_interrupted_compaction_is_not_stored(tmp_path):
+    with DurableRecommender(tmp_path) as stored:
+        stored.model.learn_one("a", "x", 4)
+        stored.commit()
+        stored.model.state.ratings.log.clear(0)
+        with pytest.raises(StoreError, match="incomplete"):
+            stored.commit()
+    assert Recommender.load(tmp_path).counts().ratings == 1
+
+
 def test_one_writer_at_a_time_but_any_reader(tmp_path):
     folder, copy = tmp_path / "state", tmp_path / "copy"
     with DurableRecommender(folder) as stored:
