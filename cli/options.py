@@ -65,18 +65,6 @@ QueryMethod = Annotated[
     ),
 ]
 
-# The settings that a state stores, besides its scale.
-MODEL_SETTINGS = (
-    "method",
-    "epsilon",
-    "item_threshold",
-    "trust_threshold",
-    "min_overlap",
-    "similarity",
-    "horizon",
-    "paths",
-    "cache_mb",
-)
 RatingScale = Annotated[
     tuple[float, float] | None,
     option("--scale", "The lowest and the highest rating.", "Model", metavar="LOW HIGH"),
@@ -90,31 +78,6 @@ Method = Annotated[
         metavar="NAME",
         autocompletion=_method_names,
     ),
-]
-Epsilon = Annotated[
-    float | None, option("--epsilon", "The largest error that counts as correct.", "Model")
-]
-ItemThreshold = Annotated[
-    float | None,
-    option("--item-threshold", "The similarity from which items pool their trust.", "Model"),
-]
-TrustThreshold = Annotated[
-    float | None,
-    option("--trust-threshold", "The trust that a producer needs to pass the filter.", "Model"),
-]
-MinOverlap = Annotated[
-    int | None, option("--min-overlap", "The co-ratings that a similarity needs.", "Model")
-]
-Similarity = Annotated[
-    str | None,
-    option("--similarity", "pearson or cosine, for user-cf and item-cf.", "Model", metavar="NAME"),
-]
-Horizon = Annotated[int | None, option("--horizon", "How many steps trust is propagated.", "Model")]
-Paths = Annotated[
-    str | None, option("--paths", "How inferred-trust joins paths.", "Model", metavar="NAME")
-]
-CacheMb = Annotated[
-    int | None, option("--cache-mb", "Megabytes for the cache of co-rating sums.", "Model")
 ]
 
 SourceName = Annotated[
