@@ -116,3 +116,4 @@ def _run_in_two(batch: _Batch, twin: Method, its_rows: Ints, method: Method, row
         other_thread = pool.submit(_run_rows, twin, batch, its_rows)
         _run_rows(method, batch, rows)
         other_thread.result()
+    twin.state.release()

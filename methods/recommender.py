@@ -2,6 +2,7 @@
 
 import math
 import threading
+import weakref
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -108,6 +109,7 @@ class Recommender(Ranker):
         self.state, self.lock = state, threading.RLock()
         self.scale, self.method = state.settings.scale, state.settings.method
         vars(self).update(msgspec.structs.asdict(state.settings))
+        weakref.finalize(self, state.release)
         self._hundredths: dict[Any, int] = {}
 
     # Learning

@@ -101,6 +101,10 @@ class State(Struct):
         made: Derived = self._derived[key]
         return made
 
+    def release(self) -> None:
+        """Drop what was derived. It refers back to the state, which keeps both in memory."""
+        self._derived.clear()
+
     def twin(self) -> Self:
         """A copy for another thread to query and to add ratings to; it takes no other event."""
         twin = type(self).__new__(type(self))

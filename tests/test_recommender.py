@@ -5,6 +5,7 @@ import doctest
 import pickle
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -287,6 +288,15 @@ def test_copies_are_independent():
         assert (twin.epsilon, twin.counters("a", "x")) == (2, (1, 1))
     assert stored(model) == {("a", "x"): 7}
     assert stored(model.clone()) == {}
+
+
+def test_a_dropped_model_frees_its_cache_at_once(table):
+    model = Recommender()
+    model.learn_many(*table.columns())
+    model.recommend("1")
+    state = weakref.ref(model.state)
+    del model
+    assert state() is None
 
 
 def test_the_docstring_example():
