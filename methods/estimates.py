@@ -12,9 +12,9 @@ from ..state.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ..stream.table import RatingTable
 from .method import Estimate, Method, estimate, method_named, to_rating
 
-# A second thread needs its own copy of the ratings, which a batch must be long enough to pay for.
+# A second thread starts with a copy of the ratings and no rows, which only a long batch pays for.
 _LEAST_FOR_TWO_THREADS = 4_000
-_MOST_RATINGS_COPIED_A_ROW = 50
+_MOST_RATINGS_COPIED_A_ROW = 5
 _MOST_RATINGS_COPIED = 4_000_000
 # Predictions get dearer as ratings arrive, so the earlier part of a stream is the longer one.
 _EARLIER_SHARE = 0.58
