@@ -1,9 +1,8 @@
-"""The HTTP rows of the speed table. Alone: `python -m benchmarks.http_rows [FILE]`."""
+"""The HTTP rows of the speed table."""
 
 import multiprocessing
 import socket
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -13,14 +12,14 @@ from urllib.parse import urlencode
 
 import msgspec
 import numpy as np
-from litestar import get
+from litestar import asgi, get
+from litestar.types import Receive, Scope, Send
 
-from trustream.consumers.http.app import Application, bare_route
+from trustream.consumers.http.app import Application, send_json
 from trustream.consumers.http.server import listen, running
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.source import Source
-from trustream.stream.sources import read_source
 
 HOST = "127.0.0.1"
 CONNECTIONS = 8
@@ -35,7 +34,7 @@ def predict_against_empty(
 
     The two take turns. Every round asks for new random pairs; the first only fills the cache.
     The empty route is an ordinary one of the framework. With `bare` it skips the framework's
-    request and response objects as predict does, which makes it the harder peer.
+    request and response objects, which makes it the harder peer. Predict also skips the router.
     """
     chance, users, items = np.random.default_rng(0), source.ratings.users, source.ratings.items
     empty, predicted = [], []
@@ -49,13 +48,6 @@ def predict_against_empty(
             empty.append(_rate(port, [_request("GET /bare" if bare else "GET /empty")] * REQUESTS))
             predicted.append(_rate(port, [_request(f"GET /v1/predict?{q}") for q in queries]))
     return statistics.median(empty[1:]), statistics.median(predicted[1:])
-
-
-def posted_per_second(source: Source) -> float:
-    """Ratings a second that one client makes durable, 10,000 to a request."""
-    posts = _posts(source)
-    with _server(source) as port:
-        return _rate(port, posts, connections=1) * len(source.ratings) / len(posts)
 
 
 def _request(line: str, body: bytes = b"") -> bytes:
@@ -118,8 +110,9 @@ def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -
     async def empty() -> dict[str, str]:
         return {}
 
-    async def bare(query_string: bytes) -> dict[str, str]:
-        return {}
+    @asgi("/bare", copy_scope=False)
+    async def bare(scope: Scope, receive: Receive, send: Send) -> None:
+        await send_json(send, {})
 
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -129,15 +122,7 @@ def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -
         service = Service(stored)
         application = Application(service)
         application.router.register(empty)
-        application.router.register(bare_route("/bare", bare))
+        application.router.register(bare)
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])
             parent.poll(None)
-
-
-if __name__ == "__main__":
-    data = read_source(sys.argv[1] if sys.argv[1:] else "ml-100k")
-    for name, is_bare in (("ordinary", False), ("bare", True)):
-        peer, ours = predict_against_empty(data, bare=is_bare)
-        print(f"{name} empty route {peer:,.0f}/s, predict {ours:,.0f}/s: {ours / peer:.2f}x")
-    print(f"posted: {posted_per_second(data):,.0f} ratings/s")

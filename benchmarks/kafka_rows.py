@@ -1,7 +1,5 @@
 """The three speed measurements that need a broker, each with its peer beside it.
 
-    python -m benchmarks.kafka_rows ml-100k
-
 Every function takes a running broker and ratings, makes its own topics, and measures once.
 """
 
@@ -9,7 +7,6 @@ import http.client
 import json
 import multiprocessing
 import random
-import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -20,14 +17,12 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
-from tests.broker import Broker
 from tests.serving import Served, until
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.kafka_settings import KafkaSettings
 from trustream.stream.producer import EventProducer
 from trustream.stream.replay import batches, each_event, in_time_order
-from trustream.stream.sources import read_source
 
 PARTITIONS = 3
 RATE = 5_000
@@ -185,17 +180,3 @@ def _predict_p99(url, pairs, seconds):
             delays.append(time.perf_counter() - start)
             assert answer.status == 200
     return float(np.quantile(delays, 0.99))
-
-
-def main():
-    source = read_source(sys.argv[1])
-    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-        for measure in (ingest_rate, predict_p99_while_ingesting, produce_to_visible_p99):
-            peer, product = measure(broker, source)
-            print(
-                f"{measure.__name__}: peer {peer:.6g}, product {product:.6g}, {product / peer:.2f}x"
-            )
-
-
-if __name__ == "__main__":
-    main()

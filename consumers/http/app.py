@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import msgspec
-from litestar import Litestar, Request, Response, asgi, get, post, route
-from litestar.exceptions import HTTPException, InternalServerException, MethodNotAllowedException
-from litestar.handlers import ASGIRouteHandler, HTTPRouteHandler
+from litestar import Litestar, Request, Response, get, post, route
+from litestar.exceptions import HTTPException, InternalServerException
+from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -26,6 +26,7 @@ from .queries import QUERIES, PredictQuery, Query, SessionQuery
 from .replies import MAX_BATCH_EVENTS, MAX_BODY_BYTES, Accepted, Health, Samples
 from .scheduler import Scheduler
 
+PREDICT_PATH = "/v1/predict"
 # This many posts can wait for one commit.
 POSTING_THREADS = 64
 LARGE_QUERY_BYTES, LARGE_QUERY_RESULTS = 1_000, 100
@@ -34,7 +35,10 @@ AnyRequest = Request[Any, Any, Any]
 
 
 class Application:
-    """The ASGI application: every request passes the access check, then Litestar's router."""
+    """The ASGI application: every request passes the access check, then Litestar's router.
+
+    Predictions skip the router, which would take longer than they do.
+    """
 
     def __init__(self, service: Service, api_key: str | None = None) -> None:
         self._service = service
@@ -42,6 +46,7 @@ class Application:
         self._scheduler = Scheduler(service)
         self._metrics = Metrics(service)
         self._posting = ThreadPoolExecutor(POSTING_THREADS, "posts")
+        self._predict = self._lookup(PREDICT_PATH, PredictQuery)
         self.router = Litestar(
             [
                 *(self._query_route(path, kind) for path, kind in QUERIES.items()),
@@ -60,14 +65,19 @@ class Application:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             check_access(scope["path"], scope["headers"], self._api_key)
-        except RefusedError as refusal:
-            await self._refuse(scope, refusal)(scope, receive, send)
+            is_prediction = scope["path"] == PREDICT_PATH and scope.get("method") == "GET"
+            answer = await self._predict(scope["query_string"]) if is_prediction else None
+        except Exception as error:
+            await self._refuse(scope, error)(scope, receive, send)
+            return
+        if is_prediction:
+            await send_json(send, answer)
         else:
             await self.router(scope, receive, send)
 
-    def _refuse(self, scope: Scope, refusal: RefusedError) -> ASGIApp:
-        response: Response[Any] = self._turn_down(refusal)
-        if refusal.status == 401:
+    def _refuse(self, scope: Scope, error: Exception) -> ASGIApp:
+        response: Response[Any] = self._turn_down(error)
+        if response.status_code == 401:
             if scope["path"] == "/":
                 # A browser cannot send a key with a link, so the page comes anyway and asks for it.
                 response = page.file_response(status=401)
@@ -80,7 +90,7 @@ class Application:
         headers = error.headers if isinstance(error, HTTPException) else None
         return Response(problem, status_code=status, headers=headers)
 
-    def _query_route(self, path: str, kind: type[Query]) -> ASGIRouteHandler | HTTPRouteHandler:
+    def _lookup(self, path: str, kind: type[Query]) -> Callable[[bytes], Awaitable[Any]]:
         latency = self._metrics.latency.labels(path)
 
         async def look_up(query_string: bytes) -> Any:
@@ -89,11 +99,14 @@ class Application:
             latency.observe(time.perf_counter() - start)
             return result
 
+        return look_up
+
+    def _query_route(self, path: str, kind: type[Query]) -> HTTPRouteHandler:
+        look_up = self._lookup(path, kind)
+
         async def answer(request: AnyRequest) -> Any:
             return await look_up(request.scope["query_string"])
 
-        if kind is PredictQuery:
-            return bare_route(path, look_up)
         return get(path, media_type="application/json")(answer)
 
     def _posting_route(
@@ -169,18 +182,11 @@ class Application:
         return [status, activity, metrics, health, readiness, description]
 
 
-def bare_route(path: str, answer: Callable[[bytes], Awaitable[Any]]) -> ASGIRouteHandler:
-    """A GET route without Litestar's request and response, which cost more than a prediction."""
-
-    async def respond(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "GET":
-            raise MethodNotAllowedException(headers={"Allow": "GET"})
-        body = msgspec.json.encode(await answer(scope["query_string"]))
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": body, "more_body": False})
-
-    return asgi(path, copy_scope=False)(respond)
+async def send_json(send: Send, answer: Any) -> None:
+    body = msgspec.json.encode(answer)
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body, "more_body": False})
 
 
 def _passing_unless(reason: str | None) -> Health:
