@@ -33,7 +33,7 @@ def _furnished_model(size: int) -> Recommender:
 
 def _costs(size: int) -> dict[str, float]:
     model = _furnished_model(size)
-    pairs, writes = random_pairs(model, 300), iter(random_pairs(model, 20_000, seed=1))
+    pairs, writes = random_pairs(model, 300), iter(random_pairs(model, 50_000, seed=1))
     costs = {}
 
     def after_a_write(name: str, query: Callable[[str, str], object]) -> None:
@@ -41,8 +41,10 @@ def _costs(size: int) -> dict[str, float]:
             model.learn_one(*next(writes), 4)
             query(user, item)
 
-        query(*pairs[-1])
-        costs[f"A rating, then {name}"] = median_seconds(both, pairs)
+        # New pairs each time, or later queries would find the rows of earlier ones.
+        first, *asked = random_pairs(model, 1_000, seed=2 + len(costs))
+        query(*first)
+        costs[f"A rating, then {name}"] = median_seconds(both, asked)
 
     for method in METHODS:
         after_a_write(
