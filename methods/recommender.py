@@ -24,6 +24,7 @@ from ..stream.table import (
     python_rating,
     python_time,
     require_equal_lengths,
+    require_within,
     time_column,
 )
 from ..stream.values import Scale, to_count, to_id
@@ -151,7 +152,9 @@ class Recommender(Ranker):
         self.ingest(parse_python_events(events, self.scale))
 
     def ingest(self, events: Iterable[Event | RatingTable], partition: int | None = None) -> None:
-        """Apply events that are already checked. No query sees only some of them."""
+        """Apply parsed events and tables. No query sees only some of them."""
+        events = list(events)
+        require_within(self.scale, events)
         with self.lock:
             self.state.apply(events, partition)
 

@@ -7,9 +7,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from ..stream.events import Delete, Event, Forget, Item, Rating, Trust
+from ..stream.events import Delete, Event, Forget, Item, Rating
 from ..stream.table import RatingTable
-from ..stream.values import shown
 from .catalogue import Catalogue
 from .counters import Counters, mark_stale
 from .forgotten import Forgotten
@@ -136,8 +135,6 @@ class State(Struct):
                 for start in range(0, len(event), _PIECE):
                     self.record(self.encode(event[start : start + _PIECE]), partition)
                 continue
-            if not isinstance(event, Forget | Item | Trust):
-                raise ValueError(f"{shown(event)} is not a checked event; give dicts to `apply`")
             time = self.clock if event.timestamp is None else float(event.timestamp)
             self.clock = max(self.clock, time)
             if isinstance(event, Forget):

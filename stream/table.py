@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .events import Event, Rating, parse_events
-from .values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, to_id, to_time
+from .values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, shown, to_id, to_time
 
 Floats = NDArray[np.float64]
 _STARTED = time.time()
@@ -103,6 +103,20 @@ def require_equal_lengths(**columns: Any) -> None:
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{len(column)} {name}" for name, column in columns.items())
         raise ValueError(f"the columns differ in length: {lengths}")
+
+
+def require_within(scale: Scale, events: Iterable[Event | RatingTable]) -> None:
+    """They may have been parsed for another scale."""
+    low, high = scale
+    for event in events:
+        if isinstance(event, Rating):
+            if not low <= event.rating <= high:
+                scale.rating(event.rating)
+        elif isinstance(event, RatingTable):
+            scale.rating(event.ratings.min(initial=high))
+            scale.rating(event.ratings.max(initial=low))
+        elif not isinstance(event, Event):
+            raise ValueError(f"{shown(event)} is not a parsed event; give dicts to `apply`")
 
 
 def python_rating(value: Any, scale: Scale) -> float:

@@ -185,6 +185,7 @@ def test_case_14_a_broken_row_names_its_file_line_and_cause(read, header, separa
         ("0,1,2,3\n" + ROWS, {}, "line 1: .* looks like a header"),
         ("user,1,2\nann,5,3\nbob,2,1\n", {}, "line 1: .* looks like a header"),
         ("User Name, Film Title, Rating\nAnn Lee, The Thing, 5\n", {}, "'User Name', 'Film Title'"),
+        ("type,user,item,rating\nrating,a,x,3\nDelete,a,x,3\n", {}, "line 3: .* only ratings"),
         ("item,title,hidden\nx,X,maybe\n", {}, "line 2: hidden must be"),
         ("who,what,grade\na,x,3\n", {}, "among the columns 'who', 'what', 'grade'.*--columns"),
         ("user,item,score,stars\na,x,3,4\n", {}, "'score', 'stars'.*--columns rating=score"),

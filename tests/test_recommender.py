@@ -256,6 +256,14 @@ def test_a_bad_setting_is_named(setting):
         Recommender(**setting)
 
 
+@pytest.mark.parametrize("bad", [Rating("b", "x", 9), generate(200).ratings, rate("b", "x", 2)])
+def test_ingest_refuses_what_was_not_parsed_for_its_scale(bad):
+    model = Recommender(scale=(1, 3))
+    with pytest.raises(ValueError, match=r"outside the scale|not a parsed event"):
+        model.ingest([Rating("a", "x", 2), bad])
+    assert stored(model) == {}
+
+
 def test_columns_of_different_lengths_are_refused():
     with pytest.raises(ValueError, match="2 users, 1 items"):
         Recommender().learn_many([1, 2], [1], [3, 3])

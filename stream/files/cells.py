@@ -54,6 +54,12 @@ def block_of(kind: str, frame: pl.DataFrame, times: TimeReader, from_text: bool)
     timestamps = np.full(len(frame), np.nan)
     if "timestamp" in frame:
         timestamps = times.read(frame["timestamp"], lines)
+    if frame.schema.get("type") == pl.String:
+        removals = frame["type"].str.to_lowercase().is_in(["delete", "forget"]).arg_true()
+        for row in removals.head(1):
+            raise RowError(
+                int(lines[row]), "a table holds only ratings; put removals in JSON Lines"
+            )
     if kind == "rating":
         codes, values = _coded(frame["rating"], lines)
         ratings = np.array(_each(_rating, values, codes, lines), np.float64)[codes]

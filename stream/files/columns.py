@@ -8,7 +8,7 @@ from ..values import shown
 
 # The fields of each kind of file: those it must have, and those it may have.
 KINDS = {
-    "rating": (("user", "item", "rating"), ("timestamp",)),
+    "rating": (("user", "item", "rating"), ("timestamp", "type")),
     "trust": (("user", "trustee"), ("value", "timestamp")),
     "item": (("item",), ("title", "tags", "text", "hidden")),
 }
@@ -34,7 +34,7 @@ _RARER_TIMES = re.compile(
     r"when|(?:unix|epoch|(?:rat|review)(?:ed|ing)?|created|updated|modified|submitted|event)?"
     r"(?:timestamp|datetime|time|date|ts|epoch|at|on)(?:ms|millis|utc)?"
 )
-_FIELDS = (*_NOUNS, "rating", "timestamp", "value", "title", "tags", "text", "hidden")
+_FIELDS = (*_NOUNS, "rating", "timestamp", "value", "title", "tags", "text", "hidden", "type")
 HOW_TO_NAME = (
     "say what they hold, in order (--columns user,item,-,rating,timestamp, with - for one to "
     "skip) or by name (--columns user=NAME,item=NAME,rating=NAME)"

@@ -68,6 +68,7 @@ class _Keys:
             layout = columns.of_header(names)
             self._kind = layout.kind
             self._keys = {field: names[at] for field, at in layout.positions.items()}
+            self._keys.pop("type", None)  # Only that very key says what an event is.
         else:
             self._kind, self._keys = "rating", {}
         row = msgspec.defstruct(

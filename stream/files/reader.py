@@ -68,7 +68,7 @@ def _read_parquet(content: bytes, columns: Columns, times: TimeReader) -> Iterat
     table = table.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
     for field, dtype in table.collect_schema().items():
         plain = dtype.is_numeric() or dtype in (pl.String, pl.Null, pl.Date, pl.Datetime)
-        if not plain and field not in ("tags", "hidden"):
+        if not plain and field not in ("tags", "hidden", "type"):
             raise ValueError(f"the {field} column holds {dtype}, not text, numbers or times")
     for start in range(0, table.select(pl.len()).collect().item(), PARQUET_BLOCK_ROWS):
         frame = table.slice(start, PARQUET_BLOCK_ROWS).collect().with_row_index("line", start + 1)
