@@ -1,5 +1,7 @@
 """What each operation costs at 100,000, 1 million and 25 million ratings."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -71,6 +73,9 @@ def _costs(size: int) -> dict[str, float]:
             with path.open("wb") as file:
                 write_ratings(model.current_ratings(), file, suffix)
             costs[f"Reading .{suffix}"] = seconds(read_source, path)
+            if suffix == "parquet":
+                command = sys.executable, "-m", "trustream", "evaluate", path, "--json"
+                costs["`trustream evaluate`"] = seconds(subprocess.check_output, command)
             path.unlink()
     return costs
 

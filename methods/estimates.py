@@ -17,7 +17,7 @@ _LEAST_FOR_TWO_THREADS = 4_000
 _MOST_RATINGS_COPIED_A_ROW = 5
 _MOST_RATINGS_COPIED = 4_000_000
 # Predictions get dearer as ratings arrive, so the earlier part of a stream is the longer one.
-_EARLIER_SHARE = 0.58
+_EARLIER_SHARE = 0.61
 
 
 class Estimates(NamedTuple):

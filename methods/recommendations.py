@@ -10,6 +10,7 @@ import numpy as np
 from ..state.settings import UNIT
 from ..state.state import State
 from ..state.struct import Flags, Values
+from ..state.visit import visiting
 from ..state.vocabulary import NOBODY
 from ..stream.table import python_rating
 from ..stream.values import Scale, shown, to_id
@@ -57,7 +58,7 @@ def recommend(
         return _list_for(method, name is not None, user, n, filters, time, None)
     # A window must not count a visitor's ratings, so it is read before they arrive.
     month = counts_in(state, "month", time)
-    with state.visiting(user, visit, time):
+    with visiting(state, user, visit, time):
         method.prepare()
         return _list_for(method, name is not None, user, n, filters, time, month)
 

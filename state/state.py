@@ -1,8 +1,7 @@
 """Everything a model knows, and how events change it."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -10,16 +9,13 @@ import numpy as np
 from ..stream.events import Delete, Event, Forget, Item, Rating
 from ..stream.table import RatingTable
 from .catalogue import Catalogue
-from .counters import Counters, mark_stale
+from .counters import Counters
 from .forgotten import Forgotten
 from .jit import inner, kernel
 from .log import (
     DELETED,
     LOOK_AHEAD,
     PairLog,
-    append,
-    current_entry,
-    erase_entry,
     expect,
     is_earlier,
     write,
@@ -188,25 +184,6 @@ class State(Struct):
         self.ratings.reserve(users, items)
         self._follow_lists()
 
-    @contextmanager
-    def visiting(self, user: int, ratings: dict[int, int], time: float) -> Iterator[None]:
-        """Let the user, or NOBODY, have these hundredths by item too, and then take them back.
-
-        Where the user has a stored rating of an item, that one stands.
-        """
-        items = np.fromiter(ratings, np.uint32, len(ratings))
-        self.reserve(np.full(len(items), user, np.uint32), items)
-        pairs = self.ratings
-        length, value_range = pairs.log.length, (pairs.step, pairs.lowest, pairs.highest)
-        self.user_rows.frozen = self.item_rows.frozen = True
-        try:
-            _begin_visit(self, user, items, np.fromiter(ratings.values(), np.int32), time)
-            yield
-        finally:
-            _end_visit(self, length)
-            pairs.step, pairs.lowest, pairs.highest = value_range
-            self.user_rows.frozen = self.item_rows.frozen = False
-
     def fit(self) -> None:
         """Make the arrays long enough for every code, and bar new users' forgotten past."""
         users, items = len(self.users.names), len(self.items.names)
@@ -339,28 +316,4 @@ def learn(state: State, user: int, item: int, value: int, time: float) -> None:
     """Take one rating inside a kernel, after `State.reserve`."""
     _record_rating(state, user, item, value, time, state.partition)
     update_lists(state.ratings)
-    state.version += 1
-
-
-@kernel
-def _begin_visit(state: State, user: int, items: Codes, values: Values, time: float) -> None:
-    log = state.ratings.log
-    for k in range(len(items)):
-        if current_entry(log, user, items[k]) < 0:
-            append(log, user, items[k], values[k], time, state.partition)
-    update_lists(state.ratings)
-    state.version += 1
-
-
-@kernel
-def _end_visit(state: State, length: int) -> None:
-    ratings, log, counters = state.ratings, state.ratings.log, state.counters
-    retired_length, dead = log.retired_length, log.dead
-    for entry in range(length, log.length):
-        erase_entry(log, entry)
-    update_lists(ratings)
-    mark_stale(counters)
-    log.length, log.retired_length, log.dead = length, retired_length, dead
-    ratings.listed, ratings.retired_listed = length, retired_length
-    counters.seen, counters.retired_seen = length, retired_length
     state.version += 1

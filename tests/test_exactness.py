@@ -10,6 +10,7 @@ from tests.oracle import Oracle, World
 from tests.streams import random_event, streams
 from trustream import Recommender
 from trustream.methods.names import PAPER_METHODS
+from trustream.state.visit import visiting
 
 
 def close(value):
@@ -84,7 +85,7 @@ def test_a_visit_answers_as_if_stored_and_leaves_nothing(stream):
         extra = {("u0", item): rating for item in stream.items[:3] if item in state.items.codes}
         if "u0" in state.users.codes:
             codes = {state.items.find(item): round(100 * rating) for _, item in extra}
-            with state.visiting(state.users.find("u0"), codes, 10**9):
+            with visiting(state, state.users.find("u0"), codes, 10**9):
                 oracle = Oracle(extra | world.ratings, **stream.settings)
                 for user, item in stream.pairs()[::5]:
                     expected = oracle.predict(user, item, "itbcf-cb")

@@ -14,6 +14,7 @@ from tests.test_exactness import close
 from trustream import Recommender
 from trustream.methods.method import method_named
 from trustream.methods.names import SOCIAL_METHODS
+from trustream.state.visit import visiting
 
 
 def assert_trust_matches(model, oracle, users, items, methods=SOCIAL_METHODS):
@@ -131,7 +132,7 @@ def test_a_visit_answers_as_if_stored_and_leaves_nothing():
         extra = {(users[0], item): rating for item in items[:9]}
         visited = TrustOracle(replace(world, ratings=extra | world.ratings))
         hundredths = {state.items.find(item): 100 * rating for _, item in extra}
-        with state.visiting(state.users.find(users[0]), hundredths, 100):
+        with visiting(state, state.users.find(users[0]), hundredths, 100):
             assert_trust_matches(model, visited, asked, items)
     assert_trust_matches(model, TrustOracle(world), asked, items)
 
