@@ -35,7 +35,7 @@ def main() -> None:
         lines += [_line(cells) for group in chosen for cells in group()]
         if table in only:
             place = re.compile(rf"(?<=<!-- {table} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            page = place.sub("\n".join([*lines, ""]), PAGE.read_text(encoding="utf-8"))
+            page = place.sub("\n".join([*lines, ""]), PAGE.read_text(encoding="utf-8"), count=1)
             PAGE.write_text(page, encoding="utf-8")
 
 
