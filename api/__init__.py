@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from trustream.methods.recommender import Recommender as Recommender
     from trustream.methods.regressor import RatingRegressor as RatingRegressor
-    from trustream.state.database import StoreError as StoreError
-    from trustream.stream.generator import generate as generate
+    from trustream.state.storage.database import StoreError as StoreError
     from trustream.stream.sources import read_source as read_source
+    from trustream.stream.synthetic.generator import generate as generate
 
 # Imported on first use, so that the command line starts without numba or River.
 _HOMES = {
     "RatingRegressor": "methods.regressor",
     "Recommender": "methods.recommender",
-    "StoreError": "state.database",
-    "generate": "stream.generator",
+    "StoreError": "state.storage.database",
+    "generate": "stream.synthetic.generator",
     "read_source": "stream.sources",
 }
 __all__ = list(_HOMES)

@@ -17,11 +17,11 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
-from tests.serving import Served, until
+from tests.support.serving import Served, until
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
-from trustream.stream.kafka_settings import KafkaSettings
-from trustream.stream.producer import EventProducer
+from trustream.stream.kafka.producer import EventProducer
+from trustream.stream.kafka.settings import KafkaSettings
 from trustream.stream.replay import batches, each_event, in_time_order
 
 PARTITIONS = 3

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from trustream import Recommender, read_source
 from trustream.methods.names import METHODS
-from trustream.stream.catalogue import GENRES
 from trustream.stream.events import Item, Trust
 from trustream.stream.files.export import write_ratings
+from trustream.stream.synthetic.films import GENRES
 
 from .measuring import duration, in_new_process, median_seconds, seconds
 from .scale_rows import fill

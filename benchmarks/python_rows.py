@@ -8,7 +8,7 @@ from river import reco
 
 from trustream import Recommender
 from trustream.methods.method import method_named
-from trustream.state.similarity import similarities
+from trustream.state.derived.similarity import similarities
 
 from .measuring import REPEATS, median_seconds, side_by_side
 from .workloads import as_rows, ask_at_random, columns, movielens, random_pairs, warm_model

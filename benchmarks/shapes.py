@@ -9,7 +9,7 @@ import numpy as np
 
 from trustream.methods.names import DEFAULT_METHOD
 from trustream.stream.events import Delete
-from trustream.stream.generator import generate
+from trustream.stream.synthetic.generator import generate
 
 from .measuring import duration, in_new_process, median_seconds, peak_bytes, seconds
 from .workloads import BATCH, ROW, as_rows, columns, stream_file, warm_model

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tests.broker import Broker
+from tests.support.broker import Broker
 from trustream.methods.names import DEFAULT_METHOD
 
 from . import http_rows, kafka_rows, python_rows, scale_rows

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from trustream import Recommender
-from trustream.stream.generator import generate
 from trustream.stream.replay import in_time_order
 from trustream.stream.source import Source
 from trustream.stream.sources import read_source
+from trustream.stream.synthetic.generator import generate
 from trustream.stream.table import RatingTable
 
 from .measuring import in_new_process

@@ -37,7 +37,7 @@ def ask(context: typer.Context, route: str, **question: Any) -> Answer:
 
 
 def _ask_folder(folder: Path, route: str, question: dict[str, Any]) -> Any:
-    from ..consumers.http.queries import QUERIES, SessionQuery
+    from ..consumers.service.queries import QUERIES, SessionQuery
 
     if route == "/v1/status":
         model = load(folder)

@@ -20,7 +20,7 @@ def backup(
     Examples:
       trustream backup --state model backups/monday
     """
-    from ..state import database
+    from ..state.storage import database
 
     database.backup(state, destination)
     say(f"Copied {state} to {destination}")

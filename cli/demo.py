@@ -77,9 +77,9 @@ def demo(
             from ..consumers.http.server import running, url_of
             from ..consumers.service.service import Service
             from ..methods.durable import DurableRecommender
-            from ..stream.generator import generate
             from ..stream.replay import batches
             from ..stream.sources import read_source
+            from ..stream.synthetic.generator import generate
 
             if file is None:
                 source, label = (

@@ -6,7 +6,7 @@ from inspect import Parameter
 from pathlib import Path
 from typing import Any
 
-from ..stream.kafka_settings import SASL_MECHANISMS, KafkaSettings
+from ..stream.kafka.settings import SASL_MECHANISMS, KafkaSettings
 from .groups import Decorator, grouped, member
 
 _option = partial(member, "Kafka")

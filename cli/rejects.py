@@ -24,7 +24,7 @@ def rejects(
     Examples:
       trustream rejects --state model -n 20
     """
-    from ..state.database import read_rejects
+    from ..state.storage.database import read_rejects
 
     total, kept = read_rejects(state)
     listed = [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..stream.kafka_settings import KafkaSettings
+from ..stream.kafka.settings import KafkaSettings
 from . import options
 from .kafka_options import with_kafka_options
 from .model_options import with_model_options
@@ -146,7 +146,7 @@ def _to_service(
 def _to_kafka(
     stack: ExitStack, kafka: KafkaSettings, scale: Bounds, read: Read
 ) -> tuple["Source", Send]:
-    from ..stream.producer import EventProducer
+    from ..stream.kafka.producer import EventProducer
 
     producer = stack.enter_context(EventProducer(kafka))
     return read(scale), producer.send

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from ..stream.kafka_settings import KafkaSettings
+from ..stream.kafka.settings import KafkaSettings
 from . import options
 from .kafka_options import with_kafka_options
 from .model_options import with_model_options

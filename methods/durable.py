@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
-from ..state.database import Folder
-from ..state.store import Store
+from ..state.storage.database import Folder
+from ..state.storage.store import Store
 from .recommender import Recommender
 
 

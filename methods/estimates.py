@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..state.jit import kernel
+from ..state.compile.jit import kernel
+from ..state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ..state.state import State, learn
-from ..state.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ..stream.table import RatingTable
 from .method import Estimate, Method, estimate, method_named, to_rating
 

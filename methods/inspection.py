@@ -4,17 +4,17 @@ import heapq
 
 import numpy as np
 
+from ..state.compile.struct import Codes
+from ..state.derived.similarity import similarities
 from ..state.log import CURRENT, DELETED
 from ..state.settings import UNIT
-from ..state.similarity import similarities
 from ..state.state import State
-from ..state.struct import Codes
 from ..stream.events import MAX_TITLE_LENGTH
 from ..stream.table import IdColumn, RatingTable
 from ..stream.values import to_text
 from .answers import Counts, ItemDetails, PastRating
 from .method import method_named
-from .neighbourhood import Neighbourhood
+from .paper.neighbourhood import Neighbourhood
 
 
 def similarity(state: State, first: str, second: str, of_users: bool) -> float:

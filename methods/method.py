@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numba.extending import overload
 
-from ..state.compiler import OPTIONS, InnerPipeline
-from ..state.jit import inlined, inner
+from ..state.compile.compiler import OPTIONS, InnerPipeline
+from ..state.compile.jit import inlined, inner
+from ..state.compile.struct import Floats, Struct
 from ..state.settings import UNIT, require_choice
 from ..state.state import State
-from ..state.struct import Floats, Struct
 from .answers import Neighbour, Part, Producer
 from .names import (
     FALLBACKS,
@@ -65,7 +65,7 @@ def method_named(state: State, name: str) -> Method:
 
 
 def _create(state: State, name: str) -> Method:
-    module, _, class_name = METHOD_CLASSES[name].partition(".")
+    module, _, class_name = METHOD_CLASSES[name].rpartition(".")
     method: Method = getattr(import_module(f".{module}", __package__), class_name)(state, name)
     return method
 

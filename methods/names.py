@@ -9,12 +9,12 @@ SOCIAL_METHODS = (*PROPAGATED_METHODS, "global-trust")
 
 # Where each method's class is, as "module.Class" in this folder.
 METHOD_CLASSES = {
-    **dict.fromkeys(("itbcf-plus", "itbcf-plus-no-trust"), "blend.Blend"),
-    **dict.fromkeys(PAPER_METHODS, "neighbourhood.Neighbourhood"),
-    "popular": "popular.Popular",
-    "content": "content.Content",
-    **dict.fromkeys(PROPAGATED_METHODS, "social.Propagated"),
-    "global-trust": "social.GlobalTrust",
+    **dict.fromkeys(("itbcf-plus", "itbcf-plus-no-trust"), "blend.method.Blend"),
+    **dict.fromkeys(PAPER_METHODS, "paper.neighbourhood.Neighbourhood"),
+    "popular": "lists.popular.Popular",
+    "content": "content.method.Content",
+    **dict.fromkeys(PROPAGATED_METHODS, "social.method.Propagated"),
+    "global-trust": "social.method.GlobalTrust",
 }
 METHODS = tuple(METHOD_CLASSES)
 DEFAULT_METHOD = "itbcf-plus"

@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 from river.reco.base import Ranker
 
-from ..state import store
-from ..state.blocks import all_blocks, restore
-from ..state.database import Folder
+from ..state.compile.struct import Floats
 from ..state.settings import UNIT, Settings, require_choice
 from ..state.state import State
-from ..state.struct import Floats
+from ..state.storage import store
+from ..state.storage.blocks import all_blocks, restore
+from ..state.storage.database import Folder
 from ..stream.events import Delete, Event, Forget
 from ..stream.table import (
     IdColumn,
@@ -28,14 +28,15 @@ from ..stream.table import (
     time_column,
 )
 from ..stream.values import Scale, to_count, to_id
-from . import inspection, recommendations
+from . import inspection
 from .answers import Counts, Explanation, ItemDetails, PastRating, Prediction, Recommendation
 from .estimates import Estimates, estimate_many, estimate_one, estimate_then_learn
 from .explanation import explanation_of, prediction_of
+from .lists import recommendations
+from .lists.popular import WINDOWS
+from .lists.selection import Filters
 from .method import Method, method_named
 from .names import DEFAULT_METHOD, METHODS
-from .popular import WINDOWS
-from .selection import Filters
 from .warm_up import exercise
 
 _LONGEST_QUEUE = 4 * 65_536

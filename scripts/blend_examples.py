@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from trustream import Recommender
 from trustream.consumers.evaluation.shilling import ATTACKS, attack_profiles
-from trustream.methods.blend_evidence import SIGNALS, TERMS, Evidence, gather
+from trustream.methods.blend.evidence import SIGNALS, TERMS, Evidence, gather
 from trustream.stream.events import Event, Trust
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source

@@ -17,11 +17,11 @@ import httpx
 import msgspec
 import numpy as np
 
-from tests.broker import Broker
-from tests.serving import Served
+from tests.support.broker import Broker
+from tests.support.serving import Served
 from trustream import Recommender
-from trustream.stream.kafka_settings import KafkaSettings
-from trustream.stream.producer import EventProducer
+from trustream.stream.kafka.producer import EventProducer
+from trustream.stream.kafka.settings import KafkaSettings
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source
 

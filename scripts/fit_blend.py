@@ -1,4 +1,4 @@
-"""Fit the gate of `itbcf-plus` and write methods/blend.json. It never reads MovieLens 100K.
+"""Fit the gate of `itbcf-plus` and write methods/blend/weights.json. It never reads MovieLens 100K.
 
 python scripts/fit_blend.py DATA            # DATA holds the four folders named in RUNS
 python scripts/fit_blend.py DATA --ablate   # compare forms of trust; writes nothing
@@ -13,8 +13,8 @@ import numpy as np
 from blend_examples import RUNS, DataSet, Examples, TrustForm, collect, read_data_sets
 from numpy.typing import NDArray
 
-from trustream.methods.blend import CONSTANTS, GATE_CENTRES, HIDDEN, TRUST_LEVEL
-from trustream.methods.blend_evidence import CIRCLE, EXPECTED, TRUSTEES, USER_SIGNALS
+from trustream.methods.blend.evidence import CIRCLE, EXPECTED, TRUSTEES, USER_SIGNALS
+from trustream.methods.blend.method import CONSTANTS, GATE_CENTRES, HIDDEN, TRUST_LEVEL
 
 Array = NDArray[np.float32]
 Layers = list[Array]
@@ -123,7 +123,7 @@ def main() -> None:
         for name, level in TRUST_LEVEL.items()
     }
     text = json.dumps(fitted, separators=(",", ":")).replace("],", "],\n")
-    (Path(__file__).parent.parent / "methods" / CONSTANTS).write_text(text + "\n")
+    (Path(__file__).parent.parent / "methods" / "blend" / CONSTANTS).write_text(text + "\n")
 
 
 if __name__ == "__main__":

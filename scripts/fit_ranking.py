@@ -1,4 +1,4 @@
-"""Choose the constants of the default ranking, and write them to methods/ranking.json.
+"""Choose the constants of the default ranking, and write them to methods/lists/ranking.json.
 
     python scripts/fit_ranking.py DATA_FOLDER
 
@@ -20,10 +20,10 @@ from trustream.consumers.evaluation.dataset import Dataset
 from trustream.consumers.evaluation.lists import relevant_items
 from trustream.consumers.evaluation.metrics import ndcg
 from trustream.consumers.evaluation.splits import Split, last_fifth
-from trustream.methods.ranking import Ranking
-from trustream.methods.ranking_constants import FITTED
-from trustream.methods.recommendations import personal_sources
-from trustream.methods.selection import Filters, take
+from trustream.methods.lists.ranking import Ranking
+from trustream.methods.lists.ranking_constants import FITTED
+from trustream.methods.lists.recommendations import personal_sources
+from trustream.methods.lists.selection import Filters, take
 from trustream.stream.sources import read_source
 from trustream.stream.values import Scale
 

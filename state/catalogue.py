@@ -6,7 +6,7 @@ from itertools import takewhile
 import msgspec
 
 from ..stream.events import ITEM_FIELDS, Item
-from .struct import Flags, Struct
+from .compile.struct import Flags, Struct
 
 
 class Details(msgspec.Struct, array_like=True, gc=False):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .jit import inlined, inner, kernel
-from .prefetch import prefetch
-from .struct import Codes, Flags, Floats, Ints, Struct, Values
+from .compile.jit import inlined, inner, kernel
+from .compile.prefetch import prefetch
+from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 
 CURRENT, RETIRED, ERASED = 0, 1, 2
 DELETED = -(2**31)

@@ -2,10 +2,10 @@
 
 import math
 
-from .jit import kernel
-from .lists import Lists, add_entries, make_room, remove_entries
+from .adjacency import Lists, add_entries, make_room, remove_entries
+from .compile.jit import kernel
+from .compile.struct import Codes, Struct
 from .log import BLOCK, PairLog, is_live
-from .struct import Codes, Struct
 
 
 class Pairs(Struct):

@@ -9,9 +9,11 @@ import numpy as np
 from ..stream.events import Delete, Event, Forget, Item, Rating
 from ..stream.table import RatingTable
 from .catalogue import Catalogue
-from .counters import Counters
+from .compile.jit import inner, kernel
+from .compile.struct import Codes, Floats, Struct, Values
+from .derived.counters import Counters
+from .derived.rows import RowCache
 from .forgotten import Forgotten
-from .jit import inner, kernel
 from .log import (
     DELETED,
     LOOK_AHEAD,
@@ -22,9 +24,7 @@ from .log import (
 )
 from .pairs import Pairs, update_lists
 from .rejects import Rejects
-from .rows import RowCache
 from .settings import UNIT, Settings
-from .struct import Codes, Floats, Struct, Values
 from .vocabulary import NOBODY, Vocabulary
 
 Derived = TypeVar("Derived")

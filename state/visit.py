@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .counters import mark_stale
-from .jit import kernel
+from .compile.jit import kernel
+from .compile.struct import Codes, Values
+from .derived.counters import mark_stale
 from .log import append, current_entry, erase_entry
 from .pairs import update_lists
 from .state import State
-from .struct import Codes, Values
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..stream.table import IdColumn
-from .struct import Codes
+from .compile.struct import Codes
 
 NOBODY = 0
 """The code of every unknown id. It has no ratings, except while it stands for a visitor."""

@@ -1,4 +1,4 @@
-"""The five kinds of event, and the one parser that checks them."""
+"""The six kinds of event, and the one parser that checks them."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -11,10 +11,17 @@ MAX_TITLE_LENGTH = 1_000
 MAX_TEXT_LENGTH = 100_000
 MAX_TAGS = 1_000
 MAX_TAG_LENGTH = 256
+MAX_COUNT = 1_000_000
+DEFAULT_ACTION = "view"
+RATING_ACTION = "rating"
+"""What a delete names to remove the rating alone. No interaction may have it."""
 
 
 class _Event(Struct, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
-    """Timestamps are Unix seconds; None leaves the time to whoever applies the event."""
+    """Timestamps are Unix seconds; None leaves the time to whoever applies the event.
+
+    An `id` is the sender's name for the event, which makes it safe to send again.
+    """
 
 
 class Rating(_Event):
@@ -22,17 +29,34 @@ class Rating(_Event):
     item: str
     rating: float
     timestamp: float | None = None
+    id: str | None = None
+
+
+class Interaction(_Event):
+    """Something that a user did with an item, `count` times."""
+
+    user: str
+    item: str
+    action: str
+    timestamp: float | None = None
+    id: str | None = None
+    count: int = 1
 
 
 class Delete(_Event):
+    """Removes the user's rating of the item and interactions with it, or those of one action."""
+
     user: str
     item: str
     timestamp: float | None = None
+    id: str | None = None
+    action: str | None = None
 
 
 class Forget(_Event):
     user: str
     timestamp: float | None = None
+    id: str | None = None
 
 
 class Item(_Event):
@@ -44,6 +68,7 @@ class Item(_Event):
     text: str | None = None
     hidden: bool | None = None
     timestamp: float | None = None
+    id: str | None = None
 
 
 class Trust(_Event):
@@ -53,43 +78,67 @@ class Trust(_Event):
     trustee: str
     value: float = 1.0
     timestamp: float | None = None
+    id: str | None = None
 
 
-Event = Rating | Delete | Forget | Item | Trust
+Event = Rating | Interaction | Delete | Forget | Item | Trust
 ITEM_FIELDS = ("title", "tags", "text", "hidden")
 
 
 def parse_event(fields: Any, scale: Scale, now: float | None = None) -> Event:
     """Check one event given as a mapping; the `ValueError` names the field at fault.
 
-    A service passes `now`, the time of arrival or of the Kafka record: an event with no time, or
-    one less than a day ahead, gets that time. Fields that the event does not use are ignored.
+    `now` is a Kafka record's time, which an event with no time of its own gets. A time is never
+    changed. Fields that the event does not use are ignored.
     """
     if type(fields) is not dict and not isinstance(fields, Mapping):
         raise ValueError(f"an event must be an object, not {shown(fields)}")
-    timestamp = now
-    if (given := fields.get("timestamp")) is not None:
-        timestamp = to_time(given, now) if now is None else min(to_time(given, now), now)
+    given_time, given_id, action = fields.get("timestamp"), fields.get("id"), fields.get("action")
+    timestamp = now if given_time is None else to_time(given_time, now)
+    event_id = None if given_id is None else to_id(given_id, "id")
+    is_interaction = action is not None and fields.get("rating") is None
     try:
-        match fields.get("type", "rating"):
+        match fields.get("type", "interaction" if is_interaction else "rating"):
             case "rating":
                 user, item = to_id(fields["user"], "user"), to_id(fields["item"], "item")
-                return Rating(user, item, scale.rating(fields["rating"]), timestamp)
+                return Rating(user, item, scale.rating(fields["rating"]), timestamp, event_id)
+            case "interaction":
+                user, item = to_id(fields["user"], "user"), to_id(fields["item"], "item")
+                count = to_repeats(fields.get("count"))
+                return Interaction(user, item, to_action(action), timestamp, event_id, count)
             case "delete":
                 user, item = to_id(fields["user"], "user"), to_id(fields["item"], "item")
-                return Delete(user, item, timestamp)
+                action = None if action is None else to_id(action, "action").casefold()
+                return Delete(user, item, timestamp, event_id, action)
             case "forget":
-                return Forget(to_id(fields["user"], "user"), timestamp)
+                return Forget(to_id(fields["user"], "user"), timestamp, event_id)
             case "item":
-                return _parse_item(fields, timestamp)
+                return _parse_item(fields, timestamp, event_id)
             case "trust":
-                return _parse_trust(fields, timestamp)
+                return _parse_trust(fields, timestamp, event_id)
             case other:
                 raise ValueError(
-                    f"type must be rating, delete, forget, item or trust, not {shown(other)}"
+                    "type must be rating, interaction, delete, forget, item or trust,"
+                    f" not {shown(other)}"
                 )
     except KeyError as missing:
         raise ValueError(f"{missing.args[0]} is missing") from None
+
+
+def to_action(value: Any) -> str:
+    """An action's name in lower case; a view if there is none."""
+    action = DEFAULT_ACTION if value is None else to_id(value, "action").casefold()
+    if action == RATING_ACTION:
+        raise ValueError("rating is missing")
+    return action
+
+
+def to_repeats(value: Any) -> int:
+    """An interaction's count; 1 if there is none."""
+    count = 1 if value is None else to_number(value, "count")
+    if count % 1 or not 1 <= count <= MAX_COUNT:
+        raise ValueError(f"count must be a whole number from 1 to {MAX_COUNT:,}, not {count:g}")
+    return int(count)
 
 
 def parse_events(events: Iterable[Any], scale: Scale, now: float | None = None) -> list[Event]:
@@ -103,8 +152,8 @@ def parse_events(events: Iterable[Any], scale: Scale, now: float | None = None) 
     return parsed
 
 
-def _parse_item(fields: Mapping[str, Any], timestamp: float | None) -> Item:
-    event = Item(to_id(fields["item"], "item"), timestamp=timestamp)
+def _parse_item(fields: Mapping[str, Any], timestamp: float | None, event_id: str | None) -> Item:
+    event = Item(to_id(fields["item"], "item"), timestamp=timestamp, id=event_id)
     title, tags, text, hidden = map(fields.get, ITEM_FIELDS)
     if title is not None:
         event.title = to_text(title, "title", MAX_TITLE_LENGTH)
@@ -120,9 +169,9 @@ def _parse_item(fields: Mapping[str, Any], timestamp: float | None) -> Item:
     return event
 
 
-def _parse_trust(fields: Mapping[str, Any], timestamp: float | None) -> Trust:
+def _parse_trust(fields: Mapping[str, Any], timestamp: float | None, event_id: str | None) -> Trust:
     user, trustee = to_id(fields["user"], "user"), to_id(fields["trustee"], "trustee")
     value = to_number(fields.get("value", 1.0), "value")
     if not 0 <= value <= 1:
         raise ValueError(f"value must be from 0 to 1, not {value:g}")
-    return Trust(user, trustee, round(value * 100) / 100, timestamp)
+    return Trust(user, trustee, round(value * 100) / 100, timestamp, event_id)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from .events import Event
 from .source import Source
-from .table import Floats, RatingTable
+from .table import Floats, RatingTable, Table
 
-Batch = Sequence[Event | RatingTable]
+Batch = Sequence[Event | Table]
 BATCH_SIZE = 10_000
 # A paced replay wakes at most this often, so that a high rate is not sent one event at a time.
 TICK = 0.005
@@ -27,12 +27,12 @@ def in_time_order(table: RatingTable) -> RatingTable:
 
 
 def size_of(batch: Batch) -> int:
-    return sum(len(part) if isinstance(part, RatingTable) else 1 for part in batch)
+    return sum(len(part) if isinstance(part, Table) else 1 for part in batch)
 
 
 def each_event(batch: Batch) -> Iterator[Event]:
     for part in batch:
-        yield from part if isinstance(part, RatingTable) else (part,)
+        yield from part if isinstance(part, Table) else (part,)
 
 
 def check_pace(speed: float | None, rate: float | None) -> None:

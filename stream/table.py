@@ -1,15 +1,25 @@
-"""Many ratings as columns: the form in which files, Kafka polls and batch calls carry them."""
+"""Many events as columns: the form in which files, Kafka polls and batch calls carry them."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .events import Event, Rating, parse_events
+from .events import (
+    DEFAULT_ACTION,
+    MAX_COUNT,
+    Event,
+    Interaction,
+    Rating,
+    parse_events,
+    to_action,
+    to_repeats,
+)
 from .values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, shown, to_id, to_time
 
 Floats = NDArray[np.float64]
@@ -91,12 +101,94 @@ class RatingTable:
         )
 
     def __iter__(self) -> Iterator[Rating]:
-        times = (None if moment != moment else moment for moment in self.timestamps.tolist())
+        times = _times_or_none(self.timestamps)
         return map(Rating, self.users, self.items, self.ratings.tolist(), times)
 
     def columns(self) -> tuple[IdColumn, IdColumn, Floats, Floats]:
         """The arguments of `learn_many` and `predict_then_learn`."""
         return self.users, self.items, self.ratings, self.timestamps
+
+
+@dataclass(frozen=True)
+class InteractionTable:
+    """Checked interactions. Timestamps are as in a `RatingTable`."""
+
+    users: IdColumn
+    items: IdColumn
+    actions: IdColumn
+    timestamps: Floats
+    counts: NDArray[np.int32]
+    ids: IdColumn | None = None
+
+    @classmethod
+    def of(
+        cls,
+        users: Any,
+        items: Any,
+        actions: Any = None,
+        timestamps: Any = None,
+        counts: Any = None,
+        ids: Any = None,
+    ) -> Self:
+        """Check columns given as lists, arrays or dataframe columns. One action may serve all."""
+        user_ids, item_ids = IdColumn.of(users, "user"), IdColumn.of(items, "item")
+        rows = len(user_ids)
+        done, times = _action_column(actions, rows), time_column(timestamps, rows)
+        repeats = _count_column(counts, rows)
+        event_ids = None if ids is None else IdColumn.of(ids, "id")
+        require_equal_lengths(
+            users=user_ids, items=item_ids, actions=done, timestamps=times, counts=repeats
+        )
+        if event_ids is not None:
+            require_equal_lengths(users=user_ids, ids=event_ids)
+        return cls(user_ids, item_ids, done, times, repeats, event_ids)
+
+    def __len__(self) -> int:
+        return len(self.timestamps)
+
+    def __getitem__(self, rows: Rows) -> "InteractionTable":
+        return InteractionTable(
+            self.users[rows],
+            self.items[rows],
+            self.actions[rows],
+            self.timestamps[rows],
+            self.counts[rows],
+            None if self.ids is None else self.ids[rows],
+        )
+
+    def __iter__(self) -> Iterator[Interaction]:
+        times, ids = _times_or_none(self.timestamps), self.ids or repeat(None)
+        counts = self.counts.tolist()
+        return map(Interaction, self.users, self.items, self.actions, times, ids, counts)
+
+    def columns(self) -> tuple[Any, ...]:
+        """The arguments of `interact_many`."""
+        return self.users, self.items, self.actions, self.timestamps, self.counts, self.ids
+
+
+Table = RatingTable | InteractionTable
+
+
+def _times_or_none(timestamps: Floats) -> Iterator[float | None]:
+    return (None if moment != moment else moment for moment in timestamps.tolist())
+
+
+def _action_column(actions: Any, rows: int) -> IdColumn:
+    if actions is None or isinstance(actions, str):
+        return IdColumn(np.zeros(rows, np.int32), [to_action(actions or DEFAULT_ACTION)])
+    given = IdColumn.of(actions, "action")
+    folded = IdColumn.of(list(map(to_action, given.names)))
+    return IdColumn(folded.codes[given.codes], folded.names)
+
+
+def _count_column(counts: Any, rows: int) -> NDArray[np.int32]:
+    if counts is None:
+        return np.ones(rows, np.int32)
+    column = _as_column(counts, "count")
+    numbers = _as_numbers(column, "iuf")
+    if numbers is not None and np.array_equal(numbers, np.clip(np.rint(numbers), 1, MAX_COUNT)):
+        return numbers.astype(np.int32)
+    return np.array(_each(column, to_repeats), np.int32)
 
 
 def require_equal_lengths(**columns: Any) -> None:
@@ -105,7 +197,7 @@ def require_equal_lengths(**columns: Any) -> None:
         raise ValueError(f"the columns differ in length: {lengths}")
 
 
-def require_within(scale: Scale, events: Iterable[Event | RatingTable]) -> None:
+def require_within(scale: Scale, events: Iterable[Event | Table]) -> None:
     """They may have been parsed for another scale."""
     low, high = scale
     for event in events:
@@ -115,7 +207,7 @@ def require_within(scale: Scale, events: Iterable[Event | RatingTable]) -> None:
         elif isinstance(event, RatingTable):
             scale.rating(event.ratings.min(initial=high))
             scale.rating(event.ratings.max(initial=low))
-        elif not isinstance(event, Event):
+        elif not isinstance(event, Event | InteractionTable):
             raise ValueError(f"{shown(event)} is not a parsed event; give dicts to `apply`")
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.broker import Broker
+from tests.support.broker import Broker
 from trustream.cli.main import main
 
 settings.register_profile(

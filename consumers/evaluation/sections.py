@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...methods.lists.wording import counted
 from ...methods.names import TRUST_MODES
-from ...methods.wording import counted
 from .lists import TopN
 from .metrics import COLD, Errors, Interval
 from .paper import LEVELS, METHODS, Outcome, Paper

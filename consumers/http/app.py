@@ -14,15 +14,15 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ...stream.decode import decode_body, has_more_events
+from ...stream.records.decode import decode_body, has_more_events
 from ...stream.replay import size_of
+from ..service.queries import QUERIES, PredictQuery, Query, SessionQuery
 from ..service.service import Service
 from . import page, parameters
 from .access import check_access
 from .errors import RefusedError, describe
 from .metrics import Metrics
 from .openapi import document
-from .queries import QUERIES, PredictQuery, Query, SessionQuery
 from .replies import MAX_BATCH_EVENTS, MAX_BODY_BYTES, Accepted, Health, Samples
 from .scheduler import Scheduler
 

@@ -5,10 +5,10 @@ from typing import Any, get_type_hints
 import msgspec
 
 from ...stream.events import MAX_TAG_LENGTH, MAX_TAGS, MAX_TEXT_LENGTH, MAX_TITLE_LENGTH
+from ..service.queries import QUERIES, Id, Query, SessionQuery
 from ..service.service import VERSION, Status
 from .access import HEALTH_PATHS
 from .errors import Problem
-from .queries import QUERIES, Id, Query, SessionQuery
 from .replies import MAX_BATCH_EVENTS, MAX_BODY_BYTES, Accepted, Health, Samples
 
 Schema = dict[str, Any]

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 import msgspec
 from msgspec.inspect import ListType, Metadata, StructType, Type, UnionType, type_info
 
-from .queries import Query
+from ..service.queries import Query
 
 
 def from_url(kind: type[Query], query_string: bytes) -> Query:

@@ -13,8 +13,8 @@ from contextlib import suppress
 
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 
-from ...stream.kafka_client import REQUEST_SECONDS, as_os_error, connect
-from ...stream.kafka_settings import KafkaSettings
+from ...stream.kafka.client import REQUEST_SECONDS, as_os_error, connect
+from ...stream.kafka.settings import KafkaSettings
 from .messages import Job, Notice, Offsets, Trouble, receive, send
 from .positions import CannotFollowError
 from .reader import Reader

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kafka import KafkaConsumer, errors
 from kafka.consumer.fetcher import Fetcher
 
-from ...stream.decode import Records
+from ...stream.records.decode import Records
 from .messages import Offsets
 
 

@@ -20,8 +20,8 @@ from ...methods.durable import DurableRecommender
 from ...state.forgotten import Forgotten
 from ...state.rejects import MAX_RECORD_BYTES, Reject
 from ...stream.events import Event, Forget
-from ...stream.kafka_settings import KafkaSettings
-from ...stream.producer import EventProducer
+from ...stream.kafka.producer import EventProducer
+from ...stream.kafka.settings import KafkaSettings
 from ...stream.table import RatingTable
 from .committer import Committer
 from .messages import Batch, Bookmark, Job, Moved, Notice, Offsets, Progress, Trial, Trouble

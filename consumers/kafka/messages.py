@@ -6,7 +6,7 @@ from typing import IO, Any
 from msgspec import Struct
 
 from ...stream.events import Event
-from ...stream.kafka_settings import KafkaSettings
+from ...stream.kafka.settings import KafkaSettings
 from ...stream.table import RatingTable
 from ...stream.values import Scale
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ...stream.kafka_settings import KafkaSettings
+from ...stream.kafka.settings import KafkaSettings
 from .messages import Bookmark, Moved, Offsets
 
 

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition, errors
 
-from ...stream.decode import RecordDecoder, Records
-from ...stream.kafka_client import connect
+from ...stream.kafka.client import connect
+from ...stream.records.decode import RecordDecoder, Records
 from .columns import ColumnConsumer
 from .messages import BadRecord, Batch, Job, Offsets, Progress, Trouble
 from .positions import CannotFollowError, TopicView, place

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from ...methods.answers import Counts
 from ...methods.durable import DurableRecommender
-from ...stream.kafka_settings import KafkaSettings
+from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of
 from ...stream.values import DAY
 from ..kafka.follower import Follower, FollowerStatus

@@ -1,0 +1,163 @@
+"""Items as TF-IDF vectors, and cosines between them (the chapter's equations 1.2 to 1.5)."""
+
+import math
+
+import numpy as np
+
+from ...state.adjacency import others_of, values_of
+from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.struct import Codes, Floats, Ints, Struct
+from ...state.settings import TIE
+from ...state.state import State
+from .terms import Terms, current_terms
+
+
+class TfIdf(Struct):
+    """Call `prepare` before a query. Equation 1.3's largest frequency cancels in every cosine."""
+
+    state: State
+    terms: Terms
+    log_described: float
+
+    inverse_length: Floats
+    measured: Ints
+    """By item: the index's version when its length was found. Any edit moves every length."""
+
+    query_size: int
+    query_terms: Codes
+    query: Floats
+    """By term: the vector that items are compared with. Zero between calls."""
+    in_query: Ints
+    """By term; zero between calls."""
+
+    found: Codes
+    cosine: Floats
+    """The items that a search of the whole catalogue met, and their cosines."""
+    product: Floats
+    is_found: Ints
+    """Both by item, and zero between calls."""
+
+    def __init__(self, state: State) -> None:
+        self.state, self._prepared = state, (-1, -1)
+
+    def prepare(self) -> None:
+        """Follow the catalogue's edits. O(1) without any."""
+        current = self.state.catalogue.version, self.state.room[1]
+        if current == self._prepared:
+            return
+        self._prepared, self.terms = current, current_terms(self.state)
+        self.log_described = math.log(self.terms.counts.by_left.owners + 1)
+        if len(self.measured) < (items := self.state.room[1]):
+            self.allocate(items + 1, "inverse_length", "measured", "found", "cosine")
+            self.allocate(items, "product", "is_found")
+        if len(self.query) < (terms := len(self.terms.log_items)):
+            self.allocate(terms, "query_terms", "query", "in_query")
+
+    def scores(self, items: Codes, weights: Floats) -> Floats:
+        """By item code, the cosine with the weighted sum of these items' unit vectors."""
+        scores = np.zeros(len(self.state.items))
+        if self.terms.counts.count:
+            count = search(self, items, weights)
+            scores[self.found[:count]] = self.cosine[:count]
+        return scores
+
+
+@inlined
+def has_terms(tfidf: TfIdf, item: int) -> bool:
+    return bool(tfidf.terms.counts.by_left.size[item])
+
+
+@inlined
+def _idf(tfidf: TfIdf, term: int) -> float:
+    return float(tfidf.log_described - tfidf.terms.log_items[term])
+
+
+@inner
+def _measure(tfidf: TfIdf, item: int) -> None:
+    by_item = tfidf.terms.counts.by_left
+    terms, frequencies, squares = others_of(by_item, item), values_of(by_item, item), 0.0
+    for k in range(len(terms)):
+        squares += (frequencies[k] * _idf(tfidf, terms[k])) ** 2
+    tfidf.inverse_length[item] = 1 / math.sqrt(squares) if squares else 0.0
+    tfidf.measured[item] = tfidf.terms.version
+
+
+@inlined
+def _inverse_length(tfidf: TfIdf, item: int) -> float:
+    if tfidf.measured[item] != tfidf.terms.version:
+        _measure(tfidf, item)
+    return float(tfidf.inverse_length[item])
+
+
+@inner
+def cosines(tfidf: TfIdf, item: int, others: Codes, out: Floats) -> None:
+    """Fill `out` with the item's cosine with each of the others. Costs the terms of them all."""
+    by_item, query = tfidf.terms.counts.by_left, tfidf.query
+    own, own_frequencies = others_of(by_item, item), values_of(by_item, item)
+    scale = _inverse_length(tfidf, item)
+    for k in range(len(own)):
+        query[own[k]] = scale * own_frequencies[k] * _idf(tfidf, own[k]) ** 2
+    for j in range(len(others)):
+        terms, frequencies = others_of(by_item, others[j]), values_of(by_item, others[j])
+        product = 0.0
+        for k in range(len(terms)):
+            product += query[terms[k]] * frequencies[k]
+        out[j] = product * _inverse_length(tfidf, others[j])
+    for term in own:
+        query[term] = 0.0
+
+
+@inner
+def like_items(tfidf: TfIdf, item: int) -> tuple[Codes, Floats]:
+    """Every item that shares a term with this one, itself too, with the cosines.
+
+    Valid until the next search. Costs the lists of the item's terms.
+    """
+    _add_to_query(tfidf, item, 1.0)
+    count = _search(tfidf)
+    return tfidf.found[:count], tfidf.cosine[:count]
+
+
+@kernel
+def search(tfidf: TfIdf, items: Codes, weights: Floats) -> int:
+    """Compare the weighted sum of the items with every item; returns how many were `found`."""
+    for k in range(len(items)):
+        _add_to_query(tfidf, items[k], weights[k])
+    return _search(tfidf)
+
+
+@inner
+def _add_to_query(tfidf: TfIdf, item: int, weight: float) -> None:
+    by_item, scale = tfidf.terms.counts.by_left, weight * _inverse_length(tfidf, item)
+    terms, frequencies = others_of(by_item, item), values_of(by_item, item)
+    for k in range(len(terms)):
+        term = terms[k]
+        tfidf.query[term] += scale * frequencies[k] * _idf(tfidf, term)
+        if not tfidf.in_query[term]:
+            tfidf.in_query[term], tfidf.query_terms[tfidf.query_size] = 1, term
+            tfidf.query_size += 1
+
+
+@inner
+def _search(tfidf: TfIdf) -> int:
+    by_term, query = tfidf.terms.counts.by_right, tfidf.query
+    found, product, is_found = tfidf.found, tfidf.product, tfidf.is_found
+    count, squares = 0, 0.0
+    for term in tfidf.query_terms[: tfidf.query_size]:
+        items, frequencies = others_of(by_term, term), values_of(by_term, term)
+        weight = query[term] * _idf(tfidf, term)
+        squares += query[term] ** 2
+        query[term], tfidf.in_query[term] = 0.0, 0
+        for k in range(len(items)):
+            found[count] = items[k]
+            count += not is_found[items[k]]
+            is_found[items[k]] = 1
+            product[items[k]] += weight * frequencies[k]
+    tfidf.query_size = 0
+    # Likes and dislikes can cancel, and what rounding leaves of them has no direction.
+    scale = 1 / math.sqrt(squares) if squares > TIE**2 else 0.0
+    for k in range(count):
+        item = found[k]
+        tfidf.cosine[k] = scale * product[item] * _inverse_length(tfidf, item)
+        product[item], is_found[item] = 0.0, 0
+    return count

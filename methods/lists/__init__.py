@@ -1,0 +1,1 @@
+"""Lists of items: personal, similar and trending."""

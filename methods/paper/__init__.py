@@ -1,0 +1,1 @@
+"""The ITBCF paper's eleven methods."""

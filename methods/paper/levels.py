@@ -1,0 +1,122 @@
+"""A producer's trust for an item, at the paper's three levels (equations 4 and 5)."""
+
+import numpy as np
+
+from ...state.adjacency import others_of
+from ...state.compile.jit import inner, kernel
+from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
+from ...state.derived.counters import correct_counts, pool_trust
+from ...state.derived.rows import slot_of
+from ...state.derived.similarity import row_similarities, similarities
+from ...state.derived.sums import overlap_at
+from ...state.settings import TIE
+from ...state.state import State
+from ..names import TRUST_LEVELS
+
+_TBCF = TRUST_LEVELS.index("tbcf")
+_MEMO_LENGTH = 1 << 20
+
+
+class TrustLevel(Struct):
+    """Remembers each item's trust values until the next write, or until its memo is full."""
+
+    state: State
+    level: int
+    threshold: float
+    """The least similarity of an item that trust is pooled over."""
+
+    pool_size: int
+    pool: Codes
+    pool_similarity: Floats
+    pool_overlap: Values
+
+    memo: Floats
+    memo_start: int
+    memo_end: int
+    memo_version: int
+    memo_place: Ints
+    """By item. Places only grow; those before `memo_start` are forgotten."""
+
+    def __init__(self, state: State, level: str) -> None:
+        self.state, self.level = state, TRUST_LEVELS.index(level)
+        self.threshold = state.settings.item_threshold - TIE if level == "itbcf" else -np.inf
+
+    def fit(self, users: int, items: int) -> None:
+        self.allocate(items, "pool", "pool_similarity", "pool_overlap")
+        self.memo = np.empty(max(users, min(users * items, _MEMO_LENGTH)))
+        self.memo_place = np.full(items, -1)
+
+    def of_raters(self, item: int) -> Floats:
+        values = np.empty(self.state.ratings.by_right.size[item])
+        _fill_trust(self, item, values)
+        return values
+
+    def of_producer(self, producer: int, item: int) -> float:
+        """The producer need not have rated the item."""
+        state, by_user = self.state, self.state.ratings.by_left
+        items = by_user.other[by_user.span(producer)]
+        similarity, overlap = np.empty(len(items)), np.empty(len(items), np.int32)
+        similarities(state.item_rows, item, items, state.min_overlap, 0, similarity, overlap)
+        pool, value = items[(similarity >= self.threshold) | (items == item)], np.empty(1)
+        producers = np.array([producer], np.uint32)
+        pool_trust(state.counters, producers, pool, np.ones(len(pool), np.int32), value)
+        return float(value[0])
+
+    def pool_of(self, item: int) -> dict[int, float]:
+        """The items that trust is pooled over, with their similarity to this one."""
+        if self.level == _TBCF:
+            return {item: 1.0}
+        _find_pool(self, item)
+        used = slice(self.pool_size)
+        return dict(zip(self.pool[used].tolist(), self.pool_similarity[used].tolist(), strict=True))
+
+
+@kernel
+def _find_pool(trust: TrustLevel, item: int) -> None:
+    """Fill the pool with N(item): the item, and those like it that share a rater with it."""
+    state, pool, overlap = trust.state, trust.pool, trust.pool_overlap
+    similarity, threshold, size = trust.pool_similarity, trust.threshold, 0
+    ids, sums = row_similarities(state.item_rows, item, state.min_overlap, similarity)
+    if state.ratings.by_right.size[item]:
+        similarity[slot_of(state.item_rows, item)] = 1.0
+    for slot in range(len(ids)):
+        pool[np.uint64(size)] = slot
+        size += similarity[slot] >= threshold
+    trust.pool_size = 0
+    for k in range(size):
+        slot, kept = pool[k], trust.pool_size
+        pool[kept], similarity[kept] = ids[slot], similarity[slot]
+        overlap[kept] = overlap_at(sums, slot)
+        trust.pool_size += overlap[kept] > 0
+
+
+@inner
+def trust_of_raters(trust: TrustLevel, item: int) -> Floats:
+    """The trust of each rater of the item, in the order of its list."""
+    state = trust.state
+    raters = others_of(state.ratings.by_right, item)
+    is_full = trust.memo_end - trust.memo_start + len(raters) > len(trust.memo)
+    if trust.memo_version != state.version or is_full:
+        trust.memo_start, trust.memo_version = trust.memo_end, state.version
+    is_known = trust.memo_place[item] >= trust.memo_start
+    if not is_known:
+        trust.memo_place[item] = trust.memo_end
+        trust.memo_end += len(raters) + 1
+    start = trust.memo_place[item] - trust.memo_start
+    values = trust.memo[start : start + len(raters)]
+    if not is_known:
+        _fill_trust(trust, item, values)
+    return values
+
+
+@kernel
+def _fill_trust(trust: TrustLevel, item: int, values: Floats) -> None:
+    counters = trust.state.counters
+    if trust.level == _TBCF:
+        correct = correct_counts(counters, item)
+        for k in range(len(correct)):
+            values[k] = correct[k] / max(len(correct) - 1, 1)
+    else:
+        _find_pool(trust, item)
+        raters = others_of(trust.state.ratings.by_right, item)
+        pool_trust(counters, raters, trust.pool[: trust.pool_size], trust.pool_overlap, values)

@@ -1,0 +1,171 @@
+"""Global trust: how well each user predicts all who share an item with them."""
+
+from ...state.adjacency import entries_of, others_of, total_size, values_of
+from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct
+from ...state.settings import TIE
+from ...state.state import State
+
+# Deviations are whole numbers, this many to the scale, so that taking one back leaves no drift.
+_STEPS = 2**34
+# A sorting key is a deviation with its place in the item's list in these low bits.
+_PLACE_BITS = 27
+# Sorting costs about this many steps of reading a list for each rating.
+_SORT_STEPS = 40
+
+
+class Reputation(Struct):
+    """For each user p, the sum of |d(p,i) - d(c,i)| over their items i and its other raters c."""
+
+    unit: int
+    """Steps to a hundredth."""
+    error: Ints
+    pairs: Ints
+    """By user: that sum, and its number of terms."""
+    mean: Ints
+    """By user, in steps, as the sums last saw it."""
+
+    epoch: int
+    seen: int
+    retired_seen: int
+    """How much of the ratings' log and journal the sums have taken in."""
+
+    changed: Codes
+    is_changed: Flags
+    old_mean: Ints
+    own_error: Ints
+    keys: Ints
+
+    def __init__(self, state: State) -> None:
+        self.unit, self.epoch = max(1, _STEPS // int(state.high - state.low)), -1
+
+    def fit(self, users: int) -> None:
+        self.grow(users, "error", "pairs", "mean")
+        self.allocate(users, "changed", "is_changed", "old_mean", "own_error", "keys")
+
+
+@kernel
+def weigh_globally(sums: Reputation, state: State, user: int, others: Codes, out: Floats) -> None:
+    """Fill `out` with the global trust of each of the others, and 0 for the user."""
+    log = state.ratings.log
+    if sums.epoch != log.epoch or sums.seen + sums.retired_seen < log.length + log.retired_length:
+        _catch_up(sums, state)
+    span = sums.unit * (state.high - state.low)
+    for k in range(len(others)):
+        pairs = sums.pairs[others[k]]
+        trust = 1 - sums.error[others[k]] / (span * pairs) if pairs else 0.0
+        out[k] = trust if trust > TIE and others[k] != user else 0.0
+
+
+@inlined
+def _whole_mean(sums: Reputation, state: State, user: int) -> int:
+    return int(state.ratings.by_left.mean[user] * sums.unit)
+
+
+@inner
+def _catch_up(sums: Reputation, state: State) -> None:
+    """Correct the sums for the users whose ratings changed, unless sorting each item is quicker."""
+    ratings, log = state.ratings, state.ratings.log
+    count, steps = 0, 0
+    if sums.epoch == log.epoch:
+        for entry in range(sums.seen, log.length):
+            count = _note_change(sums, log.left[entry], count)
+        for entry in log.retired[sums.retired_seen : log.retired_length]:
+            count = _note_change(sums, log.left[entry], count)
+            steps += ratings.by_right.size[log.right[entry]]
+    changed = sums.changed[:count]
+    for user in changed:
+        steps += total_size(ratings.by_right, others_of(ratings.by_left, user))
+    if sums.epoch == log.epoch and steps <= _SORT_STEPS * ratings.count:
+        _correct(sums, state, changed)
+    else:
+        _sum_by_sorting(sums, state)
+    for user in changed:
+        sums.is_changed[user] = False
+    sums.epoch, sums.seen, sums.retired_seen = log.epoch, log.length, log.retired_length
+
+
+@inlined
+def _note_change(sums: Reputation, user: int, count: int) -> int:
+    if sums.is_changed[user]:
+        return count
+    sums.is_changed[user], sums.changed[count] = True, user
+    return count + 1
+
+
+@inner
+def _correct(sums: Reputation, state: State, changed: Codes) -> None:
+    """Swap these users' old deviations for the new in everyone's sums; then redo their own."""
+    by_user, by_item, log = state.ratings.by_left, state.ratings.by_right, state.ratings.log
+    for entry in log.retired[sums.retired_seen : log.retired_length]:
+        if entry < sums.seen:
+            old = int(log.value[entry]) * sums.unit - sums.mean[log.left[entry]]
+            _swap(sums, state, log.right[entry], old, 1, 0, 0)
+    for user in changed:
+        sums.old_mean[user], sums.mean[user] = sums.mean[user], _whole_mean(sums, state, user)
+    for user in changed:
+        items, values = others_of(by_user, user), values_of(by_user, user)
+        error = 0
+        for k in range(len(items)):
+            value, had = int(values[k]) * sums.unit, int(entries_of(by_user, user)[k] < sums.seen)
+            old, new = value - sums.old_mean[user], value - sums.mean[user]
+            error += _swap(sums, state, items[k], old, had, new, 1)
+        sums.own_error[user] = error
+    for user in changed:
+        sums.error[user] = sums.own_error[user]
+        sums.pairs[user] = total_size(by_item, others_of(by_user, user)) - by_user.size[user]
+
+
+@inner
+def _swap(sums: Reputation, state: State, item: int, old: int, had: int, new: int, has: int) -> int:
+    """Update the item's raters' sums for one deviation; returns its new distance from them all.
+
+    `had` and `has` are 0 where there was no old rating, or is no new one.
+    """
+    by_item = state.ratings.by_right
+    raters, values = others_of(by_item, item), values_of(by_item, item)
+    error, mean, unit, total = sums.error, sums.mean, sums.unit, 0
+    for k in range(len(raters)):
+        deviation = int(values[k]) * unit - mean[raters[k]]
+        distance = has * abs(deviation - new)
+        error[raters[k]] += distance - had * abs(deviation - old)
+        total += distance
+    if has != had:
+        for rater in raters:
+            sums.pairs[rater] += has - had
+    return total
+
+
+@inner
+def _sum_by_sorting(sums: Reputation, state: State) -> None:
+    """In order, a deviation's distance from all the rest follows from the sum of those below."""
+    by_item = state.ratings.by_right
+    for user in range(len(sums.mean)):
+        sums.error[user], sums.pairs[user], sums.mean[user] = 0, 0, _whole_mean(sums, state, user)
+    for item in range(len(by_item.size)):
+        raters, values = others_of(by_item, item), values_of(by_item, item)
+        keys, size, above, below = sums.keys[: len(raters)], len(raters), 0, 0
+        for k in range(size):
+            deviation = int(values[k]) * sums.unit - sums.mean[raters[k]]
+            keys[k] = (deviation << _PLACE_BITS) + k
+            above += deviation
+        _shell_sort(keys)
+        for k in range(size):
+            deviation, rater = keys[k] >> _PLACE_BITS, raters[keys[k] & (2**_PLACE_BITS - 1)]
+            sums.error[rater] += above - below + (2 * k - size) * deviation
+            sums.pairs[rater] += size - 1
+            above, below = above - deviation, below + deviation
+
+
+@inner
+def _shell_sort(keys: Ints) -> None:
+    """numba's own sort takes seconds to compile."""
+    gap = len(keys)
+    while gap > 1:
+        gap = gap * 5 // 14 | 1
+        for k in range(gap, len(keys)):
+            key, place = keys[k], k
+            while place >= gap and keys[place - gap] > key:
+                keys[place] = keys[place - gap]
+                place -= gap
+            keys[place] = key

@@ -1,0 +1,1 @@
+"""Compiling kernels. Nothing outside this folder knows numba's internals."""

@@ -1,0 +1,78 @@
+"""The decorators that compile kernels, and keep the result between runs.
+
+No compiled function can allocate an array: it works in those of its arguments and structs.
+"""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import types
+from numba.core import event
+from numba.core.typing.templates import infer_global
+from platformdirs import user_cache_path
+
+from .compiler import Dispatcher, InnerPipeline, KernelPipeline
+from .fingerprint import fingerprint
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's types refer to dispatchers only weakly.
+_INNER_DISPATCHERS: list[Dispatcher] = []
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and kernels may. It runs without the GIL."""
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = Dispatcher(function, KernelPipeline, nogil=True)
+    chosen = numba.config.CACHE_DIR
+    folder = Path(chosen) if chosen else user_cache_path("trustream") / "kernels"
+    numba.config.CACHE_DIR = str(folder / fingerprint(function.__code__.co_filename))
+    with suppress(RuntimeError):  # With nowhere to write, every run compiles.
+        compiled.enable_caching()
+    numba.config.CACHE_DIR = chosen
+    compiled.inner_type = _inner_type(function)
+    return cast(Function, compiled)
+
+
+def inner(function: Function, **options: Any) -> Function:
+    """Compile a function for kernels alone, which takes less time. Python runs it as written."""
+    infer_global(function, _inner_type(function, **options))
+    return function
+
+
+def inlined(function: Function) -> Function:
+    """An `inner` function that is small and sits in a hot loop."""
+    return inner(function, forceinline=True)
+
+
+def summing(function: Function) -> Function:
+    """An `inner` function whose float sums may be reordered, so that they vectorise."""
+    return inner(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _inner_type(function: Function, **options: Any) -> Any:
+    dispatcher = Dispatcher(function, InnerPipeline, no_cpython_wrapper=True, **options)
+    _INNER_DISPATCHERS.append(dispatcher)
+    return types.Dispatcher(dispatcher)
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and isinstance(started.data["dispatcher"], Dispatcher):
+            self.given = True
+            logging.getLogger("trustream").warning(
+                "Compiling trustream's kernels for this machine; later runs reuse them."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

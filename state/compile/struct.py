@@ -1,0 +1,199 @@
+"""Python objects whose fields kernels can use.
+
+A `Struct` reaches a kernel as one pointer to a table of its fields, however many arrays it holds.
+That keeps calls quick and argument lists short, and costs no reference counting. Python owns the
+arrays: it allocates and replaces them, and a kernel must not return a view of one.
+"""
+
+import copy
+import inspect
+import mmap
+from contextlib import suppress
+from typing import Any, ClassVar, Self, TypeVar, get_args, get_type_hints
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, models, register_model, unbox
+from numba.np.arrayobj import populate_array
+from numba.np.numpy_support import as_dtype
+from numpy.typing import NDArray
+
+from .fingerprint import fingerprint
+
+# Unsigned, so that indexing with them needs no check for negative values.
+Codes = NDArray[np.uint32]
+Values = NDArray[np.int32]
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.uint8]
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class Struct:
+    """Fields annotated `int`, `float`, a flat `NDArray[...]` or a `Struct` are seen by kernels.
+
+    Numbers start at zero and arrays empty. Kernels can set numbers and the arrays' elements.
+    """
+
+    _numba_type_: ClassVar["_StructType"]
+    _empty_arrays: ClassVar[dict[str, NDArray[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        fields: dict[str, tuple[int, Any]] = {}
+        for name, hint in get_type_hints(cls).items():
+            if (field_type := _field_type(hint)) is not None:
+                slot = 2 * len(fields)
+                fields[name] = slot, field_type
+                kind = _Number if hint in (int, float) else _Reference
+                setattr(cls, name, kind(name, slot, field_type))
+        cls._numba_type_ = _StructType(cls, fields)
+        cls._empty_arrays = {
+            name: np.empty(0, as_dtype(field_type.dtype))
+            for name, (_, field_type) in fields.items()
+            if isinstance(field_type, types.Array)
+        }
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        table = np.zeros(2 * len(cls._numba_type_.fields), np.int64)
+        vars(self).update(
+            _address=table.ctypes.data, _int64=table.data, _float64=table.view(np.float64).data
+        )
+        vars(self).update(cls._empty_arrays)
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        for name in (vars(self).keys() | self._numba_type_.fields) - {"_address", *_VIEWS}:
+            setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
+        return twin
+
+    def grow(self, length: int, *names: str, fill: float = 0) -> None:
+        """Lengthen the named arrays, keeping what they hold."""
+        for name in names:
+            old = getattr(self, name)
+            new = np.full(length, fill, old.dtype) if fill else np.zeros(length, old.dtype)
+            new[: len(old)] = old
+            setattr(self, name, new)
+
+    def allocate(self, length: int, *names: str) -> None:
+        """Replace the named arrays with zeros."""
+        for name in names:
+            setattr(self, name, np.zeros(length, getattr(self, name).dtype))
+
+
+def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
+    """An array that takes memory only as it is written to."""
+    pages = mmap.mmap(-1, max(1, length * np.dtype(dtype).itemsize), access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # Only some systems have huge pages.
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype, length)
+
+
+_CLASSES: dict[str, type] = {}
+_VIEWS = ("_int64", "_float64")
+
+
+def _field_type(hint: Any) -> Any:
+    if hint in (int, float):
+        return types.int64 if hint is int else types.float64
+    if getattr(hint, "__name__", "") in ("ndarray", "NDArray") and get_args(hint):
+        dtype = get_args(hint)[-1]
+        return types.Array(from_dtype(np.dtype((get_args(dtype) or [dtype])[0])), 1, "C")
+    return getattr(hint, "_numba_type_", None)
+
+
+class _Number:
+    def __init__(self, name: str, slot: int, field_type: Any) -> None:
+        self.slot, self.view = slot, f"_{field_type.name}"
+
+    def __get__(self, struct: Struct | None, owner: Any = None) -> Any:
+        return self if struct is None else struct.__dict__[self.view][self.slot]
+
+    def __set__(self, struct: Struct, value: float) -> None:
+        struct.__dict__[self.view][self.slot] = value
+
+
+class _Reference:
+    """Having no `__get__`, it leaves reading to the instance's dictionary."""
+
+    def __init__(self, name: str, slot: int, field_type: Any) -> None:
+        self.name, self.slot = name, slot
+        self.dtype = as_dtype(field_type.dtype) if isinstance(field_type, types.Array) else None
+
+    def __set__(self, struct: Struct, value: Any) -> None:
+        fields = vars(struct)
+        if self.dtype is not None:
+            if value.dtype != self.dtype or not value.flags.c_contiguous:
+                raise TypeError(f"{self.name} must be a contiguous {self.dtype} array")
+            fields["_int64"][self.slot] = value.ctypes.data
+            fields["_int64"][self.slot + 1] = len(value)
+        else:
+            fields["_int64"][self.slot] = value._address
+        fields[self.name] = value
+
+
+class _StructType(types.Type):  # type: ignore[misc]
+    def __init__(self, python_class: type, fields: dict[str, tuple[int, Any]]) -> None:
+        # A kernel may be compiled for a class that its own file does not import.
+        source = fingerprint(inspect.getfile(python_class))
+        super().__init__(f"{python_class.__module__}.{python_class.__name__}.{source}")
+        self.fields, _CLASSES[self.name] = fields, python_class
+
+    @property
+    def python_class(self) -> type:
+        """Not an attribute, since the kernel cache pickles types and outlives classes."""
+        return _CLASSES[self.name]
+
+
+register_model(_StructType)(models.OpaqueModel)
+
+
+@infer_getattr
+class _StructAttributes(AttributeTemplate):  # type: ignore[misc]
+    key = _StructType
+
+    def generic_resolve(self, struct_type: _StructType, name: str) -> Any:
+        return struct_type.fields[name][1] if name in struct_type.fields else None
+
+
+def _slot(builder: Any, table: Any, slot: int, value_type: Any) -> Any:
+    words = builder.bitcast(table, ir.IntType(64).as_pointer())
+    return builder.bitcast(cgutils.gep_inbounds(builder, words, slot), value_type.as_pointer())
+
+
+def _get_field(context: Any, builder: Any, struct_type: _StructType, table: Any, name: str) -> Any:
+    slot, field_type = struct_type.fields[name]
+    if not isinstance(field_type, types.Array):
+        return builder.load(_slot(builder, table, slot, context.get_value_type(field_type)))
+    element = context.get_data_type(field_type.dtype)
+    itemsize = context.get_constant(types.intp, context.get_abi_sizeof(element))
+    array = context.make_array(field_type)(context, builder)
+    data = builder.load(_slot(builder, table, slot, element.as_pointer()))
+    length = builder.load(_slot(builder, table, slot + 1, ir.IntType(64)))
+    return populate_array(array, data, [length], [itemsize], itemsize, meminfo=None)._getvalue()
+
+
+def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    slot, field_type = signature.args[0].fields[name]
+    if not isinstance(field_type, types.Number):
+        raise TypeError(f"a kernel cannot replace {name}")
+    value = context.cast(builder, args[1], signature.args[1], field_type)
+    builder.store(value, _slot(builder, args[0], slot, value.type))
+
+
+def _unbox(struct_type: _StructType, struct: Any, unboxer: Any) -> Any:
+    address = unboxer.pyapi.object_getattr_string(struct, "_address")
+    table = unboxer.pyapi.long_as_voidptr(address)
+    unboxer.pyapi.decref(address)
+    return NativeValue(table)
+
+
+lower_getattr_generic(_StructType)(_get_field)
+lower_setattr_generic(_StructType)(_set_field)
+unbox(_StructType)(_unbox)

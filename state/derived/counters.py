@@ -1,0 +1,162 @@
+"""Per-(producer, item) correct/total counters, and trust pooled from them (equations 3 to 5).
+
+A rating moves its user's mean, and with it the counters of every item that the user rated. Those
+items are only marked stale; an item is counted again when a prediction needs it.
+"""
+
+from ..adjacency import Lists, others_of, values_of
+from ..compile.jit import inlined, inner, kernel
+from ..compile.struct import Codes, Floats, Ints, Struct, Values
+from ..pairs import Pairs
+from ..settings import TIE, UNIT
+from .closeness import Buckets, count_all_near, count_near
+
+_STALE = -1
+# Counting a whole item costs about as much as counting this many of its producers singly.
+_WHOLE_ITEM = 24
+_TOTAL_SHIFT = 32
+
+
+class Counters(Struct):
+    """`correct` runs parallel to the items' lists; `total` is an item's other raters."""
+
+    ratings: Pairs
+    reach: float
+    """Two deviations, in hundredths, agree when they are less than this apart."""
+    correct: Values
+    counted_at: Ints
+    """Where the item's list started when it was counted, or stale."""
+    wanted: Values
+    """Counters asked of the item since it went stale."""
+
+    seen: int
+    retired_seen: int
+    stamp: int
+    marks: Ints
+    """By user: the `stamp` of the last pass that dealt with them."""
+    pooled: Ints
+    """By user: total and correct, summed together in the high and low half of one number."""
+    deviations: Floats
+    buckets: Buckets
+
+    def __init__(self, ratings: Pairs, epsilon: float) -> None:
+        self.ratings, self.reach, self.buckets = ratings, (epsilon - TIE) * UNIT, Buckets()
+
+    def fit(self) -> None:
+        users, items = len(self.ratings.by_left.size), len(self.ratings.by_right.size)
+        self.allocate(users, "marks", "pooled", "deviations")
+        self.buckets.fit(users)
+        self.grow(items, "counted_at", fill=_STALE)
+        self.grow(items, "wanted")
+
+    def correct_of(self, item: int) -> Values:
+        """correct(p, item) for each rater p, in the order of the item's list."""
+        refresh(self, item)
+        return self.correct[self.ratings.by_right.span(item)]
+
+    def reset(self) -> None:
+        """Follow the items' lists to new arrays."""
+        self.allocate(len(self.ratings.by_right.other), "correct")
+        self.counted_at.fill(_STALE)
+        self.seen, self.retired_seen = self.ratings.listed, self.ratings.retired_listed
+
+
+@inner
+def mark_stale(counters: Counters) -> None:
+    """Mark the items of every user whose ratings have changed. O(those users' ratings)."""
+    log = counters.ratings.log
+    counters.stamp += 1
+    for entry in range(counters.seen, log.length):
+        _mark_entry(counters, entry)
+    for place in range(counters.retired_seen, log.retired_length):
+        _mark_entry(counters, int(log.retired[place]))
+    counters.seen, counters.retired_seen = log.length, log.retired_length
+
+
+@inner
+def _mark_entry(counters: Counters, entry: int) -> None:
+    ratings, counted_at, wanted = counters.ratings, counters.counted_at, counters.wanted
+    user = ratings.log.left[entry]
+    counted_at[ratings.log.right[entry]] = _STALE
+    if counters.marks[user] != counters.stamp:
+        counters.marks[user] = counters.stamp
+        items = others_of(ratings.by_left, user)
+        for k in range(len(items)):
+            counted_at[items[k]], wanted[items[k]] = _STALE, 0
+
+
+@inner
+def deviations_of(by_user: Lists, by_item: Lists, item: int, deviations: Floats) -> Floats:
+    """d(p, i) = r(p, i) - m(p) for each rater of the item, written to the start of `deviations`."""
+    raters, values, mean = others_of(by_item, item), values_of(by_item, item), by_user.mean
+    for k in range(len(raters)):
+        deviations[k] = values[k] - mean[raters[k]]
+    return deviations[: len(raters)]
+
+
+@inlined
+def _correct_of(counters: Counters, item: int) -> Values:
+    by_item = counters.ratings.by_right
+    return counters.correct[by_item.start[item] : by_item.start[item] + by_item.size[item]]
+
+
+@inner
+def _count(counters: Counters, item: int) -> None:
+    by_user, by_item = counters.ratings.by_left, counters.ratings.by_right
+    deviations = deviations_of(by_user, by_item, item, counters.deviations)
+    count_all_near(deviations, counters.reach, _correct_of(counters, item), counters.buckets)
+    counters.counted_at[item] = by_item.start[item]
+
+
+@kernel
+def refresh(counters: Counters, item: int) -> None:
+    mark_stale(counters)
+    if counters.counted_at[item] != counters.ratings.by_right.start[item]:
+        _count(counters, item)
+
+
+@inlined
+def correct_counts(counters: Counters, item: int) -> Values:
+    """`Counters.correct_of` for kernels."""
+    refresh(counters, item)
+    return _correct_of(counters, item)
+
+
+@kernel
+def pool_trust(
+    counters: Counters, producers: Codes, items: Codes, overlaps: Values, trust: Floats
+) -> None:
+    """Fill `trust` with each producer's sum(correct) / sum(total) over those of `items` they rated.
+
+    `overlaps` says how many of the producers rated each item. O(the items' ratings).
+    """
+    mark_stale(counters)
+    by_user, by_item = counters.ratings.by_left, counters.ratings.by_right
+    pooled, marks, counted_at = counters.pooled, counters.marks, counters.counted_at
+    counters.stamp += 1
+    stamp = counters.stamp
+    for k in range(len(producers)):
+        pooled[producers[k]], marks[producers[k]] = 0, stamp
+
+    for k in range(len(items)):
+        item = items[k]
+        raters = others_of(by_item, item)
+        total = (len(raters) - 1) << _TOTAL_SHIFT
+        if counted_at[item] != by_item.start[item]:
+            counters.wanted[item] += overlaps[k]
+            if counters.wanted[item] < min(len(raters) // 2, _WHOLE_ITEM):
+                deviations = deviations_of(by_user, by_item, item, counters.deviations)
+                for place in range(len(raters)):
+                    if marks[raters[place]] == stamp:
+                        near = count_near(deviations, deviations[place], counters.reach)
+                        pooled[raters[place]] += total + near
+                continue
+            _count(counters, item)
+        # Adding to every rater, producer or not, is quicker than telling them apart.
+        correct = _correct_of(counters, item)
+        for place in range(len(raters)):
+            pooled[raters[place]] += total + int(correct[place])
+
+    for k in range(len(producers)):
+        both = pooled[producers[k]]
+        trust[k] = (both & ((1 << _TOTAL_SHIFT) - 1)) / max(both >> _TOTAL_SHIFT, 1)

@@ -1,0 +1,287 @@
+"""Running co-rating sums, a row at a time: one user against all users, or one item against all.
+
+In a row `ids[slot]` is a partner, and `sums_at(sums, slot)` the sums over the ratings that the two
+share, which may be none. Rows are sparse; one that is a third full becomes dense, with a slot for
+every code. "Across" is the other side: the items of a user's row, the users of an item's.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from ..adjacency import Lists, copy, entries_of, others_of, total_size, values_of
+from ..compile.jit import inlined, inner
+from ..compile.prefetch import prefetch
+from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values, reserved
+from ..log import PairLog
+from ..pairs import Pairs
+from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
+
+ABSENT = -(2**31)
+# A dense row up to this long is fetched whole before it is updated here and there.
+_PREFETCHED_SLOTS = 2048
+
+
+class RowCache(Struct):
+    """Rows in a ring of fixed size, where the newest overwrite the oldest.
+
+    A row remembers how much of the log and its journal it has seen, and adds or subtracts only the
+    rest when it is next opened. One that was overwritten is built again from the lists.
+    """
+
+    ratings: Pairs
+    own: Lists
+    across: Lists
+    log: PairLog
+    owns_left: int
+
+    ring: Ints
+    ring_ids: Codes
+    """The same memory: a sparse row is its ids, two to a word, and then its sums."""
+    head: int
+    """Words handed out so far. A row's place counts the same way, and wraps around the ring."""
+    place: Ints
+    length: Values
+    capacity: Values
+    is_dense: Flags
+    step: Values
+    seen: Codes
+    retired_seen: Codes
+    rent: Ints
+    """Work spent on doing without the row."""
+    demand: Values
+    """How many times a batch under way asks for the row."""
+
+    spare_ids: Codes
+    spare_words: Ints
+    """Room for the longest row, used while one is built or outgrows its place."""
+    picked: Ints
+    picked_means: Floats
+    """Work space for the sums and means of chosen partners."""
+    position: Ints
+    base: int
+    opened: int
+    """`position[partner] - base` is the partner's slot in the sparse row last opened."""
+    opened_dense: int
+    every_id: Codes
+    probe: Values
+    """By across code; ABSENT between calls."""
+
+    frozen: int
+    """Set while the log holds entries that will be taken back, which no cached row may see."""
+    hits: int
+    misses: int
+
+    def __init__(self, ratings: Pairs, owns_left: bool, budget_bytes: int) -> None:
+        self.ratings, self.log, self.owns_left = ratings, ratings.log, owns_left
+        self.ring = reserved(budget_bytes // 8, np.int64)
+        self.ring_ids = self.ring.view(np.uint32)
+        self.reset()
+
+    def reset(self) -> None:
+        sides = self.ratings.by_left, self.ratings.by_right
+        self.own, self.across = sides if self.owns_left else sides[::-1]
+        self.place.fill(-1)
+        self.head, self.opened = 0, -1
+
+    def fit(self) -> None:
+        owners = len(self.own.size)
+        if owners > len(self.place):
+            self.place[self.is_dense > 0] = -1
+            self.every_id = np.arange(owners, dtype=np.uint32)
+        self.grow(owners, "length", "capacity", "is_dense", "step", "seen", "retired_seen")
+        self.grow(owners, "rent", "demand")
+        self.grow(owners, "place", "position", fill=-1)
+        self.grow(len(self.across.size), "probe", fill=ABSENT)
+        self.allocate(owners, "spare_ids", "picked_means")
+        self.allocate(WIDE * owners, "spare_words", "picked")
+
+    @contextmanager
+    def expecting(self, owners: Codes) -> Iterator[None]:
+        """Say whose rows a batch will want, so that those which pay are built at once."""
+        np.add.at(self.demand, owners, np.int32(1))
+        try:
+            yield
+        finally:
+            self.demand[owners] = 0
+
+    @property
+    def bytes_used(self) -> int:
+        return 8 * min(self.head, len(self.ring))
+
+
+@inlined
+def is_cached(rows: RowCache, owner: int) -> bool:
+    return bool(rows.place[owner] >= max(0, rows.head - len(rows.ring)))
+
+
+@inlined
+def _ring_row(rows: RowCache, owner: int) -> tuple[Codes, Ints]:
+    start, capacity = rows.place[owner] % len(rows.ring), rows.capacity[owner]
+    if rows.is_dense[owner]:
+        return rows.every_id, rows.ring[start:]
+    return rows.ring_ids[2 * start : 2 * start + capacity], rows.ring[start + (capacity + 1) // 2 :]
+
+
+@inlined
+def slot_of(rows: RowCache, partner: int) -> int:
+    """The partner's slot in the row last opened, or a negative number."""
+    return partner if rows.opened_dense else int(rows.position[partner] - rows.base)
+
+
+@inner
+def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
+    """The owner's current row, itself among the partners; valid until another is opened.
+
+    Costs the row's length, the owner's list, and one step for each co-rating that is new to it.
+    """
+    own, across, log = rows.own, rows.across, rows.log
+    step = step_for(rows.ratings, own.size[owner])
+    retirements = log.retired_length - rows.retired_seen[owner]
+    cached = is_cached(rows, owner) and rows.step[owner] in (0, step)
+    if cached and retirements:
+        cached = retirements < total_size(across, others_of(own, owner))
+    rows.hits += cached
+    rows.misses += not cached
+    codes = len(rows.every_id)
+    if not (cached or rows.frozen) and total_size(across, others_of(own, owner)) > 2 * codes:
+        # It is likely to be dense, and it is quicker to start it so.
+        cached, retirements = _admit(rows, owner, 0, step, True), 0
+        rows.seen[owner] = 0
+
+    ids, words, length, seen = rows.spare_ids, rows.spare_words, 0, 0
+    in_ring = cached and not rows.frozen
+    if cached:
+        length, seen, step = int(rows.length[owner]), int(rows.seen[owner]), int(rows.step[owner])
+        ids, words = _ring_row(rows, owner)
+        if rows.frozen:
+            ids, words = _to_spare(rows, ids[:length], words, step)
+    position, reciprocal = rows.position, reciprocal_of(step)
+    rows.opened_dense = dense = cached and rows.is_dense[owner] > 0
+    if not dense and (not cached or rows.opened != owner):
+        rows.base += len(position)
+        base = rows.base
+        for slot in range(length):
+            position[ids[slot]] = base + slot
+            prefetch(words, words_for(step) * slot)
+    if dense and seen < log.length and own.reach <= _PREFETCHED_SLOTS:
+        for word in range(0, words_for(step) * own.reach, 8):
+            prefetch(words, word)
+    base = rows.base
+    if cached and retirements:
+        _subtract_retired(rows, owner, words, reciprocal)
+
+    links, link_values = others_of(own, owner), values_of(own, owner)
+    link_entries, last_entry = entries_of(own, owner), across.last_entry
+    partners, values, entries = across.other, across.value, across.entry
+    for k in range(len(links) if seen < log.length else 0):
+        link = links[k]
+        if last_entry[link] < seen:
+            continue
+        x, first = int(link_values[k]), across.start[link]
+        # A co-rating is new if either of its two ratings is.
+        since = seen if link_entries[k] < seen else 0
+        if dense and not since:
+            _add_list(words, reciprocal, x, others_of(across, link), values_of(across, link))
+            continue
+        for place in range(first + across.size[link] - 1, first - 1, -1):
+            at = np.uint64(place)
+            if entries[at] < since:
+                break
+            slot = int(partners[at]) if dense else position[partners[at]] - base
+            if slot < 0:
+                if length == len(ids):
+                    ids, words = _to_spare(rows, ids, words, step)
+                    in_ring = False
+                slot, length = length, length + 1
+                ids[slot], position[partners[at]] = partners[at], base + slot
+                for word in range(words_for(step)):
+                    words[words_for(step) * slot + word] = 0
+            accumulate(words, reciprocal, slot, 1, x, int(values[at]))
+
+    if not dense:
+        rows.opened = -1
+    if not rows.frozen and (in_ring or _admit(rows, owner, length, step, 3 * length > codes)):
+        if not rows.is_dense[owner]:
+            rows.length[owner], rows.opened = length, owner
+        rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
+    return ids[: own.reach if dense else length], (words, step)
+
+
+@inner
+def _add_list(words: Ints, reciprocal: int, x: int, partners: Codes, values: Values) -> None:
+    for k in range(len(partners)):
+        accumulate(words, reciprocal, partners[k], 1, x, values[k])
+
+
+@inner
+def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes, Ints]:
+    copy(ids, rows.spare_ids)
+    copy(words[: words_for(step) * len(ids)], rows.spare_words)
+    return rows.spare_ids, rows.spare_words
+
+
+@inner
+def _admit(rows: RowCache, owner: int, length: int, step: int, dense: bool) -> bool:
+    """Copy the spare row into the ring, with room to grow: more if it has outgrown a place."""
+    ring, width = len(rows.ring), words_for(step)
+    capacity = length + (length if is_cached(rows, owner) else length // 8) + 16
+    capacity = len(rows.every_id) if dense else capacity
+    needed = width * capacity + (0 if dense else (capacity + 1) // 2)
+    rows.place[owner] = -1
+    if needed > ring:
+        return False
+    if rows.head % ring + needed > ring:
+        rows.head += ring - rows.head % ring
+    rows.place[owner], rows.capacity[owner], rows.length[owner] = rows.head, capacity, capacity
+    rows.is_dense[owner], rows.step[owner] = dense, step
+    rows.head += needed
+
+    ids, words = _ring_row(rows, owner)
+    spare_ids, spare_words = rows.spare_ids, rows.spare_words
+    if dense:
+        for word in range(needed):
+            words[word] = 0
+        for slot in range(length):
+            copy(spare_words[width * slot : width * (slot + 1)], words[width * spare_ids[slot] :])
+    else:
+        copy(spare_ids[:length], ids)
+        copy(spare_words[: width * length], words)
+    return True
+
+
+@inner
+def _subtract_retired(rows: RowCache, owner: int, words: Ints, reciprocal: int) -> None:
+    """Take out the co-ratings that the row has counted and that have lost a rating since."""
+    own, across, log, probe = rows.own, rows.across, rows.log, rows.probe
+    owner_of, link_of = (log.left, log.right) if rows.owns_left else (log.right, log.left)
+    seen = rows.seen[owner]
+    retired = log.retired[rows.retired_seen[owner] : log.retired_length]
+
+    # The probe gets the owner's ratings as the row last saw them.
+    links = others_of(own, owner)
+    for k in range(len(links)):
+        if entries_of(own, owner)[k] < seen:
+            probe[links[k]] = values_of(own, owner)[k]
+    for entry in retired:
+        if entry < seen and owner_of[entry] == owner:
+            link, x = link_of[entry], int(log.value[entry])
+            probe[link] = x
+            partners, values = others_of(across, link), values_of(across, link)
+            entries = entries_of(across, link)
+            for k in range(len(partners)):
+                if entries[k] < seen:
+                    slot = slot_of(rows, partners[k])
+                    accumulate(words, reciprocal, slot, -1, x, int(values[k]))
+
+    for entry in retired:
+        x = int(probe[link_of[entry]])
+        if entry < seen and x != ABSENT:
+            slot = slot_of(rows, owner_of[entry])
+            accumulate(words, reciprocal, slot, -1, x, int(log.value[entry]))
+
+    for link in links:
+        probe[link] = ABSENT
+    for entry in retired:
+        probe[link_of[entry]] = ABSENT

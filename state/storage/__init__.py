@@ -1,0 +1,1 @@
+"""Keeping a state in a folder."""

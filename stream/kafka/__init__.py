@@ -1,0 +1,1 @@
+"""Reaching Kafka: settings, clients and the producer."""

@@ -1,0 +1,1 @@
+"""From a record's bytes to a mapping, and from a mapping to events."""

@@ -1,0 +1,1 @@
+"""Made-up streams for demos, tests and benchmarks."""

@@ -1,0 +1,60 @@
+"""The repository's own rules: the docs' examples run, their links hold, and imports go one way."""
+
+import ast
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = ["stream", "state", "methods", "consumers", "cli"]
+
+
+def examples_in(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*filter(examples_in, PAGES)], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    subprocess.run([sys.executable, "-c", "\n".join(examples_in(page))], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_hold(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_in(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_imports_only_those_below_it(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    for path in (ROOT / layer).rglob("*.py"):
+        package = path.relative_to(ROOT).parts[:-1]
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = package[: len(package) - node.level + 1]
+                assert [*base, *(node.module or "").split(".")][0] in allowed, (path, node.lineno)
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                assert not any(name.startswith("trustream") for name in names), (path, node.lineno)
+
+
+def test_kernels_run_as_plain_python():
+    program = """
+import trustream
+model = trustream.Recommender(method="itbcf-cb")
+print(model.predict_then_learn(list("aabbbca"), list("xyxyzzz"), [4, 2, 5, 2, 5, 4, 1])[-1])
+"""
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"4.0\n"

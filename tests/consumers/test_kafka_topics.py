@@ -1,0 +1,165 @@
+"""What may happen to a topic, to the reader and to the store while a state follows."""
+
+import os
+import signal
+
+import pytest
+from kafka import TopicPartition
+
+from tests.support.following import following, held, rating, ratings
+from tests.support.serving import until
+from trustream.consumers.kafka import reader, reader_process
+from trustream.consumers.kafka.messages import Bookmark, Job, Moved, Progress
+from trustream.consumers.kafka.positions import CannotFollowError, TopicView, place
+from trustream.stream.events import Rating
+from trustream.stream.kafka.settings import KafkaSettings
+from trustream.stream.values import Scale
+
+
+def test_a_missing_topic_is_awaited_and_not_created(broker, tmp_path):
+    with following(tmp_path, broker.address, "made-later") as follower:
+        assert "does not exist" in until(lambda: follower.status().waiting)
+        assert not follower.caught_up
+        assert "made-later" not in broker.admin.list_topics()
+        broker.write(broker.topic(name="made-later"), ratings(2))
+        assert len(follower.reach(2)) == 2
+        assert follower.caught_up
+        broker.admin.delete_topics(["made-later"])
+        until(lambda: "does not exist" in (follower.status().waiting or ""))
+        assert "made-later" not in broker.admin.list_topics()
+
+
+def test_added_partitions_are_read_from_their_start(broker, tmp_path):
+    topic = broker.topic()
+    broker.write(topic, ratings(2))
+    with following(tmp_path, broker.address, topic) as follower:
+        follower.reach(2)
+        broker.admin.create_partitions({topic: 2})
+        broker.admin.wait_for_topics([topic])
+        broker.write(topic, ratings(3, "y"), partition=1)
+        assert len(follower.reach(2, 3)) == 5
+
+
+def test_stored_positions_reach_the_group(broker, tmp_path):
+    topic = broker.topic(2)
+    broker.write(topic, ratings(3), partition=1)
+    with following(tmp_path, broker.address, topic):
+        until(lambda: broker.group_offsets(topic, topic) == {0: 0, 1: 3})
+
+
+def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tmp_path):
+    topic = broker.topic()
+    broker.write(topic, ratings(5))
+    with following(tmp_path, broker.address, topic) as follower:
+        follower.reach(5)
+        # Held still, the reader wakes to a topic in which its position is valid again.
+        process = follower._reader._process
+        process.send_signal(signal.SIGSTOP)
+        broker.recreate(topic)
+        broker.write(topic, ratings(8, "y"))
+        process.send_signal(signal.SIGCONT)
+        assert "is a different one" in follower.stopped()
+        assert len(held(follower.model)) == 5
+        with pytest.raises(OSError, match="is a different one"):
+            follower.publish([Rating("a", "x", 3)])
+    with following(tmp_path, broker.address, topic) as follower:
+        assert "--switch-topic" in follower.stopped()
+    with following(tmp_path, broker.address, topic, switch_topic=True) as follower:
+        assert len(follower.reach(8)) == 13
+    with following(tmp_path, broker.address, broker.topic()) as follower:
+        assert f"a different one from {topic}" in follower.stopped()
+
+
+def test_a_state_that_has_read_nothing_may_change_its_topic(broker, tmp_path):
+    for topic in (broker.topic(), broker.topic()):
+        with following(tmp_path, broker.address, topic) as follower:
+            until(lambda: follower.caught_up or follower.failure)
+            assert follower.failure is None
+
+
+def test_a_log_that_ends_before_our_position_is_a_different_topic():
+    view = TopicView(None, first={0: 0}, committed_end={0: 3}, end={0: 3})
+    with pytest.raises(CannotFollowError, match="read up to 5 but ends at 3"):
+        place(Bookmark("ratings", None, {0: 5}), view, KafkaSettings("127.0.0.1"))
+
+
+def test_retention_passing_our_position_stops_until_the_gap_is_skipped(broker, tmp_path, caplog):
+    topic, old, new = broker.topic(), tmp_path / "old", tmp_path / "new"
+    broker.write(topic, ratings(3))
+    with following(old, broker.address, topic) as follower:
+        follower.reach(3)
+    broker.write(topic, ratings(9, "y"))
+    broker.admin.delete_records({TopicPartition(topic, 0): 10})
+    with following(old, broker.address, topic) as follower:
+        assert "gap of 7 unread records" in follower.stopped()
+        assert "up to offset 3 and now starts at 10" in follower.failure
+        assert "--skip-gap" in follower.failure
+    with following(old, broker.address, topic, skip_gap=True) as follower:
+        assert len(follower.reach(12)) == 5
+        assert follower.status().skipped == 7
+    with following(new, broker.address, topic) as follower:
+        assert len(follower.reach(12)) == 2
+        assert follower.status().started_at == {0: 10}
+        assert "partition 0 starts at offset 10" in caplog.text
+
+
+def test_retention_passing_a_running_follower_stops_it(broker, tmp_path):
+    topic = broker.topic()
+    with following(tmp_path, broker.address, topic) as follower:
+        until(lambda: follower.caught_up)
+        # Without the lock the follower applies nothing, and the reader soon blocks on its pipe.
+        with follower.model.lock:
+            broker.write(
+                topic, [rating("a", f"{n:0250}") for n in range(15_000)], batch_size=500_000
+            )
+            broker.admin.delete_records({TopicPartition(topic, 0): 15_000})
+        assert "now starts at 15000" in follower.stopped()
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_frozen_reader_is_replaced(broker, tmp_path, monkeypatch, caplog, blow):
+    topic = broker.topic()
+    broker.write(topic, ratings(2))
+    with following(tmp_path, broker.address, topic) as follower:
+        follower.reach(2)
+        monkeypatch.setattr(reader_process, "SILENCE_SECONDS", 2)
+        follower._reader._process.send_signal(blow)
+        until(lambda: "the reader process ended" in caplog.text)
+        monkeypatch.undo()
+        broker.write(topic, ratings(2, "y"))
+        assert len(follower.reach(4)) == 4
+        pid = follower._reader._process.pid
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+
+
+def test_a_partition_that_gives_nothing_although_it_is_behind_is_a_stall(broker, monkeypatch):
+    topic = broker.topic(2)
+    broker.write(topic, ratings(2), partition=1)
+    monkeypatch.setattr(reader, "STALL_SECONDS", 0.5)
+
+    def hear(message):
+        assert isinstance(message, Moved) or not message.caught_up
+        if isinstance(message, Progress):
+            stalling._consumer.pause(TopicPartition(topic, 1))
+
+    stalling = reader.Reader(
+        Job(KafkaSettings(broker.address, topic), Scale(1, 5), Bookmark()), hear
+    )
+    with (
+        stalling._admin,
+        stalling._consumer,
+        pytest.raises(OSError, match="1 has stalled at offset 0"),
+    ):
+        stalling.run()
+
+
+def test_an_error_while_applying_is_a_failure_and_moves_no_position(broker, tmp_path):
+    topic = broker.topic()
+    with following(tmp_path, broker.address, topic) as follower:
+        follower._before_ingest = lambda events: 1 / 0
+        broker.write(topic, ratings(2))
+        assert "ZeroDivisionError" in follower.stopped()
+        assert not follower.caught_up
+    with following(tmp_path, broker.address, topic) as follower:
+        assert len(follower.reach(2)) == 2

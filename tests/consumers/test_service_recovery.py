@@ -1,0 +1,171 @@
+"""A service without Kafka is killed, stopped, starved of disk and copied."""
+
+import random
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from tests.conftest import unavailable
+from tests.support.serving import Served, as_json, rating_events, until
+from trustream import Recommender
+from trustream.state.storage.database import FILE_NAME
+from trustream.stream.synthetic.generator import generate
+
+EVENTS = rating_events(generate(4_000, users=80, items=200).ratings)
+PAIRS = [(str(user), str(3 * user)) for user in range(1, 30)]
+
+
+def assert_answers_as_a_model_of(events, served, pairs=PAIRS):
+    model = Recommender()
+    model.apply(events)
+    assert served.get("/v1/status")["ratings"] == model.counts().ratings
+    for user, item in pairs:
+        expected = as_json(model.estimate(user, item))
+        assert served.get("/v1/predict", user=user, item=item) == pytest.approx(expected, abs=1e-9)
+
+
+def stored_pairs(folder):
+    return {(event.user, event.item) for event in Recommender.load(folder).current_ratings()}
+
+
+def pairs_of(events):
+    return {(event["user"], event["item"]) for event in events}
+
+
+def is_in_a_file(text, folder):
+    return any(text.encode() in file.read_bytes() for file in folder.iterdir())
+
+
+def test_kill_9_loses_nothing_acknowledged_and_splits_no_batch(tmp_path):
+    batches = [EVENTS[start : start + 10] for start in range(0, len(EVENTS), 10)]
+    acknowledged, chance = set(), random.Random(1)
+
+    def post(number):
+        try:
+            served.post(batches[number])
+        except httpx.TransportError:
+            return
+        acknowledged.add(number)
+
+    for goal in (20, 120, 220, len(batches)):
+        with Served(tmp_path) as served, ThreadPoolExecutor(4) as pool:
+            posts = pool.map(post, sorted(set(range(len(batches))) - acknowledged))
+            until(lambda goal=goal: len(acknowledged) >= goal)
+            time.sleep(chance.random() / 100)
+            served.kill()
+            list(posts)
+        stored = stored_pairs(tmp_path)
+        for number, batch in enumerate(batches):
+            assert len(pairs_of(batch) & stored) in ((10,) if number in acknowledged else (0, 10))
+    with Served(tmp_path) as served:
+        assert_answers_as_a_model_of(EVENTS, served)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_it_cleanly_and_the_scale_is_kept(tmp_path, number):
+    with Served(tmp_path, "--scale", 0, 10) as served:
+        served.process.send_signal(number)
+        assert served.wait_exit() == 0
+        assert served.log_records()[-1]["message"] == "stored and stopped"
+    assert Recommender.load(tmp_path).scale == (0, 10)
+
+
+def test_a_second_writer_and_a_taken_port_are_refused_in_one_line(tmp_path):
+    with Served(tmp_path / "state") as first:
+        same_port = [tmp_path / "other", "--port", urlsplit(first.url).port]
+        for arguments, words in [([first.state], str(first.state)), (same_port, "--port")]:
+            with Served(*arguments, wait=False) as second:
+                assert second.wait_exit() == 1
+                (line,) = second.log().splitlines()
+                assert words in line
+        assert first.post(EVENTS[0]) == {"accepted": 1}
+
+
+def test_a_full_disk_fails_posts_and_health_until_there_is_room(tmp_path):
+    if not hasattr(resource, "prlimit"):
+        unavailable("only Linux can limit the file size of a running process")
+    with Served(tmp_path) as served:
+        served.post(EVENTS[:1_000])
+        usual = resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (4_096, usual[1]))
+        for events in (EVENTS[1_000:2_000], EVENTS[2_000:]):
+            response = served.client.post("/v1/events", json=events)
+            assert response.status_code == 503
+        assert served.client.get("/healthz").status_code == 503
+        assert served.client.get("/readyz").status_code == 503
+        status = served.get("/v1/status")
+        assert status["problem"] == response.json()["error"]
+        assert status["ratings"] == 2_000
+        assert stored_pairs(tmp_path) == pairs_of(EVENTS[:1_000])
+
+        resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, usual)
+        until(lambda: served.client.get("/healthz").is_success)
+        served.post(EVENTS[1_000:])
+    with Served(tmp_path) as served:
+        assert_answers_as_a_model_of(EVENTS, served)
+
+
+def test_a_backup_taken_during_posts_starts_a_new_service(tmp_path):
+    with Served(tmp_path / "state") as served:
+        served.post(EVENTS[:1_000])
+        command = ["backup", "--state", served.state, tmp_path / "copy"]
+        copying, sent = subprocess.Popen([sys.executable, "-m", "trustream", *command]), 1_000
+        while copying.poll() is None:
+            sent += served.post(EVENTS[sent : sent + 10])["accepted"]
+        assert copying.returncode == 0
+    with Served(tmp_path / "copy") as copy:
+        count = copy.get("/v1/status")["ratings"]
+        assert 1_000 <= count <= sent
+        assert_answers_as_a_model_of(EVENTS[:count], copy)
+
+
+def test_a_forgotten_user_is_in_no_answer_and_no_file(tmp_path):
+    def ratings(user, **by_item):
+        return [
+            {"user": user, "item": i, "rating": r, "timestamp": 1e9} for i, r in by_item.items()
+        ]
+
+    own, other = ratings("a", x=5, y=1, w=3), ratings("the-only-neighbour", x=5, y=1, w=2, z=5)
+    with Served(tmp_path) as served:
+        served.post([*own, *other])
+        assert served.get("/v1/predict", user="a", item="z", method="user-cf")["support"] == 1
+        assert is_in_a_file("the-only-neighbour", tmp_path)
+        served.post({"type": "forget", "user": "the-only-neighbour"})
+        assert not is_in_a_file("the-only-neighbour", tmp_path)
+    assert "the-only-neighbour" not in served.log()
+    with Served(tmp_path) as served:
+        served.post(other)
+        assert_answers_as_a_model_of(own, served, [("a", "z"), ("the-only-neighbour", "x")])
+        assert not is_in_a_file("the-only-neighbour", tmp_path)
+
+
+def test_a_reader_only_delays_the_purge(tmp_path):
+    with Served(tmp_path) as served:
+        served.post({"user": "to-be-forgotten", "item": "x", "rating": 3})
+        with closing(sqlite3.connect(tmp_path / FILE_NAME)) as reader:
+            reader.execute("BEGIN").execute("SELECT * FROM sqlite_master").fetchall()
+            served.post({"type": "forget", "user": "to-be-forgotten"})
+        until(lambda: not is_in_a_file("to-be-forgotten", tmp_path), "the purge", patience=30)
+
+
+def test_posts_win_over_stored_ratings_that_are_dated_ahead(tmp_path):
+    model, local_time = Recommender(), time.time() + 8 * 3600
+    for user in ("changes", "deletes", "is-forgotten"):
+        model.learn_one(user, "x", 1, {"timestamp": local_time})
+    model.save(tmp_path)
+    with Served(tmp_path) as served:
+        served.post({"user": "changes", "item": "x", "rating": 5})
+        served.post({"type": "delete", "user": "deletes", "item": "x"})
+        served.post({"type": "forget", "user": "is-forgotten"})
+        assert served.get("/v1/status")["ratings"] == 1
+        assert served.get("/v1/history", user="changes")["items"][0]["rating"] == 5
+        assert not is_in_a_file("is-forgotten", tmp_path)

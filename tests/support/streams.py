@@ -1,0 +1,109 @@
+"""Random event streams for the exactness properties."""
+
+import random
+from dataclasses import dataclass
+
+from hypothesis import strategies as st
+
+from tests.oracles.paper import World
+from trustream import Recommender
+
+SCALES = {
+    (1, 5): [1, 2, 3, 4, 5],
+    (0, 1): [0, 1],
+    (0.5, 5): [0.5, 0.7, 2.5, 3.33, 4.5, 5],
+    (-10, 10): [-10, -2.41, 0, 0.01, 7, 10],
+    (0, 10_000): [0, 0.7, 1, 5_000, 9_999.99],
+}
+TAGS = ["drama", "Comedy", "space opera", "war"]
+WORDS = ["red", "planet", "night", "of", "return", "été"]
+
+
+@dataclass
+class Stream:
+    settings: dict
+    users: list
+    items: list
+    batches: list
+
+    def checkpoints(self):
+        """After each batch: the model that has taken the stream so far, and what should be left."""
+        model, taken = Recommender(**self.settings), []
+        for number, batch in enumerate(self.batches):
+            feed(model, batch, number)
+            taken += batch
+            yield model, World.after(taken)
+
+    def pairs(self):
+        return [(user, item) for user in [*self.users, "nobody"] for item in [*self.items, "none"]]
+
+
+def feed(model, events, way):
+    """Each way of taking ratings gets its turn."""
+    for event in events if way % 4 else []:
+        user, item, rating, time = map(event.get, ("user", "item", "rating", "timestamp"))
+        if rating is None:
+            model.apply([event])
+        elif way % 4 == 1:
+            model.learn_one(user, item, rating, {"timestamp": time})
+        elif way % 4 == 2:
+            model.learn_many([user], [item], [rating], [time])
+        else:
+            model.predict_then_learn([user], [item], [rating], [time])
+    if way % 4 == 0:
+        model.apply(events)
+
+
+def random_event(rng, users, items, values, step):
+    user, item = rng.choice(users), rng.choice(items)
+    event = rng.choices(
+        [
+            {"user": user, "item": item, "rating": rng.choice(values)},
+            {"type": "delete", "user": user, "item": item},
+            {"type": "forget", "user": user},
+            {
+                "type": "trust",
+                "user": user,
+                "trustee": rng.choice(users),
+                "value": rng.choice([0, 0.25, 0.6, 1, 1]),
+            },
+            {"type": "item", "item": item, "hidden": rng.random() < 0.3},
+            {"type": "item", "item": item, "tags": rng.sample(TAGS, rng.randrange(3))},
+            {"type": "item", "item": item, "title": " ".join(rng.choices(WORDS, k=3))},
+        ],
+        [70, 12, 2, 8, 2, 4, 2],
+    )[0]
+    if rng.random() < 0.85:
+        # Few distinct times, so that ties and late events are common.
+        event["timestamp"] = step * rng.randrange(12)
+    return event
+
+
+@st.composite
+def streams(draw):
+    """Every kind of event, with repeats, late events, other settings and tiny caches."""
+    scale = draw(st.sampled_from(list(SCALES)))
+    span = scale[1] - scale[0]
+    settings = {
+        "scale": scale,
+        "epsilon": draw(st.sampled_from([None, 0.1 * span, 0.25 * span])),
+        "item_threshold": draw(st.sampled_from([0.8, 0.3, 1, 0, -0.5])),
+        "trust_threshold": draw(st.sampled_from([0.1, 0.5, 0])),
+        "min_overlap": draw(st.sampled_from([2, 1, 3])),
+        "cache_mb": draw(st.sampled_from([0.005, 0.01, 0, 1])),
+        "similarity": draw(st.sampled_from(["pearson", "cosine"])),
+        "horizon": draw(st.sampled_from([2, 1, 3])),
+        "paths": draw(st.sampled_from(["compose", "most-confident"])),
+    }
+    users = [f"u{number}" for number in range(draw(st.integers(2, 8)))]
+    items = [f"i{number}" for number in range(draw(st.integers(2, 7)))]
+    step = draw(st.sampled_from([1, 15, 40_000, 500_000]))
+    rng = random.Random(draw(st.integers(0, 2**32)))
+    batches, taken = [], []
+    for _ in range(draw(st.integers(1, 8))):
+        size = rng.choice([1, 2, 5, 15, 40])
+        batch = [random_event(rng, users, items, SCALES[scale], step) for _ in range(size)]
+        batch += rng.sample(taken, min(len(taken), rng.randrange(3)))
+        batches.append(batch)
+        taken += batch
+    return Stream(settings, users, items, batches)
