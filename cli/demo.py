@@ -14,6 +14,7 @@ import msgspec
 import typer
 
 from . import options
+from .file_options import file_settings
 from .lists import print_list
 from .output import print_table, progress, say, working
 from .predict import print_explanation
@@ -38,6 +39,7 @@ REPORTS = 5
 
 
 def demo(
+    context: typer.Context,
     file: Annotated[
         str | None,
         typer.Argument(
@@ -53,9 +55,6 @@ def demo(
         bool | None,
         typer.Option("--stay/--exit", help="Keep serving until Ctrl-C. By default in a terminal."),
     ] = None,
-    columns: options.Columns = None,
-    date_format: options.DateFormat = None,
-    encoding: options.Encoding = None,
     scale: options.RatingScale = None,
     method: options.Method = None,
 ) -> None:
@@ -87,7 +86,7 @@ def demo(
                     "Generated data: no film or user is real",
                 )
             else:
-                reading = {"columns": columns, "date_format": date_format, "encoding": encoding}
+                reading = file_settings.of(context)
                 source = read_source(file, scale=scale, report=report, **reading)
                 label = Path(source.name).name or source.name
             listener = stack.enter_context(_listen(port))

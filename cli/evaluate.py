@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options
-from .model_options import with_model_options
+from .file_options import file_settings
+from .model_options import model_settings
 from .output import note, print_json, print_table, progress, say, working
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ def _flag(name: str, help: str, panel: str = "Protocols", **details: Any) -> Any
     return typer.Option(name, help=help, rich_help_panel=panel, **details)
 
 
-@with_model_options(without="method")
 def evaluate(
     context: typer.Context,
     file: options.SourceName,
@@ -94,12 +94,7 @@ def evaluate(
     shuffle: Annotated[
         bool, _flag("--shuffle/--no-shuffle", "Shuffle ratings that have no times.", "Data")
     ] = True,
-    columns: options.Columns = None,
-    date_format: options.DateFormat = None,
-    encoding: options.Encoding = None,
     scale: options.RatingScale = None,
-    *,
-    settings: dict[str, Any],
 ) -> None:
     """Measure the methods' accuracy on a file, beside biases, popularity and River's models.
 
@@ -123,7 +118,7 @@ def evaluate(
     plan = Plan(
         named or USUAL_PROTOCOLS,
         _names(methods),
-        settings,
+        model_settings.of(context),
         dict(map(parse_sweep, sweeps or ())),
         **options.given(seed=seed, repeats=repeats, test_share=test_share, n=n, relevant=relevant),
     )
@@ -134,7 +129,7 @@ def evaluate(
         from ..stream.files.reader import Options
         from ..stream.values import Scale
 
-        reading = Options(scale and Scale.of(scale), columns, date_format, encoding, tell)
+        reading = Options(scale and Scale.of(scale), report=tell, **file_settings.of(context))
         folds = plan.holds_out and test_share is None and not (sample or repeats)
         data, splits = read_inputs(file, test, reading, seed, shuffle, folds)
     data = replace(data, items=data.items if content else [], trust=data.trust if trust else [])

@@ -1,71 +1,88 @@
-"""The Kafka options that `serve` and `replay` share, gathered into one `KafkaSettings`."""
+"""The Kafka options that commands share, gathered into one `KafkaSettings`."""
 
 import os
-from functools import partial
-from inspect import Parameter
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from ..stream.kafka.settings import SASL_MECHANISMS, KafkaSettings
-from .groups import Decorator, grouped, member
-
-_option = partial(member, "Kafka")
-
-
-def _file(flag: str, text: str) -> Parameter:
-    return _option(flag, Path | None, None, text, exists=True, dir_okay=False)
+from .groups import OptionGroup
+from .options import option
 
 
-# By the field of KafkaSettings that each one fills.
-_CONNECTING = {
-    "servers": _option(
-        "--kafka", str | None, None, "Brokers, with commas between them.", metavar="HOST:PORT"
-    ),
-    "topic": _option("--topic", str, KafkaSettings.topic, "The topic of events.", metavar="NAME"),
-    "fields": _option(
-        "--field",
+def _option(flag: str, text: str, **details: Any) -> Any:
+    return option(flag, text, "Kafka", **details)
+
+
+def _file(flag: str, text: str) -> Any:
+    return _option(flag, text, exists=True, dir_okay=False)
+
+
+@OptionGroup
+def kafka_settings(
+    kafka: Annotated[
+        str | None, _option("--kafka", "Brokers, with commas between them.", metavar="HOST:PORT")
+    ] = None,
+    topic: Annotated[
+        str, _option("--topic", "The topic of events.", metavar="NAME")
+    ] = KafkaSettings.topic,
+    fields: Annotated[
         list[str] | None,
-        None,
-        "The topic's name for a field, as in user=userId. Repeat it for more.",
-        metavar="OURS=THEIRS",
-    ),
-    "tls": _option("--kafka-tls", bool, False, "Use TLS. --kafka-ca and --kafka-cert imply it."),
-    "ca_file": _file("--kafka-ca", "Trust these PEM certificates instead of the system's."),
-    "cert_file": _file("--kafka-cert", "This client's PEM certificate."),
-    "key_file": _file("--kafka-key", "The certificate's private key."),
-    "username": _option(
-        "--kafka-user", str | None, None, "Log in with the password in TRUSTREAM_KAFKA_PASSWORD."
-    ),
-    "sasl_mechanism": _option(
-        "--kafka-sasl", str, KafkaSettings.sasl_mechanism, f"One of {', '.join(SASL_MECHANISMS)}."
-    ),
-}
-_FOLLOWING = {
-    "group": _option(
-        "--group", str, KafkaSettings.group, "The consumer group that lag tools see.", metavar="ID"
-    ),
-    "skip_gap": _option(
-        "--skip-gap", bool, False, "Go on although retention has dropped unread records."
-    ),
-    "switch_topic": _option(
-        "--switch-topic",
-        bool,
-        False,
-        "If the topic is not the one this state has read, keep the state and read it whole.",
-    ),
-}
-
-
-def with_kafka_options(*, following: bool) -> Decorator:
-    """Turn a command's parameter `kafka: KafkaSettings | None` into the options that fill it."""
-    return grouped("kafka", _CONNECTING | _FOLLOWING if following else _CONNECTING, _settings)
-
-
-def _settings(fields: list[str] | None, **given: Any) -> KafkaSettings | None:
-    if given["servers"] is None:
+        _option(
+            "--field",
+            "The topic's name for a field, as in user=userId. Repeat it for more.",
+            metavar="OURS=THEIRS",
+        ),
+    ] = None,
+    tls: Annotated[
+        bool, _option("--kafka-tls", "Use TLS. --kafka-ca and --kafka-cert imply it.")
+    ] = False,
+    ca_file: Annotated[
+        Path | None, _file("--kafka-ca", "Trust these PEM certificates instead of the system's.")
+    ] = None,
+    cert_file: Annotated[
+        Path | None, _file("--kafka-cert", "This client's PEM certificate.")
+    ] = None,
+    key_file: Annotated[Path | None, _file("--kafka-key", "The certificate's private key.")] = None,
+    username: Annotated[
+        str | None, _option("--kafka-user", "Log in with the password in TRUSTREAM_KAFKA_PASSWORD.")
+    ] = None,
+    sasl_mechanism: Annotated[
+        str, _option("--kafka-sasl", f"One of {', '.join(SASL_MECHANISMS)}.")
+    ] = KafkaSettings.sasl_mechanism,
+) -> KafkaSettings | None:
+    if kafka is None:
         return None
-    # No option takes the password: other users of the machine can read a command line.
-    password = os.environ.get("TRUSTREAM_KAFKA_PASSWORD")
     pairs = (pair.partition("=") for pair in fields or ())
-    names = {ours: theirs for ours, _, theirs in pairs}
-    return KafkaSettings(fields=names, password=password, **given)
+    return KafkaSettings(
+        servers=kafka,
+        topic=topic,
+        fields={ours: theirs for ours, _, theirs in pairs},
+        tls=tls,
+        ca_file=ca_file,
+        cert_file=cert_file,
+        key_file=key_file,
+        username=username,
+        # No option takes the password: other users of the machine can read a command line.
+        password=os.environ.get("TRUSTREAM_KAFKA_PASSWORD"),
+        sasl_mechanism=sasl_mechanism,
+    )
+
+
+@OptionGroup
+def following_settings(
+    group: Annotated[
+        str, _option("--group", "The consumer group that lag tools see.", metavar="ID")
+    ] = KafkaSettings.group,
+    skip_gap: Annotated[
+        bool, _option("--skip-gap", "Go on although retention has dropped unread records.")
+    ] = False,
+    switch_topic: Annotated[
+        bool,
+        _option(
+            "--switch-topic",
+            "If the topic is not the one this state has read, keep the state and read it whole.",
+        ),
+    ] = False,
+) -> dict[str, Any]:
+    """The fields of `KafkaSettings` that only a reader of the topic needs."""
+    return {"group": group, "skip_gap": skip_gap, "switch_topic": switch_topic}

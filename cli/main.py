@@ -2,7 +2,8 @@
 
 import io
 import sys
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +11,11 @@ from .backup import backup
 from .demo import demo
 from .evaluate import evaluate
 from .export import export
+from .file_options import file_settings
+from .groups import OptionGroup, command_with
+from .kafka_options import following_settings, kafka_settings
 from .lists import recommend, similar, trending
+from .model_options import model_settings
 from .output import note
 from .predict import explain, predict
 from .rejects import rejects
@@ -33,19 +38,25 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
-app.command()(demo)
-app.command()(serve)
-app.command()(replay)
-app.command()(predict)
-app.command()(explain)
-app.command()(recommend)
-app.command()(similar)
-app.command()(trending)
-app.command()(status)
-app.command()(export)
-app.command()(evaluate)
-app.command()(backup)
-app.command()(rejects)
+
+
+def _add(command: Callable[..., None], *groups: OptionGroup[Any]) -> None:
+    app.command(cls=command_with(*groups))(command)
+
+
+_add(demo, file_settings)
+_add(serve, model_settings, kafka_settings, following_settings)
+_add(replay, file_settings, model_settings, kafka_settings)
+_add(predict)
+_add(explain)
+_add(recommend)
+_add(similar)
+_add(trending)
+_add(status)
+_add(export)
+_add(evaluate, file_settings, model_settings)
+_add(backup)
+_add(rejects)
 
 
 @app.callback(invoke_without_command=True)

@@ -87,26 +87,3 @@ SourceName = Annotated[
         help="A file, folder or zip; a data set such as ml-100k or ml-1m; - for standard input.",
     ),
 ]
-Columns = Annotated[
-    str | None,
-    option(
-        "--columns",
-        "What the columns hold, in order (user,item,-,rating,timestamp) "
-        "or by name (user=customer,item=sku,rating=stars).",
-        "File",
-        metavar="LIST",
-    ),
-]
-DateFormat = Annotated[
-    str | None,
-    option(
-        "--date-format",
-        "How times are written: a pattern such as %d/%m/%Y, or unix, or spreadsheet.",
-        "File",
-        metavar="FORMAT",
-    ),
-]
-Encoding = Annotated[
-    str | None,
-    option("--encoding", "The text's encoding, if not UTF-8.", "File", metavar="NAME"),
-]

@@ -11,8 +11,9 @@ import typer
 
 from ..stream.kafka.settings import KafkaSettings
 from . import options
-from .kafka_options import with_kafka_options
-from .model_options import with_model_options
+from .file_options import file_settings
+from .kafka_options import kafka_settings
+from .model_options import model_settings
 from .output import note, print_json, progress, say, working
 
 if TYPE_CHECKING:
@@ -27,14 +28,11 @@ Send = Callable[["Batch"], object]
 BATCH_SIZES = {"kafka": 20_000, "url": 10_000, "state": 500_000}
 
 
-@with_kafka_options(following=False)
-@with_model_options()
 def replay(
     context: typer.Context,
     file: options.SourceName,
     url: options.Url = None,
     state: options.StateFolder = None,
-    kafka: KafkaSettings | None = None,
     speed: Annotated[
         float | None,
         options.option("--speed", "Keep the gaps between events, X times faster.", metavar="X"),
@@ -44,12 +42,8 @@ def replay(
     ] = None,
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
-    columns: options.Columns = None,
-    date_format: options.DateFormat = None,
-    encoding: options.Encoding = None,
     scale: options.RatingScale = None,
-    *,
-    settings: dict[str, Any],
+    method: options.Method = None,
 ) -> None:
     """Send a file's events, in time order, to a state folder, a service or Kafka.
 
@@ -65,6 +59,8 @@ def replay(
     from ..stream.sources import read_source
 
     target = options.one_of(context, "state", "url", "kafka")
+    kafka = kafka_settings.of(context)
+    settings = options.given(method=method) | model_settings.of(context)
     if target != "state":
         for name in options.typed(context, *settings):
             context.fail(f"--{name.replace('_', '-')} needs --state; a service takes it in `serve`")
@@ -75,14 +71,7 @@ def replay(
 
     def read(scale: Bounds) -> "Source":
         with working(f"Reading {file}") as report:
-            return read_source(
-                file,
-                scale=scale,
-                columns=columns,
-                date_format=date_format,
-                encoding=encoding,
-                report=report,
-            )
+            return read_source(file, scale=scale, report=report, **file_settings.of(context))
 
     with ExitStack() as stack:
         if target == "state" and state is not None:

@@ -2,21 +2,22 @@
 
 import logging
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from ..stream.kafka.settings import KafkaSettings
+import typer
+
 from . import options
-from .kafka_options import with_kafka_options
-from .model_options import with_model_options
+from .kafka_options import following_settings, kafka_settings
+from .model_options import model_settings
 from .options import option
 
 log = logging.getLogger(__name__)
 
 
-@with_kafka_options(following=True)
-@with_model_options()
 def serve(
+    context: typer.Context,
     state: Annotated[
         Path, option("--state", "The folder that holds the model; made if missing.", metavar="DIR")
     ],
@@ -33,9 +34,7 @@ def serve(
         Literal["info", "warning", "error"], option("--log-level", "The least that is logged.")
     ] = "info",
     scale: options.RatingScale = None,
-    *,
-    settings: dict[str, Any],
-    kafka: KafkaSettings | None = None,
+    method: options.Method = None,
 ) -> None:
     """Run the service: take events over HTTP or from Kafka, and answer queries.
 
@@ -50,6 +49,9 @@ def serve(
     from ..consumers.service.logs import start_logging
     from ..consumers.service.signals import StopSignal
 
+    settings = options.given(method=method) | model_settings.of(context)
+    if kafka := kafka_settings.of(context):
+        kafka = replace(kafka, **following_settings.of(context))
     require_safe_exposure(host, api_key)
     stop = StopSignal()
     start_logging(log_format == "json" if log_format else not sys.stderr.isatty(), log_level)

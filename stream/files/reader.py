@@ -23,11 +23,11 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 @dataclass(frozen=True)
 class Options:
-    scale: Scale | None
-    columns: str | None
-    date_format: str | None
-    encoding: str | None
-    report: Callable[[str], None]
+    scale: Scale | None = None
+    columns: str | None = None
+    date_format: str | None = None
+    encoding: str | None = None
+    report: Callable[[str], None] = lambda _: None
 
 
 def read_file(file: File, name: str, options: Options) -> Source:
