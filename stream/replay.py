@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -12,16 +12,17 @@ from numpy.typing import NDArray
 
 from .events import Event
 from .source import Source
-from .table import Floats, RatingTable, Table
+from .table import Floats, InteractionTable, RatingTable, Table
 
 Batch = Sequence[Event | Table]
+AnyTable = TypeVar("AnyTable", RatingTable, InteractionTable)
 BATCH_SIZE = 10_000
 # A paced replay wakes at most this often, so that a high rate is not sent one event at a time.
 TICK = 0.005
 
 
-def in_time_order(table: RatingTable) -> RatingTable:
-    """The ratings stably sorted by time."""
+def in_time_order(table: AnyTable) -> AnyTable:
+    """The rows stably sorted by time."""
     times = _filled(table.timestamps)
     return replace(table, timestamps=times)[np.argsort(times, kind="stable")]
 
@@ -86,12 +87,19 @@ def _filled(times: Floats) -> Floats:
 
 
 def _timeline(source: Source) -> tuple[NDArray[np.int32], Floats]:
-    """The events' numbers in time order, and their times. Ratings are numbered before others."""
-    count = len(source.ratings)
+    """The events' numbers in time order, and their times.
+
+    Ratings are numbered first, then interactions, then the others.
+    """
+    times = np.concatenate([source.ratings.timestamps, source.interactions.timestamps])
+    numbers = np.arange(len(times), dtype=np.int32)
+    if source.is_interaction is not None:
+        numbers[np.argsort(source.is_interaction, kind="stable")] = numbers.copy()
+        times = times[numbers]
     positions = np.array([position for position, _ in source.others], np.intp)
     other_times = np.array([event.timestamp for _, event in source.others], np.float64)
-    numbers = np.insert(np.arange(count, dtype=np.int32), positions, np.arange(count, len(source)))
-    times = _filled(np.insert(source.ratings.timestamps, positions, other_times))
+    numbers = np.insert(numbers, positions, np.arange(len(numbers), len(source)))
+    times = _filled(np.insert(times, positions, other_times))
     if not (times[1:] < times[:-1]).any():
         return numbers, times
     numbers = numbers[np.argsort(times, kind="stable")]
@@ -112,16 +120,26 @@ def _due_times(times: Floats, speed: float | None, rate: float | None) -> Floats
 
 
 def _batch(source: Source, numbers: NDArray[Any], times: Floats) -> Batch:
-    """Runs of ratings as tables, with the other events between them."""
-    count = len(source.ratings)
-    parts: list[Event | RatingTable] = []
+    """Runs of ratings and of interactions as tables, with the other events between them."""
+    rows = len(source.ratings) + len(source.interactions)
+    parts: list[Event | Table] = []
     start = 0
-    for end in [*np.flatnonzero(numbers >= count).tolist(), len(numbers)]:
+    for end in [*np.flatnonzero(numbers >= rows).tolist(), len(numbers)]:
         if end > start:
-            parts.append(replace(source.ratings[numbers[start:end]], timestamps=times[start:end]))
+            parts += _tables(source, numbers[start:end], times[start:end])
         if end < len(numbers):
-            _, event = source.others[numbers[end] - count]
+            _, event = source.others[numbers[end] - rows]
             moment = None if math.isnan(times[end]) else float(times[end])
             parts.append(msgspec.structs.replace(event, timestamp=moment))
         start = end + 1
     return parts
+
+
+def _tables(source: Source, numbers: NDArray[Any], times: Floats) -> Iterator[Table]:
+    """No rating replaces an interaction, nor the reverse, so each kind can go as one table."""
+    rated = numbers < len(source.ratings)
+    if rated.any():
+        yield replace(source.ratings[numbers[rated]], timestamps=times[rated])
+    if not rated.all():
+        rows = numbers[~rated] - len(source.ratings)
+        yield replace(source.interactions[rows], timestamps=times[~rated])

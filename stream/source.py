@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .events import Event, Item, Trust
-from .table import RatingTable
+from .table import InteractionTable, RatingTable
 from .values import Scale
 
 
@@ -14,7 +17,11 @@ class Source:
     """In the order of the file."""
     scale: Scale
     others: list[tuple[int, Event]] = field(default_factory=list, repr=False)
-    """Every event that is not a rating, in order, with the number of ratings before it."""
+    """Every other event, in order, with the number of ratings and interactions before it."""
+    interactions: InteractionTable = field(default_factory=lambda: InteractionTable.of([], []))
+    """In the order of the file."""
+    is_interaction: NDArray[np.bool_] | None = field(default=None, repr=False)
+    """How the file mixes ratings and interactions, row by row. None puts the ratings first."""
 
     @property
     def items(self) -> list[Item]:
@@ -26,4 +33,4 @@ class Source:
 
     def __len__(self) -> int:
         """The number of events of every type."""
-        return len(self.ratings) + len(self.others)
+        return len(self.ratings) + len(self.interactions) + len(self.others)

@@ -1,10 +1,12 @@
 """Many events as columns: the form in which files, Kafka polls and batch calls carry them."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +22,17 @@ from .events import (
     to_action,
     to_repeats,
 )
-from .values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, shown, to_id, to_time
+from .values import (
+    EARLIEST_TIME,
+    INEXACT_FROM,
+    MAX_AHEAD,
+    MAX_ID_LENGTH,
+    TIME_UNITS,
+    Scale,
+    shown,
+    to_id,
+    to_time,
+)
 
 Floats = NDArray[np.float64]
 _STARTED = time.time()
@@ -42,18 +54,34 @@ class IdColumn:
         column = _as_column(ids, name)
         if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
             return cls._of_integers(column)
-        values = column.tolist() if isinstance(column, np.ndarray) else column
-        if not set(map(type, values)) <= {str, int}:
-            # True equals 1 and a list has no hash, so these cannot be checked once a value.
-            values = _each(values, lambda value: to_id(value, name))
-        code_of: dict[Any, int] = dict.fromkeys(values, 0)
-        names: dict[str, int] = {}
-        for value in code_of:
-            try:
-                code_of[value] = names.setdefault(to_id(value, name), len(names))
-            except ValueError as error:
-                raise ValueError(f"row {values.index(value)}: {error}") from None
-        return cls(np.fromiter(map(code_of.get, values), np.int32, len(values)), list(names))
+        if isinstance(column, np.ndarray) and column.dtype.kind == "f":
+            # As a Python float, a float32 would no longer show that it has lost digits.
+            exact = (np.abs(column) < INEXACT_FROM.get(column.itemsize, 0)) & (
+                column == np.rint(column)
+            )
+            if exact.all():
+                return cls._of_integers(column.astype(np.int64))
+            column = list(column)
+        return cls._of_values(column.tolist() if isinstance(column, np.ndarray) else column, name)
+
+    @classmethod
+    def _of_values(cls, values: list[Any], name: str) -> Self:
+        """Each value is looked up once, and only the distinct ones are checked."""
+        code_of: defaultdict[Any, int] = defaultdict(count().__next__)
+        with suppress(TypeError, ValueError):
+            codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+            distinct = list(code_of)
+            if _are_plain_ids(distinct):
+                return cls(codes, distinct)
+            # True equals 1, so a value of another type may hide behind a number.
+            if set(map(type, values)) <= {str, int}:
+                return cls._merging([to_id(value) for value in distinct])[codes]
+        return cls._merging(_each(values, lambda value: to_id(value, name)))
+
+    @classmethod
+    def _merging(cls, ids: list[str]) -> Self:
+        code_of: defaultdict[str, int] = defaultdict(count().__next__)
+        return cls(np.fromiter(map(code_of.__getitem__, ids), np.int32, len(ids)), list(code_of))
 
     @classmethod
     def _of_integers(cls, ids: NDArray[Any]) -> Self:
@@ -68,8 +96,8 @@ class IdColumn:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Rows) -> "IdColumn":
-        return IdColumn(self.codes[rows], self.names)
+    def __getitem__(self, rows: Rows) -> Self:
+        return type(self)(self.codes[rows], self.names)
 
     def __iter__(self) -> Iterator[str]:
         return map(self.names.__getitem__, self.codes.tolist())
@@ -169,6 +197,14 @@ class InteractionTable:
 Table = RatingTable | InteractionTable
 
 
+def _are_plain_ids(values: list[Any]) -> bool:
+    """Whether `to_id` would return each as it is."""
+    if set(map(type, values)) != {str} or not "".join(values).isascii():
+        return False
+    lengths = set(map(len, values))
+    return min(lengths) > 0 and max(lengths) <= MAX_ID_LENGTH
+
+
 def _times_or_none(timestamps: Floats) -> Iterator[float | None]:
     return (None if moment != moment else moment for moment in timestamps.tolist())
 
@@ -216,17 +252,15 @@ def python_rating(value: Any, scale: Scale) -> float:
     return scale.rating(int(value) if isinstance(value, bool | np.bool_) else value)
 
 
-def python_time(value: Any) -> float:
-    """A time from a Python caller, or NaN for none. Takes River's nanoseconds and numpy's times."""
+def python_time(value: Any, now: float | None = None) -> float:
+    """A time from a Python caller, or NaN for none. Takes numpy's times too."""
     if type(value) in (int, float) and 0 <= value <= _STARTED:
         return float(value)
     if value is None or (isinstance(value, float | np.datetime64 | datetime) and value != value):
         return np.nan
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
-    elif isinstance(value, int | np.integer) and 10**17 <= value < 2**63:
-        value = int(value) / 10**9
-    return to_time(value)
+    return to_time(value, now)
 
 
 def parse_python_events(events: Any, scale: Scale) -> list[Event]:
@@ -261,10 +295,24 @@ def time_column(timestamps: Any, rows: int) -> Floats:
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         seconds = (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     elif (seconds := _as_numbers(column, "iuf")) is not None:
-        seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)
-    if seconds is None or ((seconds > time.time() + DAY) | (seconds < EARLIEST_TIME)).any():
+        seconds = in_seconds(seconds)
+    if seconds is None or out_of_range(seconds, time.time()).any():
         seconds = _each(column, python_time)
     return np.ascontiguousarray(seconds, np.float64)
+
+
+def in_seconds(times: Floats) -> Floats:
+    """Unix times in any of the units that `to_time` takes."""
+    smallest, _ = TIME_UNITS[-1]
+    if not (times >= smallest).any():
+        return times
+    units = [per_second for _, per_second in TIME_UNITS]
+    return times / np.select([times >= size for size, _ in TIME_UNITS], units, 1.0)
+
+
+def out_of_range(seconds: Floats, now: float | Floats) -> NDArray[np.bool_]:
+    """Which of these times `to_time` refuses."""
+    return (seconds > now + MAX_AHEAD) | (seconds < EARLIEST_TIME)
 
 
 def _as_column(values: Any, name: str) -> NDArray[Any] | list[Any]:

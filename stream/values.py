@@ -12,9 +12,14 @@ MAX_ID_LENGTH = 256
 # Keeps sums of squared hundredths inside int64 for two million co-ratings of one pair.
 MAX_RATING = 10_000
 DAY = 86_400.0
-# As seconds this is the year 5138, and as milliseconds 1973.
-MILLISECONDS_FROM = 1e11
+MAX_AHEAD = 300.0
+"""The seconds by which a time may be ahead of the clock."""
+# From which size a number is in nanoseconds, microseconds or milliseconds, and how many of them
+# make a second. Each size is 1973 in its own unit, and the year 5138 in the next.
+TIME_UNITS = ((1e17, 1e9), (1e14, 1e6), (1e11, 1e3))
 EARLIEST_TIME = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
+# By a float's size in bytes, the whole number from which it cannot tell neighbours apart.
+INEXACT_FROM = {2: 2**11, 4: 2**24, 8: 2**53}
 
 shown = reprlib.repr
 
@@ -55,8 +60,9 @@ def to_id(value: Any, name: str = "id") -> str:
     if not isinstance(value, str):
         if isinstance(value, bool) or not isinstance(value, Real) or not _is_whole(value):
             raise ValueError(f"{name} must be text or a whole number, not {shown(value)}")
-        if not isinstance(value, Integral) and abs(float(value)) >= 2**53:
-            raise ValueError(f"{name} {value} has lost digits as a float; give it as text")
+        inexact_from = INEXACT_FROM.get(getattr(value, "itemsize", 8), INEXACT_FROM[8])
+        if not isinstance(value, Integral) and abs(float(value)) >= inexact_from:
+            raise ValueError(f"{name} {value:.0f} has lost digits as a float; give it as text")
         value = str(int(value) if isinstance(value, Integral) else math.floor(value))
     if not value:
         raise ValueError(f"{name} is empty")
@@ -74,9 +80,9 @@ def to_count(value: Any, name: str = "n") -> int:
 
 
 def to_time(value: Any, now: float | None = None) -> float:
-    """Unix seconds from seconds, milliseconds, ISO 8601 or a datetime (UTC where it has no zone).
+    """Unix seconds from seconds to nanoseconds, ISO 8601 or a datetime (UTC if it has no zone).
 
-    A time more than a day after `now`, by default the local clock, is refused.
+    A time more than `MAX_AHEAD` after `now`, by default the local clock, is refused.
     """
     if isinstance(value, str):
         value = _read_time_text(value)
@@ -85,10 +91,16 @@ def to_time(value: Any, now: float | None = None) -> float:
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     else:
         seconds = to_number(value, "timestamp")
-        if seconds >= MILLISECONDS_FROM:
-            seconds /= 1000
-    if seconds > (time.time() if now is None else now) + DAY:
-        raise ValueError(f"timestamp {shown(value)} is more than a day ahead")
+        for size, per_second in TIME_UNITS:
+            if seconds >= size:
+                seconds /= per_second
+                break
+    if seconds > (time.time() if now is None else now) + MAX_AHEAD:
+        written = value if isinstance(value, date) else shown(value)
+        raise ValueError(
+            f"timestamp {written} is more than {MAX_AHEAD / 60:g} minutes ahead; "
+            "the likely cause is a local time given without its time zone"
+        )
     if seconds < EARLIEST_TIME:
         raise ValueError(f"timestamp {shown(value)} is before 1900")
     return seconds
@@ -102,7 +114,7 @@ def _read_time_text(text: str) -> float | datetime:
             return datetime.fromisoformat(text)
         except ValueError:
             raise ValueError(
-                f"timestamp must be Unix seconds, milliseconds or ISO 8601, not {shown(text)}"
+                f"timestamp must be Unix time or ISO 8601, not {shown(text)}"
             ) from None
 
 

@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from ..events import Delete, Event, Rating, parse_event, parse_events
-from ..table import Floats, IdColumn, RatingTable, rating_column
-from ..values import DAY, EARLIEST_TIME, MILLISECONDS_FROM, Scale, to_id
+from ..table import Floats, IdColumn, RatingTable, in_seconds, out_of_range, rating_column
+from ..values import Scale, to_id
 
 MAX_NESTING = 32
 # Fewer ratings than this are quicker one by one than as columns.
@@ -152,9 +152,8 @@ def _tombstone(key: bytes | None, now: float | None) -> Delete:
 
 
 def _checked_table(plain: list[Any], scale: Scale, now: float | Floats) -> RatingTable:
-    times = np.array([rating.timestamp for rating in plain])
-    times = np.where(times >= MILLISECONDS_FROM, times / 1000, times)
-    if ((times > now + DAY) | (times < EARLIEST_TIME)).any():
+    times = in_seconds(np.array([rating.timestamp for rating in plain]))
+    if out_of_range(times, now).any():
         raise ValueError("a timestamp is out of range")
     with np.errstate(over="ignore"):
         ratings = rating_column(np.array([rating.rating for rating in plain]), scale)

@@ -217,7 +217,7 @@ def test_columns_and_times_in_every_form(column, time):
         ("user", 1e17, "lost digits"),
         ("item", "x" * 257, "longer than 256"),
         ("item", "\ud800", "not valid Unicode"),
-        ("timestamp", 4e9, "more than a day ahead"),
+        ("timestamp", 4e9, "minutes ahead"),
         ("timestamp", "yesterday", "ISO 8601"),
         ("timestamp", float("inf"), "finite number"),
     ],

@@ -14,7 +14,7 @@ from trustream.stream.records.decode import (
 )
 from trustream.stream.replay import each_event
 from trustream.stream.table import RatingTable
-from trustream.stream.values import DAY, Scale
+from trustream.stream.values import MAX_AHEAD, Scale
 
 SCALE, NOW = Scale(0.5, 5), 1_700_000_000
 GOOD = {"user": 7, "item": "x", "rating": 4, "timestamp": 881250949}
@@ -22,7 +22,21 @@ GOOD_EVENT = Rating("7", "x", 4, 881250949)
 
 values = st.one_of(
     st.sampled_from([None, True, "", "7", "007", "rating", "delete", "1998-01-01", "x" * 257, []]),
-    st.sampled_from([0.494, 0.495, 5.005, 2.675, NOW + DAY, NOW + DAY + 1, NOW * 1000, -3e9, 7.0]),
+    st.sampled_from(
+        [
+            0.494,
+            0.495,
+            5.005,
+            2.675,
+            NOW + MAX_AHEAD,
+            NOW + MAX_AHEAD + 1,
+            NOW * 1e3,
+            NOW * 1e6,
+            NOW * 1e9,
+            -3e9,
+            7.0,
+        ]
+    ),
     st.integers(),
     st.floats(),
     st.text(max_size=3),
