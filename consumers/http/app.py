@@ -14,7 +14,8 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.types import ASGIApp, Receive, Scope, Send
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ...stream.records.decode import decode_body, has_more_events
+from ...stream.records.body import decode_body
+from ...stream.records.json_text import TooLargeError
 from ...stream.replay import size_of
 from ..service.queries import QUERIES, PredictQuery, Query, SessionQuery
 from ..service.service import Service
@@ -23,7 +24,7 @@ from .access import check_access
 from .errors import RefusedError, describe
 from .metrics import Metrics
 from .openapi import document
-from .replies import MAX_BATCH_EVENTS, MAX_BODY_BYTES, Accepted, Health, Samples
+from .replies import MAX_BODY_BYTES, Accepted, Health, Samples
 from .scheduler import Scheduler
 
 PREDICT_PATH = "/v1/predict"
@@ -142,9 +143,10 @@ class Application:
         now = self._service.arrival_time()
 
         def publish() -> Accepted:
-            if has_more_events(body, MAX_BATCH_EVENTS):
-                raise RefusedError(413, f"send at most {MAX_BATCH_EVENTS:,} events at once")
-            events = decode_body(body, self._service.model.scale, now)
+            try:
+                events = decode_body(body, self._service.model.scale, now)
+            except TooLargeError as error:
+                raise RefusedError(413, str(error)) from None
             if count := size_of(events):
                 self._service.publish(events, now)
             return Accepted(count)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...stream.events import Event
 from ...stream.kafka.settings import KafkaSettings
-from ...stream.table import RatingTable
+from ...stream.table import Table
 from ...stream.values import Scale
 
 Offsets = dict[int, int]
@@ -66,7 +66,7 @@ class Batch(Struct):
 
     partition: int
     records: int
-    events: list[Event | RatingTable]
+    events: list[Event | Table]
     bad: list[BadRecord]
 
 

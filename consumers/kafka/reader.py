@@ -8,6 +8,7 @@ from kafka import KafkaAdminClient, OffsetSpec, TopicPartition, errors
 
 from ...stream.kafka.client import connect
 from ...stream.records.decode import RecordDecoder, Records
+from ...stream.records.mapping import RecordMapping
 from .columns import ColumnConsumer
 from .messages import BadRecord, Batch, Job, Offsets, Progress, Trouble
 from .positions import CannotFollowError, TopicView, place
@@ -25,7 +26,7 @@ SAFE_PAUSE_SECONDS = 0.05
 class Reader:
     def __init__(self, job: Job, tell: Callable[[object], None]) -> None:
         self._settings, self._bookmark, self._tell = job.settings, job.bookmark, tell
-        self._decoder = RecordDecoder(job.scale, job.settings.fields)
+        self._decoder = RecordDecoder(job.scale, RecordMapping(dict(job.settings.fields)))
         self._admin = connect(KafkaAdminClient, job.settings)
         self._consumer = connect(
             ColumnConsumer,
@@ -89,7 +90,7 @@ class Reader:
         return True
 
     def _decode(self, partition: int, records: Records) -> Batch:
-        events, reasons = self._decoder.decode(records)
+        events, reasons, *_ = self._decoder.decode(records)
         bad = []
         for row, reason in reasons.items():
             content = records.values[row] or records.keys[row] or b""

@@ -1,26 +1,26 @@
-"""JSON from Kafka records and HTTP bodies to checked events.
+"""Kafka records to checked events."""
 
-Many plain ratings are checked at once, as columns. That path only ever accepts: whatever it
-cannot take goes through `parse_event`, so the verdicts do not depend on how records are batched.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 
-from ..events import Delete, Event, Rating, parse_event, parse_events
-from ..table import Floats, IdColumn, RatingTable, in_seconds, out_of_range, rating_column
+from ..events import RATING_ACTION, Delete, Event, parse_event
+from ..table import Table
 from ..values import Scale, to_id
+from .changes import MARKERS, Change, as_change, flattened
+from .formats import TOMBSTONE, DocumentReader
+from .items import item_fields
+from .mapper import Mapper
+from .mapping import RecordMapping
+from .registry import RegistrySettings
+from .rows import KEY, RowReader
+from .tables import TABLE_FROM, as_table, column_reader, gather_tables
 
-MAX_NESTING = 32
-# Fewer ratings than this are quicker one by one than as columns.
-TABLE_FROM = 24
-
-_JSON_ERRORS = (msgspec.MsgspecError, UnicodeError, RecursionError)
+MAX_NOTICES = 100
+# A tombstone comes right after its delete, but other partitions' records may be read in between.
+REMEMBERED_DELETES = 10_000
+_STRUCTURED_KEY = (b"{", b"\0")
 
 
 @dataclass
@@ -33,144 +33,133 @@ class Records:
     values: list[bytes | None] = field(default_factory=list)
 
 
-def _plain_rating(names: Mapping[str, str]) -> Any:
-    fields: list[Any] = [
-        ("user", str | int),
-        ("item", str | int),
-        ("rating", float),
-        ("timestamp", float, np.nan),
-        ("type", Literal["rating"], "rating"),
-    ]
-    # msgspec would skip an unknown field without checking it as the full parser does.
-    return msgspec.defstruct("Plain", fields, rename=names, forbid_unknown_fields=True, gc=False)
-
-
-_plain_ratings = msgspec.json.Decoder(list[_plain_rating({})])  # type: ignore[misc]
-_elements = msgspec.json.Decoder(list[msgspec.Raw])
-
-
-def has_more_events(body: bytes, limit: int) -> bool:
-    """Counts an array's elements without building them, which takes seconds for a full body."""
-    try:
-        return body.count(b"{") > limit and len(_elements.decode(body)) > limit
-    except _JSON_ERRORS:
-        return False
-
-
-def decode_body(body: bytes, scale: Scale, now: float) -> Sequence[Event | RatingTable]:
-    """One event or an array of them. The `ValueError` names the first bad event and its field."""
-    try:
-        if len(plain := _plain_ratings.decode(body)) >= TABLE_FROM:
-            return [_checked_table(plain, scale, now)]
-    except (*_JSON_ERRORS, ValueError):
-        pass
-    document = _read_json(body)
-    return parse_events(document if isinstance(document, list) else [document], scale, now)
+class Decoded(NamedTuple):
+    events: list[Event | Table]
+    rejected: dict[int, str]
+    """Why each bad record, by its row, gave no events."""
+    passed: int
+    """How many records were passed over: good ones that stand for no event."""
+    notices: list[str]
 
 
 class RecordDecoder:
-    """`names` holds the topic's name for each field that it names differently."""
+    """Raises `RegistryDownError` or `PermissionError` where a schema cannot be had for now."""
 
-    def __init__(self, scale: Scale, names: Mapping[str, str]) -> None:
-        self._scale, self._names = scale, names
-        self._decode_plain = msgspec.json.Decoder(_plain_rating(names)).decode
+    def __init__(
+        self,
+        scale: Scale,
+        mapping: RecordMapping | None = None,
+        registry: RegistrySettings | None = None,
+    ) -> None:
+        self._scale, self._mapping = scale, mapping or RecordMapping()
+        self.documents = DocumentReader(registry)
+        self._mapper = Mapper(self._mapping, self._notify)
+        self._rows = RowReader(scale, self._mapping, self._mapper, self._notify)
+        self._deleted_keys: dict[bytes | None, None] = {}
+        self._notices: dict[str, None] = {}
+        self._notices_given = 0
 
-    def decode(self, records: Records) -> tuple[list[Event | RatingTable], dict[int, str]]:
-        """The good records' events in order, and why each bad record, by its row, was rejected."""
-        if len(records.values) >= TABLE_FROM and (table := self._as_table(records)):
-            return [table], {}
+    def decode(self, records: Records) -> Decoded:
+        documents = self.documents.read_all(records.values)
+        if len(documents) >= TABLE_FROM and (table := self._as_table(documents, records)):
+            return Decoded([table], {}, 0, [])
         events: list[Event] = []
-        reasons = {}
-        for row, record in enumerate(zip(records.keys, records.values, records.times, strict=True)):
+        rejected, passed = {}, 0
+        for row, document in enumerate(documents):
             try:
-                events += self.decode_one(*record)
+                found = self._events(records.keys[row], document, records.times[row])
             except ValueError as error:
-                reasons[row] = str(error)
-        return list(_gather_ratings(events)), reasons
+                rejected[row] = str(error)
+            else:
+                events += found
+                passed += not found
+        notices = list(self._notices)[self._notices_given :]
+        self._notices_given = len(self._notices)
+        return Decoded(list(gather_tables(events)), rejected, passed, notices)
 
     def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> list[Event]:
         """All the events of a record, or a `ValueError` and none."""
+        return self._events(key, self.documents.read_all([value])[0], time_ms)
+
+    def _notify(self, message: str) -> None:
+        if len(self._notices) < MAX_NOTICES:
+            self._notices[message] = None
+
+    def _as_table(self, documents: list[Any], records: Records) -> Table | None:
+        theirs = column_reader(documents)
+        if theirs is None or min(records.times) < 0 or any(map(theirs, MARKERS)):
+            return None
+        if KEY in self._mapper.mentions or self._may_hold_rows(records.keys):
+            return None
+        column = self._mapper.columns(theirs, documents)
+        return column and as_table(column, self._scale, np.array(records.times) / 1000)
+
+    def _may_hold_rows(self, keys: list[bytes | None]) -> bool:
+        if self._mapper.is_plain:
+            return False
+        return any(key.startswith(_STRUCTURED_KEY) for key in keys if key)
+
+    def _events(self, key: bytes | None, document: Any, time_ms: int) -> list[Event]:
         now = time_ms / 1000 if time_ms >= 0 else None
-        if value is None:
-            return [_tombstone(key, now)]
-        document = _read_json(value)
-        if isinstance(document, list):
-            return parse_events(map(self._renamed, document), self._scale, now)
-        return [parse_event(self._renamed(document), self._scale, now)]
+        if isinstance(document, dict):
+            change = None if MARKERS.isdisjoint(document) else as_change(document)
+            if change is None and key and self._is_row(document, key):
+                change = flattened(document)
+            if change is None:
+                return self._mapped(document, key, now)
+            if change.operation == "delete":
+                self._remember_delete(key)
+            return self._rows.events(change, lambda: self.documents.read_key(key), now)
+        if isinstance(document, ValueError):
+            raise document
+        if document is TOMBSTONE:
+            return self._tombstone(key, now)
+        if not isinstance(document, list):
+            return self._mapped(document, key, now)
+        events: list[Event] = []
+        for position, element in enumerate(document):
+            try:
+                events += self._mapped(element, key, now)
+            except ValueError as error:
+                raise ValueError(f"event {position}: {error}") from None
+        return events
 
-    def _renamed(self, fields: Any) -> Any:
-        if not self._names or not isinstance(fields, dict):
-            return fields
-        return {name: value for name, value in fields.items() if name not in self._names} | {
-            ours: fields[theirs] for ours, theirs in self._names.items() if theirs in fields
-        }
+    def _is_row(self, document: dict[str, Any], key: bytes) -> bool:
+        return self._may_hold_rows([key]) and self._rows.names_its_row(
+            document, self.documents.read_key(key)
+        )
 
-    def _as_table(self, records: Records) -> RatingTable | None:
-        if min(records.times) < 0 or None in records.values:
-            return None
-        try:
-            plain = list(map(self._decode_plain, records.values))  # type: ignore[arg-type]
-            return _checked_table(plain, self._scale, np.array(records.times) / 1000)
-        except (*_JSON_ERRORS, ValueError):
-            return None
+    def _mapped(self, record: Any, key: bytes | None, now: float | None) -> list[Event]:
+        mapper = self._mapper
+        if not isinstance(record, dict) or (mapper.is_plain and not self._mapping.timezone):
+            return [parse_event(record, self._scale, now)]
+        if KEY in mapper.mentions:
+            record = record | {KEY: self.documents.read_key(key)}
+        if "payload" in mapper.mentions and "payload" not in record:
+            record = record | {"payload": record}  # The wrapper that the path expects is gone.
+        events = []
+        for fields in mapper.events(record):
+            if fields.get("type") == "item" and not mapper.is_ours(record):
+                fields = item_fields(fields, record, self._mapping, mapper)
+            events.append(mapper.parsed(fields, self._scale, now))
+        return events
 
+    def _remember_delete(self, key: bytes | None) -> None:
+        self._deleted_keys[key] = None
+        if len(self._deleted_keys) > REMEMBERED_DELETES:
+            del self._deleted_keys[next(iter(self._deleted_keys))]
 
-def _read_json(text: bytes) -> Any:
-    try:
-        document = msgspec.json.decode(text)
-        if text.count(b"{") + text.count(b"[") <= MAX_NESTING or _is_shallow(document):
-            return document
-    except RecursionError:
-        pass
-    except UnicodeError:
-        raise ValueError("the JSON is not valid UTF-8") from None
-    except msgspec.MsgspecError as error:
-        raise ValueError(f"not valid JSON: {error}") from None
-    raise ValueError(f"the JSON is nested more than {MAX_NESTING} deep")
-
-
-def _is_shallow(document: Any) -> bool:
-    level = [document] if isinstance(document, dict | list) else []
-    for _ in range(MAX_NESTING):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-            if isinstance(inner, dict | list)
-        ]
-    return not level
-
-
-def _tombstone(key: bytes | None, now: float | None) -> Delete:
-    try:
-        match _read_json(key or b""):
+    def _tombstone(self, key: bytes | None, now: float | None) -> list[Event]:
+        columns = self.documents.read_key(key)
+        match columns:
             case ["rating", user, item]:
-                return Delete(to_id(user, "user"), to_id(item, "item"), now)
-    except ValueError:
-        pass
-    raise ValueError('a tombstone whose key is not ["rating", user, item]')
-
-
-def _checked_table(plain: list[Any], scale: Scale, now: float | Floats) -> RatingTable:
-    times = in_seconds(np.array([rating.timestamp for rating in plain]))
-    if out_of_range(times, now).any():
-        raise ValueError("a timestamp is out of range")
-    with np.errstate(over="ignore"):
-        ratings = rating_column(np.array([rating.rating for rating in plain]), scale)
-    return RatingTable(*_id_columns(plain), ratings, np.where(np.isnan(times), now, times))
-
-
-def _gather_ratings(events: list[Event]) -> Iterator[Event | RatingTable]:
-    """Turn long runs of ratings into tables, which the model takes in much faster."""
-    for kind, group in groupby(events, type):
-        run: list[Any] = list(group)
-        if kind is Rating and len(run) >= TABLE_FROM:
-            times = np.array([rating.timestamp for rating in run], np.float64)
-            yield RatingTable(*_id_columns(run), np.array([rating.rating for rating in run]), times)
-        else:
-            yield from run
-
-
-def _id_columns(ratings: list[Any]) -> tuple[IdColumn, IdColumn]:
-    users, items = [rating.user for rating in ratings], [rating.item for rating in ratings]
-    return IdColumn.of(users), IdColumn.of(items)
+                return [Delete(to_id(user, "user"), to_id(item, "item"), now, action=RATING_ACTION)]
+        if not isinstance(columns, dict) and KEY not in self._mapper.mentions:
+            raise ValueError(
+                'a tombstone whose key is not ["rating", user, item]; if the key is an id, map it, '
+                f"as in --field item={KEY}"
+            )
+        if key in self._deleted_keys:
+            del self._deleted_keys[key]
+            return []
+        return self._rows.events(Change("delete", None, None), lambda: columns, now)

@@ -5,13 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trustream.stream.events import Rating, Trust, parse_events
-from trustream.stream.records.decode import (
-    MAX_NESTING,
-    TABLE_FROM,
-    RecordDecoder,
-    Records,
-    decode_body,
-)
+from trustream.stream.records.body import decode_body
+from trustream.stream.records.decode import RecordDecoder, Records
+from trustream.stream.records.json_text import MAX_NESTING
+from trustream.stream.records.mapping import RecordMapping
+from trustream.stream.records.tables import TABLE_FROM
 from trustream.stream.replay import each_event
 from trustream.stream.table import RatingTable
 from trustream.stream.values import MAX_AHEAD, Scale
@@ -56,9 +54,9 @@ def records(documents, time_ms=NOW * 1000):
 
 @given(nearly_good)
 def test_a_verdict_is_the_same_alone_among_plain_ratings_and_in_a_body(event):
-    decoder, crowd = RecordDecoder(SCALE, {}), [*[GOOD] * TABLE_FROM, event]
-    alone, reason = decoder.decode(records([event]))
-    together, reasons = decoder.decode(records(crowd))
+    decoder, crowd = RecordDecoder(SCALE), [*[GOOD] * TABLE_FROM, event]
+    alone, reason, *_ = decoder.decode(records([event]))
+    together, reasons, *_ = decoder.decode(records(crowd))
     assert list(each_event(together)) == [GOOD_EVENT] * TABLE_FROM + alone
     assert list(reasons.values()) == list(reason.values())
     body = json.dumps(crowd).encode()
@@ -72,16 +70,18 @@ def test_a_verdict_is_the_same_alone_among_plain_ratings_and_in_a_body(event):
 @pytest.mark.parametrize("extra", [{}, {"user": {"name": "unrelated"}}])
 def test_mapped_names_replace_ours_and_many_ratings_become_a_table(extra):
     theirs = {"userId": 7, "item": "x", "rating": 4, "at": 881250949} | extra
-    decoder = RecordDecoder(SCALE, {"user": "userId", "timestamp": "at"})
-    [table], _ = decoder.decode(records([theirs] * TABLE_FROM))
+    decoder = RecordDecoder(SCALE, RecordMapping({"user": "userId", "timestamp": "at"}))
+    [table], *_ = decoder.decode(records([theirs] * TABLE_FROM))
     assert isinstance(table, RatingTable)
     assert list(table) == [GOOD_EVENT] * TABLE_FROM
-    assert decoder.decode(records([GOOD])) == ([], {0: "user is missing"})
+    assert decoder.decode(records([GOOD])).rejected == {
+        0: "user is missing: the record has no userId"
+    }
 
 
 def test_a_record_with_no_time_leaves_the_time_open():
     untimed = records([{"user": "a", "item": "x", "rating": 1}] * TABLE_FROM, time_ms=-1)
-    events, _ = RecordDecoder(SCALE, {}).decode(untimed)
+    events, *_ = RecordDecoder(SCALE).decode(untimed)
     assert {event.timestamp for event in each_event(events)} == {None}
 
 
@@ -98,5 +98,5 @@ def test_nesting_is_limited_but_brackets_in_text_are_not():
 def test_a_name_may_serve_two_kinds_of_event():
     trust = {"type": "trust", "user": 7, "trustee": 8, "value": 0.5}
     events = [{"user": 7, "item": "x", "value": 4}, trust]
-    decoded, _ = RecordDecoder(SCALE, {"rating": "value"}).decode(records(events))
+    decoded, *_ = RecordDecoder(SCALE, RecordMapping({"rating": "value"})).decode(records(events))
     assert decoded == [Rating("7", "x", 4, NOW), Trust("7", "8", 0.5, NOW)]

@@ -1,0 +1,98 @@
+"""Changes to a table's rows, as Debezium reports them, whether flattened or not."""
+
+from typing import Any, NamedTuple
+
+from .formats import Typed
+from .json_text import read_json
+from .logical_types import scaled_decimal
+
+MARKERS = frozenset(("op", "__op", "__deleted"))
+"""A document with none of these is not a change, unless its key shows it to be a row."""
+_OPERATIONS = {
+    "r": "snapshot",
+    "c": "insert",
+    "u": "update",
+    "d": "delete",
+    "t": "truncate",
+    "m": "message",
+}
+# PostgreSQL leaves a long value out of an update that does not change it.
+_UNAVAILABLE = "__debezium_unavailable_value"
+_UNAVAILABLE_FORMS = (_UNAVAILABLE, [_UNAVAILABLE])
+
+Row = dict[str, Any]
+
+
+class Change(NamedTuple):
+    operation: str
+    """A value of `_OPERATIONS`, or `write` for a flattened row that does not say."""
+    before: Row | None
+    after: Row | None
+    made_at: float | None = None
+    """When the database made it."""
+    seen_at: float | None = None
+    """When the connector saw it. Unlike `made_at`, this differs within one transaction."""
+    is_typed: bool = False
+    table: str = "the table"
+    envelope: Row | None = None
+
+
+def as_change(document: Row) -> Change | None:
+    operation = document.get("op")
+    if operation in ("r", "c", "u", "d", "t", "m") and _is_envelope(document):
+        source = document.get("source")
+        source = source if isinstance(source, dict) else {}
+        is_typed = isinstance(document, Typed)
+        before = _row(document.get("before"), None, is_typed)
+        return Change(
+            _OPERATIONS[str(operation)],
+            before,
+            _row(document.get("after"), before, is_typed),
+            _seconds(source, ""),
+            _seconds(document, ""),
+            is_typed,
+            str(source.get("table") or "the table"),
+            document,
+        )
+    return flattened(document) if "__deleted" in document or "__op" in document else None
+
+
+def flattened(document: Row) -> Change:
+    """The row alone, to which the connector may have added fields that start with `__`."""
+    is_typed = isinstance(document, Typed)
+    columns = {name: value for name, value in document.items() if not name.startswith("__")}
+    row = _row(columns, None, is_typed)
+    operation = _OPERATIONS.get(str(document.get("__op")), "write")
+    if str(document.get("__deleted")).lower() == "true":
+        operation = "delete"
+    before, after = (row, None) if operation == "delete" else (None, row)
+    times = _seconds(document, "__source_"), _seconds(document, "__")
+    table = str(document.get("__table") or "the table")
+    return Change(operation, before, after, *times, is_typed, table, document)
+
+
+def _is_envelope(document: Row) -> bool:
+    return "after" in document or "before" in document or isinstance(document.get("source"), dict)
+
+
+def _row(given: Any, before: Row | None, is_typed: bool) -> Row | None:
+    if isinstance(given, str):
+        given = read_json(given.encode())  # MongoDB's documents come as text.
+    if not isinstance(given, dict):
+        return None
+    row: Row = given
+    values = row.values()
+    if _UNAVAILABLE in values or [_UNAVAILABLE] in values:
+        known = {name: value for name, value in row.items() if value not in _UNAVAILABLE_FORMS}
+        earlier = before or {}
+        row = {name: earlier[name] for name in row if earlier.get(name) is not None} | known
+    if not is_typed and dict in map(type, row.values()):
+        row = {name: scaled_decimal(value) for name, value in row.items()}
+    return row
+
+
+def _seconds(fields: Row, prefix: str) -> float | None:
+    for name, per_second in (("ts_us", 1e6), ("ts_ms", 1e3)):
+        if type(ticks := fields.get(prefix + name)) is int and 0 < ticks < 2**63:
+            return ticks / per_second
+    return None

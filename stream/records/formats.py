@@ -1,0 +1,165 @@
+"""A record's bytes to a document, whichever way they were written."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from .json_text import JSON_ERRORS, MAX_EVENT_BYTES, read_json, require_small
+from .logical_types import Convert, converter
+from .registry import Registry, RegistrySettings
+
+# A zero byte and the schema's number.
+FRAME_BYTES = 5
+MAX_CACHED_SCHEMAS = 1_000
+_WRAPPER_START = b'{"schema":'
+
+
+TOMBSTONE = object()
+
+
+class Typed(dict[str, Any]):
+    """A document whose times and decimals have been converted, by a schema that came with it."""
+
+
+class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
+    schema: msgspec.Raw
+    payload: msgspec.Raw
+
+
+_read_wrapped = msgspec.json.Decoder(_Wrapped).decode
+
+
+class DocumentReader:
+    """Reads JSON, Kafka Connect's wrapper around it, and what a schema registry has framed."""
+
+    def __init__(self, registry: RegistrySettings | None) -> None:
+        self._registry = Registry(registry) if registry else None
+        self._readers: dict[bytes, tuple[str, Callable[[bytes], Any]]] = {}
+        self._wrappers: list[tuple[bytes, Convert | None]] = []
+        """The last few wrappers' bytes up to their payload. The schema is most of a record."""
+        self._key: tuple[bytes | None, Any] = None, None
+        self.format = "JSON"
+        """That of the last document."""
+
+    def read_all(self, values: list[bytes | None]) -> list[Any]:
+        """For each value its document, `TOMBSTONE`, or the `ValueError` that says what is wrong."""
+        if (documents := _plain_documents(values)) is not None:
+            self.format = "JSON"
+            return documents
+        documents = []
+        for value in values:
+            try:
+                documents.append(TOMBSTONE if value is None else self.read(value))
+            except ValueError as error:
+                documents.append(error)
+        return documents
+
+    def read_key(self, key: bytes | None) -> Any:
+        """A key that is no document is text. The last one is kept, as a row asks for it often."""
+        if key != self._key[0]:
+            last_format = self.format
+            try:
+                data = key or b""
+                is_document = data.startswith((b"{", b"[", b'"', b"\0"))
+                self._key = key, self.read(data) if is_document else data.decode() or None
+            except ValueError:
+                self._key = key, None
+            self.format = last_format
+        return self._key[1]
+
+    def read(self, data: bytes) -> Any:
+        require_small(len(data), "a record")
+        if data.startswith(b"\0") and len(data) >= FRAME_BYTES:
+            return self._read_framed(data)
+        if data.startswith(_WRAPPER_START):
+            for start, convert in self._wrappers:
+                if data.startswith(start) and data.endswith(b"}"):
+                    try:
+                        return self._unwrapped(read_json(data[len(start) : -1]), convert)
+                    except ValueError:
+                        break
+        document, self.format = read_json(data), "JSON"
+        if is_wrapper(document):
+            convert = _converter_of(document["schema"])
+            self._remember_wrapper(data, convert)
+            return self._unwrapped(document["payload"], convert)
+        return document
+
+    def _unwrapped(self, payload: Any, convert: Convert | None) -> Any:
+        self.format = "JSON in Kafka Connect's wrapper"
+        if payload is None:
+            return TOMBSTONE
+        payload = convert(payload) if convert else payload
+        return Typed(payload) if isinstance(payload, dict) else payload
+
+    def _remember_wrapper(self, data: bytes, convert: Convert | None) -> None:
+        try:
+            start = b'%b%b,"payload":' % (_WRAPPER_START, bytes(_read_wrapped(data).schema))
+        except JSON_ERRORS:
+            return
+        self._wrappers = [(start, convert), *self._wrappers[:3]]
+
+    def _read_framed(self, data: bytes) -> Any:
+        frame, payload = data[:FRAME_BYTES], data[FRAME_BYTES:]
+        if self._registry is None:
+            self.format = "JSON in a registry's frame"
+            if not payload.lstrip().startswith((b"{", b"[")):
+                raise ValueError("this is Avro or Protobuf from a schema registry: pass --registry")
+            return read_json(payload)
+        if frame not in self._readers:
+            if len(self._readers) >= MAX_CACHED_SCHEMAS:
+                self._readers.clear()
+            self._readers[frame] = _reader_for(self._registry, int.from_bytes(frame))
+        self.format, read = self._readers[frame]
+        try:
+            document = read(payload)
+        except Exception as error:  # On broken bytes these libraries raise errors of any type.
+            cause = str(error)[:200] or "it ends too soon"
+            raise ValueError(f"not valid {self.format}: {cause}") from None
+        return Typed(document) if read is not read_json and type(document) is dict else document
+
+
+def _plain_documents(values: list[Any]) -> list[Any] | None:
+    """The usual case, without a round of questions for each record."""
+    if None in values or max(map(len, values), default=0) > MAX_EVENT_BYTES:
+        return None
+    if values and values[0].startswith(_WRAPPER_START):
+        return None
+    try:
+        documents = list(map(read_json, values))
+    except ValueError:
+        return None
+    return None if any(map(is_wrapper, documents)) else documents
+
+
+def is_wrapper(document: Any) -> bool:
+    return (
+        type(document) is dict
+        and len(document) == 2
+        and "payload" in document
+        and isinstance(document.get("schema", ""), dict | None)
+    )
+
+
+def _converter_of(schema: dict[str, Any] | None) -> Convert | None:
+    try:
+        return converter(schema or {})
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise ValueError("its schema is not one of Kafka Connect's") from None
+
+
+def _reader_for(registry: Registry, number: int) -> tuple[str, Callable[[bytes], Any]]:
+    schema, references = registry.schema(number)
+    if schema.kind == "JSON":
+        return f"JSON of schema {number}", read_json
+    if schema.kind == "PROTOBUF":
+        from .protobuf import protobuf_reader as make_reader
+    else:
+        from .avro import avro_reader as make_reader
+    try:
+        return f"{schema.kind.title()} of schema {number}", make_reader(schema.text, references)
+    except ConnectionError:
+        raise
+    except Exception as error:
+        raise ValueError(f"schema {number} cannot be used: {str(error)[:200]}") from None

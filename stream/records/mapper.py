@@ -1,0 +1,215 @@
+"""A topic's document to the fields of our events, by the topic's mapping."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from ..events import Event, parse_event
+from ..values import DAY, Scale, shown, to_time
+from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, RecordMapping
+from .paths import FieldPath
+from .tables import Column
+
+Fields = dict[str, Any]
+
+MAX_ELEMENTS = 10_000
+USUAL_ACTIONS = ("view", "click", "cart", "purchase", "like", "dislike", "rating")
+_DEFAULTED = ("type", "value")
+_NUMBERS = ("rating", "count", "value")
+# As seconds these fall on 1 January 1970. As days, they reach the year 2106.
+_DAY_DEFAULTED = ("type", "value")
+_NUMBERS = range(1, 50_000)
+
+
+class Mapper:
+    def __init__(self, mapping: RecordMapping, notify: Callable[[str], None]) -> None:
+        self._mapping, self._notify, self._zone = mapping, notify, mapping.zone()
+        self._paths = {ours: FieldPath(theirs) for ours, theirs in mapping.fields.items() if theirs}
+        self._skip_if = FieldPath(mapping.skip_if) if mapping.skip_if else None
+        self._each = FieldPath(mapping.each) if mapping.each else None
+        paths = [*self._paths.values(), self._skip_if, self._each]
+        self.mentions = {name for path in paths if path for name in path.mentions}
+        self.is_plain = mapping == RecordMapping(timezone=mapping.timezone)
+        """Whether the records are our own events."""
+
+        used = {path.text for path in self._paths.values()}
+        self._dropped = {
+            name for name in used if name not in FIELDS or name in ("id", "type", "rating")
+        }
+        self._dropped -= set(mapping.attributes or ()) - set(FIELDS)
+        self._dropped |= {ours for ours, theirs in mapping.fields.items() if not theirs}
+        self._constants = mapping.constants | ({"type": "item"} if mapping.is_for_items else {})
+        self._reads_id = "id" in mapping.fields or self.is_plain
+        self._names_action = "action" in mapping.fields or "action" in mapping.constants
+        self._actions = {
+            ours: ours for ours in (*USUAL_ACTIONS, *mapping.actions.values()) if ours
+        } | mapping.actions
+
+    def is_skipped(self, record: Fields) -> bool:
+        # JMESPath's truth, in which zero is true, would surprise anyone who has a column of flags.
+        return self._skip_if is not None and bool(self._skip_if.read(record))
+
+    def is_ours(self, record: Fields) -> bool:
+        """Whether it is an event of ours, in which a null leaves a detail as it is."""
+        return self.is_plain or record.get(self._mapping.fields.get("type", "type")) == "item"
+
+    def lacks(self, record: Fields, name: str) -> bool:
+        """Whether a mapped field is null only because the record says nothing about it."""
+        path = self._paths.get(name)
+        return path is not None and not path.is_in(record)
+
+    def split(self, record: Fields) -> list[Fields]:
+        """The record once for each element of its list, which stands in the list's place."""
+        elements = self._each.read(record) if self._each else None
+        if self._each is None or not isinstance(elements, list):
+            return [record]
+        if len(elements) > MAX_ELEMENTS:
+            raise ValueError(f"{self._each.text} has more than {MAX_ELEMENTS:,} elements")
+        steps = self._each.text.split(".")
+        return [_with_element(record, steps, element) for element in elements]
+
+    def events(self, record: Fields, is_row: bool = False) -> list[Fields]:
+        """The fields of each event in the record; none if it is passed over."""
+        if self._each is None:
+            fields = None if self.is_skipped(record) else self.fields(record, is_row)
+            return [] if fields is None else [fields]
+        found = []
+        for position, part in enumerate(self.split(record)):
+            if not self.is_skipped(part) and (fields := self.fields(part, is_row)) is not None:
+                if isinstance(fields.get("id"), str | int):
+                    fields["id"] = f"{fields['id']}#{position}"
+                found.append(fields)
+        return found
+
+    def parsed(self, fields: Fields, scale: Scale, now: float | None) -> Event:
+        """`parse_event`, with errors that name the topic's field where it is missing."""
+        try:
+            return parse_event(fields, scale, now)
+        except ValueError as error:
+            ours = str(error).partition(" ")[0]
+            if ours == "rating" and "rating" not in fields:
+                ours = "action"
+            if ours in self._paths and fields.get(ours) is None:
+                theirs = self._paths[ours].text
+                raise ValueError(f"{ours} is missing: the record has no {theirs}") from None
+            raise
+
+    def fields(self, record: Fields, is_row: bool) -> Fields | None:
+        """A database row's own `type` and `id` columns mean nothing to us."""
+        fields = record.copy()
+        for name in self._dropped:
+            fields.pop(name, None)
+        if is_row or (self._names_action and fields.get("type") not in KINDS):
+            fields.pop("type", None)
+        row_id = fields.pop("id", None) if is_row or not self._reads_id else None
+        for ours, path in self._paths.items():
+            fields[ours] = path.read(record)
+        if self._constants:
+            self._add_constants(fields, record)
+        if self._mapping.actions and not self._translate_action(fields):
+            return None
+        for name in () if self.is_plain else _DEFAULTED:
+            if fields.get(name, "") is None:
+                del fields[name]
+        if fields.get("timestamp", "") is None and self.lacks(record, "timestamp"):
+            self._notify(f"records with no {self._paths['timestamp'].text} take Kafka's time")
+        if not self._reads_id:
+            is_interaction = fields.get("action") is not None and fields.get("rating") is None
+            fields["id"] = fields.pop(EVENT_ID, row_id if is_interaction and not is_row else None)
+        if is_row or not self.is_plain:
+            self._read_numbers(fields)
+        if self._zone and "timestamp" in fields:
+            fields["timestamp"] = self.zoned(fields["timestamp"])
+        return fields
+
+    def _add_constants(self, fields: Fields, record: Fields) -> None:
+        fields.update(self._constants)
+        is_type_inferred = "type" not in self._mapping.constants and "type" in self._constants
+        if is_type_inferred and "user" in record:
+            # Our own events of every type, of which only the items' fields have other names.
+            fields["type"] = record.get("type")
+
+    def _translate_action(self, fields: Fields) -> bool:
+        """False if the record is to be passed over."""
+        field = "type" if fields.get("action") is None else "action"
+        if (theirs := fields.get(field)) is None or (field == "type" and field in self._constants):
+            return True
+        ours = self._actions.get(str(theirs), self._actions.get(OTHER_NAMES))
+        if ours is None:
+            self._notify(f"passing over events named {shown(theirs)}, which `actions` lacks")
+        if not ours:
+            return False
+        if ours in KINDS:
+            fields["type"], fields["action"] = ours, None
+        else:
+            fields["type"], fields["action"], fields["rating"] = "interaction", ours, None
+        return True
+
+    def _read_numbers(self, fields: Fields) -> None:
+        for name in _NUMBERS:
+            if type(value := fields.get(name)) is str:
+                with suppress(ValueError):
+                    fields[name] = float(value)
+
+    def zoned(self, moment: Any) -> Any:
+        """A time that names no zone, in the mapping's; anything else as it is."""
+        if isinstance(moment, str) and not moment.isdigit():
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(moment)
+        if isinstance(moment, datetime) and moment.tzinfo is None:
+            return moment.replace(tzinfo=self._zone or UTC)
+        return moment
+
+    def column_time(self, value: Any) -> Any:
+        """Without their schema, dates are counts of days, and clock times look like Unix time."""
+        if type(value) is not int:
+            return value
+        if value in _DAY_NUMBERS:
+            value = int(value * DAY) * 1000
+        if self._zone is None or value < 1e11:
+            return value
+        with suppress(OverflowError, OSError):
+            clock = datetime.fromtimestamp(to_time(value, float("inf")), UTC)
+            return clock.replace(tzinfo=self._zone)
+        return value
+
+    def columns(self, theirs: Column, records: list[Fields]) -> Column | None:
+        """What `events` gives, a column at once; None if this mapping is too rich for that."""
+        mapping = self._mapping
+        if self._each or self._skip_if or self._zone or mapping.actions or mapping.is_for_items:
+            return None
+
+        def column(name: str) -> list[Any] | None:
+            if name in self._constants:
+                return [self._constants[name]] * len(records)
+            if path := self._paths.get(name):
+                found = theirs(path.text) if path.is_name else list(map(path.read, records))
+                if found is None or None in found:
+                    raise ValueError(f"some records have no {path.text}")
+                return found
+            if name == "id" and not self._reads_id:
+                if (ids := column(EVENT_ID)) or column("rating"):
+                    return ids
+                if column("type"):
+                    raise ValueError("the id depends on the record")
+            values = None if name in self._dropped else theirs(name)
+            if name == "type" and self._names_action and values:
+                return values if any(map(KINDS.__contains__, values)) else None
+            return values
+
+        return column
+
+
+def _with_element(record: Fields, steps: list[str], element: Any) -> Fields:
+    part = _replaced(record, steps, element)
+    if isinstance(element, dict):
+        # A line's `id` is not the event's, and a record's own fields keep their names.
+        part = {name: value for name, value in element.items() if name != "id"} | part
+    return part
+
+
+def _replaced(record: Fields, steps: list[str], value: Any) -> Fields:
+    if (name := ".".join(steps)) in record:
+        return record | {name: value}
+    return record | {steps[0]: _replaced(record[steps[0]], steps[1:], value)}

@@ -1,0 +1,90 @@
+"""Where a value is in a record: a field's name, or else a JMESPath expression."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import jmespath
+from jmespath import functions, visitor
+from jmespath.exceptions import JMESPathError
+
+from ..values import shown
+from .logical_types import decimal_from
+
+MAX_PATH_LENGTH = 1_000
+DOTTED = re.compile(r"[\w@$-]+(\.[\w@$-]+)*")
+_SYNTAX = re.compile(r"""[][(){}|&=<>!`'"]""")
+_QUOTED_OPERAND = re.compile(r'[=!]=\s*"')
+_QUOTING = "text goes in single quotes, and numbers, true, false and null in backticks"
+
+
+class _Functions(functions.Functions):
+    @functions.signature({"types": []}, {"types": ["number"]})
+    def _func_decimal(self, value: Any, digits: int) -> Any:
+        """A Kafka Connect decimal whose record has no schema to give its scale."""
+        return decimal_from(value, int(digits))
+
+
+_evaluate = visitor.TreeInterpreter(visitor.Options(custom_functions=_Functions())).visit
+
+
+class FieldPath:
+    """A field that has the whole text as its name comes first, so `user-id` needs no quotes."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_PATH_LENGTH:
+            raise ValueError(f"a path may have {MAX_PATH_LENGTH:,} characters: {shown(text)}")
+        self.text = text
+        self.is_name = "." not in text and not _SYNTAX.search(text)
+        self._steps = [text] if self.is_name else text.split(".")
+        self._tree = None if self.is_name or DOTTED.fullmatch(text) else _parse(text)
+        self.mentions = set(_field_names(self._tree) if self._tree else self._steps)
+        """Every field that it names, at any depth."""
+
+    def read(self, record: dict[str, Any]) -> Any:
+        if self.is_name or self.text in record:
+            return record.get(self.text)
+        if self._tree:
+            try:
+                return _evaluate(self._tree, record)
+            except (ValueError, TypeError, ArithmeticError) as error:
+                raise ValueError(f"cannot work out {self.text}: {str(error)[:200]}") from None
+        return _follow(record, self._steps)
+
+    def is_in(self, record: dict[str, Any]) -> bool:
+        """Whether the record has what the path reads, if only as a null."""
+        if self._tree or self.text in record:
+            return self.text in record or not self.mentions.isdisjoint(record)
+        holder = _follow(record, self._steps[:-1])
+        return isinstance(holder, dict) and self._steps[-1] in holder
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _parse(text: str) -> Any:
+    try:
+        tree: Any = jmespath.compile(text).parsed
+    except (JMESPathError, RecursionError):
+        raise ValueError(f"{text} is not a field's name or JMESPath ({_QUOTING})") from None
+    # These are valid, but name fields, so the comparison would quietly be with null.
+    if _QUOTED_OPERAND.search(text) or {"true", "false", "null"} & set(_field_names(tree)):
+        raise ValueError(f"in {text}, {_QUOTING}")
+    for node in _nodes(tree):
+        if node["type"] == "function_expression" and node["value"] not in _Functions.FUNCTION_TABLE:
+            raise ValueError(f"in {text}, there is no function {node['value']}")
+    return tree
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+        for child in tree["children"]:
+            yield from _nodes(child)
+
+
+def _field_names(tree: dict[str, Any]) -> Iterator[str]:
+    return (node["value"] for node in _nodes(tree) if node["type"] == "field")
