@@ -18,8 +18,7 @@ USUAL_ACTIONS = ("view", "click", "cart", "purchase", "like", "dislike", "rating
 _DEFAULTED = ("type", "value")
 _NUMBERS = ("rating", "count", "value")
 # As seconds these fall on 1 January 1970. As days, they reach the year 2106.
-_DAY_DEFAULTED = ("type", "value")
-_NUMBERS = range(1, 50_000)
+_DAY_NUMBERS = range(1, 50_000)
 
 
 class Mapper:
