@@ -73,13 +73,17 @@ class RecordDecoder:
             else:
                 events += found
                 passed += not found
-        notices = list(self._notices)[self._notices_given :]
-        self._notices_given = len(self._notices)
-        return Decoded(list(gather_tables(events)), rejected, passed, notices)
+        return Decoded(list(gather_tables(events)), rejected, passed, self.new_notices())
 
     def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> list[Event]:
         """All the events of a record, or a `ValueError` and none."""
         return self._events(key, self.documents.read_all([value])[0], time_ms)
+
+    def new_notices(self) -> list[str]:
+        """Warnings about the topic, each of which is given once."""
+        notices = list(self._notices)[self._notices_given :]
+        self._notices_given = len(self._notices)
+        return notices
 
     def _notify(self, message: str) -> None:
         if len(self._notices) < MAX_NOTICES:
@@ -109,6 +113,8 @@ class RecordDecoder:
                 return self._mapped(document, key, now)
             if change.operation == "delete":
                 self._remember_delete(key)
+            else:
+                self._deleted_keys.pop(key, None)
             return self._rows.events(change, lambda: self.documents.read_key(key), now)
         if isinstance(document, ValueError):
             raise document
@@ -160,6 +166,5 @@ class RecordDecoder:
                 f"as in --field item={KEY}"
             )
         if key in self._deleted_keys:
-            del self._deleted_keys[key]
             return []
         return self._rows.events(Change("delete", None, None), lambda: columns, now)

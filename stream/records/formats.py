@@ -36,6 +36,8 @@ class DocumentReader:
     def __init__(self, registry: RegistrySettings | None) -> None:
         self._registry = Registry(registry) if registry else None
         self._readers: dict[bytes, tuple[str, Callable[[bytes], Any]]] = {}
+        self._unusable: dict[bytes, str] = {}
+        """Why a schema cannot be had. Each batch asks again."""
         self._wrappers: list[tuple[bytes, Convert | None]] = []
         """The last few wrappers' bytes up to their payload. The schema is most of a record."""
         self._key: tuple[bytes | None, Any] = None, None
@@ -48,6 +50,7 @@ class DocumentReader:
             self.format = "JSON"
             return documents
         documents = []
+        self._unusable.clear()
         for value in values:
             try:
                 documents.append(TOMBSTONE if value is None else self.read(value))
@@ -110,7 +113,13 @@ class DocumentReader:
         if frame not in self._readers:
             if len(self._readers) >= MAX_CACHED_SCHEMAS:
                 self._readers.clear()
-            self._readers[frame] = _reader_for(self._registry, int.from_bytes(frame))
+            if frame in self._unusable:
+                raise ValueError(self._unusable[frame])
+            try:
+                self._readers[frame] = _reader_for(self._registry, int.from_bytes(frame))
+            except ValueError as error:
+                self._unusable[frame] = str(error)
+                raise
         self.format, read = self._readers[frame]
         try:
             document = read(payload)
