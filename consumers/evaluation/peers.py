@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from river import optim, reco
@@ -14,13 +14,29 @@ from .dataset import Integers, Mask, count_before, counts_of, sum_before
 from .metrics import Predictions
 
 # A bias starts from this many ratings with no bias.
-DAMPING = 5
+_STREAM_DAMPING = 5
+_FITTED_DAMPING = 3
 _BIAS_ROUNDS = 10
-_RIVER_PASSES = 2
-# Several passes do better with smaller steps than a stream needs.
-_PACE_OF_PASSES = 0.6
 # River's learning rates suit a scale of 1 to 5, so it learns every scale as that one.
 _RIVER_SCALE = Scale(1, 5)
+
+
+class RiverSettings(NamedTuple):
+    """The best all-rounders of a search on the documented data sets."""
+
+    passes: int
+    bias_rate: float
+    l2_bias: float
+    factors: int
+    latent_rate: float
+    l2_latent: float
+    initial_mean: float
+    initial_spread: float
+
+
+# A stream is seen once and needs long steps; many passes do better with short ones.
+FOR_STREAMS = RiverSettings(1, 0.03, 0.1, 100, 0.075, 0.05, 0.02, 0.03)
+FOR_PASSES = RiverSettings(15, 0.005, 0.0, 50, 0.015, 0.15, 0.02, 0.02)
 
 
 @dataclass(frozen=True)
@@ -65,7 +81,9 @@ def fit_biases(train: RatingTable, scale: Scale) -> Factors:
     users, items, mean = train.users, train.items, float(train.ratings.mean())
 
     def damped_means(ids: IdColumn, residuals: Floats) -> Floats:
-        return np.bincount(ids.codes, residuals, len(ids.names)) / (counts_of(ids) + DAMPING)
+        return np.bincount(ids.codes, residuals, len(ids.names)) / (
+            counts_of(ids) + _FITTED_DAMPING
+        )
 
     user_bias = np.zeros(len(users.names))
     for _ in range(_BIAS_ROUNDS):
@@ -80,20 +98,23 @@ def stream_biases(ratings: RatingTable, scale: Scale) -> Floats:
     values = ratings.ratings
     rating = np.append(sum(scale) / 2, values.cumsum()[:-1] / np.arange(1, len(values)))
     for codes in ratings.items.codes, ratings.users.codes:
-        rating = rating + sum_before(codes, values - rating) / (count_before(codes) + DAMPING)
+        rating = rating + sum_before(codes, values - rating) / (
+            count_before(codes) + _STREAM_DAMPING
+        )
     return rating.clip(*scale)
 
 
-def river_model(name: str, seed: int, pace: float = 1) -> Any:
-    """The settings are the best all-rounders of a small search on the documented data sets."""
+def river_model(name: str, seed: int, settings: RiverSettings = FOR_STREAMS) -> Any:
     if name == "river-baseline":
-        return reco.Baseline(optimizer=optim.SGD(0.04 * pace), l2=0.1)
+        return reco.Baseline(optimizer=optim.SGD(settings.bias_rate), l2=settings.l2_bias)
+    start = optim.initializers.Normal(settings.initial_mean, settings.initial_spread, seed)
     return reco.BiasedMF(
-        n_factors=10,
-        bias_optimizer=optim.SGD(0.035 * pace),
-        latent_optimizer=optim.SGD(0.075 * pace),
-        l2_latent=0.05,
-        latent_initializer=optim.initializers.Normal(mu=0.05, sigma=0.05, seed=seed),
+        n_factors=settings.factors,
+        bias_optimizer=optim.SGD(settings.bias_rate),
+        latent_optimizer=optim.SGD(settings.latent_rate),
+        l2_bias=settings.l2_bias,
+        l2_latent=settings.l2_latent,
+        latent_initializer=start,
     )
 
 
@@ -102,8 +123,8 @@ def fit_river(name: str, train: RatingTable, scale: Scale, seed: int) -> Factors
 
     The weights are then read out, to predict in bulk.
     """
-    model, rng = river_model(name, seed, _PACE_OF_PASSES), np.random.default_rng(seed)
-    for _ in range(_RIVER_PASSES):
+    model, rng = river_model(name, seed, FOR_PASSES), np.random.default_rng(seed)
+    for _ in range(FOR_PASSES.passes):
         for user, item, rating in _river_rows(train[rng.permutation(len(train))], scale):
             model.learn_one(user, item, rating)
     users, items = range(len(train.users.names)), range(len(train.items.names))
