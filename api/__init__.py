@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trustream.consumers.evaluation.results import evaluate as evaluate
     from trustream.methods.recommender import Recommender as Recommender
     from trustream.methods.regressor import RatingRegressor as RatingRegressor
     from trustream.state.storage.database import StoreError as StoreError
@@ -15,6 +16,7 @@ _HOMES = {
     "RatingRegressor": "methods.regressor",
     "Recommender": "methods.recommender",
     "StoreError": "state.storage.database",
+    "evaluate": "consumers.evaluation.results",
     "generate": "stream.synthetic.generator",
     "read_source": "stream.sources",
 }

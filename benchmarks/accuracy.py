@@ -1,6 +1,7 @@
 """Rewrites the measured parts of docs/accuracy.md and docs/paper.md from the commands they show.
 
 python -m benchmarks.accuracy DATA_FOLDER [PART ...]
+python -m benchmarks.accuracy DATA_FOLDER interactions [--only NAMES] [--cases N] [--tune]
 """
 
 import argparse
@@ -14,10 +15,14 @@ from pathlib import Path
 import msgspec
 
 from trustream.consumers.evaluation.metrics import Errors
+from trustream.consumers.evaluation.plan import INTERACTION_PEERS
 from trustream.consumers.evaluation.plots import svg_of
 from trustream.consumers.evaluation.report import Report
 from trustream.consumers.evaluation.sections import Section, paper_figures, sections_of
 from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
+
+from .interaction_scores import TUNED, scores_on
+from .interaction_trials import BENCHMARKS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 DATA = {
@@ -169,22 +174,59 @@ def rewrite(part: str) -> None:
         return msgspec.json.decode(answer, type=Report)
 
     results = PARTS[part](run)
+    _write(part, commands, results)
+
+
+def interactions(names: Sequence[str], methods: Sequence[str], cases: int | None) -> str:
+    rows = []
+    for name in names:
+        benchmark, cells = BENCHMARKS[name], []
+        measures = " / ".join(f"{measure}@{benchmark.n}" for measure in benchmark.measures)
+        for asked, scores in scores_on(Path(name), methods, cases):
+            figures = (getattr(scores, field) for field in benchmark.measures.values())
+            cells.append(" / ".join(f"{figure:.4f}" for figure in figures))
+            print(f"{name}, {asked:,} cases, {scores.method}: {measures} {cells[-1]}", flush=True)
+        rows.append((name, f"{asked:,}", measures, *cells))
+    return table(("Data", "Cases", "Measures", *methods), rows)
+
+
+def _write(part: str, commands: Sequence[str], results: str) -> None:
     text = "\n".join(["```sh", *commands, "```", "", results])
     place = re.compile(rf"(?<=<!-- measured: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     for page in DOCS / "accuracy.md", DOCS / "paper.md":
         page.write_text(place.sub(f"{text}\n\n", page.read_text("utf-8"), count=1), "utf-8")
 
 
+def _names(text: str) -> list[str]:
+    return text.split(",")
+
+
 def main() -> None:
+    parts = [*PARTS, "interactions"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(PARTS):
-        parser.error(f"there is no part named {', '.join(unknown)}")
-    with chdir(arguments.data):
-        for part in arguments.parts or PARTS:
-            rewrite(part)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--tune", action="store_true", help="on interactions, also after `tune`")
+    trying = parser.add_argument_group("to print part of `interactions`, leaving the docs alone")
+    trying.add_argument("--only", type=_names, help=f"any of {','.join(BENCHMARKS)}")
+    trying.add_argument("--methods", type=_names, help=f"{DEFAULT_METHOD} or its peers")
+    trying.add_argument("--cases", type=int, help="how many random test cases to ask")
+    given = parser.parse_args()
+    peers = [DEFAULT_METHOD, *INTERACTION_PEERS]
+    for names, known in (given.parts, parts), (given.only, BENCHMARKS), (given.methods, peers):
+        if unknown := set(names or ()) - set(known):
+            parser.error(f"{', '.join(unknown)} is not among {', '.join(known)}")
+    first, *others = given.methods or peers
+    methods = [first, TUNED, *others] if given.tune else [first, *others]
+    with chdir(given.data):
+        for part in given.parts or parts:
+            if part in PARTS:
+                rewrite(part)
+                continue
+            results = interactions(given.only or list(BENCHMARKS), methods, given.cases)
+            if not (given.only or given.methods or given.cases):
+                command = "python -m benchmarks.accuracy DATA interactions"
+                _write(part, [f"{command} --tune" if given.tune else command], results)
 
 
 if __name__ == "__main__":

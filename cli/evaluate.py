@@ -1,7 +1,6 @@
 """`trustream evaluate`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,8 +14,6 @@ from .output import note, print_json, print_table, progress, say, working
 if TYPE_CHECKING:
     from ..consumers.evaluation.report import Report
 
-QUICK_SAMPLE = 120_000
-
 
 def _flag(name: str, help: str, panel: str = "Protocols", **details: Any) -> Any:
     return typer.Option(name, help=help, rich_help_panel=panel, **details)
@@ -29,7 +26,9 @@ def evaluate(
         list[str] | None,
         _flag(
             "--protocol",
-            "Any of prequential, hold-out, top-n (by default these three), sweep, shilling, paper.",
+            "For ratings: prequential, hold-out, top-n, sweep, shilling, paper. For interactions: "
+            "next-item, session, next-basket, time-split, unordered. By default the usual ones "
+            "for the data.",
             metavar="NAMES",
         ),
     ] = None,
@@ -37,7 +36,8 @@ def evaluate(
         list[str] | None,
         _flag(
             "--method",
-            "Any methods, and the peers biases, river-baseline and river-biased-mf.",
+            "Any methods, and the peers biases, river-baseline and river-biased-mf; "
+            "for interactions, popular, own-frequent and als.",
             metavar="NAMES",
         ),
     ] = None,
@@ -46,7 +46,7 @@ def evaluate(
     ] = None,
     test_share: Annotated[
         float | None,
-        _flag("--test-share", "Hold out this share at random. By default FILE's folds, or 0.2."),
+        _flag("--test-share", "Hold out this share. By default FILE's folds, or 0.2."),
     ] = None,
     repeats: Annotated[
         int | None,
@@ -66,6 +66,14 @@ def evaluate(
         float | None,
         _flag("--relevant", "The least rating that is a hit. By default the scale's top quarter."),
     ] = None,
+    seen: Annotated[
+        bool | None,
+        _flag(
+            "--seen/--no-seen",
+            "Allow items that a user has interacted with. By default, if the data has repeats.",
+            show_default=False,
+        ),
+    ] = None,
     sweeps: Annotated[
         list[str] | None,
         _flag(
@@ -76,14 +84,25 @@ def evaluate(
     ] = None,
     as_json: options.AsJson = False,
     html: Annotated[
-        Path | None, typer.Option(help="Also write a report with plots.", metavar="FILE")
+        Path | None, typer.Option(help="Also write the report as a page.", metavar="FILE")
     ] = None,
     sample: Annotated[
         int | None,
         _flag(
             "--sample",
-            f"Keep random users with about N ratings in all; 0 keeps all. By default "
-            f"{QUICK_SAMPLE:,}, unless a protocol is named.",
+            "Keep random users with about N events in all; 0 keeps all. By default "
+            "120,000 ratings, unless a protocol is named.",
+            "Data",
+            min=0,
+            metavar="N",
+        ),
+    ] = None,
+    cases: Annotated[
+        int | None,
+        _flag(
+            "--cases",
+            "For interactions, ask N random test cases; 0 asks all. By default 5,000, "
+            "unless a protocol is named.",
             "Data",
             min=0,
             metavar="N",
@@ -92,54 +111,56 @@ def evaluate(
     trust: Annotated[bool, _flag("--trust/--no-trust", "Use trust statements.", "Data")] = True,
     content: Annotated[bool, _flag("--content/--no-content", "Use item details.", "Data")] = True,
     shuffle: Annotated[
-        bool, _flag("--shuffle/--no-shuffle", "Shuffle ratings that have no times.", "Data")
+        bool, _flag("--shuffle/--no-shuffle", "Shuffle events that have no times.", "Data")
     ] = True,
     scale: options.RatingScale = None,
 ) -> None:
-    """Measure the methods' accuracy on a file, beside biases, popularity and River's models.
+    """Measure accuracy on a file of ratings or interactions, beside popularity and other peers.
 
     Examples:
       trustream evaluate ratings.csv --html report.html
+      trustream evaluate clicks.csv --protocol session -n 20
       trustream evaluate train.csv --test test.csv --method itbcf-plus,user-cf --json
       trustream evaluate ml-100k --sweep epsilon --sweep trust-threshold=0.1,0.5,0.9
       trustream evaluate ml-100k --protocol paper,shilling
     """
-    from ..consumers.evaluation.plan import USUAL_PROTOCOLS, Plan, parse_sweep
+    from ..consumers.evaluation.plan import Plan, parse_sweep
 
-    if test is not None and (test_share is not None or sample):
-        context.fail("--test is held out whole; leave out --test-share and --sample")
-    named = _names(protocols) + ("sweep",) * bool(sweeps)
-    if test is not None and not {"hold-out", "sweep"} & set(named):
-        named += ("hold-out",)
     if html and (html.is_dir() or html.suffix.lower() not in (".html", ".htm")):
         context.fail("--html needs the name of a file that ends in .html")
     if html and not html.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {html.parent}; create it first")
     plan = Plan(
-        named or USUAL_PROTOCOLS,
+        _names(protocols),
         _names(methods),
         model_settings.of(context),
         dict(map(parse_sweep, sweeps or ())),
-        **options.given(seed=seed, repeats=repeats, test_share=test_share, n=n, relevant=relevant),
+        seed=seed,
+        repeats=repeats,
+        test_share=test_share,
+        n=n,
+        relevant=relevant,
+        seen=seen,
+        sample=sample,
+        cases=cases,
+        trust=trust,
+        content=content,
+        shuffle=shuffle,
     )
 
     with working(f"Reading {file}") as tell:
-        from ..consumers.evaluation import report
         from ..consumers.evaluation.inputs import read_inputs
-        from ..stream.files.reader import Options
-        from ..stream.values import Scale
+        from ..consumers.evaluation.report import growing_report
 
-        reading = Options(scale and Scale.of(scale), report=tell, **file_settings.of(context))
-        folds = plan.holds_out and test_share is None and not (sample or repeats)
-        data, splits = read_inputs(file, test, reading, seed, shuffle, folds)
-    data = replace(data, items=data.items if content else [], trust=data.trust if trust else [])
-    if sample is None and not (named or splits) and len(data.ratings) > QUICK_SAMPLE:
-        sample = QUICK_SAMPLE
-        note(f"Sampling about {sample:,} ratings for a quick look; --sample 0 keeps them all.")
-    growing = report.evaluate(data, plan, splits, sample, progress)
+        inputs = read_inputs(
+            file, test, plan, scale=scale, report=tell, **file_settings.of(context)
+        )
+    growing = growing_report(inputs, plan, progress)
     *_, found = growing if as_json else _printed(growing)
     if as_json:
         print_json(found)
+        if found.data.sampled_from and sample is None:
+            note("This is a quick look at a sample of users; --sample 0 keeps them all.")
     if html:
         _write_page(found, html)
 
@@ -162,6 +183,8 @@ def _printed(growing: Iterator["Report"]) -> Iterator["Report"]:
             say(f"{section.title}. {section.about}")
             if section.rows:
                 print_table(section.headings, section.rows, digits=section.digits)
+            for line in filter(None, (section.verdict, *section.meanings)):
+                say(line)
             printed += 1
         yield report
 

@@ -1,7 +1,7 @@
 """The methods and their peers behind one interface, trained on the same ratings."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import compress
@@ -13,10 +13,11 @@ from ...methods.estimates import Estimates
 from ...methods.names import FALLBACKS
 from ...methods.recommender import Recommender
 from ...stream.events import Item, Trust
-from ...stream.table import RatingTable
+from ...stream.table import InteractionTable, RatingTable, Table
 from . import peers
-from .dataset import Dataset, count_before, counts_of
+from .dataset import Dataset, Mask, count_before, counts_of
 from .metrics import Predictions
+from .own_model import OwnModel
 from .plan import PEERS, RIVER_PEERS
 
 Advance = Callable[[int], None]
@@ -40,7 +41,8 @@ class Contender(Protocol):
 @dataclass(frozen=True)
 class _Method:
     model: Recommender
-    name: str
+    name: str | None
+    """None for the model's own method."""
     users: Sequence[str]
 
     def predict(self, pairs: RatingTable) -> Predictions:
@@ -66,17 +68,35 @@ class Arena:
     settings: dict[str, Any] = field(default_factory=dict)
     seed: int = 0
     progress: Progress = silent
+    own_models: Mapping[str, Recommender | OwnModel] = field(default_factory=dict)
 
-    def new_model(self) -> Recommender:
+    def new_model(self, name: str = "") -> Recommender:
+        """An empty model, with the settings of the caller's if one has this name."""
+        own = self.own_models.get(name)
+        if isinstance(own, Recommender):
+            return own.clone({"scale": self.data.scale})
         return Recommender(self.data.scale, **self.settings)
+
+    def taught(self, model: Recommender, train: Table) -> Recommender:
+        model.ingest([*self.data.side_events, *self._hide_unlearned(train), train])
+        return model
+
+    def is_liked(self, events: InteractionTable) -> Mask:
+        return np.ones(len(events), np.bool_)
 
     def trained(self, names: Sequence[str], train: RatingTable) -> Iterator[tuple[str, Contender]]:
         """Each contender after learning `train`. The product's methods share one model."""
         model, scale = self.new_model(), self.data.scale
-        if set(names) - set(PEERS):
-            model.ingest([*self.data.side_events, *self._hide_unrated(train), train])
+        if set(names) - {*PEERS, *self.own_models}:
+            self.taught(model, train)
         for name in names:
-            if name in RIVER_PEERS:
+            own = self.own_models.get(name)
+            if isinstance(own, OwnModel):
+                yield name, own.contender(train, scale)
+            elif own is not None:
+                own = self.taught(self.new_model(name), train)
+                yield name, _Method(own, None, train.users.names)
+            elif name in RIVER_PEERS:
                 yield name, peers.fit_river(name, train, scale, self.seed)
             elif name in PEERS:
                 yield name, peers.fit_biases(train, scale)
@@ -88,9 +108,12 @@ class Arena:
         ratings, scale = self.data.ratings, self.data.scale
         with self.progress(f"Prequential: {name}", len(ratings)) as advance:
             parts = _chunks(ratings, advance)
-            if name not in PEERS:
+            own = self.own_models.get(name)
+            if isinstance(own, OwnModel):
+                rating = own.streamed(parts, scale)
+            elif name not in PEERS:
                 return _predictions(self._stream_method(name, parts))
-            if name in RIVER_PEERS:
+            elif name in RIVER_PEERS:
                 model = peers.river_model(name, self.seed)
                 rating = np.concatenate([peers.stream_river(model, part, scale) for part in parts])
             else:
@@ -100,7 +123,7 @@ class Arena:
 
     def _stream_method(self, name: str, parts: Iterable[RatingTable]) -> Iterator[Estimates]:
         """Dated details and trust statements wait for their time; the rest are known at once."""
-        model = self.new_model()
+        model, method = self.new_model(name), None if name in self.own_models else name
         waiting = deque(sorted(self.data.side_events, key=_known_from))
         for part in parts:
             while len(part):
@@ -111,13 +134,13 @@ class Arena:
                 until = _known_from(waiting[0]) if waiting else np.inf
                 size = len(part) - np.count_nonzero(part.timestamps >= until)
                 users, items, ratings, times = part[:size].columns()
-                yield model.estimate_many(users, items, times, name, ratings)
+                yield model.estimate_many(users, items, times, method, ratings)
                 part = part[size:]
 
-    def _hide_unrated(self, train: RatingTable) -> list[Item]:
+    def _hide_unlearned(self, train: Table) -> list[Item]:
         """An item with details alone is no candidate, since no peer could list it."""
-        rated = set(compress(train.items.names, counts_of(train.items)))
-        return [Item(item.item, hidden=True) for item in self.data.items if item.item not in rated]
+        known = set(compress(train.items.names, counts_of(train.items)))
+        return [Item(item.item, hidden=True) for item in self.data.items if item.item not in known]
 
 
 def _known_from(event: Item | Trust) -> float:

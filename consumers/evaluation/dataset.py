@@ -1,17 +1,18 @@
-"""A source made ready for evaluation: its ratings in stream order, and what is known beside."""
+"""A source made ready for evaluation: its events in stream order, and what is known beside."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ...methods.recommender import Recommender
 from ...stream.events import Delete, Event, Forget, Item, Trust
 from ...stream.replay import batches, in_time_order
 from ...stream.source import Source
-from ...stream.table import IdColumn, RatingTable
+from ...stream.table import Floats, IdColumn, InteractionTable, RatingTable, Table
 from ...stream.values import Scale
 
 Integers = NDArray[np.integer[Any]]
@@ -28,36 +29,88 @@ class Dataset:
     trust: list[Trust]
     order: str
     """Where that order comes from: "time", "shuffled" or "file"."""
+    interactions: InteractionTable
+    interaction_order: str
 
     @classmethod
     def of(cls, source: Source, seed: int = 0, shuffle: bool = True) -> "Dataset":
-        """Ratings with times go by time. The rest are shuffled: files are often grouped by user."""
+        """Events with times go by time. The rest are shuffled: files are often grouped by user."""
         source = _after_removals(source)
-        ratings = in_time_order(source.ratings)
-        if len(ratings) < 2:
-            raise ValueError(f"{source.name} has too few ratings to evaluate")
-        if ratings.timestamps[0] < ratings.timestamps[-1]:
-            order, ratings = "time", _without_copies(ratings)
-        else:
-            order, ratings = "shuffled" if shuffle else "file", untimed(latest(ratings))
-            if shuffle:
-                ratings = ratings[np.random.default_rng(seed).permutation(len(ratings))]
+        if max(len(source.ratings), len(source.interactions)) < 2:
+            raise ValueError(f"{source.name} has too few ratings or interactions to evaluate")
+        ratings, order = _ordered_ratings(source.ratings, seed, shuffle)
+        interactions = _ordered_interactions(source.interactions, seed, shuffle)
         # Every method chooses among the same candidates, and peers know nothing of hiding.
         items = [msgspec.structs.replace(item, hidden=None) for item in source.items]
-        return cls(source.name, source.scale, ratings, items, source.trust, order)
+        return cls(source.name, source.scale, ratings, items, source.trust, order, *interactions)
+
+    def __len__(self) -> int:
+        return len(self.ratings) + len(self.interactions)
 
     @property
     def side_events(self) -> list[Item | Trust]:
         return [*self.items, *self.trust]
 
     def sampled(self, most: int, seed: int) -> "Dataset":
-        """All the ratings of randomly drawn users, until there are about `most`."""
-        users = self.ratings.users
-        drawn = np.random.default_rng(seed).permutation(len(users.names))
-        sizes = counts_of(users)[drawn]
-        kept = np.zeros(len(drawn), np.bool_)
-        kept[drawn[sizes.cumsum() - sizes < most]] = True
-        return replace(self, ratings=self.ratings[kept[users.codes]])
+        """Randomly drawn users, until there are about `most` ratings, and as many interactions."""
+        return replace(
+            self,
+            ratings=self.ratings[_of_drawn_users(self.ratings.users, most, seed)],
+            interactions=self.interactions[_of_drawn_users(self.interactions.users, most, seed)],
+        )
+
+
+def _of_drawn_users(users: IdColumn, most: int, seed: int) -> Mask:
+    drawn = np.random.default_rng(seed).permutation(len(users.names))
+    sizes = counts_of(users)[drawn]
+    kept = np.zeros(len(drawn), np.bool_)
+    kept[drawn[sizes.cumsum() - sizes < most]] = True
+    return kept[users.codes]
+
+
+def _order_of(times: Floats, shuffle: bool) -> str:
+    """From sorted times."""
+    if len(times) and times[0] < times[-1]:
+        return "time"
+    return "shuffled" if shuffle else "file"
+
+
+def _ordered_ratings(table: RatingTable, seed: int, shuffle: bool) -> tuple[RatingTable, str]:
+    table = in_time_order(table)
+    order = _order_of(table.timestamps, shuffle)
+    table = _without_copies(table) if order == "time" else untimed(latest(table))
+    if order == "shuffled":
+        table = table[np.random.default_rng(seed).permutation(len(table))]
+    return table, order
+
+
+def _ordered_interactions(
+    table: InteractionTable, seed: int, shuffle: bool
+) -> tuple[InteractionTable, str]:
+    """An event that was sent twice is kept once, or its copy could be learned and it tested."""
+    table = in_time_order(table)
+    order = _order_of(table.timestamps, shuffle)
+    if table.ids is not None:
+        table = replace(table, ids=None)[is_first_of(table.ids.codes)]
+    if order == "time":
+        return table[is_first_of(pair_codes(table), table.actions.codes, table.timestamps)], order
+    if order == "file":
+        # The model knows an order only by times.
+        return replace(table, timestamps=np.arange(len(table), dtype=np.float64)), order
+    table = replace(table, timestamps=np.full(len(table), np.nan))
+    return table[np.random.default_rng(seed).permutation(len(table))], order
+
+
+def is_first_of(*columns: NDArray[Any]) -> Mask:
+    """For each row, whether no earlier one has the same values."""
+    frame = pl.DataFrame(list(columns), orient="col")
+    return frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+
+
+def rows_by_user(table: Table) -> list[Integers]:
+    """By code, each user's rows in their order."""
+    rows = np.argsort(table.users.codes, kind="stable")
+    return list(np.split(rows, counts_of(table.users).cumsum()[:-1]))
 
 
 def counts_of(ids: IdColumn) -> Integers:
@@ -79,7 +132,7 @@ def count_before(codes: Integers) -> Integers:
     return sum_before(codes, np.ones(len(codes), np.int64))
 
 
-def pair_codes(table: RatingTable) -> Integers:
+def pair_codes(table: Table) -> Integers:
     return table.users.codes.astype(np.int64) * len(table.items.names) + table.items.codes
 
 
@@ -100,6 +153,16 @@ def joined(first: RatingTable, second: RatingTable) -> RatingTable:
         _joined_ids(first.items, second.items),
         np.concatenate([first.ratings, second.ratings]),
         np.concatenate([first.timestamps, second.timestamps]),
+    )
+
+
+def joined_interactions(first: InteractionTable, second: InteractionTable) -> InteractionTable:
+    return InteractionTable(
+        _joined_ids(first.users, second.users),
+        _joined_ids(first.items, second.items),
+        _joined_ids(first.actions, second.actions),
+        np.concatenate([first.timestamps, second.timestamps]),
+        np.concatenate([first.counts, second.counts]),
     )
 
 

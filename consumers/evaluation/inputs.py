@@ -1,52 +1,88 @@
 """Reads the data to evaluate, with a test file or the folds that come with it."""
 
+import os
 import re
 import zipfile
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ...stream.datasets import DATASETS, fetch
 from ...stream.files.opening import File
 from ...stream.files.reader import Options, read_file
+from ...stream.source import Source
 from ...stream.sources import read_source
 from ...stream.values import Scale
-from .dataset import Dataset
-from .splits import Split, given_split
+from .dataset import Dataset, Mask
+from .plan import Plan
+from .splits import Split, given_interactions, given_split
 
 _FOLD = re.compile(r"([^.\d]*\d+)\.base")
 
 
-def read_inputs(
-    name: str, test: str | None, options: Options, seed: int, shuffle: bool, folds: bool
-) -> tuple[Dataset, list[Split]]:
-    """The data and its given splits: the `test` file, or else, with `folds`, any that it has."""
-    data = Dataset.of(read_source(name, **vars(options)), seed, shuffle)
-    if test is not None:
-        held_out = read_source(test, **vars(options))
-        values = held_out.ratings.ratings
-        scale = Scale.of((values.min(initial=data.scale.low), values.max(initial=data.scale.high)))
-        return replace(data, scale=scale), [given_split(held_out.name, data, held_out.ratings)]
+@dataclass(frozen=True)
+class Inputs:
+    data: Dataset
+    splits: Sequence[Split] = ()
+    """Of ratings: the test file, or the folds."""
+    has_test: bool = False
+    is_test: Mask | None = None
+    """With a test file of interactions, which of the data's rows came from it."""
 
+
+def read_inputs(given: Any, test: Any, plan: Plan, **reading: Any) -> Inputs:
+    """Each is a `Source`, or what `read_source` takes with the options in `reading`."""
+    if test is not None and (plan.test_share is not None or plan.sample):
+        raise ValueError("--test is held out whole; leave out --test-share and --sample")
+    data = Dataset.of(_source_of(given, reading), plan.seed, plan.shuffle)
+    data = replace(
+        data, items=data.items if plan.content else [], trust=data.trust if plan.trust else []
+    )
+    if test is not None:
+        return _with_test(data, _source_of(test, reading))
+    named = set(plan.named_protocols)
+    holds_out = not named or named & {"hold-out", "sweep"}
+    is_random = plan.test_share is not None or plan.sample or plan.repeats
+    if holds_out and not is_random and isinstance(given, str | os.PathLike):
+        options = replace(Options(**reading), scale=data.scale)
+        return Inputs(data, _folds(os.fspath(given), options, plan))
+    return Inputs(data)
+
+
+def _source_of(given: Any, reading: dict[str, Any]) -> Source:
+    return given if isinstance(given, Source) else read_source(given, **reading)
+
+
+def _with_test(data: Dataset, test: Source) -> Inputs:
+    if len(test.interactions) and not len(test.ratings):
+        interactions, is_test = given_interactions(data, test.interactions)
+        return Inputs(replace(data, interactions=interactions), (), True, is_test)
+    values = test.ratings.ratings
+    scale = Scale.of((values.min(initial=data.scale.low), values.max(initial=data.scale.high)))
+    return Inputs(replace(data, scale=scale), [given_split(test.name, data, test.ratings)], True)
+
+
+def _folds(name: str, options: Options, plan: Plan) -> list[Split]:
     def read_folds(folder: File) -> list[Split]:
         files = {entry.name: entry for entry in folder.iterdir()}
         splits = []
         for found in map(_FOLD.fullmatch, sorted(files)):
             if found and f"{found[1]}.test" in files:
                 base, held_out = (
-                    read_file(files[file], f"{name}/{file}", replace(options, scale=data.scale))
+                    read_file(files[file], f"{name}/{file}", options)
                     for file in (found[0], f"{found[1]}.test")
                 )
-                splits.append(
-                    given_split(found[1], Dataset.of(base, seed, shuffle), held_out.ratings)
-                )
+                training = Dataset.of(base, plan.seed, plan.shuffle)
+                splits.append(given_split(found[1], training, held_out.ratings))
         return splits
 
     path = fetch(name) if name in DATASETS and not Path(name).exists() else Path(name)
-    if folds and path.is_dir():
-        return data, read_folds(path)
-    if folds and path.is_file() and zipfile.is_zipfile(path):
+    if path.is_dir():
+        return read_folds(path)
+    if path.is_file() and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             root = zipfile.Path(archive)
             folders = [root, *(entry for entry in root.iterdir() if entry.is_dir())]
-            return data, [split for folder in folders for split in read_folds(folder)]
-    return data, []
+            return [split for folder in folders for split in read_folds(folder)]
+    return []

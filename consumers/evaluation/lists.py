@@ -1,55 +1,131 @@
-"""The top-N protocol: do a user's lists hold what they went on to like?"""
+"""Scores lists: do they hold what their users went on to choose?"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import starmap
 
 import numpy as np
 from msgspec import Struct
 
+from ...stream.table import Floats, Table
 from .contenders import Arena
-from .dataset import Dataset, counts_of
-from .metrics import ndcg, recall
+from .dataset import Dataset, Integers, counts_of
+from .listers import Lister, lister_named
+from .metrics import Lead, lead_of, ndcg, recall, reciprocal_rank
+from .plan import UnsuitedDataError
 from .splits import Split, last_fifth
+from .trials import Trial
 
 
 class ListScores(Struct):
     method: str
     ndcg: float
     recall: float
+    hit_rate: float
+    mrr: float
     catalogue_coverage: float
     """The share of the items in training that are in somebody's list."""
+    lead: Lead | None = None
+    """In nDCG. Only the best method has one."""
 
 
 class TopN(Struct):
     n: int
     relevant_from: float
     users: int
-    """Those with a relevant test rating. Without any there are no scores."""
+    """Those with a relevant test rating."""
     scores: list[ListScores]
 
 
-def top_n(arena: Arena, methods: Sequence[str], n: int, least: float | None = None) -> TopN:
-    least = _top_quarter(arena.data) if least is None else least
-    split = last_fifth(arena.data.ratings)
-    relevant = relevant_items(split, least) if split else {}
-    if not (split and relevant):
-        return TopN(n, least, 0, [])
-    last_time = np.full(len(split.train.users.names), np.nan)
-    np.fmax.at(last_time, split.train.users.codes, split.train.timestamps)
-    catalogue = np.count_nonzero(counts_of(split.train.items))
-    scores = []
-    for name, contender in arena.trained(methods, split.train):
-        gains, found, shown = 0.0, 0.0, set[str]()
-        with arena.progress(f"Top {n}: {name}", len(relevant)) as advance:
-            for user, liked in relevant.items():
-                listed = contender.top(user, n, float(last_time[user]))
-                gains += ndcg(listed, liked, n)
-                found += recall(listed, liked)
+class TrialScores(Struct):
+    n: int
+    learned: int
+    cases: int
+    sampled_from: int | None
+    allows_seen: bool
+    scores: list[ListScores]
+
+
+@dataclass
+class Scoreboard:
+    """The methods' lists for the same cases."""
+
+    arena: Arena
+    train: Table
+    wanted: Sequence[set[str]]
+    askers: Integers
+    n: int
+    scores: list[ListScores] = field(default_factory=list)
+    gains: dict[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, arena: Arena, trial: Trial, n: int) -> "Scoreboard":
+        _, wanted, askers = zip(*trial.cases, strict=True)
+        return cls(arena, trial.train, wanted, np.array(askers), n)
+
+    def add(self, name: str, lists: Iterable[list[str]]) -> ListScores:
+        rows, shown = [], set[str]()
+        with self.arena.progress(f"Top {self.n}: {name}", len(self.wanted)) as advance:
+            for listed, wanted in zip(lists, self.wanted, strict=True):
+                rank = reciprocal_rank(listed, wanted)
+                rows.append((ndcg(listed, wanted, self.n), recall(listed, wanted), rank > 0, rank))
                 shown.update(listed)
                 advance(1)
-        means = gains / len(relevant), found / len(relevant)
-        scores.append(ListScores(name, *means, len(shown) / int(catalogue)))
-    return TopN(n, least, len(relevant), scores)
+        measures = np.array(rows)
+        self.gains[name] = measures[:, 0]
+        coverage = len(shown) / int(np.count_nonzero(counts_of(self.train.items)))
+        gain, found, hits, rank = measures.mean(axis=0).tolist()
+        self.scores.append(ListScores(name, gain, found, hits, rank, coverage))
+        return self.scores[-1]
+
+    def with_lead(self) -> list[ListScores]:
+        if len(self.scores) > 1:
+            best, second, *_ = sorted(self.scores, key=lambda one: -one.ndcg)
+            parts = self.gains[best.method] - self.gains[second.method]
+            best.lead = lead_of(second.method, best.ndcg - second.ndcg, parts, self.askers)
+        return self.scores
+
+
+def lists_of(lister: Lister, trial: Trial, n: int) -> Iterable[list[str]]:
+    return (lister(case.question, n) for case in trial.cases)
+
+
+def score_trial(
+    arena: Arena, methods: Sequence[str], whole: Trial, n: int, most_cases: int | None = None
+) -> TrialScores:
+    trial = whole.sampled(most_cases, arena.seed) if most_cases else whole
+    board = Scoreboard.of(arena, trial, n)
+    for name in methods:
+        with arena.progress(f"Learning: {name}", 1):
+            lister = lister_named(name, arena, trial)
+        board.add(name, lists_of(lister, trial, n))
+    cases, all_cases = len(trial.cases), len(whole.cases)
+    sampled_from = all_cases if all_cases > cases else None
+    return TrialScores(
+        n, len(trial.train), cases, sampled_from, trial.allows_seen, board.with_lead()
+    )
+
+
+def top_n(arena: Arena, methods: Sequence[str], n: int, least: float | None = None) -> TopN:
+    split, least, relevant = top_n_cases(arena.data, least)
+    last_time = np.full(len(split.train.users.names), np.nan)
+    np.fmax.at(last_time, split.train.users.codes, split.train.timestamps)
+    questions = [(user, n, float(last_time[user])) for user in relevant]
+    board = Scoreboard(arena, split.train, list(relevant.values()), np.array(list(relevant)), n)
+    for name, contender in arena.trained(methods, split.train):
+        board.add(name, starmap(contender.top, questions))
+    return TopN(n, least, len(relevant), board.with_lead())
+
+
+def top_n_cases(data: Dataset, least: float | None) -> tuple[Split, float, dict[int, set[str]]]:
+    least = _top_quarter(data) if least is None else least
+    split = last_fifth(data.ratings)
+    if not (split and (relevant := relevant_items(split, least))):
+        raise UnsuitedDataError(
+            f"needs a user with five ratings and, in the last fifth, one of {least:g} or more"
+        )
+    return split, least, relevant
 
 
 def relevant_items(split: Split, least: float) -> dict[int, set[str]]:

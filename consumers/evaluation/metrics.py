@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from ...stream.table import Floats
-from .dataset import Mask
+from .dataset import Integers, Mask
 
 COLD = 5
 """A user or an item is cold while it has fewer ratings than this."""
@@ -39,6 +38,15 @@ class Interval(Struct):
     high: float
 
 
+class Lead(Struct):
+    """How far the best method is ahead of the next, on the same test cases."""
+
+    over: str
+    by: float
+    interval: Interval | None
+    """None if the cases are all one user's."""
+
+
 def errors_of(predicted: Predictions, actual: Floats, rows: Mask | slice = slice(None)) -> Errors:
     error = predicted.rating[rows] - actual[rows]
     if not len(error):
@@ -65,8 +73,23 @@ def recall(listed: Sequence[str], relevant: Collection[str]) -> float:
     return sum(item in relevant for item in listed) / len(relevant)
 
 
+def reciprocal_rank(listed: Sequence[str], relevant: Collection[str]) -> float:
+    return next((1 / place for place, item in enumerate(listed, 1) if item in relevant), 0.0)
+
+
+def lead_of(over: str, by: float, differences: Floats, users: Integers) -> Lead:
+    """From each case's part in the lead. One user's cases count as one draw, not as many."""
+    _, groups = np.unique(users, return_inverse=True)
+    sums = np.bincount(groups, differences - differences.mean())
+    if len(sums) < 2:
+        return Lead(over, by, None)
+    return Lead(over, by, interval_of(by + sums * len(sums) / len(differences)))
+
+
 def interval_of(samples: ArrayLike) -> Interval:
     """Student's t, from two samples or more."""
+    from scipy.special import stdtrit
+
     values = np.asarray(samples, np.float64)
     mean, error = float(values.mean()), values.std(ddof=1) / math.sqrt(len(values))
     reach = float(stdtrit(len(values) - 1, 0.975) * error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from msgspec import Struct
 from ...methods.names import TRUST_MODES
 from ...stream.table import Floats, RatingTable
 from .contenders import Arena
-from .dataset import Integers, Mask, count_before, latest
+from .dataset import Dataset, Integers, Mask, count_before, latest
 from .metrics import Interval, interval_of
+from .plan import UnsuitedDataError
 from .ratings import split_errors
 from .splits import random_split
 
@@ -67,6 +69,12 @@ class Paper(Struct):
     claims: list[Claim]
 
 
+def check_paper(data: Dataset, seeds: Sequence[int]) -> None:
+    ratings = latest(data.ratings)
+    for seed, shape in product(seeds, TABLE_1):
+        subset(ratings, shape, seed)
+
+
 def paper(arena: Arena, seeds: Sequence[int]) -> Paper:
     """Each seed draws its own subsets and splits."""
     ratings = latest(arena.data.ratings)
@@ -112,9 +120,9 @@ def subset(ratings: RatingTable, shape: Shape, seed: int) -> RatingTable:
             rows = rng.permutation(rows)
             spare = (count_before(users[rows]) > 0) & (count_before(items[rows]) > 0)
             return ratings[np.sort(rows[np.argsort(spare, kind="stable")[: shape.ratings]])]
-    raise ValueError(
-        f"the paper's experiments need {shape.users} users with {shape.ratings:,} ratings of"
-        f" {shape.items} items; run them on ml-100k"
+    raise UnsuitedDataError(
+        f"needs {shape.users} users with {shape.ratings:,} ratings of"
+        f" {shape.items} items; run it on ml-100k"
     )
 
 

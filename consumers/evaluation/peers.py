@@ -10,7 +10,7 @@ from river import optim, reco
 
 from ...stream.table import Floats, IdColumn, RatingTable
 from ...stream.values import Scale
-from .dataset import Integers, Mask, count_before, counts_of, sum_before
+from .dataset import Integers, Mask, count_before, counts_of, rows_by_user, sum_before
 from .metrics import Predictions
 
 # A bias starts from this many ratings with no bias.
@@ -61,9 +61,7 @@ class Factors:
     def top(self, user: int, n: int, at: float) -> list[str]:
         scores = self.item_bias + self.item_factors @ self.user_factors[user]
         scores[self._unrated] = scores[self._items_by_user[user]] = -np.inf
-        best = np.argpartition(-scores, min(n, len(scores)) - 1)[:n]
-        best = best[np.argsort(-scores[best], kind="stable")]
-        return [self.train.items.names[item] for item in best[scores[best] > -np.inf]]
+        return [self.train.items.names[item] for item in best_codes(scores, n)]
 
     @cached_property
     def _unrated(self) -> Mask:
@@ -71,9 +69,14 @@ class Factors:
 
     @cached_property
     def _items_by_user(self) -> list[Integers]:
-        users = self.train.users
-        items = self.train.items.codes[np.argsort(users.codes, kind="stable")]
-        return np.split(items, counts_of(users).cumsum()[:-1])
+        return [self.train.items.codes[rows] for rows in rows_by_user(self.train)]
+
+
+def best_codes(scores: Floats, n: int) -> Integers:
+    """The places of the `n` highest scores, best first. Minus infinity bars a place."""
+    best = np.argpartition(-scores, min(n, len(scores)) - 1)[:n]
+    best = best[np.argsort(-scores[best], kind="stable")]
+    return best[scores[best] > -np.inf]
 
 
 def fit_biases(train: RatingTable, scale: Scale) -> Factors:

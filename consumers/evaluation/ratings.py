@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
-from ...stream.table import Floats
+from ...stream.table import Floats, IdColumn
 from .contenders import Arena
 from .dataset import Integers, count_before, counts_of, untimed
-from .metrics import COLD, Errors, Predictions, errors_of, mean_errors
+from .metrics import COLD, Errors, Lead, Predictions, errors_of, lead_of, mean_errors
 from .splits import Split
 
 _CURVE_POINTS = 20
@@ -25,6 +25,8 @@ class Scores(Struct):
     overall: Errors
     cold_users: Errors
     cold_items: Errors
+    lead: Lead | None
+    """In RMSE. Only the best method has one."""
 
 
 class PrequentialScores(Scores):
@@ -49,18 +51,21 @@ def prequential(arena: Arena, methods: Sequence[str]) -> list[PrequentialScores]
     ratings = arena.data.ratings
     earlier = count_before(ratings.users.codes), count_before(ratings.items.codes)
     edges = np.unique(np.linspace(0, len(ratings), _CURVE_POINTS + 1).astype(int))
-    scores = []
+    scores, misses = [], {}
     for name in methods:
         predicted = arena.stream(name)
-        sums = np.add.reduceat(np.abs(predicted.rating - ratings.ratings), edges[:-1])
+        misses[name] = predicted.rating - ratings.ratings
+        sums = np.add.reduceat(np.abs(misses[name]), edges[:-1])
         curve = list(zip(edges[1:].tolist(), (sums / np.diff(edges)).tolist(), strict=True))
         overall, users, items = _by_warmth(predicted, ratings.ratings, *earlier)
-        scores.append(PrequentialScores(name, overall, users, items, curve))
+        scores.append(PrequentialScores(name, overall, users, items, None, curve))
+    _mark_best(scores, misses, ratings.users.codes)
     return scores
 
 
 def hold_out(arena: Arena, methods: Sequence[str], splits: Sequence[Split]) -> list[HoldOutScores]:
     found: dict[str, list[tuple[Errors, ...]]] = {name: [] for name in methods}
+    misses: dict[str, list[Floats]] = {name: [] for name in methods}
     with arena.progress("Hold-out", len(splits) * len(methods)) as advance:
         for split in splits:
             train, test = split.train, split.test
@@ -74,12 +79,16 @@ def hold_out(arena: Arena, methods: Sequence[str], splits: Sequence[Split]) -> l
                     at_default = contender.predict(untimed(test))
                 groups = _by_warmth(predicted, test.ratings, *known)
                 found[name].append((*groups, errors_of(at_default, test.ratings)))
+                misses[name].append(predicted.rating - test.ratings)
                 advance(1)
     scores = []
     for name, rows in found.items():
         overall, users, items, default_time = map(mean_errors, zip(*rows, strict=True))
         each = {split.name: row[0] for split, row in zip(splits, rows, strict=True)}
-        scores.append(HoldOutScores(name, overall, users, items, default_time, each))
+        scores.append(HoldOutScores(name, overall, users, items, None, default_time, each))
+    # Folds that were read apart code their users apart.
+    tested = IdColumn.of([user for split in splits for user in split.test.users])
+    _mark_best(scores, {name: np.concatenate(misses[name]) for name in methods}, tested.codes)
     return scores
 
 
@@ -113,6 +122,19 @@ def sweep(
 
 def with_setting(arena: Arena, setting: str, value: float) -> Arena:
     return replace(arena, settings=arena.settings | {setting.replace("-", "_"): value})
+
+
+def rmse_of(scores: Scores) -> float:
+    return scores.overall.rmse or 0.0
+
+
+def _mark_best(scores: Sequence[Scores], misses: dict[str, Floats], users: Integers) -> None:
+    if len(scores) > 1:
+        best, second, *_ = sorted(scores, key=rmse_of)
+        low, high = rmse_of(best), rmse_of(second)
+        # The difference of two roots is that of their squares, over their sum.
+        parts = (misses[second.method] ** 2 - misses[best.method] ** 2) / (low + high or 1)
+        best.lead = lead_of(second.method, high - low, parts, users)
 
 
 def _by_warmth(

@@ -1,34 +1,33 @@
 """Runs a plan. The report is what `--json` prints."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+from typing import Any
 
-import numpy as np
 from msgspec import Struct
 
+from ...methods.recommender import Recommender
+from ...stream.table import IdColumn
 from .contenders import Arena, Progress, silent
 from .dataset import Dataset, counts_of
-from .lists import TopN, top_n
-from .paper import Paper, paper
-from .plan import PROTOCOLS, SWEPT_SETTINGS, Plan
-from .ratings import (
-    HoldOutScores,
-    PrequentialScores,
-    SweepPoint,
-    hold_out,
-    prequential,
-    sweep,
-    with_setting,
-)
-from .shilling import Shilling, shilling
-from .splits import Split, random_split
+from .inputs import Inputs
+from .lists import TopN, TrialScores
+from .own_model import OwnModel
+from .paper import Paper
+from .plan import Plan
+from .protocols import Schedule
+from .ratings import HoldOutScores, PrequentialScores, SweepPoint
+from .shilling import Shilling
 
-_PAPER_SEEDS = 10
-_TARGETS = 10
+QUICK_SAMPLE = 120_000
+QUICK_CASES = 5_000
 
 
 class DataSummary(Struct):
     name: str
     ratings: int
+    interactions: int
     users: int
     items: int
     scale: tuple[float, float]
@@ -36,78 +35,71 @@ class DataSummary(Struct):
     described_items: int
     trust_statements: int
     sampled_from: int | None
+    """The number of ratings and interactions before users were sampled."""
 
 
 class Report(Struct, omit_defaults=True):
     data: DataSummary
     seed: int
-    settings: dict[str, float | str]
+    settings: dict[str, Any]
+    left_out: dict[str, str] = {}
+    """The usual protocols that the data cannot support, each with what it needs."""
     prequential: list[PrequentialScores] | None = None
     hold_out: list[HoldOutScores] | None = None
     top_n: TopN | None = None
     sweep: list[SweepPoint] | None = None
     shilling: Shilling | None = None
     paper: Paper | None = None
+    next_item: TrialScores | None = None
+    session: TrialScores | None = None
+    next_basket: TrialScores | None = None
+    time_split: TrialScores | None = None
+    unordered: TrialScores | None = None
+
+    def found(self, protocol: str) -> Any:
+        return getattr(self, _field_of(protocol))
 
 
-def evaluate(
-    data: Dataset,
-    plan: Plan,
-    splits: Sequence[Split] = (),
-    sample: int | None = None,
-    progress: Progress = silent,
-) -> Iterator[Report]:
-    """Yields the report as it grows, after each protocol.
-
-    Hold-outs use the `splits`, or else random ones. `sample` bounds the number of ratings.
-    """
-    part = data.sampled(sample, plan.seed) if sample else data
-    arena = Arena(part, plan.settings, plan.seed, progress)
-    _check_settings(arena, plan)
-    if plan.holds_out and not splits:
-        splits = [random_split(part.ratings, plan.test_share, seed) for seed in plan.seeds(1)]
-
-    report = Report(_summary(part, len(data.ratings)), plan.seed, plan.settings)
-    for protocol in sorted(set(plan.protocols), key=PROTOCOLS.index):
-        methods = plan.methods_for(protocol)
-        match protocol:
-            case "prequential":
-                report.prequential = prequential(arena, methods)
-            case "hold-out":
-                report.hold_out = hold_out(arena, methods, splits)
-            case "top-n":
-                report.top_n = top_n(arena, methods, plan.n, plan.relevant)
-            case "sweep":
-                report.sweep = []
-                for setting, values in (plan.sweeps or dict.fromkeys(SWEPT_SETTINGS, ())).items():
-                    report.sweep += sweep(arena, methods, splits, setting, values)
-            case "shilling":
-                report.shilling = shilling(arena, methods, plan.n, plan.repeats or _TARGETS)
-            case "paper":
-                report.paper = paper(arena, plan.seeds(_PAPER_SEEDS))
+def growing_report(inputs: Inputs, plan: Plan, progress: Progress = silent) -> Iterator[Report]:
+    """Yields the report after each protocol. Whatever would be refused is, before any runs."""
+    data = inputs.data
+    if not (plan.named_protocols or inputs.has_test):
+        if plan.sample is None and not inputs.splits and len(data.ratings) > QUICK_SAMPLE:
+            plan = replace(plan, sample=QUICK_SAMPLE)
+        if plan.cases is None:
+            plan = replace(plan, cases=QUICK_CASES)
+    part = data.sampled(plan.sample, plan.seed) if plan.sample else data
+    own_models = {
+        name: model if isinstance(model, Recommender) else OwnModel(model)
+        for name, model in plan.own_models.items()
+    }
+    arena = Arena(part, plan.settings, plan.seed, progress, own_models)
+    runs, left_out = Schedule(arena, plan, inputs).runs()
+    report = Report(_summary(part, len(data)), plan.seed, plan.settings, left_out)
+    for protocol, run in runs.items():
+        setattr(report, _field_of(protocol), run())
         yield report
 
 
-def _check_settings(arena: Arena, plan: Plan) -> None:
-    """A bad value must not wait for the work before it."""
-    arena.new_model()
-    for setting, values in plan.sweeps.items():
-        for value in values:
-            with_setting(arena, setting, value).new_model()
-    if plan.relevant is not None:
-        arena.data.scale.rating(plan.relevant)
+def _field_of(protocol: str) -> str:
+    return protocol.replace("-", "_")
 
 
-def _summary(data: Dataset, all_ratings: int) -> DataSummary:
-    ratings = data.ratings
+def _summary(data: Dataset, all_events: int) -> DataSummary:
+    ratings, interactions = data.ratings, data.interactions
     return DataSummary(
         data.name,
         len(ratings),
-        int(np.count_nonzero(counts_of(ratings.users))),
-        int(np.count_nonzero(counts_of(ratings.items))),
+        len(interactions),
+        _distinct(ratings.users, interactions.users),
+        _distinct(ratings.items, interactions.items),
         (data.scale.low, data.scale.high),
-        data.order,
+        data.order if len(ratings) else data.interaction_order,
         len({item.item for item in data.items}),
         len(data.trust),
-        all_ratings if all_ratings > len(ratings) else None,
+        all_events if all_events > len(data) else None,
     )
+
+
+def _distinct(*columns: IdColumn) -> int:
+    return len({name for ids in columns for name in compress(ids.names, counts_of(ids))})

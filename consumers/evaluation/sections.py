@@ -1,17 +1,19 @@
 """A report as tables and charts, the same for the terminal, the page and the docs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...methods.lists.wording import counted
 from ...methods.names import TRUST_MODES
-from .lists import TopN
-from .metrics import COLD, Errors, Interval
+from .lists import ListScores, TopN, TrialScores
+from .metrics import COLD, Errors, Interval, Lead
 from .paper import LEVELS, METHODS, Outcome, Paper
-from .ratings import HoldOutScores, PrequentialScores, Scores, SweepPoint
+from .plan import INTERACTION_PROTOCOLS
+from .ratings import HoldOutScores, PrequentialScores, Scores, SweepPoint, rmse_of
 from .report import Report
 from .shilling import ATTACKS, Shilling
+from .trials import LEAST_BASKETS
 
 _ORDERS = {
     "time": "in time order",
@@ -19,6 +21,23 @@ _ORDERS = {
     "file": "without times, in the file's order",
 }
 _ERRORS = ("MAE", "RMSE", "Coverage")
+_MEANINGS = {
+    "MAE": "the mean size of an error, in points of the scale; lower is better",
+    "RMSE": "the root of the mean squared error, which counts large errors more; lower is better",
+    "Coverage": "the share of predictions that rest on more than a mean",
+    "nDCG": "how near the top the right items stand, from 0 for none listed to 1 for all first",
+    "Recall": "the share of a user's right items that are listed",
+    "Hit rate": "the share of lists that hold a right item",
+    "MRR": "the mean of 1 over the right item's place, or of 0 where it is not listed",
+    "Catalogue coverage": "the share of the items in training that are in any list",
+}
+_TRIALS = {
+    "next-item": "Each user's last interaction is held out.",
+    "session": "Each step of the newest sessions is found from the steps before it.",
+    "next-basket": f"The last basket of each user who has {LEAST_BASKETS} or more is held out.",
+    "time-split": "All that follows one moment is held out.",
+    "unordered": "Some of each user's items are held out.",
+}
 
 
 @dataclass(frozen=True)
@@ -40,6 +59,11 @@ class Section:
     rows: Sequence[Sequence[Any]] = ()
     charts: Sequence[Chart] = ()
     digits: int = 4
+    ranked_by: str | None = None
+    """The heading of the column that sorts the rows, best first."""
+    verdict: str = ""
+    """Which method is best, and by how much."""
+    meanings: Sequence[str] = ()
 
     def text_of(self, value: str | float | None) -> str:
         return f"{value:.{self.digits}f}" if isinstance(value, float) else value or ""
@@ -48,29 +72,48 @@ class Section:
 def summary_of(report: Report) -> str:
     data = report.data
     low, high = data.scale
+    kinds = (data.ratings, "rating"), (data.interactions, "interaction")
+    events = " and ".join(counted(count, kind) for count, kind in kinds if count)
     facts = [
-        f"{data.ratings:,} ratings by {counted(data.users, 'user')}",
+        f"{events} by {counted(data.users, 'user')}",
         counted(data.items, "item"),
-        f"scale {low:g} to {high:g}",
+        f"scale {low:g} to {high:g}" if data.ratings else "",
         _ORDERS[data.order],
-        f"details of {counted(data.described_items, 'item')}" * bool(data.described_items),
-        counted(data.trust_statements, "trust statement") * bool(data.trust_statements),
+        f"details of {counted(data.described_items, 'item')}" if data.described_items else "",
+        counted(data.trust_statements, "trust statement") if data.trust_statements else "",
         f"seed {report.seed}",
         *(f"{name.replace('_', ' ')} {value}" for name, value in report.settings.items()),
     ]
     text = "; ".join(filter(None, facts)) + "."
     if data.sampled_from:
-        text += f" These are a sample of users, out of {data.sampled_from:,} ratings."
-    return text
+        text += f" These are a sample of users, out of {data.sampled_from:,} events;"
+        text += " --sample 0 keeps them all."
+    return text + "".join(f" Left out: {name} {needs}." for name, needs in report.left_out.items())
 
 
 def sections_of(report: Report) -> Iterator[Section]:
+    """In the order in which the protocols run. Each measure is explained where it first stands."""
+    explained: set[str] = set()
+    for section in _sections(report):
+        meanings = [line for line in _meanings_of(section) if line not in explained]
+        explained.update(meanings)
+        yield replace(section, meanings=meanings)
+
+
+def _meanings_of(section: Section) -> list[str]:
+    measures = dict.fromkeys(heading.partition("@")[0] for heading in section.headings)
+    return [f"{name}: {_MEANINGS[name]}." for name in measures if name in _MEANINGS]
+
+
+def _sections(report: Report) -> Iterator[Section]:
     if report.prequential:
-        yield _prequential(report.prequential)
-        yield from _cold("Prequential", report.prequential)
+        ranked = sorted(report.prequential, key=rmse_of)
+        yield _prequential(ranked)
+        yield from _cold("Prequential", ranked)
     if report.hold_out:
-        yield _hold_out(report.hold_out, report.data.order == "time")
-        yield from _cold("Hold-out", report.hold_out)
+        held_out = sorted(report.hold_out, key=rmse_of)
+        yield _hold_out(held_out, report.data.order == "time")
+        yield from _cold("Hold-out", held_out)
     if report.top_n:
         yield _top_n(report.top_n)
     for setting in dict.fromkeys(point.setting for point in report.sweep or ()):
@@ -79,6 +122,21 @@ def sections_of(report: Report) -> Iterator[Section]:
         yield _shilling(report.shilling)
     if report.paper:
         yield from _paper(report.paper)
+    for protocol in INTERACTION_PROTOCOLS:
+        if found := report.found(protocol):
+            yield _trial(protocol, found)
+
+
+def _verdict(best: str, lead: Lead | None, measure: str) -> str:
+    if lead is None:
+        return ""
+    if not lead.by:
+        return f"{best} and {lead.over} are level in {measure}."
+    text = f"Best: {best}, ahead of {lead.over} by {lead.by:.4f} in {measure}"
+    if lead.interval is None:
+        return f"{text}. One user is too few for an interval."
+    text += f" (95% interval {lead.interval.low:.4f} to {lead.interval.high:.4f})."
+    return text if lead.interval.low > 0 else f"{text} That lead could be chance."
 
 
 def _figures(errors: Errors) -> tuple[float | None, ...]:
@@ -92,7 +150,9 @@ def _prequential(scores: list[PrequentialScores]) -> Section:
         "Each rating is predicted, and then learned.",
         ("Method", *_ERRORS),
         [(one.method, *_figures(one.overall)) for one in scores],
-        [Chart("Error along the stream", "Ratings learned", "MAE", curves), _rmse_chart(scores)],
+        [Chart("Error along the stream", "Ratings learned", "MAE", curves)],
+        ranked_by="RMSE",
+        verdict=_verdict(scores[0].method, scores[0].lead, "RMSE"),
     )
 
 
@@ -106,11 +166,8 @@ def _hold_out(scores: list[HoldOutScores], timed: bool) -> Section:
         headings += ["MAE*", "RMSE*"]
         for row, one in zip(rows, scores, strict=True):
             row += [one.default_time.mae, one.default_time.rmse]
-    return Section("Hold-out", about, headings, rows, [_rmse_chart(scores)])
-
-
-def _rmse_chart(scores: Sequence[Scores]) -> Chart:
-    return Chart("Error", "", "RMSE", {"RMSE": {one.method: one.overall.rmse for one in scores}})
+    verdict = _verdict(scores[0].method, scores[0].lead, "RMSE")
+    return Section("Hold-out", about, headings, rows, ranked_by="RMSE", verdict=verdict)
 
 
 def _cold(protocol: str, scores: Sequence[Scores]) -> Iterator[Section]:
@@ -125,16 +182,37 @@ def _cold(protocol: str, scores: Sequence[Scores]) -> Iterator[Section]:
 
 
 def _top_n(found: TopN) -> Section:
-    title, liked = f"Top {found.n}", f"{found.relevant_from:g} or more"
-    if not found.users:
-        return Section(title, f"No user has five ratings and, in the last fifth, one of {liked}.")
-    gain = f"nDCG@{found.n}"
+    about = (
+        f"Lists for {counted(found.users, 'user')}."
+        f" A right item is rated {found.relevant_from:g} or more in their last fifth."
+    )
+    return _lists(f"Top {found.n}", about, found.scores, found.n, {"Recall": "recall"})
+
+
+def _trial(protocol: str, found: TrialScores) -> Section:
+    about = f"{_TRIALS[protocol]} {counted(found.cases, 'case')}"
+    if found.sampled_from:
+        about += f" (of {found.sampled_from:,}; --cases 0 asks them all)"
+    about += f", after learning {counted(found.learned, 'interaction')}."
+    about += f" Items that the user has seen are {'allowed' if found.allows_seen else 'barred'}."
+    has_one_answer = protocol in ("next-item", "session")
+    more = {"Hit rate": "hit_rate"} | ({"MRR": "mrr"} if has_one_answer else {"Recall": "recall"})
+    return _lists(protocol.replace("-", " ").capitalize(), about, found.scores, found.n, more)
+
+
+def _lists(
+    title: str, about: str, scores: list[ListScores], n: int, more: dict[str, str]
+) -> Section:
+    """`more` gives the fields to show beside nDCG, by heading."""
+    scores, gain = sorted(scores, key=lambda one: -one.ndcg), f"nDCG@{n}"
+    fields = "method", "ndcg", *more.values(), "catalogue_coverage"
     return Section(
         title,
-        f"Lists for {counted(found.users, 'user')}. A hit is rated {liked} in their last fifth.",
-        ("Method", gain, f"Recall@{found.n}", "Catalogue coverage"),
-        [(one.method, one.ndcg, one.recall, one.catalogue_coverage) for one in found.scores],
-        [Chart("List quality", "", gain, {gain: {one.method: one.ndcg for one in found.scores}})],
+        about,
+        ("Method", gain, *(f"{name}@{n}" for name in more), "Catalogue coverage"),
+        [[getattr(one, field) for field in fields] for one in scores],
+        ranked_by=gain,
+        verdict=_verdict(scores[0].method, scores[0].lead, gain),
     )
 
 

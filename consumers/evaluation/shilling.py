@@ -14,8 +14,9 @@ from ...stream.replay import in_time_order
 from ...stream.table import Floats, IdColumn, RatingTable
 from ...stream.values import DAY, Scale
 from .contenders import Arena, Contender
-from .dataset import Integers, counts_of, joined, latest
+from .dataset import Dataset, Integers, counts_of, joined, latest
 from .metrics import COLD
+from .plan import UnsuitedDataError
 
 ATTACKS = ("random", "average", "bandwagon")
 SHARES = (0.01, 0.05, 0.1)
@@ -44,14 +45,21 @@ class Shilling(Struct):
     scores: list[AttackScores]
 
 
+def check_shilling(data: Dataset) -> None:
+    if not len(_eligible(latest(data.ratings))):
+        raise UnsuitedDataError(f"needs an item that {COLD} users rated and another did not")
+
+
+def _eligible(real: RatingTable) -> Integers:
+    raters = counts_of(real.items)
+    return np.flatnonzero((raters >= COLD) & (raters < np.count_nonzero(counts_of(real.users))))
+
+
 def shilling(arena: Arena, methods: Sequence[str], n: int, target_count: int) -> Shilling:
     """Attacks one random item at a time, and asks for real users who have not rated it."""
     real, rng = latest(arena.data.ratings), np.random.default_rng(arena.seed)
-    raters, everyone = counts_of(real.items), np.flatnonzero(counts_of(real.users))
-    eligible = np.flatnonzero((raters >= COLD) & (raters < len(everyone)))
-    targets = rng.permutation(eligible)[:target_count].tolist()
-    if not targets:
-        raise ValueError(f"shilling needs an item that {COLD} users rated and another did not")
+    everyone = np.flatnonzero(counts_of(real.users))
+    targets = rng.permutation(_eligible(real))[:target_count].tolist()
     questions = {target: _questions(real, everyone, target, rng) for target in targets}
     attacks = list(product(ATTACKS, SHARES))
     before, after = defaultdict(list), defaultdict(list)

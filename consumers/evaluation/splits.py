@@ -1,12 +1,22 @@
-"""Ways to part ratings into training and test. No user and item pair is ever on both sides."""
+"""Ways to part events into training and test. No event or rated pair is ever on both sides."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...stream.replay import in_time_order
-from ...stream.table import RatingTable
-from .dataset import Dataset, count_before, counts_of, joined, latest, pair_codes, untimed
+from ...stream.table import InteractionTable, RatingTable
+from .dataset import (
+    Dataset,
+    Mask,
+    count_before,
+    counts_of,
+    joined,
+    joined_interactions,
+    latest,
+    pair_codes,
+    untimed,
+)
 
 
 @dataclass(frozen=True)
@@ -45,3 +55,18 @@ def given_split(name: str, training: Dataset, test: RatingTable) -> Split:
     both = joined(training.ratings, test if training.order == "time" else untimed(test))
     train, test = latest(both[: len(training.ratings)]), both[len(training.ratings) :]
     return Split(name, train[~np.isin(pair_codes(train), pair_codes(test))], test)
+
+
+def given_interactions(training: Dataset, test: InteractionTable) -> tuple[InteractionTable, Mask]:
+    """Both as one table, and which rows are the test. What is in both is tested, and not learned.
+
+    Where either has no times, a user and an item are all that tell an interaction.
+    """
+    both = joined_interactions(training.interactions, test)
+    is_test = np.arange(len(both)) >= len(training.interactions)
+    pairs = pair_codes(both)
+    is_timed = training.interaction_order == "time" and not np.isnan(test.timestamps).any()
+    keys = np.column_stack([pairs, both.timestamps]) if is_timed else pairs
+    _, events = np.unique(keys, axis=0, return_inverse=True)
+    kept = is_test | ~np.isin(events, events[is_test])
+    return both[kept], is_test[kept]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from trustream.cli import evaluate
 from trustream.methods.names import DEFAULT_METHOD
 from trustream.stream.synthetic.generator import generate
 
@@ -96,7 +95,7 @@ def test_sweeps_take_given_or_usual_values(run, films):
 
 
 def test_only_a_plain_run_samples_a_large_file_and_says_so(run, films, monkeypatch):
-    monkeypatch.setattr(evaluate, "QUICK_SAMPLE", 500)
+    monkeypatch.setattr("trustream.consumers.evaluation.report.QUICK_SAMPLE", 500)
     command = "evaluate", films, "--method", "biases", "--json"
     plain = run(*command)
     assert "--sample 0" in plain.err
@@ -111,13 +110,13 @@ def test_a_tiny_file_gets_what_can_be_measured(run):
     code, out, _ = run("evaluate", "train.csv", "--html", "report.html")
     assert code == 0
     assert "1 test rating " in out
-    assert "No user has five ratings" in out
+    assert "Left out: top-n needs a user with five ratings" in out
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--method svd", "river-biased-mf; not 'svd'"),
+        ("--method svd", "own-frequent, als; not 'svd'"),
         ("--protocol folds", "a protocol must be one of"),
         ("--sweep epsilon=a", "reads like epsilon=0.5,1,1.8"),
         ("--sweep colour", "the setting to sweep"),
@@ -127,9 +126,12 @@ def test_a_tiny_file_gets_what_can_be_measured(run):
         ("--test train.csv --test-share 0.5", "leave out --test-share"),
         ("--test missing.csv", "there is no file 'missing.csv'"),
         ("--relevant 6", "outside the scale"),
-        ("--protocol paper", "run them on ml-100k"),
+        ("--protocol paper", "run it on ml-100k"),
         ("--protocol paper --repeats 1", "two repeats or more"),
         ("--protocol shilling", "needs an item that 5 users rated"),
+        ("--protocol prequential,top-n,shilling", "top-n needs a user with five ratings"),
+        ("--protocol prequential,next-item", "needs interactions, and train.csv has none"),
+        ("--method biases,own-frequent", "own-frequent cannot take part in prequential"),
         ("--html train.csv", "ends in .html"),
         ("--html missing/report.html", "there is no folder missing"),
     ],
@@ -153,7 +155,7 @@ def test_the_page_stands_alone_and_shows_names_as_text(run, films, browser):
     assert "\x1b" not in result.out
     assert page.text_content("h1") == f"Evaluation of {name}"
     assert [url for url in requests if not url.startswith("data:")] == [address]
-    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 8
+    assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 5
     assert all(cell in result.out for cell in page.locator("td").all_text_contents())
 
 

@@ -209,10 +209,10 @@ class TestHoldOut:
         assert (found.cold_users.count, found.cold_users.mae, found.cold_items.count) == (2, 2, 3)
 
     def test_biases_by_hand(self):
-        # By symmetry the items have no bias, and the users +-(2 + 2) / (2 + 5).
+        # By symmetry the items have no bias, and the users +-(2 + 2) / (2 + 3).
         train = table("ax5 ay5 bx1 by1")
         predicted = peers.fit_biases(train, STARS).predict(train)
-        assert predicted.rating == pytest.approx(3 + np.array([4, 4, -4, -4]) / 7)
+        assert predicted.rating == pytest.approx(3 + np.array([4, 4, -4, -4]) / 5)
 
     @pytest.mark.parametrize("name", ["river-baseline", "river-biased-mf"])
     def test_weights_read_from_river_predict_as_river_does_on_any_scale(
