@@ -15,7 +15,7 @@ import numpy as np
 from litestar import asgi, get
 from litestar.types import Receive, Scope, Send
 
-from trustream.consumers.http.app import Application, send_json
+from trustream.consumers.http.app import Application
 from trustream.consumers.http.server import listen, running
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
@@ -112,7 +112,9 @@ def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -
 
     @asgi("/bare", copy_scope=False)
     async def bare(scope: Scope, receive: Receive, send: Send) -> None:
-        await send_json(send, {})
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"2")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": b"{}", "more_body": False})
 
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -1,16 +1,17 @@
-"""Puts a question to a service or to a state folder. Both give the answer of the HTTP route."""
+"""Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import typer
 
+from ..consumers.service.queries.base import Query
 from . import options
 from .output import working
 
 if TYPE_CHECKING:
+    from ..consumers.client.client import Client
     from ..methods.recommender import Recommender
 
 Answer = dict[str, Any]
@@ -22,27 +23,26 @@ def load(folder: Path) -> "Recommender":
     return Recommender.load(folder)
 
 
-def ask(context: typer.Context, route: str, **question: Any) -> Answer:
-    """The command must have the parameters `url`, `state` and `api_key`."""
-    question, where = options.given(**question), context.params
-    if options.one_of(context, "url", "state") == "url":
-        from ..stream.client import Client
+def connect(url: str, api_key: str | None, **patience: float) -> "Client":
+    """While keys are being replaced, the service's variable holds several: the first is used."""
+    from ..consumers.client.client import Client
 
-        with closing(Client(where["url"], where["api_key"])) as client:
-            if route == "/v1/recommend":
-                return client.post(route, question)
-            return client.get(route, **question)
-    with working(f"Loading {where['state']}"):
-        return dict(msgspec.to_builtins(_ask_folder(Path(where["state"]), route, question)))
+    return Client(url, next(iter((api_key or "").split()), None), **patience)
 
 
-def _ask_folder(folder: Path, route: str, question: dict[str, Any]) -> Any:
-    from ..consumers.service.queries import QUERIES, SessionQuery
+def service_of(context: typer.Context) -> "Client | None":
+    """None for a folder. The command must have the parameters `url`, `state` and `api_key`."""
+    if options.one_of(context, "url", "state") == "state":
+        return None
+    return connect(context.params["url"], context.params["api_key"], retry_seconds=0)
 
-    if route == "/v1/status":
-        model = load(folder)
-        rest = {"rejected": model.state.rejects.total, "method": model.method, "scale": model.scale}
-        return msgspec.structs.asdict(model.counts()) | rest
+
+def ask(context: typer.Context, kind: type[Query[Any]], **question: Any) -> Answer:
+    query = kind(**options.given(**question))
+    if client := service_of(context):
+        with client:
+            return dict(msgspec.to_builtins(client.ask(query)))
     # The model checks the values. The service's limits on size do not apply to a folder.
-    query = SessionQuery if route == "/v1/recommend" else QUERIES[route]
-    return query(**question).answer(load(folder))
+    folder = Path(context.params["state"])
+    with working(f"Loading {folder}"):
+        return dict(msgspec.to_builtins(query.answer(load(folder))))

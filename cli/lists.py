@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..consumers.service.queries.lists import RecommendQuery, SimilarQuery, TrendingQuery
 from . import options
 from .asking import Answer, ask
 from .output import note, print_json, print_table
@@ -51,7 +52,7 @@ def recommend(
     """
     answer = ask(
         context,
-        "/v1/recommend",
+        RecommendQuery,
         user=user,
         n=n,
         tags=tags,
@@ -81,7 +82,7 @@ def similar(
     Example:
       trustream similar 50 --state model -n 5
     """
-    answer = ask(context, "/v1/similar", item=item, n=n, tags=tags, method=method, at=at)
+    answer = ask(context, SimilarQuery, item=item, n=n, tags=tags, method=method, at=at)
     (print_json if as_json else _print_with_means)(answer)
 
 
@@ -104,7 +105,7 @@ def trending(
     Example:
       trustream trending --window week --tag Drama --state model
     """
-    answer = ask(context, "/v1/trending", window=window, n=n, tags=tags, at=at)
+    answer = ask(context, TrendingQuery, window=window, n=n, tags=tags, at=at)
     (print_json if as_json else _print_with_means)(answer)
 
 

@@ -17,7 +17,7 @@ from .kafka_options import following_settings, kafka_settings
 from .lists import recommend, similar, trending
 from .model_options import model_settings
 from .output import note
-from .predict import explain, predict
+from .predict import explain, predict, trust
 from .rejects import rejects
 from .replay import replay
 from .serve import serve
@@ -49,6 +49,7 @@ _add(serve, model_settings, kafka_settings, following_settings)
 _add(replay, file_settings, model_settings, kafka_settings)
 _add(predict)
 _add(explain)
+_add(trust)
 _add(recommend)
 _add(similar)
 _add(trending)

@@ -1,9 +1,10 @@
-"""`trustream predict` and `trustream explain`."""
+"""`trustream predict`, `explain` and `trust`."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
+from ..consumers.service.queries.predictions import ExplainQuery, PredictQuery, TrustQuery
 from . import options
 from .asking import Answer, ask
 from .output import print_json, print_table, say
@@ -26,7 +27,7 @@ def predict(
       trustream predict 196 242 --state model
       trustream predict 196 242 --url http://127.0.0.1:8000 --method user-cf --json
     """
-    answer = ask(context, "/v1/predict", user=user, item=item, method=method, at=at)
+    answer = ask(context, PredictQuery, user=user, item=item, method=method, at=at)
     (print_json if as_json else print_prediction)(answer)
 
 
@@ -47,8 +48,30 @@ def explain(
     Example:
       trustream explain 196 242 --state model -n 5
     """
-    answer = ask(context, "/v1/explain", user=user, item=item, n=n, method=method, at=at)
+    answer = ask(context, ExplainQuery, user=user, item=item, n=n, method=method, at=at)
     (print_json if as_json else print_explanation)(answer)
+
+
+def trust(
+    context: typer.Context,
+    producer: Annotated[str, typer.Argument(metavar="PRODUCER", help="The id of a user.")],
+    item: options.Item,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show a user's ITBCF trust for an item, and the counters behind it.
+
+    Example:
+      trustream trust 196 242 --state model
+    """
+    answer = ask(context, TrustQuery, producer=producer, item=item)
+    if as_json:
+        print_json(answer)
+    else:
+        counters = f"{answer['correct']:,} correct of {answer['total']:,} on the item itself"
+        say(f"{answer['trust']:.3f} for producer {producer}, item {item} ({counters})")
 
 
 def print_prediction(answer: Answer) -> None:

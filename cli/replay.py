@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +11,7 @@ import typer
 
 from ..stream.kafka.settings import KafkaSettings
 from . import options
+from .asking import connect
 from .file_options import file_settings
 from .kafka_options import kafka_settings
 from .model_options import model_settings
@@ -119,17 +120,13 @@ def _to_state(
 def _to_service(
     stack: ExitStack, url: str, api_key: str | None, scale: Bounds, read: Read
 ) -> tuple["Source", Send]:
-    from ..stream.client import Client
-    from ..stream.replay import each_event
     from ..stream.values import Scale
 
-    client = stack.enter_context(closing(Client(url, api_key)))
-    served = Scale.of(client.get("/v1/status").get("scale"))
+    client = stack.enter_context(connect(url, api_key))
+    served = client.scale
     if scale and Scale.of(scale) != served:
         raise ValueError(f"the service's scale is {served}; leave --scale out")
-    # The service would drop a connection that idled while a large file was read.
-    client.close()
-    return read(served), lambda batch: client.send(list(each_event(batch)))
+    return read(served), client.ingest
 
 
 def _to_kafka(

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..consumers.http.limits import Limits
 from . import options
 from .kafka_options import following_settings, kafka_settings
 from .model_options import model_settings
@@ -25,7 +26,29 @@ def serve(
         str, option("--host", "The address to listen on. Any but loopback needs an API key.")
     ] = "127.0.0.1",
     port: Annotated[int, option("--port", "0 takes any free port.", min=0, max=65_535)] = 8000,
-    api_key: options.ApiKey = None,
+    api_keys: Annotated[
+        list[str] | None,
+        option("--api-key", "A key that allows everything. Repeatable.", "Access", metavar="KEY"),
+    ] = None,
+    read_keys: Annotated[
+        list[str] | None,
+        option(
+            "--read-key",
+            "A key that cannot write, erase or list users. Repeatable.",
+            "Access",
+            metavar="KEY",
+        ),
+    ] = None,
+    threads: Annotated[
+        int,
+        option("--threads", "How many queries run at once; by default the cores.", "Limits", min=1),
+    ] = Limits.threads,
+    query_timeout: Annotated[
+        float, option("--query-timeout", "Seconds until a query is stopped.", "Limits", min=0.001)
+    ] = Limits.query_seconds,
+    send_timeout: Annotated[
+        float, option("--send-timeout", "Seconds for sending a request.", "Limits", min=0.001)
+    ] = Limits.send_seconds,
     log_format: Annotated[
         Literal["text", "json"] | None,
         option("--log-format", "By default text in a terminal, and JSON elsewhere."),
@@ -45,14 +68,16 @@ def serve(
       trustream serve --state model --kafka localhost:9092 --topic ratings
       TRUSTREAM_API_KEY=... trustream serve --state model --host 0.0.0.0
     """
-    from ..consumers.http.access import require_safe_exposure
+    from ..consumers.http.access import Keys
     from ..consumers.service.logs import start_logging
     from ..consumers.service.signals import StopSignal
 
     settings = options.given(method=method) | model_settings.of(context)
     if kafka := kafka_settings.of(context):
         kafka = replace(kafka, **following_settings.of(context))
-    require_safe_exposure(host, api_key)
+    keys = Keys(api_keys or (), read_keys or ())
+    keys.require_for(host)
+    limits = Limits(threads, query_timeout, send_timeout)
     stop = StopSignal()
     start_logging(log_format == "json" if log_format else not sys.stderr.isatty(), log_level)
 
@@ -69,7 +94,7 @@ def serve(
         details = {"state": state, "scale": str(stored.model.scale), "method": stored.model.method}
         log.info("warming up", extra=details)
         log.info("listening", extra={"url": url})
-        with running(service, Application(service, api_key), listener, stop.defer):
+        with running(service, Application(service, keys, limits), listener, stop.defer):
             log.info("taking events", extra={"ratings": service.status().ratings})
             stop.wait(lambda: service.failure is not None)
     log.info("stored and stopped")

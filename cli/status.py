@@ -5,8 +5,9 @@ from typing import Any
 
 import typer
 
+from ..consumers.service.queries.contents import SummaryQuery
 from . import options
-from .asking import Answer, ask
+from .asking import Answer, ask, service_of
 from .output import print_json, say
 
 
@@ -23,7 +24,11 @@ def status(
       trustream status --state model
       trustream status --url http://127.0.0.1:8000 --json
     """
-    answer = ask(context, "/v1/status")
+    if client := service_of(context):
+        with client:
+            answer = client.status()
+    else:
+        answer = ask(context, SummaryQuery)
     if as_json:
         print_json(answer)
         return

@@ -1,10 +1,14 @@
-"""Who may ask: holders of the API key or, where there is none, programs on this machine."""
+"""Who may ask: holders of a key or, where there is none, programs on this machine."""
 
 import hmac
 import ipaddress
 import re
 from collections.abc import Iterable
+from enum import Enum
 from functools import lru_cache
+from typing import Any
+
+from litestar.connection import ASGIConnection
 
 from .errors import RefusedError
 
@@ -22,27 +26,55 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def require_safe_exposure(host: str, api_key: str | None) -> None:
-    if api_key is None:
-        if not is_loopback(host):
+class Role(Enum):
+    OWNER = "may do everything"
+    READER = "may not write, erase or list users"
+
+
+class Keys:
+    """Several of each kind can be valid at once, so that one is replaced with no pause."""
+
+    def __init__(self, full: Iterable[str] = (), read_only: Iterable[str] = ()) -> None:
+        owners, readers = dict.fromkeys(full, Role.OWNER), dict.fromkeys(read_only, Role.READER)
+        if owners.keys() & readers.keys():
+            raise ValueError("a key cannot be both an API key and a read-only key")
+        if not all(re.fullmatch(r"[!-~]+", key) for key in owners | readers):
+            raise ValueError("an API key must be one or more printable ASCII characters, no spaces")
+        self._roles = {key.encode(): role for key, role in (owners | readers).items()}
+
+    def __bool__(self) -> bool:
+        return bool(self._roles)
+
+    def require_for(self, host: str) -> None:
+        if not (self or is_loopback(host)):
             raise ValueError(
                 f"listening on {host!r} would open the service to other machines; "
                 "set an API key with TRUSTREAM_API_KEY or --api-key"
             )
-    elif not re.fullmatch(r"[!-~]+", api_key):
-        raise ValueError("the API key must be one or more printable ASCII characters, no spaces")
 
-
-def check_access(path: str, headers: Iterable[tuple[bytes, bytes]], api_key: bytes | None) -> None:
-    """Raise `RefusedError` unless the request may go on."""
-    if api_key is None:
-        _check_local(path, dict(headers))
-    elif path not in HEALTH_PATHS and not path.startswith(ASSETS_PATH):
+    def role_of(self, path: str, headers: Iterable[tuple[bytes, bytes]]) -> Role:
+        """Raises `RefusedError` unless the request may go on."""
+        if not self._roles:
+            _check_local(path, dict(headers))
+            return Role.OWNER
+        if path in HEALTH_PATHS or path.startswith(ASSETS_PATH):
+            return Role.READER
         scheme, _, given = dict(headers).get(b"authorization", b"").partition(b" ")
-        if not (hmac.compare_digest(given.strip(), api_key) and scheme.lower() == b"bearer"):
-            raise RefusedError(
-                401, "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'"
-            )
+        for key, role in self._roles.items():
+            if hmac.compare_digest(given.strip(), key) and scheme.lower() == b"bearer":
+                return role
+        raise RefusedError(
+            401, "the API key is missing or wrong; send it as 'Authorization: Bearer KEY'"
+        )
+
+
+NO_KEYS = Keys()
+
+
+async def require_full_key(connection: ASGIConnection[Any, Any, Any, Any], _: object) -> None:
+    """A route's guard."""
+    if connection.scope["auth"] is not Role.OWNER:
+        raise RefusedError(403, f"a read-only key {Role.READER.value}")
 
 
 def _check_local(path: str, headers: dict[bytes, bytes]) -> None:

@@ -6,9 +6,11 @@ import textwrap
 
 import msgspec
 from litestar.exceptions import HTTPException
-from msgspec import Struct
+from litestar.openapi import ResponseSpec
 
-from .replies import MAX_BODY_BYTES
+from ...stream.records.json_text import TooLargeError
+from .limits import MAX_BODY_BYTES, MIB
+from .replies import Problem
 
 log = logging.getLogger(__name__)
 
@@ -17,18 +19,21 @@ MAX_MESSAGE_LENGTH = 500
 # The product's own checks begin with the event and field at fault; msgspec's end with the field.
 _OWN_FAULT = re.compile(
     r"(?:event (\d+): )?"
-    r"(?:(type|user|item|rating|timestamp|title|tags?|text|hidden|trustee|value|method|at)\b)?"
+    r"(?:(type|id|user|item|ratings?|action|count|timestamp|title|tags?|text|hidden|trustee|value"
+    r"|method|at|producer|session|where|offset)\b)?"
 )
 _MSGSPEC_FAULT = re.compile(r"(.*?)(?: - at (?:`key` in )?`\$\.?((\w*).*)`)?", re.DOTALL)
 _MSGSPEC_FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
 
-
-class Problem(Struct):
-    """Why a request failed. `event` counts from 0 within the request's body."""
-
-    error: str
-    event: int | None = None
-    field: str | None = None
+_MEANINGS = {
+    400: "The request is wrong, and nothing was applied",
+    401: "The API key is missing or wrong",
+    403: "The key is read-only or, with no keys, the request came from a foreign page or host name",
+    408: "The request was not sent in time",
+    413: "The body, an event or the number of events is too large",
+    503: "Not now; asking again is safe",
+    504: "The query was stopped at the service's deadline",
+}
 
 
 class RefusedError(Exception):
@@ -37,21 +42,33 @@ class RefusedError(Exception):
         self.status = status
 
 
+def failing_with(*statuses: int) -> dict[int, ResponseSpec]:
+    """A handler's failures, for the OpenAPI document. Any may be refused access."""
+    return {
+        status: ResponseSpec(Problem, generate_examples=False, description=_MEANINGS[status])
+        for status in sorted([401, 403, *statuses])
+    }
+
+
 def describe(error: Exception) -> tuple[int, Problem]:
     """The status and body that answer a request which raised `error`."""
     match error:
         case RefusedError():
             return error.status, Problem(str(error))
         case HTTPException(status_code=413):
-            return 413, Problem(f"the body is larger than {MAX_BODY_BYTES // 2**20} MiB")
+            return 413, Problem(f"the body is larger than {MAX_BODY_BYTES // MIB} MiB")
         case HTTPException(status_code=404):
             return 404, Problem("no such route; /openapi.json lists them")
         case HTTPException():
             return error.status_code, Problem(error.detail.lower())
         case msgspec.ValidationError():
             return 400, _parameter_problem(str(error))
+        case TooLargeError():
+            return 413, _value_problem(str(error))
         case ValueError():
             return 400, _value_problem(str(error))
+        case PermissionError():
+            return 403, Problem(str(error))
         case OSError():
             return 503, Problem(str(error))
     log.error("a request failed", exc_info=error)

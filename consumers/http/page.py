@@ -41,4 +41,4 @@ def _route(path: str, name: str) -> HTTPRouteHandler:
     async def serve_file() -> Response[bytes]:
         return file_response(name)
 
-    return get(path)(serve_file)
+    return get(path, include_in_schema=False)(serve_file)

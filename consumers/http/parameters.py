@@ -1,47 +1,96 @@
-"""Reads a query from a URL's parameters or from a JSON body."""
+"""Reads a query from a URL or from a JSON body, and describes both for the OpenAPI document."""
 
-from functools import cache
-from typing import Any
-from urllib.parse import unquote_plus
+import codecs
+from collections.abc import Iterable
+from typing import Any, Generic, TypeVar
+from urllib.parse import parse_qsl
 
 import msgspec
-from msgspec.inspect import ListType, Metadata, StructType, Type, UnionType, type_info
+from litestar.openapi.spec import Operation
 
-from ..service.queries import Query
+from ..service.queries.base import Query
+
+Kind = TypeVar("Kind", bound=Query[Any])
+Schema = dict[str, Any]
 
 
-def from_url(kind: type[Query], query_string: bytes) -> Query:
-    """A list is given by repeating its parameter."""
-    lists = _list_fields(kind)
-    fields: dict[str, Any] = {}
-    try:
-        for pair in query_string.decode().split("&"):
-            name, _, value = pair.partition("=")
-            if "%" in pair or "+" in pair:
-                name, value = (unquote_plus(text, errors="strict") for text in (name, value))
-            if name in lists:
+class Parameters(Generic[Kind]):
+    """In a URL, a list is given by repeating its parameter, and an object as JSON."""
+
+    def __init__(self, kind: type[Kind]) -> None:
+        self._kind, self._schema = kind, schema_of(kind)
+        self._lists, self._objects = self._of_type("array"), self._of_type("object")
+
+    def from_url(self, query_string: bytes) -> Kind:
+        try:
+            pairs = parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
+        except UnicodeDecodeError:
+            raise ValueError("the URL is not UTF-8") from None
+        fields: dict[str, Any] = {}
+        for name, value in pairs:
+            if name in self._lists:
                 fields.setdefault(name, []).append(value)
             elif name in fields:
                 raise ValueError(f"{name!r} is given more than once")
-            elif pair:
-                fields[name] = value
-    except UnicodeDecodeError:
-        raise ValueError("the URL is not UTF-8") from None
-    return msgspec.convert(fields, kind, strict=False)
+            else:
+                fields[name] = _object(name, value) if name in self._objects else value
+        query: Kind = msgspec.convert(fields, self._kind, strict=False)
+        return query
+
+    def from_body(self, body: bytes) -> Kind:
+        try:
+            query: Kind = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=self._kind)
+        except RecursionError:
+            raise ValueError("the JSON is nested too deep") from None
+        return query
+
+    def in_url(self) -> Any:
+        """The `operation_class` of a handler that calls `from_url`."""
+        described = []
+        for name, schema in self._schema["properties"].items():
+            # A URL has no null: a parameter is left out instead.
+            given = {"anyOf": [choice for choice in _choices(schema) if choice != {"type": "null"}]}
+            form = _as_json(given) if name in self._objects else {"schema": given}
+            is_required = name in self._schema["required"]
+            described.append({"name": name, "in": "query", "required": is_required, **form})
+        return _operation_with(parameters=described)
+
+    def in_body(self) -> Any:
+        return taking_body(self._schema)
+
+    def _of_type(self, json_type: str) -> set[str]:
+        return {
+            name
+            for name, schema in self._schema["properties"].items()
+            if any(choice.get("type") == json_type for choice in _choices(schema))
+        }
 
 
-def from_body(kind: type[Query], body: bytes) -> Query:
-    return msgspec.json.decode(body, type=kind)
+def schema_of(kind: type) -> Schema:
+    """The JSON schema of a struct that holds no other."""
+    schema: Schema = msgspec.json.schema(kind)["$defs"][kind.__name__]
+    return schema
 
 
-@cache
-def _list_fields(kind: type[Query]) -> frozenset[str]:
-    struct = type_info(kind)
-    assert isinstance(struct, StructType)
-    return frozenset(field.name for field in struct.fields if _is_list(field.type))
+def taking_body(schema: Schema) -> Any:
+    """The `operation_class` of a handler that reads its own body."""
+    return _operation_with(request_body={"required": True, **_as_json(schema)})
 
 
-def _is_list(kind: Type) -> bool:
-    if isinstance(kind, UnionType):
-        return any(map(_is_list, kind.types))
-    return _is_list(kind.type) if isinstance(kind, Metadata) else isinstance(kind, ListType)
+def _operation_with(**inputs: Any) -> Any:
+    return lambda **generated: Operation(**generated | inputs)
+
+
+def _as_json(schema: Schema) -> Schema:
+    return {"content": {"application/json": {"schema": schema}}}
+
+
+def _choices(schema: Schema) -> Iterable[Schema]:
+    return schema.get("anyOf", [schema])  # type: ignore[no-any-return]
+
+
+def _object(name: str, text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        raise ValueError(f"{name} must be a JSON object") from None

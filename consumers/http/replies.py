@@ -1,11 +1,8 @@
-"""The limits and the small answers of the routes that are not queries."""
+"""The small answers of the routes that are not queries. `Client` reads them too."""
 
 from msgspec import Struct
 
 from ..service.activity import Sample
-
-MAX_BODY_BYTES = 32 * 2**20
-MAX_BATCH_EVENTS = 100_000
 
 
 class Accepted(Struct):
@@ -18,3 +15,11 @@ class Health(Struct):
 
 class Samples(Struct):
     samples: list[Sample]
+
+
+class Problem(Struct):
+    """Why a request failed. `event` counts from 0 within the request's body."""
+
+    error: str
+    event: int | None = None
+    field: str | None = None

@@ -6,11 +6,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
 
 import uvicorn
 
 from ..service.service import Service
 from .app import Application
+from .connection import Connection
 
 GRACE_SECONDS = 20
 # Python's default lets the Kafka consumer keep a query waiting for 5 ms at each turn.
@@ -51,6 +54,7 @@ def running(
         uvicorn.Config(
             application,
             interface="asgi3",
+            http=cast(Any, partial(Connection, send_seconds=application.limits.send_seconds)),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -74,6 +78,7 @@ def running(
         service.prepare_to_stop()
         server.should_exit = True
         thread.join()
+        application.routes.close()
         sys.setswitchinterval(usual_switch)
         service.stop()
     if service.failure:

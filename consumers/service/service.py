@@ -8,7 +8,6 @@ from importlib.metadata import version
 
 from msgspec import structs
 
-from ...methods.answers import Counts
 from ...methods.durable import DurableRecommender
 from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of
@@ -16,6 +15,7 @@ from ...stream.values import DAY
 from ..kafka.follower import Follower, FollowerStatus
 from .activity import SAMPLE_SECONDS, Activity
 from .live_error import TIME_SHARE, LiveError, LiveErrorReport
+from .queries.contents import Summary, SummaryQuery
 from .writer import LocalWriter
 
 log = logging.getLogger(__name__)
@@ -23,10 +23,9 @@ log = logging.getLogger(__name__)
 VERSION = version("trustream")
 
 
-class Status(Counts):
+class Status(Summary):
     """`events` counts those applied since the start; `lag` the Kafka records not yet applied."""
 
-    rejected: int
     events: int
     events_per_second: float
     lag: int | None
@@ -34,8 +33,6 @@ class Status(Counts):
     kafka: FollowerStatus | None
     ready: bool
     problem: str | None
-    method: str
-    scale: tuple[float, float]
     label: str | None
     version: str
     uptime_seconds: float
@@ -130,8 +127,7 @@ class Service:
         kafka = self._follower.status() if self._follower else None
         with self.model.lock:
             return Status(
-                **structs.asdict(self.model.counts()),
-                rejected=self.model.state.rejects.total,
+                **structs.asdict(SummaryQuery().answer(self.model)),
                 events=self.events,
                 events_per_second=self.activity.events_per_second(),
                 lag=kafka.lag if kafka else 0,
@@ -139,8 +135,6 @@ class Service:
                 kafka=kafka,
                 ready=self.why_not_ready() is None,
                 problem=self.problem(),
-                method=self.model.method,
-                scale=(self.model.scale.low, self.model.scale.high),
                 label=self._label,
                 version=VERSION,
                 uptime_seconds=round(time.monotonic() - self._started_at, 1),

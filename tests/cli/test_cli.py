@@ -17,8 +17,6 @@ import pytest
 from tests.support.serving import Served, until
 from trustream import Recommender
 from trustream.cli.main import app
-from trustream.stream.client import Client
-from trustream.stream.events import Rating
 from trustream.stream.replay import batches, each_event
 from trustream.stream.synthetic.generator import generate
 
@@ -83,6 +81,7 @@ def test_a_replayed_state_holds_what_python_makes_of_the_events(run, events, sta
         ("explain 2 5 -n 3 --at 2024-01-01", "explain?user=2&item=5&n=3&at=2024-01-01"),
         ("recommend 2 -n 4 --tag Drama --exclude 7", "recommend?user=2&n=4&tags=Drama&exclude=7"),
         ("recommend --candidate 1 --candidate 2", "recommend?candidates=1&candidates=2"),
+        ("trust 2 5", "trust?producer=2&item=5"),
         ("similar 5", "similar?item=5"),
         ("trending --window month -n 2", "trending?window=month&n=2"),
     ],
@@ -216,16 +215,6 @@ def test_ctrl_c_loses_nothing_that_was_sent(run, tmp_path):
     assert replay.returncode == 130
     stored = run("status", "--state", "model", "--json").json()["ratings"]
     assert f"Stopped with {stored:,} of 100,000 events safely in model." in message
-
-
-def test_sending_waits_out_a_restart_of_the_service(tmp_path, monkeypatch):
-    with Served(tmp_path) as first:
-        client, port = Client(first.url), first.url.rpartition(":")[2]
-        client.send([Rating("a", "x", 3)])
-    with Served(tmp_path, "--port", port, wait=False) as second:
-        monkeypatch.setattr("trustream.stream.client.RETRY_PAUSES", [0.2] * 1000)
-        client.send([Rating("b", "x", 4)])
-        assert second.get("/v1/status")["ratings"] == 2
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.serving import Served, as_json, rating_events, until
 from trustream import Recommender
-from trustream.consumers.http.replies import MAX_BATCH_EVENTS, MAX_BODY_BYTES
-from trustream.consumers.service.queries import MAX_RESULTS
+from trustream.consumers.http.limits import MAX_BODY_BYTES
+from trustream.consumers.service.queries.base import MAX_RESULTS
 from trustream.methods.names import METHODS
+from trustream.stream.records.body import MAX_BODY_EVENTS
 from trustream.stream.synthetic.generator import generate
 
 SOURCE = generate(3_000, users=60, items=150)
@@ -164,10 +165,11 @@ def test_input_past_a_limit_is_refused(loaded):
     for content, status, words in [
         (too_long, 413, "32 MiB"),
         (iter([too_long]), 413, "32 MiB"),
-        (json.dumps([GOOD] * (MAX_BATCH_EVENTS + 1)), 413, "100,000 events"),
-        (json.dumps([{}] * (MAX_BATCH_EVENTS + 1)), 413, "100,000 events"),
-        (json.dumps([{"title": "{" * (MAX_BATCH_EVENTS + 1)}]), 400, "user is missing"),
+        (json.dumps([GOOD] * (MAX_BODY_EVENTS + 1)), 413, "100,000 events"),
+        (json.dumps([{}] * (MAX_BODY_EVENTS + 1)), 413, "100,000 events"),
+        (json.dumps([{"title": "{" * (MAX_BODY_EVENTS + 1)}]), 400, "user is missing"),
         (json.dumps(GOOD)[:-1] + ', "x": ' + "[" * 40 + "]" * 40 + "}", 400, "nested"),
+        (json.dumps([GOOD, GOOD | {"ignored": [0] * 2**20}]), 413, "event 1"),
         (b"[" * 1_000_000, 400, "nested"),
         (b"user=a&item=b", 400, "JSON"),
     ]:
@@ -178,7 +180,7 @@ def test_input_past_a_limit_is_refused(loaded):
 
 
 def test_unknown_routes_and_verbs_have_the_same_error_shape(loaded):
-    missing, wrong_verb = loaded.client.get("/v2/predict"), loaded.client.post("/v1/predict")
+    missing, wrong_verb = loaded.client.get("/v2/predict"), loaded.client.put("/v1/predict")
     assert (missing.status_code, wrong_verb.status_code) == (404, 405)
     assert set(missing.json()) == set(wrong_verb.json()) == {"error", "event", "field"}
 

@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.serving import Served, rating_events
 from trustream.consumers.http.app import Application
-from trustream.consumers.http.openapi import document
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.synthetic.generator import generate
@@ -22,18 +23,21 @@ CHECKS = [
 
 def test_the_document_lists_every_route(tmp_path):
     with DurableRecommender(tmp_path) as stored:
-        routes = Application(Service(stored)).router.routes
-    served = {(route.path, verb.lower()) for route in routes for verb in route.methods or ["GET"]}
-    paths = document(keyed=False)["paths"]
+        router = Application(Service(stored)).router
+    served = {(route.path, verb.lower()) for route in router.routes for verb in route.methods}
+    paths = router.openapi_schema.to_schema()["paths"]
     assert {(path, verb) for path in paths for verb in paths[path]} == {
         (path, verb)
         for path, verb in served
         if verb not in ("options", "head")
-        and path not in ("/", "/openapi.json")
-        and "/static/" not in path
+        and path != "/"
+        and not path.startswith(("/static/", "/openapi.json"))
     }
+    described = {entry["name"]: entry for entry in paths["/v1/predict"]["get"]["parameters"]}
+    assert [name for name in described if described[name]["required"]] == ["user", "item"]
 
 
+@pytest.mark.slow
 def test_no_request_gets_a_5xx_or_an_answer_that_the_document_lacks(tmp_path):
     with Served(tmp_path / "state", key="key") as served:
         served.post(rating_events(generate(300, users=12, items=40).ratings))

@@ -1,16 +1,25 @@
-"""A real `trustream serve` process on a free loopback port."""
+"""A real service on a free loopback port: `trustream serve`, or the same in this process."""
 
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
 import msgspec
+
+from trustream.consumers.http.app import DEFAULT_LIMITS, Application
+from trustream.consumers.http.server import listen, running, url_of
+from trustream.consumers.service.service import Service
+from trustream.methods.durable import DurableRecommender
 
 # The first start compiles.
 PATIENCE = 300
@@ -35,7 +44,8 @@ class Served:
         self._client = None
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         env = os.environ | (env or {}) | ({"TRUSTREAM_API_KEY": key} if key else {})
-        command = [sys.executable, "-m", "trustream", "serve", "--state", state, "--port", 0]
+        command = [sys.executable, "-m", "trustream", "serve", "--state", state]
+        command += [] if "--port" in arguments else ["--port", 0]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*map(str, command), *map(str, arguments)], stdout=log, stderr=log, env=env
@@ -111,6 +121,51 @@ class Served:
 
     def _require_running(self):
         assert self.process.poll() is None, f"the service has ended:\n{self.log()}"
+
+
+class Gate:
+    """Stands in for a method, and holds each call until it is opened."""
+
+    def __init__(self, owner, name):
+        self.calls, self.opened, self._method = 0, threading.Event(), getattr(owner, name)
+        setattr(owner, name, self)
+
+    def __call__(self, *arguments, **options):
+        self.calls += 1
+        assert self.opened.wait(PATIENCE)
+        return self._method(*arguments, **options)
+
+
+class Rig(ExitStack):
+    """A service in this process, where a test can hold up its model and its disk."""
+
+    def __init__(self, folder, limits=DEFAULT_LIMITS):
+        super().__init__()
+        self.stored = self.enter_context(DurableRecommender(folder))
+        self.service, self.pool = Service(self.stored), ThreadPoolExecutor(20)
+        listener = self.enter_context(listen("127.0.0.1", 0))
+        self.url = url_of(listener)
+        self.client = self.enter_context(
+            httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
+        )
+        self.application = Application(self.service, limits=limits)
+        self.running = running(self.service, self.application, listener)
+        self._address = listener.getsockname()
+
+    def connect(self):
+        return socket.create_connection(self._address)
+
+    def start(self):
+        self.enter_context(self.running)
+
+    def gate(self, owner, name):
+        gate = Gate(owner, name)
+        self.callback(gate.opened.set)
+        return gate
+
+    def post(self, *users):
+        events = [{"user": user, "item": "x", "rating": 3} for user in users]
+        return self.pool.submit(self.client.post, "/v1/events", json=events)
 
 
 def _decoded(response):

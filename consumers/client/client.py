@@ -1,0 +1,289 @@
+"""`Recommender`'s calls, put to a service."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Self
+
+from ...methods.answers import (
+    Counts,
+    Explanation,
+    ItemDetails,
+    PastRating,
+    Prediction,
+    Recommendation,
+)
+from ...stream.events import Delete, Event, Forget, Rating
+from ...stream.values import MAX_RATING, Scale, to_count, to_id
+from ..http.replies import Accepted
+from ..service.queries import contents, lists, predictions
+from ..service.queries.base import MAX_LISTED_IDS, MAX_RESULTS, Answer, Query
+from .sender import Sender
+from .transport import Transport, encode
+
+if TYPE_CHECKING:
+    from ...stream.table import Floats, Table
+
+Context = Mapping[Any, Any]
+Ids = Iterable[Hashable]
+
+# The service checks ratings against its own scale.
+_ANY_SCALE = Scale(-MAX_RATING, MAX_RATING)
+_PAIRS_A_REQUEST = MAX_LISTED_IDS // 10
+
+
+class Client:
+    """A running service, with the calls and answers of `Recommender`. It is thread-safe.
+
+    A call that learns returns once its events are durable. An event with no time gets this
+    machine's, and an id, so every request can be repeated: one that fails for a passing reason is,
+    for `retry_seconds`, and then raises `ConnectionError`. Bad input raises `ValueError`, a missing
+    or read-only key `PermissionError`, and a query past the service's deadline `TimeoutError`.
+    """
+
+    def __init__(
+        self, url: str, key: str | None = None, *, timeout: float = 120, retry_seconds: float = 15
+    ) -> None:
+        self._transport = Transport(url, key, timeout, retry_seconds)
+        self._sender = Sender(self._transport)
+        self.url = self._transport.url
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def ask(self, query: Query[Answer]) -> Answer:
+        """The whole answer of the query's route."""
+        answer: Answer = self._transport.request(query.route, query.answer_type(), encode(query))
+        return answer
+
+    def status(self) -> dict[str, Any]:
+        """The answer of `/v1/status`."""
+        status: dict[str, Any] = self._status(dict[str, Any])
+        return status
+
+    def counts(self) -> Counts:
+        counts: Counts = self._status(Counts)
+        return counts
+
+    @property
+    def scale(self) -> Scale:
+        return Scale.of(self._status(contents.Summary).scale)
+
+    @property
+    def method(self) -> str:
+        return self.ask(contents.MethodsQuery()).default
+
+    def _status(self, part: Any) -> Any:
+        return self._transport.request(contents.SummaryQuery.route, part)
+
+    # Learning
+
+    def learn_one(
+        self, user: Hashable, item: Hashable, y: float, x: Context | None = None
+    ) -> Accepted:
+        rating = _columns().python_rating(y, _ANY_SCALE)
+        return self.ingest([Rating(to_id(user, "user"), to_id(item, "item"), rating, _time_in(x))])
+
+    def learn_many(self, users: Any, items: Any, ratings: Any, timestamps: Any = None) -> Accepted:
+        table = _columns().RatingTable.of(users, items, ratings, timestamps, _ANY_SCALE)
+        return self.ingest([table])
+
+    def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> Accepted:
+        return self.ingest([Delete(to_id(user, "user"), to_id(item, "item"), _time_in(x))])
+
+    def forget_user(self, user: Hashable) -> Accepted:
+        return self.ingest([Forget(to_id(user, "user"))])
+
+    def apply(self, events: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> Accepted:
+        return self.ingest(_columns().parse_python_events(events, _ANY_SCALE))
+
+    def ingest(self, events: Iterable["Event | Table"]) -> Accepted:
+        from ...stream.replay import each_event
+
+        parts = list(events)
+        _columns().require_within(_ANY_SCALE, parts)
+        bodies = self._sender.bodies_of(list(each_event(parts)))
+        if len(bodies) > 1:
+            # The service would refuse a later request only after it had taken the first.
+            _columns().require_within(self.scale, parts)
+        return self._sender.send(bodies)
+
+    # Predicting
+
+    def predict_one(
+        self, user: Hashable, item: Hashable, x: Context | None = None, method: str | None = None
+    ) -> float:
+        return self.estimate(user, item, method, _time_in(x)).rating
+
+    def estimate(
+        self, user: Hashable, item: Hashable, method: str | None = None, at: Any = None
+    ) -> Prediction:
+        pair = to_id(user, "user"), to_id(item, "item")
+        return self.ask(predictions.PredictQuery(*pair, method, at=_time(at)))
+
+    def explain(
+        self,
+        user: Hashable,
+        item: Hashable,
+        method: str | None = None,
+        at: Any = None,
+        n: int | None = None,
+    ) -> Explanation:
+        pair, n = (to_id(user, "user"), to_id(item, "item")), MAX_RESULTS if n is None else n
+        return self.ask(predictions.ExplainQuery(*pair, method, n, at=_time(at)))
+
+    def predict_many(
+        self, users: Any, items: Any, timestamps: Any = None, method: str | None = None
+    ) -> "Floats":
+        import numpy as np
+
+        columns = _columns()
+        users, items = columns.IdColumn.of(users, "user"), columns.IdColumn.of(items, "item")
+        times = columns.time_column(timestamps, len(users))
+        columns.require_equal_lengths(users=users, items=items, timestamps=times)
+        ratings = np.empty(len(users))
+        for start in range(0, len(users), _PAIRS_A_REQUEST):
+            rows = slice(start, start + _PAIRS_A_REQUEST)
+            given = None if timestamps is None else times[rows].tolist()
+            query = predictions.PredictManyQuery(
+                list(users[rows]), list(items[rows]), given, method
+            )
+            ratings[rows] = self.ask(query).ratings
+        return ratings
+
+    def rank(self, user: Hashable, items: Ids, x: Context | None = None) -> list[Hashable]:
+        if isinstance(items, str) or not isinstance(items, Iterable):
+            raise ValueError("items must be a collection of ids")
+        items = list(items)
+        ratings = self.predict_many([user] * len(items), items, [_time_in(x)] * len(items))
+        rating_of = dict(zip(items, ratings.round(9).tolist(), strict=True))
+        return sorted(items, key=lambda item: (-rating_of[item], to_id(item)))
+
+    # Lists
+
+    def recommend(
+        self,
+        user: Hashable | None = None,
+        n: int = 10,
+        candidates: Ids | None = None,
+        exclude: Ids | None = None,
+        tags: Iterable[str] | None = None,
+        method: str | None = None,
+        ratings: Mapping[Any, float] | None = None,
+        at: Any = None,
+        **options: Any,
+    ) -> list[Recommendation]:
+        options |= {"user": user, "n": n, "candidates": candidates, "exclude": exclude}
+        options |= {"tags": tags, "method": method, "ratings": ratings, "at": at}
+        return self.ask(lists.RecommendQuery(**_list_options(options))).items
+
+    def similar_items(
+        self,
+        item: Hashable,
+        n: int = 10,
+        candidates: Ids | None = None,
+        exclude: Ids | None = None,
+        tags: Iterable[str] | None = None,
+        method: str | None = None,
+        at: Any = None,
+        **options: Any,
+    ) -> list[Recommendation]:
+        options |= {"item": item, "n": n, "candidates": candidates, "exclude": exclude}
+        options |= {"tags": tags, "method": method, "at": at}
+        return self.ask(lists.SimilarQuery(**_list_options(options))).items
+
+    def trending(
+        self,
+        window: str = "all",
+        n: int = 10,
+        tags: Iterable[str] | None = None,
+        at: Any = None,
+        **options: Any,
+    ) -> list[Recommendation]:
+        options |= {"window": window, "n": n, "tags": tags, "at": at}
+        return self.ask(lists.TrendingQuery(**_list_options(options))).items
+
+    # Looking at the state
+
+    def item_similarity(self, i: Hashable, j: Hashable) -> float:
+        return self.ask(predictions.SimilarityQuery(items=_ids([i, j], "item"))).similarity
+
+    def user_similarity(self, a: Hashable, b: Hashable) -> float:
+        return self.ask(predictions.SimilarityQuery(users=_ids([a, b], "user"))).similarity
+
+    def trust(self, producer: Hashable, item: Hashable) -> float:
+        return self._trust(producer, item).trust
+
+    def counters(self, producer: Hashable, item: Hashable) -> tuple[int, int]:
+        found = self._trust(producer, item)
+        return found.correct, found.total
+
+    def _trust(self, producer: Hashable, item: Hashable) -> predictions.ProducerTrust:
+        return self.ask(predictions.TrustQuery(to_id(producer, "producer"), to_id(item, "item")))
+
+    def history(self, user: Hashable, n: int | None = None) -> list[PastRating]:
+        wanted = math.inf if n is None else to_count(n)
+        past: list[PastRating] = []
+        offset: int | None = 0
+        while offset is not None and len(past) < wanted:
+            size = int(min(wanted - len(past), MAX_RESULTS))
+            page = self.ask(contents.HistoryQuery(to_id(user, "user"), size, offset))
+            past += page.items
+            offset = page.next
+        return past
+
+    def item_details(self, item: Hashable) -> ItemDetails:
+        return self.ask(contents.ItemQuery(to_id(item, "item")))
+
+    def search_items(self, text: str, n: int = 10) -> list[ItemDetails]:
+        return self.ask(contents.ItemsQuery(text, n)).items
+
+
+def _columns() -> ModuleType:
+    """`Recommender`'s own checks of Python values. They need numpy, which plain queries do not."""
+    from ...stream import table
+
+    return table
+
+
+def _time(value: Any) -> float | None:
+    seconds = math.nan if value is None else _columns().python_time(value, math.inf)
+    return None if math.isnan(seconds) else seconds
+
+
+def _time_in(x: Context | None) -> float | None:
+    if x is not None and not isinstance(x, Mapping):
+        raise ValueError('x must be a dict, such as {"timestamp": 881250949}')
+    return _time(x.get("timestamp")) if x else None
+
+
+def _ids(values: Any, name: str) -> list[str | int]:
+    """One id counts as a list of one."""
+    is_many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    return [to_id(value, name) for value in (values if is_many else [values])]
+
+
+def _list_options(options: dict[str, Any]) -> dict[str, Any]:
+    """A list's arguments, from the loose forms that Python allows to those of JSON."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        match name, value:
+            case "user" | "item", _:
+                given[name] = to_id(value, name)
+            case "candidates" | "exclude" | "tags", _:
+                given[name] = _ids(value, name)
+            case "ratings", Mapping():
+                rate = _columns().python_rating
+                given[name] = {to_id(i, "item"): rate(r, _ANY_SCALE) for i, r in value.items()}
+            case "at", _:
+                given[name] = _time(value)
+    return given

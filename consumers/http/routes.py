@@ -1,0 +1,197 @@
+"""The handlers. Litestar makes the OpenAPI document from their types."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, get_args
+
+from litestar import Request, get, head, post
+from litestar.handlers import HTTPRouteHandler
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from ...stream.events import Event
+from ...stream.records.body import MAX_BODY_EVENTS, decode_body
+from ...stream.replay import size_of
+from ..service.queries import contents, lists, predictions
+from ..service.queries.base import Query
+from ..service.service import Service, Status
+from .access import Role, require_full_key
+from .bodies import Bodies
+from .errors import RefusedError, failing_with
+from .lanes import Lane
+from .limits import Limits
+from .metrics import Metrics
+from .parameters import Parameters, schema_of, taking_body
+from .replies import Accepted, Health, Samples
+from .runner import QueryRunner
+
+AnyRequest = Request[Any, Any, Any]
+
+QUERIES: tuple[type[Query[Any]], ...] = (
+    predictions.PredictQuery,
+    predictions.ExplainQuery,
+    predictions.PredictManyQuery,
+    predictions.TrustQuery,
+    predictions.SimilarityQuery,
+    lists.RecommendQuery,
+    lists.SimilarQuery,
+    lists.TrendingQuery,
+    contents.HistoryQuery,
+    contents.ItemQuery,
+    contents.ItemsQuery,
+    contents.UsersQuery,
+    contents.MethodsQuery,
+    contents.RejectsQuery,
+)
+# This many posts can wait for one commit.
+POSTING_THREADS = 64
+
+
+class Routes:
+    """Queries, posts and reports each have threads of their own, so none waits for another."""
+
+    def __init__(self, service: Service, limits: Limits, metrics: Metrics) -> None:
+        self._service, self._metrics = service, metrics
+        self.bodies = Bodies(limits.bytes_in_flight)
+        self.queries = QueryRunner(limits)
+        self._posts = Lane("posts", POSTING_THREADS, limits.queue)
+        self._reports = Lane("reports", 1, limits.queue)
+
+    def handlers(self) -> list[HTTPRouteHandler]:
+        return [
+            *(handler for kind in QUERIES for handler in self._query_handlers(kind)),
+            self._events_handler(),
+            *self._report_handlers(),
+            *self._health_handlers(),
+        ]
+
+    def close(self) -> None:
+        for threads in (self.queries, self._posts, self._reports):
+            threads.close()
+
+    def _query_handlers(self, kind: type[Query[Any]]) -> list[HTTPRouteHandler]:
+        parameters, model, run = Parameters(kind), self._service.model, self.queries.run
+        latency, reply = self._metrics.latency.labels(kind.route), kind.answer_type()
+        name = kind.route.rpartition("/")[2].replace("-", "_")
+        shared: dict[str, Any] = {
+            "summary": kind.__doc__,
+            "guards": [require_full_key] if kind.lists_users else None,
+        }
+
+        def ask(query: Query[Any], request: AnyRequest) -> Awaitable[Any]:
+            is_reader = request.scope["auth"] is Role.READER
+            answer = query.answer_naming_nobody if is_reader else query.answer
+            return run(partial(answer, model), request.receive)
+
+        @get(
+            kind.route,
+            operation_id=f"get_{name}",
+            operation_class=parameters.in_url(),
+            responses=failing_with(400, 503, 504),
+            **shared,
+        )
+        async def by_url(request: AnyRequest) -> reply:  # type: ignore[valid-type]
+            start = time.perf_counter()
+            answer = await ask(parameters.from_url(request.scope["query_string"]), request)
+            latency.observe(time.perf_counter() - start)
+            return answer  # type: ignore[no-any-return]
+
+        @post(
+            kind.route,
+            status_code=200,
+            operation_id=f"post_{name}",
+            operation_class=parameters.in_body(),
+            responses=failing_with(400, 408, 413, 503, 504),
+            **shared,
+        )
+        async def by_body(request: AnyRequest) -> reply:  # type: ignore[valid-type]
+            start = time.perf_counter()
+            async with self.bodies.of(request) as body:
+                answer = await ask(parameters.from_body(body), request)
+            latency.observe(time.perf_counter() - start)
+            return answer  # type: ignore[no-any-return]
+
+        return [by_url, by_body]
+
+    def _events_handler(self) -> HTTPRouteHandler:
+        route, event = "/v1/events", {"oneOf": list(map(schema_of, get_args(Event)))}
+        latency = self._metrics.latency.labels(route)
+        events = {"type": "array", "items": event, "maxItems": MAX_BODY_EVENTS}
+
+        @post(
+            route,
+            status_code=200,
+            summary="Apply events, all or none; answers once they are durable and visible",
+            operation_id="post_events",
+            operation_class=taking_body({"anyOf": [event, events]}),
+            responses=failing_with(400, 408, 413, 503),
+            guards=[require_full_key],
+        )
+        async def take_events(request: AnyRequest) -> Accepted:
+            start = time.perf_counter()
+            async with self.bodies.of(request) as body:
+                now = self._service.arrival_time()
+                accepted = await self._posts.run(partial(self._publish, body, now))
+            latency.observe(time.perf_counter() - start)
+            return accepted
+
+        return take_events
+
+    def _publish(self, body: bytes, now: float) -> Accepted:
+        events = decode_body(body, self._service.model.scale, now)
+        if count := size_of(events):
+            self._service.publish(events, now)
+        return Accepted(count)
+
+    def _report_handlers(self) -> list[HTTPRouteHandler]:
+        @get("/v1/status", summary="Counts, lag and live accuracy", operation_id="get_status")
+        async def status() -> Status:
+            return await self._reports.run(self._service.status)
+
+        @get("/v1/activity", summary="The last minutes, by second", operation_id="get_activity")
+        async def activity() -> Samples:
+            return Samples(self._service.activity.samples())
+
+        @get(
+            "/metrics",
+            summary="Prometheus metrics",
+            operation_id="get_metrics",
+            media_type=CONTENT_TYPE_PLAIN_0_0_4.removesuffix("; charset=utf-8"),
+        )
+        async def metrics() -> bytes:
+            return await self._reports.run(self._metrics.text)
+
+        return [status, activity, metrics]
+
+    def _health_handlers(self) -> list[HTTPRouteHandler]:
+        def why_unhealthy() -> str | None:
+            # These routes need no key, so the cause stays in /v1/status and the log.
+            return self._service.problem() and "unhealthy; /v1/status says why"
+
+        return [
+            *_check("healthz", "Fails when events cannot be taken or stored", why_unhealthy),
+            *_check("readyz", "Fails until warm and caught up", self._service.why_not_ready),
+        ]
+
+
+def _check(name: str, summary: str, why_not: Callable[[], str | None]) -> list[HTTPRouteHandler]:
+    def require_passing() -> None:
+        if reason := why_not():
+            raise RefusedError(503, reason)
+
+    @get(
+        f"/{name}",
+        summary=summary,
+        operation_id=f"get_{name}",
+        responses=failing_with(503),
+        security=[{}],
+    )
+    async def check() -> Health:
+        require_passing()
+        return Health("ok")
+
+    @head(f"/{name}", include_in_schema=False)
+    async def check_silently() -> None:
+        require_passing()
+
+    return [check, check_silently]
