@@ -48,8 +48,8 @@ class Connection(HttpToolsProtocol):
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
-        self._in_head, self._head_bytes = False, 0
         super().on_headers_complete()
+        self._in_head, self._head_bytes = False, 0
 
     def on_message_complete(self) -> None:
         self._in_head, self._in_request = True, False
@@ -57,6 +57,9 @@ class Connection(HttpToolsProtocol):
             self._request_timer.cancel()
             self._request_timer = None
         super().on_message_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        self._refuse(400, "the request is not valid HTTP, or its URL is longer than 64 KiB")
 
     def pause_writing(self) -> None:
         super().pause_writing()

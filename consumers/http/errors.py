@@ -31,6 +31,7 @@ _MEANINGS = {
     403: "The key is read-only or, with no keys, the request came from a foreign page or host name",
     408: "The request was not sent in time",
     413: "The body, an event or the number of events is too large",
+    431: "The URL and headers are too large",
     503: "Not now; asking again is safe",
     504: "The query was stopped at the service's deadline",
 }
@@ -43,10 +44,10 @@ class RefusedError(Exception):
 
 
 def failing_with(*statuses: int) -> dict[int, ResponseSpec]:
-    """A handler's failures, for the OpenAPI document. Any may be refused access."""
+    """A handler's failures, for the OpenAPI document. Any request may fail to reach it."""
     return {
         status: ResponseSpec(Problem, generate_examples=False, description=_MEANINGS[status])
-        for status in sorted([401, 403, *statuses])
+        for status in sorted([400, 401, 403, 408, 431, *statuses])
     }
 
 

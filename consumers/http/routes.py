@@ -87,7 +87,7 @@ class Routes:
             kind.route,
             operation_id=f"get_{name}",
             operation_class=parameters.in_url(),
-            responses=failing_with(400, 503, 504),
+            responses=failing_with(503, 504),
             **shared,
         )
         async def by_url(request: AnyRequest) -> reply:  # type: ignore[valid-type]
@@ -101,7 +101,7 @@ class Routes:
             status_code=200,
             operation_id=f"post_{name}",
             operation_class=parameters.in_body(),
-            responses=failing_with(400, 408, 413, 503, 504),
+            responses=failing_with(413, 503, 504),
             **shared,
         )
         async def by_body(request: AnyRequest) -> reply:  # type: ignore[valid-type]
@@ -124,7 +124,7 @@ class Routes:
             summary="Apply events, all or none; answers once they are durable and visible",
             operation_id="post_events",
             operation_class=taking_body({"anyOf": [event, events]}),
-            responses=failing_with(400, 408, 413, 503),
+            responses=failing_with(413, 503),
             guards=[require_full_key],
         )
         async def take_events(request: AnyRequest) -> Accepted:
@@ -144,11 +144,21 @@ class Routes:
         return Accepted(count)
 
     def _report_handlers(self) -> list[HTTPRouteHandler]:
-        @get("/v1/status", summary="Counts, lag and live accuracy", operation_id="get_status")
+        @get(
+            "/v1/status",
+            summary="Counts, lag and live accuracy",
+            operation_id="get_status",
+            responses=failing_with(503),
+        )
         async def status() -> Status:
             return await self._reports.run(self._service.status)
 
-        @get("/v1/activity", summary="The last minutes, by second", operation_id="get_activity")
+        @get(
+            "/v1/activity",
+            summary="The last minutes, by second",
+            operation_id="get_activity",
+            responses=failing_with(503),
+        )
         async def activity() -> Samples:
             return Samples(self._service.activity.samples())
 
@@ -156,6 +166,7 @@ class Routes:
             "/metrics",
             summary="Prometheus metrics",
             operation_id="get_metrics",
+            responses=failing_with(503),
             media_type=CONTENT_TYPE_PLAIN_0_0_4.removesuffix("; charset=utf-8"),
         )
         async def metrics() -> bytes:

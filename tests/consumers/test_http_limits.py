@@ -35,6 +35,8 @@ def impatient(tmp_path_factory):
         (b"", []),
         (b"\r\n", [408]),
         (b"GET /healthz HTTP/1.1\r\nHo", [408]),
+        (b"not HTTP\r\n\r\n", [400]),
+        pytest.param(b"GET /%s HTTP/1.1\r\n\r\n" % (b"x" * 70_000), [400], id="a long URL"),
         (upload(1_000) + b"[{", [408]),
         (upload(1_000, "/nowhere") + b"[{", [404]),
         (b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET /hea", [200]),
