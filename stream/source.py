@@ -11,6 +11,22 @@ from .values import Scale
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How a file was understood."""
+
+    columns: dict[str, str] = field(default_factory=dict)
+    """The column that each field came from."""
+    unused: list[str] = field(default_factory=list)
+    attributes: list[str] = field(default_factory=list)
+    """The columns that became attributes of items."""
+    rows: dict[str, int] = field(default_factory=dict)
+    """How many rows were `cancelled`, `without_user` or `without_details`, and so left out; taken
+    `by_session` for want of a user; or `repeated`, and so added to another's count."""
+    skipped: list[str] = field(default_factory=list, repr=False)
+    """The place and cause of each bad row that `skip_bad` passed over."""
+
+
+@dataclass(frozen=True)
 class Source:
     name: str
     ratings: RatingTable
@@ -22,6 +38,7 @@ class Source:
     """In the order of the file."""
     is_interaction: NDArray[np.bool_] | None = field(default=None, repr=False)
     """How the file mixes ratings and interactions, row by row. None puts the ratings first."""
+    reading: Reading = field(default_factory=Reading)
 
     @property
     def items(self) -> list[Item]:

@@ -1,37 +1,51 @@
-"""Reads whatever a user names: a file, a folder, a zip, a data set or standard input."""
+"""Reads whatever a user names: a file, a folder, a zip, a data set, standard input or a frame."""
 
 import os
 import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from .datasets import DATASETS, fetch
 from .files.folders import read_any
 from .files.opening import errors_naming
-from .files.reader import Options
+from .files.reader import Options, read_frame
 from .source import Source
-from .values import Scale
+from .values import Scale, shown
 
 
 def read_source(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Any,
     *,
     scale: tuple[float, float] | None = None,
     columns: str | None = None,
     date_format: str | None = None,
     encoding: str | None = None,
+    timezone: str | None = None,
+    unrated: float | str | Sequence[float | str] = (),
+    action: str | None = None,
+    skip_bad: bool = False,
     report: Callable[[str], None] = lambda progress: None,
 ) -> Source:
     """Read and check every event; a `ValueError` names the file, the line and the cause.
 
-    Without a `scale`, the ratings imply one. `columns`, `date_format` and `encoding` are the
-    command line's options of those names. `report` is told of progress, in words.
+    `source` is a path, a data set's name, or a data frame of pandas or polars. Without a `scale`,
+    the ratings imply one. `report` is told of progress, in words. The other keywords are the
+    command line's options of those names.
     """
-    options = Options(scale and Scale.of(scale), columns, date_format, encoding, report)
+    markers = list(map(str, unrated if isinstance(unrated, list | tuple) else [unrated]))
+    bounds = scale and Scale.of(scale)
+    options = Options(
+        bounds, columns, date_format, encoding, report, timezone, markers, action, skip_bad
+    )
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(type(source), "columns"):
+            raise ValueError(f"expected a path or a data frame, not {shown(source)}")
+        return read_frame(source, options)
     name = os.fspath(source)
     path = Path(name)
     if name in DATASETS and not path.exists():

@@ -1,134 +1,92 @@
-"""From columns of cells to checked events. A value is checked once, however often it occurs."""
+"""What a cell of a table says: an id, a number, a list of tags, or nothing."""
 
+import ast
+import csv
 import re
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-import numpy as np
+import msgspec
 import polars as pl
-from numpy.typing import NDArray
 
-from ..events import Event, parse_event
-from ..table import IdColumn, RatingTable
+from ..events import Event
 from ..values import shown, to_id
-from .collector import ANY_RATING, Block
-from .opening import RowError, checked
-from .times import TimeReader
-
-T = TypeVar("T")
+from .columns import Layout
 
 NO_GENRES = ("", "(no genres listed)", "unknown")
-_YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+DUMPED_NULLS = ("\\N", "NULL")
+# These may also be a name.
+NULL_WORDS = (*DUMPED_NULLS, "null", "NA", "N/A", "n/a", "NaN", "nan", "None")
+TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(
+    ("false", "f", "no", "n"), False
+)
+NUMBER = r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?"
 # Whole numbers as dataframes and spreadsheets dress them: 7.0 and 8,874.
 _DRESSED = r"(?:-?(?:0|[1-9]\d*)\.0+|[1-9]\d{0,2}(?:[,\u00a0\u202f]\d{3})+)"
 _ROUNDED = r"\d[.,]\d+E\+\d+"
 # An apostrophe keeps a spreadsheet from running an id as a formula, and us from reading it as a
-# number. Export writes one before the ids that match, and reading takes it off again.
-NEEDS_APOSTROPHE = rf"^'*(?:[-=+@]|{_DRESSED}$|{_ROUNDED}$)"
-_WHOLE_NUMBER = re.compile(rf"-?\d+|{_DRESSED}")
-_IS_ROUNDED = re.compile(_ROUNDED)
+# number or as nothing. Export writes one before the ids that match, and reading takes it off again.
+NEEDS_APOSTROPHE = (
+    rf"^'*(?:[-=+@]|(?:{_DRESSED}|{_ROUNDED}|{'|'.join(map(re.escape, NULL_WORDS))})$)"
+)
+WHOLE_NUMBER = rf"^(?:-?\d+|{_DRESSED})$"
+
+
+class Block(NamedTuple):
+    """Rows as a reader found them: a `line` column, and one for each field and extra."""
+
+    layout: Layout
+    cells: pl.DataFrame
+    from_text: bool = False
+    """Whether the cells were in a text file, where numbers, names and nulls look alike."""
+    others: Sequence[tuple[int, Event]] = ()
+    """Checked events that are no rows, each with the number of rows before it."""
 
 
 def is_number(text: str) -> bool:
-    return re.fullmatch(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?", text) is not None
+    return re.fullmatch(NUMBER, text) is not None
 
 
-def split_tags(text: str) -> list[str]:
-    """Between bars; where there is none, between commas or semicolons."""
-    marks = r"\|" if "|" in text else "[,;]"
-    return [tag for tag in map(str.strip, re.split(marks, text)) if tag not in NO_GENRES]
+def to_list(text: str) -> Any:
+    """A list as PostgreSQL, JSON or Python writes it, or None."""
+    if text.startswith("{") and text.endswith("}"):
+        with suppress(csv.Error):
+            return next(csv.reader([text[1:-1]], escapechar="\\", skipinitialspace=True), [])
+    if text.startswith("[") and text.endswith("]"):
+        for parse in (msgspec.json.decode, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(text)
+        return [part.strip() for part in text[1:-1].split(",")]
+    return None
 
 
-def block_of(kind: str, frame: pl.DataFrame, times: TimeReader, from_text: bool) -> Block:
-    """Check a frame that has a `line` column and one for each field.
-
-    `from_text` says that ids were cells of a text file, where numbers and text look alike.
-    """
-    lines = frame["line"].to_numpy()
-    ids = {
-        field: _ids(frame[field], lines, from_text)
-        for field in ("user", "item", "trustee")
-        if field in frame
-    }
-    timestamps = np.full(len(frame), np.nan)
-    if "timestamp" in frame:
-        timestamps = times.read(frame["timestamp"], lines)
-    if frame.schema.get("type") == pl.String:
-        removals = frame["type"].str.to_lowercase().is_in(["delete", "forget"]).arg_true()
-        for row in removals.head(1):
-            raise RowError(
-                int(lines[row]), "a table holds only ratings; put removals in JSON Lines"
-            )
-    if kind == "rating":
-        codes, values = _coded(frame["rating"], lines)
-        ratings = np.array(_each(_rating, values, codes, lines), np.float64)[codes]
-        return Block(RatingTable(ids["user"], ids["item"], ratings, timestamps), lines)
-    frame = frame.with_columns(
-        *(pl.Series(field, list(column), pl.String) for field, column in ids.items()),
-        timestamp=pl.Series(timestamps, nan_to_null=True),
-        type=pl.lit(kind),
-    )
-    events = [checked(row["line"], _event, row) for row in frame.iter_rows(named=True)]
-    return Block.of(events, lines)
+def split_tags(text: str) -> Any:
+    """A written list; or between bars; or, where there is none, between commas or semicolons."""
+    tags = to_list(text)
+    if tags is None:
+        tags = map(str.strip, re.split(r"\|" if "|" in text else "[,;]", text))
+    return [tag for tag in tags if tag not in NO_GENRES + DUMPED_NULLS]
 
 
-def _event(fields: dict[str, Any]) -> Event:
-    if isinstance(fields.get("tags"), str):
-        fields["tags"] = split_tags(fields["tags"])
-    if "hidden" in fields:
-        fields["hidden"] = _YES_OR_NO.get(str(fields["hidden"]).lower(), fields["hidden"])
-    if "value" in fields:
-        fields["value"] = _number(fields["value"], "value")
-    return parse_event(fields, ANY_RATING)
-
-
-def _coded(column: pl.Series, lines: NDArray[Any]) -> tuple[NDArray[np.int32], list[Any]]:
-    """The column's distinct values, and each row's index among them."""
-    if column.has_nulls():
-        raise RowError(lines[column.is_null().arg_true()[0]], f"{column.name} is missing")
-    distinct = column.unique(maintain_order=True)
-    codes = column.replace_strict(distinct, np.arange(len(distinct)), return_dtype=pl.Int32)
-    return codes.to_numpy().astype(np.int32, copy=False), distinct.to_list()
-
-
-def _each(
-    check: Callable[[Any], T], values: list[Any], codes: NDArray[np.int32], lines: NDArray[Any]
-) -> list[T]:
-    results: list[T] = []
-    try:
-        for value in values:
-            results.append(check(value))
-    except ValueError as error:
-        raise RowError(lines[np.argmax(codes == len(results))], error) from None
-    return results
-
-
-def _ids(column: pl.Series, lines: NDArray[Any], from_text: bool) -> IdColumn:
-    codes, values = _coded(column, lines)
-    check: Callable[[Any], str] = partial(to_id, name=column.name)
-    if from_text and re.search(r"[.,'\u00a0\u202f]", "".join(values)):
-        # Among whole numbers 7.0 is the id 7, but among ids such as 7.1 it is a name.
-        whole = all(map(_WHOLE_NUMBER.fullmatch, values))
-        check = partial(_id_from_text, name=column.name, whole=whole)
-    names = IdColumn.of(_each(check, values, codes, lines))
-    return names[codes]
-
-
-def _id_from_text(text: str, name: str, whole: bool) -> str:
-    if _IS_ROUNDED.fullmatch(text):
+def id_from_text(text: str, name: str, among_numbers: bool) -> str:
+    """Among whole numbers 7.0 is the id 7, but among ids such as 7.1 it is a name."""
+    if re.fullmatch(_ROUNDED, text):
         raise ValueError(f"{name} {text} was rounded by a spreadsheet; save the column as text")
     if text.startswith("'") and re.match(NEEDS_APOSTROPHE, text):
         text = text[1:]
-    return to_id(re.sub(r"\.0+$|[,\s]", "", text) if whole else text, name)
+    return to_id(re.sub(r"\.0+$|[,\s]", "", text) if among_numbers else text, name)
 
 
-def _rating(value: Any) -> float:
-    return ANY_RATING.rating(_number(value, "rating"))
+def given(value: Any, name: str) -> Any:
+    if value is None:
+        raise ValueError(f"{name} is missing")
+    return value
 
 
-def _number(value: Any, name: str) -> Any:
-    if not isinstance(value, str):
+def number(value: Any, name: str) -> Any:
+    """The number that a text spells, with a decimal point or comma. Others stay as they are."""
+    if not isinstance(given(value, name), str):
         return value
     if not is_number(value):
         raise ValueError(f"{name} must be a number, not {shown(value)}")
@@ -137,3 +95,12 @@ def _number(value: Any, name: str) -> Any:
             f"the comma in {name} {value} could mark decimals or thousands; use a point"
         )
     return float(value.replace(",", "."))
+
+
+def without_null_words(column: pl.Series, may_be_names: bool) -> pl.Series:
+    words = column.is_in(NULL_WORDS)
+    if not words.any():
+        return column
+    if may_be_names and not column.filter(~words).str.contains(WHOLE_NUMBER).all():
+        words = column.is_in(DUMPED_NULLS)
+    return column.set(words.fill_null(False), None)

@@ -1,143 +1,132 @@
-"""Joins the blocks that readers yield into one source, and settles its scale."""
+"""Joins the blocks that a reader yields into one source."""
 
-from array import array
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
-from ..events import Event, Rating
-from ..source import Source
-from ..table import IdColumn, RatingTable
-from ..values import MAX_RATING, Scale
-from .opening import RowError
+from ..events import MAX_COUNT, Event
+from ..source import Reading, Source
+from ..table import IdColumn, InteractionTable, RatingTable
+from ..values import Scale
+from .cells import Block
+from .columns import Layout
+from .opening import Faults, RowError
+from .rows import RowChecker
+from .scales import settle_scale
 
-ANY_RATING = Scale(-MAX_RATING, MAX_RATING)
-USUAL_SCALES = tuple(
-    Scale.of(bounds)
-    for bounds in ((1, 5), (0.5, 5), (0, 1), (0, 5), (1, 10), (0, 10), (-1, 1), (-10, 10), (0, 100))
-)
-# With this many ratings, both ends of the scale have been used.
-ENOUGH_RATINGS = 1_000
-
-
-@dataclass(frozen=True)
-class Block:
-    ratings: RatingTable
-    lines: NDArray[Any]
-    """The line of each rating."""
-    others: list[tuple[int, Event]] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, events: Sequence[Event], lines: Sequence[int] | NDArray[Any]) -> Self:
-        ratings: list[Rating] = []
-        rating_lines: list[int] = []
-        others: list[tuple[int, Event]] = []
-        for event, line in zip(events, lines, strict=True):
-            if isinstance(event, Rating):
-                ratings.append(event)
-                rating_lines.append(line)
-            else:
-                others.append((len(ratings), event))
-        return cls(table_of(ratings), np.array(rating_lines), others)
+_ROWS = {
+    "row": pl.UInt32,
+    "line": pl.UInt32,
+    "user": pl.Categorical,
+    "item": pl.Categorical,
+    "rating": pl.Float64,
+    "timestamp": pl.Float64,
+}
 
 
-def table_of(rows: Sequence[Any]) -> RatingTable:
-    """From objects with the fields of a rating."""
-    times = [np.nan if row.timestamp is None else row.timestamp for row in rows]
-    users, items = [row.user for row in rows], [row.item for row in rows]
-    return RatingTable.of(users, items, [row.rating for row in rows], times, ANY_RATING)
-
-
-class _Ids:
-    def __init__(self) -> None:
-        self._codes = array("i")
-        self._code_of: dict[str, int] = {}
-
-    def extend(self, ids: IdColumn) -> None:
-        code_of = self._code_of
-        codes = np.array([code_of.setdefault(name, len(code_of)) for name in ids.names], np.int32)
-        self._codes.frombytes(codes[ids.codes].tobytes())
-
-    def column(self) -> IdColumn:
-        return IdColumn(np.frombuffer(self._codes, np.int32), list(self._code_of))
-
-
-class Collector:
-    """Columns grow in place, so that reading needs little more memory than its result."""
-
-    def __init__(self, scale: Scale | None) -> None:
-        self._scale = scale
-        self._users, self._items = _Ids(), _Ids()
-        self._ratings, self._timestamps = array("d"), array("d")
-        self._others: list[tuple[int, Event]] = []
-        self._uses: Counter[float] = Counter()
-        self._first_line: dict[float, int] = {}
-
-    def __len__(self) -> int:
-        return len(self._ratings) + len(self._others)
-
-    def add(self, block: Block) -> None:
-        table = block.ratings
-        values, firsts, counts = np.unique(table.ratings, return_index=True, return_counts=True)
-        for at in np.argsort(firsts):
-            value, line = float(values[at]), int(block.lines[firsts[at]])
-            if self._scale and not self._scale.low <= value <= self._scale.high:
-                raise RowError(
-                    line,
-                    f"rating {value:g} is outside the scale {self._scale}; "
-                    "correct it, or start a new state with a wider --scale",
-                )
-            self._uses[value] += int(counts[at])
-            self._first_line.setdefault(value, line)
-        self._others += [(len(self._ratings) + before, event) for before, event in block.others]
-        self._users.extend(table.users)
-        self._items.extend(table.items)
-        self._ratings.frombytes(table.ratings.tobytes())
-        self._timestamps.frombytes(table.timestamps.tobytes())
-
-    def source(self, name: str) -> Source:
-        if not self:
-            raise ValueError("there are no ratings or other events in it")
-        numbers = np.frombuffer(self._ratings), np.frombuffer(self._timestamps)
-        table = RatingTable(self._users.column(), self._items.column(), *numbers)
-        return Source(name, table, self._scale or self._implied_scale(), self._others)
-
-    def _implied_scale(self) -> Scale:
-        """The range of the ratings, or the usual scale around it where they are too few to tell."""
-        values = sorted(self._uses) or list(USUAL_SCALES[0])
-        low, high = values[0], values[-1]
-        if (low, high) not in USUAL_SCALES:
-            self._refuse_stray(low, values[1:])
-            self._refuse_stray(high, values[:-1])
-        if self._uses.total() >= ENOUGH_RATINGS and low <= 1 and low < high:
-            return Scale(low, high)
-        # Half stars start from a half.
-        halves = {value % 1 for value in values} - {0} == {0.5}
-        lowest = min(low, 0.5) if halves else low
-        return _usual_scale(lowest, high)
-
-    def _refuse_stray(self, value: float, rest: list[float]) -> None:
-        """A typo or a code for "no answer" must not stretch the scale unnoticed."""
-        if len(rest) < 2:
-            return
-        low, high = rest[0], rest[-1]
-        usual = _usual_scale(low, high)
-        if usual.low <= value <= usual.high:
-            return
-        far = max(low - value, value - high) > 2 * max(high - low, 4)
-        rare = self._uses[value] * ENOUGH_RATINGS < self._uses.total()
-        if far or (rare and (low, high) in USUAL_SCALES):
-            raise RowError(
-                self._first_line[value],
-                f"rating {value:g} is outside the range of all the others, {low:g} to {high:g}; "
-                f"correct it, or pass --scale {min(low, value):g} {max(high, value):g}",
+def collect(
+    blocks: Iterable[Block],
+    name: str,
+    unit: str,
+    scale: Scale | None,
+    check: RowChecker,
+    faults: Faults,
+) -> Source:
+    """`unit` is what the file's lines are called."""
+    frames, details = [pl.DataFrame(schema=_ROWS)], []
+    others: list[tuple[int, Event]] = []
+    layout, count = None, 0
+    for block in blocks:
+        layout = block.layout
+        others += [(count + before, event) for before, event in block.others]
+        if len(block.cells) and layout.kind in ("item", "trust") and "rating" not in block.cells:
+            details.append(block)
+        elif len(block.cells):
+            frames.append(
+                check.rows(block._replace(cells=block.cells.with_row_index("row", count)))
             )
+            count += len(block.cells)
+    if details:
+        whole = details[0]._replace(cells=pl.concat(block.cells for block in details))
+        others += [(0, event) for event in check.events(whole)]
+
+    rows = _without_faults(pl.concat(frames, how="diagonal", rechunk=False), faults)
+    scale = settle_scale(rows, scale, faults)
+    rows = _without_faults(rows, faults)
+    before, rows = len(rows), _with_repeats_added_up(rows)
+    check.outcomes["repeated"] = before - len(rows)
+    if layout is None or not (len(rows) or others):
+        for line, cause in faults.causes.items():
+            raise RowError(line, f"{cause}; no other row is good")
+        lacking = "; its rows lack a user or a count above 0" if check.outcomes.total() else ""
+        raise ValueError(f"there are no ratings or other events in it{lacking}")
+    skipped = [f"{name}, {unit} {line}: {cause}" for line, cause in sorted(faults.causes.items())]
+    return _source(name, rows, scale, others, _reading(layout, +check.outcomes, skipped))
 
 
-def _usual_scale(low: float, high: float) -> Scale:
-    holding = (scale for scale in USUAL_SCALES if scale.low <= low and high <= scale.high)
-    return next(holding, Scale(min(low, 0.0), max(high, 0.0)))
+def _without_faults(rows: pl.DataFrame, faults: Faults) -> pl.DataFrame:
+    return rows.remove(pl.col("line").is_in(list(faults.causes))) if faults.causes else rows
+
+
+def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
+    """A model takes the same interaction at the same time for one that was sent again."""
+    if "action" not in rows:
+        return rows
+    same = pl.struct("user", "item", "action", "timestamp")
+    comparable = pl.col("action").is_not_null() & pl.col("timestamp").is_not_null()
+    if "id" in rows:
+        comparable &= pl.col("id").is_null()
+    repeats = rows.filter(comparable).filter(same.is_duplicated())
+    if repeats.is_empty():
+        return rows
+    total = pl.col("count").cast(pl.Int64).sum().over(same).clip(1, MAX_COUNT).cast(pl.Int32)
+    merged = repeats.with_columns(total).filter(same.is_last_distinct())
+    single = rows.remove(pl.col("row").is_in(repeats["row"].implode()))
+    return pl.concat([single, merged]).sort("row")
+
+
+def _reading(layout: Layout, outcomes: dict[str, int], skipped: list[str]) -> Reading:
+    used = {field: layout.names[at] for field, at in layout.positions.items()}
+    attributes = list(layout.extras) if layout.kind == "item" else []
+    taken = {*layout.positions.values(), *map(layout.extras.get, attributes)}
+    unused = [name for at, name in enumerate(layout.names) if name and at not in taken]
+    return Reading(used, unused, attributes, dict(outcomes), skipped)
+
+
+def _source(
+    name: str, rows: pl.DataFrame, scale: Scale, others: list[tuple[int, Event]], reading: Reading
+) -> Source:
+    positions = rows["row"].search_sorted(pl.Series([row for row, _ in others], dtype=pl.UInt32))
+    others = [(position, event) for position, (_, event) in zip(positions, others, strict=True)]
+    is_interaction = rows["rating"].is_null()
+    rated = rows.remove(is_interaction) if is_interaction.any() else rows
+    ratings = RatingTable(
+        *map(_id_column, rated["user", "item"]),
+        *map(pl.Series.to_numpy, rated["rating", "timestamp"]),
+    )
+    if not is_interaction.any():
+        return Source(name, ratings, scale, others, reading=reading)
+    done = rows.filter(is_interaction)
+    ids = None
+    if "id" in done and done["id"].count():
+        # A row without an id is known by its content, as it would be in the model.
+        content = pl.concat_str(
+            "user", "item", "action", pl.coalesce("timestamp", "row"), separator="|"
+        )
+        ids = _id_column(done.select(pl.col("id").fill_null(content.cast(pl.Categorical)))["id"])
+    interactions = InteractionTable(
+        *map(_id_column, done["user", "item", "action"]),
+        done["timestamp"].to_numpy(),
+        done["count"].to_numpy(),
+        ids,
+    )
+    return Source(name, ratings, scale, others, interactions, is_interaction.to_numpy(), reading)
+
+
+def _id_column(column: pl.Series) -> IdColumn:
+    """Coded in the order of first appearance, so that it is the same at each reading."""
+    names = column.unique(maintain_order=True)
+    code_of = np.empty(int(names.to_physical().to_numpy().max(initial=0)) + 1, np.int32)
+    code_of[names.to_physical().to_numpy()] = np.arange(len(names))
+    return IdColumn(code_of[column.to_physical().to_numpy()], names.to_list())

@@ -1,86 +1,111 @@
 """Text in rows and columns: finds the separator and the header, then splits it into cells."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 import polars as pl
 
-from .cells import is_number
+from .cells import Block, is_number
 from .columns import HOW_TO_NAME, Columns, Layout, listed, names_users
-from .opening import Lines, RowError
+from .opening import Faults, Lines, RowError
 
 # In order of precedence: a file with semicolons has commas too, and any file may have spaces.
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 SAMPLE_LINES = 100
+SEQUENCES = (["user", "items"], ["items"])
 _UNIT_SEPARATOR = "\x1f"
-_LARGE_NUMBER = r"\d{3,}([.,]\d*)?"
-_SMALL_NUMBER = r"-?\d{1,2}([.,]\d*)?"
+_SMALL_NUMBER = r"(-?\d{1,2}|100)([.,]\d*)?"
+# Ids that cannot say which they are, as in MovieLens, and ids that say they are users'.
+_BARE_ID = r"\d{1,8}(\.0)?|\d{1,3},\d{3}|."
+_USER_ID = r"(?i:u|user|cust|customer)[-_ ]?\d+|.+@.+|A[0-9A-Z]{11,}"
+# A Markdown fence or rule, and the last line of a database's dump.
+_DECORATION = r"^(```\w*|~~~\w*|[-=+|: ]{3,}|\\\.|\(\d+ rows?\))$"
 _TRUST_FILE = re.compile(r"(?!.*rating)(.*[^a-z])?trusts?([^a-z].*)?", re.IGNORECASE)
 
 Rows = dict[int, list[str]]
 """The cells of the first lines that are not blank, by their index."""
 
 
-def read_delimited(
-    lines: Lines, columns: Columns, file_name: str
-) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Yield the file's kind with each block of rows: a `line` column, and one for each field."""
+def read_delimited(lines: Lines, columns: Columns, name: str, faults: Faults) -> Iterator[Block]:
     blocks = lines.blocks()
     _, text = next(blocks, (1, ""))
     sample = text.split("\n", SAMPLE_LINES)[:-1]
     if not text.strip():
         return
-    separator, layout, skipped, width = _shape(sample, columns, file_name)
+    separator, layout, skipped = _shape(sample, columns, name)
     text = text.split("\n", skipped)[-1]
     for first, block in chain([(1 + skipped, text)], blocks):
         if block:
-            frame = _cells(block, first, separator, width, lines)
-            fields = {field: pl.col(str(at)) for field, at in layout.positions.items()}
-            yield layout.kind, frame.select("line", **fields)
+            frame = _cells(block, first, separator, len(layout.names), lines, faults)
+            yield Block(layout, frame.select("line", **layout.select()), from_text=True)
 
 
-def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, Layout, int, int]:
-    """The separator, the layout, the number of lines above the data, and the number of columns."""
+def read_sequences(lines: Lines, columns: Columns, name: str) -> Iterator[Block]:
+    """Lines of a user and then their items, oldest first. With no user, a line is a session."""
+    has_users = "user" in columns.ordered
+    names = ["the first word" if has_users else "the line", "the words of a line"]
+    layout = Layout("interaction", names, {"user": 0, "item": 1}, {})
+    words = pl.col("text").str.extract_all(r"[^\s,]+")
+    user = words.list.first() if has_users else pl.lit(f"{name}:") + pl.col("line").cast(pl.String)
+    for first, text in lines.blocks():
+        frame = pl.DataFrame({"text": text.split("\n")}).with_row_index("line", first)
+        frame = frame.select("line", user=user, item=words.list.slice(int(has_users)))
+        yield Block(layout, frame.explode("item").drop_nulls("item"), from_text=True)
+
+
+def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, Layout, int]:
+    """The separator, the layout, and the number of lines above the data."""
+    if re.fullmatch(r"\d+:\s*", sample[0]):
+        raise ValueError(
+            "this is the layout of the Netflix Prize, with a line for the item above its ratings; "
+            "write the item into each row"
+        )
     readings = {separator: _split(sample, separator) for separator in SEPARATORS}
     for separator, rows in readings.items():
         for index, cells in rows.items():
             if sum(map(bool, cells)) >= 3 and any(map(is_number, cells)):
                 break  # the data has begun
-            if separator == " " and _is_prose(sample[index], rows.get(index + 1, cells)):
+            below = next((row for at, row in rows.items() if at > index), cells)
+            if separator == " " and _is_prose(sample[index], below):
                 continue
             if not columns.ordered and (layout := columns.by_name(cells)):
-                return separator, layout, index + 1, len(cells)
+                return separator, layout, index + 1
 
     separator = max(readings, key=lambda separator: _regularity(readings[separator]))
     rows = readings[separator]
     width = _usual_width(rows)[0]
+    if not any(_regularity(rows)) and len(_widths(readings[" "])) > 2:
+        raise ValueError(
+            "the lines differ in length; pass --columns user,items if each is a user and their "
+            "items in order, or --columns items if each is a session"
+        )
     if width < 2:
         raise ValueError("found no columns; separate them with commas, semicolons, tabs or spaces")
     top = next(index for index, cells in rows.items() if len(cells) >= width)
     if _is_header(rows[top], [*rows.values()][-1], columns):
-        return separator, columns.of_header(rows[top]), top + 1, len(rows[top])
+        return separator, columns.of_header(rows[top]), top + 1
     # A short row above the data is a title if it has no number, else a broken row to report.
     start = next(i for i, cells in rows.items() if i == top or any(map(is_number, cells)))
     if columns.ordered:
         width = max(width, min(len(columns.ordered), max(map(len, rows.values()))))
-        return separator, columns.in_order(width), start, width
-    if rows[top] == [str(at) for at in range(width)] or names_users(rows[top][0]):
+    elif rows[top] == [str(at) for at in range(width)] or names_users(rows[top][0] or "user"):
         raise RowError(
             top + 1,
-            f"{listed(rows[top])} looks like a header; name the columns there, such as "
-            "user,item,rating with one rating a row, or pass --columns if the line is data",
+            f"{listed(rows[top])} looks like a header, or the top of a user-by-item matrix; give "
+            "one rating a row under the names user,item,rating, or --columns if the line is data",
         )
-    usual = None if columns else _usual_order([*rows.values()], width, file_name)
-    if usual is None:
+    elif not columns and (usual := _usual_order([*rows.values()], width, file_name)):
+        columns = Columns(",".join(usual[:width]))
+    else:
         raise ValueError(
-            f"there is no header, and these {width} columns could be anything: "
+            f"there is no header, and these {width} columns could be anything, in any order: "
             f"{listed(rows[top])}; {HOW_TO_NAME}"
         )
-    return separator, Columns(usual).in_order(width), start, width
+    return separator, columns.of_header([f"column {at + 1}" for at in range(width)]), start
 
 
 def _is_prose(line: str, cells_below: list[str]) -> bool:
@@ -105,8 +130,12 @@ def _split(sample: list[str], separator: str) -> Rows:
 
 def _usual_width(rows: Rows) -> tuple[int, int]:
     """The commonest number of cells in a row, and how many rows have it."""
-    widths = Counter(len(cells) for cells in rows.values() if len(cells) > 1)
-    return max(widths.items(), key=lambda usual: (usual[1], min(usual[0], 4)), default=(0, 0))
+    widths = _widths(rows).items()
+    return max(widths, key=lambda usual: (usual[1], min(usual[0], 4)), default=(0, 0))
+
+
+def _widths(rows: Rows) -> Counter[int]:
+    return Counter(len(cells) for cells in rows.values() if len(cells) > 1)
 
 
 def _regularity(rows: Rows) -> tuple[bool, bool]:
@@ -123,16 +152,16 @@ def _is_header(cells: list[str], later: list[str], columns: Columns) -> bool:
     return cells == columns.ordered or Columns(None).by_name(cells) is not None
 
 
-def _usual_order(rows: list[list[str]], width: int, file_name: str) -> str | None:
+def _usual_order(rows: list[list[str]], width: int, file_name: str) -> tuple[str, ...] | None:
     """The columns of MovieLens and of trust networks, where nothing speaks against them."""
     if _TRUST_FILE.fullmatch(file_name):
-        return ",".join(("user", "trustee", "value", "timestamp")[:width]) if width <= 4 else None
+        return ("user", "trustee", "value", "timestamp") if width <= 4 else None
     if width not in (3, 4):
         return None
-    # Large numbers in the third column are no ratings, and small ones in the fourth may be.
-    if _mostly(rows, 2, _LARGE_NUMBER) or (width == 4 and _mostly(rows, 3, _SMALL_NUMBER)):
-        return None
-    return ",".join(("user", "item", "rating", "timestamp")[:width])
+    all_bare = _mostly(rows, 0, _BARE_ID) and _mostly(rows, 1, _BARE_ID)
+    user_is_first = all_bare or _mostly(rows, 0, _USER_ID)
+    rating_is_third = _mostly(rows, 2, _SMALL_NUMBER) and not _mostly(rows, 3, _SMALL_NUMBER)
+    return ("user", "item", "rating", "timestamp") if user_is_first and rating_is_third else None
 
 
 def _mostly(rows: list[list[str]], column: int, pattern: str) -> bool:
@@ -146,7 +175,9 @@ def _single_character(text: str, separator: str) -> tuple[str, str]:
     return text.replace(separator, _UNIT_SEPARATOR), _UNIT_SEPARATOR
 
 
-def _cells(block: str, first: int, separator: str, width: int, lines: Lines) -> pl.DataFrame:
+def _cells(
+    block: str, first: int, separator: str, width: int, lines: Lines, faults: Faults
+) -> pl.DataFrame:
     """The block's rows, without blank ones. Cells are stripped, and null where empty."""
     block, delimiter = _single_character(block, separator)
     # One column more than there should be shows the rows that are too long.
@@ -162,17 +193,18 @@ def _cells(block: str, first: int, separator: str, width: int, lines: Lines) -> 
             extra_columns="ignore",
         ).with_row_index("line", first)
     else:
-        rows = _irregular_rows(block, first, delimiter, width + 1, lines)
-        frame = pl.DataFrame(list(rows), {"line": pl.UInt32, **schema}, orient="row")
+        rows = _irregular_rows(block, first, delimiter, lines, faults)
+        padded = [[line, *(cells + [""] * width)[: width + 1]] for line, cells in rows if cells]
+        frame = pl.DataFrame(padded, {"line": pl.UInt32, **schema}, orient="row")
     cells = pl.exclude("line")
-    frame = frame.with_columns(cells.str.strip_chars().replace("", None))
+    frame = frame.select(cells.str.strip_chars().replace("", None), "line")
     frame = frame.filter(pl.any_horizontal(cells.is_not_null()))
-    for line in frame.drop_nulls(str(width))["line"].head(1):
-        raise RowError(
-            line,
-            f"there are more than {width} columns; put a cell that holds {separator!r} in quotes",
-        )
-    return frame
+    lone = frame.filter(pl.col("1").is_null() & pl.col("0").str.contains(_DECORATION))
+    faults.add(
+        frame.drop_nulls(str(width))["line"],
+        f"there are more than {width} columns; put a cell that holds {separator!r} in quotes",
+    )
+    return frame.filter(~pl.col("line").is_in(lone["line"].implode())) if len(lone) else frame
 
 
 def _is_plain(block: str, delimiter: str) -> bool:
@@ -187,19 +219,31 @@ def _is_plain(block: str, delimiter: str) -> bool:
 
 
 def _irregular_rows(
-    block: str, first: int, delimiter: str, width: int, lines: Lines
-) -> Iterator[list[int | str]]:
-    reader = csv.reader(
-        chain(io.StringIO(block), lines.singly()),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
-    count = block.count("\n")
-    while reader.line_num < count:
-        line = first + reader.line_num
-        try:
-            cells = next(reader)
-        except csv.Error as error:
-            raise RowError(line, f"a quote is not closed where its cell ends ({error})") from None
-        yield [line, *cells[:width], *[""] * (width - len(cells))]
+    block: str, first: int, delimiter: str, lines: Lines, faults: Faults
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line. One that breaks the rules may have its quotes escaped, as `\\"`."""
+    texts = re.findall(r".*\n", block)
+
+    def onward(start: int) -> Iterator[str]:
+        yield from map(texts.__getitem__, range(start, len(texts)))
+        for text in lines.singly():
+            texts.append(text)
+            yield text
+
+    at = 0
+    while at < len(texts):
+        for escape in (None, "\\"):
+            reader = csv.reader(
+                onward(at),
+                delimiter=delimiter,
+                escapechar=escape,
+                skipinitialspace=True,
+                strict=True,
+            )
+            with suppress(csv.Error):
+                yield first + at, next(reader)
+                at += reader.line_num
+                break
+        else:
+            faults.add([first + at], "a quote is not closed where its cell ends")
+            at += 1

@@ -4,15 +4,17 @@ from dataclasses import replace
 
 from ..events import Event, Item
 from ..source import Source
+from ..table import RatingTable
 from . import movielens
-from .collector import Block, Collector
 from .columns import listed
 from .opening import File, errors_naming
 from .reader import Options, read_file
+from .scales import USUAL_SCALES
 
 # Files are known by their name up to the first dot, or by all of it.
 RATINGS = ("u.data", "ratings", "movie-ratings")
-DETAILS = ("u.item", "movies", "items")
+INTERACTIONS = ("interactions", "events")
+DETAILS = ("u.item", "movies", "items", "products")
 TRUST = ("trust", "trusts")
 USER_TAGS = ("tags.csv", "tags.dat")
 _CLUTTER = (".", "__macosx", "readme", "licence", "license")
@@ -24,11 +26,10 @@ def read_any(file: File, name: str, options: Options) -> Source:
         return _read_folder(file, name, options)
     if file.name.lower() not in movielens.FILM_FILES:
         return read_file(file, name, options)
-    collector = Collector(options.scale)
     with errors_naming(name):
         films = movielens.read_films(file)
-        collector.add(Block.of(films, range(len(films))))
-        return collector.source(name)
+    scale = options.scale or USUAL_SCALES[0]
+    return Source(name, RatingTable.of([], [], [], [], scale), scale, [(0, film) for film in films])
 
 
 def _read_folder(folder: File, name: str, options: Options) -> Source:
@@ -48,18 +49,23 @@ def _read_folder(folder: File, name: str, options: Options) -> Source:
         raise ValueError(f"{name}: this is a spreadsheet; save it as CSV")
     if len(entries) == 1:
         return replace(read(next(iter(entries)), options), name=name)
-    ratings = named(RATINGS)
+    ratings = named(RATINGS) or named(INTERACTIONS)
     if len(ratings) != 1:
         raise ValueError(
-            f"{name}: expected one file named ratings, such as ratings.csv, but found "
+            f"{name}: expected one file named ratings or interactions, but found "
             f"{listed(ratings or sorted(entries)) or 'nothing'}; name the file to read"
         )
     source = read(ratings[0], options)
+    unread = set(named(INTERACTIONS)) - set(ratings)
+    source.reading.unused.extend(sorted(unread))
     # The options describe the ratings file.
     plain = replace(options, columns=None, date_format=None)
     beside: list[Event] = []
     for entry in named(DETAILS) + named(TRUST):
-        beside += [event for _, event in read(entry, plain).others]
+        details = read(entry, plain)
+        beside += [event for _, event in details.others]
+        source.reading.attributes.extend(details.reading.attributes)
+        source.reading.skipped.extend(details.reading.skipped)
     for entry in named(USER_TAGS):
         movielens.add_user_tags([e for e in beside if isinstance(e, Item)], entries[entry])
     return replace(source, name=name, others=[(0, event) for event in beside] + source.others)

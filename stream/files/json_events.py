@@ -1,108 +1,206 @@
-"""Events as JSON: one a line, or all in one array."""
+"""Events as JSON: one a line, all in one array, or in an array under one key."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
-import numpy as np
+import polars as pl
 
-from ..events import Event, parse_event
-from .collector import ANY_RATING, Block, table_of
-from .columns import Columns
-from .opening import Lines, checked
+from ..events import DEFAULT_ACTION, Event, parse_event
+from ..values import shown, to_id
+from .cells import Block, split_tags
+from .columns import EXTRA, Columns, Layout
+from .opening import Faults, Lines
+from .scales import ANY_RATING
+from .times import TimeReader
 
 SAMPLE_RECORDS = 100
+ROW_TYPES = ("rating", "interaction")
+TYPES = (*ROW_TYPES, "delete", "forget", "item", "trust")
+_ROW_FIELDS = ("user", "item", "rating", "timestamp", "action", "count")
+_IDS = ("user", "item", "session", "id")
+# What polars makes of a value that is neither text nor a whole number, in a column of text.
+_NO_TEXT = r"^(true$|false$|[\[{]|-?\d+\.\d+$)"
+_decode_values = msgspec.json.Decoder().decode_lines
+
+Records = list[tuple[int, Any]]
+"""Each with its line, or with its number in a document."""
 
 
-def is_array(start: str) -> bool:
-    return re.match(r"\[\s*[{\]]", start) is not None
+def is_document(start: str) -> bool:
+    """An array, an object over several lines, or one whose first value is an array of objects."""
+    return re.match(r'\[\s*[{\]]|\{\s*\n|\{\s*"[^"]*"\s*:\s*\[\s*(\{|$)', start) is not None
 
 
 def has_objects(start: str) -> bool:
     return re.search(r'^\s*\{\s*"[^"]', start, re.MULTILINE) is not None
 
 
-def read_array(lines: Lines, columns: Columns) -> Iterator[Block]:
-    records = _decoded(lines.rest())
-    if records:
-        yield _Keys(records[:SAMPLE_RECORDS], columns).block(enumerate(records, 1))
+class JsonReader:
+    """Ratings and interactions become rows, as in a table. Other events are parsed one by one."""
+
+    def __init__(self, columns: Columns, times: TimeReader, faults: Faults) -> None:
+        self._columns, self._times, self._faults = columns, times, faults
+        self._keys: dict[str, str] = {}
+        """The file's key for each field and extra of a row."""
+
+    def read_document(self, lines: Lines) -> Iterator[Block]:
+        records = list(enumerate(_decoded(lines.rest()), 1))
+        yield self._block(self._layout(records[:SAMPLE_RECORDS]), records)
+
+    def read_lines(self, lines: Lines) -> Iterator[Block]:
+        layout = None
+        for first, text in lines.blocks():
+            sample = list(islice(self._records(text, first), SAMPLE_RECORDS))
+            layout = layout or self._layout(sample)
+            block = self._only_rows(layout, text, first, sample)
+            yield block or self._block(layout, list(self._records(text, first)))
+
+    def _records(self, text: str, first: int) -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(re.finditer(r".*\n", text), first):
+            for record in self._faults.checked(number, _decoded, line[0]) or ():
+                yield number, record
+
+    def _layout(self, sample: Records) -> Layout:
+        """By the keys of the first records that do not say what they are."""
+        records = [record for _, record in sample if isinstance(record, dict)]
+        untyped = [
+            r for r in records if r.get("type") not in (TYPES[2:] if self._columns else TYPES)
+        ]
+        names = list(dict.fromkeys(key for record in untyped for key in record))
+        layout = self._columns.of_header(names) if names else Layout("rating", [], {}, {})
+        keys = {field: names[at] for field, at in layout.positions.items() if field != "type"}
+        if keys.get("timestamp", "timestamp") == "timestamp":
+            self._times.doubts_numbers = False
+        own = (*_ROW_FIELDS, "id") if keys.get("user", "user") == "user" else _ROW_FIELDS
+        # Our own keys hold wherever they first appear, unless `--columns` has ruled them out.
+        own_keys = {key: key for key in own if key not in names or key in ("id", "count")}
+        self._keys = own_keys | keys | {EXTRA + name: name for name in layout.extras}
+        if "id" in own and "id" in names and layout.kind in ROW_TYPES:
+            return replace(layout, positions=layout.positions | {"id": names.index("id")})
+        return layout
+
+    def _only_rows(self, layout: Layout, text: str, first: int, sample: Records) -> Block | None:
+        """The fast way, for a block with a row on every line and the types of its first ones."""
+        records = [record for _, record in sample if isinstance(record, dict)]
+        if layout.kind not in ROW_TYPES:
+            return None
+        schema = {
+            key: _dtype({type(record.get(key)) for record in records}, field in _IDS)
+            for field, key in (self._keys | {"type": "type"}).items()
+        }
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_ndjson(text.encode(), schema=schema)
+            used = {field: key for field, key in self._keys.items() if _is_used(field, frame[key])}
+            ids = frame.select(key for field, key in used.items() if field in _IDS)
+            texts = ids.select(pl.selectors.string().str.contains(_NO_TEXT).any())
+            kinds = set(frame["type"].unique())
+            if len(frame) == text.count("\n") and not any(map(pl.Series.any, texts)):
+                cells = frame.select(**used).with_row_index("line", first)
+                if kinds <= {None} or (len(kinds) == 1 and _is_complete(*kinds, cells)):
+                    return Block(layout, cells)
+        return None
+
+    def _block(self, layout: Layout, records: Records) -> Block:
+        rows, others = [], []
+        for line, record in records:
+            kind = self._faults.checked(line, self._type, layout, record)
+            if kind in ROW_TYPES:
+                row = self._faults.checked(line, self._row, record)
+                rows += [(line, *row)] if row else []
+            elif kind:
+                others.append((len(rows), line, self._fields(layout, kind, record)))
+        schema = {"line": pl.UInt32, **dict.fromkeys(self._keys, pl.String)}
+        cells = pl.DataFrame(rows, schema, orient="row")
+        return Block(layout, cells, others=list(self._events(others)))
+
+    def _type(self, layout: Layout, record: Any) -> str:
+        if not isinstance(record, dict):
+            raise ValueError(f"an event must be an object, not {shown(record)}")
+        if record.get("type") in TYPES:
+            return str(record["type"])
+        if "type" in record and layout.kind != "item" and self._keys.get("action") != "type":
+            raise ValueError(f"type must be one of {', '.join(TYPES)}, not {shown(record['type'])}")
+        return layout.kind
+
+    def _row(self, record: dict[str, Any]) -> list[str | None]:
+        row = {field: record.get(key) for field, key in self._keys.items()}
+        if record.get("type") == "interaction":
+            row |= {"rating": None, "action": row["action"] or DEFAULT_ACTION}
+        elif record.get("type") == "rating":
+            row["action"] = None
+        return [
+            to_id(row[field], field) if field in _IDS and row[field] else _text(row[field])
+            for field in self._keys
+        ]
+
+    def _fields(self, layout: Layout, kind: str, record: dict[str, Any]) -> dict[str, Any]:
+        """The record under our names."""
+        ours = {key: field for field, key in self._keys.items() if not field.startswith(EXTRA)}
+        fields = {ours.get(key, key): value for key, value in record.items()} | {"type": kind}
+        if layout.kind == kind and isinstance(fields.get("tags"), str):
+            fields["tags"] = split_tags(fields["tags"])
+        return fields
+
+    def _events(self, others: list[tuple[int, int, Any]]) -> Iterator[tuple[int, Event]]:
+        lines = pl.Series([line for _, line, _ in others], dtype=pl.UInt32).to_numpy()
+        times = pl.Series(
+            [_text(fields.get("timestamp")) for *_, fields in others], dtype=pl.String
+        )
+        seconds = pl.Series(self._times.read(times, lines), nan_to_null=True)
+        for (before, line, fields), moment in zip(others, seconds, strict=True):
+            event = self._faults.checked(
+                line, parse_event, fields | {"timestamp": moment}, ANY_RATING
+            )
+            if event and line not in self._faults.causes:
+                yield before, event
 
 
-def read_lines(lines: Lines, columns: Columns) -> Iterator[Block]:
-    keys = None
-    for first, text in lines.blocks():
-        if keys is None:
-            sample = list(islice(_records(text, first), SAMPLE_RECORDS))
-            keys = checked(sample[0][0], _Keys, [fields for _, fields in sample], columns)
-        yield keys.only_ratings(text, first) or keys.block(_records(text, first))
-
-
-def _records(text: str, first: int) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.split("\n"), first):
-        if line.strip():
-            record = checked(number, _decoded, line)
-            for fields in record if isinstance(record, list) else [record]:
-                yield number, fields
-
-
-def _decoded(text: str) -> Any:
+def _decoded(text: str) -> list[Any]:
+    """The records of any number of JSON values."""
     try:
-        return msgspec.json.decode(text)
+        values = _decode_values(text)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(
             f"expected one JSON object a line, or one array of them ({error})"
         ) from None
+    return [record for value in values for record in _unwrapped(value)]
 
 
-class _Keys:
-    """The file's own names for the fields, as its first records show them."""
+def _unwrapped(value: Any) -> list[Any]:
+    """An array's elements, also where it is the one array of objects in an object of no ids."""
+    if isinstance(value, dict) and not {"user", "item", "type"} & value.keys():
+        arrays = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        if len(arrays) == 1 and Columns(None).by_name(list(value)) is None:
+            return arrays[0]
+    return value if isinstance(value, list) else [value]
 
-    def __init__(self, sample: list[Any], columns: Columns) -> None:
-        # The first record may leave out a field that others like it have, such as the time.
-        records = [record for record in sample if isinstance(record, dict)]
-        alike = (list(record) for record in records if record.keys() >= records[0].keys())
-        names = max(alike, key=len, default=[])
-        if columns or (names and "type" not in names):
-            layout = columns.of_header(names)
-            self._kind = layout.kind
-            self._keys = {field: names[at] for field, at in layout.positions.items()}
-            self._keys.pop("type", None)  # Only that very key says what an event is.
-        else:
-            self._kind, self._keys = "rating", {}
-        row = msgspec.defstruct(
-            "Row",
-            [
-                ("user", str | int),
-                ("item", str | int),
-                ("rating", float),
-                ("timestamp", float | str | None, None),
-                ("type", Literal["rating"], "rating"),
-            ],
-            rename=self._keys,
-            gc=False,
-        )
-        self._decoder = msgspec.json.Decoder(row)
 
-    def only_ratings(self, text: str, first: int) -> Block | None:
-        """The fast way, for a block with one good rating on every line."""
-        try:
-            table = table_of(self._decoder.decode_lines(text))
-        except (ValueError, RecursionError):
-            return None
-        whole = len(table) == text.count("\n")
-        return Block(table, first + np.arange(len(table))) if whole else None
+def _text(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
 
-    def block(self, records: Iterable[tuple[int, Any]]) -> Block:
-        events, numbers = [], []
-        for number, fields in records:
-            events.append(checked(number, self._event, fields))
-            numbers.append(number)
-        return Block.of(events, numbers)
 
-    def _event(self, fields: Any) -> Event:
-        if isinstance(fields, dict):
-            renamed = {field: fields[key] for field, key in self._keys.items() if key in fields}
-            fields = {"type": "rating" if "rating" in fields else self._kind, **fields, **renamed}
-        return parse_event(fields, ANY_RATING)
+def _dtype(types: set[type], is_id: bool) -> Any:
+    """Polars refuses a value that does not fit, except in a column of text."""
+    types -= {type(None)}
+    if not types:
+        return pl.Null
+    if types <= {int, float}:
+        return pl.Int64 if is_id else pl.Float64
+    return pl.String
+
+
+def _is_used(field: str, column: pl.Series) -> bool:
+    return column.dtype != pl.Null or field in ("user", "item", "rating") or field[0] == EXTRA
+
+
+def _is_complete(kind: Any, cells: pl.DataFrame) -> bool:
+    """Whether every row has what its stated type needs, and nothing of the other type."""
+    has_action = "action" in cells and not cells["action"].has_nulls()
+    if kind == "interaction":
+        return has_action and cells["rating"].count() == 0
+    return bool(kind == "rating" and not cells["rating"].has_nulls())

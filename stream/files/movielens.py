@@ -6,12 +6,10 @@ import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-import charset_normalizer
-
 from ..events import MAX_TAG_LENGTH, Event, Item, parse_event
 from .cells import split_tags
-from .collector import ANY_RATING
-from .opening import File, checked
+from .opening import Faults, File
+from .scales import ANY_RATING
 
 TAGS_PER_FILM = 20
 # The order of the flags in u.item.
@@ -44,8 +42,9 @@ FILM_FILES: dict[str, Callable[[str], Event]] = {
 
 
 def read_films(file: File) -> list[Event]:
-    parse = FILM_FILES[file.name.lower()]
-    return [checked(n, parse, line) for n, line in enumerate(_lines(file), 1) if line]
+    parse, faults = FILM_FILES[file.name.lower()], Faults(skip=False)
+    lines = enumerate(_lines(file), 1)
+    return [film for n, line in lines if line and (film := faults.checked(n, parse, line))]
 
 
 def add_user_tags(films: Iterable[Item], file: File) -> None:
@@ -69,8 +68,9 @@ def _film(item: str, title: str, genres: str) -> Event:
 
 
 def _lines(file: File) -> list[str]:
-    # 100K and 1M are Latin-1 and later editions UTF-8, partly under the same file names.
-    readings = charset_normalizer.from_bytes(
-        file.read_bytes(), steps=1, threshold=100, cp_isolation=["utf_8", "latin_1"]
-    )
-    return [line.strip() for line in io.StringIO(str(readings.best()), newline=None)]
+    content = file.read_bytes()
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("latin-1")  # 100K and 1M, partly under the file names of 10M
+    return [line.strip() for line in io.StringIO(text, newline=None)]

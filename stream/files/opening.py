@@ -6,7 +6,7 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -34,12 +34,27 @@ class RowError(ValueError):
         self.number = number
 
 
-def checked(number: int, check: Callable[..., T], *values: Any) -> T:
-    """`check(*values)`, with a failure laid at line `number`."""
-    try:
-        return check(*values)
-    except ValueError as error:
-        raise RowError(number, error) from None
+class Faults:
+    """Where bad rows go: the first stops the reading, unless they are to be skipped."""
+
+    def __init__(self, skip: bool) -> None:
+        self._skip = skip
+        self.causes: dict[int, str] = {}
+        """The first cause for each line that is skipped."""
+
+    def add(self, lines: Iterable[int], cause: object) -> None:
+        for line in map(int, lines):
+            if not self._skip:
+                raise RowError(line, cause)
+            self.causes.setdefault(line, str(cause))
+
+    def checked(self, line: int, check: Callable[..., T], *values: Any) -> T | None:
+        """`check(*values)`, or None with its failure laid at the line."""
+        try:
+            return check(*values)
+        except ValueError as error:
+            self.add([line], error)
+            return None
 
 
 @contextmanager

@@ -1,128 +1,164 @@
 """Columns of times, as numbers or as dates written in the usual ways."""
 
+import re
+import time
+from datetime import datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..table import Floats, time_column
+from ..table import Floats, in_seconds, out_of_range
 from ..values import DAY, EARLIEST_TIME, shown, to_time
-from .opening import RowError, checked
+from .opening import Faults, RowError
 
 # Spreadsheets count days from the end of 1899.
 SPREADSHEET_DAY_OF_1970 = 25_569
+SAMPLE_DATES = 20
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y")
 _DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y")
 _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
-_ZONED = ("%+", "%Y-%m-%d %H:%M:%S%.f UTC")
+_ZONED = ("%+", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f UTC")
+_IN_UTC = re.compile(r"(UTC|GMT|(?<!%)Z)$|%s")
+# Numbers that as Unix times would all fall in the 1970s or far ahead, and their likelier format.
+_LOOKALIKES = {
+    "spreadsheet": (SPREADSHEET_DAY_OF_1970, 60_000),
+    "%Y": (1900, 2100),
+    "%Y%m": (1900_01, 2100_01),
+    "%Y%m%d": (1900_01_01, 2100_01_01),
+    "%Y%m%d%H%M": (1900_01_01_0000, 2100_01_01_0000),
+    "%Y%m%d%H%M%S": (1900_01_01_000000, 2100_01_01_000000),
+}
 
 
 class TimeReader:
-    """Reads one file's times, a block at once. Times with no zone are UTC."""
+    """Reads one file's times, a block at once."""
 
-    def __init__(self, date_format: str | None) -> None:
+    def __init__(self, date_format: str | None, timezone: str | None, faults: Faults) -> None:
         if date_format not in (None, "unix", "spreadsheet") and "%" not in str(date_format):
             raise ValueError(
                 "--date-format must be a pattern such as %d/%m/%Y, unix or spreadsheet"
             )
-        self._format = date_format
+        try:
+            self._zone = ZoneInfo(timezone or "UTC")
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"--timezone takes a name like Asia/Tokyo, not {timezone!r}") from None
+        self._format, self._faults = date_format, faults
         self._dates: tuple[str, ...] = _DATES + _DAY_FIRST + _MONTH_FIRST
-        self._first_block = True
+        self.doubts_numbers = date_format is None
 
     def read(self, column: pl.Series, lines: NDArray[Any]) -> Floats:
         """Unix seconds, and NaN for an empty cell."""
         if column.dtype in (pl.Date, pl.Datetime):
-            seconds = _epoch(column)
+            seconds = self._epoch(column)
         elif self._format and "%" in self._format:
-            seconds = _parsed(column.cast(pl.String), self._format)
-            for row in _unread(column, seconds)[:1].tolist():
-                raise RowError(lines[row], f"timestamp {shown(column[row])} is not {self._format}")
+            seconds = self._parsed(column.cast(pl.String), self._format)
+            for row in map(int, _unread(column, seconds)):
+                cause = f"timestamp {shown(column[row])} is not {self._format}"
+                self._faults.add([lines[row]], cause)
         else:
             seconds = self._numbers(column, lines)
             self._fill_in_dates(column, seconds, lines)
-        self._first_block = False
-        try:
-            return time_column(seconds, len(seconds))
-        except ValueError:
-            for row in np.flatnonzero(~np.isnan(seconds)).tolist():
-                checked(lines[row], to_time, float(seconds[row]))
-            raise
+        for row in map(int, np.flatnonzero(out_of_range(seconds, time.time()))):
+            self._faults.checked(lines[row], _in_range, float(seconds[row]), column[row])
+        return seconds
 
     def _numbers(self, column: pl.Series, lines: NDArray[Any]) -> Floats:
         numbers = column.cast(pl.Float64, strict=False)
         if numbers.null_count() > column.null_count():
             numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        seconds: Floats = numbers.fill_null(np.nan).to_numpy(writable=True)
         if self._format == "spreadsheet":
-            return np.rint((seconds - SPREADSHEET_DAY_OF_1970) * DAY)
-        if self._format is None and self._first_block and numbers.null_count() < len(numbers):
-            # As Unix seconds, these would all fall in 1970.
-            for low, high, looks, date_format in (
-                (SPREADSHEET_DAY_OF_1970, 60_000, "a spreadsheet's day number", "spreadsheet"),
-                (19_700_101, 21_000_101, "a date without separators", "%Y%m%d"),
-            ):
-                if numbers.is_between(low, high).all():
+            seconds = ((numbers - SPREADSHEET_DAY_OF_1970) * DAY).round()
+            return self._epoch((seconds * 1000).cast(pl.Datetime("ms"), strict=False))
+        if self.doubts_numbers and numbers.null_count() < len(numbers):
+            self.doubts_numbers = False
+            for date_format, bounds in _LOOKALIKES.items():
+                if numbers.is_between(*bounds).all():
                     row = int(numbers.is_not_null().arg_true()[0])
                     raise RowError(
                         lines[row],
-                        f"timestamp {column[row]} looks like {looks}; pass --date-format "
-                        f"{date_format} if so, or --date-format unix if it is in seconds",
+                        f"timestamp {column[row]} looks like a date; pass --date-format "
+                        f"{date_format} if so, or --date-format unix if it is Unix time",
                     )
-        return seconds
+        return in_seconds(numbers.fill_null(np.nan).to_numpy(writable=True))
 
     def _fill_in_dates(self, column: pl.Series, seconds: Floats, lines: NDArray[Any]) -> None:
-        """The first unread date shows a pattern, which is then tried on all that are unread."""
-        while len(rows := _unread(column, seconds)):
+        """The first unread dates show a pattern, which is then tried on all that are unread."""
+        while column.dtype == pl.String and len(rows := _unread(column, seconds)):
             texts = column.gather(rows)
             patterns = [*_ZONED, *(date + clock for date in self._dates for clock in _CLOCKS)]
             readings = {
-                pattern: _parsed(texts, pattern)
+                pattern: self._parsed(texts, pattern)
                 for pattern in patterns
-                if not np.isnan(_parsed(texts[:1], pattern)[0])
+                if not np.isnan(self._parsed(texts[:SAMPLE_DATES], pattern)).all()
             }
-            if readings:
-                seconds[rows] = readings[self._choose(readings, texts[0], lines[rows[0]])]
-            else:
-                seconds[rows] = list(map(checked, lines[rows], [_iso] * len(rows), texts))
+            if not readings:
+                for row, text in zip(rows, texts, strict=True):
+                    seconds[row] = self._faults.checked(lines[row], self._iso, text)
+                return
+            seconds[rows] = readings[self._choose(readings, texts[0], lines[rows[0]])]
 
     def _choose(self, readings: dict[str, Floats], example: str, line: int) -> str:
         """The pattern that reads the most. Day first or month first then holds for the file."""
         gaps = {pattern: np.isnan(reading).sum() for pattern, reading in readings.items()}
-        best, *rivals = (pattern for pattern in gaps if gaps[pattern] == min(gaps.values()))
+        best = min(gaps, key=gaps.__getitem__)
         for order in (_DAY_FIRST, _MONTH_FIRST):
             if best.startswith(order):
-                if rivals:
+                rival = best[3:5] + best[2] + best[:2] + best[5:]
+                if gaps.get(rival) == gaps[best]:
                     raise RowError(
                         line,
                         f"the date {shown(example)} could have its day or its month first; "
-                        f"pass --date-format '{best}' or --date-format '{rivals[-1]}'",
+                        f"pass --date-format '{best}' or --date-format '{rival}'",
                     )
                 self._dates = _DATES + order
         return best
 
+    def _iso(self, text: str) -> float:
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            raise ValueError(
+                f"timestamp must be Unix time or ISO 8601, not {shown(text)}; "
+                "give its pattern, as in --date-format '%d/%m/%y'"
+            ) from None
+        return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
 
-def _iso(text: str) -> float:
+    def _epoch(self, moments: pl.Series) -> Floats:
+        """An hour that the clocks repeat is the first, and one that they skip is the next."""
+        if getattr(moments.dtype, "time_zone", None) is None:
+            local = moments.cast(pl.Datetime("us"))
+            moments, later = (
+                times.dt.replace_time_zone(
+                    self._zone.key, ambiguous="earliest", non_existent="null"
+                )
+                for times in (local, local + timedelta(hours=1))
+            )
+            moments = moments.fill_null(later)
+        seconds: Floats = moments.dt.epoch("us").to_numpy() / 1e6
+        return seconds
+
+    def _parsed(self, texts: pl.Series, pattern: str) -> Floats:
+        zone = "UTC" if _IN_UTC.search(pattern) else None
+        try:
+            moments = texts.str.to_datetime(pattern, time_zone=zone, strict=False)
+        except pl.exceptions.PolarsError as error:
+            raise ValueError(f"--date-format {pattern}: {str(error).splitlines()[0]}") from None
+        seconds = self._epoch(moments)
+        # %Y takes the 24 of 01/02/24 for the year 24.
+        return np.where(seconds < EARLIEST_TIME, np.nan, seconds)
+
+
+def _in_range(seconds: float, cell: Any) -> None:
     try:
-        return to_time(text)
+        to_time(seconds)
     except ValueError as error:
-        raise ValueError(f"{error}; give its pattern, as in --date-format '%d/%m/%y'") from None
+        cause = str(error).replace(shown(seconds), str(cell))
+        raise ValueError(cause + ("; name it with --timezone" if seconds > 0 else "")) from None
 
 
 def _unread(column: pl.Series, seconds: Floats) -> NDArray[np.intp]:
     return np.flatnonzero(np.isnan(seconds) & column.is_not_null().to_numpy())
-
-
-def _epoch(column: pl.Series) -> Floats:
-    seconds: Floats = column.dt.epoch("us").to_numpy() / 1e6
-    return seconds
-
-
-def _parsed(texts: pl.Series, pattern: str) -> Floats:
-    try:
-        seconds = _epoch(texts.str.to_datetime(pattern, strict=False))
-    except pl.exceptions.PolarsError as error:
-        raise ValueError(f"--date-format {pattern}: {str(error).splitlines()[0]}") from None
-    # %Y takes the 24 of 01/02/24 for the year 24.
-    return np.where(seconds < EARLIEST_TIME, np.nan, seconds)

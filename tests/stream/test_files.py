@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trustream.stream.events import Delete, Forget, Item, Rating, Trust
-from trustream.stream.files import opening, reader
+from trustream.stream.files import frames, opening
 from trustream.stream.files.export import write_ratings
 from trustream.stream.sources import read_source
 from trustream.stream.table import RatingTable
@@ -158,8 +158,8 @@ def test_options_settle_what_a_file_leaves_open(read, content, options):
     ("row", "cause"),
     [
         ("7,y,abc,1583107200", "rating must be a number, not 'abc'"),
-        ("7,y,NaN,1583107200", "rating must be a number, not 'NaN'"),
-        ("7,y,55,1583107200", "rating 55 is outside the range of all the others"),
+        ("7,y,NaN,1583107200", "rating is missing"),
+        ("7,y,55,1583107200", "rating 55 stands apart from the others"),
         ("7,y", "rating is missing"),
         ("oops", "item is missing"),
         ("7,y,3,5,1583107200", "there are more than 4 columns"),
@@ -184,13 +184,13 @@ def test_case_14_a_broken_row_names_its_file_line_and_cause(read, header, separa
         ("1,4,242\n2,3,302\n", {}, "3 columns could be anything"),
         ("0,1,2,3\n" + ROWS, {}, "line 1: .* looks like a header"),
         ("user,1,2\nann,5,3\nbob,2,1\n", {}, "line 1: .* looks like a header"),
-        ("User Name, Film Title, Rating\nAnn Lee, The Thing, 5\n", {}, "'User Name', 'Film Title'"),
-        ("type,user,item,rating\nrating,a,x,3\nDelete,a,x,3\n", {}, "line 3: .* only ratings"),
+        ("Full Name, Film Title, Rating\nAnn Lee, The Thing, 5\n", {}, "'Full Name', 'Film Title'"),
+        ("type,user,item,rating\nrating,a,x,3\nDelete,a,x,3\n", {}, "line 3: .* no removals"),
         ("item,title,hidden\nx,X,maybe\n", {}, "line 2: hidden must be"),
         ("who,what,grade\na,x,3\n", {}, "among the columns 'who', 'what', 'grade'.*--columns"),
         ("user,item,score,stars\na,x,3,4\n", {}, "'score', 'stars'.*--columns rating=score"),
         (ROWS, {"columns": "user,item,rating"}, "lists 3 columns, but there are 4"),
-        (ROWS, {"columns": "a,b,c,d"}, "must include user, item and rating"),
+        (ROWS, {"columns": "a,b,c,d"}, "must include user and item"),
         (CLEAN, {"columns": "user=nobody"}, "cannot find the user"),
         (CLEAN, {"columns": "person=user"}, "FIELD=NAME"),
         (dated("01/02/2020", "02/03/2020", "03/04/2020"), {}, "line 2.*--date-format '%d/%m/%Y'"),
@@ -236,7 +236,7 @@ def test_an_endless_line_is_refused(read):
 @pytest.mark.parametrize("block", [150, 211])
 def test_block_borders_change_neither_rows_nor_line_numbers(read, monkeypatch, block):
     monkeypatch.setattr(opening, "BLOCK_CHARACTERS", block)
-    monkeypatch.setattr(reader, "PARQUET_BLOCK_ROWS", block // 10)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", block // 10)
     rows = [{"user": f"u{n % 7}", "item": f"i{n}", "rating": 1 + n % 5} for n in range(60)]
     expected = [Rating(**row) for row in rows]
     text = io.StringIO()
