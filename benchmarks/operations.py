@@ -9,7 +9,7 @@ from pathlib import Path
 from trustream import Recommender, read_source
 from trustream.methods.names import METHODS
 from trustream.stream.events import Item, Trust
-from trustream.stream.files.export import write_ratings
+from trustream.stream.files.export import write_tables
 from trustream.stream.synthetic.films import GENRES
 
 from .measuring import duration, in_new_process, median_seconds, seconds
@@ -71,7 +71,7 @@ def _costs(size: int) -> dict[str, float]:
         for suffix in ("csv", "parquet", "jsonl"):
             path = Path(folder, f"ratings.{suffix}")
             with path.open("wb") as file:
-                write_ratings(model.current_ratings(), file, suffix)
+                write_tables([model.current_ratings()], file, suffix)
             costs[f"Reading .{suffix}"] = seconds(read_source, path)
             if suffix == "parquet":
                 command = sys.executable, "-m", "trustream", "evaluate", path, "--json"

@@ -33,7 +33,7 @@ def export(
       trustream export ratings.parquet --state model
       trustream export --state model --format jsonl | gzip > ratings.jsonl.gz
     """
-    from ..stream.files.export import write_ratings
+    from ..stream.files.export import write_tables
     from ..stream.replay import in_time_order
 
     piped = file == Path("-")
@@ -47,12 +47,12 @@ def export(
     with working(f"Loading {state}"):
         ratings = in_time_order(load(state).current_ratings())
     if piped:
-        write_ratings(ratings, sys.stdout.buffer, chosen)
+        write_tables([ratings], sys.stdout.buffer, chosen)
         return
     # The file appears only once it is whole.
     with working(f"Writing {file}"), tempfile.TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder, file.name)
         with draft.open("wb") as out:
-            write_ratings(ratings, out, chosen)
+            write_tables([ratings], out, chosen)
         draft.replace(file)
     say(f"Wrote {len(ratings):,} ratings to {file}.")

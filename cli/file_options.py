@@ -17,7 +17,8 @@ def file_settings(
         _option(
             "--columns",
             "What the columns hold, in order (user,item,-,rating,timestamp) "
-            "or by name (user=customer,item=sku,rating=stars).",
+            "or by name (user=customer,item=sku,rating=stars). "
+            "user,items reads lines of a user and their items; items, a session a line.",
             metavar="LIST",
         ),
     ] = None,
@@ -32,6 +33,29 @@ def file_settings(
     encoding: Annotated[
         str | None, _option("--encoding", "The text's encoding, if not UTF-8.", metavar="NAME")
     ] = None,
+    timezone: Annotated[
+        str | None,
+        _option(
+            "--timezone",
+            "The zone of times that name none, such as Asia/Tokyo. By default UTC.",
+            metavar="ZONE",
+        ),
+    ] = None,
+    unrated: Annotated[
+        list[str] | None,
+        _option(
+            "--unrated",
+            'A rating that means "not rated", such as 0: its rows are interactions. Repeatable.',
+            metavar="VALUE",
+        ),
+    ] = None,
+    action: Annotated[
+        str | None,
+        _option("--action", "The action of rows that name none. By default view.", metavar="NAME"),
+    ] = None,
+    skip_bad: Annotated[
+        bool, _option("--skip-bad", "Leave broken rows out, and list them, instead of stopping.")
+    ] = False,
 ) -> dict[str, Any]:
     """Those that were given, as keyword arguments of `read_source`."""
     return given(**locals())

@@ -80,6 +80,12 @@ Method = Annotated[
     ),
 ]
 
+Start = Annotated[
+    str | None, typer.Option("--from", metavar="TIME", help="Leave out the events before this.")
+]
+End = Annotated[
+    str | None, typer.Option("--until", metavar="TIME", help="Leave out the events from this on.")
+]
 SourceName = Annotated[
     str,
     typer.Argument(

@@ -12,10 +12,10 @@ import typer
 from ..stream.kafka.settings import KafkaSettings
 from . import options
 from .asking import connect
-from .file_options import file_settings
 from .kafka_options import kafka_settings
 from .model_options import model_settings
-from .output import note, print_json, progress, say, working
+from .output import note, progress
+from .reading import read_given, summarise
 
 if TYPE_CHECKING:
     from ..stream.replay import Batch
@@ -41,6 +41,8 @@ def replay(
     rate: Annotated[
         float | None, options.option("--rate", "Send N events a second.", metavar="N")
     ] = None,
+    start: options.Start = None,
+    end: options.End = None,
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
     scale: options.RatingScale = None,
@@ -55,9 +57,9 @@ def replay(
       trustream replay ml-100k --url http://127.0.0.1:8000 --rate 500
       trustream replay ml-1m --kafka localhost:9092 --topic ratings --speed 86400
       trustream replay reviews.txt --columns user,item,-,rating --state model
+      trustream replay orders.csv --action purchase --until 2024-01-01 --state model
     """
     from ..stream.replay import batches, check_pace, size_of
-    from ..stream.sources import read_source
 
     target = options.one_of(context, "state", "url", "kafka")
     kafka = kafka_settings.of(context)
@@ -71,8 +73,7 @@ def replay(
         context.fail(str(error))
 
     def read(scale: Bounds) -> "Source":
-        with working(f"Reading {file}") as report:
-            return read_source(file, scale=scale, report=report, **file_settings.of(context))
+        return read_given(context, file, scale, start, end)
 
     with ExitStack() as stack:
         if target == "state" and state is not None:
@@ -81,8 +82,10 @@ def replay(
             where, (source, send) = f"topic {kafka.topic}", _to_kafka(stack, kafka, scale, read)
         else:
             where, (source, send) = str(url), _to_service(stack, str(url), api_key, scale, read)
-        due = batches(source, speed=speed, rate=rate, size=BATCH_SIZES[target])
-        sent, start = 0, time.monotonic()
+        # A topic would date many interactions with the same millisecond, and so lose their order.
+        now = time.time() if target == "kafka" and len(source.interactions) else None
+        due = batches(source, speed=speed, rate=rate, size=BATCH_SIZES[target], undated_from=now)
+        sent, began = 0, time.monotonic()
         try:
             with progress(f"Replaying {source.name}", len(source)) as advance:
                 for batch in due:
@@ -93,7 +96,7 @@ def replay(
         finally:
             if 0 < sent < len(source):
                 note(f"Stopped with {sent:,} of {len(source):,} events safely in {where}.")
-    _summarise(source, where, time.monotonic() - start, as_json)
+    summarise(source, where, time.monotonic() - began, as_json)
 
 
 def _to_state(
@@ -152,24 +155,3 @@ def _interrupt_deferred() -> Iterator[None]:
         interrupted = signal.signal(signal.SIGINT, usual) is not defer
     if interrupted:
         signal.raise_signal(signal.SIGINT)
-
-
-def _summarise(source: "Source", where: str, seconds: float, as_json: bool) -> None:
-    import numpy as np
-
-    counts = {"ratings": len(source.ratings), "items": len(source.items)}
-    counts["trust_statements"] = len(source.trust)
-    counts["removals"] = len(source) - sum(counts.values())
-    if as_json:
-        print_json(
-            {"events": len(source), **counts, "scale": source.scale, "seconds": round(seconds, 3)}
-        )
-        return
-    untimed = len(source.ratings) and np.isnan(source.ratings.timestamps).all()
-    contents = ", ".join(
-        f"{count:,} {name.replace('_', ' ').removesuffix('s' * (count == 1))}"
-        for name, count in counts.items()
-        if count
-    )
-    remark = ", no timestamps" if untimed else ""
-    say(f"Replayed {contents} (scale {source.scale}{remark}) into {where} in {seconds:.1f} s.")

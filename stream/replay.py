@@ -1,5 +1,6 @@
 """A source's events in time order, in batches, flat out or at a set pace."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -10,15 +11,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from .events import Event
+from .events import Event, Item, Trust
 from .source import Source
-from .table import Floats, InteractionTable, RatingTable, Table
+from .table import Floats, IdColumn, InteractionTable, RatingTable, Table
 
 Batch = Sequence[Event | Table]
 AnyTable = TypeVar("AnyTable", RatingTable, InteractionTable)
 BATCH_SIZE = 10_000
 # A paced replay wakes at most this often, so that a high rate is not sent one event at a time.
 TICK = 0.005
+# Interactions of one moment would have no order, and identical ones would count once.
+UNDATED_GAP = 1e-6
 
 
 def in_time_order(table: AnyTable) -> AnyTable:
@@ -44,12 +47,44 @@ def check_pace(speed: float | None, rate: float | None) -> None:
             raise ValueError(f"{flag} must be a number above 0, not {pace:g}")
 
 
+def between(source: Source, start: float | None, end: float | None) -> Source:
+    """The events from `start` up to, but not at, `end`. Undated details at the head all stay."""
+    if start is None and end is None:
+        return source
+    numbers, ordered = _timeline(source)
+    if np.isnan(ordered).any():
+        raise ValueError("these events have no timestamps, so --from and --until cannot cut them")
+    times = np.empty(len(source))
+    times[numbers] = ordered
+    kept = (times >= (-math.inf if start is None else start)) & (
+        times < (math.inf if end is None else end)
+    )
+    ratings, rows = len(source.ratings), len(source.ratings) + len(source.interactions)
+    in_file = _file_order(source)
+    before = np.append(0, kept[in_file].cumsum())
+    others: list[tuple[int, Event]] = []
+    for number, (position, event) in enumerate(source.others, rows):
+        if position == 0 and event.timestamp is None and isinstance(event, Item | Trust):
+            others.append((0, event))
+        elif kept[number]:
+            others.append((int(before[position]), _dated(event, times[number])))
+    done = slice(ratings, rows)
+    return replace(
+        source,
+        ratings=replace(source.ratings, timestamps=times[:ratings])[kept[:ratings]],
+        interactions=replace(source.interactions, timestamps=times[done])[kept[done]],
+        is_interaction=(in_file >= ratings)[kept[in_file]],
+        others=others,
+    )
+
+
 def batches(
     source: Source,
     *,
     speed: float | None = None,
     rate: float | None = None,
     size: int = BATCH_SIZE,
+    undated_from: float | None = None,
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], object] = time.sleep,
 ) -> Iterator[Batch]:
@@ -58,9 +93,16 @@ def batches(
     `speed` keeps their gaps, that many times faster; `rate` is events a second. Every event is due
     at a fixed offset from the start, so a slow receiver or a late wake-up causes no drift.
     `sleep` may be a `threading.Event().wait`: the replay ends when it returns true.
+
+    If nothing has a time, the receiver dates the events, or they follow one another from
+    `undated_from`. Interactions then get ids, so that a second replay adds none.
     """
     order, times = _timeline(source)
     due = _due_times(times, speed, rate)
+    if np.isnan(times[:1]).any():
+        source = replace(source, interactions=_identified(source.interactions))
+        if undated_from is not None:
+            times = undated_from + UNDATED_GAP * np.arange(len(times))
 
     def paced() -> Iterator[Batch]:
         start, sent = clock(), 0
@@ -78,12 +120,41 @@ def batches(
     return paced()
 
 
-def _filled(times: Floats) -> Floats:
-    """An event with no time takes the newest before it, or the earliest of all if none is."""
+def _identified(table: InteractionTable) -> InteractionTable:
+    """Each row's id is its number and a digest of the whole table."""
+    if table.ids is not None or not len(table):
+        return table
+    digest = hashlib.blake2b(table.counts.tobytes(), digest_size=9)
+    for column in (table.users, table.items, table.actions):
+        digest.update(column.codes.tobytes() + msgspec.json.encode(column.names))
+    name, rows = digest.hexdigest(), np.arange(len(table), dtype=np.int32)
+    return replace(table, ids=IdColumn(rows, [f"{name}-{row}" for row in range(len(table))]))
+
+
+def _filled(times: Floats, gap: float = 0) -> Floats:
+    """An event with no time takes the newest before it, or the earliest of all if none is.
+
+    Such events are `gap` apart, and those at the head stay before the earliest.
+    """
     missing = np.isnan(times)
     if missing.all() or not missing.any():
         return times
-    return np.where(missing, np.fmax(np.fmax.accumulate(times), np.nanmin(times)), times)
+    newest = np.fmax(np.fmax.accumulate(times), np.nanmin(times))
+    steps = missing.cumsum() - missing.argmin()
+    steps -= np.arange(len(times)) < missing.argmin()
+    return np.where(missing, newest + gap * steps, times)
+
+
+def _file_order(source: Source) -> NDArray[np.int32]:
+    """The numbers of the ratings and interactions, as the file mixes them."""
+    numbers = np.arange(len(source.ratings) + len(source.interactions), dtype=np.int32)
+    if source.is_interaction is not None and len(source.ratings) and len(source.interactions):
+        numbers[np.argsort(source.is_interaction, kind="stable")] = numbers.copy()
+    return numbers
+
+
+def _dated(event: Event, time: float) -> Event:
+    return msgspec.structs.replace(event, timestamp=None if math.isnan(time) else float(time))
 
 
 def _timeline(source: Source) -> tuple[NDArray[np.int32], Floats]:
@@ -91,15 +162,13 @@ def _timeline(source: Source) -> tuple[NDArray[np.int32], Floats]:
 
     Ratings are numbered first, then interactions, then the others.
     """
-    times = np.concatenate([source.ratings.timestamps, source.interactions.timestamps])
-    numbers = np.arange(len(times), dtype=np.int32)
-    if source.is_interaction is not None:
-        numbers[np.argsort(source.is_interaction, kind="stable")] = numbers.copy()
-        times = times[numbers]
+    numbers = _file_order(source)
+    times = np.concatenate([source.ratings.timestamps, source.interactions.timestamps])[numbers]
+    gap = UNDATED_GAP if np.isnan(source.interactions.timestamps).any() else 0
     positions = np.array([position for position, _ in source.others], np.intp)
     other_times = np.array([event.timestamp for _, event in source.others], np.float64)
     numbers = np.insert(numbers, positions, np.arange(len(numbers), len(source)))
-    times = _filled(np.insert(times, positions, other_times))
+    times = _filled(np.insert(times, positions, other_times), gap)
     if not (times[1:] < times[:-1]).any():
         return numbers, times
     numbers = numbers[np.argsort(times, kind="stable")]
@@ -129,8 +198,7 @@ def _batch(source: Source, numbers: NDArray[Any], times: Floats) -> Batch:
             parts += _tables(source, numbers[start:end], times[start:end])
         if end < len(numbers):
             _, event = source.others[numbers[end] - rows]
-            moment = None if math.isnan(times[end]) else float(times[end])
-            parts.append(msgspec.structs.replace(event, timestamp=moment))
+            parts.append(_dated(event, times[end]))
         start = end + 1
     return parts
 
@@ -141,5 +209,7 @@ def _tables(source: Source, numbers: NDArray[Any], times: Floats) -> Iterator[Ta
     if rated.any():
         yield replace(source.ratings[numbers[rated]], timestamps=times[rated])
     if not rated.all():
-        rows = numbers[~rated] - len(source.ratings)
-        yield replace(source.interactions[rows], timestamps=times[~rated])
+        table = source.interactions[numbers[~rated] - len(source.ratings)]
+        # A receiver goes through all of a column's names, and the file has one for every row.
+        ids = table.ids and IdColumn.of(list(table.ids))
+        yield replace(table, timestamps=times[~rated], ids=ids)

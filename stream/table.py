@@ -102,6 +102,11 @@ class IdColumn:
     def __iter__(self) -> Iterator[str]:
         return map(self.names.__getitem__, self.codes.tolist())
 
+    def uses(self) -> dict[str, int]:
+        """The number of rows of each id that has any."""
+        rows = np.bincount(self.codes).tolist()
+        return {name: used for name, used in zip(self.names, rows, strict=False) if used}
+
 
 @dataclass(frozen=True)
 class RatingTable:
@@ -307,7 +312,8 @@ def in_seconds(times: Floats) -> Floats:
     if not (times >= smallest).any():
         return times
     units = [per_second for _, per_second in TIME_UNITS]
-    return times / np.select([times >= size for size, _ in TIME_UNITS], units, 1.0)
+    seconds: Floats = times / np.select([times >= size for size, _ in TIME_UNITS], units, 1.0)
+    return seconds
 
 
 def out_of_range(seconds: Floats, now: float | Floats) -> NDArray[np.bool_]:

@@ -3,10 +3,11 @@
 import math
 import reprlib
 import time
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
+from zoneinfo import ZoneInfo
 
 MAX_ID_LENGTH = 256
 # Keeps sums of squared hundredths inside int64 for two million co-ratings of one pair.
@@ -79,8 +80,8 @@ def to_count(value: Any, name: str = "n") -> int:
     return min(int(value), 2**62)
 
 
-def to_time(value: Any, now: float | None = None) -> float:
-    """Unix seconds from seconds to nanoseconds, ISO 8601 or a datetime (UTC if it has no zone).
+def to_time(value: Any, now: float | None = None, zone: tzinfo = UTC) -> float:
+    """Unix seconds from seconds to nanoseconds, ISO 8601 or a datetime (in `zone` if it has none).
 
     A time more than `MAX_AHEAD` after `now`, by default the local clock, is refused.
     """
@@ -88,7 +89,7 @@ def to_time(value: Any, now: float | None = None) -> float:
         value = _read_time_text(value)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(*value.timetuple()[:3])
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        seconds = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
     else:
         seconds = to_number(value, "timestamp")
         for size, per_second in TIME_UNITS:
@@ -104,6 +105,15 @@ def to_time(value: Any, now: float | None = None) -> float:
     if seconds < EARLIEST_TIME:
         raise ValueError(f"timestamp {shown(value)} is before 1900")
     return seconds
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(
+            f"there is no time zone {shown(name)}; give a name such as Europe/Paris"
+        ) from None
 
 
 def _read_time_text(text: str) -> float | datetime:

@@ -87,7 +87,7 @@ def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _reading(layout: Layout, outcomes: dict[str, int], skipped: list[str]) -> Reading:
-    used = {field: layout.names[at] for field, at in layout.positions.items()}
+    used = {field: layout.names[at] for field, at in layout.positions.items() if field != "type"}
     attributes = list(layout.extras) if layout.kind == "item" else []
     taken = {*layout.positions.values(), *map(layout.extras.get, attributes)}
     unused = [name for at, name in enumerate(layout.names) if name and at not in taken]
@@ -101,10 +101,8 @@ def _source(
     others = [(position, event) for position, (_, event) in zip(positions, others, strict=True)]
     is_interaction = rows["rating"].is_null()
     rated = rows.remove(is_interaction) if is_interaction.any() else rows
-    ratings = RatingTable(
-        *map(_id_column, rated["user", "item"]),
-        *map(pl.Series.to_numpy, rated["rating", "timestamp"]),
-    )
+    users, items = map(_id_column, rated["user", "item"])
+    ratings = RatingTable(users, items, rated["rating"].to_numpy(), rated["timestamp"].to_numpy())
     if not is_interaction.any():
         return Source(name, ratings, scale, others, reading=reading)
     done = rows.filter(is_interaction)
@@ -115,12 +113,9 @@ def _source(
             "user", "item", "action", pl.coalesce("timestamp", "row"), separator="|"
         )
         ids = _id_column(done.select(pl.col("id").fill_null(content.cast(pl.Categorical)))["id"])
-    interactions = InteractionTable(
-        *map(_id_column, done["user", "item", "action"]),
-        done["timestamp"].to_numpy(),
-        done["count"].to_numpy(),
-        ids,
-    )
+    users, items, actions = map(_id_column, done["user", "item", "action"])
+    times, counts = done["timestamp"].to_numpy(), done["count"].to_numpy()
+    interactions = InteractionTable(users, items, actions, times, counts, ids)
     return Source(name, ratings, scale, others, interactions, is_interaction.to_numpy(), reading)
 
 

@@ -12,7 +12,7 @@ from ..values import shown
 KINDS = {
     "rating": (("user", "item", "rating"), ("timestamp", "type", "action", "count", "id")),
     "trust": (("user", "trustee"), ("value", "timestamp")),
-    "interaction": (("user", "item"), ("session", "action", "count", "timestamp", "id")),
+    "interaction": (("user", "item"), ("session", "action", "count", "timestamp", "type", "id")),
     "item": (("item",), ("title", "tags", "text", "hidden")),
 }
 _FIELDS = tuple(dict.fromkeys(field for must, may in KINDS.values() for field in must + may))
@@ -132,7 +132,7 @@ def _layout(
 ) -> Layout | None:
     free = {at: _simplified(name) for at, name in enumerate(names) if [at] not in fixed.values()}
     # Many an `id` is an order's, which would pass its other lines off as repeats.
-    found = {field: _matches(field, free) for field in _FIELDS} | {"id": []} | fixed
+    found = {field: [] if field == "id" else _matches(field, free) for field in _FIELDS} | fixed
     if found["action"] and [free.get(at) for at in found["rating"]] == ["value"]:
         found["rating"] = []  # the value of a purchase is its price
     if not (found["user"] or found["rating"]):

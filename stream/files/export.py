@@ -1,31 +1,27 @@
-"""Writes ratings in forms that the readers take back unchanged."""
+"""Writes ratings and interactions in forms that the readers take back unchanged."""
 
-from typing import IO
+from collections.abc import Sequence
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
 
-from ..table import IdColumn, RatingTable
+from ..table import IdColumn, RatingTable, Table
 from ..values import shown
 from .cells import NEEDS_APOSTROPHE
 
 BLOCK_ROWS = 500_000
 
 
-def write_ratings(table: RatingTable, out: IO[bytes], form: str) -> None:
-    """`form` is csv, jsonl or parquet. Times are Unix seconds."""
-    frame = pl.DataFrame(
-        {
-            "user": _ids(table.users, form),
-            "item": _ids(table.items, form),
-            "rating": table.ratings,
-            "timestamp": pl.Series(table.timestamps, nan_to_null=True),
-        }
-    )
+def write_tables(tables: Sequence[Table], out: IO[bytes], form: str) -> None:
+    """All their rows in time order. `form` is csv, jsonl or parquet. Times are Unix seconds."""
+    filled = [table for table in tables if len(table)] or tables[:1]
+    frame = pl.concat([_frame(table, form) for table in filled], how="diagonal")
+    frame = frame.sort("timestamp", maintain_order=True)
     if (frame["timestamp"] % 1 == 0).all():
         frame = frame.cast({"timestamp": pl.Int64})
     if form == "parquet":
-        frame.lazy().cast({"user": pl.String, "item": pl.String}).sink_parquet(out)
+        frame.lazy().cast({pl.selectors.categorical(): pl.String}).sink_parquet(out)
         return
     for start in range(0, len(frame) or 1, BLOCK_ROWS):
         rows = frame.slice(start, BLOCK_ROWS)
@@ -35,6 +31,15 @@ def write_ratings(table: RatingTable, out: IO[bytes], form: str) -> None:
             text = rows.write_csv(include_header=start == 0, quote_style="non_numeric")
         # Written from here, a closed pipe or a full disk is the usual OSError.
         out.write(text.encode())
+
+
+def _frame(table: Table, form: str) -> pl.DataFrame:
+    columns: dict[str, Any] = {"user": _ids(table.users, form), "item": _ids(table.items, form)}
+    if isinstance(table, RatingTable):
+        columns["rating"] = table.ratings
+    else:
+        columns |= {"action": _ids(table.actions, form), "count": table.counts}
+    return pl.DataFrame(columns | {"timestamp": pl.Series(table.timestamps, nan_to_null=True)})
 
 
 def _ids(ids: IdColumn, form: str) -> pl.Series:

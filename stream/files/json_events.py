@@ -101,7 +101,7 @@ class JsonReader:
             kinds = set(frame["type"].unique())
             if len(frame) == text.count("\n") and not any(map(pl.Series.any, texts)):
                 cells = frame.select(**used).with_row_index("line", first)
-                if kinds <= {None} or (len(kinds) == 1 and _is_complete(*kinds, cells)):
+                if kinds <= {None} or (len(kinds) == 1 and _is_complete(kinds.pop(), cells)):
                     return Block(layout, cells)
         return None
 
@@ -134,7 +134,9 @@ class JsonReader:
         elif record.get("type") == "rating":
             row["action"] = None
         return [
-            to_id(row[field], field) if field in _IDS and row[field] else _text(row[field])
+            to_id(row[field], field)
+            if field in _IDS and row[field] not in (None, "")
+            else _text(row[field])
             for field in self._keys
         ]
 

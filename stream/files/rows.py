@@ -39,9 +39,9 @@ class RowChecker:
         """Ratings and interactions. Only the latter have an `action` and a `count`."""
         self._ask_about_ratings(block)
         frame = self._with_times(self._without_null_words(block))
-        if "type" in frame or "action" in frame:
-            kind = pl.col("type" if "type" in frame else "action").cast(pl.String)
-            removals = frame.filter(kind.str.to_lowercase().is_in(["delete", "forget"]))
+        if "type" in frame:
+            kind = pl.col("type").cast(pl.String).str.to_lowercase()
+            removals = frame.filter(kind.is_in(["delete", "forget"]))
             self._faults.add(removals["line"], "a table holds no removals; put them in JSON Lines")
         is_rating = pl.lit(block.layout.kind == "rating")
         if "action" in frame:
@@ -190,6 +190,8 @@ class RowChecker:
             ) from None
 
     def _to_action(self, value: Any) -> str:
+        if isinstance(value, str):
+            value = cells.id_from_text(value, "action", among_numbers=False)
         return self._action if value is None else to_action(value)
 
 

@@ -1,17 +1,17 @@
 """Columns of times, as numbers or as dates written in the usual ways."""
 
+import math
 import re
 import time
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from ..table import Floats, in_seconds, out_of_range
-from ..values import DAY, EARLIEST_TIME, shown, to_time
+from ..values import DAY, EARLIEST_TIME, shown, to_time, zone_named
 from .opening import Faults, RowError
 
 # Spreadsheets count days from the end of 1899.
@@ -42,10 +42,7 @@ class TimeReader:
             raise ValueError(
                 "--date-format must be a pattern such as %d/%m/%Y, unix or spreadsheet"
             )
-        try:
-            self._zone = ZoneInfo(timezone or "UTC")
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f"--timezone takes a name like Asia/Tokyo, not {timezone!r}") from None
+        self._zone = zone_named(timezone or "UTC")
         self._format, self._faults = date_format, faults
         self._dates: tuple[str, ...] = _DATES + _DAY_FIRST + _MONTH_FIRST
         self.doubts_numbers = date_format is None
@@ -119,13 +116,9 @@ class TimeReader:
 
     def _iso(self, text: str) -> float:
         try:
-            moment = datetime.fromisoformat(text)
-        except ValueError:
-            raise ValueError(
-                f"timestamp must be Unix time or ISO 8601, not {shown(text)}; "
-                "give its pattern, as in --date-format '%d/%m/%y'"
-            ) from None
-        return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
+            return to_time(text, math.inf, self._zone)
+        except ValueError as error:
+            raise ValueError(f"{error}; give its pattern, as in --date-format '%d/%m/%y'") from None
 
     def _epoch(self, moments: pl.Series) -> Floats:
         """An hour that the clocks repeat is the first, and one that they skip is the next."""

@@ -1,12 +1,12 @@
 """How a topic's records name what our events need."""
 
 from typing import Any, get_args
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
 from ..events import Event
-from ..values import shown, to_id
+from ..values import shown, to_id, zone_named
 from .paths import DOTTED, FieldPath
 
 KINDS = ("rating", "interaction", "delete", "forget", "item", "trust")
@@ -89,9 +89,4 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         return names
 
     def zone(self) -> ZoneInfo | None:
-        try:
-            return None if self.timezone is None else ZoneInfo(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise ValueError(
-                f"there is no time zone {shown(self.timezone)}; give a name such as Europe/Paris"
-            ) from None
+        return None if self.timezone is None else zone_named(self.timezone)

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from trustream.stream.events import Delete, Forget, Item, Rating, Trust
 from trustream.stream.files import frames, opening
-from trustream.stream.files.export import write_ratings
+from trustream.stream.files.export import write_tables
 from trustream.stream.sources import read_source
 from trustream.stream.table import RatingTable
 from trustream.stream.values import Scale
@@ -53,16 +53,6 @@ def parquet(frame):
 
 def json_lines(records):
     return "".join(json.dumps(record) + "\n" for record in records)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="input.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_source(path, **options)
-
-    return read
 
 
 FORMS = {
@@ -114,6 +104,17 @@ FORMS = {
         {"reviewerID": r.user, "asin": r.item, "overall": r.rating, "unixReviewTime": r.timestamp}
         for r in RATINGS
     ),
+    "case 31, typed names": "user_id:token,item_id:token,rating:float,timestamp:float\n" + ROWS,
+    "case 31, an unknown name for items": "user,Wine,rating,time\n" + ROWS,
+    "case 31, an unknown name for users": "taster_id,item,rating,time,review_id,note\n" + ROWS,
+    "case 33, microseconds": CLEAN.replace("00\n", "00000000\n"),
+    "nanoseconds": CLEAN.replace("00\n", "00000000000\n"),
+    "case 34, JSON under one key": json.dumps({"page": 1, "reviews": RECORDS}, indent=2),
+    "the same on one line": json.dumps({"reviews": RECORDS}),
+    "indented JSON objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    "Markdown fences": f"```csv\n{CLEAN}```\n",
+    "psql": "user|item|rating|time\n----+----+----\n" + ROWS.replace(",", "|") + "(3 rows)\n",
+    "PostgreSQL's times": dated("2020-01-31 00:00:00+00", "2020-02-01 09:00:00+09", "2020-03-02"),
     "JSON array": json.dumps(RECORDS, indent=2),
     "Parquet": parquet(pl.DataFrame(RECORDS)),
     "typed Parquet": parquet(
@@ -197,6 +198,18 @@ def test_case_14_a_broken_row_names_its_file_line_and_cause(read, header, separa
         (dated("31/01/2020", "30/01/2020", "01/31/2020"), {}, "line 4: timestamp"),
         (dated("31/01/20", "01/02/20", "02/03/20"), {}, "line 2.*--date-format"),
         (dated(20200131, 20200201, 20200302), {}, "line 2.*--date-format %Y%m%d"),
+        (dated(2019, 2020, 2020), {}, "line 2.*--date-format %Y if so"),
+        (dated(202001, 202002, 202003), {}, "line 2.*--date-format %Y%m if so"),
+        (dated(202001310000, 202002010000, 202003020000), {}, "--date-format %Y%m%d%H%M if"),
+        (CLEAN, {"timezone": "Mars/Olympus"}, "no time zone 'Mars/Olympus'"),
+        ("1:\n101,3,2005-09-06\n102,4,2005-09-07\n", {}, "Netflix"),
+        ("user,Alien,Up,Heat\nann,5,,3\nbob,2,1,\n", {}, "matrix"),
+        (",101,102\n1,5,3\n2,4,4\n", {}, "matrix"),
+        ("5,0,3,4,1\n0,0,1,2,5\n", {}, "matrix"),
+        ("movie_id,title,rating,votes\n1,Up,4.2,310\n", {}, "cannot find the user"),
+        ("review_id,user,rating\n1,a,4\n", {}, "cannot find the user"),
+        ("buyer,item,title\n" + "a,x,X\nb,x,X\n" * 3, {}, "items repeat.*user=NAME"),
+        ("1 5 6\n2 5 7 8 9\n3 1 2 3 4 5\n4 1 2 3 4 5 6\n5 1\n", {}, "--columns user,items"),
         (dated(43861, 43862, 43892), {}, "line 2.*--date-format spreadsheet"),
         (CLEAN, {"date_format": "%d/%m/%Y"}, "line 2: timestamp '1580428800' is not %d/%m/%Y"),
         (CLEAN, {"scale": (1, 4)}, "line 4: rating 5 is outside the scale 1 to 4"),
@@ -369,7 +382,7 @@ def test_json_lines_hold_every_kind_of_event_in_order(read):
 def exported(ids, form, timestamp=1580428800.25):
     table = RatingTable.of(ids, ids[::-1], [0.07] * len(ids), [timestamp] * len(ids), Scale(0, 1))
     out = io.BytesIO()
-    write_ratings(table, out, form)
+    write_tables([table], out, form)
     return table, out.getvalue()
 
 

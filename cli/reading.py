@@ -1,0 +1,122 @@
+"""Reads the file that a command names, and tells how it was understood."""
+
+import math
+import re
+from collections.abc import Iterator
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from ..stream.values import to_time, zone_named
+from .file_options import file_settings
+from .output import note, print_json, say, working
+
+if TYPE_CHECKING:
+    from ..stream.source import Source
+
+SHOWN_ACTIONS = 10
+_OUTCOMES = {
+    "cancelled": "left out as cancellations (a count of 0 or less)",
+    "without_user": "left out for having no user",
+    "without_details": "left out for naming an item and nothing else",
+    "by_session": "taken under their session's id for having no user",
+    "repeated": "added to the count of a row with the same user, item, action and time",
+}
+
+
+def read_given(
+    context: typer.Context,
+    file: str,
+    scale: tuple[float, float] | None,
+    start: str | None = None,
+    end: str | None = None,
+) -> "Source":
+    """By the command's file options. The rows that were skipped are listed at once."""
+    with working(f"Reading {file}") as report:
+        from ..stream.replay import between
+        from ..stream.sources import read_source
+
+        settings = file_settings.of(context)
+        zone = zone_named(settings.get("timezone", "UTC"))
+        first, last = _bound(start, zone), _bound(end, zone)
+        whole = read_source(file, scale=scale, report=report, **settings)
+    for cause in whole.reading.skipped:
+        note(f"skipped: {cause}")
+    source = between(whole, first, last)
+    is_empty = not _rows(source) and all(event.timestamp is None for _, event in source.others)
+    if (start or end) and is_empty:
+        raise ValueError(f"{file} has nothing in the span of --from and --until")
+    return source
+
+
+def _bound(text: str | None, zone: tzinfo) -> float | None:
+    if text is not None and re.fullmatch(r"(19|20)\d\d(\d\d){0,2}", text):
+        raise ValueError(f"{text} could be a date or Unix time; write a date as in 2024-01-31")
+    return None if text is None else to_time(text, math.inf, zone)
+
+
+def summarise(source: "Source", where: str, seconds: float, as_json: bool) -> None:
+    counts = {"ratings": len(source.ratings), "interactions": len(source.interactions)}
+    counts |= {"items": len(source.items), "trust_statements": len(source.trust)}
+    counts["removals"] = len(source) - sum(counts.values())
+    if as_json:
+        totals = {"events": len(source), **counts, "scale": source.scale}
+        print_json(totals | _facts(source) | {"seconds": round(seconds, 3)})
+        return
+    contents = ", ".join(_counted(count, name) for name, count in counts.items() if count)
+    remarks = [f"scale {source.scale}"] if len(source.ratings) else []
+    if _rows(source) and _is_undated(source):
+        remarks.append("no timestamps")
+    bracket = f" ({', '.join(remarks)})" if remarks else ""
+    say(f"Replayed {contents}{bracket} into {where} in {seconds:.1f} s.")
+    for line in describe(source):
+        say(line)
+
+
+def describe(source: "Source") -> Iterator[str]:
+    facts, reading = _facts(source), source.reading
+    if _rows(source):
+        users, items = facts["distinct_users"], facts["distinct_items"]
+        yield f"They are of {_counted(users, 'users')} and {_counted(items, 'items')}."
+    lists = {
+        "Columns": [f"{field} = {name}" for field, name in reading.columns.items()],
+        "Attributes": reading.attributes,
+        "Not used": reading.unused,
+        "Actions": [f"{name} {rows:,}" for name, rows in facts["actions"].items()][:SHOWN_ACTIONS],
+    }
+    yield from (f"{title}: {', '.join(parts)}." for title, parts in lists.items() if parts)
+    for outcome, rows in reading.rows.items():
+        yield f"{_counted(rows, 'rows')} {_OUTCOMES[outcome]}."
+    if reading.skipped:
+        yield f"{_counted(len(reading.skipped), 'bad rows')} skipped."
+
+
+def _facts(source: "Source") -> dict[str, Any]:
+    tables, reading = (source.ratings, source.interactions), source.reading
+    actions = source.interactions.actions.uses()
+    return {
+        "distinct_users": len({user for table in tables for user in table.users.uses()}),
+        "distinct_items": len({item for table in tables for item in table.items.uses()}),
+        "actions": dict(sorted(actions.items(), key=lambda action: -action[1])),
+        "columns": reading.columns,
+        "attributes": reading.attributes,
+        "unused": reading.unused,
+        "rows": reading.rows,
+        "skipped": len(reading.skipped),
+    }
+
+
+def _rows(source: "Source") -> int:
+    return len(source.ratings) + len(source.interactions)
+
+
+def _is_undated(source: "Source") -> bool:
+    import numpy as np
+
+    return all(np.isnan(table.timestamps).all() for table in (source.ratings, source.interactions))
+
+
+def _counted(count: int, plural: str) -> str:
+    name = plural.replace("_", " ")
+    return f"{count:,} {name.removesuffix('s') if count == 1 else name}"

@@ -1,0 +1,200 @@
+"""Tables of views, purchases and plays."""
+
+import io
+import json
+
+import polars as pl
+import pytest
+
+from tests.stream.test_files import json_lines, parquet
+from trustream.stream.events import Delete, Interaction, Item, Rating
+from trustream.stream.files.export import write_tables
+from trustream.stream.replay import batches, between, each_event
+from trustream.stream.sources import read_source
+
+NOW = 1_700_000_000
+FORMS = {
+    "csv": lambda records: pl.DataFrame(records).write_csv(),
+    "parquet": lambda records: parquet(pl.DataFrame(records)),
+    "jsonl": json_lines,
+    "json": json.dumps,
+}
+
+
+@pytest.fixture(params=FORMS)
+def table(read, request):
+    """Reads a header and rows, written in each format in turn."""
+
+    def table(header, *rows, **options):
+        records = [dict(zip(header.split(), row, strict=True)) for row in rows]
+        return read(FORMS[request.param](records), **options)
+
+    return table
+
+
+def replayed(source, **options):
+    return [event for batch in batches(source, **options) for event in each_event(batch)]
+
+
+@pytest.mark.parametrize("action", ["action", "event_type", "event", "type"])
+def test_a_table_with_no_rating_is_interactions(table, action):
+    header = f"visitorid itemid {action} quantity timestamp price"
+    source = table(header, (1, 5, "View", None, NOW, 2.5), (1, 5, "purchase", 3, NOW + 1, 2.5))
+    assert list(source.interactions) == [
+        Interaction("1", "5", "view", NOW),
+        Interaction("1", "5", "purchase", NOW + 1, count=3),
+    ]
+    assert (len(source.ratings), source.reading.unused) == (0, ["price"])
+
+
+def test_a_session_stands_in_for_a_missing_user(table):
+    source = table("user session_id item", (7, 1, "x"), (None, 7, "y"), (None, None, "z"))
+    assert list(source.interactions.users) == ["7", "session:7"]
+    assert source.reading.rows == {"by_session": 1, "without_user": 1}
+    assert list(table("session_id item", (7, "x")).interactions.users) == ["7"]
+
+
+@pytest.mark.parametrize("null", ["", "None", "null", "NaN", "\\N"])
+def test_rows_with_no_customer_do_not_become_one_customer(read, null):
+    source = read(f"customer,sku\nann,x\n{null},y\n{null},z\n")
+    assert (list(source.interactions.users), source.reading.rows) == (["ann"], {"without_user": 2})
+
+
+@pytest.mark.parametrize(
+    "grades", [(4, 2), (0.5, 13883.0), ("4/5", "2/5"), ("★★", "★"), (True, False)]
+)
+def test_an_unknown_column_that_could_be_the_rating_gets_a_question(table, grades):
+    rows = [("a", "x", grades[0]), ("b", "x", grades[1])]
+    with pytest.raises(ValueError, match=r"'grade' could be the rating.*rating=grade"):
+        table("user item grade", *rows)
+    for answer in ({"columns": "rating="}, {"action": "view"}):
+        source = table("user item grade", *rows, **answer)
+        assert (len(source.interactions), source.reading.unused) == (2, ["grade"])
+
+
+def test_the_answer_may_be_a_rating_or_a_count(table):
+    row = ("a", "x", 4)
+    assert list(table("user item n", row, columns="rating=n").ratings) == [Rating("a", "x", 4)]
+    plays = table("user item n", row, columns="count=n", action="Play").interactions
+    assert list(plays) == [Interaction("a", "x", "play", count=4)]
+
+
+def test_the_value_of_a_purchase_is_not_taken_for_a_rating(table):
+    with pytest.raises(ValueError, match="'value' could be the rating"):
+        table("user item event value", ("a", "x", "purchase", 4))
+
+
+def test_a_rating_column_can_be_ruled_out(table):
+    source = table("user item rating", ("a", "x", 4), columns="rating=")
+    assert list(source.interactions) == [Interaction("a", "x", "view")]
+
+
+def test_identical_rows_add_up_and_cancellations_are_left_out(table):
+    rows = [("a", "x", 2, NOW), ("a", "y", 1, NOW), ("a", "x", 2, NOW), ("a", "x", -2, NOW + 1)]
+    source = table("user item qty time", *rows)
+    assert [(event.item, event.count) for event in source.interactions] == [("y", 1), ("x", 4)]
+    assert source.reading.rows == {"cancelled": 1, "repeated": 1}
+
+
+def test_the_id_of_an_order_is_not_an_event_id(read):
+    content = "id,user,item\n1,a,x\n1,a,y\n"
+    assert read(content).interactions.ids is None
+    assert list(read(content, columns="id=id").interactions.ids) == ["1", "1"]
+
+
+def test_json_mixes_ratings_interactions_and_deletes_in_order(read):
+    events = [
+        {"user": "a", "item": "x", "action": "cart", "timestamp": NOW, "id": "e1"},
+        {"user": "a", "item": "x", "rating": 4, "timestamp": NOW},
+        {"type": "delete", "user": "a", "item": "x", "timestamp": NOW},
+        {"type": "interaction", "user": "a", "item": "y", "timestamp": NOW, "id": 2, "count": 2},
+    ]
+    assert replayed(read(json_lines(events))) == [
+        Rating("a", "x", 4, NOW),
+        Interaction("a", "x", "cart", NOW, "e1"),
+        Delete("a", "x", NOW),
+        Interaction("a", "y", "view", NOW, "2", 2),
+    ]
+
+
+def test_an_interaction_far_into_a_file_of_ratings_is_found(read):
+    records = [{"user": "a", "item": n, "rating": 3} for n in range(150)]
+    source = read(json_lines([*records, {"user": "a", "item": "x", "action": "cart"}]))
+    assert list(source.interactions) == [Interaction("a", "x", "cart")]
+
+
+def test_undated_rows_get_ids_that_only_the_same_file_repeats(read):
+    content = "user,item\na,x\na,x\na,y\n"
+    first, again, other = (
+        replayed(read(text), size=2) for text in (content, content, content + "b,x")
+    )
+    assert first == again
+    assert len({event.id for event in first + other}) == 7
+    dated = replayed(read(content), undated_from=NOW)
+    assert NOW == dated[0].timestamp < dated[1].timestamp < dated[2].timestamp
+
+
+def test_undated_rows_among_dated_ones_keep_their_order(read):
+    events = replayed(read(f"user,item,time\na,1,\na,2,\na,3,{NOW}\na,4,\na,4,\na,5,{NOW + 1}\n"))
+    assert [event.item for event in events] == list("123445")
+    assert len({event.timestamp for event in events}) == 6
+
+
+def test_lines_of_items(read):
+    source = read("7 1 2 1\n\n8\n9\t3,4\n", columns="user,items")
+    pairs = [event.user + event.item for event in source.interactions]
+    assert pairs == ["71", "72", "71", "93", "94"]
+    sessions = read("1 2\n3\n", "day.txt", columns="items").interactions
+    assert list(sessions.users) == ["day.txt:1", "day.txt:1", "day.txt:2"]
+
+
+def test_a_folder_holds_interactions_and_their_items(tmp_path):
+    (tmp_path / "events.csv").write_text("user,item\na,x\n")
+    (tmp_path / "products.csv").write_text("sku,name\nx,Tea\n")
+    source = read_source(tmp_path)
+    assert (len(source.interactions), source.items) == (1, [Item("x", "Tea")])
+
+
+def test_spans_that_meet_hold_each_event_once(read):
+    records = [{"type": "item", "item": "x", "title": "Tea"}]
+    for step in range(12):
+        kind = [{"rating": 3}, {"action": "cart"}, {"type": "delete"}][step % 3]
+        records.append({"user": "a", "item": "x", "timestamp": NOW + step * 5 % 12 // 2, **kind})
+    source = read(json_lines(records))
+    early, late = (replayed(between(source, *span)) for span in ((None, NOW + 3), (NOW + 3, None)))
+    assert sorted(map(repr, early + late[1:])) == sorted(map(repr, replayed(source)))
+    assert late[1:] == replayed(source)[len(early) :]
+    assert (late[0].title, late[1].timestamp) == ("Tea", NOW + 3)
+    with pytest.raises(ValueError, match="no timestamps"):
+        between(read("user,item\na,x\n"), NOW, None)
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("rating", ["", "NULL,x,0,,,5\n"])
+def test_an_export_of_interactions_reads_back(read, form, rating):
+    rows = "'None,x,,=cart,2,4.000001\n7,'NULL,,delete,1,6\n" + rating.replace("NULL", "'NULL")
+    source, out = read("user,item,rating,action,count,timestamp\n" + rows), io.BytesIO()
+    write_tables([source.ratings, source.interactions], out, form)
+    again = read(out.getvalue())
+    assert (list(again.ratings), len(again.ratings)) == (list(source.ratings), bool(rating))
+    assert list(again.interactions) == [
+        Interaction("None", "x", "=cart", 4.000001, count=2),
+        Interaction("7", "NULL", "delete", 6),
+    ]
+
+
+def test_online_retail(data):
+    columns = "user=CustomerID,item=StockCode,timestamp=InvoiceDate"
+    source = read_source(data / "online-retail", columns=columns, action="purchase")
+    assert source.reading.rows == {"cancelled": 10_624, "without_user": 133_361, "repeated": 10_127}
+    assert len(source) + sum(source.reading.rows.values()) == 541_909
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "rows"),
+    [("lastfm-plays", "count=weight", 92_834), ("amazon-beauty", "user,items", 198_502)],
+)
+def test_public_interactions_load_once_their_question_is_answered(data, name, columns, rows):
+    with pytest.raises(ValueError, match=f"--columns.*{columns}"):
+        read_source(data / name)
+    assert len(read_source(data / name, columns=columns).interactions) == rows
