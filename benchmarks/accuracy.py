@@ -55,7 +55,7 @@ def hold_out(run: Run) -> str:
 def top_n(run: Run) -> str:
     rows = []
     for name in DATA:
-        methods = f"{DEFAULT_METHOD},popular" + ",river-biased-mf,itbcf-cb" * ("100K" in name)
+        methods = f"{DEFAULT_METHOD},als,popular" + ",river-biased-mf,itbcf-cb" * ("100K" in name)
         [section] = sections_of(run(name, f"--protocol top-n --method {methods}"))
         rows += [(name, *map(section.text_of, row)) for row in section.rows]
     return table(("Data", *section.headings), rows)

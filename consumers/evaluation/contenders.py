@@ -41,8 +41,7 @@ class Contender(Protocol):
 @dataclass(frozen=True)
 class _Method:
     model: Recommender
-    name: str | None
-    """None for the model's own method."""
+    name: str
     users: Sequence[str]
 
     def predict(self, pairs: RatingTable) -> Predictions:
@@ -95,7 +94,7 @@ class Arena:
                 yield name, own.contender(train, scale)
             elif own is not None:
                 own = self.taught(self.new_model(name), train)
-                yield name, _Method(own, None, train.users.names)
+                yield name, _Method(own, own.method, train.users.names)
             elif name in RIVER_PEERS:
                 yield name, peers.fit_river(name, train, scale, self.seed)
             elif name in PEERS:

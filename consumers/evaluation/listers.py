@@ -16,7 +16,10 @@ from .trials import Question, Trial
 
 Lister = Callable[[Question, int], list[str]]
 
-_ALS_SETTINGS = {"factors": 64, "iterations": 15, "regularization": 30.0, "alpha": 10.0}
+_ALS_SETTINGS = {"factors": 64, "iterations": 15, "regularization": 10.0}
+# The sparser the data, the more weight an interaction needs against the empty cells.
+_ALS_WEIGHT_BY_DENSITY = 0.03
+_LEAST_ALS_WEIGHT = 3.0
 
 
 def lister_named(name: str, arena: Arena, trial: Trial) -> Lister:
@@ -80,8 +83,10 @@ def als(train: InteractionTable, allows_seen: bool, seed: int) -> Lister:
         {name: code for code, name in enumerate(ids.names)} for ids in (users, items)
     )
     matrix = csr_matrix((train.counts.astype(np.float32), (users.codes, items.codes))).log1p()
+    density = matrix.nnz / (len(user_code_of) * len(code_of))
+    weight = max(_ALS_WEIGHT_BY_DENSITY / density, _LEAST_ALS_WEIGHT)
     with threadpool_limits(1, "blas"):
-        model = AlternatingLeastSquares(**_ALS_SETTINGS, random_state=seed)
+        model = AlternatingLeastSquares(**_ALS_SETTINGS, alpha=weight, random_state=seed)
         model.fit(matrix, show_progress=False)
     for_strangers = popular(train, allows_seen)
 

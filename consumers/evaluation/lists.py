@@ -1,21 +1,21 @@
 """Scores lists: do they hold what their users went on to choose?"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import starmap
 
 import numpy as np
 from msgspec import Struct
 
-from ...stream.table import Floats, Table
+from ...stream.table import Floats, InteractionTable, RatingTable, Table
 from .contenders import Arena
-from .dataset import Dataset, Integers, counts_of
-from .listers import Lister, lister_named
+from .dataset import Dataset, Integers, counts_of, rows_by_user
+from .listers import Lister, als, lister_named
 from .metrics import Lead, lead_of, ndcg, recall, reciprocal_rank
 from .plan import UnsuitedDataError
 from .splits import Split, last_fifth
-from .trials import Trial
+from .trials import Question, Trial
 
 
 class ListScores(Struct):
@@ -113,9 +113,18 @@ def top_n(arena: Arena, methods: Sequence[str], n: int, least: float | None = No
     np.fmax.at(last_time, split.train.users.codes, split.train.timestamps)
     questions = [(user, n, float(last_time[user])) for user in relevant]
     board = Scoreboard(arena, split.train, list(relevant.values()), np.array(list(relevant)), n)
-    for name, contender in arena.trained(methods, split.train):
+    for name, contender in arena.trained([name for name in methods if name != "als"], split.train):
         board.add(name, starmap(contender.top, questions))
+    if "als" in methods:
+        board.add("als", _als_lists(split.train, relevant, n, arena.seed))
     return TopN(n, least, len(relevant), board.with_lead())
+
+
+def _als_lists(train: RatingTable, users: Iterable[int], n: int, seed: int) -> Iterator[list[str]]:
+    """Every rating is an interaction to it, whatever its value."""
+    lister = als(InteractionTable.of(train.users, train.items), False, seed)
+    items, rows = np.array(list(train.items), object), rows_by_user(train)
+    return (lister(Question(train.users.names[user], items[rows[user]]), n) for user in users)
 
 
 def top_n_cases(data: Dataset, least: float | None) -> tuple[Split, float, dict[int, set[str]]]:

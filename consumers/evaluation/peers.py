@@ -35,7 +35,7 @@ class RiverSettings(NamedTuple):
 
 
 # A stream is seen once and needs long steps; many passes do better with short ones.
-FOR_STREAMS = RiverSettings(1, 0.03, 0.1, 100, 0.075, 0.05, 0.02, 0.03)
+FOR_STREAMS = RiverSettings(1, 0.03, 0.1, 100, 0.06, 0.05, 0.02, 0.06)
 FOR_PASSES = RiverSettings(15, 0.005, 0.0, 50, 0.015, 0.15, 0.02, 0.02)
 
 

@@ -23,11 +23,15 @@ USUAL_TEST_SHARE = 0.2
 _RATING_METHODS = (*METHODS, *PEERS)
 _INTERACTION_METHODS = (DEFAULT_METHOD, *INTERACTION_PEERS)
 _ALL_METHODS = tuple(dict.fromkeys(_RATING_METHODS + _INTERACTION_METHODS))
+_ABLE_METHODS = {
+    "top-n": (*_RATING_METHODS, "als"),
+    **dict.fromkeys(INTERACTION_PROTOCOLS, _INTERACTION_METHODS),
+}
 _USUAL_METHODS = {
     "prequential": (DEFAULT_METHOD, "itbcf-cb", "user-cf", "popular", *PEERS),
     "hold-out": (DEFAULT_METHOD, "itbcf-cb", "user-cf", "popular", "biases", "river-biased-mf"),
     # The paper's methods rank by predicting the whole catalogue, which is slow.
-    "top-n": (DEFAULT_METHOD, "popular", "biases", "river-biased-mf"),
+    "top-n": (DEFAULT_METHOD, "popular", "als", "biases", "river-biased-mf"),
     "sweep": ("itbcf-cb", "tbcf-cb"),
     "shilling": (DEFAULT_METHOD, "itbcf-cb", "user-cf"),
     **dict.fromkeys(INTERACTION_PROTOCOLS, _INTERACTION_METHODS),
@@ -92,7 +96,7 @@ class Plan:
 
     def methods_for(self, protocol: str) -> tuple[str, ...]:
         """Those that learn from the protocol's kind of event."""
-        able = _INTERACTION_METHODS if protocol in INTERACTION_PROTOCOLS else _RATING_METHODS
+        able = _ABLE_METHODS.get(protocol, _RATING_METHODS)
         return tuple(
             name
             for name in dict.fromkeys(self.methods or _USUAL_METHODS.get(protocol, ()))

@@ -132,9 +132,11 @@ def _mark_best(scores: Sequence[Scores], misses: dict[str, Floats], users: Integ
     if len(scores) > 1:
         best, second, *_ = sorted(scores, key=rmse_of)
         low, high = rmse_of(best), rmse_of(second)
-        # The difference of two roots is that of their squares, over their sum.
-        parts = (misses[second.method] ** 2 - misses[best.method] ** 2) / (low + high or 1)
-        best.lead = lead_of(second.method, high - low, parts, users)
+        # To first order, a root moves by the change in its square over twice itself.
+        of_best, of_second = (
+            misses[one.method] ** 2 / (2 * rmse_of(one) or 1) for one in (best, second)
+        )
+        best.lead = lead_of(second.method, high - low, of_second - of_best, users)
 
 
 def _by_warmth(

@@ -175,7 +175,8 @@ def _cold(protocol: str, scores: Sequence[Scores]) -> Iterator[Section]:
     if users or items:
         yield Section(
             f"{protocol}: cold start",
-            f"Predictions for a user ({users:,}) or an item ({items:,}) with under {COLD} ratings.",
+            f"Predictions for a user ({users:,}) or an item ({items:,}) with under {COLD} ratings,"
+            " with the methods in the order above.",
             ("Method", "User MAE", *_ERRORS[1:], "Item MAE", *_ERRORS[1:]),
             [(one.method, *_figures(one.cold_users), *_figures(one.cold_items)) for one in scores],
         )

@@ -1,0 +1,196 @@
+"""The protocols for interactions: by hand, and that no method sees a test event."""
+
+import math
+
+import numpy as np
+import pytest
+
+import trustream
+from trustream.consumers.evaluation.lists import Scoreboard
+from trustream.stream.source import Source
+from trustream.stream.table import InteractionTable, RatingTable
+from trustream.stream.values import Scale
+
+STARS = Scale(1, 5)
+START, HOUR = 1_700_000_000, 3_600
+METHODS = ["popular", "own-frequent", "als"]
+
+
+def source(rows, *others, **columns):
+    """From rows of user, item and, if they have one, time."""
+    users, items, *times = zip(*rows, strict=True)
+    events = InteractionTable.of(users, items, timestamps=times[0] if times else None, **columns)
+    later = [(len(rows), event) for event in others]
+    return Source("shop", RatingTable.of([], [], [], None, STARS), STARS, later, events)
+
+
+def rows(text):
+    """From words such as `ax@10`: user, item and, if it has one, the minute."""
+    return [
+        (word[0], word[1], *([START + 60 * int(word[3:])] if word[3:] else []))
+        for word in text.split()
+    ]
+
+
+def observed(data, protocol, **options):
+    """What a model is taught, what it is asked, and the result if it always lists x and then y."""
+    taught, asked = [], []
+
+    class Spy:
+        def fit(self, events):
+            taught.extend(map("".join, events.select("user", "item").rows()))
+
+        def recommend(self, user, history, n):
+            asked.append(f"{user or ''}:{''.join(history)}")
+            return ["x", "y"]
+
+    [row] = trustream.evaluate(data, [Spy], protocol, **options)
+    return " ".join(taught), " ".join(asked), row
+
+
+class TestByHand:
+    def test_next_item(self):
+        data = source(rows("ay@5 ap@1 aq@2 bp@3 bx@4 cz@6 dq@7 dz@8"))
+        taught, asked, row = observed(data, "next-item")
+        assert (taught, asked) == ("ap aq bp cz dq", "a:pq b:p d:q")
+        assert (row["count"], row["hit_rate"], row["mrr"]) == (3, 2 / 3, (1 + 1 / 2) / 3)
+        assert row["ndcg"] == pytest.approx((1 + 1 / math.log2(3)) / 3)
+
+    def test_sessions_that_start_after_the_cut_are_asked_step_by_step(self):
+        # b's first session began before the cut, and a pause of 31 minutes ends it.
+        data = source(rows("ap@0 aq@1 ap@2 bp@3 bq@10 br@11 cp@12 cx@13 cp@43 bq@42 by@44 dp@45"))
+        taught, asked, row = observed(data, "session", test_share=2 / 3)
+        assert (taught, asked) == ("ap aq ap bp", ":q :p :px")
+        assert (row["hit_rate"], row["mrr"]) == (2 / 3, (1 + 1 / 2) / 3)
+
+    def test_next_basket(self):
+        data = source(rows("ap@1 ax@1 ap@2 ax@3 az@3 bp@1 bq@4 bx@4"))
+        taught, asked, row = observed(data, "next-basket")
+        assert (taught, asked, row["recall"]) == ("ap ax bp ap bq bx", "a:pxp", 1 / 2)
+
+    def test_time_split(self):
+        data = source(rows("ap@1 bp@2 dp@3 ax@4 az@4 cx@4 by@6 bq@7"))
+        taught, asked, row = observed(data, "time-split", test_share=0.5)
+        assert (taught, asked, row["recall"]) == ("ap bp dp", "a:p b:p", 1 / 2)
+
+    def test_unordered_holds_out_every_interaction_with_a_drawn_item(self):
+        data = source(rows(" ".join([f"a{item}" for item in "0123456789"] * 3) + " bp bq"))
+        draws = [set(observed(data, "unordered", seed=seed)[0].split()) for seed in (0, 0, 1)]
+        assert draws[0] == draws[1] != draws[2]
+        assert len(draws[0]) == 8 + 2
+
+    @pytest.mark.parametrize(
+        ("train", "test", "learned"),
+        [("ap ax bq", "ax ay", "ap bq"), ("ax@1 ax@2 ap@3 ap@4", "ax@2 ay@5", "ax ap ap")],
+    )
+    def test_what_is_in_both_given_files_is_only_tested(self, train, test, learned):
+        taught, _, row = observed(source(rows(train)), None, test=source(rows(test)), shuffle=False)
+        assert (taught, row["protocol"], row["recall"]) == (learned, "unordered", 1)
+
+    def test_an_event_sent_again_under_its_id_counts_once(self):
+        data = source(rows("ap@1 ax@2 ax@3"), ids=["1", "2", "2"])
+        assert observed(data, "next-item")[0] == "ap"
+
+    def test_without_times_the_files_order_counts_only_when_asked(self):
+        data = source(rows("ap aq ap ax"))
+        assert observed(data, "next-item", shuffle=False)[1] == "a:pqp"
+        with pytest.raises(ValueError, match="needs times, or --no-shuffle"):
+            observed(data, "next-item")
+
+    @pytest.mark.parametrize(
+        ("text", "seen", "mrr"),
+        [
+            ("ax@1 ap@2 ay@3", None, 1),
+            ("ax@1 ap@2 ay@3", True, 1 / 2),
+            ("ax@1 ax@2 ay@3", None, 1 / 2),
+            ("ax@1 ax@2 ay@3", False, 1),
+        ],
+    )
+    def test_seen_items_are_allowed_where_users_come_back(self, text, seen, mrr):
+        assert observed(source(rows(text)), "next-item", seen=seen)[2]["mrr"] == mrr
+
+    def test_peers(self, lists):
+        data = source(rows("ap@1 ap@2 ap@3 aq@4 ar@5 bs@6 cs@7 ds@8 br@9 az@10 bz@11"))
+        trustream.evaluate(data, ["popular", "own-frequent"], "next-item", n=4)
+        assert [lists[name][0] for name in lists] == [list("srpq"), list("prqs")]
+
+
+@pytest.fixture
+def lists(monkeypatch):
+    """By method, the lists of the newest evaluation."""
+    made, add = {}, Scoreboard.add
+
+    def recording(board, name, listed):
+        made[name] = list(listed)
+        return add(board, name, made[name])
+
+    monkeypatch.setattr(Scoreboard, "add", recording)
+    return made
+
+
+def visits(items):
+    """Each user comes five times, a day apart, for two items. `items` is (user, visit, step)."""
+    return [
+        (f"u{user}", f"i{item}", START + 24 * HOUR * visit + 10 * user + step)
+        for (user, visit, step), item in np.ndenumerate(items)
+    ]
+
+
+def in_baskets(events):
+    return [(user, item, time - time % 10) for user, item, time in events]
+
+
+@pytest.mark.parametrize(
+    ("protocol", "held_out", "arranged"),
+    [
+        ("next-item", np.s_[:, -1, -1], list),
+        ("session", np.s_[:, -1, -1], list),
+        ("next-basket", np.s_[:, -1], in_baskets),
+        ("time-split", np.s_[:, -1], list),
+    ],
+)
+def test_no_list_depends_on_a_test_event(lists, protocol, held_out, arranged):
+    def lists_after_changing(part):
+        items = np.random.default_rng(0).integers(10, size=(40, 5, 2)) * 2 + [0, 1]
+        # Some become another known item, and some an item that training does not have.
+        items[part] += 10
+        # Every event comes twice, and in an order that puts the test first.
+        data = source(arranged(visits(items))[::-1] * 2)
+        trustream.evaluate(data, METHODS, protocol, seen=True, n=30)
+        return dict(lists)
+
+    first, other_test, other_training = map(
+        lists_after_changing, (np.s_[:0], held_out, np.s_[:, 3])
+    )
+    for name in METHODS:
+        assert len(first[name]) == 40
+        assert first[name] == other_test[name], name
+        assert first[name] != other_training[name], name
+
+
+def test_als_finds_groups_of_taste_that_popularity_cannot():
+    rng = np.random.default_rng(0)
+    events = [
+        (user, 100 * (user % 10) + item) for user in range(300) for item in rng.permutation(20)[:10]
+    ]
+    best, popular = trustream.evaluate(source(events), ["popular", "als"])
+    assert (best["protocol"], best["method"]) == ("unordered", "als")
+    assert best["recall"] > 0.6 > 0.2 > popular["recall"]
+
+
+@pytest.mark.parametrize(
+    ("arranged", "usual"),
+    [(list, ["next-item", "session", "time-split"]), (in_baskets, ["next-basket", "time-split"])],
+)
+def test_the_usual_protocols_suit_the_data(arranged, usual):
+    items = np.random.default_rng(0).integers(10, size=(9, 5, 2)) * 2 + [0, 1]
+    results = trustream.evaluate(source(arranged(visits(items))), "popular")
+    assert [row["protocol"] for row in results] == usual
+
+
+def test_only_a_plain_run_samples_the_cases_and_says_so(monkeypatch):
+    monkeypatch.setattr("trustream.consumers.evaluation.report.QUICK_CASES", 4)
+    data = source(visits(np.random.default_rng(0).integers(20, size=(9, 5, 2))))
+    assert "4 cases (of 9; --cases 0" in repr(trustream.evaluate(data, "popular"))
+    for options in {"cases": 0}, {"protocols": "next-item"}:
+        assert trustream.evaluate(data, "popular", **options)[0]["count"] == 9
