@@ -17,11 +17,11 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
+from tests.support.following import settings_for
 from tests.support.serving import Served, until
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.kafka.producer import EventProducer
-from trustream.stream.kafka.settings import KafkaSettings
 from trustream.stream.replay import batches, each_event, in_time_order
 
 PARTITIONS = 3
@@ -39,8 +39,8 @@ def ingest_rate(broker, source):
     """Events a second from a full topic: a bare poll loop, and a service that also stores them
     and then makes 1,000 predictions. Both clocks include connecting, and neither includes imports.
     """
-    settings = KafkaSettings(broker.address, broker.topic(PARTITIONS))
-    with EventProducer(settings) as producer:
+    settings = settings_for(broker.address, broker.topic(PARTITIONS))
+    with EventProducer(settings.cluster, settings.for_posts()) as producer:
         ends = producer.send([in_time_order(source.ratings)])
     count = len(source.ratings)
     users, items = zip(*_random_pairs(source, 1_000), strict=True)
@@ -53,7 +53,7 @@ def ingest_rate(broker, source):
     with _service(settings, source) as service:
         start = time.perf_counter()
         service.start()
-        service._follower.wait_until_stored(ends, timeout=600)
+        service._follower.wait_until_stored(settings.topics[0].name, ends, timeout=600)
         service.model.predict_many(users, items)
         return Figures(peer, count / (time.perf_counter() - start))
 
@@ -64,12 +64,19 @@ def predict_p99_while_ingesting(broker, source):
     The service starts with all but the ratings of the paced run. The idle figure is taken after
     that run, on all the ratings.
     """
-    settings = KafkaSettings(broker.address, broker.topic(PARTITIONS))
+    settings = settings_for(broker.address, broker.topic(PARTITIONS))
     ratings = in_time_order(source.ratings)
-    with EventProducer(settings) as producer:
+    with EventProducer(settings.cluster, settings.for_posts()) as producer:
         producer.send([ratings[: -RATE * SECONDS]])
     pairs = _random_pairs(source, 20_000)
-    arguments = "--scale", *source.scale, "--kafka", settings.servers, "--topic", settings.topic
+    arguments = (
+        "--scale",
+        *source.scale,
+        "--kafka",
+        settings.cluster.servers,
+        "--topic",
+        settings.topics[0].name,
+    )
     with tempfile.TemporaryDirectory() as folder, Served(folder, *arguments) as service:
         _predict_p99(service.url, pairs, 2)
         with _paced(settings, replace(source, ratings=ratings[-RATE * SECONDS :], others=[])):
@@ -86,12 +93,12 @@ def produce_to_visible_p99(broker, source):
     """
     stream = replace(source, ratings=in_time_order(source.ratings)[: RATE * SECONDS], others=[])
 
-    settings = KafkaSettings(broker.address, broker.topic(PARTITIONS))
+    settings = settings_for(broker.address, broker.topic(PARTITIONS))
     with _bare_consumer(settings) as consumer, _paced(settings, stream):
         polls = _poll(consumer, len(stream))
     peer = [seen - json.loads(value)["timestamp"] for seen, values in polls for value in values]
 
-    settings, ingests = KafkaSettings(broker.address, broker.topic(PARTITIONS)), []
+    settings, ingests = settings_for(broker.address, broker.topic(PARTITIONS)), []
     with _service(settings, source) as service:
         ingest = service.model.ingest
 
@@ -114,8 +121,10 @@ def _random_pairs(source, count):
 
 
 def _bare_consumer(settings):
-    consumer = KafkaConsumer(bootstrap_servers=settings.servers)
-    consumer.assign([TopicPartition(settings.topic, number) for number in range(PARTITIONS)])
+    consumer = KafkaConsumer(bootstrap_servers=settings.cluster.servers)
+    consumer.assign(
+        [TopicPartition(settings.topics[0].name, number) for number in range(PARTITIONS)]
+    )
     consumer.seek_to_beginning()
     return consumer
 
@@ -160,7 +169,7 @@ def _paced(settings, source):
 
 
 def _send_paced(settings, source, begun):
-    with EventProducer(settings) as producer:
+    with EventProducer(settings.cluster, settings.for_posts()) as producer:
         begun.set()
         for [table] in batches(source, rate=RATE):
             producer.send([replace(table, timestamps=np.full(len(table), time.time()))])

@@ -12,8 +12,9 @@ from .demo import demo
 from .evaluate import evaluate
 from .export import export
 from .file_options import file_settings
+from .forget import forget
 from .groups import OptionGroup, command_with
-from .kafka_options import following_settings, kafka_settings
+from .kafka_options import KAFKA_OPTIONS, WRITING_OPTIONS, following_settings
 from .lists import recommend, similar, trending
 from .model_options import model_settings
 from .output import note
@@ -45,8 +46,8 @@ def _add(command: Callable[..., None], *groups: OptionGroup[Any]) -> None:
 
 
 _add(demo, file_settings)
-_add(serve, model_settings, kafka_settings, following_settings)
-_add(replay, file_settings, model_settings, kafka_settings)
+_add(serve, model_settings, *KAFKA_OPTIONS, following_settings)
+_add(replay, file_settings, model_settings, *WRITING_OPTIONS)
 _add(predict)
 _add(explain)
 _add(trust)
@@ -56,6 +57,7 @@ _add(trending)
 _add(status)
 _add(export)
 _add(evaluate, file_settings, model_settings)
+_add(forget, *KAFKA_OPTIONS)
 _add(backup)
 _add(rejects)
 

@@ -51,11 +51,11 @@ def mapping_settings(
         _option("--attribute", "NAME", "Keep only these further fields of items. Repeat it."),
     ] = None,
 ) -> RecordMapping:
-    values = _pairs("--constant", constants)
+    values = pairs("--constant", constants)
     return RecordMapping(
-        fields=_pairs("--field", fields),
+        fields=pairs("--field", fields),
         constants={name: _constant(name, text) for name, text in values.items()},
-        actions=_pairs("--map-action", event_names),
+        actions=pairs("--map-action", event_names),
         skip_if=skip_if,
         each=each,
         timezone=record_timezone,
@@ -93,15 +93,15 @@ def registry_secrets() -> tuple[str | None, str | None]:
     return os.getenv("TRUSTREAM_REGISTRY_PASSWORD"), os.getenv("TRUSTREAM_REGISTRY_TOKEN")
 
 
-def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
-    pairs: dict[str, str] = {}
+def pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
     for pair in given or ():
         name, equals, value = pair.partition("=")
         if not equals:
             raise ValueError(f"{flag} takes NAME=VALUE, not {shown(pair)}")
-        if pairs.setdefault(name, value) != value:
+        if found.setdefault(name, value) != value:
             raise ValueError(f"{flag} gives {name} twice")
-    return pairs
+    return found
 
 
 def _constant(name: str, text: str) -> Any:

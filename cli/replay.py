@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..stream.kafka.settings import KafkaSettings
+from ..stream.kafka.cluster import Cluster
+from ..stream.kafka.settings import Topic
 from . import options
 from .asking import connect
-from .kafka_options import kafka_settings
+from .kafka_options import cluster_settings, topic_to_write
 from .model_options import model_settings
 from .output import note, progress
 from .reading import read_given, summarise
@@ -62,7 +63,6 @@ def replay(
     from ..stream.replay import batches, check_pace, size_of
 
     target = options.one_of(context, "state", "url", "kafka")
-    kafka = kafka_settings.of(context)
     settings = options.given(method=method) | model_settings.of(context)
     if target != "state":
         for name in options.typed(context, *settings):
@@ -78,8 +78,10 @@ def replay(
     with ExitStack() as stack:
         if target == "state" and state is not None:
             where, (source, send) = str(state), _to_state(stack, state, scale, settings, read)
-        elif target == "kafka" and kafka is not None:
-            where, (source, send) = f"topic {kafka.topic}", _to_kafka(stack, kafka, scale, read)
+        elif target == "kafka" and (cluster := cluster_settings.of(context)):
+            topic = topic_to_write(context, cluster)
+            where = f"topic {topic.name}"
+            source, send = _to_kafka(stack, cluster, topic, scale, read)
         else:
             where, (source, send) = str(url), _to_service(stack, str(url), api_key, scale, read)
         # A topic would date many interactions with the same millisecond, and so lose their order.
@@ -133,11 +135,11 @@ def _to_service(
 
 
 def _to_kafka(
-    stack: ExitStack, kafka: KafkaSettings, scale: Bounds, read: Read
+    stack: ExitStack, cluster: Cluster, topic: Topic, scale: Bounds, read: Read
 ) -> tuple["Source", Send]:
     from ..stream.kafka.producer import EventProducer
 
-    producer = stack.enter_context(EventProducer(kafka))
+    producer = stack.enter_context(EventProducer(cluster, topic))
     return read(scale), producer.send
 
 

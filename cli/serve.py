@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +9,7 @@ import typer
 
 from ..consumers.http.limits import Limits
 from . import options
-from .kafka_options import following_settings, kafka_settings
+from .kafka_options import kafka_settings
 from .model_options import model_settings
 from .options import option
 
@@ -66,6 +65,7 @@ def serve(
     Examples:
       trustream serve --state model --scale 0.5 5
       trustream serve --state model --kafka localhost:9092 --topic ratings
+      trustream serve --config trustream.toml
       TRUSTREAM_API_KEY=... trustream serve --state model --host 0.0.0.0
     """
     from ..consumers.http.access import Keys
@@ -73,8 +73,7 @@ def serve(
     from ..consumers.service.signals import StopSignal
 
     settings = options.given(method=method) | model_settings.of(context)
-    if kafka := kafka_settings.of(context):
-        kafka = replace(kafka, **following_settings.of(context))
+    kafka = kafka_settings(context)
     keys = Keys(api_keys or (), read_keys or ())
     keys.require_for(host)
     limits = Limits(threads, query_timeout, send_timeout)

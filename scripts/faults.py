@@ -18,10 +18,9 @@ import msgspec
 import numpy as np
 
 from tests.support.broker import Broker
+from tests.support.following import producing
 from tests.support.serving import Served
 from trustream import Recommender
-from trustream.stream.kafka.producer import EventProducer
-from trustream.stream.kafka.settings import KafkaSettings
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source
 
@@ -108,7 +107,7 @@ def through_kafka(source, kills, broker_restarts, seed, folder):
                 time.sleep(ROUND_SECONDS / BATCHES_A_ROUND)
 
         with (
-            EventProducer(KafkaSettings(broker.address, topic)) as producer,
+            producing(broker.address, topic) as producer,
             ThreadPoolExecutor(2) as threads,
         ):
             for number, batches in enumerate(trial.rounds):

@@ -44,8 +44,10 @@ class Rejects:
         self.total += 1
         self.version += 1
 
-    def clear(self) -> None:
-        self.total, self.kept = 0, []
+    def drop_topic(self, topic: str, count: int) -> None:
+        """Take back the `count` rejects of a topic that is to be read again."""
+        self.total -= count
+        self.kept = [reject for reject in self.kept if reject.topic != topic]
         self.version += 1
 
     def purge(self, user: str) -> None:

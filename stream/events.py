@@ -12,6 +12,8 @@ MAX_TEXT_LENGTH = 100_000
 MAX_TAGS = 1_000
 MAX_TAG_LENGTH = 256
 MAX_COUNT = 1_000_000
+PARTITION_STRIDE = 1 << 16
+"""A model knows a Kafka partition as its topic's number times this, plus its own."""
 DEFAULT_ACTION = "view"
 RATING_ACTION = "rating"
 """What a delete names to remove the rating alone. No interaction may have it."""

@@ -16,6 +16,7 @@ from ...methods.answers import (
 from ...stream.events import Delete, Event, Forget, Rating
 from ...stream.values import MAX_RATING, Scale, to_count, to_id
 from ..http.replies import Accepted
+from ..kafka.report import Erasure
 from ..service.queries import contents, lists, predictions
 from ..service.queries.base import MAX_LISTED_IDS, MAX_RESULTS, Answer, Query
 from .sender import Sender
@@ -102,6 +103,12 @@ class Client:
 
     def forget_user(self, user: Hashable) -> Accepted:
         return self.ingest([Forget(to_id(user, "user"))])
+
+    def erase(self, user: Hashable) -> Erasure:
+        """Forget the user, and have their records removed from compacted Kafka topics."""
+        body = encode({"user": to_id(user, "user")})
+        erasure: Erasure = self._transport.request("/v1/erase", Erasure, body)
+        return erasure
 
     def apply(self, events: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> Accepted:
         return self.ingest(_columns().parse_python_events(events, _ANY_SCALE))

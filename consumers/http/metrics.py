@@ -44,9 +44,11 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         status = self._service.status()
         live = status.live_error
+        passed_over = status.kafka.passed_over if status.kafka else None
         counters = {
             "events": ("Events applied since the start", status.events),
             "rejected": ("Kafka records that could not be applied", status.rejected),
+            "passed_over": ("Kafka records left out on purpose", passed_over),
             "cache_hits": ("Rows of sums found in the cache", status.cache_hits),
             "cache_misses": ("Rows of sums that had to be built", status.cache_misses),
             "live_scored": ("Ratings predicted before they were learned", live.scored),

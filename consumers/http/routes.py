@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, get_args
 
+import msgspec
 from litestar import Request, get, head, post
 from litestar.handlers import HTTPRouteHandler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -12,6 +13,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from ...stream.events import Event
 from ...stream.records.body import MAX_BODY_EVENTS, decode_body
 from ...stream.replay import size_of
+from ...stream.values import to_id
+from ..kafka.report import Erasure
 from ..service.queries import contents, lists, predictions
 from ..service.queries.base import Query
 from ..service.service import Service, Status
@@ -47,6 +50,10 @@ QUERIES: tuple[type[Query[Any]], ...] = (
 POSTING_THREADS = 64
 
 
+class _Erase(msgspec.Struct, forbid_unknown_fields=True):
+    user: str | int
+
+
 class Routes:
     """Queries, posts and reports each have threads of their own, so none waits for another."""
 
@@ -55,18 +62,20 @@ class Routes:
         self.bodies = Bodies(limits.bytes_in_flight)
         self.queries = QueryRunner(limits)
         self._posts = Lane("posts", POSTING_THREADS, limits.queue)
+        self._erasures = Lane("erasures", 1, limits.queue)
         self._reports = Lane("reports", 1, limits.queue)
 
     def handlers(self) -> list[HTTPRouteHandler]:
         return [
             *(handler for kind in QUERIES for handler in self._query_handlers(kind)),
             self._events_handler(),
+            self._erase_handler(),
             *self._report_handlers(),
             *self._health_handlers(),
         ]
 
     def close(self) -> None:
-        for threads in (self.queries, self._posts, self._reports):
+        for threads in (self.queries, self._posts, self._erasures, self._reports):
             threads.close()
 
     def _query_handlers(self, kind: type[Query[Any]]) -> list[HTTPRouteHandler]:
@@ -142,6 +151,23 @@ class Routes:
         if count := size_of(events):
             self._service.publish(events, now)
         return Accepted(count)
+
+    def _erase_handler(self) -> HTTPRouteHandler:
+        @post(
+            "/v1/erase",
+            status_code=200,
+            summary="Forget a user, and tombstone their records in compacted Kafka topics",
+            operation_id="post_erase",
+            operation_class=taking_body(schema_of(_Erase)),
+            responses=failing_with(413, 503),
+            guards=[require_full_key],
+        )
+        async def erase(request: AnyRequest) -> Erasure:
+            async with self.bodies.of(request) as body:
+                user = to_id(msgspec.json.decode(body, type=_Erase).user, "user")
+            return await self._erasures.run(partial(self._service.erase, user))
+
+        return erase
 
     def _report_handlers(self) -> list[HTTPRouteHandler]:
         @get(

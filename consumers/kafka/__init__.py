@@ -1,1 +1,1 @@
-"""Following a Kafka topic: a process that reads and decodes, and threads that apply and store."""
+"""Following Kafka topics: a process for each that reads and decodes, and threads that apply."""

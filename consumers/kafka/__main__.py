@@ -1,7 +1,8 @@
-"""The reader process, which keeps polling and decoding away from the service's GIL.
+"""A child process, which keeps polling and decoding away from the service's GIL.
 
-It holds nothing worth saving. At any trouble it says why and exits, and the follower starts another
-from the positions applied so far. It ends when its input closes, so it never outlives the service.
+It holds nothing worth saving. At most trouble it says why and exits, and the follower starts
+another from the positions applied so far. It ends when its input closes, so it never outlives the
+service.
 """
 
 import os
@@ -11,11 +12,13 @@ import threading
 import traceback
 from contextlib import suppress
 
-from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from kafka import errors
 
-from ...stream.kafka.client import REQUEST_SECONDS, as_os_error, connect
-from ...stream.kafka.settings import KafkaSettings
-from .messages import Job, Notice, Offsets, Trouble, receive, send
+from ...stream.kafka.client import as_os_error
+from .bookmark import Offsets
+from .erasure import erase
+from .group import copy_to_group
+from .messages import ErasingJob, ReadingJob, Trouble, receive, send
 from .positions import CannotFollowError
 from .reader import Reader
 
@@ -27,12 +30,14 @@ def tell(message: object) -> None:
         send(sys.stdout.buffer, message)
 
 
-def read(job: Job) -> None:
+def read(job: ReadingJob) -> None:
     try:
         Reader(job, tell).run()
-    except (errors.KafkaError, OSError) as error:
-        cause = error if isinstance(error, OSError) else as_os_error(error, job.settings)
+    except errors.KafkaError as error:
+        cause = as_os_error(error, job.settings.cluster, f"Read on topic {job.topic.name}")
         tell(Trouble(str(cause), fatal=isinstance(cause, PermissionError)))
+    except OSError as error:
+        tell(Trouble(str(error), fatal=isinstance(error, PermissionError)))
     except CannotFollowError as error:
         tell(Trouble(str(error), fatal=True))
     except Exception:
@@ -40,41 +45,31 @@ def read(job: Job) -> None:
     os._exit(1)
 
 
-def copy_to_group(settings: KafkaSettings, stored: queue.SimpleQueue[Offsets | None]) -> None:
-    """Commit the newest stored positions to the group. Only lag tools depend on that."""
-    consumer, warned, ending = None, False, False
-    while not ending:
-        waiting = [stored.get()] + [stored.get() for _ in range(stored.qsize())]
-        ending = waiting[-1] is None
-        offsets = {
-            TopicPartition(settings.topic, partition): OffsetAndMetadata(offset)
-            for positions in filter(None, waiting)
-            for partition, offset in positions.items()
-        }
-        if not offsets:
-            continue
-        try:
-            consumer = consumer or connect(
-                KafkaConsumer, settings, group_id=settings.group, enable_auto_commit=False
-            )
-            consumer.commit(offsets, timeout_ms=REQUEST_SECONDS * 1000)
-        except (errors.KafkaError, OSError) as error:
-            if not warned:
-                tell(Notice(f"cannot commit offsets to group {settings.group}: {error}"))
-            warned = True
+def erase_user(job: ErasingJob) -> None:
+    try:
+        tell(erase(job.settings, job.scale, job.user))
+    except (OSError, ValueError) as error:
+        tell(error)
+    except Exception:
+        traceback.print_exc()
+    os._exit(0)
 
 
 def main() -> None:
-    if not isinstance(job := receive(sys.stdin.buffer), Job):
-        return
-    stored: queue.SimpleQueue[Offsets | None] = queue.SimpleQueue()
-    copying = threading.Thread(target=copy_to_group, args=(job.settings, stored))
-    copying.start()
-    threading.Thread(target=read, args=(job,)).start()
-    while (positions := receive(sys.stdin.buffer)) is not None:
-        stored.put(positions)
-    stored.put(None)
-    copying.join(LAST_COMMIT_SECONDS)
+    job = receive(sys.stdin.buffer)
+    if isinstance(job, ErasingJob):
+        threading.Thread(target=erase_user, args=(job,)).start()
+        receive(sys.stdin.buffer)
+    elif isinstance(job, ReadingJob):
+        stored: queue.SimpleQueue[Offsets | None] = queue.SimpleQueue()
+        arguments = job.settings, job.topic.name, stored, tell
+        copying = threading.Thread(target=copy_to_group, args=arguments)
+        copying.start()
+        threading.Thread(target=read, args=(job,)).start()
+        while (positions := receive(sys.stdin.buffer)) is not None:
+            stored.put(positions)
+        stored.put(None)
+        copying.join(LAST_COMMIT_SECONDS)
     os._exit(0)
 
 

@@ -5,14 +5,29 @@ for good on two things that a topic may hold: a transaction marker that compacti
 a header name that is not UTF-8. This uses its internals, which is why its version is held.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kafka import KafkaConsumer, errors
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from kafka.consumer.fetcher import Fetcher
 
+from ...stream.kafka.keys import ERASURE_HEADER
 from ...stream.records.decode import Records
-from .messages import Offsets
+from .bookmark import Offsets
+
+NO_EPOCH = -1
+READING_OPTIONS = {
+    "enable_auto_commit": False,
+    "auto_offset_reset": "none",
+    "fetch_max_bytes": 4 * 1024 * 1024,
+    "fetch_max_wait_ms": 100,
+    "retry_backoff_ms": 20,
+    "metrics_enabled": False,
+}
+
+_ERASURE_NAME, _ERASURE_VALUE = ERASURE_HEADER[0].encode(), ERASURE_HEADER[1]
+# In a record each stands after its length, which is doubled.
+_ERASURE_MARK = b"".join(bytes([2 * len(part)]) + part for part in (_ERASURE_NAME, _ERASURE_VALUE))
 
 
 class Fetched(NamedTuple):
@@ -23,13 +38,37 @@ class Fetched(NamedTuple):
 
 
 class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
-    """Reads committed records only. Its polls return `Fetched` in place of single records."""
+    """Reads committed records only. Its polls return `Fetched` in place of single records.
+
+    The tombstones of an erasure are left out, as transaction markers are.
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__(isolation_level="read_committed", **options)
-        self._fetcher.PartitionRecords = _PartitionColumns
+        self._fetcher.PartitionRecords = self._unpack
         # Given as an option this is ignored, and a deleted topic would come back empty.
         self._cluster.config["allow_auto_create_topics"] = False
+
+    def _unpack(self, offset: int, partition: Any, *arguments: Any, **options: Any) -> Any:
+        columns = _PartitionColumns(offset, partition, *arguments, **options)
+        # The library would forget the epoch at each fetch that brings nothing.
+        columns.leader_epoch = self._subscription.assignment[partition].position.leader_epoch
+        return columns
+
+    def read_from(self, topic: str, positions: Offsets, epochs: dict[int, int]) -> None:
+        """A poll raises `LogTruncationError` if an epoch now ends before its position."""
+        self.assign([TopicPartition(topic, partition) for partition in positions])
+        for place, state in self._subscription.assignment.items():
+            epoch = epochs.get(place.partition, NO_EPOCH)
+            state.seek(OffsetAndMetadata(positions[place.partition], "", epoch))
+
+    def epochs(self) -> dict[int, int]:
+        """By partition, the leader epoch of the record before the position, where it is known."""
+        return {
+            place.partition: state.position.leader_epoch
+            for place, state in self._subscription.assignment.items()
+            if state.position.leader_epoch != NO_EPOCH
+        }
 
     def positions(self) -> Offsets:
         """Not the last offsets plus one: compaction and transactions leave offsets unused."""
@@ -88,15 +127,18 @@ def _add_batch(batch: Any, first_wanted: int, records: Records) -> None:
         offset_delta, at = _varint(data, at)
         if base_offset + offset_delta < first_wanted:
             continue
-        records.offsets.append(base_offset + offset_delta)
-        records.times.append(broker_time or base_time + time_delta)
         length, at = _varint(data, at)
         if length < 0:
-            records.keys.append(None)
+            key = None
         else:
-            records.keys.append(data[at : at + length])
+            key = data[at : at + length]
             at += length
         length, at = _varint(data, at)
+        if length < 0 and _ERASURE_MARK in data[at:end]:
+            continue
+        records.offsets.append(base_offset + offset_delta)
+        records.times.append(broker_time or base_time + time_delta)
+        records.keys.append(key)
         records.values.append(None if length < 0 else data[at : at + length])
 
 
@@ -111,3 +153,9 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
             value |= (byte & 0x7F) << shift
             shift += 7
     return (value >> 1) ^ -(value & 1), at + 1
+
+
+def only_rows(records: Records, rows: Sequence[int]) -> Records:
+    columns = records.offsets, records.times, records.keys, records.values
+    chosen: list[list[Any]] = [[column[row] for row in rows] for column in columns]
+    return Records(*chosen)

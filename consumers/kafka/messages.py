@@ -1,4 +1,4 @@
-"""What passes between the follower and its reader process, and what the state keeps of a topic."""
+"""What passes between the follower and its child processes."""
 
 import pickle
 from typing import IO, Any
@@ -6,38 +6,23 @@ from typing import IO, Any
 from msgspec import Struct
 
 from ...stream.events import Event
-from ...stream.kafka.settings import KafkaSettings
+from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.table import Table
 from ...stream.values import Scale
-
-Offsets = dict[int, int]
-"""By partition, the offset of the next record to read."""
+from .bookmark import Bookmark, Offsets
 
 
-class Trial(Struct):
-    """A new state's first records, which show whether its scale and field names fit the topic."""
-
-    records: int = 0
-    rejected: int = 0
-
-
-class Bookmark(Struct):
-    """How far a state has read which topic. It is stored in one transaction with the events."""
-
-    topic: str | None = None
-    topic_id: str | None = None
-    positions: Offsets = {}
-    started_at: Offsets = {}
-    """Where the first record was already gone when this state began to read."""
-    skipped: int = 0
-    """Offsets passed over with `--skip-gap`."""
-    trial: Trial | None = None
-
-
-class Job(Struct):
+class ReadingJob(Struct):
     settings: KafkaSettings
+    topic: Topic
     scale: Scale
     bookmark: Bookmark
+
+
+class ErasingJob(Struct):
+    settings: KafkaSettings
+    scale: Scale
+    user: str
 
 
 class Moved(Struct):
@@ -61,18 +46,22 @@ class BadRecord(Struct):
     time: float
 
 
-class Batch(Struct):
+class Run(Struct):
     """Consecutive records of one partition, decoded."""
 
     partition: int
     records: int
+    passed_over: int
     events: list[Event | Table]
     bad: list[BadRecord]
 
 
-class Progress(Struct):
-    batches: list[Batch]
+class Poll(Struct):
+    """What was read, if anything, and where that leaves the reader."""
+
+    runs: list[Run]
     positions: Offsets
+    epochs: dict[int, int]
     lag: int
     caught_up: bool
 
@@ -82,6 +71,10 @@ class Trouble(Struct):
 
     message: str
     fatal: bool = False
+
+
+class Absent(Trouble):
+    """The topic does not exist, or we may not see it."""
 
 
 def send(pipe: IO[bytes], message: object) -> None:

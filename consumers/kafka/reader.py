@@ -2,42 +2,40 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from kafka import KafkaAdminClient, OffsetSpec, TopicPartition, errors
+from kafka import errors
+from msgspec.structs import replace
 
 from ...stream.kafka.client import connect
 from ...stream.records.decode import RecordDecoder, Records
-from ...stream.records.mapping import RecordMapping
-from .columns import ColumnConsumer
-from .messages import BadRecord, Batch, Job, Offsets, Progress, Trouble
-from .positions import CannotFollowError, TopicView, place
+from . import skipping
+from .columns import READING_OPTIONS, ColumnConsumer, only_rows
+from .messages import Absent, BadRecord, Moved, Notice, Poll, ReadingJob, Run, Trouble
+from .positions import CannotFollowError, place
+from .survey import Surveyor, TopicView
+from .tombstones import DeleteKeeper
+from .wrapping import is_wrapped
 
 # A survey holds records up for some milliseconds, so it is rarer while they flow.
 IDLE_SURVEY_SECONDS = 1.0
 BUSY_SURVEY_SECONDS = 5.0
-# Rides out a change of leader without calling it trouble.
-GRACE_SECONDS = 3.0
 STALL_SECONDS = 30.0
+ABSENT_SECONDS = 0.3
+RETRY_SECONDS = 1.0
 # Fetches name a topic, not its id. It cannot be re-created and refilled within a pause this short.
 SAFE_PAUSE_SECONDS = 0.05
 
 
 class Reader:
-    def __init__(self, job: Job, tell: Callable[[object], None]) -> None:
-        self._settings, self._bookmark, self._tell = job.settings, job.bookmark, tell
-        self._decoder = RecordDecoder(job.scale, RecordMapping(dict(job.settings.fields)))
-        self._admin = connect(KafkaAdminClient, job.settings)
-        self._consumer = connect(
-            ColumnConsumer,
-            job.settings,
-            enable_auto_commit=False,
-            auto_offset_reset="none",
-            fetch_max_bytes=4 * 1024 * 1024,
-            fetch_max_wait_ms=100,
-            retry_backoff_ms=20,
-            metrics_enabled=False,
-        )
+    def __init__(self, job: ReadingJob, tell: Callable[[object], None]) -> None:
+        settings, self._topic, self._bookmark = job.settings, job.topic, job.bookmark
+        self._is_optional = job.topic not in settings.topics
+        self._tell = tell
+        self._decoder = RecordDecoder(job.scale, job.topic.mapping, settings.registry)
+        self._surveyor = Surveyor(settings.cluster, job.topic.name)
+        self._consumer = connect(ColumnConsumer, settings.cluster, **READING_OPTIONS)
+        self._keeper = DeleteKeeper(settings, job.topic, self._decoder, self._surveyor)
         self._view = TopicView(None, {}, {}, {})
         self._caught_up = False
         self._moved_at = self._surveyed_at = 0.0
@@ -55,11 +53,16 @@ class Reader:
     def _await_topic(self) -> None:
         while True:
             try:
-                self._describe()
+                self._surveyor.topic_id()
                 return
             except errors.UnknownTopicOrPartitionError:
-                self._tell(Trouble(f"topic {self._settings.topic} does not exist; waiting for it"))
-                time.sleep(0.2)
+                self._tell(Absent(f"topic {self._topic.name} does not exist; waiting for it"))
+            except errors.TopicAuthorizationFailedError:
+                # Kafka says the same whether or not it exists, and nobody may ever post.
+                if not self._is_optional:
+                    raise
+                self._tell(Absent(f"the account needs Read on topic {self._topic.name}, for posts"))
+            time.sleep(ABSENT_SECONDS)
 
     def _poll(self) -> bool:
         try:
@@ -68,7 +71,10 @@ class Reader:
             self._survey()
             return False
         except errors.LogTruncationError as error:
+            before = self._bookmark.topic_id
             self._survey()  # A re-created topic can look the same, and has its own message.
+            if self._bookmark.topic_id != before:
+                return False
             raise CannotFollowError(
                 f"Kafka has lost records that this state has read ({error}). To agree with the "
                 "topic again, start with a new --state folder or from an older backup"
@@ -77,33 +83,55 @@ class Reader:
         if positions == self._bookmark.positions:
             return False
         paused = time.monotonic() > self._moved_at + SAFE_PAUSE_SECONDS
-        if paused and self._describe().get("topic_id") != self._bookmark.topic_id:
-            raise ConnectionError(f"topic {self._settings.topic} has been re-created")
-        self._bookmark.positions, self._moved_at = positions, time.monotonic()
-        self._report(
-            [
-                self._decode(source.partition, fetched.records)
-                for source, fetches in polled.items()
-                for fetched in fetches
-            ]
-        )
+        if paused and self._surveyor.topic_id() != self._bookmark.topic_id:
+            raise ConnectionError(f"topic {self._topic.name} has been re-created")
+        self._moved_at = time.monotonic()
+        runs = [
+            self._decode_patiently(place.partition, fetched.records)
+            for place, fetches in polled.items()
+            for fetched in fetches
+        ]
+        self._bookmark.positions, self._bookmark.epochs = positions, self._consumer.epochs()
+        self._report(runs)
         return True
 
-    def _decode(self, partition: int, records: Records) -> Batch:
-        events, reasons, *_ = self._decoder.decode(records)
+    def _decode_patiently(self, partition: int, records: Records) -> Run:
+        """Waits for a schema registry that is down, or for the right to keep a delete."""
+        while True:
+            try:
+                return self._decode(partition, records)
+            except ConnectionError as error:
+                self._tell(Trouble(str(error)))
+                self._caught_up = False
+                time.sleep(RETRY_SECONDS)
+
+    def _decode(self, partition: int, records: Records) -> Run:
+        count = len(records.offsets)
+        if self._bookmark.is_wrapped is None and (first := next(filter(None, records.values), b"")):
+            self._bookmark.is_wrapped = is_wrapped(first)
+            self._tell(Moved(self._bookmark, None))
+        if skips := self._bookmark.skips:
+            rows = skipping.rows_to_read(skips, partition, records, self._decoder)
+            records = only_rows(records, rows)
+        decoded = self._decoder.decode(records)
+        for notice in decoded.notices:
+            self._tell(Notice(f"topic {self._topic.name}: {notice}"))
+        self._keeper.keep(partition, records)
         bad = []
-        for row, reason in reasons.items():
+        for row, reason in decoded.rejected.items():
             content = records.values[row] or records.keys[row] or b""
             bad.append(
                 BadRecord(row, records.offsets[row], reason, content, records.times[row] / 1000)
             )
-        return Batch(partition, len(records.offsets), events, bad)
+        passed_over = decoded.passed + count - len(records.offsets)
+        return Run(partition, count, passed_over, decoded.events, bad)
 
-    def _report(self, batches: list[Batch]) -> None:
+    def _report(self, runs: list[Run]) -> None:
         positions, fetched_ends = self._bookmark.positions, self._consumer.high_watermarks()
         self._caught_up = self._caught_up or not self._behind()
-        lag = sum(max(end, fetched_ends[p], positions[p]) for p, end in self._view.end.items())
-        self._tell(Progress(batches, positions, lag - sum(positions.values()), self._caught_up))
+        ends = sum(max(end, fetched_ends[p], positions[p]) for p, end in self._view.end.items())
+        lag = ends - sum(positions.values())
+        self._tell(Poll(runs, positions, self._bookmark.epochs, lag, self._caught_up))
 
     def _behind(self) -> list[tuple[int, int]]:
         """Each partition, with its position, that had records to give at the last survey."""
@@ -112,51 +140,19 @@ class Reader:
 
     def _survey(self) -> None:
         """Notice a lost broker, a re-created topic, a gap, new partitions and a stall."""
-        self._view = self._look_patiently()
+        self._view = self._surveyor.view()
         self._surveyed_at = now = time.monotonic()
-        moved = place(self._bookmark, self._view, self._settings)
-        if moved.bookmark != self._bookmark or not self._consumer.assignment():
-            self._bookmark = moved.bookmark
+        moved = place(self._bookmark, self._view, self._topic)
+        is_first = not self._consumer.assignment()
+        if is_first:
+            skips = skipping.with_given(moved.bookmark, self._topic, self._view, self._surveyor)
+            moved.bookmark = replace(moved.bookmark, skips=skips)
+        if moved.bookmark != self._bookmark or is_first:
+            self._bookmark = bookmark = moved.bookmark
             self._tell(moved)
-            self._consumer.assign([self._partition(p) for p in self._bookmark.positions])
-            for partition, position in self._bookmark.positions.items():
-                self._consumer.seek(self._partition(partition), position)
+            self._consumer.read_from(self._topic.name, bookmark.positions, bookmark.epochs)
         self._waiting_since = {at: self._waiting_since.get(at, now) for at in self._behind()}
         for (partition, position), since in self._waiting_since.items():
             if now > since + STALL_SECONDS:
                 raise ConnectionError(f"partition {partition} has stalled at offset {position}")
         self._report([])
-
-    def _look_patiently(self) -> TopicView:
-        deadline = time.monotonic() + GRACE_SECONDS
-        while True:
-            try:
-                return self._look()
-            except errors.KafkaError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.2)
-
-    def _look(self) -> TopicView:
-        topic = self._describe()
-        partitions = [self._partition(each["partition_index"]) for each in topic["partitions"]]
-
-        def offsets(which: Any, isolation: str = "read_uncommitted") -> Offsets:
-            found = self._admin.list_partition_offsets(dict.fromkeys(partitions, which), isolation)
-            return {each.partition: found[each].offset for each in sorted(partitions)}
-
-        return TopicView(
-            topic.get("topic_id"),
-            first=offsets(OffsetSpec.EARLIEST),
-            committed_end=offsets(OffsetSpec.LATEST, "read_committed"),
-            end=offsets(OffsetSpec.LATEST),
-        )
-
-    def _describe(self) -> dict[str, Any]:
-        topic: dict[str, Any] = self._admin.describe_topics([self._settings.topic])[0]
-        if topic["error_code"]:
-            raise errors.for_code(topic["error_code"])(self._settings.topic)
-        return topic
-
-    def _partition(self, number: int) -> Any:
-        return TopicPartition(self._settings.topic, number)

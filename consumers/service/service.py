@@ -9,10 +9,12 @@ from importlib.metadata import version
 from msgspec import structs
 
 from ...methods.durable import DurableRecommender
+from ...stream.events import Forget
 from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of
 from ...stream.values import DAY
-from ..kafka.follower import Follower, FollowerStatus
+from ..kafka.follower import Follower
+from ..kafka.report import Erasure, FollowerStatus
 from .activity import SAMPLE_SECONDS, Activity
 from .live_error import TIME_SHARE, LiveError, LiveErrorReport
 from .queries.contents import Summary, SummaryQuery
@@ -98,7 +100,12 @@ class Service:
         self._start_is_over.wait()
         if not self._started:
             raise OSError("the service is stopping")
-        self._intake.publish(events, arrived)
+        self._intake.publish(events)
+
+    def erase(self, user: str) -> Erasure:
+        """Forget the user, and tombstone their records in compacted topics. That may take long."""
+        self.publish([Forget(user, self.arrival_time())])
+        return self._follower.erase(user) if self._follower else Erasure()
 
     def apply(self, events: Batch) -> None:
         """Without Kafka: take events that need no acknowledgement. They are stored shortly."""
@@ -121,7 +128,7 @@ class Service:
             return "warming up"
         if self.problem():
             return "unhealthy"
-        return None if self._intake.caught_up else "catching up with Kafka"
+        return self._follower.why_not_ready() if self._follower else None
 
     def status(self) -> Status:
         kafka = self._follower.status() if self._follower else None

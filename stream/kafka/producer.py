@@ -1,61 +1,68 @@
-"""Writing events to a topic: one a record, keyed by what it is about, every delivery checked."""
+"""Writing events to a topic: one a record, every delivery checked."""
 
 import math
 import time
 from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
-from kafka import KafkaProducer, errors
-from kafka.partitioner.default import murmur2
+from kafka import KafkaAdminClient, KafkaProducer, errors
 
-from ..events import ITEM_FIELDS, Delete, Event, Forget, Item, Rating, Trust
+from ..events import Event, Item
 from ..replay import Batch, each_event
-from ..values import shown
+from ..values import DAY, shown
 from .client import REQUEST_SECONDS, as_os_error, connect
-from .settings import KafkaSettings
+from .cluster import Cluster
+from .keys import ERASURE_HEADER, partition_of, record_key
+from .settings import Topic
 
 # kafka-python buffers without limit, so a long send waits for each chunk but the newest two.
 CHUNK_RECORDS = 2_000
 # Just under a broker's default limit. Only an item's details can come near it.
 MAX_RECORD_BYTES = 1_000_000
+# Nothing expires, and an erased record is gone within about a day.
+POST_TOPIC_CONFIG = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(int(DAY * 1000))}
 
+_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _to_json = msgspec.json.Encoder().encode
 
 
-def record_key(event: Event) -> tuple[str, ...]:
-    """Records share a key only if the later one makes the earlier one needless."""
-    match event:
-        case Rating() | Delete():
-            return ("rating", event.user, event.item)
-        case Forget():
-            return ("forget", event.user)
-        case Trust():
-            return ("trust", event.user, event.trustee)
-        case Item():
-            given = (name for name in ITEM_FIELDS if getattr(event, name) is not None)
-            return ("item", event.item, *given)
+class RecordKey(NamedTuple):
+    """What compaction goes by."""
+
+    partition: int
+    key: bytes
 
 
-def _partition_of(key: tuple[str, ...], partitions: int) -> int:
-    if key[0] == "forget":
-        # Ties in time go to the higher partition, and a forget must win those with earlier records.
-        return partitions - 1
-    # Kafka's usual choice, so that another producer's tombstone meets its rating. All the keys of
-    # one item go together, which keeps its changes in order.
-    placed_by = _to_json(key[:2] if key[0] == "item" else key)
-    return int(murmur2(placed_by) & 0x7FFFFFFF) % partitions
+def create_post_topic(cluster: Cluster, name: str) -> None:
+    """Unless it exists. A broker would create it with a retention of seven days."""
+    with connect(KafkaAdminClient, cluster) as admin:
+        try:
+            if admin.describe_topics([name])[0]["error_code"]:
+                with suppress(errors.TopicAlreadyExistsError):
+                    admin.create_topics({name: {"configs": POST_TOPIC_CONFIG}})
+        except errors.KafkaError as error:
+            needed = f"Create, Write and Read on topic {name}, for posts (or give --post-topic)"
+            raise as_os_error(error, cluster, needed) from None
 
 
 class EventProducer:
-    """A thread-safe producer, which retries for `patience` seconds while a broker is away."""
+    """A thread-safe producer, which retries for `patience` seconds while a broker is away.
 
-    def __init__(self, settings: KafkaSettings, patience: float = 120) -> None:
-        self._settings, self._patience = settings, patience
+    After any error, close it: an idempotent producer may refuse all further records.
+    """
+
+    def __init__(self, cluster: Cluster, topic: Topic, patience: float = 120) -> None:
+        if (renames := topic.mapping.renames) is None:
+            raise ValueError(f"the mapping of topic {topic.name} is for reading only")
+        self._cluster, self._topic, self._renames = cluster, topic.name, renames
+        self._patience = patience
         self._producer = connect(
             KafkaProducer,
-            settings,
+            cluster,
             enable_idempotence=True,
             delivery_timeout_ms=int(patience * 1000),
             max_block_ms=REQUEST_SECONDS * 1000,
@@ -63,37 +70,54 @@ class EventProducer:
             metrics_enabled=False,
         )
 
-    def send(self, events: Batch) -> dict[int, int]:
+    def send(self, events: Batch, partition: int | None = None) -> dict[int, int]:
         """Return, once all are delivered, the offset after the last record in each partition.
 
-        After an `OSError` some of the events may be in the topic. Sending them again is safe.
+        After an error some of the events may be in the topic. Sending them again is safe, but
+        cannot help after a `ValueError` or a `PermissionError`.
         """
         for event in events:
             if isinstance(event, Item) and len(self._value(event)) > MAX_RECORD_BYTES:
                 raise ValueError(f"item {shown(event.item)} is over {MAX_RECORD_BYTES:,} bytes")
+        chunks = _chunks(each_event(events))
+        return self._deliver(self._hand_over(chunk, partition) for chunk in chunks)
+
+    def erase(self, keys: Iterable[RecordKey]) -> None:
+        """Have compaction remove the records under these keys."""
+        send, headers = self._producer.send, [ERASURE_HEADER]
+        self._deliver(
+            [send(self._topic, None, key, headers, partition) for partition, key in chunk]
+            for chunk in _chunks(iter(keys))
+        )
+
+    def _deliver(self, chunks: Iterable[list[Any]]) -> dict[int, int]:
         ends: dict[int, int] = {}
         unconfirmed: deque[list[Any]] = deque()
-        remaining = each_event(events)
         try:
-            while chunk := list(islice(remaining, CHUNK_RECORDS)):
-                unconfirmed.append(self._hand_over(chunk))
+            for deliveries in chunks:
+                unconfirmed.append(deliveries)
                 if len(unconfirmed) > 2:
                     self._confirm(unconfirmed.popleft(), ends)
             for deliveries in unconfirmed:
                 self._confirm(deliveries, ends)
+        except _TOO_LARGE:
+            raise ValueError(
+                f"an event is too large for topic {self._topic}: shorten it, or raise the topic's "
+                "max.message.bytes. The events beside it may have been written"
+            ) from None
         except errors.KafkaError as error:
-            raise as_os_error(error, self._settings) from None
+            raise as_os_error(error, self._cluster, f"Write on topic {self._topic}") from None
         return ends
 
-    def _hand_over(self, events: list[Event]) -> list[Any]:
-        topic, partitions, send = self._settings.topic, self._partitions(), self._producer.send
+    def _hand_over(self, events: list[Event], partition: int | None) -> list[Any]:
+        partitions, send = self._partitions(), self._producer.send
         # Rounded up, or a consumer would take an event stamped just now to be ahead of its record.
         now = math.ceil(time.time() * 1000)
         deliveries = []
         for event in events:
-            key = record_key(event)
-            partition = _partition_of(key, partitions)
-            deliveries.append(send(topic, self._value(event), _to_json(key), None, partition, now))
+            key = record_key(event, now / 1000)
+            place = partition_of(event, partitions) if partition is None else partition
+            deliveries.append(send(self._topic, self._value(event), key, None, place, now))
         return deliveries
 
     def _confirm(self, deliveries: list[Any], ends: dict[int, int]) -> None:
@@ -103,19 +127,22 @@ class EventProducer:
             ends[record.partition] = record.offset + 1
 
     def _value(self, event: Event) -> bytes:
-        if not (names := self._settings.fields):
+        if not (names := self._renames):
             return _to_json(event)
         fields = msgspec.to_builtins(event)
         return _to_json({names.get(name, name): value for name, value in fields.items()})
 
     def _partitions(self) -> int:
         try:
-            return len(self._producer.partitions_for(self._settings.topic))
+            partitions = len(self._producer.partitions_for(self._topic))
         except errors.KafkaTimeoutError:
             raise ConnectionError(
-                f"Kafka at {self._settings.servers} has no topic {self._settings.topic} and did "
+                f"Kafka at {self._cluster.servers} has no topic {self._topic} and did "
                 "not create it: check the name, or create it with kafka-topics.sh --create"
             ) from None
+        # Or each refresh of the partitions would bring a deleted topic back.
+        self._producer._metadata.config["allow_auto_create_topics"] = False
+        return partitions
 
     def close(self) -> None:
         try:
@@ -129,3 +156,8 @@ class EventProducer:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _chunks(values: Iterator[Any]) -> Iterator[list[Any]]:
+    while chunk := list(islice(values, CHUNK_RECORDS)):
+        yield chunk

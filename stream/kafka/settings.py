@@ -1,86 +1,91 @@
-"""Where a topic is, how to log in to its cluster, and how its records name their fields."""
+"""The topics that a service follows, and the one that takes its posts."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, get_args
+import zlib
+from dataclasses import dataclass, field, replace
 
-from ..events import Event
+from ..records.mapping import RecordMapping
+from ..records.registry import RegistrySettings
 from ..values import shown
+from .cluster import Cluster
+from .skips import Skip
 
-SASL_MECHANISMS = ("SCRAM-SHA-512", "SCRAM-SHA-256", "PLAIN")
+DEFAULT_TOPIC = "ratings"
+DEFAULT_GROUP = "trustream"
+MAX_NAME_LENGTH = 249
+MAX_TOPIC_NUMBER = 2**15 - 1
 
-_FIELDS_BY_KIND = [("type", *kind.__struct_fields__) for kind in get_args(Event)]
-_FIELDS = dict.fromkeys(name for fields in _FIELDS_BY_KIND for name in fields)
-_SERVER = re.compile(r"([\w.-]+|\[[\w:.%]+\])(:(?P<port>\d{1,5}))?")
-_TOPIC = re.compile(r"[A-Za-z0-9._-]{1,249}")
+_NAME = re.compile(rf"[A-Za-z0-9._-]{{1,{MAX_NAME_LENGTH}}}")
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    mapping: RecordMapping = field(default_factory=RecordMapping)
+    skip_gap: bool = False
+    """Go on when retention has dropped records that were never read."""
+    switch_topic: bool = False
+    """When this is not the topic that the state has read, read it from its start."""
+    skips: tuple[Skip, ...] = ()
+    """These are added to those that the state has stored."""
+    clear_skips: bool = False
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name) or self.name in (".", ".."):
+            raise ValueError(
+                f"a topic's name is up to 249 of A-Z a-z 0-9 . _ -, not {shown(self.name)}"
+            )
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.mapping != RecordMapping()
 
 
 @dataclass(frozen=True)
 class KafkaSettings:
-    servers: str
-    """`HOST:PORT`, or several with commas between them."""
-    topic: str = "ratings"
-    group: str = "trustream"
+    cluster: Cluster
+    topics: tuple[Topic, ...] = (Topic(DEFAULT_TOPIC),)
+    post_topic: str | None = None
+    registry: RegistrySettings | None = None
+    group: str = DEFAULT_GROUP
     """Stored positions are copied to this consumer group for lag tools, and never read back."""
-    fields: Mapping[str, str] = field(default_factory=dict)
-    """The topic's name for each field that it names differently, such as `{"user": "userId"}`."""
-    skip_gap: bool = False
-    """Go on when retention has dropped records that were never read."""
-    switch_topic: bool = False
-    """When the topic is not the one that the state has read, read it from its start."""
-    tls: bool = False
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    sasl_mechanism: str = SASL_MECHANISMS[0]
+    post_skips: tuple[Skip, ...] = ()
+    """For the topic that takes posts, where it is none of `topics`."""
 
     def __post_init__(self) -> None:
-        for server in self._servers():
-            address = _SERVER.fullmatch(server)
-            if not address or int(address["port"] or 0) > 65_535:
-                raise ValueError(f"a Kafka broker is given as HOST:PORT, not {shown(server)}")
-        if not _TOPIC.fullmatch(self.topic) or self.topic in (".", ".."):
-            raise ValueError(
-                f"a topic's name is up to 249 of A-Z a-z 0-9 . _ -, not {shown(self.topic)}"
-            )
+        names = [topic.name for topic in self.topics]
+        if not names or len(set(names)) < len(names):
+            raise ValueError("give at least one topic, and each only once")
         if not self.group:
             raise ValueError("the consumer group's name is empty")
-        if self.sasl_mechanism not in SASL_MECHANISMS:
-            raise ValueError(f"the SASL mechanism must be one of {', '.join(SASL_MECHANISMS)}")
-        if bool(self.username) != bool(self.password):
-            raise ValueError("SASL needs both --kafka-user and TRUSTREAM_KAFKA_PASSWORD")
-        if self.key_file and not self.cert_file:
-            raise ValueError("--kafka-key needs --kafka-cert")
-        self._check_fields()
+        if self.for_posts().mapping.renames is None:
+            raise ValueError(
+                f"posts cannot go to topic {self.post_topic}, since its mapping does more than "
+                "rename fields; give another --post-topic"
+            )
 
-    def _check_fields(self) -> None:
-        for ours, theirs in self.fields.items():
-            if ours not in _FIELDS:
-                raise ValueError(f"events have no field {shown(ours)}, only {', '.join(_FIELDS)}")
-            if not theirs:
-                raise ValueError(f"give the topic's name for {ours}, as in --field user=userId")
-        for fields in _FIELDS_BY_KIND:
-            if len({self.fields.get(ours, ours) for ours in fields}) < len(fields):
-                raise ValueError(f"{', '.join(fields)} need different names; add a --field")
+    def for_posts(self, is_wrapped: bool = False) -> Topic:
+        """The topic that our own events are written to. A mapped one may be someone else's.
 
-    def _servers(self) -> list[str]:
-        return [server.strip() for server in self.servers.split(",")]
+        `is_wrapped` says that the only topic turned out to be Debezium's or a registry's.
+        """
+        first = min(self.topics, key=lambda topic: topic.name)
+        is_ours = len(self.topics) == 1 and not (first.is_mapped or self.registry or is_wrapped)
+        usual = first.name if is_ours else f"trustream.{first.name}"[:MAX_NAME_LENGTH]
+        name = self.post_topic or usual
+        unnamed = replace(first, name=name, mapping=RecordMapping(), skips=self.post_skips)
+        return next((topic for topic in self.topics if topic.name == name), unnamed)
 
-    def client_options(self) -> dict[str, Any]:
-        """What every kafka-python client needs to reach the cluster."""
-        protocol = "SSL" if self.tls or self.ca_file or self.cert_file else "PLAINTEXT"
-        return {
-            "bootstrap_servers": self._servers(),
-            "client_id": "trustream",
-            "security_protocol": f"SASL_{protocol}" if self.username else protocol,
-            "ssl_cafile": self.ca_file,
-            "ssl_certfile": self.cert_file,
-            "ssl_keyfile": self.key_file,
-            "sasl_mechanism": self.sasl_mechanism if self.username else None,
-            "sasl_plain_username": self.username,
-            "sasl_plain_password": self.password,
-        }
+    def followed(self, is_wrapped: bool = False) -> list[Topic]:
+        posts = self.for_posts(is_wrapped)
+        return [*self.topics, posts] if posts not in self.topics else list(self.topics)
+
+    def number_of(self, name: str) -> int:
+        """Orders the topics for ties in time, alike on every replica and after adding a topic."""
+        numbers = {self.for_posts().name: 0}
+        for other in sorted({name, *(topic.name for topic in self.topics)} - set(numbers)):
+            number = zlib.crc32(other.encode()) % MAX_TOPIC_NUMBER + 1
+            while number in numbers.values():
+                number = number % MAX_TOPIC_NUMBER + 1
+            numbers[other] = number
+        return numbers[name]

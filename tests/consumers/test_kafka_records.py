@@ -5,14 +5,10 @@ import time
 
 from kafka import KafkaConsumer, TopicPartition
 
-from tests.support.broker import as_bytes
+from tests.support.broker import COMPACTED, as_bytes
 from tests.support.following import following, held, rating, ratings
 from tests.support.serving import until
-from trustream.stream.events import Forget, Item, Rating
-from trustream.stream.kafka.producer import EventProducer
-from trustream.stream.kafka.settings import KafkaSettings
-
-COMPACTED = {"cleanup_policy": "compact", "min_cleanable_dirty_ratio": 0, "segment_ms": 100}
+from trustream.stream.events import Forget, Rating
 
 
 def test_bad_records_are_kept_and_the_good_ones_apply(broker, tmp_path):
@@ -73,12 +69,24 @@ def test_other_field_names_stop_a_new_state_until_they_are_mapped(broker, tmp_pa
         broker.write(topic, theirs[300:])
         assert "--field" in follower.stopped()
     names = {"user": "userId", "item": "movieId", "type": "kind"}
-    with following(tmp_path, broker.address, topic, fields=names) as follower:
+    with following(tmp_path, broker.address, topic, fields=names, post_topic=topic) as follower:
         assert len(follower.reach(600)) == 600
         assert follower.model.state.rejects.total == 0
         follower.publish([Forget("5")])
         assert ("5", "1") not in held(follower.model)
     assert json.loads(broker.read(topic)[-1].value) == {"kind": "forget", "userId": "5"}
+
+
+def test_a_topic_of_rejects_is_not_ready_and_is_read_again_under_a_new_mapping(broker, tmp_path):
+    topic = broker.topic()
+    broker.write(topic, [{"userId": n, "item": 1, "rating": 4} for n in range(300)])
+    with following(tmp_path, broker.address, topic) as follower:
+        follower.reach(300)
+        until(lambda: follower.caught_up)
+        assert "all 300 records of a topic were rejected" in follower.why_not_ready()
+    with following(tmp_path, broker.address, topic, fields={"user": "userId"}) as follower:
+        until(lambda: follower.why_not_ready() is None)
+        assert (len(held(follower.model)), follower.model.state.rejects.total) == (300, 0)
 
 
 def test_an_established_state_never_stops_for_rejects(broker, tmp_path):
@@ -109,7 +117,7 @@ def test_the_present_is_the_records_own_time(broker, tmp_path):
     with following(tmp_path / "producer", broker.address, topic) as follower:
         follower.reach(3)
         times = {each.user: each.timestamp for each in follower.model.current_ratings()}
-        assert times == {"a": then, "b": then}
+        assert times == {"a": then, "b": then + 60}
     topic = broker.topic(message_timestamp_type="LogAppendTime")
     broker.write(topic, events[:1], timestamp_ms=int(then * 1000))
     with following(tmp_path / "broker", broker.address, topic) as follower:
@@ -150,29 +158,6 @@ def test_only_committed_transactions_apply(broker, tmp_path):
             assert follower.status().lag == 0
 
 
-def roll(broker, topic):
-    """Start a new segment, since the newest is never compacted."""
-    time.sleep(0.2)
-    broker.write(topic, [rating("filler", "x")], key=b"filler")
-
-
-def end_of(broker, topic):
-    return broker.read(topic)[-1].offset + 1
-
-
-def test_a_compacted_topic_gives_the_same_state(broker, tmp_path):
-    topic = broker.topic(**COMPACTED)
-    with EventProducer(KafkaSettings(broker.address, topic)) as producer:
-        producer.send([Rating("a", "x", value) for value in (1, 2, 5)])
-        producer.send([Rating("b", "x", 1), Forget("b")])
-        producer.send([Item("x", title="Old"), Item("x", title="New"), Item("x", tags=("Drama",))])
-    until(lambda: roll(broker, topic) or broker.read(topic)[0].offset == 2)
-    with following(tmp_path, broker.address, topic) as follower:
-        assert follower.reach(end_of(broker, topic)) == {("a", "x"): 5, ("filler", "x"): 3}
-        details = follower.model.item_details("x")
-        assert (details.title, list(details.tags)) == ("New", ["Drama"])
-
-
 def test_markers_that_compaction_has_emptied_do_not_stop_the_stream(broker, tmp_path):
     topic = broker.topic(**COMPACTED, delete_retention_ms=0)
     with broker.producer(transactional_id=topic) as producer:
@@ -183,8 +168,7 @@ def test_markers_that_compaction_has_emptied_do_not_stop_the_stream(broker, tmp_
         with broker.producer(transactional_id=topic) as successor:
             successor.init_transactions()
 
-    def breaks_kafka_python():
-        roll(broker, topic)
+    def breaks_kafka_python(_records):
         options = {"bootstrap_servers": broker.address, "isolation_level": "read_committed"}
         with KafkaConsumer(**options) as consumer:
             consumer.assign([TopicPartition(topic, 0)])
@@ -194,16 +178,17 @@ def test_markers_that_compaction_has_emptied_do_not_stop_the_stream(broker, tmp_
             except RuntimeError:
                 return True
 
-    until(breaks_kafka_python)
+    broker.compact(topic, breaks_kafka_python)
     with following(tmp_path, broker.address, topic) as follower:
-        assert set(follower.reach(end_of(broker, topic))) == {("a", "x"), ("filler", "x")}
+        assert set(follower.reach(*broker.ends(topic))) == {("a", "x")}
 
 
 def test_events_published_together_apply_in_order_across_partitions(broker, tmp_path):
     with following(tmp_path, broker.address, broker.topic(5)) as follower:
         now = time.time()
-        before, after = ([Rating("a", f"{age}{n}", 3, now) for n in range(20)] for age in "on")
-        follower.publish([*before, Forget("a", now), *after], arrived=now)
+        before = [Rating("a", f"old{n}", 3, now) for n in range(20)]
+        after = [Rating("a", f"new{n}", 3, now + 1e-6) for n in range(20)]
+        follower.publish([*before, Forget("a", now), *after])
         assert set(held(follower.model)) == {("a", each.item) for each in after}
 
 

@@ -107,14 +107,14 @@ def test_replicas_agree_and_one_can_start_from_a_backup(broker, tmp_path):
 
 
 def test_a_user_forgotten_through_kafka_is_in_no_answer_and_no_file(broker, tmp_path):
-    secret, source = "someone-to-forget", kafka(broker, broker.topic(3))
+    secret, source = "someone-to-forget", kafka(broker, broker.topic(3, cleanup_policy="compact"))
     own = [rating("a", "x", 5), rating("a", "y", 1)]
     with Served(tmp_path / "state", *source) as service:
         service.post([*own, *(rating(secret, *pair) for pair in [("x", 5), ("y", 2), ("z", 5)])])
-        broker.write(source[-1], [rating(secret, "x", 99)])
+        broker.write(source[-1], [rating(secret, "x", 99)], key=b"bad")
         until(lambda: service.get("/v1/status")["rejected"])
         assert service.get("/v1/predict", user="a", item="z", method="user-cf")["support"] == 1
-        service.post({"type": "forget", "user": secret})
+        assert f"Topic {source[-1]}: 4 tombstones" in run("forget", secret, "--url", service.url)
         assert not any(secret.encode() in file.read_bytes() for file in service.state.iterdir())
         assert secret not in service.log()
     with Served(tmp_path / "state", *source) as service:

@@ -4,15 +4,18 @@ import os
 import signal
 
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
-from tests.support.following import following, held, rating, ratings
+from tests.support.following import following, held, rating, ratings, settings_for
 from tests.support.serving import until
 from trustream.consumers.kafka import reader, reader_process
-from trustream.consumers.kafka.messages import Bookmark, Job, Moved, Progress
-from trustream.consumers.kafka.positions import CannotFollowError, TopicView, place
+from trustream.consumers.kafka.bookmark import Bookmark
+from trustream.consumers.kafka.messages import Moved, Poll, ReadingJob
+from trustream.consumers.kafka.positions import CannotFollowError, place
+from trustream.consumers.kafka.survey import TopicView
+from trustream.methods.durable import DurableRecommender
 from trustream.stream.events import Rating
-from trustream.stream.kafka.settings import KafkaSettings
+from trustream.stream.kafka.settings import Topic
 from trustream.stream.values import Scale
 
 
@@ -47,13 +50,38 @@ def test_stored_positions_reach_the_group(broker, tmp_path):
         until(lambda: broker.group_offsets(topic, topic) == {0: 0, 1: 3})
 
 
+def test_offsets_that_we_did_not_commit_are_never_overwritten(broker, tmp_path, caplog):
+    topic, group = broker.topic(), f"billing-{tmp_path.name}"
+    broker.write(topic, ratings(3))
+    with KafkaConsumer(bootstrap_servers=broker.address, group_id=group) as billing:
+        billing.commit({TopicPartition(topic, 0): OffsetAndMetadata(1)}, timeout_ms=120_000)
+    with following(tmp_path, broker.address, topic, group=group) as follower:
+        follower.reach(3)
+        until(lambda: "holds another application's offsets" in caplog.text)
+    assert broker.group_offsets(group, topic) == {0: 1}
+
+
+def test_a_format_1_bookmark_goes_on_from_its_positions(broker, tmp_path):
+    topic = broker.topic(2)
+    broker.write(topic, ratings(5), partition=1)
+    topic_id = broker.admin.describe_topics([topic])[0]["topic_id"]
+    with DurableRecommender(tmp_path) as stored:
+        stored.model.state.source |= {"topic": topic, "topic_id": topic_id, "started_at": {}}
+        stored.model.state.source |= {"positions": {"0": 0, "1": 3}, "skipped": 7, "trial": None}
+        stored.commit()
+    for _restart in range(2):
+        with following(tmp_path, broker.address, topic) as follower:
+            assert set(follower.reach(0, 5)) == {("u3", "x"), ("u4", "x")}
+            assert follower.status().skipped == 7
+
+
 def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tmp_path):
     topic = broker.topic()
     broker.write(topic, ratings(5))
     with following(tmp_path, broker.address, topic) as follower:
         follower.reach(5)
         # Held still, the reader wakes to a topic in which its position is valid again.
-        process = follower._reader._process
+        process = follower.process
         process.send_signal(signal.SIGSTOP)
         broker.recreate(topic)
         broker.write(topic, ratings(8, "y"))
@@ -80,7 +108,7 @@ def test_a_state_that_has_read_nothing_may_change_its_topic(broker, tmp_path):
 def test_a_log_that_ends_before_our_position_is_a_different_topic():
     view = TopicView(None, first={0: 0}, committed_end={0: 3}, end={0: 3})
     with pytest.raises(CannotFollowError, match="read up to 5 but ends at 3"):
-        place(Bookmark("ratings", None, {0: 5}), view, KafkaSettings("127.0.0.1"))
+        place(Bookmark(None, {0: 5}), view, Topic("ratings"))
 
 
 def test_retention_passing_our_position_stops_until_the_gap_is_skipped(broker, tmp_path, caplog):
@@ -123,12 +151,12 @@ def test_a_dead_or_frozen_reader_is_replaced(broker, tmp_path, monkeypatch, capl
     with following(tmp_path, broker.address, topic) as follower:
         follower.reach(2)
         monkeypatch.setattr(reader_process, "SILENCE_SECONDS", 2)
-        follower._reader._process.send_signal(blow)
+        follower.process.send_signal(blow)
         until(lambda: "the reader process ended" in caplog.text)
         monkeypatch.undo()
         broker.write(topic, ratings(2, "y"))
         assert len(follower.reach(4)) == 4
-        pid = follower._reader._process.pid
+        pid = follower.process.pid
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
 
@@ -140,14 +168,13 @@ def test_a_partition_that_gives_nothing_although_it_is_behind_is_a_stall(broker,
 
     def hear(message):
         assert isinstance(message, Moved) or not message.caught_up
-        if isinstance(message, Progress):
+        if isinstance(message, Poll):
             stalling._consumer.pause(TopicPartition(topic, 1))
 
-    stalling = reader.Reader(
-        Job(KafkaSettings(broker.address, topic), Scale(1, 5), Bookmark()), hear
-    )
+    job = ReadingJob(settings_for(broker.address, topic), Topic(topic), Scale(1, 5), Bookmark())
+    stalling = reader.Reader(job, hear)
     with (
-        stalling._admin,
+        stalling._surveyor._admin,
         stalling._consumer,
         pytest.raises(OSError, match="1 has stalled at offset 0"),
     ):
@@ -157,7 +184,7 @@ def test_a_partition_that_gives_nothing_although_it_is_behind_is_a_stall(broker,
 def test_an_error_while_applying_is_a_failure_and_moves_no_position(broker, tmp_path):
     topic = broker.topic()
     with following(tmp_path, broker.address, topic) as follower:
-        follower._before_ingest = lambda events: 1 / 0
+        follower._feeds[topic]._before_ingest = lambda events: 1 / 0
         broker.write(topic, ratings(2))
         assert "ZeroDivisionError" in follower.stopped()
         assert not follower.caught_up

@@ -6,11 +6,12 @@ import random
 import signal
 import socket
 import subprocess
+import time
 import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, errors
 
 from tests.support.serving import until
 
@@ -19,6 +20,8 @@ SCRIPT = Path(__file__).parent.parents[1] / "scripts" / "kafka-broker"
 START_SECONDS = 600
 # A short session lets a killed broker register again at once.
 QUICK_RESTART = ("broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=500")
+COMPACTED = {"cleanup_policy": "compact", "min_cleanable_dirty_ratio": 0, "segment_ms": 100}
+"""For `Broker.topic`. With `delete_retention_ms=0` tombstones go at their second compaction."""
 
 
 def free_ports(count):
@@ -117,6 +120,30 @@ class Broker:
                 for polled in consumer.poll(100).values():
                     records += polled
             return records
+
+    def ends(self, topic):
+        """The offset after each partition's last record."""
+        partitions = self.admin.describe_topics([topic])[0]["partitions"]
+        places = [TopicPartition(topic, number) for number in range(len(partitions))]
+        found = self.admin.list_partition_offsets(dict.fromkeys(places, OffsetSpec.LATEST))
+        return [found[place].offset for place in places]
+
+    def compact(self, topic, is_done):
+        """Keep the cleaner at work until `is_done(records)`, and return those records.
+
+        It never touches the newest segment, so each round adds details of an item, `filler`.
+        """
+        filler = as_bytes({"type": "item", "item": "filler"})
+        with self.producer() as producer:
+
+            def done():
+                time.sleep(0.15)
+                for partition in producer.partitions_for(topic):
+                    producer.send(topic, filler, b"filler", None, partition).get()
+                records = [record for record in self.read(topic) if record.key != b"filler"]
+                return is_done(records) and [records]
+
+            return until(done, "compaction", 120)[0]
 
     def group_offsets(self, group, topic):
         with suppress(errors.KafkaError):

@@ -1,0 +1,63 @@
+"""What a state keeps of each topic that it reads."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ...stream.kafka.skips import Skip
+
+Offsets = dict[int, int]
+"""By partition, the offset of the next record to read."""
+
+
+class Trial(Struct):
+    """A topic's first records, which show whether the scale and the mapping fit it."""
+
+    records: int = 0
+    rejected: int = 0
+    mapping: str = ""
+    """The mapping that they were read with, as JSON."""
+
+
+class Bookmark(Struct):
+    """How far a state has read a topic. It is stored in one transaction with the events."""
+
+    topic_id: str | None = None
+    positions: Offsets = {}
+    epochs: dict[int, int] = {}
+    """The leader epoch before each position, by which Kafka tells that it has lost records."""
+    started_at: Offsets = {}
+    """Where the first record was already gone when this state began to read."""
+    skipped: int = 0
+    """Offsets passed over with `--skip-gap`."""
+    skips: tuple[Skip, ...] = ()
+    is_wrapped: bool | None = None
+    """Whether its first record was Debezium's, Kafka Connect's or a schema registry's."""
+    rejected: int = 0
+    passed_over: int = 0
+    trial: Trial | None = None
+
+    @property
+    def has_read(self) -> bool:
+        return any(
+            at > self.started_at.get(partition, 0) for partition, at in self.positions.items()
+        )
+
+
+Bookmarks = dict[str, Bookmark]
+
+
+def read_bookmarks(origin: dict[str, Any]) -> Bookmarks:
+    stored = origin.get("topics", {})
+    if "topics" not in origin and origin.get("topic"):
+        # Format 1 had room for one topic, and counted its rejects during the trial only.
+        rejected = (origin.get("trial") or {}).get("rejected", 0)
+        stored = {origin["topic"]: origin | {"rejected": rejected}}
+    return msgspec.convert(stored, Bookmarks, str_keys=True)
+
+
+def write_bookmarks(origin: dict[str, Any], bookmarks: Bookmarks) -> None:
+    for format_1_key in ("topic", *Bookmark.__struct_fields__):
+        origin.pop(format_1_key, None)
+    origin["topics"] = msgspec.to_builtins(bookmarks, str_keys=True)

@@ -1,0 +1,152 @@
+"""Forgetting a user through Kafka, and having compaction remove their records from it."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+import msgspec
+from kafka import errors
+
+from ...stream.events import Event, Forget, Item, Trust
+from ...stream.kafka.client import as_os_error
+from ...stream.kafka.producer import EventProducer, RecordKey, create_post_topic
+from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.records.decode import RecordDecoder, Records
+from ...stream.values import MAX_AHEAD, Scale
+from .bookmark import Offsets
+from .report import Erasure
+from .scan import NoSuchTopicError, scan
+from .survey import Surveyor
+from .wrapping import REGISTRY_FRAME, is_connect_key, is_wrapped, not_ours
+
+# Times are compared as floats of seconds, which tell microseconds apart.
+JUST_AFTER_SECONDS = 1e-5
+
+
+class Erased(NamedTuple):
+    report: Erasure
+    ends: Offsets
+    """A replica has forgotten the user once it has read this far in the topic for posts."""
+
+
+def topic_for_posts(settings: KafkaSettings, is_registered: bool = False) -> Topic:
+    """The one that a service with these settings writes to. It is created if it is ours alone."""
+    topic = settings.for_posts(is_wrapped=is_registered)
+    if topic in settings.topics:
+        with suppress(NoSuchTopicError), closing(scan(settings.cluster, topic.name)) as runs:
+            first = next((value for _, run in runs for value in run.values if value), b"")
+            topic = settings.for_posts(is_wrapped(first))
+            if is_wrapped(first) and topic in settings.topics:
+                raise not_ours(topic.name)
+    if topic not in settings.topics:
+        create_post_topic(settings.cluster, topic.name)
+    return topic
+
+
+def erase(settings: KafkaSettings, scale: Scale, user: str) -> Erased:
+    """It can be repeated, and should be after an error."""
+    posts, report, now = topic_for_posts(settings), Erasure(), time.time()
+    with EventProducer(settings.cluster, posts) as producer:
+        # First, so that the replicas need not wait for the search.
+        ends = producer.send([Forget(user, now)])
+        topics = [*settings.topics, *([] if posts in settings.topics else [posts])]
+        searches = [_Search(settings, topic, scale, user).run(now) for topic in topics]
+        if (newest := max(search.newest for search in searches)) >= now:
+            # Or the replicas would keep an event dated ahead, whose record is about to go.
+            ends |= producer.send([Forget(user, newest + JUST_AFTER_SECONDS)])
+        producer.send([event for search in searches for event in search.events_to_rescue()])
+    for search in searches:
+        name = search.topic.name
+        if not search.is_compacted:
+            report.not_compacted.append(name)
+        if search.not_ours:
+            report.left[name] = search.not_ours
+        if search.keys:
+            with EventProducer(settings.cluster, Topic(name)) as producer:
+                producer.erase(search.keys)
+            report.tombstones[name] = len(search.keys)
+    return Erased(report, ends)
+
+
+class _Search:
+    """Finds one topic's records about a user."""
+
+    def __init__(self, settings: KafkaSettings, topic: Topic, scale: Scale, user: str) -> None:
+        self.topic, self.is_compacted = topic, False
+        self.keys: dict[RecordKey, list[Event]] = {}
+        """The keys whose last record is about the user, with its events about others."""
+        self.not_ours = 0
+        self.newest = 0.0
+        self._cluster, self._user, self._id = settings.cluster, user, user.encode()
+        self._decoder = RecordDecoder(scale, topic.mapping, settings.registry)
+        self._names_the_user = _naming(topic, user)
+
+    def run(self, now: float) -> "_Search":
+        try:
+            with closing(Surveyor(self._cluster, self.topic.name)) as surveyor:
+                self.is_compacted = surveyor.may_be_compacted()
+        except errors.KafkaError as error:
+            raise as_os_error(error, self._cluster, f"Read on topic {self.topic.name}") from None
+        # Where nothing can be removed, only an event dated ahead matters.
+        since = None if self.is_compacted else now - MAX_AHEAD
+        for partition, records in scan(self._cluster, self.topic.name, since):
+            for key, value, events in self._about_the_user(partition, records):
+                self._note(partition, key, value, events)
+        return self
+
+    def events_to_rescue(self) -> Iterator[Event]:
+        for events in self.keys.values():
+            yield from events
+
+    def _about_the_user(
+        self, partition: int, records: Records
+    ) -> Iterator[tuple[bytes | None, bytes | None, list[Event]]]:
+        for key, value, time_ms in zip(records.keys, records.values, records.times, strict=True):
+            # Compaction removes the earlier record under this key, and must not remove this one.
+            if self.keys and key is not None:
+                self.keys.pop(RecordKey(partition, key), None)
+            if not self._may_mention(value or key or b""):
+                continue
+            try:
+                events = self._decoder.decode_one(key, value, time_ms)
+            except ValueError:
+                if self._names_the_user.search(value or b""):
+                    yield key, value, []
+                continue
+            if any(self._is_theirs(event) and not isinstance(event, Forget) for event in events):
+                yield key, value, events
+
+    def _may_mention(self, content: bytes) -> bool:
+        is_plain_text = b"\\" not in content and not content.startswith(REGISTRY_FRAME)
+        return self._id in content or not is_plain_text
+
+    def _is_theirs(self, event: Event) -> bool:
+        if isinstance(event, Trust):
+            return self._user in (event.user, event.trustee)
+        return not isinstance(event, Item) and event.user == self._user
+
+    def _note(
+        self, partition: int, key: bytes | None, value: bytes | None, events: list[Event]
+    ) -> None:
+        times = (event.timestamp or 0.0 for event in events if self._is_theirs(event))
+        self.newest = max(self.newest, *times, 0.0)
+        if not self.is_compacted:
+            return
+        # To the other readers of Kafka Connect's topics, a tombstone would be a deleted row.
+        is_row = self.topic.is_mapped and is_connect_key(key or b"")
+        if key is None or is_row or is_wrapped(value or b""):
+            self.not_ours += 1
+        else:
+            others = [event for event in events if not self._is_theirs(event)]
+            self.keys[RecordKey(partition, key)] = others
+
+
+def _naming(topic: Topic, user: str) -> re.Pattern[bytes]:
+    """Finds the user's id as the user or the trustee of a record that cannot be read."""
+    paths = (topic.mapping.fields.get(ours, ours) for ours in ("user", "trustee"))
+    names = b"|".join(re.escape(path.rpartition(".")[2].encode()) for path in paths)
+    forms = {msgspec.json.encode(user), json.dumps(user).encode(), user.encode()}
+    return re.compile(rb'"(%b)"\s*:\s*(%b)(?![\w.])' % (names, b"|".join(map(re.escape, forms))))

@@ -1,0 +1,189 @@
+"""One followed topic: its reader process, and applying what that reads."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ...methods.recommender import Recommender
+from ...stream.events import PARTITION_STRIDE
+from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.replay import Batch
+from . import trial as trials
+from .bookmark import Bookmark, Offsets, Trial
+from .committer import Committer
+from .messages import Absent, Moved, Notice, Poll, ReadingJob, Run, Trouble
+from .positions import CannotFollowError
+from .reader_process import ReaderProcess
+from .rejecting import RejectKeeper
+from .report import TopicStatus
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 0.5
+
+
+class Feed:
+    """Its attributes are read without locks. Trouble that may pass holds up no other topic."""
+
+    def __init__(
+        self,
+        settings: KafkaSettings,
+        topic: Topic,
+        model: Recommender,
+        committer: Committer,
+        before_ingest: Callable[[Batch], None],
+        stopping: threading.Event,
+    ) -> None:
+        self.topic = topic
+        self.caught_up = False
+        """It has reached the topic's end, and has been in touch with the brokers ever since."""
+        self.lag: int | None = None
+        self.waiting: str | None = None
+        self.outage: str | None = None
+        """Why there is no reader at work."""
+        self.is_absent = False
+        self._settings, self._model, self._committer = settings, model, committer
+        self._before_ingest, self._stopping = before_ingest, stopping
+        self._is_named = topic in settings.topics
+        self._first_number = settings.number_of(topic.name) * PARTITION_STRIDE
+        self._rejects = RejectKeeper(model, topic.name)
+        self._copied: Bookmark | None = None
+        if topic.name not in committer.applied or trials.deserves_another(self.bookmark, topic):
+            self._start_over()
+        # Started now, so that it loads while the model warms up. It reads nothing without a job.
+        self._reader = ReaderProcess()
+
+    @property
+    def bookmark(self) -> Bookmark:
+        return self._committer.applied.get(self.topic.name) or Bookmark()
+
+    def follow(self) -> None:
+        """Until told to stop. A `CannotFollowError` says why it cannot go on."""
+        while not self._stopping.is_set():
+            self._reader.tell(
+                ReadingJob(self._settings, self.topic, self._model.scale, self.bookmark)
+            )
+            for message in self._reader.messages():
+                self.outage = None
+                with self._model.lock:
+                    if not self._stopping.is_set():
+                        self._handle(message)
+            status = self._reader.close()
+            if self._stopping.is_set():
+                return
+            self.outage = self.waiting or f"the reader process ended with status {status}"
+            self._pause(self.outage)
+            if not self._stopping.wait(RESTART_SECONDS):
+                self._reader = ReaderProcess()
+        self._reader.close()
+
+    def tend(self) -> None:
+        """Replace a reader that has gone silent, and pass it newly stored positions."""
+        self._reader.kill_if_silent()
+        stored = self._committer.durable.get(self.topic.name)
+        # Without a lag there is no reader at work, and an idle one expects its job first.
+        if self.lag is None or self.is_absent:
+            self._copied = None
+        elif stored and stored is not self._copied:
+            self._reader.tell(stored.positions)
+            self._copied = stored
+
+    def close(self) -> None:
+        self._reader.tell(self._stored_positions())
+        self._reader.close()
+
+    def why_not_ready(self) -> str | None:
+        """Anyone may ask for this, so it names no topic and no address."""
+        if self.waiting:
+            return "not reading from Kafka; /v1/status says why"
+        if (trial := self.bookmark.trial) and trials.has_only_rejects(trial):
+            return f"all {trial.rejected:,} records of a topic were rejected; /v1/rejects says why"
+        return None
+
+    def status(self) -> TopicStatus:
+        bookmark = self.bookmark
+        return TopicStatus(
+            caught_up=self.caught_up and not self._stopping.is_set(),
+            lag=self.lag,
+            positions=bookmark.positions,
+            stored_positions=self._stored_positions(),
+            started_at=bookmark.started_at,
+            skipped=bookmark.skipped,
+            skips=list(map(str, bookmark.skips)),
+            rejected=bookmark.rejected,
+            passed_over=bookmark.passed_over,
+            waiting=self.waiting,
+        )
+
+    def _stored_positions(self) -> Offsets:
+        stored = self._committer.durable.get(self.topic.name)
+        return stored.positions if stored else {}
+
+    def _mark(self, bookmark: Bookmark) -> None:
+        self._committer.mark(self.topic.name, bookmark)
+
+    def _start_over(self) -> None:
+        self._rejects.take_back(self.bookmark.rejected)
+        trial = trials.new_trial(self.topic) if self._is_named else None
+        self._mark(Bookmark(skips=self.bookmark.skips, trial=trial))
+
+    def _handle(self, message: object) -> None:
+        ours = self.bookmark
+        match message:
+            case Poll(runs, positions, epochs, lag, caught_up):
+                if positions != ours.positions:
+                    self._apply(runs, replace(ours, positions=positions, epochs=epochs))
+                if caught_up and not self.caught_up:
+                    log.info("caught up with the topic", extra={"topic": self.topic.name})
+                self.lag, self.caught_up, self.waiting = lag, caught_up, None
+                self.is_absent = False
+            case Moved(bookmark, notice):
+                if notice:
+                    log.warning("%s", notice)
+                counts = {"rejected": ours.rejected, "passed_over": ours.passed_over}
+                self._mark(replace(bookmark, trial=ours.trial, **counts))
+            case Notice(text):
+                log.warning("%s", text)
+            case Trouble(text, fatal=True):
+                raise CannotFollowError(text)
+            case Absent() if not self._is_named and not ours.has_read:
+                # The topic for posts is made by the first of them.
+                self.lag, self.caught_up, self.waiting, self.is_absent = 0, True, None, True
+            case Trouble(text):
+                self.is_absent = isinstance(message, Absent)
+                self._pause(text)
+
+    def _pause(self, reason: str) -> None:
+        if reason != self.waiting:
+            log.warning("not reading: %s", reason, extra={"topic": self.topic.name})
+        self.caught_up, self.lag, self.waiting = False, None, reason
+
+    def _apply(self, runs: list[Run], bookmark: Bookmark) -> None:
+        for run in runs:
+            bookmark.trial = bookmark.trial and self._judge(bookmark.trial, run)
+            bookmark.rejected += len(run.bad)
+            bookmark.passed_over += run.passed_over
+        # Rejects go first, so that a forget in the same poll purges them.
+        for run in runs:
+            self._rejects.keep(run)
+        for run in runs:
+            self._before_ingest(run.events)
+            self._model.ingest(run.events, self._first_number + run.partition)
+        self._mark(bookmark)
+
+    def _judge(self, trial: Trial, run: Run) -> Trial | None:
+        """The trial after these records, or None once the topic has passed it."""
+        trial = trials.after(trial, run)
+        if not trials.has_failed(trial):
+            return None if trials.is_over(trial) else trial
+        self._start_over()
+        is_scale_fixed = self._committer.keep_folder_free()
+        raise CannotFollowError(
+            f"{trial.rejected:,} of the first {trial.records:,} records of topic "
+            f"{self.topic.name} were rejected, the last because: {run.bad[-1].reason}. No "
+            "position was kept. Check --scale and --field (as in --field user=userId; `trustream "
+            "peek` suggests them) and start again"
+            + ("; another scale needs a new --state folder" if is_scale_fixed else "")
+        )

@@ -1,0 +1,115 @@
+"""A replica that reads a topic after compaction agrees with one that read all of it."""
+
+import json
+import time
+import zlib
+
+import msgspec
+
+from tests.support.broker import COMPACTED
+from tests.support.following import following, held, producing, rating
+from tests.support.serving import until
+from trustream.stream.events import Delete, Forget, Item, Rating, Trust
+from trustream.stream.kafka.keys import partition_of
+
+NOW = float(int(time.time()))
+
+
+def compact_json(value):
+    return msgspec.json.encode(value)
+
+
+def test_tombstones_that_compaction_does_not_honour_still_delete_on_a_new_replica(broker, tmp_path):
+    topic = broker.topic(2, **COMPACTED, delete_retention_ms=1_000)
+    users = [f"u{number}" for number in range(9)]
+    items = ("by-crc32", "by-json-dumps", "after-adding-partitions", "matching")
+    with (
+        following(tmp_path / "running", broker.address, topic) as running,
+        broker.producer() as producer,
+    ):
+        running.publish([Rating(user, item, 4) for user in users for item in (*items, "kept")])
+        time.sleep(0.01)
+
+        def tombstones(item, key_of, partition_for):
+            for user in users:
+                key = key_of(["rating", user, item])
+                producer.send(topic, None, key, None, partition_for(key, Rating(user, item, 4)))
+            producer.flush()
+
+        tombstones(items[0], compact_json, lambda key, _: zlib.crc32(key) % 2)
+        tombstones(items[1], lambda key: json.dumps(key).encode(), lambda _, r: partition_of(r, 2))
+        tombstones(items[3], compact_json, lambda _, event: partition_of(event, 2))
+        broker.admin.create_partitions({topic: 3})
+        broker.admin.wait_for_topics([topic])
+        with broker.producer() as producer:
+            tombstones(items[2], compact_json, lambda _, event: partition_of(event, 3))
+        until(lambda: len(held(running.model)) == len(users))
+        left = broker.compact(topic, lambda records: all(record.value for record in records))
+        missed = {json.loads(record.value)["item"] for record in left if b'["rating"' in record.key}
+        assert missed == {*items[:3], "kept"}
+        with following(tmp_path / "new", broker.address, topic) as new:
+            ends = broker.ends(topic)
+            assert new.reach(*ends) == running.reach(*ends) == {(u, "kept"): 4 for u in users}
+
+
+def test_edits_repeats_and_late_events_survive_compaction_as_they_counted(broker, tmp_path):
+    topic = broker.topic(3, **COMPACTED)
+    sends = [
+        [Rating("edited", "x", value) for value in (1, 2, 5)],
+        [Rating("late", "x", 5, NOW - 10), Rating("late", "x", 1, NOW - 20)],
+        [Delete("deleted", "x", NOW - 10), Rating("deleted", "x", 1, NOW - 20)],
+        [Forget("gone", NOW - 10), Rating("gone", "x", 1, NOW - 20), Forget("gone", NOW - 30)],
+        [Item("x", title="Old"), Item("x", title="New"), Item("x", tags=("Drama",))],
+        [Item("x", title="Older", timestamp=NOW - 99), Trust("edited", "late")],
+    ]
+    with following(tmp_path / "running", broker.address, topic) as running:
+        with producing(broker.address, topic) as producer:
+            for events in sends:
+                producer.send(events)
+        running.reach(*broker.ends(topic))
+        broker.compact(topic, lambda records: len(records) == sum(map(len, sends)) - 3)
+        with following(tmp_path / "new", broker.address, topic) as new:
+            for replica in (running, new):
+                assert replica.reach(*broker.ends(topic)) == {("edited", "x"): 5, ("late", "x"): 5}
+                details = replica.model.item_details("x")
+                assert (details.title, list(details.tags)) == ("New", ["Drama"])
+
+
+def test_forget_leaves_nothing_of_the_user_in_a_compacted_topic(broker, run, tmp_path):
+    topic, secret = broker.topic(2, **COMPACTED, delete_retention_ms=0), "zoë-to-forget"
+    with following(tmp_path / "running", broker.address, topic) as running:
+        running.publish([Rating(secret, f"i{n}", 4) for n in range(8)])
+        running.publish([Rating(secret, "ahead", 4, time.time() + 200), Delete(secret, "i0")])
+        running.publish([Trust(secret, "a"), Trust("a", secret), Rating("a", "x", 2)])
+        # Other producers' keys, a record shared with another user, and one that is rejected.
+        broker.write(topic, [rating(secret, "y")], 1, key=["rating", secret, "y"])
+        broker.write(topic, [[rating(secret, "z"), rating("b", "z", 1)]], key=b"order-7")
+        broker.write(topic, [rating(secret, "w"), rating("c", "w", 5)], key=b"w")
+        broker.write(topic, [{"user": secret, "item": "v", "rating": "?"}], key=b"bad")
+        broker.admin.create_partitions({topic: 3})
+        until(lambda: len(running.status().positions) == 3)
+
+        report = run("forget", secret, "--kafka", broker.address, "--topic", topic, "--json").json()
+        assert report["tombstones"] == {topic: 15}
+
+        def mentions(records):
+            texts = [(record.key + (record.value or b"")) for record in records]
+            return [text for text in texts if b"to-forget" in text and b'"forget"' not in text]
+
+        broker.compact(topic, lambda records: not mentions(records))
+        with following(tmp_path / "new", broker.address, topic) as new:
+            for replica in (running, new):
+                others = {("a", "x"): 2, ("b", "z"): 1, ("c", "w"): 5}
+                assert replica.reach(*broker.ends(topic)) == others
+                assert replica.model.counts().users == 3
+    files = [file for folder in ("running", "new") for file in (tmp_path / folder).iterdir()]
+    assert not any(b"to-forget" in file.read_bytes() for file in files)
+
+
+def test_a_service_erases_and_says_what_stays_in_a_topic_that_is_not_compacted(broker, tmp_path):
+    topic = broker.topic()
+    with following(tmp_path, broker.address, topic) as follower:
+        follower.publish([Rating("a", "x", 4, time.time() + 200), Rating("b", "x", 2)])
+        erasure = follower.erase("a")
+        assert (erasure.not_compacted, erasure.tombstones) == ([topic], {})
+        assert held(follower.model) == {("b", "x"): 2}
