@@ -165,7 +165,7 @@ def _tour(model: "Recommender") -> str:
     by_activity = np.bincount(users.codes).argsort(kind="stable")
     user = users.names[int(by_activity[len(by_activity) * 3 // 4])]
     history = model.history(user)
-    liked = sorted(history, key=lambda past: -past.rating)[:3]
+    liked = sorted(history, key=lambda past: -(past.rating or 0))[:3]
     say()
     rows = ((past.title or past.item, past.rating) for past in liked)
     title = f"User {user} has {len(history):,} ratings. Among the best:"

@@ -67,9 +67,9 @@ def _in_folder(folder: Path, user: str) -> Erasure:
     with DurableRecommender(folder) as stored:
         if stored.is_new:
             raise ValueError(f"there is no state in {folder}")
-        stored.model.ingest([Forget(user, max(time.time(), stored.model.state.clock))])
+        stored.model.ingest([Forget(user, time.time())])
         stored.commit()
-        return Erasure(not_reached=sorted(read_bookmarks(stored.model.state.source)))
+        return Erasure(not_reached=sorted(read_bookmarks(stored.model.origin)))
 
 
 def _about_kafka(erasure: Erasure) -> Iterator[str]:

@@ -69,13 +69,19 @@ class ItemDetails(Struct):
     hidden: bool
     ratings: int
     mean: float | None
+    visitors: int = 0
+    """The users who have interacted with it."""
 
 
-class PastRating(Struct):
+class PastEvent(Struct):
+    """A rating, or else an interaction, which has an action."""
+
     item: str
     title: str | None
-    rating: float
+    rating: float | None
     timestamp: float
+    action: str | None = None
+    count: int = 1
 
 
 class Counts(Struct):
@@ -86,3 +92,6 @@ class Counts(Struct):
     cache_bytes: int
     cache_hits: int
     cache_misses: int
+    interactions: int
+    newest: float | None
+    """The stream's own date: the time of the newest current rating or interaction."""

@@ -28,7 +28,7 @@ class DurableRecommender:
 
     def commit(self) -> None:
         """Make all that was applied durable. Call it without holding `model.lock`."""
-        self._store.commit(self.model.state, self.model.lock)
+        self._store.commit(self.model.state)
 
     def finish_purge(self) -> None:
         """Complete an erasure that a reader of the folder held up. Otherwise it costs nothing."""

@@ -3,17 +3,26 @@
 import msgspec
 
 from ..state.settings import UNIT
+from ..state.workspace import Workspace
 from .answers import Explanation, Part, Prediction
-from .estimates import estimate_one
-from .method import Estimate, Method
+from .estimates import estimate_one, predictor_named
+from .method import Estimate, method_named
 from .names import FALLBACKS
 
 
-def prediction_of(method: Method, user: str, item: str, time: float) -> tuple[Prediction, Estimate]:
-    state = method.state
-    user_code, item_code = state.users.find(user), state.items.find(item)
-    hundredths, support, fallback = found = estimate_one(method, user_code, item_code, time)
-    ratings, (low, high) = state.ratings, state.settings.scale
+def rating_of(workspace: Workspace, name: str | None, user: str, item: str, time: float) -> float:
+    method, (low, high) = predictor_named(workspace, name), workspace.settings.scale
+    found = estimate_one(method, workspace.profile(user), workspace.items.find(item), time)
+    return min(max(found[0] / UNIT, low), high)
+
+
+def prediction_of(
+    workspace: Workspace, name: str | None, user: str, item: str, time: float
+) -> tuple[Prediction, Estimate]:
+    method = predictor_named(workspace, name)
+    profile, item_code = workspace.profile(user), workspace.items.find(item)
+    hundredths, support, fallback = found = estimate_one(method, profile, item_code, time)
+    ratings, (low, high) = workspace.ratings, workspace.settings.scale
     prediction = Prediction(
         user,
         item,
@@ -21,16 +30,18 @@ def prediction_of(method: Method, user: str, item: str, time: float) -> tuple[Pr
         method.name,
         FALLBACKS[fallback],
         support,
-        user_known=bool(ratings.by_left.size[user_code]),
-        item_known=bool(ratings.by_right.size[item_code]),
+        user_known=bool(profile.ratings.size),
+        item_known=bool(ratings.by_item.size[item_code]),
     )
     return prediction, found
 
 
-def explanation_of(method: Method, user: str, item: str, time: float, n: int | None) -> Explanation:
-    prediction, found = prediction_of(method, user, item, time)
-    codes = method.state.users.find(user), method.state.items.find(item)
-    parts, producers, neighbours = method.reasons(*codes, found)
+def explanation_of(
+    workspace: Workspace, name: str | None, user: str, item: str, time: float, n: int | None
+) -> Explanation:
+    prediction, found = prediction_of(workspace, name, user, item, time)
+    asked = workspace.profile(user), workspace.items.find(item)
+    parts, producers, neighbours = method_named(workspace, name).reasons(*asked, found)
     if clipped := prediction.rating - found[0] / UNIT:
         parts.append(Part("clipped-to-scale", clipped))
     return Explanation(

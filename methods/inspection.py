@@ -1,109 +1,214 @@
-"""Plain questions about a state: what is in it, and single similarities, counters and trust."""
+"""Plain questions about the data: what is in it, and single similarities, counters and trust."""
 
 import heapq
+import random
+from bisect import bisect_right
+from collections.abc import Iterator
 
 import numpy as np
 
+from ..state.adjacency import Adjacency
 from ..state.compile.struct import Codes
 from ..state.derived.similarity import similarities
-from ..state.log import CURRENT, DELETED
+from ..state.log import ACTION_BITS, action_of, count_of
+from ..state.pairs import Pairs
 from ..state.settings import UNIT
 from ..state.state import State
-from ..stream.events import MAX_TITLE_LENGTH
-from ..stream.table import IdColumn, RatingTable
+from ..state.workspace import Workspace
+from ..stream.events import MAX_TITLE_LENGTH, Event, Interaction, Rating, Trust
+from ..stream.table import InteractionTable, RatingTable
 from ..stream.values import to_text
-from .answers import Counts, ItemDetails, PastRating
+from .answers import Counts, ItemDetails, PastEvent
+from .deadline import slices
 from .method import method_named
 from .paper.neighbourhood import Neighbourhood
 
 
-def similarity(state: State, first: str, second: str, of_users: bool) -> float:
-    state.settle()
-    rows, ids = (state.user_rows, state.users) if of_users else (state.item_rows, state.items)
+def similarity(workspace: Workspace, first: str, second: str, of_users: bool) -> float:
+    rows = workspace.user_rows if of_users else workspace.item_rows
+    ids = workspace.users if of_users else workspace.items
     partner, found = np.array([ids.find(second)], np.uint32), np.zeros(1)
-    cosine, overlap = int(state.settings.similarity == "cosine"), np.zeros(1, np.int32)
-    similarities(rows, ids.find(first), partner, state.min_overlap, cosine, found, overlap)
+    cosine, overlap = int(workspace.settings.similarity == "cosine"), np.zeros(1, np.int32)
+    similarities(rows, ids.find(first), partner, workspace.min_overlap, cosine, found, overlap)
     return float(found[0])
 
 
-def counters(state: State, producer: str, item: str) -> tuple[int, int]:
-    state.settle()
-    code, by_item = state.items.find(item), state.ratings.by_right
+def counters(workspace: Workspace, producer: str, item: str) -> tuple[int, int]:
+    code, by_item = workspace.items.find(item), workspace.ratings.by_item
     raters = by_item.other[by_item.span(code)]
-    for place in np.flatnonzero(raters == state.users.find(producer)):
-        return int(state.counters.correct_of(code)[place]), len(raters) - 1
+    for place in np.flatnonzero(raters == workspace.users.find(producer)):
+        return int(workspace.counters.correct_of(code)[place]), len(raters) - 1
     return 0, 0
 
 
-def trust(state: State, producer: str, item: str) -> float:
-    method = method_named(state, "itbcf-cb")
+def trust(workspace: Workspace, producer: str, item: str) -> float:
+    method = method_named(workspace, "itbcf-cb")
     assert isinstance(method, Neighbourhood)
-    return method.trust.of_producer(state.users.find(producer), state.items.find(item))
+    return method.trust.of_producer(workspace.users.find(producer), workspace.items.find(item))
 
 
-def history(state: State, user: str) -> list[PastRating]:
-    state.settle()
-    by_user = state.ratings.by_left
-    span = by_user.span(state.users.find(user))
-    columns = by_user.other[span], by_user.value[span], state.ratings.log.time[by_user.entry[span]]
-    past = (
-        PastRating(state.items.names[item], state.catalogue[item].title, value / UNIT, time)
-        for item, value, time in zip(*(column.tolist() for column in columns), strict=True)
+def has_rated(workspace: Workspace, user: str, item: str) -> bool:
+    by_user = workspace.ratings.by_user
+    return workspace.items.find(item) in by_user.other[by_user.span(workspace.users.find(user))]
+
+
+def _rows_of(pairs: Pairs, user: int, most: int | None = None) -> Iterator[tuple[int, int, float]]:
+    """Item, value and time of the user's entries; or of the newest `most`, and those that tie."""
+    lists = pairs.by_user
+    span = lists.span(user)
+    times = pairs.log.time[lists.entry[span]]
+    first = 0 if most is None or most >= len(times) else times.searchsorted(times[-most - 1])
+    columns = lists.other[span], lists.value[span], times
+    return zip(*(column[first:].tolist() for column in columns), strict=True)
+
+
+def history(workspace: Workspace, user: str, n: int | None, offset: int) -> list[PastEvent]:
+    code, end = workspace.users.find(user), None if n is None else offset + n
+    names, catalogue, actions = workspace.items.names, workspace.catalogue, workspace.actions.names
+    past = [
+        PastEvent(names[item], catalogue[item].title, value / UNIT, time)
+        for item, value, time in _rows_of(workspace.ratings, code, end)
+    ]
+    past += [
+        PastEvent(
+            names[item], catalogue[item].title, None, time, actions[action_of(v)], count_of(v)
+        )
+        for item, v, time in _rows_of(workspace.interactions, code, end)
+    ]
+    past.sort(key=lambda one: (-one.timestamp, one.item, one.action or "", one.count))
+    return past[offset:end]
+
+
+def events_of(workspace: Workspace, user: str) -> list[Event]:
+    """All that is held about the user, as the events that would bring it back."""
+    code, users = workspace.users.find(user), workspace.users.names
+    events: list[Event] = [
+        Interaction(user, one.item, one.action or "", one.timestamp, count=one.count)
+        if one.rating is None
+        else Rating(user, one.item, one.rating, one.timestamp)
+        for one in reversed(history(workspace, user, None, 0))
+    ]
+    statements = workspace.trust
+    given, received = (
+        lists.entry[lists.span(code)] for lists in (statements.by_user, statements.by_item)
     )
-    return sorted(past, key=lambda rating: (-rating.timestamp, rating.item))
+    log = statements.log
+    for entry in dict.fromkeys([*given.tolist(), *received.tolist()]):
+        pair = users[log.user[entry]], users[log.item[entry]]
+        events.append(Trust(*pair, int(log.value[entry]) / UNIT, float(log.time[entry])))
+    return events
 
 
-def item_details(state: State, item: str) -> ItemDetails:
-    state.settle()
-    code, by_item = state.items.find(item), state.ratings.by_right
-    details, count = state.catalogue[code], int(by_item.size[code])
+def item_details(workspace: Workspace, item: str) -> ItemDetails:
+    code, by_item = workspace.items.find(item), workspace.ratings.by_item
+    details, count = workspace.catalogue[code], int(by_item.size[code])
     mean = float(by_item.mean[code]) / UNIT if count else None
-    return ItemDetails(item, details.title, details.tags, details.hidden, count, mean)
+    holders = int(workspace.interactions.by_item.size[code])
+    return ItemDetails(item, details.title, details.tags, details.hidden, count, mean, holders)
 
 
-def search_items(state: State, text: str, n: int) -> list[ItemDetails]:
-    state.settle()
-    words = to_text(text, "text", MAX_TITLE_LENGTH).casefold().split()
-    catalogue, names, size = state.catalogue, state.items.names, state.ratings.by_right.size
-    shown = np.flatnonzero(((size > 0) | (catalogue.described > 0)) & (catalogue.hidden == 0))
-    found = shown.tolist()
-    for word in set(words):
-        found = [
-            item
-            for item in found
-            if word in (catalogue[item].title or names[item]).casefold() or names[item] == text
-        ]
+def search_items(workspace: Workspace, text: str, n: int) -> list[ItemDetails]:
+    words = set(to_text(text, "text", MAX_TITLE_LENGTH).casefold().split())
+    catalogue, names = workspace.catalogue, workspace.items.names
+    size = workspace.ratings.by_item.size + workspace.interactions.by_item.size
+    shown = _known_items(workspace)
+    shown, found = shown[catalogue.hidden[shown] == 0].tolist(), []
+    for part in slices(len(shown), 1_000):
+        matching = shown[part]
+        for word in words:
+            matching = [
+                item
+                for item in matching
+                if word in (catalogue[item].title or names[item]).casefold() or names[item] == text
+            ]
+        found += matching
     best = heapq.nsmallest(
         n, found, key=lambda item: (names[item] != text, -size[item], names[item])
     )
-    return [item_details(state, names[item]) for item in best]
+    return [item_details(workspace, names[item]) for item in best]
 
 
-def counts(state: State) -> Counts:
-    state.settle()
-    ratings, caches = state.ratings, (state.user_rows, state.item_rows)
+def _known_items(workspace: Workspace) -> Codes:
+    size = workspace.ratings.by_item.size + workspace.interactions.by_item.size
+    return np.flatnonzero(size + workspace.catalogue.described[: len(size)]).astype(np.uint32)
+
+
+def _active_users(workspace: Workspace) -> Codes:
+    size = workspace.ratings.by_user.size + workspace.interactions.by_user.size
+    return np.flatnonzero(size).astype(np.uint32)
+
+
+class _SortedIds:
+    """Kept until the next write, so that paging through a quiet model sorts its ids once."""
+
+    def __init__(self, workspace: Workspace, of_users: bool) -> None:
+        self._workspace, self._of_users, self._version = workspace, of_users, -1
+        self._names: list[str] = []
+
+    def page(self, n: int | None, after: str | None) -> list[str]:
+        workspace = self._workspace
+        if self._version != workspace.version:
+            ids = workspace.users if self._of_users else workspace.items
+            codes = _active_users(workspace) if self._of_users else _known_items(workspace)
+            self._names = sorted(map(ids.names.__getitem__, codes.tolist()))
+            self._version = workspace.version
+        first = 0 if after is None else bisect_right(self._names, after)
+        return self._names[first : None if n is None else first + n]
+
+
+def page_of_ids(
+    workspace: Workspace, of_users: bool, n: int | None, after: str | None
+) -> list[str]:
+    return workspace.derived(_SortedIds, of_users).page(n, after)
+
+
+def sample_users(workspace: Workspace, n: int, source: random.Random) -> list[str]:
+    codes = _active_users(workspace)
+    drawn = source.sample(range(len(codes)), min(n, len(codes)))
+    return [workspace.users.names[code] for code in codes[drawn]]
+
+
+def counts(workspace: Workspace, state: State) -> Counts:
+    ratings, interactions = workspace.ratings, workspace.interactions
+    caches = [
+        rows for one in state.readers.workspaces.copy() for rows in (one.user_rows, one.item_rows)
+    ]
+    newest = max(ratings.log.newest, interactions.log.newest)
     return Counts(
         ratings.count,
-        ratings.by_left.owners,
-        ratings.by_right.owners,
-        state.trust.count,
+        _in_either(ratings.by_user, interactions.by_user),
+        _in_either(ratings.by_item, interactions.by_item),
+        workspace.trust.count,
         cache_bytes=sum(cache.bytes_used for cache in caches),
         cache_hits=sum(cache.hits for cache in caches),
         cache_misses=sum(cache.misses for cache in caches),
+        interactions=interactions.count,
+        newest=newest if newest > -np.inf else None,
     )
 
 
-def current_ratings(state: State) -> RatingTable:
-    state.flush()
-    log = state.ratings.log
-    live = np.flatnonzero(
-        (log.status[: log.length] == CURRENT) & (log.value[: log.length] != DELETED)
-    )
-    users, items = _ids(log.left[live], state.users.names), _ids(log.right[live], state.items.names)
+def _in_either(first: Adjacency, second: Adjacency) -> int:
+    if not (first.owners and second.owners):
+        return first.owners + second.owners
+    return int(np.count_nonzero(first.size | second.size))
+
+
+def _live_entries(pairs: Pairs) -> Codes:
+    log = pairs.log
+    is_live = np.ones(log.length, np.bool_)
+    is_live[log.retired[: log.retired_length]] = False
+    return np.flatnonzero(is_live).astype(np.uint32)
+
+
+def current_ratings(workspace: Workspace) -> RatingTable:
+    log, live = workspace.ratings.log, _live_entries(workspace.ratings)
+    users, items = workspace.users.column(log.user[live]), workspace.items.column(log.item[live])
     return RatingTable(users, items, log.value[live] / UNIT, log.time[live])
 
 
-def _ids(codes: Codes, names: list[str]) -> IdColumn:
-    """Keeps only the names in use: the others may be deleted or forgotten."""
-    column = IdColumn.of(codes)
-    return IdColumn(column.codes, [names[int(code)] for code in column.names])
+def current_interactions(workspace: Workspace) -> InteractionTable:
+    log, live = workspace.interactions.log, _live_entries(workspace.interactions)
+    users, items = workspace.users.column(log.user[live]), workspace.items.column(log.item[live])
+    counts, actions = np.divmod(log.value[live], 1 << ACTION_BITS)
+    done = workspace.actions.column(actions.astype(np.uint32))
+    return InteractionTable(users, items, done, log.time[live], counts)

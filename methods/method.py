@@ -5,13 +5,12 @@ from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
-from numba.extending import overload
 
-from ..state.compile.compiler import OPTIONS, InnerPipeline
-from ..state.compile.jit import inlined, inner
+from ..state.compile.jit import by_class, inlined, inner
 from ..state.compile.struct import Floats, Struct
+from ..state.profile import Profile
 from ..state.settings import UNIT, require_choice
-from ..state.state import State
+from ..state.workspace import Workspace
 from .answers import Neighbour, Part, Producer
 from .names import (
     FALLBACKS,
@@ -29,73 +28,72 @@ Reasons = tuple[list[Part], list[Producer], list[Neighbour]]
 
 
 class Method(Struct):
-    """A way to predict, with its work space. A state has at most one instance for each name."""
+    """A way to predict, with its work space. A workspace has at most one instance for each name."""
 
-    estimate: ClassVar[Callable[[Any, int, int, float], Estimate]]
-    """An `inner` function of (method, user, item, time). An unknown id is NOBODY."""
+    estimate: ClassVar[Callable[[Any, Profile, int, float], Estimate]]
+    """An `inner` function of (method, profile, item, time). An unknown id is NOBODY."""
 
-    state: State
+    first_slice: ClassVar[int] = 1
+    """How many estimates are sure to be quick, so that a deadline can wait for them."""
 
-    def __init__(self, state: State, name: str) -> None:
-        self.state, self.name = state, name
+    workspace: Workspace
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self.workspace, self.name = workspace, name
         self._room = (0, 0)
 
     def prepare(self) -> None:
-        """Called before every query, with the state settled."""
-        if self._room != self.state.room:
-            self._room = self.state.room
+        """Called before every query, with the view up to date."""
+        if self._room != self.workspace.room:
+            self._room = self.workspace.room
             self.fit(*self._room)
 
     def fit(self, users: int, items: int) -> None:
         """Size the work space for this many user and item codes."""
 
-    def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
+    def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
         """For the pair just estimated: parts that add up to its rating, and who had a say."""
         raise NotImplementedError
 
 
-def method_named(state: State, name: str) -> Method:
-    """The state's instance of a method, ready for a query."""
+def method_named(workspace: Workspace, name: str | None) -> Method:
+    """The workspace's instance of a method, by default the model's own, ready for a query."""
+    name = workspace.settings.method if name is None else name
     if type(name) is not str or name not in METHOD_CLASSES:
         require_choice(name, "method", METHODS)
-    state.settle()
-    method = state.derived(_create, name)
+    method = workspace.derived(_create, name)
     method.prepare()
     return method
 
 
-def _create(state: State, name: str) -> Method:
+def _create(workspace: Workspace, name: str) -> Method:
     module, _, class_name = METHOD_CLASSES[name].rpartition(".")
-    method: Method = getattr(import_module(f".{module}", __package__), class_name)(state, name)
+    method: Method = getattr(import_module(f".{module}", __package__), class_name)(workspace, name)
     return method
 
 
-def estimate(method: Method, user: int, item: int, time: float) -> Estimate:
+@by_class
+def estimate(method: Method, profile: Profile, item: int, time: float) -> Estimate:
     """Calls the method's own `estimate`. A kernel that uses this is compiled for each class."""
-    return type(method).estimate(method, user, item, time)
-
-
-overload(estimate, strict=False, jit_options=OPTIONS | {"pipeline_class": InnerPipeline})(
-    lambda method, user, item, time: method.python_class.estimate
-)
+    return type(method).estimate(method, profile, item, time)
 
 
 @inlined
-def to_rating(state: State, hundredths: float) -> float:
-    return min(max(hundredths, state.low), state.high) / UNIT
+def to_rating(workspace: Workspace, hundredths: float) -> float:
+    return min(max(hundredths, workspace.low), workspace.high) / UNIT
 
 
 @inner
-def mean_estimate(state: State, user: int, item: int) -> Estimate:
+def mean_estimate(workspace: Workspace, profile: Profile, item: int) -> Estimate:
     """The user's mean, else the item's, else the mean of all ratings, else the scale's middle."""
-    ratings = state.ratings
-    if ratings.by_left.size[user]:
-        return ratings.by_left.mean[user], 0, USER_MEAN
-    if ratings.by_right.size[item]:
-        return ratings.by_right.mean[item], 0, ITEM_MEAN
+    ratings = workspace.ratings
+    if profile.ratings.size:
+        return profile.ratings.mean, 0, USER_MEAN
+    if ratings.by_item.size[item]:
+        return ratings.by_item.mean[item], 0, ITEM_MEAN
     if ratings.count:
         return ratings.total / ratings.count, 0, GLOBAL_MEAN
-    return (state.low + state.high) / 2, 0, SCALE_MIDDLE
+    return (workspace.low + workspace.high) / 2, 0, SCALE_MIDDLE
 
 
 def fallback_reasons(found: Estimate) -> Reasons:
@@ -104,16 +102,16 @@ def fallback_reasons(found: Estimate) -> Reasons:
 
 
 def producers_of(
-    state: State, item: int, similarity: Floats, trust: Floats | None, weight: Floats
+    workspace: Workspace, item: int, similarity: Floats, trust: Floats | None, weight: Floats
 ) -> list[Producer]:
     """The item's raters with a weight above 0, heaviest first. The arrays follow its list."""
-    by_item = state.ratings.by_right
+    by_item = workspace.ratings.by_item
     raters, values = by_item.other[by_item.span(item)], by_item.value[by_item.span(item)]
     places = np.flatnonzero(weight[: len(raters)] > 0)
     shares = weight[places] / weight[places].sum()
     producers = map(
         Producer,
-        map(state.users.names.__getitem__, raters[places].tolist()),
+        map(workspace.users.names.__getitem__, raters[places].tolist()),
         (values[places] / UNIT).tolist(),
         similarity[places].tolist(),
         [None] * len(places) if trust is None else trust[places].tolist(),
@@ -123,15 +121,16 @@ def producers_of(
 
 
 def rated_neighbours_of(
-    state: State, user: int, similarity: Floats, weight: Floats
+    workspace: Workspace, profile: Profile, similarity: Floats, weight: Floats
 ) -> list[Neighbour]:
     """The user's items with a weight above 0, heaviest first. The arrays follow their list."""
-    by_user = state.ratings.by_left
-    items, values = by_user.other[by_user.span(user)], by_user.value[by_user.span(user)]
+    items, values, _ = profile.ratings.columns()
     places = np.flatnonzero(weight[: len(items)] > 0)
     shares = weight[places] / weight[places].sum()
     neighbours = (
-        Neighbour(state.items.names[item], state.catalogue[item].title, sim, value / UNIT, share)
+        Neighbour(
+            workspace.items.names[item], workspace.catalogue[item].title, sim, value / UNIT, share
+        )
         for item, sim, value, share in zip(
             *(column.tolist() for column in (items[places], similarity[places], values[places])),
             shares.tolist(),

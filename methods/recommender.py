@@ -1,9 +1,10 @@
 """The public model: it checks what callers give, and hands the work to the state and methods."""
 
+import copy
 import math
 import threading
-import weakref
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, Self
 
 import msgspec
@@ -11,15 +12,29 @@ import numpy as np
 from river.reco.base import Ranker
 
 from ..state.compile.struct import Floats
+from ..state.dating import Dated
+from ..state.rejects import Reject, Rejects
 from ..state.settings import UNIT, Settings, require_choice
 from ..state.state import State
 from ..state.storage import store
 from ..state.storage.blocks import all_blocks, restore
 from ..state.storage.database import Folder
-from ..stream.events import Delete, Event, Forget
+from ..stream.events import (
+    DEFAULT_ACTION,
+    RATING_ACTION,
+    Delete,
+    Event,
+    Forget,
+    Interaction,
+    Rating,
+    to_action,
+    to_repeats,
+)
 from ..stream.table import (
     IdColumn,
+    InteractionTable,
     RatingTable,
+    Table,
     parse_python_events,
     python_rating,
     python_time,
@@ -29,16 +44,17 @@ from ..stream.table import (
 )
 from ..stream.values import Scale, to_count, to_id
 from . import inspection
-from .answers import Counts, Explanation, ItemDetails, PastRating, Prediction, Recommendation
-from .estimates import Estimates, estimate_many, estimate_one, estimate_then_learn
-from .explanation import explanation_of, prediction_of
+from .answers import Counts, Explanation, ItemDetails, PastEvent, Prediction, Recommendation
+from .estimates import Estimates, estimate_many, estimate_then_learn, threads_for
+from .explanation import explanation_of, prediction_of, rating_of
 from .lists import recommendations
 from .lists.popular import WINDOWS
 from .lists.selection import Filters
-from .method import Method, method_named
+from .method import method_named
 from .names import DEFAULT_METHOD, METHODS
 from .warm_up import exercise
 
+SETTINGS = Settings.__struct_fields__
 _LONGEST_QUEUE = 4 * 65_536
 _NO_TIME = float("nan")
 
@@ -72,6 +88,12 @@ class Recommender(Ranker):
         How many steps trust is propagated.
     paths
         How `inferred-trust` joins paths: "compose" or "most-confident".
+    actions
+        The strength of each action in lists, beside the defaults. A negative one pushes away.
+    keep_days
+        Interactions this much older than the newest are dropped. By default all are kept.
+    seed
+        For `sample_users`. No prediction or list is random.
 
     Examples
     --------
@@ -99,29 +121,55 @@ class Recommender(Ranker):
         similarity: str = "pearson",
         horizon: int = 2,
         paths: str = "compose",
+        actions: Mapping[str, float] | None = None,
+        keep_days: float | None = None,
+        seed: int | None = None,
     ) -> None:
-        thresholds = item_threshold, trust_threshold, min_overlap
-        settings = Settings(
-            Scale.of(scale), method, epsilon, *thresholds, cache_mb, similarity, horizon, paths
-        )
-        self._adopt(State(settings))
+        given = locals()
+        self._adopt(State(_checked(Settings(**{name: given[name] for name in SETTINGS}))), seed)
 
-    def _adopt(self, state: State) -> None:
-        require_choice(state.settings.method, "method", METHODS)
-        self.state, self.lock = state, threading.RLock()
-        self.scale, self.method = state.settings.scale, state.settings.method
-        vars(self).update(msgspec.structs.asdict(state.settings))
-        weakref.finalize(self, state.release)
+    def _adopt(self, state: State, seed: int | None = None) -> None:
+        _checked(state.settings)
+        Ranker.__init__(self, seed)
+        self.state = state
         self._hundredths: dict[Any, int] = {}
+
+    # Settings
+
+    scale: Scale
+    method: str
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in SETTINGS:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        value = getattr(self.state.settings, name)
+        # Changing a dict in place would have no effect.
+        return MappingProxyType(value) if isinstance(value, dict) else value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in SETTINGS:
+            self.set_params(**{name: value})
+        else:
+            super().__setattr__(name, value)
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings. The next answer follows them."""
+        with self.lock:
+            self.state.configure(_checked(self.state.settings.changed(settings)))
+            self._hundredths.clear()
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return copy.deepcopy(msgspec.structs.asdict(self.state.settings)) | {"seed": self.seed}
 
     # Learning
 
     def learn_one(self, user: Hashable, item: Hashable, y: float, x: Context | None = None) -> None:
-        """Take a rating; `x` may hold its "timestamp"."""
+        """Take a rating; `x` may hold its "timestamp" and "id"."""
         state = self.state
-        if type(user) is not str or user not in state.users.codes:
+        if type(user) is not str or user not in state.data.users.codes:
             user = to_id(user, "user")
-        if type(item) is not str or item not in state.items.codes:
+        if type(item) is not str or item not in state.data.items.codes:
             item = to_id(item, "item")
         try:
             value = self._hundredths[y]
@@ -129,35 +177,61 @@ class Recommender(Ranker):
             value = round(python_rating(y, self.scale) * UNIT)
             if len(self._hundredths) < 1_000:
                 self._hundredths[y] = value
+        if x is not None and (event_id := _id_in(x)):
+            self.ingest([Rating(user, item, value / UNIT, _time_or_none(x), event_id)])
+            return
         state.queue.extend((user, item, value, _NO_TIME if x is None else _time_in(x)))
         if len(state.queue) >= _LONGEST_QUEUE:
             with self.lock:
-                state.flush()
+                state.settle()
 
     def learn_many(self, users: Any, items: Any, ratings: Any, timestamps: Any = None) -> None:
         """Take ratings given as lists, arrays or dataframe columns."""
         self.ingest([RatingTable.of(users, items, ratings, timestamps, self.scale)])
 
+    def interact_one(
+        self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
+    ) -> None:
+        """Take an interaction; `x` may hold its "timestamp", "id" and "count"."""
+        pair, time = (to_id(user, "user"), to_id(item, "item")), _time_or_none(x)
+        count = to_repeats(x.get("count") if x else None)
+        self.state.apply([Interaction(*pair, to_action(action), time, _id_in(x), count)])
+
+    def interact_many(
+        self,
+        users: Any,
+        items: Any,
+        actions: Any = None,
+        timestamps: Any = None,
+        counts: Any = None,
+        ids: Any = None,
+    ) -> None:
+        """Take interactions as lists, arrays or dataframe columns; in order, if without times."""
+        self.ingest([InteractionTable.of(users, items, actions, timestamps, counts, ids)])
+
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> None:
         """Delete a rating."""
-        given = _time_in(x)
-        time = None if math.isnan(given) else given
-        self.ingest([Delete(to_id(user, "user"), to_id(item, "item"), time)])
+        pair = to_id(user, "user"), to_id(item, "item")
+        self.ingest([Delete(*pair, _time_or_none(x), _id_in(x), RATING_ACTION)])
 
     def forget_user(self, user: Hashable) -> None:
-        """Erase a user's ratings and the trust from and to them."""
+        """Erase a user's ratings and interactions, and the trust from and to them."""
         self.ingest([Forget(to_id(user, "user"))])
 
     def apply(self, events: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> None:
         """Apply events of any type, given as dicts: all of them, or none if one is bad."""
         self.ingest(parse_python_events(events, self.scale))
 
-    def ingest(self, events: Iterable[Event | RatingTable], partition: int | None = None) -> None:
+    def ingest(self, events: Iterable[Event | Table], partition: int | None = None) -> None:
         """Apply parsed events and tables. No query sees only some of them."""
         events = list(events)
-        require_within(self.scale, events)
         with self.lock:
+            require_within(self.scale, events)
             self.state.apply(events, partition)
+
+    def date(self, events: Iterable[Event | Table], now: float) -> Dated:
+        """A service's intake: the events with their times, less known repeats. None is applied."""
+        return self.state.date(events, now)
 
     # Predicting
 
@@ -165,20 +239,15 @@ class Recommender(Ranker):
         self, user: Hashable, item: Hashable, x: Context | None = None, method: str | None = None
     ) -> float:
         """The predicted rating; `x` may hold the query's "timestamp"."""
-        user, item, time = to_id(user, "user"), to_id(item, "item"), _time_in(x)
-        state, (low, high) = self.state, self.scale
-        with self.lock:
-            chosen = method_named(state, self.method if method is None else method)
-            found = estimate_one(chosen, state.users.find(user), state.items.find(item), time)
-        return min(max(found[0] / UNIT, low), high)
+        user, item, time = to_id(user, "user"), to_id(item, "item"), _time_in(x, math.inf)
+        return self.state.read(rating_of, method, user, item, time)
 
     def estimate(
         self, user: Hashable, item: Hashable, method: str | None = None, at: Any = None
     ) -> Prediction:
         """The predicted rating, with its support and the fallback used."""
-        user, item, time = to_id(user, "user"), to_id(item, "item"), python_time(at)
-        with self.lock:
-            return prediction_of(self._method(method), user, item, time)[0]
+        user, item, time = to_id(user, "user"), to_id(item, "item"), python_time(at, math.inf)
+        return self.state.read(prediction_of, method, user, item, time)[0]
 
     def explain(
         self,
@@ -189,10 +258,9 @@ class Recommender(Ranker):
         n: int | None = None,
     ) -> Explanation:
         """A prediction with its parts, and the `n` weightiest producers and neighbouring items."""
-        user, item, time = to_id(user, "user"), to_id(item, "item"), python_time(at)
+        user, item, time = to_id(user, "user"), to_id(item, "item"), python_time(at, math.inf)
         n = None if n is None else to_count(n)
-        with self.lock:
-            return explanation_of(self._method(method), user, item, time, n)
+        return self.state.read(explanation_of, method, user, item, time, n)
 
     def predict_many(
         self, users: Any, items: Any, timestamps: Any = None, method: str | None = None
@@ -221,18 +289,18 @@ class Recommender(Ranker):
         ratings: Any = None,
     ) -> Estimates:
         """`predict_many`, or with `ratings` `predict_then_learn`, with supports and fallbacks."""
-        state = self.state
         if ratings is not None:
             table = RatingTable.of(users, items, ratings, timestamps, self.scale)
-            with self.lock:
-                return estimate_then_learn(self._method(method), table)
+            if method is not None:
+                require_choice(method, "method", METHODS)
+            return estimate_then_learn(self.state, method, table)
         users, items = IdColumn.of(users, "user"), IdColumn.of(items, "item")
         times = time_column(timestamps, len(users))
         require_equal_lengths(users=users, items=items, timestamps=times)
-        with self.lock:
-            chosen = self._method(method)
-            codes = state.users.find_column(users), state.items.find_column(items)
-            return estimate_many(chosen, *codes, times)
+        return self.state.read_together(
+            threads_for(len(users)),
+            lambda workspaces: estimate_many(workspaces, method, users, items, times),
+        )
 
     def rank(
         self, user: Hashable, items: Iterable[Hashable], x: Context | None = None
@@ -245,9 +313,6 @@ class Recommender(Ranker):
         ratings = self.predict_many([to_id(user, "user")] * len(items), ids, times)
         keys = list(zip((-ratings.round(9)).tolist(), ids, strict=True))
         return [items[place] for place in sorted(range(len(items)), key=keys.__getitem__)]
-
-    def _method(self, name: str | None) -> Method:
-        return method_named(self.state, self.method if name is None else name)
 
     # Lists
 
@@ -267,10 +332,9 @@ class Recommender(Ranker):
         `ratings`, by item, count for this answer alone. With them `user` may be None.
         """
         user, n = None if user is None else to_id(user, "user"), to_count(n)
-        filters, time = Filters.of(candidates, exclude, tags), python_time(at)
+        filters, time = Filters.of(candidates, exclude, tags), python_time(at, math.inf)
         inline = recommendations.inline_ratings(ratings, self.scale)
-        with self.lock:
-            return recommendations.recommend(self.state, user, n, filters, method, inline, time)
+        return self.state.read(recommendations.recommend, user, n, filters, method, inline, time)
 
     def similar_items(
         self,
@@ -284,73 +348,104 @@ class Recommender(Ranker):
     ) -> list[Recommendation]:
         """The `n` items most like this one. No similarity depends on the time `at`."""
         item, n, filters = to_id(item, "item"), to_count(n), Filters.of(candidates, exclude, tags)
-        python_time(at)
-        with self.lock:
-            return recommendations.similar_items(self.state, item, n, filters, method)
+        python_time(at, math.inf)
+        return self.state.read(recommendations.similar_items, item, n, filters, method)
 
     def trending(
         self, window: str = "all", n: int = 10, tags: Iterable[str] | None = None, at: Any = None
     ) -> list[Recommendation]:
         """The most rated items of all time, or of the "day", "week" or "month" up to `at`."""
         require_choice(window, "window", WINDOWS)
-        n, filters, time = to_count(n), Filters.of(None, None, tags), python_time(at)
-        with self.lock:
-            return recommendations.trending(self.state, window, n, filters, time)
+        n, filters, time = to_count(n), Filters.of(None, None, tags), python_time(at, math.inf)
+        return self.state.read(recommendations.trending, window, n, filters, time)
 
     # Looking at the state
 
     def item_similarity(self, i: Hashable, j: Hashable) -> float:
-        with self.lock:
-            return inspection.similarity(self.state, to_id(i, "item"), to_id(j, "item"), False)
+        return self.state.read(inspection.similarity, to_id(i, "item"), to_id(j, "item"), False)
 
     def user_similarity(self, a: Hashable, b: Hashable) -> float:
-        with self.lock:
-            return inspection.similarity(self.state, to_id(a, "user"), to_id(b, "user"), True)
+        return self.state.read(inspection.similarity, to_id(a, "user"), to_id(b, "user"), True)
 
     def trust(self, producer: Hashable, item: Hashable) -> float:
         """ITBCF trust: the producer's counters pooled over the item and its neighbours."""
-        with self.lock:
-            return inspection.trust(self.state, to_id(producer, "producer"), to_id(item, "item"))
+        return self.state.read(inspection.trust, to_id(producer, "producer"), to_id(item, "item"))
 
     def counters(self, producer: Hashable, item: Hashable) -> tuple[int, int]:
         """(correct, total), which is (0, 0) unless the producer rated the item."""
-        with self.lock:
-            return inspection.counters(self.state, to_id(producer, "producer"), to_id(item, "item"))
+        return self.state.read(
+            inspection.counters, to_id(producer, "producer"), to_id(item, "item")
+        )
 
-    def history(self, user: Hashable, n: int | None = None) -> list[PastRating]:
-        """The user's current ratings, newest first."""
-        with self.lock:
-            past = inspection.history(self.state, to_id(user, "user"))
-        return past if n is None else past[: to_count(n)]
+    def history(self, user: Hashable, n: int | None = None, offset: int = 0) -> list[PastEvent]:
+        """The user's current ratings and interactions, newest first."""
+        n, offset = None if n is None else to_count(n), to_count(offset, "offset")
+        return self.state.read(inspection.history, to_id(user, "user"), n, offset)
+
+    def has_rated(self, user: Hashable, item: Hashable) -> bool:
+        return self.state.read(inspection.has_rated, to_id(user, "user"), to_id(item, "item"))
+
+    def export_user(self, user: Hashable) -> list[Event]:
+        """All that is held about the user, the trust from and to them included, as events."""
+        return self.state.read(inspection.events_of, to_id(user, "user"))
+
+    def users(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
+        """The users with a rating or an interaction, by id. `after` is the last of a page."""
+        return self.state.read(inspection.page_of_ids, True, *_page(n, after))
+
+    def items(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
+        """The known items, by id. `after` is the last of a page."""
+        return self.state.read(inspection.page_of_ids, False, *_page(n, after))
+
+    def sample_users(self, n: int = 10) -> list[str]:
+        return self.state.read(inspection.sample_users, to_count(n), self._rng)
 
     def item_details(self, item: Hashable) -> ItemDetails:
-        with self.lock:
-            return inspection.item_details(self.state, to_id(item, "item"))
+        return self.state.read(inspection.item_details, to_id(item, "item"))
 
     def search_items(self, text: str, n: int = 10) -> list[ItemDetails]:
         """Items with this id or with these words in their title, most rated first."""
-        with self.lock:
-            return inspection.search_items(self.state, text, to_count(n))
+        return self.state.read(inspection.search_items, text, to_count(n))
 
     def counts(self) -> Counts:
-        with self.lock:
-            return inspection.counts(self.state)
+        return self.state.read(inspection.counts, self.state)
 
     def current_ratings(self) -> RatingTable:
-        with self.lock:
-            return inspection.current_ratings(self.state)
+        return self.state.read(inspection.current_ratings)
+
+    def current_interactions(self) -> InteractionTable:
+        return self.state.read(inspection.current_interactions)
+
+    # For whatever feeds it from a topic
+
+    @property
+    def lock(self) -> "threading.RLock":
+        """The writer's. Hold it to make events and their `origin` one step."""
+        return self.state.lock
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """Where the events came from and how far they were read; stored with them."""
+        return self.state.origin
+
+    @property
+    def rejects(self) -> Rejects:
+        return self.state.rejects
+
+    def keep_reject(self, reject: Reject) -> None:
+        self.state.keep_reject(reject)
 
     # Storing
 
     def save(self, path: Folder) -> None:
         """Write the model to a folder, replacing a state that is there; all or nothing."""
-        with self.lock:
-            store.save(self.state, path)
+        store.save(self.state, path)
 
     @classmethod
     def load(cls, path: Folder, **settings: Any) -> Self:
         """Read a state folder, also while a service writes it. Settings replace the stored ones."""
-        return cls.around(store.load(path, settings))
+        given = {name: value for name, value in settings.items() if value is not None}
+        return cls.around(store.load(path, given))
 
     @classmethod
     def around(cls, state: State) -> Self:
@@ -361,30 +456,65 @@ class Recommender(Ranker):
     def warm_up(self) -> None:
         """Compile or load every kernel, and index what has been learned, so that no query waits."""
         exercise(self.clone({"cache_mb": 1}))
-        with self.lock:
-            self._method(None)
-            recommendations.build_indexes(self.state)
+        self.state.read(method_named, None)
+        self.state.read(recommendations.build_indexes)
 
-    # River copies and pickles estimators.
+    # River and scikit-learn copy and pickle estimators.
 
-    def __getstate__(self) -> dict[str, list[bytes]]:
-        contents: dict[str, list[bytes]] = {}
+    def _get_params(self) -> dict[str, Any]:
+        return self.get_params()
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """A model with the same settings, and with `include_attributes` the same events."""
+        params = self.get_params() | (new_params or {})
+        if not include_attributes:
+            return type(self)(**params)
+        twin = copy.deepcopy(self)
+        twin._adopt(twin.state, params.pop("seed"))
+        return twin.set_params(**params)
+
+    def __sklearn_clone__(self) -> Self:
+        return self.clone()
+
+    def __getstate__(self) -> dict[str, Any]:
+        contents: dict[str, Any] = {"seed": self.seed}
         with self.lock:
             for kind, _, content in all_blocks(self.state):
                 contents.setdefault(kind, []).extend([content] if content else [])
         return contents
 
-    def __setstate__(self, contents: dict[str, list[bytes]]) -> None:
-        self._adopt(restore(lambda kind: contents.get(kind, []), {}))
+    def __setstate__(self, contents: dict[str, Any]) -> None:
+        self._adopt(restore(lambda kind: contents.get(kind, []), {})[0], contents.get("seed"))
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"scale": (0, 5)}
 
 
-def _time_in(x: Context | None) -> float:
+def _checked(settings: Settings) -> Settings:
+    require_choice(settings.method, "method", METHODS)
+    return settings
+
+
+def _page(n: Any, after: Any) -> tuple[int | None, str | None]:
+    return None if n is None else to_count(n), None if after is None else to_id(after, "after")
+
+
+def _id_in(x: Context | None) -> str | None:
+    given = x.get("id") if isinstance(x, Mapping) else None
+    return None if given is None else to_id(given, "id")
+
+
+def _time_or_none(x: Context | None) -> float | None:
+    time = _time_in(x)
+    return None if math.isnan(time) else time
+
+
+def _time_in(x: Context | None, now: float | None = None) -> float:
     if x is None:
         return _NO_TIME
     if type(x) is not dict and not isinstance(x, Mapping):
         raise ValueError('x must be a dict, such as {"timestamp": 881250949}')
-    return python_time(x.get("timestamp"))
+    return python_time(x.get("timestamp"), now)

@@ -1,7 +1,10 @@
 """Running every kernel once, so that it is compiled or loaded before anyone waits for it."""
 
+import pickle
+import time
 from typing import TYPE_CHECKING
 
+from ..stream.events import Rating
 from .names import METHODS
 
 if TYPE_CHECKING:
@@ -29,4 +32,5 @@ def exercise(model: "Recommender") -> None:
     model.similar_items("x")
     model.trending("day")
     model.forget_user("c")
-    model.state.ratings.log.reindex()
+    model.date([Rating("a", "x", low)], time.time())
+    pickle.loads(pickle.dumps(model))

@@ -1,245 +1,293 @@
-"""The primary data: an append-only log of values about pairs, in which the newest one wins."""
+"""The primary data: an append-only log of what users said of items, or did with them."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .compile.jit import inlined, inner, kernel
 from .compile.prefetch import prefetch
 from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from .hashing import MOST_LOAD, mix, table_length
 
-CURRENT, RETIRED, ERASED = 0, 1, 2
-DELETED = -(2**31)
-"""The value of a delete marker, which keeps a late, older value from coming back."""
 BLOCK = 1024
 LOOK_AHEAD = 24
-"""How many entries early a batch asks for a pair's slot."""
-_MOST_LOAD = 0.8
-COLUMNS = ("left", "right", "value", "time", "partition", "status")
+"""How many entries early a batch asks for a slot."""
+ACTION_BITS = 11
+"""An interaction's value is its count, and below that this many bits of its action's code."""
+
+_FIELDS = [
+    ("user", "<u4"),
+    ("item", "<u4"),
+    ("value", "<i4"),
+    ("time", "<f8"),
+    ("partition", "<i4"),
+]
+ENTRY, KEYED_ENTRY = np.dtype(_FIELDS), np.dtype([*_FIELDS, ("key", "<i8")])
+COLUMNS = (*(name for name, _ in _FIELDS), "key", "retired_at", "retired")
+"""The arrays that a reader shares with the writer."""
+_WRITERS_COLUMNS = ("is_erased", "erased", "earlier_by_user", "earlier_by_item")
 
 
-class PairLog(Struct):
-    """Ratings (user, item) or trust statements (user, trustee); an entry is an index into it.
+class Log(Struct):
+    """Ratings, interactions, or trust statements, whose "item" is the trustee.
 
-    Entries stay where they are until `compact`, which starts a new epoch. Whatever is derived from
-    the log catches up by reading the entries and the retirements added since it last looked.
+    An entry is an index into the columns, which never change. Whatever is derived from the log
+    catches up by reading the entries and the retirements that were added since it last looked.
     """
 
+    accumulates: int
+    """A pair may have many entries, as interactions do. Otherwise it has at most one."""
+    is_between_users: int
+
     length: int
-    left: Codes
-    right: Codes
+    user: Codes
+    item: Codes
     value: Values
     time: Floats
     partition: Values
-    status: Flags
+    key: Ints
+    """A hash of an interaction's id, or 0."""
 
     retired_length: int
     retired: Codes
-    """The journal: entries (never delete markers) in the order in which they stopped counting."""
-    dead: int
-    epoch: int
-    is_whole: int
-    """False from `clear` to `reindex`: if memory ran out in between, nothing may be stored."""
+    """The journal: entries in the order in which they stopped counting."""
+    retired_at: Codes
+    """By entry: the journal's length once it had retired, or 0."""
+    erased_length: int
+    erased: Codes
+    """The retired entries of forgotten users, which a store must overwrite."""
+    is_erased: Flags
+
+    sealed_length: int
+    sealed_retired: int
+    """The two lengths at the end of the last whole write."""
 
     slots: Codes
-    """Open addressing from a pair to its latest entry + 1; the bits above hold part of the hash."""
-    left_mentions: Values
-    right_mentions: Values
-    """Entries that are not erased, by code. An id with none is not stored."""
+    """Open addressing to an entry + 1; the bits above it hold part of the hash."""
+    last_by_user: Codes
+    earlier_by_user: Codes
+    """A chain through each user's entries, live or not. Links are an entry + 1."""
+    last_by_item: Codes
+    earlier_by_item: Codes
+    """The same for trustees."""
+    user_mentions: Values
+    item_mentions: Values
+    """Entries that are not erased, by code. An id with none is dropped."""
 
     newest: float
-    """The latest time among the current values."""
+    """The latest time among the live entries."""
     block_newest: Floats
+    oldest: float
+    """No live entry is earlier."""
+    block_oldest: Floats
 
-    def __init__(self) -> None:
-        self.erased_blocks: list[int] = []
-        """The blocks in which entries were erased, which a store must write again."""
-        self.reserve(1)
+    def __init__(self, accumulates: bool = False, is_between_users: bool = False) -> None:
+        self.accumulates, self.is_between_users = accumulates, is_between_users
+        self.newest, self.oldest = -np.inf, np.inf
+        self.erased_seen = 0
+        """How many erased entries have had their ids looked at."""
+        self.dtype = KEYED_ENTRY if accumulates else ENTRY
 
-    def fit(self, lefts: int, rights: int) -> None:
-        self.grow(lefts, "left_mentions")
-        self.grow(rights, "right_mentions")
+    def fit(self, users: int, items: int) -> None:
+        self.grow(users, "user_mentions", "last_by_user")
+        self.grow(items, "item_mentions", "last_by_item")
 
     def reserve(self, more: int) -> None:
-        needed = self.length + more
-        if needed > len(self.left):
-            self._lengthen(needed)
-        if needed > _MOST_LOAD * len(self.slots):
-            self.reindex(needed)
+        needed = self.length + max(more, 1)
+        if needed > len(self.user):
+            capacity = BLOCK * (max(needed + needed // 8, 2 * len(self.user)) // BLOCK + 1)
+            self.grow(capacity, *COLUMNS, *_WRITERS_COLUMNS)
+            self.grow(capacity // BLOCK, "block_newest", fill=-np.inf)
+            self.grow(capacity // BLOCK, "block_oldest", fill=np.inf)
+        if needed > MOST_LOAD * len(self.slots):
+            self.allocate(table_length(needed), "slots")
+            if self.length:
+                _fill_slots(self)
 
-    def erase(self, column: Codes, code: int, time: float, partition: int) -> None:
-        """Erase the entries, current or not, with `code` in `column` and no later than this."""
-        entries = np.flatnonzero(column[: self.length] == code)
-        if len(entries):
-            _erase(self, entries, time, partition)
-            self.erased_blocks += set((entries // BLOCK).tolist())
+    def entries(self, chosen: Any) -> NDArray[Any]:
+        """The entries that a slice or an array of places chooses, as records."""
+        records = np.empty(len(self.user[chosen]), self.dtype)
+        for name in self.dtype.names or ():
+            records[name] = getattr(self, name)[chosen]
+        return records
 
-    def compact(self) -> None:
-        keep = self.status[: self.length] == CURRENT
-        kept = {name: getattr(self, name)[: self.length][keep] for name in COLUMNS}
-        length = len(kept["left"])
-        self.clear(length)
-        for name in COLUMNS:
-            getattr(self, name)[:length] = kept.pop(name)
-        self.length = length
-        self.reindex()
+    def extend(self, records: NDArray[Any]) -> None:
+        """Add entries to a new log that has room for them. Call `index` after the last."""
+        span = slice(self.length, self.length + len(records))
+        for name in self.dtype.names or ():
+            if records[name].any():  # Pages of zeros that are never written take no memory.
+                getattr(self, name)[span] = records[name]
+        self.length = span.stop
 
-    def clear(self, room: int) -> None:
-        """Start a new epoch. The caller fills the columns, sets `length` and calls `reindex`."""
-        self.length = self.retired_length = 0
-        self.epoch, self.is_whole = self.epoch + 1, False
-        self.erased_blocks = []
-        self.allocate(0, *COLUMNS, "retired", "block_newest")
-        self._lengthen(room)
-
-    def reindex(self, room: int = 0) -> None:
-        """Derive all else from the columns, in which the last entry of each pair is current."""
-        self.allocate(1 << int(max(room, self.length, BLOCK) / _MOST_LOAD).bit_length(), "slots")
-        self.block_newest.fill(-np.inf)
-        self.left_mentions.fill(0)
-        self.right_mentions.fill(0)
-        self.dead, self.newest = 0, -np.inf
+    def index(self, retired: Codes) -> None:
+        """Derive all else from the columns and the journal. An erased entry has user 0."""
         if self.length:
-            _reindex(self)
-        self.is_whole = True
-
-    def _lengthen(self, needed: int) -> None:
-        capacity = BLOCK * (max(needed + needed // 8, 2 * len(self.left)) // BLOCK + 1)
-        # Copying only what is in use leaves the rest of each array without memory.
-        self.retired = self.retired[: self.retired_length]
-        self.grow(capacity, *COLUMNS, "retired")
-        self.grow(capacity // BLOCK, "block_newest", fill=-np.inf)
+            self.retired[: len(retired)], self.retired_length = retired, len(retired)
+            self.retired_at[retired] = np.arange(1, len(retired) + 1)
+            _index(self)
+            _fill_slots(self)
 
 
 @inlined
-def is_earlier(time: float, partition: int, other_time: float, other_partition: int) -> bool:
-    """The stored order. A partition is read in order, so what ties with a stored event is later."""
-    return time < other_time or (time == other_time and partition < other_partition)
+def action_of(value: int) -> int:
+    return value & ((1 << ACTION_BITS) - 1)
 
 
 @inlined
-def _hash(left: int, right: int) -> int:
-    mixed = ((int(left) * 1_640_531_513 + int(right)) & 0x7FFFFFFFFFFF) * 40_507
-    return ((mixed ^ (mixed >> 29)) & 0xFFFFFFFF) * 1_779_033_703
+def count_of(value: int) -> int:
+    return value >> ACTION_BITS
 
 
 @inlined
-def expect(log: PairLog, left: int, right: int) -> None:
-    """Say that the pair will soon be looked up."""
-    prefetch(log.slots, (_hash(left, right) >> 30) & (len(log.slots) - 1))
+def is_live(log: Log, entry: int) -> bool:
+    """As of the journal that this log has, which for a reader may be behind the writer's."""
+    return bool(log.retired_at[entry] == 0 or log.retired_at[entry] > log.retired_length)
 
 
 @inlined
-def _probe(log: PairLog, left: int, right: int) -> tuple[int, int, int]:
-    """The pair's slot, the hash bits that go in it, and its latest entry or -1."""
-    slots, mixed = log.slots, _hash(left, right)
+def has_room(log: Log) -> bool:
+    return bool(log.length < len(log.user) and log.length + 1 <= MOST_LOAD * len(log.slots))
+
+
+@inlined
+def identity_of(log: Log, value: int, time: float, key: int) -> int:
+    """What tells a pair's entries apart: nothing, or else an id, or else the action and time."""
+    if not log.accumulates:
+        return 0
+    time_bits = int(np.float64(time + 0.0).view(np.int64))  # Adding 0 turns -0 into 0.
+    return int(key) if key else mix(action_of(value), time_bits)
+
+
+@inlined
+def _identity_at(log: Log, entry: int) -> int:
+    if not log.accumulates:
+        return 0
+    return identity_of(log, log.value[entry], log.time[entry], log.key[entry])
+
+
+@inlined
+def _hash(user: int, item: int, identity: int) -> int:
+    return mix(int(user) << 31 ^ int(item), identity)
+
+
+@inlined
+def expect(log: Log, user: int, item: int, identity: int) -> None:
+    """Say that this will soon be looked up."""
+    prefetch(log.slots, (_hash(user, item, identity) >> 31) & (len(log.slots) - 1))
+
+
+@inner
+def probe(log: Log, user: int, item: int, identity: int) -> tuple[int, int, int]:
+    """The slot for such an entry, the hash bits that go in it, and the live entry or -1."""
+    slots, mixed = log.slots, _hash(user, item, identity)
     mask = len(slots) - 1
-    slot, tag = (mixed >> 30) & mask, mixed & 0xFFFFFFFF & ~mask
+    slot, tag = (mixed >> 31) & mask, (mixed << 1) & 0xFFFFFFFF & ~mask
     while slots[slot]:
         held = int(slots[slot])
         entry = (held & mask) - 1
-        if held & ~mask == tag and log.left[entry] == left and log.right[entry] == right:
-            return slot, tag, entry
+        is_pair = held & ~mask == tag and log.user[entry] == user and log.item[entry] == item
+        if is_pair and _identity_at(log, entry) == identity:
+            return slot, tag, entry if is_live(log, entry) else -1
         slot = (slot + 1) & mask
     return slot, tag, -1
 
 
 @inner
-def current_entry(log: PairLog, left: int, right: int) -> int:
-    """The entry that holds the pair's current value, or -1."""
-    entry = _probe(log, left, right)[2]
-    return entry if entry >= 0 and is_live(log, entry) else -1
-
-
-@inlined
-def is_live(log: PairLog, entry: int) -> bool:
-    return bool(log.status[entry] == CURRENT and log.value[entry] != DELETED)
-
-
-@inner
-def write(log: PairLog, left: int, right: int, value: int, time: float, partition: int) -> None:
-    """Make this the pair's current value, unless it is late or a repeat. O(1)."""
-    slot, tag, old = _probe(log, left, right)
-    replaces = old >= 0 and log.status[old] == CURRENT
-    if replaces:
-        if is_earlier(time, partition, log.time[old], log.partition[old]):
-            return
-        if value == log.value[old] and time == log.time[old] and partition == log.partition[old]:
-            return
-    append(log, left, right, value, time, partition)
-    log.slots[slot] = tag | log.length
-    if replaces:
-        retire(log, old)
-
-
-@inlined
-def append(log: PairLog, left: int, right: int, value: int, time: float, partition: int) -> None:
+def append(
+    log: Log, user: int, item: int, value: int, time: float, partition: int, key: int
+) -> None:
+    """The caller puts the new length in the entry's slot."""
     entry = log.length
     log.length = entry + 1
-    log.left[entry], log.right[entry], log.value[entry] = left, right, value
-    log.time[entry], log.partition[entry], log.status[entry] = time, partition, CURRENT
+    log.user[entry], log.item[entry], log.value[entry], log.time[entry] = user, item, value, time
+    # Pages of zeros that are never written take no memory.
+    if partition:
+        log.partition[entry] = partition
+    if key:
+        log.key[entry] = key
     _count_in(log, entry)
 
 
 @inlined
-def _count_in(log: PairLog, entry: int) -> None:
-    log.left_mentions[log.left[entry]] += 1
-    log.right_mentions[log.right[entry]] += 1
-    time = log.time[entry]
-    if is_live(log, entry) and time > log.block_newest[entry // BLOCK]:
-        log.block_newest[entry // BLOCK] = time
-        log.newest = max(log.newest, time)
+def _count_in(log: Log, entry: int) -> None:
+    user, item, time, block = log.user[entry], log.item[entry], log.time[entry], entry // BLOCK
+    log.user_mentions[user] += 1
+    log.item_mentions[item] += 1
+    log.earlier_by_user[entry], log.last_by_user[user] = log.last_by_user[user], entry + 1
+    if log.is_between_users:
+        log.earlier_by_item[entry], log.last_by_item[item] = log.last_by_item[item], entry + 1
+    if is_live(log, entry):
+        log.block_newest[block] = max(log.block_newest[block], time)
+        log.block_oldest[block] = min(log.block_oldest[block], time)
+        log.newest, log.oldest = max(log.newest, time), min(log.oldest, time)
 
 
 @inner
-def retire(log: PairLog, entry: int) -> None:
-    log.status[entry] = RETIRED
-    log.dead += 1
-    if log.value[entry] == DELETED:
-        return
+def retire(log: Log, entry: int) -> None:
     log.retired[log.retired_length] = entry
     log.retired_length += 1
+    log.retired_at[entry] = log.retired_length
     block, time = entry // BLOCK, log.time[entry]
     if time < log.block_newest[block]:
         return
     newest = -np.inf
-    for other in range(block * BLOCK, min(log.length, (block + 1) * BLOCK)):
+    for other in range(min(log.length, (block + 1) * BLOCK) - 1, block * BLOCK - 1, -1):
         if log.time[other] > newest and is_live(log, other):
             newest = log.time[other]
             if newest == time:
                 return
     log.block_newest[block] = newest
     if time == log.newest:
-        for block in range(log.length // BLOCK + (log.length % BLOCK > 0)):
+        for block in range((log.length + BLOCK - 1) // BLOCK):
             newest = max(newest, log.block_newest[block])
         log.newest = newest
 
 
 @inner
-def erase_entry(log: PairLog, entry: int) -> None:
-    if log.status[entry] == CURRENT:
+def erase(log: Log, entry: int) -> None:
+    if is_live(log, entry):
         retire(log, entry)
-    log.status[entry] = ERASED
-    log.left_mentions[log.left[entry]] -= 1
-    log.right_mentions[log.right[entry]] -= 1
+    if not log.is_erased[entry]:
+        log.is_erased[entry], log.erased[log.erased_length] = True, entry
+        log.erased_length += 1
+        log.user_mentions[log.user[entry]] -= 1
+        log.item_mentions[log.item[entry]] -= 1
+
+
+@inner
+def retire_before(log: Log, time: float) -> None:
+    """Costs a look at each block's oldest time, and the blocks that have such entries."""
+    if log.oldest >= time:
+        return
+    log.oldest = np.inf
+    for block in range((log.length + BLOCK - 1) // BLOCK):
+        if log.block_oldest[block] < time:
+            oldest = np.inf
+            for entry in range(block * BLOCK, min(log.length, (block + 1) * BLOCK)):
+                if is_live(log, entry) and log.time[entry] < time:
+                    retire(log, entry)
+                elif is_live(log, entry):
+                    oldest = min(oldest, log.time[entry])
+            log.block_oldest[block] = oldest
+        log.oldest = min(log.oldest, log.block_oldest[block])
 
 
 @kernel
-def _erase(log: PairLog, entries: Ints, time: float, partition: int) -> None:
-    for entry in entries:
-        is_later = is_earlier(time, partition, log.time[entry], log.partition[entry])
-        if log.status[entry] != ERASED and not is_later:
-            erase_entry(log, entry)
-
-
-@kernel
-def _reindex(log: PairLog) -> None:
-    for entry in range(log.length - 1, -1, -1):
-        if entry >= LOOK_AHEAD:
-            expect(log, log.left[entry - LOOK_AHEAD], log.right[entry - LOOK_AHEAD])
-        if log.status[entry] != ERASED:
-            slot, tag, later = _probe(log, log.left[entry], log.right[entry])
-            if later < 0:
-                log.slots[slot] = tag | (entry + 1)
-            else:
-                log.status[entry] = RETIRED
+def _index(log: Log) -> None:
+    for entry in range(log.length):
+        if log.user[entry]:
             _count_in(log, entry)
-        log.dead += log.status[entry] != CURRENT
+        else:
+            log.is_erased[entry] = True
+
+
+@kernel
+def _fill_slots(log: Log) -> None:
+    for entry in range(log.length):
+        ahead = entry + LOOK_AHEAD
+        if ahead < log.length:
+            expect(log, log.user[ahead], log.item[ahead], _identity_at(log, ahead))
+        if is_live(log, entry):
+            slot, tag, _ = probe(log, log.user[entry], log.item[entry], _identity_at(log, entry))
+            log.slots[slot] = tag | (entry + 1)

@@ -1,21 +1,25 @@
-"""A log together with its lists for both sides."""
+"""A log together with its lists for both sides: the writer's, or a reader's view of them."""
 
 import math
 
-from .adjacency import Lists, add_entries, make_room, remove_entries
-from .compile.jit import kernel
-from .compile.struct import Codes, Struct
-from .log import BLOCK, PairLog, is_live
+from .adjacency import COLUMNS, HEADERS, Adjacency, copy_header, entries_of, others_of
+from .compile.jit import inner
+from .compile.struct import Codes, Flags, Ints, Struct, lengthened
+from .listing import DONE, Listing, update
+from .log import COLUMNS as LOG_COLUMNS
+from .log import Log, is_live
+
+NEEDS_SPACE = 3
+"""Beside the needs of `listing.update`: the changes do not fit in the listings."""
+_USUAL_CHANGES = 4_096
 
 
 class Pairs(Struct):
-    """Writing touches only the log. `settle` brings the lists up to it before a read."""
+    """What queries read. Interactions' `by_item` has each user once, with their newest entry."""
 
-    log: PairLog
-    by_left: Lists
-    by_right: Lists
-    listed: int
-    retired_listed: int
+    log: Log
+    by_user: Adjacency
+    by_item: Adjacency
 
     count: int
     total: int
@@ -25,66 +29,189 @@ class Pairs(Struct):
     lowest: int
     highest: int
 
-    def __init__(self) -> None:
-        self.log, self.by_left, self.by_right = PairLog(), Lists(), Lists()
+    def __init__(self, log: Log) -> None:
+        self.log, self.by_user, self.by_item = log, Adjacency(), Adjacency()
 
-    def fit(self, lefts: int, rights: int) -> None:
-        self.log.fit(lefts, rights)
-        self.by_left.fit(lefts)
-        self.by_right.fit(rights)
-
-    def reserve(self, lefts: Codes, rights: Codes) -> None:
-        self.by_left.reserve(lefts)
-        self.by_right.reserve(rights)
-
-    def settle(self) -> None:
-        if not update_lists(self):
-            log, new = self.log, slice(self.listed, self.log.length)
-            self.reserve(log.left[new], log.right[new])
-            update_lists(self)
-
-    def compact_if_wasteful(self) -> bool:
-        """Drop the dead entries once they are half of the log: O(1) an event over time."""
-        log = self.log
-        if log.dead <= BLOCK or 2 * log.dead <= log.length:
-            return False
-        log.compact()
-        self.by_left, self.by_right = Lists(), Lists()
-        self.fit(len(log.left_mentions), len(log.right_mentions))
-        self.listed = self.retired_listed = self.count = self.total = 0
-        self.squares = 0.0
-        return True
+    def share(self, source: "Pairs") -> None:
+        """Become a view of the source as it is now. O(ids), and only if it has new arrays."""
+        log, theirs = self.log, source.log
+        log.accumulates = theirs.accumulates
+        for name in LOG_COLUMNS:
+            setattr(log, name, getattr(theirs, name))
+        for view, lists in (self.by_user, source.by_user), (self.by_item, source.by_item):
+            if view.other is not lists.other or len(view.size) != len(lists.size):
+                for name in COLUMNS:
+                    setattr(view, name, getattr(lists, name))
+                for name in HEADERS:
+                    headers = getattr(lists, name)
+                    setattr(view, name, lengthened(headers[: lists.reach], len(headers)))
 
 
-@kernel
-def update_lists(pairs: Pairs) -> bool:
-    """Apply what the log has gained; False if the lists first need `Pairs.reserve`."""
-    log, first = pairs.log, pairs.listed
-    retired = log.retired[pairs.retired_listed : log.retired_length]
-    if len(retired):
-        remove_entries(pairs.by_left, log.left, retired, first)
-        remove_entries(pairs.by_right, log.right, retired, first)
-        for entry in retired:
-            if entry < first:
-                pairs.count -= 1
-                pairs.total -= log.value[entry]
-                pairs.squares -= float(log.value[entry]) ** 2
-        pairs.retired_listed = log.retired_length
-    if not (
-        make_room(pairs.by_left, log.left[first : log.length])
-        and make_room(pairs.by_right, log.right[first : log.length])
-    ):
+@inner
+def follow(view: Pairs, source: Pairs) -> None:
+    """Bring a view that has the source's arrays up to date. O(the changes since it last was)."""
+    log, seen = source.log, view.log
+    if log.length - seen.length > source.by_user.reach + source.by_item.reach:
+        for user in range(source.by_user.reach):
+            copy_header(source.by_user, view.by_user, user)
+        for item in range(source.by_item.reach):
+            copy_header(source.by_item, view.by_item, item)
+    else:
+        for entry in range(seen.length, log.length):
+            _copy_headers(view, source, entry)
+        for entry in log.retired[seen.retired_length : log.retired_length]:
+            _copy_headers(view, source, entry)
+    seen.length, seen.retired_length, seen.newest = log.length, log.retired_length, log.newest
+    for own, lists in (view.by_user, source.by_user), (view.by_item, source.by_item):
+        own.owners, own.reach, lists.is_private = lists.owners, lists.reach, False
+    view.count, view.total, view.squares = source.count, source.total, source.squares
+    view.step, view.lowest, view.highest = source.step, source.lowest, source.highest
+
+
+@inner
+def _copy_headers(view: Pairs, source: Pairs, entry: int) -> None:
+    copy_header(source.by_user, view.by_user, source.log.user[entry])
+    copy_header(source.by_item, view.by_item, source.log.item[entry])
+
+
+class Lister(Struct):
+    """The writer's means of bringing the lists of its pairs up to their log."""
+
+    pairs: Pairs
+    users: Listing
+    items: Listing
+    listed: int
+    retired_listed: int
+    need: int
+    """Why `list_changes` last stopped."""
+
+    touched: Codes
+    touched_count: int
+    """The users whose interactions changed."""
+    is_holding: Flags
+    """By entry: it is in `by_item`."""
+    met: Ints
+    walk: int
+    """By item: the last walk through a user's list that met it."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
+        self.users = Listing(pairs.log, pairs.by_user, True)
+        self.items = Listing(pairs.log, pairs.by_item, False)
+        self.shrink()
+
+    def fit(self, user_lot: Ints, item_lot: Ints, action_lot: Ints) -> None:
+        """The lots are as long as any array by code must be."""
+        pairs, users, items = self.pairs, len(user_lot), len(item_lot)
+        pairs.log.fit(users, items)
+        pairs.by_user.fit(users)
+        pairs.by_item.fit(items)
+        self.grow(items, "met")
+        self.users.other_lot, self.items.other_lot = item_lot, user_lot
+        self.users.action_lot = self.items.action_lot = action_lot
+
+    def make_space(self) -> None:
+        log = self.pairs.log
+        changes = log.length - self.listed + log.retired_length - self.retired_listed
+        if changes > len(self.touched):
+            self._resize(changes)
+        if log.accumulates and len(self.is_holding) < log.length:
+            self.grow(len(log.user), "is_holding")
+
+    def make_room(self) -> None:
+        """Repack the side that `list_changes` stopped at."""
+        is_users_turn = self.users.added_count or self.users.removed_count
+        listing = self.users if is_users_turn else self.items
+        listing.lists.repack(listing.owners[: listing.added_count])
+
+    def shrink(self) -> None:
+        if len(self.touched) != _USUAL_CHANGES:
+            self._resize(_USUAL_CHANGES)
+
+    def _resize(self, changes: int) -> None:
+        self.users.resize(changes)
+        self.items.resize(changes)
+        self.allocate(changes, "touched")
+
+
+@inner
+def list_changes(lister: Lister, company: int) -> bool:
+    """Apply what the log has gained. After False, meet the `need` and call it again."""
+    log, lister.need = lister.pairs.log, DONE
+    changes = log.length - lister.listed + log.retired_length - lister.retired_listed
+    if changes > len(lister.touched) or (log.accumulates and len(lister.is_holding) < log.length):
+        lister.need = NEEDS_SPACE
         return False
-    add_entries(pairs.by_left, log, log.left, log.right, first)
-    add_entries(pairs.by_right, log, log.right, log.left, first)
-    for entry in range(first, log.length):
+    if changes:
+        _gather(lister)
+    if lister.users.added_count + lister.users.removed_count:
+        lister.need = update(lister.users, company)
+    if lister.need == DONE and lister.touched_count:
+        _find_holders(lister)
+    if lister.need == DONE and lister.items.added_count + lister.items.removed_count:
+        lister.need = update(lister.items, company)
+    return lister.need == DONE
+
+
+@inner
+def _gather(lister: Lister) -> None:
+    log, users = lister.pairs.log, lister.users
+    for entry in log.retired[lister.retired_listed : log.retired_length]:
+        if entry < lister.listed:
+            _note(users, entry, False)
+            _account(lister, entry, -1)
+    for entry in range(lister.listed, log.length):
         if is_live(log, entry):
-            value = int(log.value[entry])
-            pairs.count += 1
-            pairs.total += value
-            pairs.squares += value * value
-            pairs.lowest, pairs.highest = min(pairs.lowest, value), max(pairs.highest, value)
-            if not pairs.step or value % pairs.step:
-                pairs.step = math.gcd(pairs.step, value)
-    pairs.listed = log.length
-    return True
+            _note(users, entry, True)
+            _account(lister, entry, 1)
+    lister.listed, lister.retired_listed = log.length, log.retired_length
+    for user in lister.touched[: lister.touched_count]:
+        lister.pairs.by_user.must_move[user] = False
+
+
+@inner
+def _note(listing: Listing, entry: int, is_added: bool) -> None:
+    if is_added:
+        listing.added[listing.added_count] = entry
+        listing.added_count += 1
+    else:
+        listing.removed[listing.removed_count] = entry
+        listing.removed_count += 1
+
+
+@inner
+def _account(lister: Lister, entry: int, sign: int) -> None:
+    """Count an entry in or out, and pass it on to the items' side."""
+    pairs, log = lister.pairs, lister.pairs.log
+    pairs.count += sign
+    if log.accumulates:
+        user, is_touched = log.user[entry], pairs.by_user.must_move
+        if not is_touched[user]:
+            is_touched[user], lister.touched[lister.touched_count] = True, user
+            lister.touched_count += 1
+        if lister.is_holding[entry]:
+            _note(lister.items, entry, False)
+        return
+    _note(lister.items, entry, sign > 0)
+    value = int(log.value[entry])
+    pairs.total += sign * value
+    pairs.squares += sign * value * value
+    pairs.lowest, pairs.highest = min(pairs.lowest, value), max(pairs.highest, value)
+    if not pairs.step or value % pairs.step:
+        pairs.step = math.gcd(pairs.step, value)
+
+
+@inner
+def _find_holders(lister: Lister) -> None:
+    """Each touched user holds an item by their newest entry for it. O(those users' lists)."""
+    by_user, met, is_holding = lister.pairs.by_user, lister.met, lister.is_holding
+    for user in lister.touched[: lister.touched_count]:
+        items, entries = others_of(by_user, user), entries_of(by_user, user)
+        lister.walk += 1
+        for k in range(len(items) - 1, -1, -1):
+            is_newest = met[items[k]] != lister.walk
+            met[items[k]] = lister.walk
+            if is_newest != (is_holding[entries[k]] > 0):
+                is_holding[entries[k]] = is_newest
+                _note(lister.items, entries[k], is_newest)
+    lister.touched_count = 0

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Self
 
 import msgspec
@@ -10,6 +11,9 @@ MAX_KEPT = 1_000
 MAX_RECORD_BYTES = 2_048
 # A shorter id, such as 7, is part of too many other things to count unless it stands alone.
 _DISTINCTIVE_LENGTH = 8
+_FEW_USERS = 500
+_WORD, _TOKEN = re.compile(r"[0-9A-Za-z]+"), re.compile(r"[\w.@+-]+")
+_SEPARATORS = re.compile(r"[\"'\x00-\x1f]")
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
 
@@ -27,7 +31,8 @@ class Rejects:
         self.total = 0
         self.kept: list[Reject] = []
         self.version = 0
-        self._texts: tuple[int, list[str]] = -1, []
+        self.purges = 0
+        """Grows with every write that forgets someone."""
 
     def encode(self) -> bytes:
         return msgspec.msgpack.encode((self.total, self.kept))
@@ -38,9 +43,14 @@ class Rejects:
         rejects.total, rejects.kept = msgspec.msgpack.decode(content, type=tuple[int, list[Reject]])
         return rejects
 
-    def add(self, reject: Reject) -> None:
-        self.kept.append(msgspec.structs.replace(reject, record=reject.record[:MAX_RECORD_BYTES]))
-        del self.kept[:-MAX_KEPT]
+    def add(self, reject: Reject, forgotten_at: Callable[[str], float]) -> None:
+        """Only the place and time are kept of a record that an earlier forget would have purged."""
+        reject = msgspec.structs.replace(reject, record=reject.record[:MAX_RECORD_BYTES])
+        # Only a hash is left of a forgotten id, so try everything that could be one.
+        times = map(forgotten_at, _possible_ids(_text(reject)))
+        if any(reject.time <= time for time in times):
+            reject.reason, reject.record = "a bad record of a forgotten user", b""
+        self.kept = [*self.kept[1 - MAX_KEPT :], reject]
         self.total += 1
         self.version += 1
 
@@ -50,19 +60,48 @@ class Rejects:
         self.kept = [reject for reject in self.kept if reject.topic != topic]
         self.version += 1
 
-    def purge(self, user: str) -> None:
-        """Drop the records that mention the id anywhere: a broken one has no fields to go by."""
-        if self._texts[0] != self.version:
-            self._texts = self.version, list(map(_text, self.kept))
-        texts = self._texts[1]
-        places = [place for place, text in enumerate(texts) if user in text]
-        if places and len(user) < _DISTINCTIVE_LENGTH:
-            alone = re.compile(rf"(?<![0-9A-Za-z]){re.escape(user)}(?![0-9A-Za-z])")
-            places = [place for place in places if alone.search(texts[place])]
-        for place in reversed(places):
-            del self.kept[place], texts[place]
-        self.version += bool(places)
-        self._texts = self.version, texts
+    def purge(self, users: list[str]) -> None:
+        """Drop the records that mention any of the ids: a broken one has no fields to go by."""
+        self.purges += 1
+        if not self.kept:
+            return
+        texts = list(map(_text, self.kept))
+        whole = " ".join(texts)
+        if len(users) > _FEW_USERS:
+            users = _worth_a_search(users, whole)
+        patterns = [_mention_of(user) for user in users if user in whole]
+        kept = [
+            reject
+            for reject, text in zip(self.kept, texts, strict=True)
+            if not any(pattern.search(text) for pattern in patterns)
+        ]
+        self.kept, self.version = kept, self.version + (len(kept) < len(texts))
+
+
+def _mention_of(user: str) -> re.Pattern[str]:
+    if len(user) >= _DISTINCTIVE_LENGTH:
+        return re.compile(re.escape(user))
+    return re.compile(rf"(?<![0-9A-Za-z]){re.escape(user)}(?![0-9A-Za-z])")
+
+
+def _worth_a_search(users: list[str], text: str) -> list[str]:
+    """Rules out most ids in one pass over the text, where a search for each would take long."""
+    length, words = _DISTINCTIVE_LENGTH, set(_WORD.findall(text))
+    stretches = {text[start : start + length] for start in range(len(text))}
+    return [
+        user
+        for user in users
+        if (
+            user[:length] in stretches and user[-length:] in stretches
+            if len(user) >= length
+            else words.issuperset(_WORD.findall(user))
+        )
+    ]
+
+
+def _possible_ids(text: str) -> set[str]:
+    """Whatever stands between quotes or control characters, and each word."""
+    return {*_SEPARATORS.split(text), *_WORD.findall(text), *_TOKEN.findall(text)} - {""}
 
 
 def _text(reject: Reject) -> str:

@@ -1,10 +1,13 @@
 """The settings of a model, checked."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from ..stream.values import Scale, shown, to_number
+from ..stream.events import to_action
+from ..stream.values import DAY, Scale, shown, to_number
 
 TIE = 1e-9
 """Keeps exact ties from depending on rounding."""
@@ -14,10 +17,14 @@ UNIT = 100
 SIMILARITIES = ("pearson", "cosine")
 PATHS = ("compose", "most-confident")
 MAX_HORIZON = 6
+MAX_STRENGTH = 1_000
 
 
 class Settings(msgspec.Struct):
-    """Only the scale constrains what is stored, so the rest can change at any start."""
+    """Only the scale constrains what is stored, so the rest can change at any time.
+
+    A change makes a new object: workspaces tell by its identity whether they are current.
+    """
 
     scale: Scale
     method: str
@@ -29,8 +36,15 @@ class Settings(msgspec.Struct):
     similarity: str
     horizon: int
     paths: str
+    actions: dict[str, float] | None = None
+    keep_days: float | None = None
 
     def __post_init__(self) -> None:
+        self.scale = Scale.of(self.scale)
+        if self.actions is not None:
+            self.actions = _strengths(self.actions)
+        if self.keep_days is not None:
+            self.keep_days = _in_range(self.keep_days, "keep_days", 0.0001, 10**6)
         if self.epsilon is not None:
             self.epsilon = _in_range(self.epsilon, "epsilon", 0.001, 10**6)
         self.item_threshold = _in_range(self.item_threshold, "item_threshold", -1, 1)
@@ -42,17 +56,21 @@ class Settings(msgspec.Struct):
         require_choice(self.paths, "paths", PATHS)
 
     def changed(self, changes: dict[str, Any]) -> "Settings":
-        """These settings with the changes that are not None. The scale cannot change."""
         fields = msgspec.structs.asdict(self)
         for name in changes:
             require_choice(name, "a setting", tuple(fields))
-        fields |= {name: value for name, value in changes.items() if value is not None}
-        if (scale := Scale.of(fields.pop("scale"))) != self.scale:
+        return Settings(**fields | changes)
+
+    def require_fit(self, old: "Settings", has_ratings: bool) -> None:
+        if has_ratings and self.scale != old.scale:
             raise ValueError(
-                f"the state has the scale {self.scale}, not {scale}; leave the scale out,"
+                f"the state has the scale {old.scale}, not {self.scale}; leave the scale out,"
                 " or start a new state"
             )
-        return Settings(self.scale, **fields)
+
+    @property
+    def keep_seconds(self) -> float:
+        return math.inf if self.keep_days is None else self.keep_days * DAY
 
     @property
     def tolerance(self) -> float:
@@ -63,6 +81,15 @@ class Settings(msgspec.Struct):
 def require_choice(value: Any, name: str, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}; not {shown(value)}")
+
+
+def _strengths(actions: Any) -> dict[str, float]:
+    if not isinstance(actions, Mapping):
+        raise ValueError(f"actions must map names to strengths, not {shown(actions)}")
+    return {
+        to_action(name): _in_range(strength, f"the strength of {name}", -MAX_STRENGTH, MAX_STRENGTH)
+        for name, strength in actions.items()
+    }
 
 
 def _in_range(value: Any, name: str, low: float, high: float) -> float:

@@ -1,319 +1,246 @@
-"""Everything a model knows, and how events change it."""
+"""Everything a model knows: one writer changes it, all or nothing, while any number read it."""
 
-import copy
+import threading
+import time
+import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-import numpy as np
+from ..stream.events import Event, Forget, Item
+from ..stream.table import InteractionTable, RatingTable, Table
+from .catalogue import Details
+from .changes import TAKEN, Piece, changes_of_queue, pieces_of
+from .data import Data
+from .dating import Dated, dated
+from .erasure import drop_unmentioned, finish_forgetting, forgotten_at
+from .readers import Readers
+from .rebuilding import NO_COMPANY, rebuilt
+from .recording import FROM_A_TOPIC, record
+from .rejects import Reject, Rejects
+from .settings import Settings
+from .workspace import Workspace
 
-from ..stream.events import Delete, Event, Forget, Item, Rating
-from ..stream.table import RatingTable
-from .catalogue import Catalogue
-from .compile.jit import inner, kernel
-from .compile.struct import Codes, Floats, Struct, Values
-from .derived.counters import Counters
-from .derived.rows import RowCache
-from .forgotten import Forgotten
-from .log import (
-    DELETED,
-    LOOK_AHEAD,
-    PairLog,
-    expect,
-    is_earlier,
-    write,
-)
-from .pairs import Pairs, update_lists
-from .rejects import Rejects
-from .settings import UNIT, Settings
-from .vocabulary import NOBODY, Vocabulary
+Answer = TypeVar("Answer")
 
-Derived = TypeVar("Derived")
-Columns = tuple[Codes, Codes, Values, Floats]
-"""Users, items, hundredths and times (NaN for none)."""
-
-# Converting a table a piece at a time keeps its temporary arrays small.
-_PIECE = 1 << 20
-# Below this many queued ratings, a call for each beats building arrays.
-_FEW = 6
+# Markers are looked over once in this many writes, since one write adds few.
+_WRITES_A_TIDYING = 64
 
 
-class State(Struct):
-    """Not thread-safe, except that `queue` may be extended at any time. Call `settle` to read.
+@dataclass(slots=True)
+class _Write:
+    """A write under way: what it takes to finish it, or to go back to before it."""
 
-    In `ratings` left is the user and right the item; in `trust` they are the user and the trustee.
-    Values are hundredths, as are `low`, `high` and the means.
+    data: Data
+    seals: int
+    queued: int = 0
+    old_details: dict[int, Details | None] = field(default_factory=dict)
+    forgotten: list[str] = field(default_factory=list)
+
+
+class State:
+    """Thread-safe. An exception anywhere, KeyboardInterrupt included, leaves it whole.
+
+    A write only adds to the logs, and is sealed in one step at its end. If it is broken off, the
+    next call rebuilds the data from what was sealed.
     """
 
-    ratings: Pairs
-    trust: Pairs
-    catalogue: Catalogue
-    user_rows: RowCache
-    item_rows: RowCache
-    counters: Counters
-
-    low: float
-    high: float
-    min_overlap: int
-    version: int
-    """Grows whenever the ratings or the trust statements may have changed."""
-    clock: float
-    """The newest time seen, which an event without a time takes."""
-    partition: int
-    """The highest partition seen, which an event from elsewhere takes so that it wins a tie."""
-    forgotten_time: Floats
-    forgotten_partition: Values
-
-    def __init__(self, settings: Settings) -> None:
-        self.users, self.items = Vocabulary(), Vocabulary()
-        self.ratings, self.trust, self.catalogue = Pairs(), Pairs(), Catalogue()
-        self.forgotten, self.rejects = Forgotten(), Rejects()
-        self.source: dict[str, Any] = {}
+    def __init__(self, settings: Settings, data: Data | None = None) -> None:
+        self.settings, self.data = settings, data or Data()
+        self.data.fit(NO_COMPANY)
+        self.lock = threading.RLock()
+        """The writer's. A query holds it only to bring its view up to date."""
+        self.readers, self.rejects = Readers(), Rejects()
+        self.origin: dict[str, Any] = {}
         """Where the events came from and how far they were read; stored with them."""
         self.queue: list[Any] = []
-        """Ratings not yet in the log, four elements each: user, item, hundredths, time."""
-        self.room = (0, 0)
-        """The length of the arrays indexed by user and by item."""
-        self._users_checked = 1
-        self._start_caches(settings, settings.cache_mb)
+        """Ratings not yet written, four elements each: user, item, hundredths, time."""
+        self._unfinished: _Write | None = None
+        self._writes = 0
+        weakref.finalize(self, self.readers.release)
 
-    def _start_caches(self, settings: Settings, cache_mb: float) -> None:
-        self.settings, self.min_overlap = settings, settings.min_overlap
-        self.low, self.high = (round(bound * UNIT) for bound in settings.scale)
-        budget = int(cache_mb * 2**20) // 2
-        self.user_rows = RowCache(self.ratings, True, budget)
-        self.item_rows = RowCache(self.ratings, False, budget)
-        self.counters = Counters(self.ratings, settings.tolerance)
-        self._derived: dict[Any, Any] = {}
-        self._is_settled, self._lists = False, self.ratings.by_right.other[:]
-        self._resize(*self.room)
-        self.fit()
+    # Reading
 
-    def derived(self, make: Callable[..., Derived], *args: Any) -> Derived:
-        """`make(self, *args)`, made once: for indexes and work space that methods keep."""
-        key = (make, *args)
-        if key not in self._derived:
-            self._derived[key] = make(self, *args)
-        made: Derived = self._derived[key]
-        return made
+    def read(self, query: Callable[..., Answer], *args: Any) -> Answer:
+        """`query(workspace, *args)`, on a view that has every event so far."""
+        return self.read_together(1, lambda workspaces: query(workspaces[0], *args))
 
-    def release(self) -> None:
-        """Drop what was derived. It refers back to the state, which keeps both in memory."""
-        self._derived.clear()
+    def read_together(self, threads: int, query: Callable[[list[Workspace]], Answer]) -> Answer:
+        """Give the query a workspace for each of its threads, all with the same view."""
+        taken: list[Workspace] = []
+        is_sound = False
+        try:
+            with self.lock:
+                self.settle()
+                while len(taken) < threads:
+                    self._take_workspace(taken)
+            answer = query(taken)
+            is_sound = True
+        except (ValueError, TimeoutError):
+            is_sound = True  # A refusal, made between two whole steps.
+            raise
+        finally:
+            for workspace in taken:
+                workspace.is_sound, workspace.reading_since = is_sound, 0.0
+        return answer
 
-    def twin(self) -> Self:
-        """A copy for another thread to query and to add ratings to; it takes no other event."""
-        twin = type(self).__new__(type(self))
-        for name in ("users", "items", "catalogue", "forgotten", "room", "_users_checked"):
-            setattr(twin, name, getattr(self, name))
-        for name in ("ratings", "trust", "forgotten_time", "forgotten_partition"):
-            setattr(twin, name, copy.deepcopy(getattr(self, name)))
-        twin.clock, twin.partition, twin.queue = self.clock, self.partition, []
-        twin._start_caches(self.settings, self.settings.cache_mb / 2)
-        return twin
+    def _take_workspace(self, taken: list[Workspace]) -> None:
+        workspace = self.readers.free_workspace(self.data, self.settings)
+        taken.append(workspace)
+        workspace.is_sound, workspace.reading_since = False, time.monotonic()
+        if workspace.writes != self._writes:
+            workspace.follow()
+            workspace.writes = self._writes
 
-    def apply(self, events: Iterable[Event | RatingTable], partition: int | None = None) -> None:
-        """Apply checked events in order. Each partition's must come in the order of its offsets."""
-        self.flush()
-        partition = self.partition if partition is None else partition
-        self.partition = max(self.partition, partition)
-        run: list[Any] = []
-        for event in events:
-            if isinstance(event, Rating | Delete):
-                value = round(event.rating * UNIT) if isinstance(event, Rating) else DELETED
-                time = np.nan if event.timestamp is None else event.timestamp
-                run += event.user, event.item, value, time
-                continue
-            if run:
-                self._record_run(run, partition)
-                run = []
-            if isinstance(event, RatingTable):
-                self.ratings.log.reserve(len(event))
-                for start in range(0, len(event), _PIECE):
-                    self.record(self.encode(event[start : start + _PIECE]), partition)
-                continue
-            time = self.clock if event.timestamp is None else float(event.timestamp)
-            self.clock = max(self.clock, time)
-            if isinstance(event, Forget):
-                self._forget(event.user, time, partition)
-            elif isinstance(event, Item):
-                item = self.items.add(event.item)
-                self.fit()
-                self.catalogue.update(item, event, time, partition)
-            else:
-                pair = self.users.add(event.user), self.users.add(event.trustee)
-                value = round(event.value * UNIT) or DELETED
-                self._record_one(self.trust, *pair, value, time, partition)
-        self._record_run(run, partition)
-        self._tidy()
-
-    def flush(self) -> None:
-        if self.queue:
-            run = self.queue[:]
-            self._record_run(run, self.partition)
-            # Only now, so that an interrupt loses none of them.
-            del self.queue[: len(run)]
-            self._tidy()
+    # Writing
 
     def settle(self) -> None:
-        """Bring the lists up to date with every event."""
-        self.flush()
-        if not self._is_settled:
-            self.ratings.settle()
-            self.trust.settle()
-            self._follow_lists()
-            self.version += 1
-            self._is_settled = True
+        """Make the data whole and current. Call it holding the lock."""
+        if self._unfinished:
+            self._recover(self._unfinished)
+        if self.queue:
+            self._transact(self._take_queue)
 
-    def encode(self, table: RatingTable) -> Columns:
-        """The table in codes, giving new ids theirs."""
-        users, items = self.users.add_column(table.users), self.items.add_column(table.items)
-        self.fit()
-        hundredths = np.rint(table.ratings * UNIT).astype(np.int32)
-        return users, items, hundredths, np.array(table.timestamps, np.float64)
+    def apply(self, events: Iterable[Event | Table], partition: int | None = None) -> None:
+        """Apply checked events in order. Each partition's must come in the order of its offsets."""
+        self.write(lambda data: self._apply(data, events, partition))
 
-    def record(self, columns: Columns, partition: int) -> None:
-        self.ratings.log.reserve(len(columns[0]))
-        _record_ratings(self, *columns, partition)
-        self._is_settled = False
+    def date(self, events: Iterable[Event | Table], now: float) -> Dated:
+        def work(data: Data) -> Dated:
+            pieces = list(pieces_of(data, events, data.partition))
+            data.fit(self.readers)
+            return dated(data, pieces, now)
 
-    def reserve(self, users: Codes, items: Codes) -> None:
-        """Make room for a kernel to `learn` these pairs."""
-        self._tidy()
-        self.settle()
-        self.ratings.log.reserve(len(users))
-        self.ratings.reserve(users, items)
-        self._follow_lists()
+        return self.write(work)
 
-    def fit(self) -> None:
-        """Make the arrays long enough for every code, and bar new users' forgotten past."""
-        users, items = len(self.users.names), len(self.items.names)
-        if users > self.room[0] or items > self.room[1]:
-            self._resize(
-                *(
-                    room if used <= room else max(used + used // 8, room + room // 2, 64)
-                    for used, room in zip((users, items), self.room, strict=True)
-                )
-            )
-        if users > self._users_checked and self.forgotten:
-            for user in range(self._users_checked, users):
-                self._bar(user)
-        self._users_checked = users
+    def write(self, work: Callable[[Data], Answer]) -> Answer:
+        with self.lock:
+            self.settle()
+            return self._transact(work)
 
-    def _resize(self, users: int, items: int) -> None:
-        self.room = users, items
-        self.ratings.fit(users, items)
-        self.trust.fit(users, users)
-        if items > len(self.catalogue.hidden):
-            self.catalogue.grow(items, "hidden", "described")
-        self.grow(users, "forgotten_time", fill=-np.inf)
-        self.grow(users, "forgotten_partition")
-        for cache in (self.user_rows, self.item_rows, self.counters):
-            cache.fit()
+    def write_and_read(self, work: Callable[[Workspace, Data], Answer]) -> Answer:
+        """One write that also asks. It must bring the workspace up to date as it goes."""
 
-    def _follow_lists(self) -> None:
-        if self._lists is not self.ratings.by_right.other:
-            self._lists = self.ratings.by_right.other
-            self.counters.reset()
+        def with_workspace(data: Data) -> Answer:
+            # Under the lock no query can take it, so it need not be marked as in use.
+            workspace = self.readers.free_workspace(data, self.settings)
+            workspace.is_sound = False
+            answer = work(workspace, data)
+            workspace.is_sound = True
+            return answer
 
-    def _tidy(self) -> None:
-        if self.ratings.compact_if_wasteful():
-            self.user_rows.reset()
-            self.item_rows.reset()
-            self._is_settled = False
-        if self.trust.compact_if_wasteful():
-            self._is_settled = False
+        return self.write(with_workspace)
 
-    def _record_run(self, run: list[Any], partition: int) -> None:
-        if len(run) < 4 * _FEW:
-            for at in range(0, len(run), 4):
-                pair = self.users.add(run[at]), self.items.add(run[at + 1])
-                self._record_one(self.ratings, *pair, run[at + 2], float(run[at + 3]), partition)
+    def configure(self, settings: Settings) -> None:
+        with self.lock:
+            self.settle()
+            settings.require_fit(self.settings, has_ratings=self.data.ratings.count > 0)
+            self.settings = settings
+            self.readers.drop_stale(self.data, settings)
+            self._transact(lambda data: None)  # A shorter `keep_days` takes effect.
+
+    def keep_reject(self, reject: Reject) -> None:
+        with self.lock:
+            self.settle()
+            self.rejects.add(reject, lambda user: forgotten_at(self.data, user))
+
+    def _take_queue(self, data: Data) -> None:
+        queued = self.queue[:]
+        assert self._unfinished
+        self._unfinished.queued = len(queued)
+        changes = changes_of_queue(data, queued, data.partition)
+        data.fit(self.readers)
+        record(data, changes, time.time())
+
+    def _apply(self, data: Data, events: Iterable[Event | Table], partition: int | None) -> None:
+        now = time.time() if partition is None else FROM_A_TOPIC
+        partition = data.partition if partition is None else partition
+        data.partition = max(data.partition, partition)
+        for piece in pieces_of(data, _making_room(data, events), partition):
+            data.fit(self.readers)
+            record(data, piece.changes, now)
+            if isinstance(piece.events, list):
+                self._take_the_rest(data, piece)
+
+    def _take_the_rest(self, data: Data, piece: Piece) -> None:
+        """What kernels cannot do: item details, and noting whom to finish forgetting."""
+        write, catalogue = self._unfinished, None
+        assert write
+        for place, event in enumerate(piece.events):
+            if isinstance(event, Forget):
+                write.forgotten.append(event.user)
+            elif isinstance(event, Item):
+                _, _, item, _, moment, _, partition, outcome = piece.changes[place].item()
+                if outcome == TAKEN:
+                    catalogue = catalogue or data.own_catalogue(self.readers)
+                    write.old_details.setdefault(item, catalogue.details.get(item))
+                    catalogue.update(item, event, (moment, partition))
+        if catalogue:
+            catalogue.index_text()
+
+    def _transact(self, work: Callable[[Data], Answer]) -> Answer:
+        data = self.data
+        layout, sizes = data.layout, (data.users.size, data.items.size)
+        self._writes += 1
+        write = self._unfinished = _Write(data, data.seals)
+        answer = work(data)
+        data.seal(self.readers, self.settings.keep_seconds)
+        if data.has_leftovers:
+            drop_unmentioned(data, *sizes, self.readers)
+        self._finish(write)
+        self._tidy(layout)
+        return answer
+
+    def _finish(self, write: _Write) -> None:
+        """The steps that follow the seal. They can be repeated."""
+        # One statement, so that no interrupt comes between its halves.
+        self.queue[: write.queued], write.queued = [], 0
+        if write.forgotten:
+            finish_forgetting(self.data, write.forgotten)
+            self.rejects.purge(write.forgotten)
+        self._unfinished = None
+
+    def _recover(self, write: _Write) -> None:
+        if self.data is write.data:
+            details = None
+            if write.data.seals == write.seals:
+                write.queued, write.forgotten = 0, []
+                details = _details_before(write)
+            self._replace_data(rebuilt(write.data, time.time(), details))
+        self._finish(write)
+
+    def _tidy(self, old_layout: int) -> None:
+        data = self.data
+        if data.is_wasteful:
+            self._replace_data(rebuilt(data, time.time()))
             return
-        users, items = self.users.add_list(run[0::4]), self.items.add_list(run[1::4])
-        self.fit()
-        values, times = np.array(run[2::4], np.int32), np.array(run[3::4], np.float64)
-        self.record((users, items, values, times), partition)
+        if data.layout != old_layout:
+            self.readers.let_go_of_old_arrays(data)
+        if data.layout != old_layout or not self._writes % _WRITES_A_TIDYING:
+            self._unfinished = _Write(data, data.seals)
+            data.deleted = data.deleted.tidied()
+            data.receipts = data.receipts.tidied(since=min(data.clock, time.time()))
+            self._unfinished = None
 
-    def _record_one(
-        self, pairs: Pairs, left: int, right: int, value: int, time: float, partition: int
-    ) -> None:
-        self.fit()
-        pairs.log.reserve(1)
-        trustee = right if pairs is self.trust else NOBODY
-        _record(self, pairs.log, left, right, value, time, partition, trustee)
-        self._is_settled = False
-
-    def _bar(self, user: int) -> None:
-        if order := self.forgotten.when(self.users.names[user]):
-            self.forgotten_time[user], self.forgotten_partition[user] = order
-
-    def _forget(self, name: str, time: float, partition: int) -> None:
-        self.forgotten.add(name, (time, partition))
-        self.rejects.purge(name)
-        user = self.users.find(name)
-        if user == NOBODY:
-            return
-        self._bar(user)
-        ratings, trust = self.ratings.log, self.trust.log
-        for log, column in ((ratings, ratings.left), (trust, trust.left), (trust, trust.right)):
-            log.erase(column, user, time, partition)
-        if not self.user_mentions(user):
-            self.users.drop(name)
-        self._is_settled = False
-
-    def user_mentions(self, users: int | slice) -> Any:
-        ratings, trust = self.ratings.log, self.trust.log
-        return (
-            ratings.left_mentions[users] + trust.left_mentions[users] + trust.right_mentions[users]
-        )
+    def _replace_data(self, data: Data) -> None:
+        self.data = data
+        self.readers.drop_stale(data, self.settings)
 
 
-@inner
-def _is_barred(state: State, user: int, time: float, partition: int) -> bool:
-    return is_earlier(time, partition, state.forgotten_time[user], state.forgotten_partition[user])
+def _making_room(data: Data, events: Iterable[Event | Table]) -> Iterable[Event | Table]:
+    """Room for a whole table at once saves growing the log piece by piece."""
+    for event in events:
+        if isinstance(event, RatingTable | InteractionTable):
+            name = "ratings" if isinstance(event, RatingTable) else "interactions"
+            log = getattr(data, name).log
+            if log.length + len(event) >= len(log.user):
+                data.reserve(**{name: len(event) + 1})
+        yield event
 
 
-@kernel
-def _record(
-    state: State,
-    log: PairLog,
-    left: int,
-    right: int,
-    value: int,
-    time: float,
-    partition: int,
-    trustee: int,
-) -> None:
-    if np.isnan(time):
-        time = state.clock
-    state.clock = max(state.clock, time)
-    if not (
-        _is_barred(state, left, time, partition) or _is_barred(state, trustee, time, partition)
-    ):
-        write(log, left, right, value, time, partition)
-
-
-@inner
-def _record_rating(
-    state: State, user: int, item: int, value: int, time: float, partition: int
-) -> None:
-    log = state.ratings.log
-    _record(state, log, user, item, value, time, partition, NOBODY)
-
-
-@kernel
-def _record_ratings(
-    state: State, users: Codes, items: Codes, values: Values, times: Floats, partition: int
-) -> None:
-    for k in range(len(users)):
-        if k + LOOK_AHEAD < len(users):
-            expect(state.ratings.log, users[k + LOOK_AHEAD], items[k + LOOK_AHEAD])
-        _record_rating(state, users[k], items[k], values[k], times[k], partition)
-
-
-@inner
-def learn(state: State, user: int, item: int, value: int, time: float) -> None:
-    """Take one rating inside a kernel, after `State.reserve`."""
-    _record_rating(state, user, item, value, time, state.partition)
-    update_lists(state.ratings)
-    state.version += 1
+def _details_before(write: _Write) -> dict[int, Details] | None:
+    """The details as they were, or None if the catalogue was not touched."""
+    if not write.old_details:
+        return None
+    details = write.data.catalogue.details | write.old_details
+    return {item: about for item, about in details.items() if about is not None}

@@ -1,6 +1,6 @@
 """Between ids and the small integers that index the arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -8,30 +8,52 @@ from ..stream.table import IdColumn
 from .compile.struct import Codes
 
 NOBODY = 0
-"""The code of every unknown id. It has no ratings, except while it stands for a visitor."""
+"""The code of every unknown id. It has no events."""
 
 
 class Vocabulary:
+    """The writer's only grows, but for `drop`. A reader's shares its names, up to its own size."""
+
     def __init__(self, names: list[str] | None = None) -> None:
         self.names = names or [""]
-        """By code. An id that was dropped leaves an empty name, and its code is not used again."""
+        """By code. An id that was dropped leaves an empty name, until the data is rebuilt."""
         self.codes = {name: code for code, name in enumerate(self.names) if name}
+        self.size = len(self.names)
+        self.dropped: list[int] = []
 
     def __len__(self) -> int:
-        return len(self.names)
+        return self.size
+
+    def share(self, source: "Vocabulary") -> None:
+        self.names, self.codes, self.size = source.names, source.codes, source.size
 
     def find(self, name: str) -> int:
-        return self.codes.get(name, NOBODY)
+        code = self.codes.get(name, NOBODY)
+        return code if code < self.size else NOBODY
 
     def add(self, name: str) -> int:
         code = self.codes.get(name)
         if code is None:
-            code = self.codes[name] = len(self.names)
+            code = self.codes[name] = self.size
             self.names.append(name)
+            self.size = code + 1
         return code
 
-    def drop(self, name: str) -> None:
-        self.names[self.codes.pop(name)] = ""
+    def drop(self, codes: Iterable[int]) -> None:
+        for code in codes:
+            if self.codes.pop(self.names[code], None):
+                self.names[code] = ""
+                self.dropped.append(code)
+
+    def trim(self, first: int) -> None:
+        """Take back the dropped codes at the end, from `first` on."""
+        while self.size > first and not self.names[-1]:
+            self.size -= 1
+            del self.names[-1], self.dropped[-1]
+
+    def unshare(self) -> None:
+        """Leave the present names to the readers that have them."""
+        self.names, self.codes = self.names.copy(), self.codes.copy()
 
     def find_column(self, ids: IdColumn) -> Codes:
         return self._translate(ids, self.find)
@@ -44,6 +66,11 @@ class Vocabulary:
             self.add(name)
         return np.fromiter(map(self.codes.__getitem__, names), np.uint32, len(names))
 
+    def column(self, codes: Codes) -> IdColumn:
+        """The ids of these codes. It holds no other names, which may be forgotten later."""
+        column = IdColumn.of(codes)
+        return IdColumn(column.codes, [self.names[int(code)] for code in column.names])
+
     @staticmethod
     def _translate(ids: IdColumn, code_of: Callable[[str], int]) -> Codes:
         # A slice of a table keeps all of the table's names; only those that it uses may be added.
@@ -51,5 +78,5 @@ class Vocabulary:
         is_used[ids.codes] = True
         used = np.flatnonzero(is_used)
         codes = np.empty(len(ids.names), np.uint32)
-        codes[used] = [code_of(ids.names[code]) for code in used.tolist()]
+        codes[used] = list(map(code_of, map(ids.names.__getitem__, used.tolist())))
         return codes[ids.codes]

@@ -9,7 +9,7 @@ from ...methods.answers import (
     Counts,
     Explanation,
     ItemDetails,
-    PastRating,
+    PastEvent,
     Prediction,
     Recommendation,
 )
@@ -237,9 +237,9 @@ class Client:
     def _trust(self, producer: Hashable, item: Hashable) -> predictions.ProducerTrust:
         return self.ask(predictions.TrustQuery(to_id(producer, "producer"), to_id(item, "item")))
 
-    def history(self, user: Hashable, n: int | None = None) -> list[PastRating]:
+    def history(self, user: Hashable, n: int | None = None) -> list[PastEvent]:
         wanted = math.inf if n is None else to_count(n)
-        past: list[PastRating] = []
+        past: list[PastEvent] = []
         offset: int | None = 0
         while offset is not None and len(past) < wanted:
             size = int(min(wanted - len(past), MAX_RESULTS))

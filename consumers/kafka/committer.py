@@ -19,7 +19,7 @@ class Committer:
 
     def __init__(self, stored: DurableRecommender) -> None:
         self._stored, self._is_folder_free = stored, stored.is_new
-        self.applied = read_bookmarks(stored.model.state.source)
+        self.applied = read_bookmarks(stored.model.origin)
         # An equal copy, so that the first commit is due: the settings may have changed.
         self.durable: Bookmarks = dict(self.applied)
         self.problem: str | None = None
@@ -33,7 +33,7 @@ class Committer:
         bookmarks = {name: other for name, other in self.applied.items() if name != topic}
         if bookmark:
             bookmarks[topic] = bookmark
-        write_bookmarks(self._stored.model.state.source, bookmarks)
+        write_bookmarks(self._stored.model.origin, bookmarks)
         with self._changed:
             self.applied, self._applied_at = bookmarks, time.monotonic()
             if self._awaited:

@@ -13,7 +13,6 @@ from msgspec import Struct
 from river import drift, metrics, stats, utils
 
 from ...methods.recommender import Recommender
-from ...state.state import State
 from ...stream.events import Rating
 from ...stream.replay import Batch
 from ...stream.table import RatingTable
@@ -108,7 +107,7 @@ class LiveError:
 
     def _score(self, event: Rating) -> None:
         model = self._model
-        if _is_rated(model.state, event):
+        if model.has_rated(event.user, event.item):
             return  # A repeat would be predicted from itself.
         # A Kafka record may be dated far ahead of this clock, where no query may be.
         at = None if event.timestamp is None else min(event.timestamp, time.time())
@@ -136,12 +135,6 @@ class LiveError:
                 "the live error has drifted",
                 extra={"mae_before": round(before, 3), "mae_after": round(after, 3)},
             )
-
-
-def _is_rated(state: State, event: Rating) -> bool:
-    state.settle()
-    by_user = state.ratings.by_left
-    return state.items.find(event.item) in by_user.other[by_user.span(state.users.find(event.user))]
 
 
 def ratings_in_random_order(events: Batch, source: random.Random) -> Iterator[Rating]:

@@ -91,7 +91,7 @@ class Service:
         events, which a file may have dated up to a day ahead.
         """
         now = time.time()
-        stored = now if self._follower else min(self.model.state.clock, now + DAY)
+        stored = now if self._follower else min(self.model.state.data.clock, now + DAY)
         self._latest_arrival = max(self._latest_arrival, now, stored)
         return self._latest_arrival
 

@@ -7,14 +7,16 @@ there is). docs/default-method.md has every formula.
 
 import math
 
-from ...state.adjacency import Lists, entries_of, others_of, total_size
+from ...state.adjacency import Adjacency, others_of, total_size, values_of
 from ...state.compile.jit import inlined, inner, kernel, summing
 from ...state.compile.struct import Codes, Floats, Struct
-from ...state.state import State
+from ...state.derived.similarity import profile_similarities, similarities
+from ...state.profile import Profile, items_of, time_at, values_in
+from ...state.workspace import Workspace
 from ..content.tfidf import TfIdf, cosines, has_terms, like_items
 from ..paper.levels import TrustLevel, trust_of_raters
 from ..social.circle import Circle, has_edges, weigh
-from .side import PRIOR, Side, read_side, read_trends, squash, weighted_sums, weights_of
+from .side import PRIOR, Side, compare, read_side, read_trends, squash, weighted_sums, weights_of
 
 # The views of the user's ratings, and then those of the item's.
 OWN, SIMILAR, CO_RATED, CLOSE, LIKE, RECENT_CO_RATED, RECENT = range(7)
@@ -57,7 +59,7 @@ THIN_USER, THIN_ITEM, BARE_ITEM = 50, 100, 8
 
 
 class Evidence(Struct):
-    state: State
+    workspace: Workspace
     uses_trust: int
     trust: TrustLevel
     circle: Circle
@@ -77,10 +79,10 @@ class Evidence(Struct):
     terms: Floats
     signals: Floats
 
-    def __init__(self, state: State, trust_level: str | None) -> None:
-        self.state, self.uses_trust = state, trust_level is not None
-        self.trust, self.circle = TrustLevel(state, trust_level or "tbcf"), Circle(state)
-        self.tfidf, self.rated, self.raters = state.derived(TfIdf), Side(), Side()
+    def __init__(self, workspace: Workspace, trust_level: str | None) -> None:
+        self.workspace, self.uses_trust = workspace, trust_level is not None
+        self.trust, self.circle = TrustLevel(workspace, trust_level or "tbcf"), Circle(workspace)
+        self.tfidf, self.rated, self.raters = workspace.derived(TfIdf), Side(), Side()
         self.allocate(len(TERMS), "terms")
         self.allocate(SIGNALS, "signals")
 
@@ -106,22 +108,21 @@ def _fade(ratings: int, limit: float) -> float:
 
 
 @kernel
-def gather(evidence: Evidence, user: int, item: int, time: float) -> None:
+def gather(evidence: Evidence, profile: Profile, item: int, time: float) -> None:
     """Fill `terms` and `signals`. There must be ratings. O(the two lists) given the sums."""
-    state, rated, raters = evidence.state, evidence.rated, evidence.raters
-    ratings, terms, signals = state.ratings, evidence.terms, evidence.signals
+    workspace, rated, raters = evidence.workspace, evidence.rated, evidence.raters
+    ratings, terms, signals = workspace.ratings, evidence.terms, evidence.signals
     evidence.mean = mean = ratings.total / ratings.count
     scatter = max(ratings.squares - mean * ratings.total, 0.0)
     # Until there are many ratings, their spread is taken to be near a quarter of the scale.
-    variance = (scatter + 10 * ((state.high - state.low) / 4) ** 2) / (ratings.count + 10)
+    variance = (scatter + 10 * ((workspace.high - workspace.low) / 4) ** 2) / (ratings.count + 10)
     evidence.spread = spread = math.sqrt(variance)
 
-    read_side(rated, state.item_rows, user, item, state.min_overlap, mean, spread)
-    read_side(raters, state.user_rows, item, user, state.min_overlap, mean, spread)
-    _weigh_rated(evidence, user, time)
-    _weigh_raters(evidence, user, item)
-    _consult_content(evidence, user, item)
-    _consult_circle(evidence, user, item)
+    _read_sides(evidence, profile, item)
+    _weigh_rated(evidence, profile, time)
+    _weigh_raters(evidence, profile, item)
+    _consult_content(evidence, profile, item)
+    _consult_circle(evidence, profile, item)
     _read_views(evidence, rated, OWN, RATERS)
     _read_views(evidence, raters, RATERS, VIEWS)
 
@@ -129,20 +130,37 @@ def gather(evidence: Evidence, user: int, item: int, time: float) -> None:
     read_trends(raters, rated.size, terms[OWN], terms[ITEM_TRENDS:], signals[ITEM_SIGNALS:])
     for k in range(len(_SIZED)):
         signals[SIZES + k] = squash(abs(terms[_SIZED[k]]), 0.4)
-    signals[DENSITY] = squash(ratings.count, 0.3 * ratings.by_left.owners * ratings.by_right.owners)
-    off_centre = (mean - (state.low + state.high) / 2) / spread + terms[OWN] + terms[RATERS]
+    signals[DENSITY] = squash(ratings.count, 0.3 * ratings.by_user.owners * ratings.by_item.owners)
+    off_centre = (mean - (workspace.low + workspace.high) / 2) / spread + terms[OWN] + terms[RATERS]
     signals[OFF_CENTRE] = squash(abs(off_centre), 1)
     # Ratings that are all the same have no skew.
     terms[SKEW] = 0.25 * off_centre * scatter / ((ratings.count + 10) * variance)
 
 
 @inner
-def _weigh_rated(evidence: Evidence, user: int, time: float) -> None:
-    side, ratings, age = evidence.rated, evidence.state.ratings, evidence.age
+def _read_sides(evidence: Evidence, profile: Profile, item: int) -> None:
+    workspace, rated, raters = evidence.workspace, evidence.rated, evidence.raters
+    by_user, by_item = workspace.ratings.by_user, workspace.ratings.by_item
+    items, users = items_of(profile.ratings), others_of(by_item, item)
+    least, is_visit = workspace.min_overlap, not profile.has_stored_ratings
+    if len(items):
+        similarities(workspace.item_rows, item, items, least, 0, rated.pearson, rated.overlap)
+    if len(users):
+        rows = workspace.user_rows
+        profile_similarities(rows, profile, users, least, 0, raters.pearson, raters.overlap)
+    mean, spread = evidence.mean, evidence.spread
+    read_side(rated, by_item, items, values_in(profile.ratings), item, mean, spread, is_visit)
+    read_side(raters, by_user, users, values_of(by_item, item), profile.user, mean, spread, False)
+    compare(rated, len(users), by_user.owners + 1 + is_visit)
+    compare(raters, len(items), max(by_item.owners, len(items)) + 1)
+
+
+@inner
+def _weigh_rated(evidence: Evidence, profile: Profile, time: float) -> None:
+    side, age = evidence.rated, evidence.age
     size, similarity, affinity = side.size, side.similarity, side.affinity
-    entries, times = entries_of(ratings.by_left, user), ratings.log.time
     for k in range(size):
-        age[k] = (time - times[entries[k]]) ** 2
+        age[k] = (time - time_at(profile.ratings, k)) ** 2
 
     weight = view_weights(evidence, SIMILAR)
     for k in range(size):
@@ -163,8 +181,8 @@ def _weigh_rated(evidence: Evidence, user: int, time: float) -> None:
 
 
 @inner
-def _weigh_raters(evidence: Evidence, user: int, item: int) -> None:
-    side, ratings = evidence.raters, evidence.state.ratings
+def _weigh_raters(evidence: Evidence, profile: Profile, item: int) -> None:
+    side, ratings = evidence.raters, evidence.workspace.ratings
     size, similarity, affinity = side.size, side.similarity, side.affinity
     similar, close = view_weights(evidence, SIMILAR_USERS), view_weights(evidence, CLOSE_USERS)
     for k in range(size):
@@ -180,8 +198,8 @@ def _weigh_raters(evidence: Evidence, user: int, item: int) -> None:
 
     # Real users choose items roughly by popularity, so their overlap with this user is foreseeable.
     # A profile filled at random, as in a shilling attack, falls short of it.
-    items = others_of(ratings.by_left, user)
-    chance = total_size(ratings.by_right, items) / ratings.count
+    items = items_of(profile.ratings)
+    chance = total_size(ratings.by_item, items) / ratings.count
     weight, sizes, overlap = view_weights(evidence, PLAUSIBLE), side.partner_size, side.overlap
     crowding = chance / max(len(items), 1)
     for k in range(size):
@@ -191,11 +209,11 @@ def _weigh_raters(evidence: Evidence, user: int, item: int) -> None:
 
 
 @inner
-def _consult_content(evidence: Evidence, user: int, item: int) -> None:
+def _consult_content(evidence: Evidence, profile: Profile, item: int) -> None:
     """Weigh the user's items by their likeness to this one, and find how like items are rated."""
-    ratings, tfidf = evidence.state.ratings, evidence.tfidf
+    ratings, tfidf = evidence.workspace.ratings, evidence.tfidf
     weight, cosine, ties = view_weights(evidence, LIKE), evidence.cosine, evidence.ties
-    items = others_of(ratings.by_left, user)
+    items = items_of(profile.ratings)
     fade = has_terms(tfidf, item) * _fade(evidence.raters.size, THIN_ITEM)
     if fade:
         cosines(tfidf, item, items, cosine)
@@ -208,26 +226,28 @@ def _consult_content(evidence: Evidence, user: int, item: int) -> None:
         others, likeness = like_items(tfidf, item)
         for k in range(len(others)):
             ties[k] = (others[k] != item) * 10 * likeness[k] ** 4
-        _read_group(evidence, LOOKALIKES, ratings.by_right, others, fade)
+        _read_group(evidence, LOOKALIKES, ratings.by_item, others, fade)
 
 
 @inner
-def _consult_circle(evidence: Evidence, user: int, item: int) -> None:
+def _consult_circle(evidence: Evidence, profile: Profile, item: int) -> None:
     """Weigh the item's raters by the user's trust in them, and find how the trustees rate."""
-    state, circle, weight = evidence.state, evidence.circle, view_weights(evidence, CIRCLE)
+    workspace, circle, weight = evidence.workspace, evidence.circle, view_weights(evidence, CIRCLE)
     evidence.terms[TRUSTEES] = evidence.signals[TRUSTEES] = 0.0
-    fade = has_edges(circle, user) * _fade(evidence.rated.size, THIN_USER)
+    fade = has_edges(circle, profile) * _fade(evidence.rated.size, THIN_USER)
     if fade:
-        weigh(circle, user, others_of(state.ratings.by_right, item), weight)
-        trustees = others_of(state.trust.by_left, user)
-        weigh(circle, user, trustees, evidence.ties)
-        _read_group(evidence, TRUSTEES, state.ratings.by_left, trustees, fade)
+        weigh(circle, profile, others_of(workspace.ratings.by_item, item), weight)
+        trustees = others_of(workspace.trust.by_user, profile.user)
+        weigh(circle, profile, trustees, evidence.ties)
+        _read_group(evidence, TRUSTEES, workspace.ratings.by_user, trustees, fade)
     for k in range(len(weight)):
         weight[k] *= fade
 
 
 @summing
-def _read_group(evidence: Evidence, term: int, lists: Lists, members: Codes, fade: float) -> None:
+def _read_group(
+    evidence: Evidence, term: int, lists: Adjacency, members: Codes, fade: float
+) -> None:
     """The bias of a group of users or items, who count by their `ties` and their ratings."""
     ties, sizes, means = evidence.ties, lists.size, lists.mean
     weights = shift = 0.0

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...state.compile.jit import inner, summing
 from ...state.compile.struct import Floats
+from ...state.profile import Profile
 from ...state.settings import UNIT
-from ...state.state import State
+from ...state.workspace import Workspace
 from ..answers import Part
 from ..method import (
     Estimate,
@@ -102,14 +103,14 @@ def _count_heard(first: Floats, second: Floats, third: Floats) -> int:
 
 
 @inner
-def _estimate(method: "Blend", user: int, item: int, time: float) -> Estimate:
-    state, evidence = method.state, method.evidence
-    if not state.ratings.count:
-        return mean_estimate(state, user, item)
-    gather(evidence, user, item, time)
+def _estimate(method: "Blend", profile: Profile, item: int, time: float) -> Estimate:
+    workspace, evidence = method.workspace, method.evidence
+    if not workspace.ratings.count:
+        return mean_estimate(workspace, profile, item)
+    gather(evidence, profile, item, time)
     fallback = _fallback(evidence)
     if fallback == GLOBAL_MEAN:
-        return mean_estimate(state, user, item)
+        return mean_estimate(workspace, profile, item)
     blended = _blend(method)
     method.pull = _pull(evidence.rated, blended)
     if not evidence.raters.size:
@@ -147,6 +148,7 @@ def _layers(name: str) -> list[Floats]:
 
 class Blend(Method):
     estimate = _estimate
+    first_slice = 16
 
     evidence: Evidence
     first_layer: Floats
@@ -155,9 +157,9 @@ class Blend(Method):
     gates: Floats
     pull: float
 
-    def __init__(self, state: State, name: str) -> None:
-        super().__init__(state, name)
-        self.evidence = Evidence(state, TRUST_LEVEL[name])
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.evidence = Evidence(workspace, TRUST_LEVEL[name])
         self.first_layer, self.second_layer = _layers(name)
         self.allocate(HIDDEN, "hidden")
         self.allocate(len(TERMS), "gates")
@@ -169,8 +171,8 @@ class Blend(Method):
     def fit(self, users: int, items: int) -> None:
         self.evidence.fit(users, items)
 
-    def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
-        state, evidence, fallback = self.state, self.evidence, found[2]
+    def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
+        workspace, evidence, fallback = self.workspace, self.evidence, found[2]
         if fallback in (GLOBAL_MEAN, SCALE_MIDDLE):
             return fallback_reasons(found)
         shifts = dict.fromkeys((part for part, _ in TERMS), 0.0) | {"usual-values": self.pull}
@@ -183,12 +185,12 @@ class Blend(Method):
         ]
         trust = evidence.trust.of_raters(item) if evidence.uses_trust else None
         say = self._say(views.SIMILAR_USERS, views.CLOSE_USERS, views.CIRCLE)
-        producers = producers_of(state, item, evidence.raters.pearson, trust, say)
+        producers = producers_of(workspace, item, evidence.raters.pearson, trust, say)
         say = self._say(
             views.SIMILAR, views.CO_RATED, views.CLOSE, views.RECENT_CO_RATED, views.LIKE
         )
         likeness = evidence.cosine if fallback == LIKE_ITEMS else evidence.rated.pearson
-        return parts, producers, rated_neighbours_of(state, user, likeness, say)
+        return parts, producers, rated_neighbours_of(workspace, profile, likeness, say)
 
     def _say(self, *chosen: int) -> Floats:
         """How much each residual of a side counts in these views of it."""

@@ -7,11 +7,9 @@ their distance from the mean of all ratings divided by the spread of all ratings
 
 import math
 
-from ...state.adjacency import others_of, values_of
+from ...state.adjacency import Adjacency
 from ...state.compile.jit import inlined, inner, summing
-from ...state.compile.struct import Floats, Struct, Values
-from ...state.derived.rows import RowCache
-from ...state.derived.similarity import similarities
+from ...state.compile.struct import Codes, Floats, Struct, Values
 from ...state.settings import TIE
 
 PRIOR = 3
@@ -58,35 +56,37 @@ def weights_of(side: Side, view: int) -> Floats:
 @inner
 def read_side(
     side: Side,
-    rows: RowCache,
-    owner: int,
+    own: Adjacency,
+    partners: Codes,
+    values: Values,
     target: int,
-    min_overlap: int,
     mean: float,
     spread: float,
+    uncounted: bool,
 ) -> None:
-    """Fill the side from the owner's list. `rows` are those of the target's kind."""
-    partners, values = others_of(rows.across, owner), values_of(rows.across, owner)
+    """Fill the side from a list, given its `pearson` and `overlap`. `own` has the partners' lists.
+
+    `uncounted` says that the ratings are a visitor's, and so are not in the partners' own totals.
+    """
     side.size = len(partners)
-    if not len(partners):
-        return
-    similarities(rows, target, partners, min_overlap, 0, side.pearson, side.overlap)
     value, expected, partner_size = side.value, side.expected, side.partner_size
-    sizes, totals = rows.own.size, rows.own.total
+    sizes, totals = own.size, own.total
     for k in range(len(partners)):
         partner_size[k], expected[k] = sizes[partners[k]], totals[partners[k]]
         if partners[k] == target:  # The pair is already rated: nothing is its own neighbour.
             side.pearson[k] = side.overlap[k] = 0
+    if uncounted:
+        for k in range(len(partners)):
+            partner_size[k], expected[k] = partner_size[k] + 1, expected[k] + values[k]
     unit = 1 / spread
     for k in range(len(partners)):
         value[k] = (values[k] - mean) * unit
         others = expected[k] - values[k] - (partner_size[k] - 1) * mean
         expected[k] = others * unit / (partner_size[k] - 1 + PRIOR)
-    _compare(side, sizes[target], rows.across.owners + 1)
 
 
 @inner
-def _compare(side: Side, target_size: int, population: int) -> None:
+def compare(side: Side, target_size: int, population: int) -> None:
     pearson, overlap, sizes = side.pearson, side.overlap, side.partner_size
     similarity, affinity = side.similarity, side.affinity
     for k in range(side.size):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inner
 from ...state.compile.struct import Floats
+from ...state.profile import Profile, items_of, values_in
 from ...state.settings import UNIT
-from ...state.state import State
+from ...state.workspace import Workspace
 from ..answers import Part
 from ..method import Estimate, Method, Reasons, fallback_reasons, mean_estimate, rated_neighbours_of
 from ..names import NO_FALLBACK
@@ -17,12 +17,12 @@ MEAN_WEIGHT = 1.0
 
 
 @inner
-def _estimate(method: "Content", user: int, item: int, time: float) -> Estimate:
-    state, cosine = method.state, method.cosine
+def _estimate(method: "Content", profile: Profile, item: int, time: float) -> Estimate:
+    workspace, cosine = method.workspace, method.cosine
     if not has_terms(method.tfidf, item):
-        return mean_estimate(state, user, item)
-    by_user = state.ratings.by_left
-    items, values, mean = others_of(by_user, user), values_of(by_user, user), by_user.mean[user]
+        return mean_estimate(workspace, profile, item)
+    rated = profile.ratings
+    items, values, mean = items_of(rated), values_in(rated), rated.mean
     cosines(method.tfidf, item, items, cosine)
     weights, shift, support = MEAN_WEIGHT, 0.0, 0
     for k in range(len(items)):
@@ -31,7 +31,7 @@ def _estimate(method: "Content", user: int, item: int, time: float) -> Estimate:
         shift += cosine[k] * (values[k] - mean)
         support += cosine[k] > 0
     if not support:
-        return mean_estimate(state, user, item)
+        return mean_estimate(workspace, profile, item)
     return mean + shift / weights, support, NO_FALLBACK
 
 
@@ -41,9 +41,9 @@ class Content(Method):
     tfidf: TfIdf
     cosine: Floats
 
-    def __init__(self, state: State, name: str) -> None:
-        super().__init__(state, name)
-        self.tfidf = state.derived(TfIdf)
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.tfidf = workspace.derived(TfIdf)
 
     def prepare(self) -> None:
         super().prepare()
@@ -56,16 +56,17 @@ class Content(Method):
         """By item code, the cosine with this item."""
         return self.tfidf.scores(np.array([item], np.uint32), np.ones(1))
 
-    def scores_for(self, user: int) -> Floats:
+    def scores_for(self, profile: Profile) -> Floats:
         """By item code, the cosine with the user's profile. A rating below the middle repels."""
-        state, by_user = self.state, self.state.ratings.by_left
-        items, values = by_user.other[by_user.span(user)], by_user.value[by_user.span(user)]
-        return self.tfidf.scores(items, (values - state.low) / (state.high - state.low) - 0.5)
+        workspace, (items, values, _) = self.workspace, profile.ratings.columns()
+        return self.tfidf.scores(
+            items, (values - workspace.low) / (workspace.high - workspace.low) - 0.5
+        )
 
-    def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
-        state, (hundredths, _, fallback) = self.state, found
+    def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
+        workspace, (hundredths, _, fallback) = self.workspace, found
         if fallback:
             return fallback_reasons(found)
-        mean = float(state.ratings.by_left.mean[user])
+        mean = profile.ratings.mean
         parts = [Part("user-mean", mean / UNIT), Part("like-items", (hundredths - mean) / UNIT)]
-        return parts, [], rated_neighbours_of(state, user, self.cosine, self.cosine)
+        return parts, [], rated_neighbours_of(workspace, profile, self.cosine, self.cosine)

@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from ...state.adjacency import others_of, values_of
+from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.settings import TIE
-from ...state.state import State
-from .terms import Terms, current_terms
+from ...state.terms import Terms
+from ...state.workspace import Workspace
 
 
 class TfIdf(Struct):
     """Call `prepare` before a query. Equation 1.3's largest frequency cancels in every cosine."""
 
-    state: State
+    workspace: Workspace
     terms: Terms
+    version: int
+    """The catalogue's."""
     log_described: float
 
     inverse_length: Floats
@@ -37,17 +39,19 @@ class TfIdf(Struct):
     is_found: Ints
     """Both by item, and zero between calls."""
 
-    def __init__(self, state: State) -> None:
-        self.state, self._prepared = state, (-1, -1)
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._prepared: tuple[Terms, int, int] | None = None
 
     def prepare(self) -> None:
         """Follow the catalogue's edits. O(1) without any."""
-        current = self.state.catalogue.version, self.state.room[1]
+        catalogue = self.workspace.catalogue
+        current = catalogue.terms, catalogue.version, self.workspace.room[1]
         if current == self._prepared:
             return
-        self._prepared, self.terms = current, current_terms(self.state)
-        self.log_described = math.log(self.terms.counts.by_left.owners + 1)
-        if len(self.measured) < (items := self.state.room[1]):
+        self._prepared, self.terms, self.version = current, catalogue.terms, catalogue.version
+        self.log_described = math.log(self.terms.by_item.owners + 1)
+        if len(self.measured) < (items := self.workspace.room[1]):
             self.allocate(items + 1, "inverse_length", "measured", "found", "cosine")
             self.allocate(items, "product", "is_found")
         if len(self.query) < (terms := len(self.terms.log_items)):
@@ -55,8 +59,8 @@ class TfIdf(Struct):
 
     def scores(self, items: Codes, weights: Floats) -> Floats:
         """By item code, the cosine with the weighted sum of these items' unit vectors."""
-        scores = np.zeros(len(self.state.items))
-        if self.terms.counts.count:
+        scores = np.zeros(len(self.workspace.items))
+        if self.terms.count:
             count = search(self, items, weights)
             scores[self.found[:count]] = self.cosine[:count]
         return scores
@@ -64,7 +68,7 @@ class TfIdf(Struct):
 
 @inlined
 def has_terms(tfidf: TfIdf, item: int) -> bool:
-    return bool(tfidf.terms.counts.by_left.size[item])
+    return bool(tfidf.terms.by_item.size[item])
 
 
 @inlined
@@ -74,17 +78,17 @@ def _idf(tfidf: TfIdf, term: int) -> float:
 
 @inner
 def _measure(tfidf: TfIdf, item: int) -> None:
-    by_item = tfidf.terms.counts.by_left
+    by_item = tfidf.terms.by_item
     terms, frequencies, squares = others_of(by_item, item), values_of(by_item, item), 0.0
     for k in range(len(terms)):
         squares += (frequencies[k] * _idf(tfidf, terms[k])) ** 2
     tfidf.inverse_length[item] = 1 / math.sqrt(squares) if squares else 0.0
-    tfidf.measured[item] = tfidf.terms.version
+    tfidf.measured[item] = tfidf.version
 
 
 @inlined
 def _inverse_length(tfidf: TfIdf, item: int) -> float:
-    if tfidf.measured[item] != tfidf.terms.version:
+    if tfidf.measured[item] != tfidf.version:
         _measure(tfidf, item)
     return float(tfidf.inverse_length[item])
 
@@ -92,7 +96,7 @@ def _inverse_length(tfidf: TfIdf, item: int) -> float:
 @inner
 def cosines(tfidf: TfIdf, item: int, others: Codes, out: Floats) -> None:
     """Fill `out` with the item's cosine with each of the others. Costs the terms of them all."""
-    by_item, query = tfidf.terms.counts.by_left, tfidf.query
+    by_item, query = tfidf.terms.by_item, tfidf.query
     own, own_frequencies = others_of(by_item, item), values_of(by_item, item)
     scale = _inverse_length(tfidf, item)
     for k in range(len(own)):
@@ -128,7 +132,7 @@ def search(tfidf: TfIdf, items: Codes, weights: Floats) -> int:
 
 @inner
 def _add_to_query(tfidf: TfIdf, item: int, weight: float) -> None:
-    by_item, scale = tfidf.terms.counts.by_left, weight * _inverse_length(tfidf, item)
+    by_item, scale = tfidf.terms.by_item, weight * _inverse_length(tfidf, item)
     terms, frequencies = others_of(by_item, item), values_of(by_item, item)
     for k in range(len(terms)):
         term = terms[k]
@@ -140,7 +144,7 @@ def _add_to_query(tfidf: TfIdf, item: int, weight: float) -> None:
 
 @inner
 def _search(tfidf: TfIdf) -> int:
-    by_term, query = tfidf.terms.counts.by_right, tfidf.query
+    by_term, query = tfidf.terms.by_term, tfidf.query
     found, product, is_found = tfidf.found, tfidf.product, tfidf.is_found
     count, squares = 0, 0.0
     for term in tfidf.query_terms[: tfidf.query_size]:
@@ -148,7 +152,10 @@ def _search(tfidf: TfIdf) -> int:
         weight = query[term] * _idf(tfidf, term)
         squares += query[term] ** 2
         query[term], tfidf.in_query[term] = 0.0, 0
+        editions = entries_of(by_term, term)
         for k in range(len(items)):
+            if editions[k] != tfidf.terms.edition[items[k]]:
+                continue
             found[count] = items[k]
             count += not is_found[items[k]]
             is_found[items[k]] = 1

@@ -4,8 +4,9 @@ import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Values
+from ...state.profile import Profile
 from ...state.settings import UNIT
-from ...state.state import State
+from ...state.workspace import Workspace
 from ..answers import Part
 from ..method import Estimate, Method, Reasons, fallback_reasons
 from ..names import GLOBAL_MEAN, NO_FALLBACK, SCALE_MIDDLE
@@ -21,34 +22,34 @@ _PRIOR_MONTH = 200
 
 
 @inlined
-def shrunk_mean(state: State, item: int) -> float:
-    ratings = state.ratings
+def shrunk_mean(workspace: Workspace, item: int) -> float:
+    ratings = workspace.ratings
     prior = _PRIOR_RATINGS * ratings.total / max(ratings.count, 1)
     return float(
-        (ratings.by_right.total[item] + prior) / (ratings.by_right.size[item] + _PRIOR_RATINGS)
+        (ratings.by_item.total[item] + prior) / (ratings.by_item.size[item] + _PRIOR_RATINGS)
     )
 
 
 @inlined
-def appeal(state: State, item: int) -> float:
+def appeal(workspace: Workspace, item: int) -> float:
     """The shrunk mean's place on the scale, from 0 to 1."""
-    return (shrunk_mean(state, item) - state.low) / (state.high - state.low)
+    return (shrunk_mean(workspace, item) - workspace.low) / (workspace.high - workspace.low)
 
 
 @inner
-def _estimate(method: "Popular", user: int, item: int, time: float) -> Estimate:
-    state = method.state
-    if not state.ratings.count:
-        return (state.low + state.high) / 2, 0, SCALE_MIDDLE
-    raters = int(state.ratings.by_right.size[item])
-    return shrunk_mean(state, item), raters, NO_FALLBACK if raters else GLOBAL_MEAN
+def _estimate(method: "Popular", profile: Profile, item: int, time: float) -> Estimate:
+    workspace = method.workspace
+    if not workspace.ratings.count:
+        return (workspace.low + workspace.high) / 2, 0, SCALE_MIDDLE
+    raters = int(workspace.ratings.by_item.size[item])
+    return shrunk_mean(workspace, item), raters, NO_FALLBACK if raters else GLOBAL_MEAN
 
 
 class Popular(Method):
     estimate = _estimate
 
-    def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
-        ratings, (hundredths, _, fallback) = self.state.ratings, found
+    def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
+        ratings, (hundredths, _, fallback) = self.workspace.ratings, found
         if fallback:
             return fallback_reasons(found)
         mean = ratings.total / ratings.count
@@ -56,15 +57,15 @@ class Popular(Method):
         return list(parts), [], []
 
 
-def counts_in(state: State, window: str, time: float) -> Values:
+def counts_in(workspace: Workspace, window: str, time: float) -> Values:
     """Current ratings by item. "all" has every one, whatever the time."""
     if window == "all":
-        return state.ratings.by_right.size
-    return state.derived(Window, SPANS[window]).ending(time)
+        return workspace.ratings.by_item.size
+    return workspace.derived(Window, SPANS[window]).ending(time)
 
 
-def most_rated(state: State, window: str, time: float, least: float = 0.0) -> Source:
-    counts = counts_in(state, window, time)
+def most_rated(workspace: Workspace, window: str, time: float, least: float = 0.0) -> Source:
+    counts = counts_in(workspace, window, time)
     when = "" if window == "all" else f" in the last {window}"
 
     def reasons(items: Codes) -> list[str]:
@@ -73,10 +74,10 @@ def most_rated(state: State, window: str, time: float, least: float = 0.0) -> So
     return Source(counts.astype(np.float64), reasons, least=least)
 
 
-def liked_now(state: State, month: Values) -> Source:
+def liked_now(workspace: Workspace, month: Values) -> Source:
     """What is popular and well liked, given the month's counts. It offers every item."""
-    by_item, scores = state.ratings.by_right, np.empty(len(state.items))
-    _score_liked_now(state, month, scores)
+    by_item, scores = workspace.ratings.by_item, np.empty(len(workspace.items))
+    _score_liked_now(workspace, month, scores)
 
     def reason(item: int) -> str:
         if not by_item.size[item]:
@@ -91,7 +92,7 @@ def liked_now(state: State, month: Values) -> Source:
 
 
 @kernel
-def _score_liked_now(state: State, month: Values, scores: Floats) -> None:
-    size, top_up = state.ratings.by_right.size, _PRIOR_MONTH / max(state.ratings.count, 1)
+def _score_liked_now(workspace: Workspace, month: Values, scores: Floats) -> None:
+    size, top_up = workspace.ratings.by_item.size, _PRIOR_MONTH / max(workspace.ratings.count, 1)
     for item in range(len(scores)):
-        scores[item] = (month[item] + top_up * size[item]) * appeal(state, item) ** 3
+        scores[item] = (month[item] + top_up * size[item]) * appeal(workspace, item) ** 3

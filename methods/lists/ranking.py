@@ -13,9 +13,10 @@ from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel, summing
 from ...state.compile.struct import Codes, Flags, Floats, Struct, Values
 from ...state.derived.rows import ABSENT
+from ...state.profile import Profile, items_of, time_at, values_in
 from ...state.settings import TIE
-from ...state.state import State
 from ...state.vocabulary import NOBODY
+from ...state.workspace import Workspace
 from .popular import appeal
 from .ranking_constants import ANCHORS, MOST_NEIGHBOURS, PROFILE, Constants
 from .ranking_neighbours import Neighbours, find_neighbours
@@ -31,7 +32,7 @@ _LEAST_TOTAL_WEIGHT = 1e-6
 
 
 class Ranking(Struct):
-    """Work space for one state. `scores` and the reasons hold until the next query."""
+    """Work space for one workspace. `scores` and the reasons hold until the next query."""
 
     near: Neighbours
     items: int
@@ -60,40 +61,42 @@ class Ranking(Struct):
     row_of: Values
     """By item; zero between calls."""
 
-    def __init__(self, state: State) -> None:
-        self.near = Neighbours(state, Constants())
+    def __init__(self, workspace: Workspace) -> None:
+        self.near = Neighbours(workspace, Constants())
         self.allocate(MOST_NEIGHBOURS * _ROW, "shared_value", "shared_at")
         self.allocate(MOST_NEIGHBOURS, "weight", "penalty", "diagonal", "residual", "direction")
 
-    def source(self, user: int, time: float) -> Source:
-        state = self.near.state
+    def source(self, profile: Profile, time: float) -> Source:
+        workspace = self.near.workspace
         self.near.prepare()
-        if len(self.scores) < (room := state.room[1]):
+        if len(self.scores) < (room := workspace.room[1]):
             self.allocate(room, "scores", "importance", "target", "profile_place")
             self.allocate(room, "gain", "times", "closeness", "row_of")
-        _score(self, user, time, len(state.items))
+        _score(self, profile, time, len(workspace.items))
         return Source(self.scores, self._reasons)
 
     def _reasons(self, items: Codes) -> list[str]:
-        state = self.near.state
+        workspace = self.near.workspace
         fans, links = np.empty((2, len(items)), np.int32)
         _find_links(self, items, np.zeros(PROFILE * (len(items) + 1), np.int32), fans, links)
-        return [_reason(state, *pair) for pair in zip(fans.tolist(), links.tolist(), strict=True)]
+        return [
+            _reason(workspace, *pair) for pair in zip(fans.tolist(), links.tolist(), strict=True)
+        ]
 
 
-def _reason(state: State, fans: int, link: int) -> str:
+def _reason(workspace: Workspace, fans: int, link: int) -> str:
     if not fans:
         return "Rated by similar users"
     liked = f"Liked by {counted(fans, 'similar user')}"
-    return liked if link == NOBODY else f"{liked} who also liked {title_of(state, link)}"
+    return liked if link == NOBODY else f"{liked} who also liked {title_of(workspace, link)}"
 
 
 @kernel
-def _score(ranking: Ranking, user: int, time: float, items: int) -> None:
+def _score(ranking: Ranking, profile: Profile, time: float, items: int) -> None:
     near, ranking.items = ranking.near, items
-    state, constants, scores = near.state, near.constants, ranking.scores
-    find_neighbours(near, user, time)
-    _set_target(ranking, user)
+    workspace, constants, scores = near.workspace, near.constants, ranking.scores
+    find_neighbours(near, profile, time)
+    _set_target(ranking, profile)
     _set_equations(ranking)
     _solve(ranking)
 
@@ -108,32 +111,31 @@ def _score(ranking: Ranking, user: int, time: float, items: int) -> None:
         voice = share * max(weight, 0.0) + (1 - share) * near.similarity[k] ** 2 / total_similarity
         _add_neighbour(ranking, k, weight, constants.sequel * voice)
 
-    size, quality = state.ratings.by_right.size, constants.quality
-    popularity = constants.popularity / max(state.ratings.by_left.owners, 1)
+    size, quality = workspace.ratings.by_item.size, constants.quality
+    popularity = constants.popularity / max(workspace.ratings.by_user.owners, 1)
     for item in range(items):
-        liked = appeal(state, item)
+        liked = appeal(workspace, item)
         score = (scores[item] + popularity * size[item] * liked) * (1 + quality * liked)
         scores[item] = score if scores[item] > TIE else 0.0
 
 
 @inner
-def _set_target(ranking: Ranking, user: int) -> None:
+def _set_target(ranking: Ranking, profile: Profile) -> None:
     near, importance, target = ranking.near, ranking.importance, ranking.target
-    constants, ratings, low = near.constants, near.state.ratings, int(near.state.low)
-    size, profile_place = ratings.by_right.size, ranking.profile_place
+    constants, ratings, low = near.constants, near.workspace.ratings, int(near.workspace.low)
+    size, profile_place = ratings.by_item.size, ranking.profile_place
     for item in range(ranking.items):
         importance[item] = 1 / math.sqrt(math.sqrt(max(size[item], 1)))
         target[item], profile_place[item] = 0.0, PROFILE
     for place in range(near.profile_size):
         profile_place[near.profile[place]] = place
 
-    items, values = others_of(ratings.by_left, user), values_of(ratings.by_left, user)
-    entries = entries_of(ratings.by_left, user)
+    items, values = items_of(profile.ratings), values_in(profile.ratings)
     for k in range(len(items) if near.count else 0):
         item, like, recency = items[k], near.liking[values[k] - low], 0.0
         if profile_place[item] < PROFILE:
             recency = near.recency[profile_place[item]]
-        elif ratings.log.time[entries[k]] == near.profile_start:
+        elif time_at(profile.ratings, k) == near.profile_start:
             recency = near.recency[near.profile_size - 1]
         importance[item] *= constants.rated_importance
         wanted = like * (recency + constants.old_target) if like else -constants.dislike_target
@@ -144,7 +146,7 @@ def _set_target(ranking: Ranking, user: int) -> None:
 def _set_equations(ranking: Ranking) -> None:
     """The right side and the diagonal of the normal equations; notes the shared ratings too."""
     near, importance, target = ranking.near, ranking.importance, ranking.target
-    by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
+    by_user, liking, low = near.workspace.ratings.by_user, near.liking, int(near.workspace.low)
     shared_value, shared_at = ranking.shared_value, ranking.shared_at
     profile_place, total = ranking.profile_place, 0.0
     for place in range(near.count * _ROW):
@@ -170,7 +172,7 @@ def _set_equations(ranking: Ranking) -> None:
 def _solve(ranking: Ranking) -> None:
     """Conjugate gradients, preconditioned by the diagonal, straight over the rating lists."""
     near, importance, rebuilt = ranking.near, ranking.importance, ranking.scores
-    by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
+    by_user, liking, low = near.workspace.ratings.by_user, near.liking, int(near.workspace.low)
     weight, residual, direction = ranking.weight, ranking.residual, ranking.direction
     last_error = np.inf
     for k in range(near.count):
@@ -209,9 +211,9 @@ def _solve(ranking: Ranking) -> None:
 def _add_neighbour(ranking: Ranking, k: int, weight: float, voice: float) -> None:
     """Add what they liked to the scores: more for what they rated just after a shared item."""
     near, gain = ranking.near, ranking.gain
-    by_user, liking, low = near.state.ratings.by_left, near.liking, int(near.state.low)
+    by_user, liking, low = near.workspace.ratings.by_user, near.liking, int(near.workspace.low)
     items, values = others_of(by_user, near.users[k]), values_of(by_user, near.users[k])
-    entries, time = entries_of(by_user, near.users[k]), near.state.ratings.log.time
+    entries, time = entries_of(by_user, near.users[k]), near.workspace.ratings.log.time
     times = ranking.times[: len(items)]
     for at in range(len(items)):
         gain[at], times[at] = weight, time[entries[at]]
@@ -261,7 +263,10 @@ def _find_links(ranking: Ranking, items: Codes, both: Values, fans: Values, link
     `both` is zeros: PROFILE counts of all neighbours' likes, then as many for each item's fans.
     """
     near, row_of = ranking.near, ranking.row_of
-    by_user, middle = near.state.ratings.by_left, int((near.state.low + near.state.high) // 2)
+    by_user, middle = (
+        near.workspace.ratings.by_user,
+        int((near.workspace.low + near.workspace.high) // 2),
+    )
     for at in range(len(items)):
         row_of[items[at]], fans[at], links[at] = at + 1, 0, NOBODY
     for k in range(near.count):

@@ -1,56 +1,31 @@
 """The first half of the default ranking: a user's latest liked items, and who else liked them."""
 
 import math
-from hashlib import blake2b
 
 import numpy as np
 
 from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
-from ...state.state import State
-from ...state.vocabulary import Vocabulary
+from ...state.profile import Profile, items_of, time_at, values_in
+from ...state.workspace import Workspace
 from .ranking_constants import DISLIKED_UP_TO, MOST_NEIGHBOURS, PROFILE, Constants
 from .selection import top
 
-_LOT_BYTES = 6
 _BINS = 128
 
 
-def likings(state: State) -> Floats:
+def likings(workspace: Workspace) -> Floats:
     """How much praise a rating is, from 0 to 1, by its hundredths above the scale's bottom."""
-    steps = int(state.high - state.low)
+    steps = int(workspace.high - workspace.low)
     above = np.arange(steps + 1) / steps - DISLIKED_UP_TO
     return np.sqrt(np.maximum(above, 0) / (1 - DISLIKED_UP_TO))
 
 
-class _Lots(Struct):
-    """A hash of each id, from 0 to 1. It settles ties at a cut, where codes would go by arrival."""
-
-    lot: Floats
-
-    def __init__(self, ids: Vocabulary) -> None:
-        self._ids, self._drawn = ids, 0
-
-    def draw(self, room: int) -> None:
-        names = self._ids.names
-        if len(names) > self._drawn:
-            if room > len(self.lot):
-                self.grow(room, "lot")
-            self.lot[self._drawn : len(names)] = [
-                int.from_bytes(blake2b(name.encode(), digest_size=_LOT_BYTES).digest())
-                / 256**_LOT_BYTES
-                for name in names[self._drawn :]
-            ]
-            self._drawn = len(names)
-
-
 class Neighbours(Struct):
-    state: State
+    workspace: Workspace
     constants: Constants
     liking: Floats
-    user_lots: _Lots
-    item_lots: _Lots
 
     profile_size: int
     profile: Codes
@@ -74,31 +49,36 @@ class Neighbours(Struct):
     bin_users: Ints
     bin_ratings: Ints
 
-    def __init__(self, state: State, constants: Constants) -> None:
-        self.state, self.constants, self.liking = state, constants, state.derived(likings)
-        self.user_lots, self.item_lots = _Lots(state.users), _Lots(state.items)
+    def __init__(self, workspace: Workspace, constants: Constants) -> None:
+        self.workspace, self.constants, self.liking = (
+            workspace,
+            constants,
+            workspace.derived(likings),
+        )
         self.allocate(PROFILE, "profile", "profile_value", "recency")
         self.allocate(MOST_NEIGHBOURS, "users", "similarity")
         self.allocate(_BINS, "bin_users", "bin_ratings")
 
     def prepare(self) -> None:
-        users, items = self.state.room
-        self.user_lots.draw(users)
-        self.item_lots.draw(items)
+        users, items = self.workspace.room
         if len(self.overlap) < users or len(self.scores) <= items:
             self.allocate(users, "overlap")
             self.allocate(max(users, items) + 1, "found", "scores", "ties")
 
 
 @inner
-def find_neighbours(near: Neighbours, user: int, time: float) -> None:
-    _find_profile(near, user)
+def find_neighbours(near: Neighbours, asked: Profile, time: float) -> None:
+    _find_profile(near, asked)
     found = _sum_overlaps(near, time)
-    constants, size, lot = near.constants, near.state.ratings.by_left.size, near.user_lots.lot
+    constants, size, lot = (
+        near.constants,
+        near.workspace.ratings.by_user.size,
+        near.workspace.user_lot,
+    )
     others, overlap, scores, ties, count = near.found, near.overlap, near.scores, near.ties, 0
     for k in range(found):
         other = others[k]
-        if other != user:
+        if other != asked.user:
             others[count], ties[count] = other, lot[other]
             scores[count] = overlap[other] / math.sqrt(size[other] + constants.activity)
             count += 1
@@ -117,7 +97,7 @@ def find_neighbours(near: Neighbours, user: int, time: float) -> None:
 
 @inlined
 def _are_enough(near: Neighbours, neighbours: int, ratings: int) -> bool:
-    constants, items = near.constants, near.state.ratings.by_right.owners
+    constants, items = near.constants, near.workspace.ratings.by_item.owners
     budget = max(constants.neighbour_budget, constants.budget_by_item * items)
     return neighbours >= (constants.fewest_neighbours if ratings >= budget else MOST_NEIGHBOURS)
 
@@ -125,7 +105,12 @@ def _are_enough(near: Neighbours, neighbours: int, ratings: int) -> bool:
 @inner
 def _shortlist(near: Neighbours, count: int) -> int:
     """Keep the found users in the fewest top bins of score that are enough, to sort only those."""
-    others, scores, ties, size = near.found, near.scores, near.ties, near.state.ratings.by_left.size
+    others, scores, ties, size = (
+        near.found,
+        near.scores,
+        near.ties,
+        near.workspace.ratings.by_user.size,
+    )
     bin_users, bin_ratings, highest = near.bin_users, near.bin_ratings, 0.0
     for k in range(count):
         highest = max(highest, scores[k])
@@ -147,14 +132,12 @@ def _shortlist(near: Neighbours, count: int) -> int:
 
 
 @inner
-def _find_profile(near: Neighbours, user: int) -> None:
-    ratings, low = near.state.ratings, int(near.state.low)
-    items, values = others_of(ratings.by_left, user), values_of(ratings.by_left, user)
-    entries, time = entries_of(ratings.by_left, user), ratings.log.time
+def _find_profile(near: Neighbours, asked: Profile) -> None:
+    items, values, low = items_of(asked.ratings), values_in(asked.ratings), int(near.workspace.low)
     places, times, ties, liked = near.found, near.scores, near.ties, 0
     for k in range(len(items)):
-        places[liked], times[liked] = k, time[entries[k]]
-        ties[liked] = values[k] + near.item_lots.lot[items[k]]
+        places[liked], times[liked] = k, time_at(asked.ratings, k)
+        ties[liked] = values[k] + near.workspace.item_lot[items[k]] / 2.0**63
         liked += near.liking[values[k] - low] > 0
 
     profile = near.profile
@@ -172,10 +155,14 @@ def _find_profile(near: Neighbours, user: int) -> None:
 @inner
 def _sum_overlaps(near: Neighbours, now: float) -> int:
     """Fill `overlap`, and `found` with the users who have any. Sums run in the profile's order."""
-    constants, by_item, low = near.constants, near.state.ratings.by_right, int(near.state.low)
+    constants, by_item, low = (
+        near.constants,
+        near.workspace.ratings.by_item,
+        int(near.workspace.low),
+    )
     liking, time, overlap, found = (
         near.liking,
-        near.state.ratings.log.time,
+        near.workspace.ratings.log.time,
         near.overlap,
         near.found,
     )

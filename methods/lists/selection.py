@@ -5,11 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...state.adjacency import others_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Floats
-from ...state.state import State
-from ...state.vocabulary import NOBODY
+from ...state.profile import Profile, items_of
+from ...state.workspace import Workspace, is_known
 from ...stream.events import MAX_TAG_LENGTH
 from ...stream.values import shown, to_id, to_text
 
@@ -45,14 +44,16 @@ class Filters(NamedTuple):
             _checked(tags, "tags", lambda tag: to_text(tag, "a tag", MAX_TAG_LENGTH)),
         )
 
-    def allowed(self, state: State, user: int = NOBODY) -> Flags:
+    def allowed(self, workspace: Workspace, profile: Profile | None = None) -> Flags:
         """By item code: it is known, not hidden, not rated by the user, and passes the filters."""
-        allowed, catalogue = np.empty(len(state.items), np.uint8), state.catalogue
-        _mark_open(state, user, allowed)
+        allowed, catalogue = np.empty(len(workspace.items), np.uint8), workspace.catalogue
+        _mark_open(workspace, allowed)
+        if profile:
+            allowed[items_of(profile.ratings)] = 0
         if self.exclude:
-            allowed[list(map(state.items.find, self.exclude))] = 0
+            allowed[list(map(workspace.items.find, self.exclude))] = 0
         if self.candidates is not None:
-            _keep_only(allowed, map(state.items.find, self.candidates))
+            _keep_only(allowed, map(workspace.items.find, self.candidates))
         if self.tags:
             tagged = (catalogue.tagged.get(tag.casefold(), ()) for tag in self.tags)
             _keep_only(allowed, set().union(*tagged))
@@ -76,21 +77,18 @@ def _keep_only(allowed: Flags, items: Iterable[int]) -> None:
 
 
 @kernel
-def _mark_open(state: State, user: int, marks: Flags) -> None:
-    size, catalogue = state.ratings.by_right.size, state.catalogue
-    described, hidden = catalogue.described, catalogue.hidden
+def _mark_open(workspace: Workspace, marks: Flags) -> None:
+    hidden = workspace.catalogue.hidden
     for item in range(len(marks)):
-        marks[item] = ((size[item] > 0) | (described[item] > 0)) & (hidden[item] == 0)
-    for rated in others_of(state.ratings.by_left, user):
-        marks[rated] = 0
+        marks[item] = is_known(workspace, item) & (hidden[item] == 0)
 
 
 def take(
-    state: State, sources: Iterable[Source], allowed: Flags, n: int
+    workspace: Workspace, sources: Iterable[Source], allowed: Flags, n: int
 ) -> Iterator[tuple[Source, Leaders]]:
     """The leaders of each source in turn, until there are `n`. They leave `allowed`."""
     for source in sources:
-        items, _ = best = leaders(state, source.scores, source.least, allowed, n)
+        items, _ = best = leaders(workspace, source.scores, source.least, allowed, n)
         yield source, best
         n -= len(items)
         if not n:
@@ -98,7 +96,7 @@ def take(
         allowed[items] = 0
 
 
-def leaders(state: State, given: Floats, least: float, allowed: Flags, n: int) -> Leaders:
+def leaders(workspace: Workspace, given: Floats, least: float, allowed: Flags, n: int) -> Leaders:
     """The best `n` allowed items that score above `least`; ties go by id."""
     if not n:
         return [], []
@@ -107,7 +105,7 @@ def leaders(state: State, given: Floats, least: float, allowed: Flags, n: int) -
     count = _contenders(given, least, allowed, scores, items, heap)
     found = items[:count].tolist()
     score_of = dict(zip(found, scores[:count].tolist(), strict=True))
-    found.sort(key=state.items.names.__getitem__)
+    found.sort(key=workspace.items.names.__getitem__)
     best = sorted(found, key=score_of.__getitem__, reverse=True)[:n]
     return best, [score_of[item] for item in best]
 

@@ -10,7 +10,7 @@ from ...state.derived.rows import open_row
 from ...state.derived.similarity import correlation
 from ...state.derived.sums import sums_at
 from ...state.settings import TIE
-from ...state.state import State
+from ...state.workspace import Workspace
 from ..names import PAPER_METHODS
 from .selection import Source
 from .wording import counted, title_of
@@ -21,16 +21,16 @@ _HALF_OVERLAP = 3
 _HALF_CORRELATION = 10
 
 
-def rated_alike(state: State, item: int, method: str | None) -> Source:
+def rated_alike(workspace: Workspace, item: int, method: str | None) -> Source:
     """By the paper's similarity for its methods, by shared raters for `popular`, else blended."""
     measure = _SHARED_RATERS if method == "popular" else _BLENDED
     measure = _CORRELATION if method in PAPER_METHODS else measure
-    centring = float(measure != _CORRELATION or state.settings.similarity == "pearson")
-    scores, shared = np.zeros(len(state.items)), np.zeros(len(state.items), np.int32)
-    _score(state, item, measure, centring, scores, shared)
+    centring = float(measure != _CORRELATION or workspace.settings.similarity == "pearson")
+    scores, shared = np.zeros(len(workspace.items)), np.zeros(len(workspace.items), np.int32)
+    _score(workspace, item, measure, centring, scores, shared)
 
     def reasons(items: Codes) -> list[str]:
-        title = title_of(state, item)
+        title = title_of(workspace, item)
         return [f"Shares {counted(n, 'rater')} with {title}" for n in shared[items].tolist()]
 
     return Source(scores, reasons, least=TIE)
@@ -38,10 +38,10 @@ def rated_alike(state: State, item: int, method: str | None) -> Source:
 
 @kernel
 def _score(
-    state: State, item: int, measure: int, centring: float, scores: Floats, shared: Values
+    workspace: Workspace, item: int, measure: int, centring: float, scores: Floats, shared: Values
 ) -> None:
-    by_item, low = state.ratings.by_right, state.low
-    others, sums = open_row(state.item_rows, item)
+    by_item, low = workspace.ratings.by_item, workspace.low
+    others, sums = open_row(workspace.item_rows, item)
 
     def squares_above_low(of: int) -> float:
         return float(by_item.squares[of] - 2 * low * by_item.total[of] + low**2 * by_item.size[of])
@@ -52,7 +52,7 @@ def _score(
         if not n:
             continue
         means = centring * by_item.mean[item], centring * by_item.mean[other]
-        agreement = correlation(pair, means[0], means[1], state.min_overlap)
+        agreement = correlation(pair, means[0], means[1], workspace.min_overlap)
         shared[other] = n
         if measure == _BLENDED:
             lengths = math.sqrt(squares_above_low(item) * squares_above_low(other))

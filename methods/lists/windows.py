@@ -11,8 +11,9 @@ from sortedcontainers import SortedList
 
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Ints, Struct, Values
-from ...state.log import BLOCK, PairLog, is_live
-from ...state.state import State
+from ...state.derived.cursor import Cursor, move_to_end, newly_retired
+from ...state.log import BLOCK, Log, is_live
+from ...state.workspace import Workspace
 from ...stream.values import DAY
 
 SPANS = {"day": DAY, "week": 7 * DAY, "month": 30 * DAY}
@@ -21,12 +22,8 @@ SPANS = {"day": DAY, "week": 7 * DAY, "month": 30 * DAY}
 class Timeline:
     """Finds the blocks of the log that hold ratings of a given time, late ones included."""
 
-    def __init__(self, state: State) -> None:
-        self._log = state.ratings.log
-        self._start_over()
-
-    def _start_over(self) -> None:
-        self._epoch, self._indexed = self._log.epoch, 0
+    def __init__(self, workspace: Workspace) -> None:
+        self._log, self._indexed = workspace.ratings.log, 0
         # Grouped by a bound on the time that a block spans, so that a search knows where to stop.
         self._by_width: dict[int, SortedList] = defaultdict(SortedList)
 
@@ -40,8 +37,6 @@ class Timeline:
         yield self._indexed
 
     def _index_full_blocks(self) -> None:
-        if self._epoch != self._log.epoch:
-            self._start_over()
         first, full = self._indexed, self._log.length // BLOCK
         if full > first:
             times = self._log.time[first * BLOCK : full * BLOCK].reshape(-1, BLOCK)
@@ -55,25 +50,25 @@ class Timeline:
 class Window(Struct):
     """Counts, by item, the current ratings with a time after `start` and up to `end`."""
 
-    log: PairLog
+    log: Log
     counts: Values
     start: float
     end: float
-    seen: int
-    retired_seen: int
+    cursor: Cursor
 
-    def __init__(self, state: State, span: float) -> None:
-        self.log, self._state, self._span = state.ratings.log, state, span
-        self._timeline, self._epoch = state.derived(Timeline), -1
+    def __init__(self, workspace: Workspace, span: float) -> None:
+        self.log, self._state, self._span = workspace.ratings.log, workspace, span
+        self._timeline, self.cursor = workspace.derived(Timeline), Cursor(self.log)
+        self.end = -np.inf
 
     def ending(self, end: float) -> Values:
-        """The counts for the span up to this time. Not during a visit, whose entries are undone."""
-        log, start = self.log, end - self._span
+        """The counts for the span up to this time."""
+        start = end - self._span
         if len(self.counts) < self._state.room[1]:
             self.grow(self._state.room[1], "counts")
-        if self._epoch != log.epoch or abs(end - self.end) > self._span / 2:
+        if abs(end - self.end) > self._span / 2:
             self.counts.fill(0)
-            self._epoch, self.seen, self.retired_seen = log.epoch, log.length, log.retired_length
+            move_to_end(self.cursor)
             self._sweep(start, end, 1)
         else:
             _catch_up(self)
@@ -93,19 +88,19 @@ class Window(Struct):
 @kernel
 def _catch_up(window: Window) -> None:
     log, counts = window.log, window.counts
-    for entry in log.retired[window.retired_seen : log.retired_length]:
-        if entry < window.seen and window.start < log.time[entry] <= window.end:
-            counts[log.right[entry]] -= 1
-    for entry in range(window.seen, log.length):
+    for entry in newly_retired(window.cursor):
+        if entry < window.cursor.seen and window.start < log.time[entry] <= window.end:
+            counts[log.item[entry]] -= 1
+    for entry in range(window.cursor.seen, log.length):
         if window.start < log.time[entry] <= window.end and is_live(log, entry):
-            counts[log.right[entry]] += 1
-    window.seen, window.retired_seen = log.length, log.retired_length
+            counts[log.item[entry]] += 1
+    move_to_end(window.cursor)
 
 
 @kernel
 def _count_blocks(window: Window, blocks: Ints, start: float, end: float, sign: int) -> None:
     log, counts = window.log, window.counts
-    time, item = log.time, log.right
+    time, item = log.time, log.item
     for block in blocks:
         for entry in range(block * BLOCK, min((block + 1) * BLOCK, log.length)):
             if start < time[entry] <= end and is_live(log, entry):

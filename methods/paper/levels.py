@@ -10,7 +10,7 @@ from ...state.derived.rows import slot_of
 from ...state.derived.similarity import row_similarities, similarities
 from ...state.derived.sums import overlap_at
 from ...state.settings import TIE
-from ...state.state import State
+from ...state.workspace import Workspace
 from ..names import TRUST_LEVELS
 
 _TBCF = TRUST_LEVELS.index("tbcf")
@@ -20,7 +20,7 @@ _MEMO_LENGTH = 1 << 20
 class TrustLevel(Struct):
     """Remembers each item's trust values until the next write, or until its memo is full."""
 
-    state: State
+    workspace: Workspace
     level: int
     threshold: float
     """The least similarity of an item that trust is pooled over."""
@@ -37,9 +37,9 @@ class TrustLevel(Struct):
     memo_place: Ints
     """By item. Places only grow; those before `memo_start` are forgotten."""
 
-    def __init__(self, state: State, level: str) -> None:
-        self.state, self.level = state, TRUST_LEVELS.index(level)
-        self.threshold = state.settings.item_threshold - TIE if level == "itbcf" else -np.inf
+    def __init__(self, workspace: Workspace, level: str) -> None:
+        self.workspace, self.level = workspace, TRUST_LEVELS.index(level)
+        self.threshold = workspace.settings.item_threshold - TIE if level == "itbcf" else -np.inf
 
     def fit(self, users: int, items: int) -> None:
         self.allocate(items, "pool", "pool_similarity", "pool_overlap")
@@ -47,19 +47,21 @@ class TrustLevel(Struct):
         self.memo_place = np.full(items, -1)
 
     def of_raters(self, item: int) -> Floats:
-        values = np.empty(self.state.ratings.by_right.size[item])
+        values = np.empty(self.workspace.ratings.by_item.size[item])
         _fill_trust(self, item, values)
         return values
 
     def of_producer(self, producer: int, item: int) -> float:
         """The producer need not have rated the item."""
-        state, by_user = self.state, self.state.ratings.by_left
+        workspace, by_user = self.workspace, self.workspace.ratings.by_user
         items = by_user.other[by_user.span(producer)]
         similarity, overlap = np.empty(len(items)), np.empty(len(items), np.int32)
-        similarities(state.item_rows, item, items, state.min_overlap, 0, similarity, overlap)
+        similarities(
+            workspace.item_rows, item, items, workspace.min_overlap, 0, similarity, overlap
+        )
         pool, value = items[(similarity >= self.threshold) | (items == item)], np.empty(1)
         producers = np.array([producer], np.uint32)
-        pool_trust(state.counters, producers, pool, np.ones(len(pool), np.int32), value)
+        pool_trust(workspace.counters, producers, pool, np.ones(len(pool), np.int32), value)
         return float(value[0])
 
     def pool_of(self, item: int) -> dict[int, float]:
@@ -74,11 +76,11 @@ class TrustLevel(Struct):
 @kernel
 def _find_pool(trust: TrustLevel, item: int) -> None:
     """Fill the pool with N(item): the item, and those like it that share a rater with it."""
-    state, pool, overlap = trust.state, trust.pool, trust.pool_overlap
+    workspace, pool, overlap = trust.workspace, trust.pool, trust.pool_overlap
     similarity, threshold, size = trust.pool_similarity, trust.threshold, 0
-    ids, sums = row_similarities(state.item_rows, item, state.min_overlap, similarity)
-    if state.ratings.by_right.size[item]:
-        similarity[slot_of(state.item_rows, item)] = 1.0
+    ids, sums = row_similarities(workspace.item_rows, item, workspace.min_overlap, similarity)
+    if workspace.ratings.by_item.size[item]:
+        similarity[slot_of(workspace.item_rows, item)] = 1.0
     for slot in range(len(ids)):
         pool[np.uint64(size)] = slot
         size += similarity[slot] >= threshold
@@ -93,11 +95,11 @@ def _find_pool(trust: TrustLevel, item: int) -> None:
 @inner
 def trust_of_raters(trust: TrustLevel, item: int) -> Floats:
     """The trust of each rater of the item, in the order of its list."""
-    state = trust.state
-    raters = others_of(state.ratings.by_right, item)
+    workspace = trust.workspace
+    raters = others_of(workspace.ratings.by_item, item)
     is_full = trust.memo_end - trust.memo_start + len(raters) > len(trust.memo)
-    if trust.memo_version != state.version or is_full:
-        trust.memo_start, trust.memo_version = trust.memo_end, state.version
+    if trust.memo_version != workspace.version or is_full:
+        trust.memo_start, trust.memo_version = trust.memo_end, workspace.version
     is_known = trust.memo_place[item] >= trust.memo_start
     if not is_known:
         trust.memo_place[item] = trust.memo_end
@@ -111,12 +113,12 @@ def trust_of_raters(trust: TrustLevel, item: int) -> Floats:
 
 @kernel
 def _fill_trust(trust: TrustLevel, item: int, values: Floats) -> None:
-    counters = trust.state.counters
+    counters = trust.workspace.counters
     if trust.level == _TBCF:
         correct = correct_counts(counters, item)
         for k in range(len(correct)):
             values[k] = correct[k] / max(len(correct) - 1, 1)
     else:
         _find_pool(trust, item)
-        raters = others_of(trust.state.ratings.by_right, item)
+        raters = others_of(trust.workspace.ratings.by_item, item)
         pool_trust(counters, raters, trust.pool[: trust.pool_size], trust.pool_overlap, values)

@@ -1,11 +1,12 @@
 """The paper's eleven methods: Resnick's formula with different weights (equations 6 to 10)."""
 
-from ...state.adjacency import Lists, others_of, values_of
+from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inner, summing
-from ...state.compile.struct import Floats, Values
-from ...state.derived.similarity import similarities
+from ...state.compile.struct import Codes, Floats, Values
+from ...state.derived.similarity import profile_similarities, similarities
+from ...state.profile import Profile, items_of, values_in
 from ...state.settings import TIE, UNIT
-from ...state.state import State
+from ...state.workspace import Workspace
 from ..answers import Neighbour, Part
 from ..method import (
     Estimate,
@@ -21,48 +22,66 @@ from .levels import TrustLevel, trust_of_raters
 
 
 @summing
-def resnick(own: Lists, across: Lists, owner: int, target: int, weight: Floats) -> Estimate:
-    """The owner's mean plus the weighted deviations of those who rated the target.
-
-    `weight` follows the target's list. With the sides swapped this is item-based.
-    """
-    partners, values, mean = others_of(across, target), values_of(across, target), own.mean
+def resnick(
+    own_mean: float, partners: Codes, values: Values, means: Floats, weight: Floats
+) -> Estimate:
+    """A mean plus the partners' weighted deviations from their own. `means` is by code."""
     weights = shift = 0.0
     support = 0
     for k in range(len(partners)):
         weights += weight[k]
-        shift += weight[k] * (values[k] - mean[partners[k]])
+        shift += weight[k] * (values[k] - means[partners[k]])
         support += weight[k] > 0
-    return mean[owner] + (shift / weights if support else 0.0), support, NO_FALLBACK
+    return own_mean + (shift / weights if support else 0.0), support, NO_FALLBACK
 
 
 @inner
-def _estimate(method: "Neighbourhood", user: int, item: int, time: float) -> Estimate:
-    state = method.state
-    rows, owner, target = state.user_rows, user, item
-    if method.item_based:
-        rows, owner, target = state.item_rows, item, user
-    partners = others_of(rows.across, target)
-    if not len(partners) or not rows.own.size[owner]:
-        return mean_estimate(state, user, item)
-
-    similarity, weight = method.similarity, method.weight
-    similarities(
-        rows, owner, partners, state.min_overlap, method.cosine, similarity, method.overlap
+def _estimate(method: "Neighbourhood", profile: Profile, item: int, time: float) -> Estimate:
+    workspace = method.workspace
+    if not profile.ratings.size or not workspace.ratings.by_item.size[item]:
+        return mean_estimate(workspace, profile, item)
+    found = (
+        _by_items(method, profile, item) if method.item_based else _by_users(method, profile, item)
     )
-    candidates = 0
-    for k in range(len(partners)):
-        counts = (similarity[k] > TIE) & (partners[k] != owner)
-        weight[k] = similarity[k] if counts else 0.0
-        candidates += counts
-    if candidates and method.uses_trust:
+    return found if found[1] else mean_estimate(workspace, profile, item)
+
+
+@inner
+def _by_items(method: "Neighbourhood", profile: Profile, item: int) -> Estimate:
+    workspace, rated = method.workspace, items_of(profile.ratings)
+    found = method.cosine, method.similarity, method.overlap
+    similarities(workspace.item_rows, item, rated, workspace.min_overlap, *found)
+    _weigh_by_similarity(method, rated, item)
+    means = workspace.ratings.by_item.mean
+    return resnick(means[item], rated, values_in(profile.ratings), means, method.weight)
+
+
+@inner
+def _by_users(method: "Neighbourhood", profile: Profile, item: int) -> Estimate:
+    workspace, ratings, weight = method.workspace, method.workspace.ratings, method.weight
+    raters, found = (
+        others_of(ratings.by_item, item),
+        (method.cosine, method.similarity, method.overlap),
+    )
+    profile_similarities(workspace.user_rows, profile, raters, workspace.min_overlap, *found)
+    if _weigh_by_similarity(method, raters, profile.user) and method.uses_trust:
         trust, least, harmonic = trust_of_raters(method.trust, item), method.least, method.harmonic
-        for k in range(len(partners)):
+        for k in range(len(raters)):
             combined = 2 * weight[k] * trust[k] / max(weight[k] + trust[k], TIE)
             weight[k] = (combined if harmonic else weight[k]) if trust[k] > least else 0.0
+    values = values_of(ratings.by_item, item)
+    return resnick(profile.ratings.mean, raters, values, ratings.by_user.mean, weight)
 
-    found = resnick(rows.own, rows.across, owner, target, weight)
-    return found if found[1] else mean_estimate(state, user, item)
+
+@inner
+def _weigh_by_similarity(method: "Neighbourhood", partners: Codes, itself: int) -> int:
+    """Returns how many partners have a weight."""
+    similarity, weight, count = method.similarity, method.weight, 0
+    for k in range(len(partners)):
+        counts = (similarity[k] > TIE) & (partners[k] != itself)
+        weight[k] = similarity[k] if counts else 0.0
+        count += counts
+    return count
 
 
 class Neighbourhood(Method):
@@ -80,45 +99,45 @@ class Neighbourhood(Method):
     overlap: Values
     weight: Floats
 
-    def __init__(self, state: State, name: str) -> None:
-        super().__init__(state, name)
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
         level, _, mode = name.partition("-")
         self.item_based, self.uses_trust = level == "item", level in TRUST_LEVELS
-        self.cosine = not self.uses_trust and state.settings.similarity == "cosine"
+        self.cosine = not self.uses_trust and workspace.settings.similarity == "cosine"
         self.harmonic = mode != "ft"
-        self.least = 0 if mode == "wt" else state.settings.trust_threshold + TIE
-        self.trust = TrustLevel(state, level if self.uses_trust else "tbcf")
+        self.least = 0 if mode == "wt" else workspace.settings.trust_threshold + TIE
+        self.trust = TrustLevel(workspace, level if self.uses_trust else "tbcf")
 
     def fit(self, users: int, items: int) -> None:
         self.allocate(items if self.item_based else users, "similarity", "overlap", "weight")
         if self.uses_trust:
             self.trust.fit(users, items)
 
-    def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
-        state, (hundredths, _, fallback) = self.state, found
+    def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
+        workspace, (hundredths, _, fallback) = self.workspace, found
         if fallback:
             return fallback_reasons(found)
         if self.item_based:
-            mean = float(state.ratings.by_right.mean[item])
+            mean = float(workspace.ratings.by_item.mean[item])
             parts = [
                 Part("item-mean", mean / UNIT),
                 Part("item-neighbours", (hundredths - mean) / UNIT),
             ]
-            return parts, [], rated_neighbours_of(state, user, self.similarity, self.weight)
-        mean = float(state.ratings.by_left.mean[user])
+            return parts, [], rated_neighbours_of(workspace, profile, self.similarity, self.weight)
+        mean = profile.ratings.mean
         parts = [
             Part("user-mean", mean / UNIT),
             Part("user-neighbours", (hundredths - mean) / UNIT),
         ]
         trust = self.trust.of_raters(item) if self.uses_trust else None
-        producers = producers_of(state, item, self.similarity, trust, self.weight)
+        producers = producers_of(workspace, item, self.similarity, trust, self.weight)
         return parts, producers, self._pool(item) if self.uses_trust else []
 
     def _pool(self, item: int) -> list[Neighbour]:
         """The other items that trust was pooled over, most similar first."""
-        state = self.state
+        workspace = self.workspace
         neighbours = (
-            Neighbour(state.items.names[other], state.catalogue[other].title, similarity)
+            Neighbour(workspace.items.names[other], workspace.catalogue[other].title, similarity)
             for other, similarity in self.trust.pool_of(item).items()
             if other != item
         )

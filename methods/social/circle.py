@@ -4,12 +4,14 @@ import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
+from ...state.profile import Profile
 from ...state.settings import TIE
-from ...state.state import State
+from ...state.workspace import Workspace, load_profile
 from .edges import SIMILARITY, STATED, Edges, find_edges
 
 RELAYS = 10
 """How many users pass trust on at each step, where edges come from ratings and so are dense."""
+_NO_VERSION = -1
 
 
 class Circle(Struct):
@@ -19,8 +21,10 @@ class Circle(Struct):
     the last step is taken only towards the users who are asked about.
     """
 
-    state: State
+    workspace: Workspace
     edges: Edges
+    relay: Profile
+    """That of the relay whose edges are being followed."""
     horizon: int
     most_confident: int
 
@@ -46,9 +50,14 @@ class Circle(Struct):
     """What `trust` and `shared`, which are sums during a step, are divided by at its end."""
     weight: Floats
 
-    def __init__(self, state: State, kind: int = STATED) -> None:
-        self.state, self.edges, self.horizon = state, Edges(state, kind), state.settings.horizon
-        self.most_confident = kind == SIMILARITY and state.settings.paths == "most-confident"
+    def __init__(self, workspace: Workspace, kind: int = STATED) -> None:
+        self.workspace, self.edges, self.horizon = (
+            workspace,
+            Edges(workspace, kind),
+            workspace.settings.horizon,
+        )
+        self.most_confident = kind == SIMILARITY and workspace.settings.paths == "most-confident"
+        self.relay = workspace.second_stored
         self.allocate(RELAYS + 1, "best")
 
     def fit(self, users: int) -> None:
@@ -57,37 +66,39 @@ class Circle(Struct):
         self.allocate(users, "votes", "weight")
         self.centre = -1
 
-    def of(self, user: int) -> tuple[Codes, Floats]:
+    def of(self, profile: Profile) -> tuple[Codes, Floats]:
         """Everyone with a weight above 0, and their weights."""
-        if not has_edges(self, user):
+        if not has_edges(self, profile):
             return np.empty(0, np.uint32), np.empty(0)
-        everyone = np.arange(len(self.state.users), dtype=np.uint32)
+        everyone = np.arange(len(self.workspace.users), dtype=np.uint32)
         weights = np.empty(len(everyone))
-        weigh(self, user, everyone, weights)
+        weigh(self, profile, everyone, weights)
         return everyone[weights > 0], weights[weights > 0]
 
 
 @inlined
-def has_edges(circle: Circle, user: int) -> bool:
+def has_edges(circle: Circle, profile: Profile) -> bool:
     """False if the user has no statements, or no ratings, to start from. O(1)."""
-    state = circle.state
-    return bool((state.trust if circle.edges.kind == STATED else state.ratings).by_left.size[user])
+    if circle.edges.kind == STATED:
+        return bool(circle.workspace.trust.by_user.size[profile.user])
+    return bool(profile.ratings.size)
 
 
 @kernel
-def weigh(circle: Circle, user: int, others: Codes, weights: Floats) -> None:
+def weigh(circle: Circle, profile: Profile, others: Codes, weights: Floats) -> None:
     """Fill `weights` with the user's trust in each of the others: 0 to 1, and 0 in themselves."""
-    state, is_stated = circle.state, circle.edges.kind == STATED
-    log = state.trust.log
-    version = (log.epoch << 40) + log.length + log.retired_length if is_stated else state.version
-    if circle.centre != user or circle.version != version:
-        circle.version = version
+    workspace, is_stated = circle.workspace, circle.edges.kind == STATED
+    log, user = workspace.trust.log, profile.user
+    version = log.length + log.retired_length if is_stated else workspace.version
+    is_visit = not (is_stated or profile.has_stored_ratings)
+    if circle.centre != user or circle.version != version or is_visit:
+        circle.version = _NO_VERSION if is_visit else version
         _centre_on(circle, user)
         full_steps = circle.horizon if is_stated else circle.horizon - 1
         for step in range(1, full_steps + 1):
             start = circle.size
             circle.round += 1
-            _take_step(circle, step, start)
+            _take_step(circle, profile, step, start)
             _choose_relays(circle, start)
     if circle.relay_count and not is_stated:
         start = circle.size
@@ -96,7 +107,7 @@ def weigh(circle: Circle, user: int, others: Codes, weights: Floats) -> None:
             if circle.met[other] < circle.first_round:
                 _meet(circle, other)
         if circle.size > start:
-            _take_step(circle, circle.horizon, start)
+            _take_step(circle, profile, circle.horizon, start)
     met, first_round, weight = circle.met, circle.first_round, circle.weight
     for k in range(len(others)):
         weights[k] = weight[others[k]] if met[others[k]] >= first_round else 0.0
@@ -119,11 +130,12 @@ def _centre_on(circle: Circle, user: int) -> None:
 
 
 @inner
-def _take_step(circle: Circle, step: int, start: int) -> None:
+def _take_step(circle: Circle, centre: Profile, step: int, start: int) -> None:
     """Follow the relays' edges to the members from `start` on or, with none, to anyone new."""
     edges, met, wanted = circle.edges, circle.met, circle.members[start : circle.size]
     for relay in circle.relays[: circle.relay_count]:
-        find_edges(edges, relay, wanted)
+        truster = centre if step == 1 else load_profile(circle.workspace, circle.relay, relay)
+        find_edges(edges, truster, wanted)
         for k in range(edges.count):
             user = edges.trustee[k]
             if met[user] < circle.first_round and not len(wanted):

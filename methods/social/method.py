@@ -1,16 +1,14 @@
 """The methods that weigh an item's raters by the trust that reaches them."""
 
-import copy
-
 import numpy as np
 
 from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Floats
-from ...state.derived.similarity import similarities
+from ...state.derived.similarity import profile_similarities
+from ...state.profile import Profile
 from ...state.settings import UNIT
-from ...state.state import State
-from ...state.vocabulary import NOBODY
+from ...state.workspace import Workspace
 from ..answers import Part
 from ..method import Estimate, Method, Reasons, fallback_reasons, mean_estimate, producers_of
 from ..names import NO_FALLBACK
@@ -22,18 +20,24 @@ _EDGES = {"web-of-trust": STATED, "inferred-trust": SIMILARITY, "local-trust": A
 
 
 @inner
-def _trusted_estimate(state: State, user: int, item: int, weight: Floats) -> Estimate:
+def _trusted_estimate(
+    workspace: Workspace, profile: Profile, item: int, weight: Floats
+) -> Estimate:
     """Resnick's formula. Where either side has no habit to correct for, a rating stands as is."""
-    by_user, by_item = state.ratings.by_left, state.ratings.by_right
+    by_user, by_item = workspace.ratings.by_user, workspace.ratings.by_item
     raters, values = others_of(by_item, item), values_of(by_item, item)
     size, mean = by_user.size, by_user.mean
     weights, total, support = 0.0, 0.0, 0
     for k in range(len(raters)):
-        have_habits = (size[user] > 0) & (size[raters[k]] > 1)
-        total += weight[k] * (values[k] + have_habits * (mean[user] - mean[raters[k]]))
+        have_habits = (profile.ratings.size > 0) & (size[raters[k]] > 1)
+        total += weight[k] * (values[k] + have_habits * (profile.ratings.mean - mean[raters[k]]))
         weights += weight[k]
         support += weight[k] > 0
-    return (total / weights, support, NO_FALLBACK) if support else mean_estimate(state, user, item)
+    return (
+        (total / weights, support, NO_FALLBACK)
+        if support
+        else mean_estimate(workspace, profile, item)
+    )
 
 
 class Social(Method):
@@ -43,32 +47,35 @@ class Social(Method):
     def fit(self, users: int, items: int) -> None:
         self.allocate(users, "weight")
 
-    def circle(self, user: int) -> tuple[Codes, Floats]:
+    def circle(self, profile: Profile) -> tuple[Codes, Floats]:
         """Everyone in whom the user has some trust, and how much."""
         raise NotImplementedError
 
-    def reasons(self, user: int, item: int, found: Estimate) -> Reasons:
-        state, (hundredths, _, fallback) = self.state, found
+    def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
+        workspace, (hundredths, _, fallback) = self.workspace, found
         if fallback:
             return fallback_reasons(found)
-        by_user, by_item = state.ratings.by_left, state.ratings.by_right
-        mean = float(by_user.mean[user]) if by_user.size[user] else 0.0
-        parts = [Part("user-mean", mean / UNIT)] if by_user.size[user] else []
+        by_item, mean = workspace.ratings.by_item, profile.ratings.mean
+        parts = [Part("user-mean", mean / UNIT)] if profile.ratings.size else []
         parts.append(Part("trusted-users", (hundredths - mean) / UNIT))
         raters = by_item.other[by_item.span(item)]
         similarity, overlap = np.empty(len(raters)), np.empty(len(raters), np.int32)
-        similarities(state.user_rows, user, raters, state.min_overlap, 0, similarity, overlap)
-        return parts, producers_of(state, item, similarity, self.weight, self.weight), []
+        profile_similarities(
+            workspace.user_rows, profile, raters, workspace.min_overlap, 0, similarity, overlap
+        )
+        return parts, producers_of(workspace, item, similarity, self.weight, self.weight), []
 
 
 @inner
-def _propagated_estimate(method: "Propagated", user: int, item: int, time: float) -> Estimate:
-    state = method.state
-    raters = others_of(state.ratings.by_right, item)
-    if not len(raters) or not has_edges(method.reach, user):
-        return mean_estimate(state, user, item)
-    weigh(method.reach, user, raters, method.weight)
-    return _trusted_estimate(state, user, item, method.weight)
+def _propagated_estimate(
+    method: "Propagated", profile: Profile, item: int, time: float
+) -> Estimate:
+    workspace = method.workspace
+    raters = others_of(workspace.ratings.by_item, item)
+    if not len(raters) or not has_edges(method.reach, profile):
+        return mean_estimate(workspace, profile, item)
+    weigh(method.reach, profile, raters, method.weight)
+    return _trusted_estimate(workspace, profile, item, method.weight)
 
 
 class Propagated(Social):
@@ -78,24 +85,24 @@ class Propagated(Social):
 
     reach: Circle
 
-    def __init__(self, state: State, name: str) -> None:
-        super().__init__(state, name)
-        self.reach = Circle(state, _EDGES[name])
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.reach = Circle(workspace, _EDGES[name])
 
     def fit(self, users: int, items: int) -> None:
         super().fit(users, items)
         self.reach.fit(users)
 
-    def circle(self, user: int) -> tuple[Codes, Floats]:
-        return self.reach.of(user)
+    def circle(self, profile: Profile) -> tuple[Codes, Floats]:
+        return self.reach.of(profile)
 
 
 @inner
-def _global_estimate(method: "GlobalTrust", user: int, item: int, time: float) -> Estimate:
-    state = method.state
-    raters = others_of(state.ratings.by_right, item)
-    weigh_globally(method.sums, state, user, raters, method.weight)
-    return _trusted_estimate(state, user, item, method.weight)
+def _global_estimate(method: "GlobalTrust", profile: Profile, item: int, time: float) -> Estimate:
+    workspace = method.workspace
+    raters = others_of(workspace.ratings.by_item, item)
+    weigh_globally(method.sums, workspace, profile.user, raters, method.weight)
+    return _trusted_estimate(workspace, profile, item, method.weight)
 
 
 class GlobalTrust(Social):
@@ -103,23 +110,16 @@ class GlobalTrust(Social):
 
     sums: Reputation
 
-    def __init__(self, state: State, name: str) -> None:
-        super().__init__(state, name)
-        self._kept = Reputation(state)
-
-    def prepare(self) -> None:
-        super().prepare()
-        # A visitor's ratings are taken back without a trace, so only a copy may see them.
-        is_visited = self.state.user_rows.frozen
-        self.sums = copy.deepcopy(self._kept) if is_visited else self._kept
-        weigh_globally(self.sums, self.state, NOBODY, np.empty(0, np.uint32), self.weight)
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        super().__init__(workspace, name)
+        self.sums = Reputation(workspace)
 
     def fit(self, users: int, items: int) -> None:
         super().fit(users, items)
-        self._kept.fit(users)
+        self.sums.fit(users)
 
-    def circle(self, user: int) -> tuple[Codes, Floats]:
-        everyone = np.arange(len(self.state.users), dtype=np.uint32)
-        weigh_globally(self.sums, self.state, user, everyone, self.weight)
+    def circle(self, profile: Profile) -> tuple[Codes, Floats]:
+        everyone = np.arange(len(self.workspace.users), dtype=np.uint32)
+        weigh_globally(self.sums, self.workspace, profile.user, everyone, self.weight)
         trusted = np.flatnonzero(self.weight[: len(everyone)])
         return everyone[trusted], self.weight[trusted]

@@ -3,8 +3,9 @@
 from ...state.adjacency import entries_of, others_of, total_size, values_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct
+from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
 from ...state.settings import TIE
-from ...state.state import State
+from ...state.workspace import Workspace
 
 # Deviations are whole numbers, this many to the scale, so that taking one back leaves no drift.
 _STEPS = 2**34
@@ -25,10 +26,7 @@ class Reputation(Struct):
     mean: Ints
     """By user, in steps, as the sums last saw it."""
 
-    epoch: int
-    seen: int
-    retired_seen: int
-    """How much of the ratings' log and journal the sums have taken in."""
+    cursor: Cursor
 
     changed: Codes
     is_changed: Flags
@@ -36,8 +34,9 @@ class Reputation(Struct):
     own_error: Ints
     keys: Ints
 
-    def __init__(self, state: State) -> None:
-        self.unit, self.epoch = max(1, _STEPS // int(state.high - state.low)), -1
+    def __init__(self, workspace: Workspace) -> None:
+        self.unit = max(1, _STEPS // int(workspace.high - workspace.low))
+        self.cursor = Cursor(workspace.ratings.log)
 
     def fit(self, users: int) -> None:
         self.grow(users, "error", "pairs", "mean")
@@ -45,12 +44,13 @@ class Reputation(Struct):
 
 
 @kernel
-def weigh_globally(sums: Reputation, state: State, user: int, others: Codes, out: Floats) -> None:
+def weigh_globally(
+    sums: Reputation, workspace: Workspace, user: int, others: Codes, out: Floats
+) -> None:
     """Fill `out` with the global trust of each of the others, and 0 for the user."""
-    log = state.ratings.log
-    if sums.epoch != log.epoch or sums.seen + sums.retired_seen < log.length + log.retired_length:
-        _catch_up(sums, state)
-    span = sums.unit * (state.high - state.low)
+    if is_behind(sums.cursor):
+        _catch_up(sums, workspace)
+    span = sums.unit * (workspace.high - workspace.low)
     for k in range(len(others)):
         pairs = sums.pairs[others[k]]
         trust = 1 - sums.error[others[k]] / (span * pairs) if pairs else 0.0
@@ -58,31 +58,32 @@ def weigh_globally(sums: Reputation, state: State, user: int, others: Codes, out
 
 
 @inlined
-def _whole_mean(sums: Reputation, state: State, user: int) -> int:
-    return int(state.ratings.by_left.mean[user] * sums.unit)
+def _whole_mean(sums: Reputation, workspace: Workspace, user: int) -> int:
+    return int(workspace.ratings.by_user.mean[user] * sums.unit)
 
 
 @inner
-def _catch_up(sums: Reputation, state: State) -> None:
+def _catch_up(sums: Reputation, workspace: Workspace) -> None:
     """Correct the sums for the users whose ratings changed, unless sorting each item is quicker."""
-    ratings, log = state.ratings, state.ratings.log
+    ratings, log = workspace.ratings, workspace.ratings.log
     count, steps = 0, 0
-    if sums.epoch == log.epoch:
-        for entry in range(sums.seen, log.length):
-            count = _note_change(sums, log.left[entry], count)
-        for entry in log.retired[sums.retired_seen : log.retired_length]:
-            count = _note_change(sums, log.left[entry], count)
-            steps += ratings.by_right.size[log.right[entry]]
+    is_started = sums.cursor.seen > 0
+    if is_started:
+        for entry in range(sums.cursor.seen, log.length):
+            count = _note_change(sums, log.user[entry], count)
+        for entry in newly_retired(sums.cursor):
+            count = _note_change(sums, log.user[entry], count)
+            steps += ratings.by_item.size[log.item[entry]]
     changed = sums.changed[:count]
     for user in changed:
-        steps += total_size(ratings.by_right, others_of(ratings.by_left, user))
-    if sums.epoch == log.epoch and steps <= _SORT_STEPS * ratings.count:
-        _correct(sums, state, changed)
+        steps += total_size(ratings.by_item, others_of(ratings.by_user, user))
+    if is_started and steps <= _SORT_STEPS * ratings.count:
+        _correct(sums, workspace, changed)
     else:
-        _sum_by_sorting(sums, state)
+        _sum_by_sorting(sums, workspace)
     for user in changed:
         sums.is_changed[user] = False
-    sums.epoch, sums.seen, sums.retired_seen = log.epoch, log.length, log.retired_length
+    move_to_end(sums.cursor)
 
 
 @inlined
@@ -94,22 +95,29 @@ def _note_change(sums: Reputation, user: int, count: int) -> int:
 
 
 @inner
-def _correct(sums: Reputation, state: State, changed: Codes) -> None:
+def _correct(sums: Reputation, workspace: Workspace, changed: Codes) -> None:
     """Swap these users' old deviations for the new in everyone's sums; then redo their own."""
-    by_user, by_item, log = state.ratings.by_left, state.ratings.by_right, state.ratings.log
-    for entry in log.retired[sums.retired_seen : log.retired_length]:
-        if entry < sums.seen:
-            old = int(log.value[entry]) * sums.unit - sums.mean[log.left[entry]]
-            _swap(sums, state, log.right[entry], old, 1, 0, 0)
+    by_user, by_item, log = (
+        workspace.ratings.by_user,
+        workspace.ratings.by_item,
+        workspace.ratings.log,
+    )
+    for entry in newly_retired(sums.cursor):
+        if entry < sums.cursor.seen:
+            old = int(log.value[entry]) * sums.unit - sums.mean[log.user[entry]]
+            _swap(sums, workspace, log.item[entry], old, 1, 0, 0)
     for user in changed:
-        sums.old_mean[user], sums.mean[user] = sums.mean[user], _whole_mean(sums, state, user)
+        sums.old_mean[user], sums.mean[user] = sums.mean[user], _whole_mean(sums, workspace, user)
     for user in changed:
         items, values = others_of(by_user, user), values_of(by_user, user)
         error = 0
         for k in range(len(items)):
-            value, had = int(values[k]) * sums.unit, int(entries_of(by_user, user)[k] < sums.seen)
+            value, had = (
+                int(values[k]) * sums.unit,
+                int(entries_of(by_user, user)[k] < sums.cursor.seen),
+            )
             old, new = value - sums.old_mean[user], value - sums.mean[user]
-            error += _swap(sums, state, items[k], old, had, new, 1)
+            error += _swap(sums, workspace, items[k], old, had, new, 1)
         sums.own_error[user] = error
     for user in changed:
         sums.error[user] = sums.own_error[user]
@@ -117,12 +125,14 @@ def _correct(sums: Reputation, state: State, changed: Codes) -> None:
 
 
 @inner
-def _swap(sums: Reputation, state: State, item: int, old: int, had: int, new: int, has: int) -> int:
+def _swap(
+    sums: Reputation, workspace: Workspace, item: int, old: int, had: int, new: int, has: int
+) -> int:
     """Update the item's raters' sums for one deviation; returns its new distance from them all.
 
     `had` and `has` are 0 where there was no old rating, or is no new one.
     """
-    by_item = state.ratings.by_right
+    by_item = workspace.ratings.by_item
     raters, values = others_of(by_item, item), values_of(by_item, item)
     error, mean, unit, total = sums.error, sums.mean, sums.unit, 0
     for k in range(len(raters)):
@@ -137,11 +147,15 @@ def _swap(sums: Reputation, state: State, item: int, old: int, had: int, new: in
 
 
 @inner
-def _sum_by_sorting(sums: Reputation, state: State) -> None:
+def _sum_by_sorting(sums: Reputation, workspace: Workspace) -> None:
     """In order, a deviation's distance from all the rest follows from the sum of those below."""
-    by_item = state.ratings.by_right
+    by_item = workspace.ratings.by_item
     for user in range(len(sums.mean)):
-        sums.error[user], sums.pairs[user], sums.mean[user] = 0, 0, _whole_mean(sums, state, user)
+        sums.error[user], sums.pairs[user], sums.mean[user] = (
+            0,
+            0,
+            _whole_mean(sums, workspace, user),
+        )
     for item in range(len(by_item.size)):
         raters, values = others_of(by_item, item), values_of(by_item, item)
         keys, size, above, below = sums.keys[: len(raters)], len(raters), 0, 0

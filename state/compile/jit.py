@@ -6,6 +6,7 @@ No compiled function can allocate an array: it works in those of its arguments a
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,9 +14,10 @@ import numba
 from numba import types
 from numba.core import event
 from numba.core.typing.templates import infer_global
+from numba.extending import overload
 from platformdirs import user_cache_path
 
-from .compiler import Dispatcher, InnerPipeline, KernelPipeline
+from .compiler import OPTIONS, Dispatcher, InnerPipeline, KernelPipeline
 from .fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,9 +28,18 @@ _INNER_DISPATCHERS: list[Dispatcher] = []
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and kernels may. It runs without the GIL."""
+    return _entry_point(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A `kernel` that keeps the GIL: getting it back from another thread would take longer."""
+    return _entry_point(function, nogil=False)
+
+
+def _entry_point(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    compiled = Dispatcher(function, KernelPipeline, nogil=True)
+    compiled = Dispatcher(function, KernelPipeline, nogil=nogil)
     chosen = numba.config.CACHE_DIR
     folder = Path(chosen) if chosen else user_cache_path("trustream") / "kernels"
     numba.config.CACHE_DIR = str(folder / fingerprint(function.__code__.co_filename))
@@ -53,6 +64,18 @@ def inlined(function: Function) -> Function:
 def summing(function: Function) -> Function:
     """An `inner` function whose float sums may be reordered, so that they vectorise."""
     return inner(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def by_class(function: Function) -> Function:
+    """In a kernel, call the `inner` function of this name in the class of the first argument."""
+
+    @wraps(function)
+    def implementation(struct_type: Any, *others: Any) -> Any:
+        return getattr(struct_type.python_class, function.__name__)
+
+    options = OPTIONS | {"pipeline_class": InnerPipeline}
+    overload(function, strict=False, jit_options=options)(implementation)
+    return function
 
 
 def _inner_type(function: Function, **options: Any) -> Any:

@@ -5,7 +5,6 @@ That keeps calls quick and argument lists short, and costs no reference counting
 arrays: it allocates and replaces them, and a kernel must not return a view of one.
 """
 
-import copy
 import inspect
 import mmap
 from contextlib import suppress
@@ -30,6 +29,8 @@ Values = NDArray[np.int32]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.uint8]
+
+_STRETCH = 1 << 18
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -67,24 +68,26 @@ class Struct:
         vars(self).update(cls._empty_arrays)
         return self
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = memo[id(self)] = type(self).__new__(type(self))
-        for name in (vars(self).keys() | self._numba_type_.fields) - {"_address", *_VIEWS}:
-            setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
-        return twin
-
     def grow(self, length: int, *names: str, fill: float = 0) -> None:
         """Lengthen the named arrays, keeping what they hold."""
         for name in names:
-            old = getattr(self, name)
-            new = np.full(length, fill, old.dtype) if fill else np.zeros(length, old.dtype)
-            new[: len(old)] = old
-            setattr(self, name, new)
+            if len(old := getattr(self, name)) != length:
+                setattr(self, name, lengthened(old, length, fill))
 
     def allocate(self, length: int, *names: str) -> None:
         """Replace the named arrays with zeros."""
         for name in names:
             setattr(self, name, np.zeros(length, getattr(self, name).dtype))
+
+
+def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Scalar]:
+    """A longer copy. Stretches of zeros are not written, so that they take no memory."""
+    new = np.full(length, fill, old.dtype) if fill else np.zeros(length, old.dtype)
+    for start in range(0, len(old), _STRETCH):
+        stretch = old[start : start + _STRETCH]
+        if fill or stretch.any():
+            new[start : start + len(stretch)] = stretch
+    return new
 
 
 def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
@@ -96,7 +99,6 @@ def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
 
 
 _CLASSES: dict[str, type] = {}
-_VIEWS = ("_int64", "_float64")
 
 
 def _field_type(hint: Any) -> Any:

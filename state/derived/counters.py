@@ -4,12 +4,13 @@ A rating moves its user's mean, and with it the counters of every item that the 
 items are only marked stale; an item is counted again when a prediction needs it.
 """
 
-from ..adjacency import Lists, others_of, values_of
+from ..adjacency import Adjacency, others_of, values_of
 from ..compile.jit import inlined, inner, kernel
 from ..compile.struct import Codes, Floats, Ints, Struct, Values
 from ..pairs import Pairs
 from ..settings import TIE, UNIT
 from .closeness import Buckets, count_all_near, count_near
+from .cursor import Cursor, move_to_end, newly_retired
 
 _STALE = -1
 # Counting a whole item costs about as much as counting this many of its producers singly.
@@ -29,8 +30,7 @@ class Counters(Struct):
     wanted: Values
     """Counters asked of the item since it went stale."""
 
-    seen: int
-    retired_seen: int
+    cursor: Cursor
     stamp: int
     marks: Ints
     """By user: the `stamp` of the last pass that dealt with them."""
@@ -41,9 +41,10 @@ class Counters(Struct):
 
     def __init__(self, ratings: Pairs, epsilon: float) -> None:
         self.ratings, self.reach, self.buckets = ratings, (epsilon - TIE) * UNIT, Buckets()
+        self.cursor = Cursor(ratings.log)
 
     def fit(self) -> None:
-        users, items = len(self.ratings.by_left.size), len(self.ratings.by_right.size)
+        users, items = len(self.ratings.by_user.size), len(self.ratings.by_item.size)
         self.allocate(users, "marks", "pooled", "deviations")
         self.buckets.fit(users)
         self.grow(items, "counted_at", fill=_STALE)
@@ -52,41 +53,41 @@ class Counters(Struct):
     def correct_of(self, item: int) -> Values:
         """correct(p, item) for each rater p, in the order of the item's list."""
         refresh(self, item)
-        return self.correct[self.ratings.by_right.span(item)]
+        return self.correct[self.ratings.by_item.span(item)]
 
     def reset(self) -> None:
         """Follow the items' lists to new arrays."""
-        self.allocate(len(self.ratings.by_right.other), "correct")
+        self.allocate(len(self.ratings.by_item.other), "correct")
         self.counted_at.fill(_STALE)
-        self.seen, self.retired_seen = self.ratings.listed, self.ratings.retired_listed
+        move_to_end(self.cursor)
 
 
 @inner
 def mark_stale(counters: Counters) -> None:
     """Mark the items of every user whose ratings have changed. O(those users' ratings)."""
-    log = counters.ratings.log
+    cursor = counters.cursor
     counters.stamp += 1
-    for entry in range(counters.seen, log.length):
+    for entry in range(cursor.seen, cursor.log.length):
         _mark_entry(counters, entry)
-    for place in range(counters.retired_seen, log.retired_length):
-        _mark_entry(counters, int(log.retired[place]))
-    counters.seen, counters.retired_seen = log.length, log.retired_length
+    for retired in newly_retired(cursor):
+        _mark_entry(counters, retired)
+    move_to_end(cursor)
 
 
 @inner
 def _mark_entry(counters: Counters, entry: int) -> None:
     ratings, counted_at, wanted = counters.ratings, counters.counted_at, counters.wanted
-    user = ratings.log.left[entry]
-    counted_at[ratings.log.right[entry]] = _STALE
+    user = ratings.log.user[entry]
+    counted_at[ratings.log.item[entry]] = _STALE
     if counters.marks[user] != counters.stamp:
         counters.marks[user] = counters.stamp
-        items = others_of(ratings.by_left, user)
+        items = others_of(ratings.by_user, user)
         for k in range(len(items)):
             counted_at[items[k]], wanted[items[k]] = _STALE, 0
 
 
 @inner
-def deviations_of(by_user: Lists, by_item: Lists, item: int, deviations: Floats) -> Floats:
+def deviations_of(by_user: Adjacency, by_item: Adjacency, item: int, deviations: Floats) -> Floats:
     """d(p, i) = r(p, i) - m(p) for each rater of the item, written to the start of `deviations`."""
     raters, values, mean = others_of(by_item, item), values_of(by_item, item), by_user.mean
     for k in range(len(raters)):
@@ -96,13 +97,13 @@ def deviations_of(by_user: Lists, by_item: Lists, item: int, deviations: Floats)
 
 @inlined
 def _correct_of(counters: Counters, item: int) -> Values:
-    by_item = counters.ratings.by_right
+    by_item = counters.ratings.by_item
     return counters.correct[by_item.start[item] : by_item.start[item] + by_item.size[item]]
 
 
 @inner
 def _count(counters: Counters, item: int) -> None:
-    by_user, by_item = counters.ratings.by_left, counters.ratings.by_right
+    by_user, by_item = counters.ratings.by_user, counters.ratings.by_item
     deviations = deviations_of(by_user, by_item, item, counters.deviations)
     count_all_near(deviations, counters.reach, _correct_of(counters, item), counters.buckets)
     counters.counted_at[item] = by_item.start[item]
@@ -111,7 +112,7 @@ def _count(counters: Counters, item: int) -> None:
 @kernel
 def refresh(counters: Counters, item: int) -> None:
     mark_stale(counters)
-    if counters.counted_at[item] != counters.ratings.by_right.start[item]:
+    if counters.counted_at[item] != counters.ratings.by_item.start[item]:
         _count(counters, item)
 
 
@@ -131,7 +132,7 @@ def pool_trust(
     `overlaps` says how many of the producers rated each item. O(the items' ratings).
     """
     mark_stale(counters)
-    by_user, by_item = counters.ratings.by_left, counters.ratings.by_right
+    by_user, by_item = counters.ratings.by_user, counters.ratings.by_item
     pooled, marks, counted_at = counters.pooled, counters.marks, counters.counted_at
     counters.stamp += 1
     stamp = counters.stamp

@@ -10,17 +10,19 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..adjacency import Lists, copy, entries_of, others_of, total_size, values_of
+from ..adjacency import Adjacency, copy, entries_of, others_of, total_size, values_of
 from ..compile.jit import inlined, inner
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values, reserved
-from ..log import PairLog
+from ..log import Log
 from ..pairs import Pairs
 from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
 
 ABSENT = -(2**31)
 # A dense row up to this long is fetched whole before it is updated here and there.
 _PREFETCHED_SLOTS = 2048
+# A row with this many co-ratings for each code is likely to be dense, and is quicker started so.
+_DENSE_CO_RATINGS = 2
 
 
 class RowCache(Struct):
@@ -31,10 +33,10 @@ class RowCache(Struct):
     """
 
     ratings: Pairs
-    own: Lists
-    across: Lists
-    log: PairLog
-    owns_left: int
+    own: Adjacency
+    across: Adjacency
+    log: Log
+    is_by_user: int
 
     ring: Ints
     ring_ids: Codes
@@ -68,20 +70,18 @@ class RowCache(Struct):
     probe: Values
     """By across code; ABSENT between calls."""
 
-    frozen: int
-    """Set while the log holds entries that will be taken back, which no cached row may see."""
     hits: int
     misses: int
 
-    def __init__(self, ratings: Pairs, owns_left: bool, budget_bytes: int) -> None:
-        self.ratings, self.log, self.owns_left = ratings, ratings.log, owns_left
-        self.ring = reserved(budget_bytes // 8, np.int64)
-        self.ring_ids = self.ring.view(np.uint32)
-        self.reset()
+    def __init__(self, ratings: Pairs, is_by_user: bool) -> None:
+        self.ratings, self.log, self.is_by_user = ratings, ratings.log, is_by_user
+        sides = ratings.by_user, ratings.by_item
+        self.own, self.across = sides if is_by_user else sides[::-1]
 
-    def reset(self) -> None:
-        sides = self.ratings.by_left, self.ratings.by_right
-        self.own, self.across = sides if self.owns_left else sides[::-1]
+    def start_ring(self, size: int) -> None:
+        """Forget all rows, and keep this many bytes of them from now on."""
+        self.ring = reserved(size // 8, np.int64)
+        self.ring_ids = self.ring.view(np.uint32)
         self.place.fill(-1)
         self.head, self.opened = 0, -1
 
@@ -136,77 +136,148 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
 
     Costs the row's length, the owner's list, and one step for each co-rating that is new to it.
     """
-    own, across, log = rows.own, rows.across, rows.log
-    step = step_for(rows.ratings, own.size[owner])
-    retirements = log.retired_length - rows.retired_seen[owner]
-    cached = is_cached(rows, owner) and rows.step[owner] in (0, step)
-    if cached and retirements:
-        cached = retirements < total_size(across, others_of(own, owner))
-    rows.hits += cached
-    rows.misses += not cached
-    codes = len(rows.every_id)
-    if not (cached or rows.frozen) and total_size(across, others_of(own, owner)) > 2 * codes:
-        # It is likely to be dense, and it is quicker to start it so.
-        cached, retirements = _admit(rows, owner, 0, step, True), 0
-        rows.seen[owner] = 0
+    log, step = rows.log, step_for(rows.ratings, rows.own.size[owner])
+    is_kept = _is_worth_updating(rows, owner, step)
+    rows.hits += is_kept
+    rows.misses += not is_kept
+    if not is_kept and _co_ratings(rows, owner) > _DENSE_CO_RATINGS * len(rows.every_id):
+        is_kept = _admit(rows, owner, 0, step, True)
+        rows.seen[owner], rows.retired_seen[owner] = 0, log.retired_length
+    rows.opened_dense = is_kept and rows.is_dense[owner] > 0
+    if rows.opened_dense:
+        row = _open_dense(rows, owner)
+    elif is_kept:
+        row = _open_sparse(rows, owner)
+    else:
+        row = _build_sparse(rows, owner, step)
+    rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
+    return row
 
-    ids, words, length, seen = rows.spare_ids, rows.spare_words, 0, 0
-    in_ring = cached and not rows.frozen
-    if cached:
-        length, seen, step = int(rows.length[owner]), int(rows.seen[owner]), int(rows.step[owner])
-        ids, words = _ring_row(rows, owner)
-        if rows.frozen:
-            ids, words = _to_spare(rows, ids[:length], words, step)
-    position, reciprocal = rows.position, reciprocal_of(step)
-    rows.opened_dense = dense = cached and rows.is_dense[owner] > 0
-    if not dense and (not cached or rows.opened != owner):
-        rows.base += len(position)
-        base = rows.base
+
+@inlined
+def _co_ratings(rows: RowCache, owner: int) -> int:
+    return total_size(rows.across, others_of(rows.own, owner))
+
+
+@inner
+def _is_worth_updating(rows: RowCache, owner: int, step: int) -> bool:
+    if not is_cached(rows, owner) or rows.step[owner] not in (0, step):
+        return False
+    retirements = rows.log.retired_length - rows.retired_seen[owner]
+    return bool(not retirements or retirements < _co_ratings(rows, owner))
+
+
+@inner
+def _open_dense(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
+    own, across, seen = rows.own, rows.across, int(rows.seen[owner])
+    (ids, words), step = _ring_row(rows, owner), int(rows.step[owner])
+    reciprocal = reciprocal_of(step)
+    _subtract_retired(rows, owner, words, reciprocal)
+    if seen == rows.log.length:
+        return ids[: own.reach], (words, step)
+    if own.reach <= _PREFETCHED_SLOTS:
+        for word in range(0, words_for(step) * own.reach, 8):
+            prefetch(words, word)
+    links, link_values = others_of(own, owner), values_of(own, owner)
+    link_entries = entries_of(own, owner)
+    for k in range(len(links)):
+        link, x = links[k], int(link_values[k])
+        if across.last_entry[link] < seen:
+            continue
+        partners, values = others_of(across, link), values_of(across, link)
+        # A co-rating is new if either of its two ratings is.
+        if link_entries[k] >= seen:
+            _add_list(words, reciprocal, x, partners, values)
+            continue
+        entries = entries_of(across, link)
+        for at in range(_first_since(across, link, seen), len(entries)):
+            if entries[at] >= seen:
+                accumulate(words, reciprocal, partners[at], 1, x, values[at])
+    return ids[: own.reach], (words, step)
+
+
+@inner
+def _open_sparse(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
+    (ids, words), step = _ring_row(rows, owner), int(rows.step[owner])
+    length = int(rows.length[owner])
+    if rows.opened != owner:
+        rows.base += len(rows.position)
+        position, base = rows.position, rows.base
         for slot in range(length):
             position[ids[slot]] = base + slot
             prefetch(words, words_for(step) * slot)
-    if dense and seen < log.length and own.reach <= _PREFETCHED_SLOTS:
-        for word in range(0, words_for(step) * own.reach, 8):
-            prefetch(words, word)
-    base = rows.base
-    if cached and retirements:
-        _subtract_retired(rows, owner, words, reciprocal)
+    _subtract_retired(rows, owner, words, reciprocal_of(step))
+    if rows.seen[owner] < rows.log.length:
+        ids, words, length = _add_sparse(rows, owner, ids, (words, step), length, rows.seen[owner])
+    rows.opened = owner
+    if length > rows.capacity[owner]:
+        _keep_sparse(rows, owner, length, step)
+    else:
+        rows.length[owner] = length
+    return ids[:length], (words, step)
 
+
+@inner
+def _build_sparse(rows: RowCache, owner: int, step: int) -> tuple[Codes, RowSums]:
+    rows.base += len(rows.position)
+    ids, words, length = _add_sparse(rows, owner, rows.spare_ids, (rows.spare_words, step), 0, 0)
+    _keep_sparse(rows, owner, length, step)
+    return ids[:length], (words, step)
+
+
+@inner
+def _keep_sparse(rows: RowCache, owner: int, length: int, step: int) -> None:
+    """Put the spare row in the ring, as a dense one if it is a third full."""
+    is_dense, rows.opened = 3 * length > len(rows.every_id), -1
+    if _admit(rows, owner, length, step, is_dense) and not is_dense:
+        rows.length[owner], rows.opened = length, owner
+
+
+@inner
+def _add_sparse(
+    rows: RowCache, owner: int, ids: Codes, sums: RowSums, length: int, seen: int
+) -> tuple[Codes, Ints, int]:
+    """Add the co-ratings from entry `seen` on. A row that outgrows its place moves to the spare."""
+    own, across, position, base = rows.own, rows.across, rows.position, rows.base
+    words, step = sums
     links, link_values = others_of(own, owner), values_of(own, owner)
-    link_entries, last_entry = entries_of(own, owner), across.last_entry
-    partners, values, entries = across.other, across.value, across.entry
-    for k in range(len(links) if seen < log.length else 0):
-        link = links[k]
-        if last_entry[link] < seen:
+    link_entries, reciprocal = entries_of(own, owner), reciprocal_of(step)
+    for k in range(len(links)):
+        link, x = links[k], int(link_values[k])
+        if across.last_entry[link] < seen:
             continue
-        x, first = int(link_values[k]), across.start[link]
-        # A co-rating is new if either of its two ratings is.
-        since = seen if link_entries[k] < seen else 0
-        if dense and not since:
-            _add_list(words, reciprocal, x, others_of(across, link), values_of(across, link))
-            continue
-        for place in range(first + across.size[link] - 1, first - 1, -1):
-            at = np.uint64(place)
+        partners, values = others_of(across, link), values_of(across, link)
+        entries, since = entries_of(across, link), seen if link_entries[k] < seen else 0
+        for at in range(_first_since(across, link, since), len(entries)):
             if entries[at] < since:
-                break
-            slot = int(partners[at]) if dense else position[partners[at]] - base
+                continue
+            slot = position[partners[at]] - base
             if slot < 0:
                 if length == len(ids):
                     ids, words = _to_spare(rows, ids, words, step)
-                    in_ring = False
                 slot, length = length, length + 1
                 ids[slot], position[partners[at]] = partners[at], base + slot
                 for word in range(words_for(step)):
                     words[words_for(step) * slot + word] = 0
             accumulate(words, reciprocal, slot, 1, x, int(values[at]))
+    return ids, words, length
 
-    if not dense:
-        rows.opened = -1
-    if not rows.frozen and (in_ring or _admit(rows, owner, length, step, 3 * length > codes)):
-        if not rows.is_dense[owner]:
-            rows.length[owner], rows.opened = length, owner
-        rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
-    return ids[: own.reach if dense else length], (words, step)
+
+@inlined
+def _first_since(lists: Adjacency, owner: int, since: int) -> int:
+    """The first place in the list whose entry is `since` or later."""
+    if not since:
+        return 0
+    entries = entries_of(lists, owner)
+    place = len(entries)
+    if since >= lists.sorted_at[owner]:
+        while place and entries[place - 1] >= since:
+            place -= 1
+        return place
+    limit = np.uint32(since)
+    for at in range(len(entries)):
+        place = min(place, at if entries[at] >= limit else len(entries))
+    return place
 
 
 @inner
@@ -255,9 +326,11 @@ def _admit(rows: RowCache, owner: int, length: int, step: int, dense: bool) -> b
 def _subtract_retired(rows: RowCache, owner: int, words: Ints, reciprocal: int) -> None:
     """Take out the co-ratings that the row has counted and that have lost a rating since."""
     own, across, log, probe = rows.own, rows.across, rows.log, rows.probe
-    owner_of, link_of = (log.left, log.right) if rows.owns_left else (log.right, log.left)
+    owner_of, link_of = (log.user, log.item) if rows.is_by_user else (log.item, log.user)
     seen = rows.seen[owner]
     retired = log.retired[rows.retired_seen[owner] : log.retired_length]
+    if not len(retired):
+        return
 
     # The probe gets the owner's ratings as the row last saw them.
     links = others_of(own, owner)

@@ -4,7 +4,8 @@ import math
 
 from ..adjacency import others_of, total_size, values_of
 from ..compile.jit import inlined, inner, kernel
-from ..compile.struct import Codes, Floats, Values
+from ..compile.struct import Codes, Floats, Ints, Values
+from ..profile import Profile, items_of, values_in
 from ..settings import TIE, UNIT
 from .rows import ABSENT, RowCache, is_cached, open_row, slot_of
 from .sums import PACKED, WIDE, RowSums, Sums, overlap_at, packed_sums_at, wide_sums_at
@@ -34,13 +35,14 @@ def _correlate(
 ) -> None:
     """One similarity for each slot. A loop for each form of sums, so that both vectorise."""
     words, step = sums
-    for slot in range(len(means) if step else 0):
-        pair = packed_sums_at(words, step, slot)
-        similarity[slot] = correlation(pair, own_mean, means[slot], min_overlap)
-    for slot in range(0 if step else len(means)):
-        similarity[slot] = correlation(
-            wide_sums_at(words, slot), own_mean, means[slot], min_overlap
-        )
+    if step:
+        for slot in range(len(means)):
+            pair = packed_sums_at(words, step, slot)
+            similarity[slot] = correlation(pair, own_mean, means[slot], min_overlap)
+    else:
+        for slot in range(len(means)):
+            pair = wide_sums_at(words, slot)
+            similarity[slot] = correlation(pair, own_mean, means[slot], min_overlap)
 
 
 @inner
@@ -76,10 +78,46 @@ def similarities(
     if _row_pays(rows, owner, partners):
         sums = _pick_from_row(rows, owner, partners)
     else:
-        sums = _sum_from_lists(rows, owner, partners)
+        own = rows.own
+        sums = _sum_from_lists(rows, others_of(own, owner), values_of(own, owner), partners)
+    mean = rows.own.mean[owner]
+    _finish(rows, sums, mean, partners, min_overlap, cosine, similarity, overlap)
+
+
+@kernel
+def profile_similarities(
+    user_rows: RowCache,
+    profile: Profile,
+    partners: Codes,
+    min_overlap: int,
+    cosine: int,
+    similarity: Floats,
+    overlap: Values,
+) -> None:
+    """`similarities` for a profile against other users."""
+    if profile.has_stored_ratings:
+        similarities(user_rows, profile.user, partners, min_overlap, cosine, similarity, overlap)
+    else:
+        rated = profile.ratings
+        sums = _sum_from_lists(user_rows, items_of(rated), values_in(rated), partners)
+        _finish(user_rows, sums, rated.mean, partners, min_overlap, cosine, similarity, overlap)
+
+
+@inner
+def _finish(
+    rows: RowCache,
+    sums: RowSums,
+    own_mean: float,
+    partners: Codes,
+    min_overlap: int,
+    cosine: int,
+    similarity: Floats,
+    overlap: Values,
+) -> None:
+    """Turn the partners' sums into similarities."""
     centring = 1.0 - cosine
     means = _means_of(rows, partners, centring)
-    _correlate(sums, centring * rows.own.mean[owner], means, min_overlap, similarity)
+    _correlate(sums, centring * own_mean, means, min_overlap, similarity)
     for k in range(len(partners)):
         overlap[k] = overlap_at(sums, k)
 
@@ -87,22 +125,27 @@ def similarities(
 @inner
 def _pick_from_row(rows: RowCache, owner: int, partners: Codes) -> RowSums:
     words, step = open_row(rows, owner)[1]
+    if step:
+        _pick(rows, words, PACKED, partners)
+    else:
+        _pick(rows, words, WIDE, partners)
+    return rows.picked, step
+
+
+@inlined
+def _pick(rows: RowCache, words: Ints, width: int, partners: Codes) -> None:
     picked = rows.picked
-    for k in range(len(partners) if step else 0):
+    for k in range(len(partners)):
         slot = slot_of(rows, partners[k])
-        for word in range(PACKED):
-            picked[PACKED * k + word] = words[PACKED * max(slot, 0) + word] * (slot >= 0)
-    for k in range(0 if step else len(partners)):
-        slot = slot_of(rows, partners[k])
-        for word in range(WIDE):
-            picked[WIDE * k + word] = words[WIDE * max(slot, 0) + word] * (slot >= 0)
-    return picked, step
+        for word in range(width):
+            picked[width * k + word] = words[width * max(slot, 0) + word] * (slot >= 0)
 
 
 @inner
-def _sum_from_lists(rows: RowCache, owner: int, partners: Codes) -> RowSums:
+def _sum_from_lists(
+    rows: RowCache, own_links: Codes, own_values: Values, partners: Codes
+) -> RowSums:
     own, probe, picked = rows.own, rows.probe, rows.picked
-    own_links, own_values = others_of(own, owner), values_of(own, owner)
     for k in range(len(own_links)):
         probe[own_links[k]] = own_values[k]
     for slot in range(len(partners)):

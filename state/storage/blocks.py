@@ -2,36 +2,38 @@
 
 | Kind | Block n holds |
 | --- | --- |
-| header | Settings, clock, source, the key of the forgotten users' hashes; MessagePack |
-| ratings, trust | Log entries from 1,024 n on, as little-endian `ENTRY` records |
-| users, items | Ids by code from 1,024 n on, empty where nothing mentions one; MessagePack |
-| details | Item details by code from 64 n on; MessagePack |
-| forgotten | Hashes with their time and partition from 1,024 n on; MessagePack |
-| rejects | The total and the kept records; MessagePack |
+| header | The format, settings, clocks, origin and the key of the forgotten users' hashes |
+| ratings, interactions, trust | Log entries from 1,024 n on; an erased one is all zeros |
+| ratings-retired, and so on | The log's journal from 1,024 n on |
+| deleted, forgotten, receipts | Markers from 1,024 n on |
+| users, items, actions | Names by code from 1,024 n on, empty where one was dropped |
+| details | Item details by code from 64 n on |
+| rejects | The total and the kept records |
+
+Entries, journals and markers are little-endian records, and all else is MessagePack.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import msgpack
-from numpy.typing import NDArray
 
-from ..catalogue import Details
-from ..forgotten import Forgotten, Order
-from ..log import BLOCK, ERASED, PairLog
+from ..catalogue import Catalogue, Details
+from ..data import LOGS, MARKERS, Data
+from ..log import BLOCK, Log
+from ..markers import MARKER, Markers
+from ..rebuilding import NO_COMPANY
 from ..rejects import Rejects
 from ..settings import Settings
 from ..state import State
 from ..vocabulary import Vocabulary
-from .database import Block, DamagedError, StoreError
+from . import format_1
+from .database import FORMAT, Block, DamagedError
 
-ENTRY = np.dtype(
-    [("left", "<u4"), ("right", "<u4"), ("value", "<i4"), ("time", "<f8"), ("partition", "<i4")]
-)
-_FIELDS = ("left", "right", "value", "time", "partition")
+_NAMES = ("users", "items", "actions")
 _DETAILS_BLOCK = 64
 
 Reader = Callable[[str], Iterable[bytes]]
@@ -42,149 +44,169 @@ class Header(msgspec.Struct):
     settings: Settings
     clock: float
     partition: int
-    source: dict[str, Any]
-    key: bytes
+    origin: dict[str, Any] = msgspec.field(name="source")
+    secret: bytes = msgspec.field(name="key")
     sizes: dict[str, int]
     """How many entries, ids and so on there are, by kind: a missing block shows."""
+    interaction_clock: float = -np.inf
+    format: int = 1
+
+
+class _Series(NamedTuple):
+    """Rows that are only added, or blanked."""
+
+    serial: int
+    """That of the rows' holder. If it is replaced, all rows are written again."""
+    length: int
+    blanked: Sequence[int] | Any
+    content: Callable[[slice], bytes]
 
 
 @dataclass
-class Progress:
+class Stored:
     """How much of a state is stored. The default is nothing."""
 
-    logs: dict[str, tuple[int, int, int]] = field(default_factory=dict)
-    """Epoch, length and number of erasures, by kind."""
-    named: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    series: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    """The holder's serial number, the rows and the blanked rows, by kind."""
+    data: int = 0
     details: int = 0
-    forgotten: int = 0
     forgets: int = 0
     rejects: int = -1
 
     @classmethod
-    def of(cls, state: State) -> "Progress":
-        users, items = len(state.users), len(state.items)
-        has_ratings = state.ratings.log.right_mentions[:items] > 0
-        return cls(
-            {kind: (log.epoch, log.length, len(log.erased_blocks)) for kind, log in _logs(state)},
-            {
-                "users": state.user_mentions(slice(users)) > 0,
-                "items": has_ratings | (state.catalogue.described[:items] > 0),
-            },
-            state.catalogue.version,
-            len(state.forgotten.history),
-            state.forgotten.requests,
-            state.rejects.version,
-        )
+    def of(cls, state: State) -> "Stored":
+        data = state.data
+        series = {
+            kind: (one.serial, one.length, len(one.blanked))
+            for kind, one in _series_of(data).items()
+        }
+        purges, rejects = state.rejects.purges, state.rejects.version
+        return cls(series, data.serial, data.catalogue.version, purges, rejects)
 
 
-def changed_blocks(state: State, old: Progress, new: Progress) -> Iterator[Block]:
-    """The blocks that bring a store from `old` to `new`, which is the state's progress now."""
-    if not all(log.is_whole for _, log in _logs(state)):
-        raise StoreError("the state was left incomplete by an error; restart from the last commit")
-    order, key = (state.clock, state.partition), state.forgotten.key
-    header = Header(state.settings, *order, state.source, key, _sizes(state))
-    yield "header", 0, msgpack.encode(header)
+def changed_blocks(state: State, old: Stored, new: Stored) -> Iterator[Block]:
+    """The blocks that bring a store from `old` to `new`, which is how the settled state is now."""
+    data = state.data
+    order = data.clock, data.partition
+    described = state.settings, *order, state.origin, data.secret, _sizes(data)
+    yield "header", 0, msgpack.encode(Header(*described, data.interaction_clock, FORMAT))
 
-    for kind, log in _logs(state):
-        epoch, length, erasures = old.logs.get(kind, (-1, 0, 0))
-        if epoch != log.epoch:
-            length = erasures = 0
+    for kind, series in _series_of(data).items():
+        serial, length, blanked = old.series.get(kind, (-1, 0, 0))
+        if serial != new.series[kind][0]:
+            length = blanked = 0
             yield kind, 0, None
-        for number in sorted({*_covering(length, log.length), *log.erased_blocks[erasures:]}):
-            yield kind, number, _entries(log, _span(number, log.length))
+        added = range(length // BLOCK, -(-series.length // BLOCK)) if series.length > length else ()
+        rewritten = [int(row) // BLOCK for row in series.blanked[blanked:] if row < length]
+        for number in sorted({*added, *rewritten}):
+            rows = slice(number * BLOCK, min((number + 1) * BLOCK, series.length))
+            yield kind, number, series.content(rows)
 
-    for kind, vocabulary in (("users", state.users), ("items", state.items)):
-        named, before = new.named[kind], old.named.get(kind, np.zeros(0, np.bool_))
-        changed = np.flatnonzero(named[: len(before)] != before) // BLOCK
-        for number in sorted({*changed.tolist(), *_covering(len(before), len(named))}):
-            span = _span(number, len(named))
-            names = zip(vocabulary.names[span], named[span].tolist(), strict=True)
-            yield kind, number, msgpack.encode([name if keep else "" for name, keep in names])
-
-    details = state.catalogue.details
-    for number in {item // _DETAILS_BLOCK for item in state.catalogue.changed_since(old.details)}:
+    details, is_same = data.catalogue.details, old.data == new.data
+    if not is_same:
+        yield "details", 0, None
+    edited = data.catalogue.changed_since(old.details) if is_same else details
+    for number in {item // _DETAILS_BLOCK for item in edited}:
         items = range(number * _DETAILS_BLOCK, (number + 1) * _DETAILS_BLOCK)
         content = {item: details[item] for item in items if item in details}
         yield "details", number, msgpack.encode(content)
-
-    history = state.forgotten.history
-    for number in _covering(old.forgotten, new.forgotten):
-        yield "forgotten", number, msgpack.encode(history[_span(number, len(history))])
     if old.rejects != new.rejects:
         yield "rejects", 0, state.rejects.encode()
 
 
 def all_blocks(state: State) -> Iterator[Block]:
-    state.flush()
-    return changed_blocks(state, Progress(), Progress.of(state))
+    """Call it, and read it to its end, holding the state's lock."""
+    state.settle()
+    return changed_blocks(state, Stored(), Stored.of(state))
 
 
-def restore(read: Reader, changes: dict[str, Any]) -> State:
-    """Build the state that these blocks hold, with these changes to its settings."""
+def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
+    """The state that these blocks hold, with these changes to its settings, and what is stored."""
     header = msgpack.decode(b"".join(read("header")), type=Header)
-    state = State(header.settings.changed(changes))
-    state.clock, state.partition, state.source = header.clock, header.partition, header.source
-    state.forgotten = Forgotten(header.key)
-    for content in read("forgotten"):
-        for digest, order in msgpack.decode(content, type=list[tuple[bytes, Order]]):
-            state.forgotten.put(digest, order)
-    state.rejects = Rejects.decode(b"".join(read("rejects")))
-    state.users, state.items = (
-        Vocabulary([name for content in read(kind) for name in msgpack.decode(content)])
-        for kind in ("users", "items")
-    )
-    if (len(state.users), len(state.items)) != (header.sizes["users"], header.sizes["items"]):
-        raise DamagedError("ids are missing")
-    state.fit()
+    settings, data = header.settings.changed(changes), Data(header.secret)
+    for kind in _NAMES:
+        if kind in header.sizes:
+            names = [name for content in read(kind) for name in msgpack.decode(content)]
+            _require_size(header, kind, len(names))
+            setattr(data, kind, Vocabulary(names))
+    details: dict[int, Details] = {}
     for content in read("details"):
-        for item, details in msgpack.decode(content, type=dict[int, Details]).items():
-            state.catalogue.put(item, details)
-    for kind, log in _logs(state):
-        _restore_log(log, header.sizes[kind], read(kind))
-    if _sizes(state) != header.sizes:
-        raise DamagedError("blocks are missing")
-    for _, log in _logs(state):
-        log.reindex()
-    return state
+        details |= msgpack.decode(content, type=dict[int, Details])
+    _require_size(header, "details", len(details))
+    data.catalogue = Catalogue.of(details)
+    if header.format == 1:
+        for kind, size in format_1.restore_events(data, read).items():
+            _require_size(header, kind, size)
+    else:
+        _restore_events(data, header, read)
+    data.clock, data.partition = header.clock, header.partition
+    data.interaction_clock = header.interaction_clock
+    data.seal(NO_COMPANY, np.inf)
+
+    state = State(header.settings, data)
+    state.origin, state.rejects = header.origin, Rejects.decode(b"".join(read("rejects")))
+    stored = Stored.of(state) if header.format == FORMAT else Stored()
+    state.configure(settings)
+    return state, stored
 
 
-def _logs(state: State) -> tuple[tuple[str, PairLog], ...]:
-    return ("ratings", state.ratings.log), ("trust", state.trust.log)
+def _restore_events(data: Data, header: Header, read: Reader) -> None:
+    for kind in MARKERS:
+        setattr(data, kind, Markers(np.frombuffer(b"".join(read(kind)), MARKER)))
+        _require_size(header, kind, getattr(data, kind).length)
+    data.fit(NO_COMPANY)
+    data.reserve(**{kind: header.sizes[kind] + 1 for kind in LOGS})
+    for kind in LOGS:
+        log, journal = getattr(data, kind).log, f"{kind}-retired"
+        for content in read(kind):
+            log.extend(np.frombuffer(content, log.dtype))
+        retired = np.frombuffer(b"".join(read(journal)), "<u4")
+        _require_size(header, kind, log.length)
+        _require_size(header, journal, len(retired))
+        log.index(retired)
 
 
-def _sizes(state: State) -> dict[str, int]:
-    return {
-        **{kind: log.length for kind, log in _logs(state)},
-        "users": len(state.users),
-        "items": len(state.items),
-        "details": len(state.catalogue.details),
-        "forgotten": len(state.forgotten.history),
-    }
+def _require_size(header: Header, kind: str, size: int) -> None:
+    if size != header.sizes[kind]:
+        raise DamagedError(f"blocks of {kind} are missing")
 
 
-def _covering(start: int, end: int) -> range:
-    return range(start // BLOCK, (end - 1) // BLOCK + 1) if end > start else range(0)
+def _sizes(data: Data) -> dict[str, int]:
+    sizes = {kind: series.length for kind, series in _series_of(data).items()}
+    return sizes | {"details": len(data.catalogue.details)}
 
 
-def _span(number: int, length: int) -> slice:
-    return slice(number * BLOCK, min((number + 1) * BLOCK, length))
+def _series_of(data: Data) -> dict[str, _Series]:
+    series = {kind: _names(data, getattr(data, kind)) for kind in _NAMES}
+    series |= {kind: _markers(getattr(data, kind)) for kind in MARKERS}
+    for kind in LOGS:
+        log = getattr(data, kind).log
+        series[kind], series[f"{kind}-retired"] = _entries(data, log), _journal(data, log)
+    return series
 
 
-def _entries(log: PairLog, span: slice) -> bytes:
-    """An erased entry is all zeros, which no other is: code 0 is nobody's."""
-    entries = np.empty(span.stop - span.start, ENTRY)
-    for name in _FIELDS:
-        entries[name] = getattr(log, name)[span]
-    entries[log.status[span] == ERASED] = 0
-    return entries.tobytes()
+def _names(data: Data, ids: Vocabulary) -> _Series:
+    return _Series(data.serial, ids.size, ids.dropped, lambda rows: msgpack.encode(ids.names[rows]))
 
 
-def _restore_log(log: PairLog, length: int, contents: Iterable[bytes]) -> None:
-    log.clear(length)
-    for content in contents:
-        entries = np.frombuffer(content, ENTRY)
-        span = slice(log.length, log.length + len(entries))
-        for name in _FIELDS:
-            getattr(log, name)[span] = entries[name]
-        log.length = span.stop
-    log.status[:length][log.left[:length] == 0] = ERASED
+def _markers(markers: Markers) -> _Series:
+    def content(rows: slice) -> bytes:
+        return markers.records(rows).tobytes()
+
+    return _Series(markers.serial, markers.length, markers.blanked, content)
+
+
+def _entries(data: Data, log: Log) -> _Series:
+    def content(rows: slice) -> bytes:
+        entries = log.entries(rows)
+        entries[log.is_erased[rows] > 0] = 0
+        return entries.tobytes()
+
+    return _Series(data.serial, log.length, log.erased[: log.erased_length], content)
+
+
+def _journal(data: Data, log: Log) -> _Series:
+    def content(rows: slice) -> bytes:
+        return log.retired[rows].astype("<u4").tobytes()
+
+    return _Series(data.serial, log.retired_length, (), content)

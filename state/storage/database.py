@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..rejects import Reject, Rejects
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "state.db"
 _APPLICATION_ID = int.from_bytes(b"trst")
 # SQLite zeroes the pages that it frees, but can leave stale copies of the part of a row that sits
@@ -39,7 +39,7 @@ class Database:
     """Opened for writing, it holds the folder's lock until it is closed."""
 
     def __init__(self, folder: Folder, write: bool = False) -> None:
-        self.folder, self._lock = Path(folder), None
+        self.folder, self._lock, self._format = Path(folder), None, 0
         path = self.folder / FILE_NAME
         if self.folder.is_file():
             raise StoreError(f"{self.folder} is a file, and a state is a folder")
@@ -105,11 +105,12 @@ class Database:
         with self.transaction("written"):
             if self.is_empty:
                 execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                execute(f"PRAGMA user_version = {FORMAT}")
                 execute(
                     "CREATE TABLE IF NOT EXISTS blocks (kind TEXT, number INTEGER,"
                     " checksum INTEGER, content BLOB, PRIMARY KEY (kind, number))"
                 )
+            if self._format != FORMAT:
+                execute(f"PRAGMA user_version = {FORMAT}")
             if replace:
                 execute("DELETE FROM blocks")
             for kind, number, content in blocks:
@@ -118,7 +119,7 @@ class Database:
                 else:
                     row = kind, number, zlib.crc32(content), _PADDING + content
                     execute("REPLACE INTO blocks VALUES (?, ?, ?, ?)", row)
-        self.is_empty = False
+        self.is_empty, self._format = False, FORMAT
 
     def empty_log(self) -> bool:
         """Clear the write-ahead log of old pages; False while a reader still needs them."""
@@ -147,11 +148,13 @@ class Database:
                 f"the state in {self.folder} has format {version}, and this trustream reads up to"
                 f" format {FORMAT}; upgrade trustream"
             )
+        self._format = version
         return not tables
 
     def _prepare_writing(self) -> None:
         self._connection.executescript(
             f"""PRAGMA page_size = {_PAGE}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+            PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;
             PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 8192;
             PRAGMA journal_size_limit = {16 * 2**20}"""
         )

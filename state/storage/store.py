@@ -1,11 +1,11 @@
 """Keeping a state in a folder."""
 
 import threading
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from typing import Any
 
 from ..state import State
-from .blocks import Progress, all_blocks, changed_blocks, restore
+from .blocks import Stored, all_blocks, changed_blocks, restore
 from .database import Database, Folder
 
 
@@ -14,28 +14,27 @@ class Store:
 
     def __init__(self, folder: Folder) -> None:
         self.database = Database(folder, write=True)
-        self._stored = Progress()
+        self._stored = Stored()
         self._committing = threading.Lock()
         # A crash may have come between a forget's commit and its purge.
         self._must_purge = True
 
     def load(self, changes: dict[str, Any]) -> State:
-        state = _read(self.database, changes)
-        self._stored = Progress.of(state)
+        state, self._stored = _read(self.database, changes)
         return state
 
-    def commit(self, state: State, lock: AbstractContextManager[Any]) -> None:
-        """Store what has changed, all or nothing. `lock` guards the state, and must not be held."""
+    def commit(self, state: State) -> None:
+        """Store what has changed, all or nothing. Call it without holding the state's lock."""
         with self._committing:
-            # 1. Copy the changes, so that queries go on while the disk is busy.
-            with lock:
-                state.flush()
-                progress = Progress.of(state)
-                blocks = list(changed_blocks(state, self._stored, progress))
+            # 1. Copy the changes, so that writes go on while the disk is busy.
+            with state.lock:
+                state.settle()
+                stored = Stored.of(state)
+                blocks = list(changed_blocks(state, self._stored, stored))
             # 2. Write them, events and positions together.
             self.database.write(blocks)
-            self._must_purge |= progress.forgets != self._stored.forgets
-            self._stored = progress
+            self._must_purge |= stored.forgets != self._stored.forgets
+            self._stored = stored
         # 3. Rid the write-ahead log of forgotten users.
         self.finish_purge()
 
@@ -52,7 +51,7 @@ class Store:
 
 def save(state: State, folder: Folder) -> None:
     """Replace the folder's state, all or nothing."""
-    with closing(Database(folder, write=True)) as database:
+    with closing(Database(folder, write=True)) as database, state.lock:
         database.write(all_blocks(state), replace=True)
         database.empty_log()
 
@@ -60,9 +59,9 @@ def save(state: State, folder: Folder) -> None:
 def load(folder: Folder, changes: dict[str, Any]) -> State:
     """The folder's last commit. A writer may be running."""
     with closing(Database(folder)) as database:
-        return _read(database, changes)
+        return _read(database, changes)[0]
 
 
-def _read(database: Database, changes: dict[str, Any]) -> State:
+def _read(database: Database, changes: dict[str, Any]) -> tuple[State, Stored]:
     with database.transaction("read"):
         return restore(database.read, changes)

@@ -23,7 +23,7 @@ expect.set_options(timeout=60_000)
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("state")
     with DurableRecommender(folder) as stored:
-        stored.model.state.rejects.add(Reject("ratings", 2, 41, MARKUP, MARKUP.encode(), 0))
+        stored.model.keep_reject(Reject("ratings", 2, 41, MARKUP, MARKUP.encode(), 0))
         stored.commit()
     with Served(folder) as served:
         served.post([*msgspec.to_builtins(SOURCE.items), *rating_events(SOURCE.ratings)])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 from tests.oracles.blend import BlendOracle
-from tests.oracles.paper import World
+from tests.oracles.world import World
 from tests.support.streams import random_event, streams
 from trustream import Recommender
 from trustream.stream.synthetic.generator import generate

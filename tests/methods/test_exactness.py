@@ -2,15 +2,14 @@
 
 import random
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from tests.oracles.paper import Oracle, World
+from tests.oracles.paper import Oracle
+from tests.oracles.world import World
 from tests.support.streams import random_event, streams
 from trustream import Recommender
 from trustream.methods.names import PAPER_METHODS
-from trustream.state.visit import visiting
 
 
 def close(value):
@@ -44,12 +43,13 @@ def test_answers_equal_the_oracle_all_along_a_stream(stream):
         assert (counts.ratings, counts.trust_statements) == (len(world.ratings), len(world.trust))
         assert counts.users == len({user for user, _ in world.ratings})
         assert counts.items == len({item for _, item in world.ratings})
-        assert model.state.ratings.log.newest == max(world.times.values(), default=-np.inf)
+        assert counts.newest == max(world.times.values(), default=None)
 
 
 @pytest.mark.parametrize("cache_mb", [0.05, 16])
 def test_a_long_stream_stays_exact_through_growth_and_compaction(cache_mb):
     rng, model, events = random.Random(1), Recommender(cache_mb=cache_mb), []
+    first_data = model.state.data
     users, items = [f"u{n}" for n in range(90)], [f"i{n}" for n in range(70)]
     for step in range(16_000):
         known = 5 + step // 60
@@ -62,7 +62,7 @@ def test_a_long_stream_stays_exact_through_growth_and_compaction(cache_mb):
             pairs = [(rng.choice(users[:known]), rng.choice(items[:known])) for _ in range(4)]
             oracle = Oracle(World.after(events).ratings)
             assert_matches(model, oracle, pairs, ["itbcf-cb", "tbcf-wt", "item-cf"])
-    assert model.state.ratings.log.epoch > 1
+    assert model.state.data is not first_data
     assert model.counts().cache_bytes <= cache_mb * 2**20
 
 
@@ -75,21 +75,3 @@ def test_counters_of_an_item_with_many_raters(values):
     oracle = Oracle(ratings, epsilon=1)
     for user in map(str, range(400)):
         assert model.counters(user, "x") == oracle.counters(user, "x")
-
-
-@settings(max_examples=40)
-@given(streams())
-def test_a_visit_answers_as_if_stored_and_leaves_nothing(stream):
-    for model, world in stream.checkpoints():
-        state, rating = model.state, stream.settings["scale"][1]
-        extra = {("u0", item): rating for item in stream.items[:3] if item in state.items.codes}
-        if "u0" in state.users.codes:
-            codes = {state.items.find(item): round(100 * rating) for _, item in extra}
-            with visiting(state, state.users.find("u0"), codes, 10**9):
-                oracle = Oracle(extra | world.ratings, **stream.settings)
-                for user, item in stream.pairs()[::5]:
-                    expected = oracle.predict(user, item, "itbcf-cb")
-                    assert model.predict_one(user, item, method="itbcf-cb") == close(expected)
-        oracle = Oracle(world.ratings, **stream.settings)
-        assert_matches(model, oracle, stream.pairs()[::5], ["itbcf-cb", "item-cf"])
-        assert state.ratings.log.newest == max(world.times.values(), default=-np.inf)

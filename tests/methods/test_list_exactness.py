@@ -6,12 +6,13 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 
-from tests.oracles.paper import World
 from tests.oracles.ranking import LIMITS, SPANS, ListOracle, best_first
+from tests.oracles.world import World
 from tests.support.streams import streams
 from trustream import Recommender
 from trustream.methods.lists.ranking import Ranking
 from trustream.methods.names import METHODS, SOCIAL_METHODS
+from trustream.state.workspace import Workspace
 
 EVERY = 1_000
 
@@ -96,13 +97,14 @@ def test_cuts_among_ties_do_not_depend_on_arrival(moments, limits):
     for _ in range(2):
         model = built_from(events, rng)
         for name, limit in limits.items():
-            setattr(model.state.derived(Ranking).near.constants, name, limit)
+            setattr(model.state.read(Workspace.derived, Ranking).near.constants, name, limit)
         for user in ("0", "1", "200", "201", "202"):
             assert_listed(model.recommend(user, 20), oracle.recommend(user)[:20])
 
 
 def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
     rng, model = random.Random(3), Recommender()
+    first_data = model.state.data
     for step in range(120):
         events = []
         for _ in range(150):
@@ -119,4 +121,4 @@ def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
             at = max(times.values()) - rng.choice([0, 0, 20_000, 1_000_000])
             counts = Counter(item for (_, item), time in times.items() if at - span < time <= at)
             assert {r.item: r.score for r in model.trending(window, EVERY, at=at)} == counts
-    assert model.state.ratings.log.epoch > 1
+    assert model.state.data is not first_data

@@ -50,18 +50,19 @@ def test_what_many_neighbours_disliked_trails_what_a_few_liked():
 
 def test_three_ratings_give_a_personal_list_whether_stored_or_inline(model):
     ratings, before = {"s1": 5, "s2": 5, "s3": 4}, model.counts()
-    stored_ids = set(model.state.users.codes), set(model.state.items.codes)
+    stored_ids = set(model.state.data.users.codes), set(model.state.data.items.codes)
     inline = model.recommend(None, 2, ratings=ratings | {"unheard of": 5})
     assert sorted(ids(inline)) == ["s4", "s5"]
     assert model.recommend("new", 2, ratings=ratings) == inline
     assert (model.counts().ratings, model.counts().users) == (before.ratings, before.users)
-    assert (set(model.state.users.codes), set(model.state.items.codes)) == stored_ids
+    assert (set(model.state.data.users.codes), set(model.state.data.items.codes)) == stored_ids
     assert model.recommend(None, 1)[0].fallback == "popular"
 
     rate(model, "new", ratings)
     stored = model.recommend("new", 2)
     assert [(one.item, one.reason) for one in stored] == [(one.item, one.reason) for one in inline]
-    assert [one.rating for one in stored] == pytest.approx([one.rating for one in inline])
+    # Inline ratings describe the visitor, but do not enter the items' own means.
+    assert [one.rating for one in stored] == pytest.approx([one.rating for one in inline], abs=0.05)
 
 
 def test_an_item_comes_with_its_predicted_rating_and_a_true_reason(model):

@@ -46,7 +46,7 @@ def test_a_number_and_its_text_are_one_id(seven):
     known, unknown = model.estimate("7", "x"), model.estimate("07", "w")
     assert (known.user_known, known.item_known) == (True, True)
     assert (unknown.user_known, unknown.item_known) == (False, False)
-    assert (len(model.state.users.codes), len(model.state.items.codes)) == (2, 3)
+    assert (len(model.state.data.users.codes), len(model.state.data.items.codes)) == (2, 3)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -93,7 +93,7 @@ def test_a_million_additions_and_removals_leave_no_drift():
         model.ingest([remove])
         assert model.user_similarity("a", "b") == 0
     assert model.predict_one("a", "u") == before == 0.7
-    assert model.state.ratings.log.length < 3_000
+    assert model.state.data.ratings.log.length < 3_000
 
 
 @pytest.mark.parametrize("item", ["user", "0"], ids=["an-item-each", "one-item"])

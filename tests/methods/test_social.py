@@ -6,9 +6,9 @@ import pytest
 
 from tests.methods.test_exactness import close
 from trustream import Recommender
-from trustream.methods.content.terms import terms_of
 from trustream.methods.social.circle import RELAYS
 from trustream.state.catalogue import Details
+from trustream.state.terms import terms_of
 
 
 def model_of(ratings, **settings):
@@ -72,7 +72,7 @@ def test_an_unrated_item_is_recommended_and_has_similar_items(films):
     ],
 )
 def test_terms(details, terms):
-    assert terms_of(details) == terms
+    assert terms_of(details.title, details.tags, details.text) == terms
 
 
 @pytest.fixture

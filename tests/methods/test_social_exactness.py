@@ -1,41 +1,44 @@
 """`content` and the trust methods equal their definitions, whatever led to the current data."""
 
 import random
-from dataclasses import replace
 from itertools import product
 
 import pytest
 from hypothesis import given, settings
 
 from tests.methods.test_exactness import close
-from tests.oracles.paper import World
 from tests.oracles.social import ContentOracle, TrustOracle
+from tests.oracles.world import World
 from tests.support.streams import random_event, streams
 from trustream import Recommender
 from trustream.methods.method import method_named
 from trustream.methods.names import SOCIAL_METHODS
-from trustream.state.visit import visiting
 
 
 def assert_trust_matches(model, oracle, users, items, methods=SOCIAL_METHODS):
-    state = model.state
     for method in methods:
         for user in users:
             weights = oracle.weights(user, method)
             expected = [oracle.trusted(user, item, weights) for item in items]
             found = model.predict_many([user] * len(items), items, method=method)
             assert found == pytest.approx(expected, abs=1e-8 * model.scale.high), method
-            members, values = method_named(state, method).circle(state.users.find(user))
-            names = [state.users.names[member] for member in members]
-            assert dict(zip(names, values, strict=True)) == close(weights), method
+            assert model.state.read(circle_of, method, user) == close(weights), method
+
+
+def circle_of(workspace, method, user):
+    members, values = method_named(workspace, method).circle(workspace.profile(user))
+    return dict(zip(map(workspace.users.names.__getitem__, members), values, strict=True))
 
 
 def assert_content_matches(model, oracle, users, items):
-    content, codes = method_named(model.state, "content"), list(map(model.state.items.find, items))
+    content, codes = (
+        model.state.read(method_named, "content"),
+        list(map(model.state.data.items.find, items)),
+    )
     for user in users:
         found = model.predict_many([user] * len(items), items, method="content")
         assert found == close([oracle.content(user, item) for item in items])
-        scores = content.scores_for(model.state.users.find(user))
+        scores = model.state.read(lambda view, name: content.scores_for(view.profile(name)), user)
         assert scores[codes] == close([oracle.profile_cosine(user, item) for item in items])
     for item, code in zip(items, codes, strict=True):
         expected = [oracle.likeness(item, other) for other in items]
@@ -81,6 +84,7 @@ def test_the_choice_of_relays_depends_on_no_order(values, options):
 
 def test_a_long_stream_stays_exact_through_growth_and_compaction():
     rng, model, events = random.Random(2), Recommender(), []
+    first_data = model.state.data
     users, items = [f"u{n}" for n in range(80)], [f"i{n}" for n in range(70)]
     for step in range(9_000):
         known = 4 + step**2 // 1_000_000
@@ -93,7 +97,7 @@ def test_a_long_stream_stays_exact_through_growth_and_compaction():
             world = World.after(events)
             assert_trust_matches(model, TrustOracle(world), users[:2], items[:known])
             assert_content_matches(model, ContentOracle(world), users[:2], items[:known])
-    assert model.state.ratings.log.epoch
+    assert model.state.data is not first_data
 
 
 def test_content_stays_exact_and_small_while_every_word_is_replaced():
@@ -105,7 +109,7 @@ def test_content_stays_exact_and_small_while_every_word_is_replaced():
         events.append({"type": "item", "item": items[edit % 5], "text": text})
         model.apply(events[-1:])
         assert_content_matches(model, ContentOracle(World.after(events)), ["a"], items)
-    assert len(method_named(model.state, "content").tfidf.terms.vocabulary) < 5_000
+    assert len(model.state.data.catalogue.terms.vocabulary) < 5_000
 
 
 @pytest.mark.parametrize("method", ["content", *SOCIAL_METHODS])
@@ -120,21 +124,6 @@ def test_a_long_batch_equals_predicting_and_learning_one_by_one(method):
         expected.append(single.predict_one(user, item))
         single.learn_one(user, item, rating)
     assert batched.predict_then_learn(*zip(*rows, strict=True)) == close(expected)
-
-
-def test_a_visit_answers_as_if_stored_and_leaves_nothing():
-    users, items, events = sparse_events(random.Random(4), 600, [1, 2, 3, 4, 5])
-    model, world = Recommender(), World.after(events)
-    model.apply(events)
-    state, asked = model.state, users[:2]
-    assert_trust_matches(model, TrustOracle(world), asked, items)
-    for rating in (1, 5):
-        extra = {(users[0], item): rating for item in items[:9]}
-        visited = TrustOracle(replace(world, ratings=extra | world.ratings))
-        hundredths = {state.items.find(item): 100 * rating for _, item in extra}
-        with visiting(state, state.users.find(users[0]), hundredths, 100):
-            assert_trust_matches(model, visited, asked, items)
-    assert_trust_matches(model, TrustOracle(world), asked, items)
 
 
 @pytest.mark.parametrize("method", ["content", *SOCIAL_METHODS])

@@ -1,64 +1,9 @@
 """The definitions, computed from scratch in the plainest way. It imports nothing of the product."""
 
 import math
-from dataclasses import dataclass, field
 from statistics import fmean
 
 TIE = 1e-9
-
-
-@dataclass
-class World:
-    """What a list of events leaves."""
-
-    ratings: dict = field(default_factory=dict)  # (user, item) -> rating
-    times: dict = field(default_factory=dict)  # (user, item) -> timestamp
-    trust: dict = field(default_factory=dict)  # (user, trustee) -> value
-    items: dict = field(default_factory=dict)  # item -> {field: value}
-
-    @classmethod
-    def after(cls, events):
-        clock, timed = 0, []
-        for event in events:
-            time = event.get("timestamp", clock)
-            clock = max(clock, time)
-            timed.append((time, event))
-        world = cls()
-        for time, event in sorted(timed, key=lambda pair: pair[0]):
-            world._take(event, time)
-        world.times = {pair: world.times[pair] for pair in world.ratings}
-        return world
-
-    def _take(self, event, time):
-        user, item = event.get("user"), event.get("item")
-        match event.get("type", "rating"):
-            case "rating":
-                self.ratings[user, item], self.times[user, item] = event["rating"], time
-            case "delete":
-                self.ratings.pop((user, item), None)
-            case "forget":
-                self.ratings = {pair: r for pair, r in self.ratings.items() if pair[0] != user}
-                self.trust = {pair: v for pair, v in self.trust.items() if user not in pair}
-            case "trust":
-                self.trust[user, event["trustee"]] = event["value"]
-                self.trust = {pair: value for pair, value in self.trust.items() if value}
-            case "item":
-                fields = {"title", "tags", "text", "hidden"} & event.keys()
-                self.items.setdefault(item, {}).update({name: event[name] for name in fields})
-
-    def events(self):
-        """The shortest list of events that leaves the same."""
-        return [
-            *(
-                {"user": user, "item": item, "rating": rating, "timestamp": self.times[user, item]}
-                for (user, item), rating in sorted(self.ratings.items())
-            ),
-            *({"type": "item", "item": item, **fields} for item, fields in self.items.items()),
-            *(
-                {"type": "trust", "user": user, "trustee": trustee, "value": value}
-                for (user, trustee), value in self.trust.items()
-            ),
-        ]
 
 
 class Oracle:

@@ -6,13 +6,13 @@ It imports nothing of the product, and reads only the fitted constants.
 import json
 import math
 from collections import Counter
-from hashlib import blake2b
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 from tests.oracles.social import ContentOracle, TrustOracle
+from tests.oracles.world import lot
 
 FITTED = json.loads((Path(__file__).parent.parents[1] / "methods/lists/ranking.json").read_text())
 LIMITS = {
@@ -22,10 +22,6 @@ LIMITS = {
     "budget_by_item": 3,
 }
 SPANS = {"day": 86_400, "week": 604_800, "month": 2_592_000}
-
-
-def lot(name):
-    return blake2b(name.encode(), digest_size=6).digest()
 
 
 def best_first(scores, least=0):

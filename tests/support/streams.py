@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hypothesis import strategies as st
 
-from tests.oracles.paper import World
+from tests.oracles.world import World
 from trustream import Recommender
 
 SCALES = {
@@ -16,6 +16,7 @@ SCALES = {
     (0, 10_000): [0, 0.7, 1, 5_000, 9_999.99],
 }
 TAGS = ["drama", "Comedy", "space opera", "war"]
+ACTIONS = ["view", "view", "cart", "purchase", "dislike"]
 WORDS = ["red", "planet", "night", "of", "return", "été"]
 
 
@@ -32,7 +33,7 @@ class Stream:
         for number, batch in enumerate(self.batches):
             feed(model, batch, number)
             taken += batch
-            yield model, World.after(taken)
+            yield model, World.after(taken, self.settings.get("keep_days"))
 
     def pairs(self):
         return [(user, item) for user in [*self.users, "nobody"] for item in [*self.items, "none"]]
@@ -42,7 +43,7 @@ def feed(model, events, way):
     """Each way of taking ratings gets its turn."""
     for event in events if way % 4 else []:
         user, item, rating, time = map(event.get, ("user", "item", "rating", "timestamp"))
-        if rating is None:
+        if rating is None or "id" in event:
             model.apply([event])
         elif way % 4 == 1:
             model.learn_one(user, item, rating, {"timestamp": time})
@@ -79,8 +80,22 @@ def random_event(rng, users, items, values, step):
     return event
 
 
+def random_interaction(rng, users, items, step):
+    """An interaction, or now and then a delete of some."""
+    event = {"user": rng.choice(users), "item": rng.choice(items), "action": rng.choice(ACTIONS)}
+    if rng.random() < 0.12:
+        event |= {"type": "delete", "action": rng.choice([*ACTIONS, "rating"])}
+    elif rng.random() < 0.2:
+        event["count"] = rng.randrange(1, 5)
+    if rng.random() < 0.9:
+        event["timestamp"] = step * rng.randrange(12)
+    if "timestamp" in event and rng.random() < 0.2:
+        event["id"] = str(rng.random())
+    return event
+
+
 @st.composite
-def streams(draw):
+def streams(draw, interactions=False):
     """Every kind of event, with repeats, late events, other settings and tiny caches."""
     scale = draw(st.sampled_from(list(SCALES)))
     span = scale[1] - scale[0]
@@ -99,10 +114,15 @@ def streams(draw):
     items = [f"i{number}" for number in range(draw(st.integers(2, 7)))]
     step = draw(st.sampled_from([1, 15, 40_000, 500_000]))
     rng = random.Random(draw(st.integers(0, 2**32)))
+    if interactions:
+        settings["keep_days"] = draw(st.sampled_from([None, None, max(6.5 * step / 86_400, 1e-4)]))
     batches, taken = [], []
     for _ in range(draw(st.integers(1, 8))):
         size = rng.choice([1, 2, 5, 15, 40])
         batch = [random_event(rng, users, items, SCALES[scale], step) for _ in range(size)]
+        if interactions:
+            batch += [random_interaction(rng, users, items, step) for _ in range(size)]
+            rng.shuffle(batch)
         batch += rng.sample(taken, min(len(taken), rng.randrange(3)))
         batches.append(batch)
         taken += batch

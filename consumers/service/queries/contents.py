@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct, structs
 
-from ....methods.answers import Counts, ItemDetails, PastRating
+from ....methods.answers import Counts, ItemDetails, PastEvent
 from ....methods.names import METHODS
 from ....stream.events import MAX_TITLE_LENGTH
 from ....stream.values import to_id
@@ -29,7 +29,7 @@ class SummaryQuery(Query[Summary]):
     def answer(self, model: "Recommender") -> Summary:
         return Summary(
             **structs.asdict(model.counts()),
-            rejected=model.state.rejects.total,
+            rejected=model.rejects.total,
             method=model.method,
             scale=(model.scale.low, model.scale.high),
         )
@@ -39,7 +39,7 @@ class History(Struct):
     """`next` is the `offset` of the next page, or null on the last."""
 
     user: str
-    items: list[PastRating]
+    items: list[PastEvent]
     next: int | None
 
 
@@ -139,7 +139,7 @@ class RejectsQuery(Query[RejectedRecords]):
     n: Count = 100
 
     def answer(self, model: "Recommender") -> RejectedRecords:
-        rejects = model.state.rejects
+        rejects = model.rejects
         records = [
             RejectedRecord(
                 reject.topic,

@@ -1,0 +1,252 @@
+"""Keeping one side's lists equal to the log, and in an order that the entries alone decide.
+
+A list runs from old to new, and ties go by the other's lot. So "the newest 200" is a slice, and is
+the same whatever order the events came in.
+"""
+
+from .adjacency import Adjacency, entries_of, make_room, move, others_of, push, values_of
+from .compile.jit import inlined, inner
+from .compile.struct import Codes, Floats, Ints, Struct
+from .log import Log, action_of, count_of
+
+ALONE, BESIDE_READERS, BESIDE_LONG_READERS = range(3)
+"""Who else may be in the lists. Short readers are worth waiting for, to save a long copy."""
+DONE, NEEDS_ROOM, NEEDS_QUIET = range(3)
+
+_HOLE = 2**32 - 1
+# Copying this many elements is quicker than waiting for a query to end.
+_CHEAP_COPY = 8_192
+# A lot's lowest bits give way to what tells apart one moment's interactions with one item.
+_ACTION_TIE = 2**14 - 1
+
+
+class Listing(Struct):
+    """The changes that one side has yet to take in, and the space to sort them."""
+
+    log: Log
+    lists: Adjacency
+    is_by_user: int
+    other_lot: Ints
+    action_lot: Ints
+
+    added_count: int
+    added: Codes
+    removed_count: int
+    removed: Codes
+    owners: Codes
+    """Those of the added entries."""
+
+    entry: Codes
+    time: Floats
+    rank: Ints
+    order: Codes
+    spare_order: Codes
+
+    def __init__(self, log: Log, lists: Adjacency, is_by_user: bool) -> None:
+        self.log, self.lists, self.is_by_user = log, lists, is_by_user
+
+    def resize(self, changes: int) -> None:
+        self.allocate(changes, "added", "removed", "owners")
+        self.allocate(changes, "entry", "time", "rank", "order", "spare_order")
+
+
+@inlined
+def _owner_column(listing: Listing) -> Codes:
+    return listing.log.user if listing.is_by_user else listing.log.item
+
+
+@inlined
+def _other_column(listing: Listing) -> Codes:
+    return listing.log.item if listing.is_by_user else listing.log.user
+
+
+@inner
+def _rank_of(listing: Listing, entry: int) -> int:
+    """What orders the entries of one moment."""
+    log, lot = listing.log, int(listing.other_lot[_other_column(listing)[entry]])
+    if not log.accumulates:
+        return lot
+    value = log.value[entry]
+    tie = int(listing.action_lot[action_of(value)]) ^ int(count_of(value))
+    return lot & ~_ACTION_TIE | tie & _ACTION_TIE
+
+
+@inlined
+def _is_before(listing: Listing, entry: int, other: int) -> bool:
+    time, other_time = listing.log.time[entry], listing.log.time[other]
+    if time != other_time:
+        return bool(time < other_time)
+    return _rank_of(listing, entry) < _rank_of(listing, other)
+
+
+@inner
+def _place_for(listing: Listing, entries: Codes, entry: int) -> int:
+    """How many of the sorted entries are before this one. It looks near the end first."""
+    high, step = len(entries), 1
+    while high >= step and not _is_before(listing, entries[high - step], entry):
+        high, step = high - step, 2 * step
+    low = max(high - step + 1, 0)
+    while low < high:
+        middle = (low + high) // 2
+        if _is_before(listing, entries[middle], entry):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inner
+def update(listing: Listing, company: int) -> int:
+    """Take in the changes, or change no list's contents and say what is needed first."""
+    lists, owner_of = listing.lists, _owner_column(listing)
+    added, owners = listing.added[: listing.added_count], listing.owners[: listing.added_count]
+    for k in range(len(added)):
+        owners[k] = owner_of[added[k]]
+    if company != ALONE and not lists.is_private:
+        need = _step_aside(listing, company)
+        if need != DONE:
+            return need
+    if not make_room(lists, owners):
+        return NEEDS_ROOM
+    if listing.removed_count:
+        _remove(listing)
+    _add(listing)
+    listing.added_count = listing.removed_count = 0
+    return DONE
+
+
+@inner
+def _step_aside(listing: Listing, company: int) -> int:
+    """Move the lists that would change anywhere but at their end, so that readers keep theirs."""
+    lists, owner_of, elements = listing.lists, _owner_column(listing), 0
+    added, removed = listing.added[: listing.added_count], listing.removed[: listing.removed_count]
+    for entry in removed:
+        elements += _note_move(lists, owner_of[entry])
+    for entry in added:
+        listed = entries_of(lists, owner_of[entry])
+        if len(listed) and not _is_before(listing, listed[-1], entry):
+            elements += _note_move(lists, owner_of[entry])
+    need = NEEDS_QUIET if company == BESIDE_READERS and elements > _CHEAP_COPY else DONE
+    for entries in (removed, added):
+        for entry in entries:
+            owner = owner_of[entry]
+            is_due = need == DONE and lists.must_move[owner] > 0
+            if is_due and not move(lists, owner, lists.size[owner]):
+                need = NEEDS_ROOM
+            lists.must_move[owner] = False
+    return need
+
+
+@inlined
+def _note_move(lists: Adjacency, owner: int) -> int:
+    if lists.must_move[owner]:
+        return 0
+    lists.must_move[owner] = True
+    return int(lists.size[owner])
+
+
+@inlined
+def _tally(lists: Adjacency, owner: int, value: int, sign: int) -> None:
+    lists.total[owner] += sign * value
+    lists.squares[owner] += sign * value * value
+    lists.mean[owner] = lists.total[owner] / max(lists.size[owner], 1)
+
+
+@inner
+def _remove(listing: Listing) -> None:
+    """Make a hole for each removed entry, and then close each list's holes in one pass."""
+    lists, log, owner_of = listing.lists, listing.log, _owner_column(listing)
+    removed, tail = listing.removed[: listing.removed_count], lists.pending
+    for entry in removed:
+        owner = owner_of[entry]
+        entries = entries_of(lists, owner)
+        place = _place_for(listing, entries, entry)
+        while entries[place] != entry:
+            place += 1
+        others_of(lists, owner)[place] = _HOLE
+        tail[owner] = max(tail[owner], len(entries) - place)
+    for entry in removed:
+        owner = owner_of[entry]
+        if tail[owner]:
+            _close_holes(lists, owner, tail[owner])
+            tail[owner] = 0
+        if not log.accumulates:
+            _tally(lists, owner, int(log.value[entry]), -1)
+
+
+@inner
+def _close_holes(lists: Adjacency, owner: int, tail: int) -> None:
+    other, value, entry = lists.other, lists.value, lists.entry
+    start = lists.start[owner]
+    end = start + lists.size[owner]
+    kept = end - tail
+    for place in range(kept, end):
+        other[kept], value[kept], entry[kept] = other[place], value[place], entry[place]
+        kept += other[place] != _HOLE
+    lists.size[owner] = kept - start
+    if kept == start:
+        lists.owners, lists.emptied = lists.owners - 1, lists.emptied + 1
+
+
+@inner
+def _add(listing: Listing) -> None:
+    """Append each entry, and then sort the lists that this has put out of order."""
+    lists, log, other_of = listing.lists, listing.log, _other_column(listing)
+    added, owners, unsorted = listing.added, listing.owners, lists.pending
+    for k in range(listing.added_count):
+        entry, owner = added[k], owners[k]
+        listed, value = entries_of(lists, owner), int(log.value[entry])
+        if unsorted[owner] or (len(listed) and _is_before(listing, entry, listed[-1])):
+            unsorted[owner] += 1
+        push(lists, owner, other_of[entry], value, entry)
+        if not log.accumulates:
+            lists.last_entry[owner] = entry
+            _tally(lists, owner, value, 1)
+    for owner in owners[: listing.added_count]:
+        if unsorted[owner]:
+            _merge_tail(listing, owner, unsorted[owner])
+            unsorted[owner], lists.sorted_at[owner] = 0, log.length
+
+
+@inner
+def _merge_tail(listing: Listing, owner: int, tail: int) -> None:
+    """Sort a list's last elements, and merge them with the sorted ones before them."""
+    lists, log, other_of = listing.lists, listing.log, _other_column(listing)
+    others, values = others_of(lists, owner), values_of(lists, owner)
+    entries = entries_of(lists, owner)
+    head = len(entries) - tail
+    for k in range(tail):
+        entry = entries[head + k]
+        listing.entry[k], listing.order[k] = entry, k
+        listing.time[k], listing.rank[k] = log.time[entry], _rank_of(listing, entry)
+    order = _sorted_order(listing, tail)
+    for k in range(tail - 1, -1, -1):
+        entry = listing.entry[order[k]]
+        place = _place_for(listing, entries[:head], entry)
+        for old in range(head - 1, place - 1, -1):
+            new = old + k + 1
+            others[new], values[new], entries[new] = others[old], values[old], entries[old]
+        head, new = place, place + k
+        others[new], values[new], entries[new] = other_of[entry], log.value[entry], entry
+
+
+@inner
+def _sorted_order(listing: Listing, size: int) -> Codes:
+    """A merge sort by time and rank. numba's own sort allocates, and is slow to compile."""
+    time, rank = listing.time, listing.rank
+    order, merged, width = listing.order, listing.spare_order, 1
+    while width < size:
+        for first in range(0, size, 2 * width):
+            middle, end = min(first + width, size), min(first + 2 * width, size)
+            left, right = first, middle
+            while left < middle and right < end:
+                a, b = order[left], order[right]
+                is_right = (time[b] < time[a]) | ((time[b] == time[a]) & (rank[b] < rank[a]))
+                merged[left + right - middle] = b if is_right else a
+                left, right = left + 1 - int(is_right), right + int(is_right)
+            for rest in range(left, middle):
+                merged[rest + right - middle] = order[rest]
+            for rest in range(right, end):
+                merged[rest] = order[rest]
+        order, merged, width = merged, order, 2 * width
+    return order

@@ -1,0 +1,79 @@
+"""The workspaces of a state: one for each query that runs at the same time as others."""
+
+import os
+import time
+
+from .data import Data
+from .settings import Settings
+from .workspace import Workspace
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# How long into a query the writer will wait for it, to save copying a list or a larger part.
+_PATIENCE_SECONDS, _PART_PATIENCE_SECONDS = 0.005, 0.05
+_NAP_SECONDS = 0.00002
+
+
+class Readers:
+    """Used under the state's lock, but for a query's marking its workspace as free."""
+
+    def __init__(self) -> None:
+        self.workspaces: list[Workspace] = []
+
+    def free_workspace(self, data: Data, settings: Settings) -> Workspace:
+        """The first that is free, so that a lone thread always has the same, warm one."""
+        for workspace in self.workspaces:
+            if workspace.is_free:
+                if _is_current(workspace, data, settings):
+                    break
+                self.drop_stale(data, settings)
+                return self.free_workspace(data, settings)
+        else:
+            workspace = Workspace(data, settings)
+            self.workspaces.append(workspace)
+        share = int(settings.cache_mb * 2**20) // len(self.workspaces)
+        if workspace.cache_bytes != share:
+            for other in self.workspaces:
+                if other.is_free:
+                    other.is_sound = False
+                    other.set_cache(share)
+                    other.is_sound = True
+        return workspace
+
+    def drop_stale(self, data: Data, settings: Settings) -> None:
+        """Drop the free workspaces that cannot be used again."""
+        for workspace in self.workspaces.copy():
+            if workspace.is_free and not _is_current(workspace, data, settings):
+                self.workspaces.remove(workspace)
+                workspace.release()
+
+    def let_go_of_old_arrays(self, data: Data) -> None:
+        """A free workspace would keep the arrays that the writer has replaced in memory."""
+        for workspace in self.workspaces:
+            is_behind = workspace.data is data and workspace.layout != data.layout
+            if is_behind and workspace.is_sound and workspace.is_free:
+                workspace.is_sound = False
+                workspace.follow()
+                workspace.is_sound = True
+
+    def release(self) -> None:
+        for workspace in self.workspaces:
+            workspace.release()
+
+    def are_reading(self) -> bool:
+        return not all(workspace.is_free for workspace in self.workspaces)
+
+    def outlast_a_wait(self, part: object = None) -> bool:
+        patience = _PATIENCE_SECONDS if part is None else _PART_PATIENCE_SECONDS
+        for workspace in self.workspaces:
+            parts = None, workspace.catalogue, workspace.users.names, workspace.items.names
+            if any(part is held for held in parts):
+                while not workspace.is_free:
+                    is_long = time.monotonic() > workspace.reading_since + patience
+                    if is_long and not workspace.is_free:
+                        return True
+                    time.sleep(_NAP_SECONDS)
+        return False
+
+
+def _is_current(workspace: Workspace, data: Data, settings: Settings) -> bool:
+    return workspace.is_sound and workspace.data is data and workspace.settings is settings

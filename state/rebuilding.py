@@ -1,0 +1,80 @@
+"""New data from what is sealed and live in the old: without the waste, or a broken-off write."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .catalogue import Catalogue, Details
+from .compile.struct import Codes
+from .data import LOGS, Company, Data
+from .log import Log
+from .markers import Markers
+from .vocabulary import Vocabulary
+
+_PIECE = 1 << 20
+
+
+class _NoCompany:
+    def are_reading(self) -> bool:
+        return False
+
+    def outlast_a_wait(self, part: object = None) -> bool:
+        return False
+
+
+NO_COMPANY: Company = _NoCompany()
+
+
+def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) -> Data:
+    """O(the data). It changes nothing in the old, which queries may go on reading.
+
+    Only the columns, names and details are read, so all else may be half updated. With `details`,
+    the old catalogue is not trusted either.
+    """
+    live = {name: _live_entries(getattr(old, name).log) for name in LOGS}
+    has_user = np.zeros(len(old.users.names), np.bool_)
+    has_item = np.zeros(len(old.items.names), np.bool_)
+    has_item[list(old.catalogue.details if details is None else details)] = True
+    for name, is_live in live.items():
+        log = getattr(old, name).log
+        has_user[log.user[: len(is_live)][is_live]] = True
+        (has_user if log.is_between_users else has_item)[log.item[: len(is_live)][is_live]] = True
+
+    new = Data(old.secret)
+    new.users, user_codes = _renumbered(old.users, has_user)
+    new.items, item_codes = _renumbered(old.items, has_item)
+    new.actions = Vocabulary(old.actions.names.copy())
+    new.clock, new.interaction_clock = old.sealed_clock, old.sealed_interaction_clock
+    new.partition = old.partition
+    new.deleted, new.forgotten = Markers(old.deleted.current()), Markers(old.forgotten.current())
+    new.receipts = Markers(old.receipts.current(since=min(new.clock, now)))
+    if details is None:
+        new.catalogue = old.catalogue.renumbered(item_codes)
+    else:
+        new.catalogue = Catalogue.of({int(item_codes[item]): it for item, it in details.items()})
+    new.fit(NO_COMPANY)
+    new.reserve(**{name: int(is_live.sum()) + 1 for name, is_live in live.items()})
+    for name, is_live in live.items():
+        source, log = getattr(old, name).log, getattr(new, name).log
+        for start in range(0, len(is_live), _PIECE):
+            entries = source.entries(start + np.flatnonzero(is_live[start : start + _PIECE]))
+            entries["user"] = user_codes[entries["user"]]
+            entries["item"] = (user_codes if log.is_between_users else item_codes)[entries["item"]]
+            log.extend(entries)
+        log.index(np.empty(0, np.uint32))
+    new.seal(NO_COMPANY, np.inf)
+    return new
+
+
+def _live_entries(log: Log) -> NDArray[np.bool_]:
+    is_live = np.ones(log.sealed_length, np.bool_)
+    is_live[log.retired[: log.sealed_retired]] = False
+    return is_live
+
+
+def _renumbered(ids: Vocabulary, is_kept: NDArray[Any]) -> tuple[Vocabulary, Codes]:
+    """The vocabulary of the kept ids, and each old code's new one."""
+    is_kept[0] = True
+    names = list(map(ids.names.__getitem__, np.flatnonzero(is_kept).tolist()))
+    return Vocabulary(names), ((is_kept.cumsum() - 1) * is_kept).astype(np.uint32)

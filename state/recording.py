@@ -1,0 +1,231 @@
+"""How events change the logs and markers. About one thing the newest wins; on a tie, the later."""
+
+import math
+
+import numpy as np
+
+from ..stream.values import DAY
+from .changes import (
+    DELETE_ACTION,
+    DELETE_PAIR,
+    DELETE_RATING,
+    DESCRIBE,
+    FORGET,
+    INTERACT,
+    RATE,
+    REPEAT,
+    SUPERSEDED,
+    TAKEN,
+    TRUST,
+    Change,
+    Changes,
+)
+from .compile.jit import inlined, inner, kernel
+from .data import Data
+from .log import (
+    LOOK_AHEAD,
+    Log,
+    append,
+    erase,
+    expect,
+    has_room,
+    identity_of,
+    is_live,
+    probe,
+    retire,
+)
+from .markers import Order, can_mark, is_earlier, later, link_to, mark, marked
+from .standing import (
+    barred_until,
+    is_covered,
+    is_fresh_forget,
+    key_of,
+    order_of,
+    receipt_key,
+    standing,
+)
+
+RECEIPT_SECONDS = 7 * DAY
+"""How long after an event's time its id is remembered."""
+TICK = 1e-6
+"""Puts one event just after another."""
+FROM_A_TOPIC = math.inf
+"""In place of the present, for events that every replica must take in the same way."""
+
+
+def record(data: Data, changes: Changes, now: float) -> None:
+    """Apply the changes, and fill in their times and outcomes."""
+    done = _record_all(data, changes, now)
+    if done < len(changes):
+        reserve(data, changes[done:])
+        _record_all(data, changes[done:], now)
+
+
+def reserve(data: Data, changes: Changes) -> None:
+    # One more than each needs, since the kernel asks for room in all of them.
+    kinds = (np.bincount(changes["kind"], minlength=DESCRIBE + 1) + 1).tolist()
+    data.reserve(
+        ratings=kinds[RATE],
+        interactions=kinds[INTERACT],
+        trust=kinds[TRUST],
+        deleted=sum(kinds[kind] for kind in (TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR)),
+        forgotten=kinds[FORGET],
+        receipts=int(np.count_nonzero(changes["key"])) + 1,
+    )
+
+
+@inlined
+def _has_room(data: Data) -> bool:
+    logs = has_room(data.ratings.log) and has_room(data.interactions.log)
+    markers = can_mark(data.deleted) and can_mark(data.forgotten) and can_mark(data.receipts)
+    return logs and has_room(data.trust.log) and markers
+
+
+@kernel
+def _record_all(data: Data, changes: Changes, now: float) -> int:
+    """Returns how many there was room for."""
+    for k in range(len(changes)):
+        if not _has_room(data):
+            return k
+        if k + LOOK_AHEAD < len(changes):
+            ahead = changes[k + LOOK_AHEAD]
+            log = data.interactions.log if ahead["kind"] == INTERACT else data.ratings.log
+            time = 0.0 if np.isnan(ahead["time"]) else ahead["time"]
+            identity = identity_of(log, ahead["value"], time, ahead["key"])
+            expect(log, ahead["user"], ahead["item"], identity)
+        record_one(data, changes[k], now)
+    return len(changes)
+
+
+@inner
+def record_one(data: Data, change: Change, now: float) -> None:
+    kind = change["kind"]
+    if np.isnan(change["time"]):
+        _date(data, change, now)
+    elif is_fresh_forget(data, change, now):
+        _put_after(change, standing(data, change))
+    order = float(change["time"]), int(change["partition"])
+
+    outcome = TAKEN
+    if change["key"] and order[0] <= marked(data.receipts, receipt_key(data, change))[0]:
+        outcome = REPEAT
+    else:
+        data.clock = max(data.clock, order[0])
+        if change["key"]:
+            mark(data.receipts, receipt_key(data, change), 0, (order[0] + RECEIPT_SECONDS, 0))
+        if kind == FORGET:
+            _forget(data, change, order)
+        elif kind == INTERACT:
+            outcome = _interact(data, change, order)
+        elif kind == RATE or (kind == TRUST and change["value"]):
+            outcome = _set(data, change, order)
+        elif kind != DESCRIBE:
+            outcome = _delete(data, change, order)
+    change["outcome"] = outcome
+    if outcome != TAKEN:
+        data.has_leftovers = True
+
+
+@inner
+def _date(data: Data, change: Change, now: float) -> None:
+    """The newest time so far, but not one ahead of the present, unless it takes that to win."""
+    # The start of the second, so that an event dated in whole seconds can still follow it.
+    change["time"] = min(data.clock, np.floor(now))
+    if change["kind"] == INTERACT:
+        # Each gets a moment of its own, or it would be a repeat of the last.
+        barred = barred_until(data, change)[0]
+        change["time"] = max(change["time"], data.interaction_clock, barred) + TICK
+    elif change["kind"] != DESCRIBE:
+        _put_after(change, standing(data, change))
+
+
+@inlined
+def _put_after(change: Change, order: Order) -> None:
+    """A higher partition wins the tie for good, so that a resent event cannot undo this one."""
+    own = float(change["time"]), int(change["partition"])
+    change["time"], change["partition"] = later(own, (order[0], order[1] + 1))
+
+
+@inner
+def _set(data: Data, change: Change, order: Order) -> int:
+    log = data.trust.log if change["kind"] == TRUST else data.ratings.log
+    if is_earlier(order, barred_until(data, change)):
+        return SUPERSEDED
+    slot, tag, old = probe(log, change["user"], change["item"], 0)
+    if old >= 0 and is_earlier(order, order_of(log, old)):
+        return SUPERSEDED
+    if old >= 0 and log.value[old] == change["value"] and order == order_of(log, old):
+        return REPEAT
+    _replace(log, change, slot, tag, old)
+    return TAKEN
+
+
+@inner
+def _interact(data: Data, change: Change, order: Order) -> int:
+    log, time = data.interactions.log, order[0]
+    data.interaction_clock = max(data.interaction_clock, time)
+    if time <= barred_until(data, change)[0]:
+        return SUPERSEDED
+    identity = identity_of(log, change["value"], time, change["key"])
+    slot, tag, old = probe(log, change["user"], change["item"], identity)
+    # Of two counts for one interaction the higher stands, whichever came first.
+    if old >= 0 and (change["key"] or change["value"] <= log.value[old]):
+        return REPEAT
+    _replace(log, change, slot, tag, old)
+    return TAKEN
+
+
+@inner
+def _replace(log: Log, change: Change, slot: int, tag: int, old: int) -> None:
+    user, item, key = change["user"], change["item"], change["key"] if log.accumulates else 0
+    append(log, user, item, change["value"], change["time"], change["partition"], key)
+    log.slots[slot] = tag | log.length
+    if old >= 0:
+        retire(log, old)
+
+
+@inner
+def _delete(data: Data, change: Change, order: Order) -> int:
+    kind, data.has_leftovers = change["kind"], True
+    forgotten = data.forgotten_link[change["user"]]
+    if forgotten and order[0] < data.forgotten.time[int(forgotten) - 1]:
+        return SUPERSEDED
+    mark(data.deleted, key_of(data, change, kind), data.user_lot[change["user"]], order)
+    if kind in (DELETE_ACTION, DELETE_PAIR):
+        _clear_chain(data.interactions.log, change, order, False)
+    if kind != DELETE_ACTION:
+        log = data.trust.log if kind == TRUST else data.ratings.log
+        old = probe(log, change["user"], change["item"], 0)[2]
+        if old >= 0 and is_earlier(order, order_of(log, old)):
+            return SUPERSEDED
+        if old >= 0:
+            retire(log, old)
+    return TAKEN
+
+
+@inner
+def _forget(data: Data, change: Change, order: Order) -> None:
+    """O(the user's entries)."""
+    data.has_leftovers = True
+    mark(data.forgotten, change["value"], 0, order)
+    data.forgotten_link[change["user"]] = link_to(data.forgotten, change["value"])
+    for log in (data.ratings.log, data.interactions.log, data.trust.log):
+        _clear_chain(log, change, order, False)
+    _clear_chain(data.trust.log, change, order, True)
+
+
+@inner
+def _clear_chain(log: Log, change: Change, order: Order, as_trustee: bool) -> None:
+    """Take out the user's entries that the change covers. A forget erases them, retired or not."""
+    earlier = log.earlier_by_item if as_trustee else log.earlier_by_user
+    link = int((log.last_by_item if as_trustee else log.last_by_user)[change["user"]])
+    while link:
+        entry, link = link - 1, int(earlier[link - 1])
+        # Interactions accumulate, so one of the same moment can only be a repeat.
+        is_later = log.time[entry] > order[0]
+        if not log.accumulates:
+            is_later = is_earlier(order, order_of(log, entry))
+        if change["kind"] == FORGET and not (is_later and is_live(log, entry)):
+            erase(log, entry)
+        elif is_live(log, entry) and not is_later and is_covered(log, entry, change):
+            retire(log, entry)

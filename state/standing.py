@@ -1,0 +1,114 @@
+"""What an event is up against: the markers that bar it, and the entries that it would replace."""
+
+import numpy as np
+
+from .changes import (
+    DELETE_ACTION,
+    DELETE_PAIR,
+    DELETE_RATING,
+    FORGET,
+    INTERACT,
+    RATE,
+    TRUST,
+    Change,
+)
+from .compile.jit import inlined, inner
+from .data import Data
+from .hashing import mix
+from .log import Log, action_of, is_live, probe
+from .markers import Markers, Order, later, marked, order_at
+
+PRESENT_SECONDS = 5.0
+"""A sender that dates an event no further back than this means "now"."""
+
+
+@inlined
+def order_of(log: Log, entry: int) -> Order:
+    return float(log.time[entry]), int(log.partition[entry])
+
+
+@inner
+def key_of(data: Data, change: Change, kind: int) -> int:
+    """Names the change's pair, for markers of this kind. It depends on ids, not on codes."""
+    other_lot = data.user_lot if change["kind"] == TRUST else data.item_lot
+    subject = mix(data.user_lot[change["user"]], other_lot[change["item"]])
+    if kind == DELETE_ACTION:
+        subject = mix(subject, data.action_lot[action_of(change["value"])])
+    return mix(subject, kind)
+
+
+@inlined
+def receipt_key(data: Data, change: Change) -> int:
+    """The lines of one order may share an id, so it names an event only within its pair."""
+    kind = DELETE_ACTION if change["kind"] == INTERACT else change["kind"]
+    return mix(mix(key_of(data, change, kind), change["kind"]), change["key"])
+
+
+@inner
+def deleted_at(data: Data, markers: Markers, change: Change) -> Order:
+    """The latest of the markers that cover the change's subject."""
+    kind = change["kind"]
+    if kind == TRUST:
+        return marked(markers, key_of(data, change, TRUST))
+    order = marked(markers, key_of(data, change, DELETE_PAIR))
+    if kind in (INTERACT, DELETE_ACTION):
+        return later(order, marked(markers, key_of(data, change, DELETE_ACTION)))
+    return later(order, marked(markers, key_of(data, change, DELETE_RATING)))
+
+
+@inner
+def barred_until(data: Data, change: Change) -> Order:
+    """The latest forget or delete that covers the change."""
+    order = order_at(data.forgotten, data.forgotten_link[change["user"]])
+    if change["kind"] == TRUST:
+        order = later(order, order_at(data.forgotten, data.forgotten_link[change["item"]]))
+    if data.deleted.length:
+        order = later(order, deleted_at(data, data.deleted, change))
+    return order
+
+
+@inlined
+def is_covered(log: Log, entry: int, change: Change) -> bool:
+    """Whether a delete or a forget is about this entry of its user's."""
+    if change["kind"] == FORGET:
+        return True
+    is_action = change["kind"] == DELETE_PAIR or action_of(log.value[entry]) == change["value"]
+    return bool(log.item[entry] == change["item"] and is_action)
+
+
+@inner
+def _latest_in_chain(log: Log, change: Change, as_trustee: bool) -> Order:
+    earlier = log.earlier_by_item if as_trustee else log.earlier_by_user
+    link = int((log.last_by_item if as_trustee else log.last_by_user)[change["user"]])
+    order = -np.inf, 0
+    while link:
+        if is_live(log, link - 1) and is_covered(log, link - 1, change):
+            order = later(order, order_of(log, link - 1))
+        link = int(earlier[link - 1])
+    return order
+
+
+@inner
+def standing(data: Data, change: Change) -> Order:
+    """The order that the change must pass in order to take its whole effect."""
+    kind, order = change["kind"], barred_until(data, change)
+    if kind in (RATE, DELETE_RATING, DELETE_PAIR, TRUST):
+        log = data.trust.log if kind == TRUST else data.ratings.log
+        entry = probe(log, change["user"], change["item"], 0)[2]
+        if entry >= 0:
+            order = later(order, order_of(log, entry))
+    if kind in (DELETE_ACTION, DELETE_PAIR, FORGET):
+        order = later(order, _latest_in_chain(data.interactions.log, change, False))
+    if kind == FORGET:
+        order = later(order, _latest_in_chain(data.ratings.log, change, False))
+        order = later(order, _latest_in_chain(data.trust.log, change, False))
+        order = later(order, _latest_in_chain(data.trust.log, change, True))
+    return order
+
+
+@inner
+def is_fresh_forget(data: Data, change: Change, now: float) -> bool:
+    """A forget dated now, and not seen before, reaches even what a fast clock has dated later."""
+    time = change["time"]
+    is_present = change["kind"] == FORGET and time >= now - PRESENT_SECONDS
+    return bool(is_present and time > barred_until(data, change)[0])

@@ -1,0 +1,197 @@
+"""All that one query reads and writes: a view of the data, caches and scratch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .catalogue import Catalogue
+from .compile.jit import brief_kernel, inlined
+from .compile.struct import Ints, Struct
+from .data import LOGS, Data
+from .derived.counters import Counters
+from .derived.rows import RowCache
+from .log import ACTION_BITS, Log
+from .pairs import Pairs, follow
+from .profile import Profile, point_at
+from .settings import UNIT, Settings
+from .vocabulary import NOBODY, Vocabulary
+
+Derived = TypeVar("Derived")
+
+SESSION_STEP = 30.0
+"""The seconds between the events of a session that comes without times."""
+
+
+class Workspace(Struct):
+    """One thread at a time uses it. It can be thrown away at any time.
+
+    Its view is the data as of the last `follow`, whatever the writer has done since.
+    Values are hundredths, as are `low`, `high` and the means.
+    """
+
+    ratings: Pairs
+    interactions: Pairs
+    trust: Pairs
+    catalogue: Catalogue
+    user_lot: Ints
+    item_lot: Ints
+
+    user_rows: RowCache
+    item_rows: RowCache
+    counters: Counters
+    stored: Profile
+    """The profile of a stored user: see `profile_of`."""
+    second_stored: Profile
+    """For a kernel that looks at one user on behalf of another."""
+
+    low: float
+    high: float
+    min_overlap: int
+    version: int
+    """Grows whenever the view may have changed."""
+
+    def __init__(self, data: Data, settings: Settings) -> None:
+        self.data, self.settings, self.min_overlap = data, settings, settings.min_overlap
+        self.low, self.high = (round(bound * UNIT) for bound in settings.scale)
+        self.ratings, self.interactions, self.trust = Pairs(Log()), Pairs(Log()), Pairs(Log())
+        self.users, self.items, self.actions = Vocabulary(), Vocabulary(), Vocabulary()
+        self.catalogue, self.stored, self._visitor = data.catalogue, Profile(), Profile()
+        self.second_stored = Profile()
+        self.user_rows = RowCache(self.ratings, is_by_user=True)
+        self.item_rows = RowCache(self.ratings, is_by_user=False)
+        self.counters = Counters(self.ratings, settings.tolerance)
+        self.room = (0, 0)
+        """The length of the arrays indexed by user and by item."""
+        self.layout = self.writes = self.cache_bytes = -1
+        self.reading_since = 0.0
+        """When the query under way began; 0 if there is none."""
+        self.is_lent = False
+        """A helper thread of that query is at work in it."""
+        self.is_sound = True
+        self._derived: dict[Any, Any] = {}
+
+    @property
+    def is_free(self) -> bool:
+        return not (self.reading_since or self.is_lent)
+
+    def derived(self, make: Callable[..., Derived], *args: Any) -> Derived:
+        """`make(self, *args)`, made once: for the caches and scratch that methods keep."""
+        key = (make, *args)
+        if key not in self._derived:
+            self._derived[key] = make(self, *args)
+        made: Derived = self._derived[key]
+        return made
+
+    def release(self) -> None:
+        """Drop what was derived. It refers back to the workspace, which keeps both in memory."""
+        self._derived.clear()
+
+    def set_cache(self, size: int) -> None:
+        for rows in (self.user_rows, self.item_rows):
+            rows.start_ring(size // 2)
+        self.cache_bytes = size
+
+    def follow(self) -> None:
+        """Catch up with the data, while the writer is kept out."""
+        data = self.data
+        self.users.share(data.users)
+        self.items.share(data.items)
+        self.actions.share(data.actions)
+        if self.catalogue is not data.catalogue:
+            self.catalogue = data.catalogue
+        if self.layout == data.layout:
+            follow_pairs(self, data)
+            return
+        raters = self.ratings.by_item.other
+        for name in LOGS:
+            getattr(self, name).share(getattr(data, name))
+        self.user_lot, self.item_lot = data.user_lot, data.item_lot
+        for profile in (self.stored, self.second_stored):
+            profile.ratings.share(self.ratings)
+            profile.interactions.share(self.interactions)
+        follow_pairs(self, data)
+        if self.room != data.room:
+            for cache in (self.user_rows, self.item_rows, self.counters):
+                cache.fit()
+        if raters is not self.ratings.by_item.other:
+            self.counters.reset()
+        self.room, self.layout = data.room, data.layout
+
+    def profile(
+        self,
+        user: str | None,
+        ratings: Mapping[str, int] | None = None,
+        session: Sequence[tuple[str, str]] = (),
+        time: float = np.nan,
+    ) -> Profile:
+        """What is stored of the user, and after it what counts for this query alone.
+
+        `ratings` are hundredths by item, and give way to stored ones. `session` has items and
+        actions, oldest first. Unknown items are left out. Valid until the next call.
+        """
+        stored = self.stored
+        _choose_user(self, NOBODY if user is None else self.users.find(user))
+        if not ratings and not session:
+            return stored
+        visitor, time = self._visitor, query_time(self, time)
+        rated = set(stored.ratings.columns()[0].tolist()) if ratings else set()
+        given = {self.items.find(item): value for item, value in (ratings or {}).items()}
+        items = [item for item in given if is_known(self, item) and item not in rated]
+        items.sort(key=self.item_lot.__getitem__)
+        values = list(map(given.__getitem__, items))
+        visitor.ratings.fill(stored.ratings, items, values, [time] * len(items))
+        visitor.user, visitor.has_stored_ratings = stored.user, not items
+
+        done = [(self.items.find(item), self.actions.find(action)) for item, action in session]
+        done = [(item, action) for item, action in done if is_known(self, item)]
+        visitor.interactions.fill(
+            stored.interactions,
+            [item for item, _ in done],
+            [1 << ACTION_BITS | action for _, action in done],
+            [time + SESSION_STEP * (place + 1) for place in range(len(done))],
+        )
+        return visitor
+
+
+@inlined
+def is_known(workspace: Workspace, item: int) -> bool:
+    """An item whose events were all deleted may keep its code, but is as unknown as any other."""
+    has_events = workspace.ratings.by_item.size[item] + workspace.interactions.by_item.size[item]
+    return bool(has_events > 0 or workspace.catalogue.described[item] > 0)
+
+
+@inlined
+def query_time(workspace: Workspace, time: float) -> float:
+    """The given time, or for NaN that of the newest current rating or interaction."""
+    if time == time:
+        return time
+    newest = max(workspace.ratings.log.newest, workspace.interactions.log.newest)
+    return newest if newest > -np.inf else 0.0
+
+
+@inlined
+def profile_of(workspace: Workspace, user: int) -> Profile:
+    """A stored user's profile, in O(1). Valid until the next call."""
+    return load_profile(workspace, workspace.stored, user)
+
+
+@inlined
+def load_profile(workspace: Workspace, profile: Profile, user: int) -> Profile:
+    profile.user, profile.has_stored_ratings = user, True
+    point_at(profile.ratings, workspace.ratings.by_user, user)
+    point_at(profile.interactions, workspace.interactions.by_user, user)
+    return profile
+
+
+@brief_kernel
+def _choose_user(workspace: Workspace, user: int) -> None:
+    profile_of(workspace, user)
+
+
+@brief_kernel
+def follow_pairs(workspace: Workspace, data: Data) -> None:
+    follow(workspace.ratings, data.ratings)
+    follow(workspace.interactions, data.interactions)
+    follow(workspace.trust, data.trust)
+    workspace.version += 1
