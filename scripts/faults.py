@@ -1,9 +1,10 @@
 """Kill the service, and its broker, at random moments while ratings arrive; then compare.
 
-    python -m scripts.faults ml-100k [--kills 100] [--broker-restarts 5] [--seed 0]
+    python -m scripts.faults ml-100k [--kills 100] [--broker-restarts 5] [--freezes 3] [--seed 0]
 
 It runs once through Kafka and once with clients that post. Nothing acknowledged is ever sent again,
 so a lost event shows as a difference from a model that learned the same ratings undisturbed.
+Then it freezes one broker of three at a time, under two replicas that take posts.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import httpx
 import msgspec
 import numpy as np
 
+from scripts.frozen_broker import with_frozen_brokers
 from tests.support.broker import Broker
 from tests.support.following import producing
 from tests.support.serving import Served
@@ -169,6 +171,7 @@ def main():
     parser.add_argument("source", help="a data set or a file of ratings with timestamps")
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--broker-restarts", type=int, default=5)
+    parser.add_argument("--freezes", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     source = read_source(given.source)
@@ -178,7 +181,10 @@ def main():
             flush=True,
         )
     with tempfile.TemporaryDirectory() as folder:
-        print(over_http(source, given.kills, given.seed, folder))
+        print(over_http(source, given.kills, given.seed, folder), flush=True)
+    if given.freezes:
+        with tempfile.TemporaryDirectory() as folder:
+            print(*with_frozen_brokers(given.freezes, folder), sep="\n")
 
 
 if __name__ == "__main__":

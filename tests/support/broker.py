@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition, errors
@@ -43,10 +43,13 @@ class Broker:
         self.admin = self._process = None
 
     def start(self):
-        log = self.folder / "broker.log"
-        with log.open("a") as output:
+        self.launch()
+        self.wait_ready()
+
+    def launch(self):
+        with (self.folder / "broker.log").open("a") as output:
             self._process = subprocess.Popen(
-                [SCRIPT, str(self.port), *self.settings, *QUICK_RESTART],
+                [SCRIPT, str(self.port), *QUICK_RESTART, *self.settings],
                 env=os.environ
                 | {"KAFKA_DATA": str(self.folder / "data"), "TMPDIR": str(self.folder)},
                 stdout=output,
@@ -54,20 +57,24 @@ class Broker:
                 start_new_session=True,
             )
 
+    def wait_ready(self):
         def answers():
-            assert self._process.poll() is None, log.read_text()
+            assert self._process.poll() is None, (self.folder / "broker.log").read_text()
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return True
 
         until(answers, "the broker", START_SECONDS)
         self.admin = KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=120_000)
 
+    def send_signal(self, number):
+        os.killpg(self._process.pid, number)
+
     def kill(self):
         if self.admin:
             self.admin.close()
         if self._process:
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                self.send_signal(signal.SIGKILL)
             self._process.wait()
         self.admin = self._process = None
 
@@ -82,11 +89,11 @@ class Broker:
     def __exit__(self, *exception):
         self.kill()
 
-    def topic(self, partitions=1, name=None, **configs):
+    def topic(self, partitions=1, name=None, replicas=1, **configs):
         """Create a topic. In the names of `configs`, underscores stand for dots."""
         name = name or f"test-{uuid.uuid4().hex[:12]}"
         configs = {key.replace("_", "."): str(value) for key, value in configs.items()}
-        wanted = {"num_partitions": partitions, "replication_factor": 1, "configs": configs}
+        wanted = {"num_partitions": partitions, "replication_factor": replicas, "configs": configs}
         self.admin.create_topics({name: wanted}, wait_for_metadata=True)
         return name
 
@@ -149,6 +156,30 @@ class Broker:
         with suppress(errors.KafkaError):
             offsets = self.admin.list_group_offsets(group)[group]
             return {at.partition: to.offset for at, to in offsets.items() if at.topic == topic}
+
+
+@contextmanager
+def cluster_of(count, folder):
+    """Brokers that are also the controllers, with ids from 1 and Kafka's usual timeouts."""
+    first = free_ports(2 * count)
+    ports = dict(enumerate(range(first, first + 2 * count, 2), 1))
+    shared = [
+        "controller.quorum.voters=" + ",".join(f"{n}@127.0.0.1:{p + 1}" for n, p in ports.items()),
+        f"offsets.topic.replication.factor={count}",
+        "broker.session.timeout.ms=9000",
+        "broker.heartbeat.interval.ms=2000",
+    ]
+    with ExitStack() as stack:
+        brokers = []
+        for node, port in ports.items():
+            (own := Path(folder, f"broker-{node}")).mkdir()
+            brokers.append(Broker(own, *shared, f"node.id={node}", port=port))
+            stack.callback(brokers[-1].kill)
+            brokers[-1].launch()
+        for broker in brokers:
+            broker.wait_ready()
+        until(lambda: len(brokers[0].admin.describe_cluster()["brokers"]) == count)
+        yield brokers
 
 
 def as_bytes(value):
