@@ -10,6 +10,7 @@ from . import options
 from .file_options import file_settings
 from .model_options import model_settings
 from .output import note, print_json, print_table, progress, say, working
+from .reading import describe
 
 if TYPE_CHECKING:
     from ..consumers.evaluation.report import Report
@@ -156,6 +157,7 @@ def evaluate(
             file, test, plan, scale=scale, report=tell, **file_settings.of(context)
         )
     growing = growing_report(inputs, plan, progress)
+    growing = _told_first(describe(inputs.source), growing)
     *_, found = growing if as_json else _printed(growing)
     if as_json:
         print_json(found)
@@ -168,6 +170,14 @@ def evaluate(
 def _names(lists: list[str] | None) -> tuple[str, ...]:
     """An option may be repeated, and may hold several names between commas."""
     return tuple(name.strip() for names in lists or () for name in names.split(","))
+
+
+def _told_first(lines: Iterator[str], growing: Iterator["Report"]) -> Iterator["Report"]:
+    """How the file was read is told with the first result, so that a refusal stands alone."""
+    for report in growing:
+        for line in lines:
+            note(line)
+        yield report
 
 
 def _printed(growing: Iterator["Report"]) -> Iterator["Report"]:

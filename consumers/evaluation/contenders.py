@@ -81,7 +81,10 @@ class Arena:
         return model
 
     def is_liked(self, events: InteractionTable) -> Mask:
-        return np.ones(len(events), np.bool_)
+        """The rows whose action does not push its item away."""
+        strengths = self.new_model().actions or {}
+        by_action = np.array([strengths.get(action, 1) > 0 for action in events.actions.names])
+        return by_action[events.actions.codes]
 
     def trained(self, names: Sequence[str], train: RatingTable) -> Iterator[tuple[str, Contender]]:
         """Each contender after learning `train`. The product's methods share one model."""

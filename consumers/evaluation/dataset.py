@@ -182,7 +182,7 @@ def _without_copies(table: RatingTable) -> RatingTable:
 
 
 def _after_removals(source: Source) -> Source:
-    """A stream with deletes or forgets is evaluated on the ratings that it leaves."""
+    """A stream with deletes or forgets is evaluated on the events that it leaves."""
     if not any(isinstance(event, Delete | Forget) for _, event in source.others):
         return source
     model = Recommender(source.scale)
@@ -191,4 +191,7 @@ def _after_removals(source: Source) -> Source:
     gone = {event.user for _, event in source.others if isinstance(event, Forget)}
     trust = [event for event in source.trust if not gone & {event.user, event.trustee}]
     kept: list[Event] = [*source.items, *trust]
-    return replace(source, ratings=model.current_ratings(), others=[(0, event) for event in kept])
+    others = [(0, event) for event in kept]
+    return Source(
+        source.name, model.current_ratings(), source.scale, others, model.current_interactions()
+    )

@@ -3,10 +3,13 @@
 import math
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import trustream
 from trustream.consumers.evaluation.lists import Scoreboard
+from trustream.stream.events import Delete, Forget
 from trustream.stream.source import Source
 from trustream.stream.table import InteractionTable, RatingTable
 from trustream.stream.values import Scale
@@ -90,6 +93,19 @@ class TestByHand:
     def test_an_event_sent_again_under_its_id_counts_once(self):
         data = source(rows("ap@1 ax@2 ax@3"), ids=["1", "2", "2"])
         assert observed(data, "next-item")[0] == "ap"
+
+    def test_a_dislike_is_no_right_answer_and_makes_nothing_popular(self, lists):
+        actions = ["view", "meh", "view", "view", "meh"]
+        data = source(rows("ap@1 ax@2 bq@3 by@4 cz@5"), actions=actions)
+        settings = {"actions": {"meh": -1}}
+        assert observed(data, "next-item", settings=settings)[1] == "b:q"
+        trustream.evaluate(data, "popular", "next-item", settings=settings)
+        assert lists["popular"] == [["p"]]
+
+    def test_deleted_interactions_and_forgotten_users_are_left_out(self):
+        removals = Delete("a", "z", START + HOUR), Forget("b", START + HOUR)
+        data = source(rows("ap@1 ax@2 az@3 bp@4 bx@5"), *removals)
+        assert observed(data, "next-item")[:2] == ("ap", "a:p")
 
     def test_without_times_the_files_order_counts_only_when_asked(self):
         data = source(rows("ap aq ap ax"))
@@ -194,3 +210,24 @@ def test_only_a_plain_run_samples_the_cases_and_says_so(monkeypatch):
     assert "4 cases (of 9; --cases 0" in repr(trustream.evaluate(data, "popular"))
     for options in {"cases": 0}, {"protocols": "next-item"}:
         assert trustream.evaluate(data, "popular", **options)[0]["count"] == 9
+
+
+def test_a_file_a_frame_and_the_command_give_the_same_figures(run):
+    events = visits(np.random.default_rng(0).integers(10, size=(9, 5, 2)) * 2 + [0, 1])
+    columns = dict(zip(("who", "sku", "timestamp"), zip(*events, strict=True), strict=True))
+    pl.DataFrame(columns).write_csv("clicks.csv")
+    expected = trustream.evaluate(source(events), METHODS, "session")
+    for data in "clicks.csv", pl.DataFrame(columns), pd.DataFrame(columns):
+        assert trustream.evaluate(data, METHODS, "session", columns="user=who") == expected
+    printed = run(
+        "evaluate", "clicks.csv", "--columns", "user=who", "--method", ",".join(METHODS), "--json"
+    )
+    found = {one["method"]: one["mrr"] for one in printed.json()["session"]["scores"]}
+    assert found == {row["method"]: row["mrr"] for row in expected}
+    assert "user = who" in printed.err
+
+
+def test_a_line_of_items_keeps_its_order_and_its_repeats(tmp_path):
+    (tmp_path / "lines.txt").write_text("a p q p x p\nb q x\n")
+    options = {"columns": "user,items", "shuffle": False}
+    assert observed(tmp_path / "lines.txt", None, **options)[1] == "a:pqpx b:q"
