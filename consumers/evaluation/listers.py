@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -42,13 +43,20 @@ def lister_named(name: str, arena: Arena, trial: Trial) -> Lister:
 
 def asking(model: Recommender, allows_seen: bool) -> Lister:
     def listed(question: Question, n: int) -> list[str]:
-        session = question.history.tolist() if question.user is None else None
+        session = _session_of(question) if question.user is None else None
         found = model.recommend(
             question.user, n, session=session, repeats=allows_seen, at=question.at
         )
         return [entry.item for entry in found]
 
     return listed
+
+
+def _session_of(question: Question) -> list[Any]:
+    if question.actions is None:
+        return list(question.history)
+    steps = zip(question.history, question.actions, strict=True)
+    return [{"item": item, "action": action} for item, action in steps]
 
 
 def popular(train: InteractionTable, allows_seen: bool) -> Lister:

@@ -27,6 +27,8 @@ class Question(NamedTuple):
     history: NDArray[Any]
     """Item ids, oldest first: the user's in training, or the session's so far."""
     at: float | None = None
+    actions: NDArray[Any] | None = None
+    """What a session did with each of its items, where that is known."""
 
 
 class Case(NamedTuple):
@@ -92,13 +94,14 @@ class Splitter:
         is_early = events.timestamps < cut
         rows = np.flatnonzero(~np.isin(sessions, sessions[is_early]) & self.is_liked)
         rows = rows[np.argsort(sessions[rows], kind="stable")]
-        names, cases = np.array(events.items.names, object), []
-        for steps in np.split(rows, np.flatnonzero(np.diff(sessions[rows])) + 1):
-            items = names[events.items.codes[steps]]
-            cases += [
-                Case(Question(None, items[:step]), {items[step]}, int(events.users.codes[steps[0]]))
-                for step in range(1, len(items))
-            ]
+        items = np.array(events.items.names, object)[events.items.codes[rows]]
+        actions = np.array(events.actions.names, object)[events.actions.codes[rows]]
+        users, cases = events.users.codes[rows].tolist(), []
+        for step, steps_before in enumerate(count_before(sessions[rows]).tolist()):
+            if steps_before:
+                so_far = slice(step - steps_before, step)
+                question = Question(None, items[so_far], actions=actions[so_far])
+                cases.append(Case(question, {items[step]}, users[step]))
         return self._trial(events[is_early], cases, "a session of two interactions after the split")
 
     def for_users(self, is_test: Mask, needs: str, at_own_time: bool = False) -> Trial:

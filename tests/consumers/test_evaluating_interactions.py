@@ -125,6 +125,21 @@ class TestByHand:
     def test_seen_items_are_allowed_where_users_come_back(self, text, seen, mrr):
         assert observed(source(rows(text)), "next-item", seen=seen)[2]["mrr"] == mrr
 
+    def test_the_default_method_holds_only_the_training_part_and_is_told_the_actions(
+        self, monkeypatch
+    ):
+        asked = []
+
+        def recommend(model, user, n, session, **_):
+            asked.append(("".join(model.current_interactions().items), user, session))
+            return []
+
+        monkeypatch.setattr(trustream.Recommender, "recommend", recommend)
+        data = source(rows("ap@1 aq@2 bp@3 bx@4"), actions=["view", "view", "cart", "view"])
+        trustream.evaluate(data, "itbcf-plus", ["next-item", "session"], test_share=0.5)
+        step = {"item": "p", "action": "cart"}
+        assert asked == [("pp", "a", None), ("pp", "b", None), ("pq", None, [step])]
+
     def test_peers(self, lists):
         data = source(rows("ap@1 ap@2 ap@3 aq@4 ar@5 bs@6 cs@7 ds@8 br@9 az@10 bz@11"))
         trustream.evaluate(data, ["popular", "own-frequent"], "next-item", n=4)
