@@ -1,6 +1,8 @@
-"""The HTTP rows of the speed table."""
+"""The HTTP rows of the speed table. Users and items are drawn from the ratings, as traffic is."""
 
 import multiprocessing
+import re
+import select
 import socket
 import statistics
 import tempfile
@@ -12,42 +14,83 @@ from urllib.parse import urlencode
 
 import msgspec
 import numpy as np
-from litestar import asgi, get
-from litestar.types import Receive, Scope, Send
+from litestar import get
 
 from trustream.consumers.http.app import Application
+from trustream.consumers.http.limits import Limits
 from trustream.consumers.http.server import listen, running
+from trustream.consumers.service.queries.base import MAX_LISTED_IDS
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.source import Source
 
 HOST = "127.0.0.1"
 CONNECTIONS = 8
-REQUESTS = 10_000
+PREDICTIONS, LISTS = 10_000, 2_000
 BATCH = 10_000
+SLOW_METHOD = "profile-cb"
+
+_LENGTH = re.compile(rb"content-length: (\d+)")
 
 
-def predict_against_empty(
-    source: Source, method: str | None = None, repeats: int = 5, bare: bool = False
-) -> tuple[float, float]:
-    """Median requests a second: of an empty route, and of `GET /v1/predict`, on one server.
+def predict_against_empty(source: Source, repeats: int = 5) -> tuple[float, float]:
+    """Median requests a second: of an empty Litestar route, and of `GET /v1/predict`.
 
-    The two take turns. Every round asks for new random pairs; the first only fills the cache.
-    The empty route is an ordinary one of the framework. With `bare` it skips the framework's
-    request and response objects, which makes it the harder peer. Predict also skips the router.
+    The two take turns on one server. Every round asks for new pairs; the first only warms up.
     """
-    chance, users, items = np.random.default_rng(0), source.ratings.users, source.ratings.items
-    empty, predicted = [], []
-    with _server(source, method) as port:
-        _rate(port, _posts(source), connections=1)
+    traffic, empty, predicted = _Traffic(source), [], []
+    with _server(source) as port:
         for _ in range(repeats + 1):
-            pairs = zip(
-                *(chance.choice(ids.names, REQUESTS) for ids in (users, items)), strict=True
-            )
-            queries = (urlencode({"user": user, "item": item}) for user, item in pairs)
-            empty.append(_rate(port, [_request("GET /bare" if bare else "GET /empty")] * REQUESTS))
-            predicted.append(_rate(port, [_request(f"GET /v1/predict?{q}") for q in queries]))
+            empty.append(_rate(port, [_request("GET /empty")] * PREDICTIONS))
+            predicted.append(_rate(port, traffic.predictions(PREDICTIONS)))
     return statistics.median(empty[1:]), statistics.median(predicted[1:])
+
+
+def lists_by_threads(source: Source, repeats: int = 5) -> tuple[float, float]:
+    """Median top 10s a second, from a service with `--threads 1` and from one with 2."""
+    traffic, one, two = _Traffic(source), [], []
+    with _server(source, threads=1) as single, _server(source, threads=2) as double:
+        for _ in range(repeats + 1):
+            requests = traffic.lists(LISTS)
+            one.append(_rate(single, requests))
+            two.append(_rate(double, requests))
+    return statistics.median(one[1:]), statistics.median(two[1:])
+
+
+def predict_p99_beside_a_slow_query(source: Source, repeats: int = 3) -> tuple[float, float]:
+    """The median 99th percentile of `GET /v1/predict`, in seconds: idle, and beside a slow query.
+
+    That is a bulk prediction by the slowest method, which is sent again whenever it ends.
+    """
+    traffic, idle, beside = _Traffic(source), [], []
+    with _server(source) as port:
+        for _ in range(repeats + 1):
+            idle.append(_p99(port, traffic.predictions(PREDICTIONS)))
+            beside.append(_p99(port, traffic.predictions(PREDICTIONS), traffic.slow_query()))
+            time.sleep(0.2)  # Until the service has seen that its client is gone.
+    return statistics.median(idle[1:]), statistics.median(beside[1:])
+
+
+class _Traffic:
+    def __init__(self, source: Source) -> None:
+        self._ratings, self._chance = source.ratings, np.random.default_rng(0)
+
+    def predictions(self, count: int) -> list[bytes]:
+        pairs = zip(self._drawn(count).users, self._drawn(count).items, strict=True)
+        queries = (urlencode({"user": user, "item": item}) for user, item in pairs)
+        return [_request(f"GET /v1/predict?{query}") for query in queries]
+
+    def lists(self, count: int) -> list[bytes]:
+        queries = (urlencode({"user": user}) for user in self._drawn(count).users)
+        return [_request(f"GET /v1/recommend?{query}") for query in queries]
+
+    def slow_query(self) -> bytes:
+        users, items = self._drawn(MAX_LISTED_IDS).users, self._drawn(MAX_LISTED_IDS).items
+        query = {"users": list(users), "items": list(items), "method": SLOW_METHOD}
+        return _request("POST /v1/predict-many", msgspec.json.encode(query))
+
+    def _drawn(self, count: int):
+        return self._ratings[self._chance.integers(len(self._ratings), size=count)]
 
 
 def _request(line: str, body: bytes = b"") -> bytes:
@@ -80,51 +123,68 @@ def _rate(port: int, requests: Sequence[bytes], connections: int = CONNECTIONS) 
         return len(requests) / (time.perf_counter() - start)
 
 
+def _p99(port: int, requests: Sequence[bytes], slow_query: bytes | None = None) -> float:
+    """One client asks again as soon as it has an answer."""
+    delays = []
+    with (
+        socket.create_connection((HOST, port)) as peer,
+        socket.create_connection((HOST, port)) as patient,
+    ):
+        if slow_query:
+            patient.sendall(slow_query)
+        for request in requests:
+            if slow_query and select.select([patient], [], [], 0)[0]:
+                _await_success(patient)
+                patient.sendall(slow_query)
+            start = time.perf_counter()
+            peer.sendall(request)
+            _await_success(peer)
+            delays.append(time.perf_counter() - start)
+    return float(np.quantile(delays, 0.99))
+
+
 def _await_success(peer: socket.socket) -> None:
-    response = b""
-    # Every body here is one flat JSON object, and no header ends in a brace.
-    while not response.endswith(b"}"):
+    response, size = b"", None
+    while size is None or len(response) < size:
         if not (more := peer.recv(65_536)):
             raise ConnectionError("the server hung up")
         response += more
+        if size is None and (head := response.find(b"\r\n\r\n")) >= 0:
+            size = head + 4 + int(_LENGTH.search(response)[1])
     if not response.startswith(b"HTTP/1.1 200"):
         raise RuntimeError(response.decode())
 
 
 @contextmanager
-def _server(source: Source, method: str | None = None) -> Iterator[int]:
+def _server(source: Source, threads: int = Limits.threads) -> Iterator[int]:
+    """The port of a service that has taken the source's ratings."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs, source.scale, method))
+    process = context.Process(target=_serve, args=(theirs, source.scale, threads))
     process.start()
     theirs.close()
     with closing(ours):
-        yield ours.recv()
+        port = ours.recv()
+        _rate(port, _posts(source), connections=1)
+        yield port
     process.join()
 
 
-def _serve(parent: Connection, scale: tuple[float, float], method: str | None) -> None:
-    """What `trustream serve` runs, and the two empty routes, until the parent hangs up."""
+def _serve(parent: Connection, scale: tuple[float, float], threads: int) -> None:
+    """What `trustream serve` runs, and an empty route, until the parent hangs up."""
 
     @get("/empty")
     async def empty() -> dict[str, str]:
         return {}
 
-    @asgi("/bare", copy_scope=False)
-    async def bare(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"2")]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": b"{}", "more_body": False})
-
     with (
         tempfile.TemporaryDirectory() as folder,
-        DurableRecommender(folder, scale, method=method) as stored,
+        DurableRecommender(folder, scale) as stored,
         listen(HOST, 0) as listener,
     ):
         service = Service(stored)
-        application = Application(service)
+        application = Application(service, limits=Limits(threads))
         application.router.register(empty)
-        application.router.register(bare)
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])
             parent.poll(None)

@@ -71,9 +71,16 @@ def lists() -> Iterator[tuple[str, ...]]:
 
 
 def http() -> Iterator[tuple[str, ...]]:
-    for bare, against in ((False, "an empty Litestar route"), (True, "an empty raw ASGI route")):
-        empty, ours = http_rows.predict_against_empty(movielens_source("ml-100k"), bare=bare)
-        yield Row("`GET /v1/predict`", against, 0.6, 0.8).cells(1 / ours, 1 / empty, None)
+    source = movielens_source("ml-100k")
+    empty, ours = http_rows.predict_against_empty(source)
+    row = Row("`GET /v1/predict`", "an empty Litestar route", 0.6, 0.8)
+    yield row.cells(1 / ours, 1 / empty, None)
+    one, two = http_rows.lists_by_threads(source)
+    row = Row("`GET /v1/recommend`, two threads", "one thread", 1.6, 1.9)
+    yield row.cells(1 / two, 1 / one, None)
+    idle, beside = http_rows.predict_p99_beside_a_slow_query(source)
+    row = Row("`GET /v1/predict` beside a slow query, p99", "its p99 when idle", 5, 2, True)
+    yield row.cells(beside, idle, None)
 
 
 def kafka() -> Iterator[tuple[str, ...]]:

@@ -1,9 +1,9 @@
 """`Recommender`'s calls, put to a service."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ...methods.answers import (
     Counts,
@@ -13,7 +13,17 @@ from ...methods.answers import (
     Prediction,
     Recommendation,
 )
-from ...stream.events import Delete, Event, Forget, Rating
+from ...stream.events import (
+    DEFAULT_ACTION,
+    RATING_ACTION,
+    Delete,
+    Event,
+    Forget,
+    Interaction,
+    Rating,
+    to_action,
+    to_repeats,
+)
 from ...stream.values import MAX_RATING, Scale, to_count, to_id
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
@@ -27,6 +37,8 @@ if TYPE_CHECKING:
 
 Context = Mapping[Any, Any]
 Ids = Iterable[Hashable]
+Entry = TypeVar("Entry")
+Place = TypeVar("Place")
 
 # The service checks ratings against its own scale.
 _ANY_SCALE = Scale(-MAX_RATING, MAX_RATING)
@@ -92,14 +104,33 @@ class Client:
         self, user: Hashable, item: Hashable, y: float, x: Context | None = None
     ) -> Accepted:
         rating = _columns().python_rating(y, _ANY_SCALE)
-        return self.ingest([Rating(to_id(user, "user"), to_id(item, "item"), rating, _time_in(x))])
+        return self.ingest([Rating(*_pair(user, item), rating, _time_in(x), _id_in(x))])
 
     def learn_many(self, users: Any, items: Any, ratings: Any, timestamps: Any = None) -> Accepted:
         table = _columns().RatingTable.of(users, items, ratings, timestamps, _ANY_SCALE)
         return self.ingest([table])
 
+    def interact_one(
+        self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
+    ) -> Accepted:
+        time, count = _time_in(x), to_repeats(x.get("count") if x else None)
+        event = Interaction(*_pair(user, item), to_action(action), time, _id_in(x), count)
+        return self.ingest([event])
+
+    def interact_many(
+        self,
+        users: Any,
+        items: Any,
+        actions: Any = None,
+        timestamps: Any = None,
+        counts: Any = None,
+        ids: Any = None,
+    ) -> Accepted:
+        table = _columns().InteractionTable.of(users, items, actions, timestamps, counts, ids)
+        return self.ingest([table])
+
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> Accepted:
-        return self.ingest([Delete(to_id(user, "user"), to_id(item, "item"), _time_in(x))])
+        return self.ingest([Delete(*_pair(user, item), _time_in(x), _id_in(x), RATING_ACTION)])
 
     def forget_user(self, user: Hashable) -> Accepted:
         return self.ingest([Forget(to_id(user, "user"))])
@@ -134,8 +165,7 @@ class Client:
     def estimate(
         self, user: Hashable, item: Hashable, method: str | None = None, at: Any = None
     ) -> Prediction:
-        pair = to_id(user, "user"), to_id(item, "item")
-        return self.ask(predictions.PredictQuery(*pair, method, at=_time(at)))
+        return self.ask(predictions.PredictQuery(*_pair(user, item), method, at=_time(at)))
 
     def explain(
         self,
@@ -145,8 +175,8 @@ class Client:
         at: Any = None,
         n: int | None = None,
     ) -> Explanation:
-        pair, n = (to_id(user, "user"), to_id(item, "item")), MAX_RESULTS if n is None else n
-        return self.ask(predictions.ExplainQuery(*pair, method, n, at=_time(at)))
+        n = MAX_RESULTS if n is None else n
+        return self.ask(predictions.ExplainQuery(*_pair(user, item), method, n, at=_time(at)))
 
     def predict_many(
         self, users: Any, items: Any, timestamps: Any = None, method: str | None = None
@@ -237,16 +267,32 @@ class Client:
     def _trust(self, producer: Hashable, item: Hashable) -> predictions.ProducerTrust:
         return self.ask(predictions.TrustQuery(to_id(producer, "producer"), to_id(item, "item")))
 
-    def history(self, user: Hashable, n: int | None = None) -> list[PastEvent]:
-        wanted = math.inf if n is None else to_count(n)
-        past: list[PastEvent] = []
-        offset: int | None = 0
-        while offset is not None and len(past) < wanted:
-            size = int(min(wanted - len(past), MAX_RESULTS))
-            page = self.ask(contents.HistoryQuery(to_id(user, "user"), size, offset))
-            past += page.items
-            offset = page.next
-        return past
+    def history(self, user: Hashable, n: int | None = None, offset: int = 0) -> list[PastEvent]:
+        def page(size: int, start: int) -> tuple[list[PastEvent], int | None]:
+            found = self.ask(contents.HistoryQuery(to_id(user, "user"), size, start))
+            return found.items, found.next
+
+        return _gathered(page, n, offset)
+
+    def export_user(self, user: Hashable) -> list[Event]:
+        return self.ask(contents.ExportQuery(to_id(user, "user"))).events
+
+    def users(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
+        def page(size: int, start: str) -> tuple[list[str], str | None]:
+            found = self.ask(contents.UsersQuery(size, start))
+            return found.users, found.next
+
+        return _gathered(page, n, "" if after is None else to_id(after, "after"))
+
+    def items(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
+        def page(size: int, start: str) -> tuple[list[str], str | None]:
+            found = self.ask(contents.ItemsQuery(n=size, after=start))
+            return [details.item for details in found.items], found.next
+
+        return _gathered(page, n, "" if after is None else to_id(after, "after"))
+
+    def sample_users(self, n: int = 10) -> list[str]:
+        return self.ask(contents.UsersQuery(n)).users
 
     def item_details(self, item: Hashable) -> ItemDetails:
         return self.ask(contents.ItemQuery(to_id(item, "item")))
@@ -260,6 +306,27 @@ def _columns() -> ModuleType:
     from ...stream import table
 
     return table
+
+
+def _gathered(
+    page: Callable[[int, Place], tuple[list[Entry], Place | None]], n: int | None, start: Place
+) -> list[Entry]:
+    """`n` entries, or all, from as many pages as that takes."""
+    wanted = math.inf if n is None else to_count(n)
+    entries: list[Entry] = []
+    place: Place | None = start
+    while place is not None and len(entries) < wanted:
+        more, place = page(int(min(wanted - len(entries), MAX_RESULTS)), place)
+        entries += more
+    return entries
+
+
+def _pair(user: Hashable, item: Hashable) -> tuple[str, str]:
+    return to_id(user, "user"), to_id(item, "item")
+
+
+def _id_in(x: Context | None) -> str | None:
+    return None if x is None or x.get("id") is None else to_id(x["id"], "id")
 
 
 def _time(value: Any) -> float | None:

@@ -35,7 +35,10 @@ class Sender:
 
     def send(self, bodies: Sequence[bytes]) -> Accepted:
         answers = [self._transport.request("/v1/events", Accepted, body) for body in bodies]
-        return Accepted(sum(answer.accepted for answer in answers))
+        return Accepted(
+            accepted=sum(answer.accepted for answer in answers),
+            superseded=sum(answer.superseded for answer in answers),
+        )
 
     def _now(self) -> float:
         """Always later than the last, so that events take effect in the order of the calls."""

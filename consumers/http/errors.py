@@ -70,6 +70,9 @@ def describe(error: Exception) -> tuple[int, Problem]:
             return 400, _value_problem(str(error))
         case PermissionError():
             return 403, Problem(str(error))
+        case MemoryError():
+            log.error("a request ran out of memory")
+            return 503, Problem("the service is out of memory")
         case OSError():
             return 503, Problem(str(error))
     log.error("a request failed", exc_info=error)

@@ -18,13 +18,13 @@ class Lane:
         self._name, self._threads, self._room = name, threads, threads + queue
         self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None]
         self._jobs = SimpleQueue()
-        self._started = self._unfinished = 0
+        self._started = self.unfinished = 0
 
     def run(self, work: Callable[[], Outcome]) -> asyncio.Future[Outcome]:
-        if self._unfinished >= self._room:
+        if self.unfinished >= self._room:
             raise RefusedError(503, f"too many {self._name} are waiting; try again shortly")
-        self._unfinished += 1
-        if self._started < min(self._unfinished, self._threads):
+        self.unfinished += 1
+        if self._started < min(self.unfinished, self._threads):
             threading.Thread(target=self._serve, name=self._name, daemon=True).start()
             self._started += 1
         future = asyncio.get_running_loop().create_future()
@@ -43,7 +43,7 @@ class Lane:
 
     def _do(self, work: Callable[[], Any], future: asyncio.Future[Any]) -> None:
         try:
-            settle, outcome = future.set_result, work()
+            settle, outcome = future.set_result, None if future.cancelled() else work()
         except Exception as error:
             settle, outcome = future.set_exception, error
         if not (loop := future.get_loop()).is_closed():
@@ -52,6 +52,6 @@ class Lane:
     def _finish(
         self, future: asyncio.Future[Any], settle: Callable[[Any], None], outcome: Any
     ) -> None:
-        self._unfinished -= 1
+        self.unfinished -= 1
         if not future.cancelled():
             settle(outcome)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from prometheus_client import (
     CollectorRegistry,
     Counter,
+    Gauge,
     Histogram,
     Metric,
     ProcessCollector,
@@ -31,6 +32,11 @@ class Metrics(Collector):
             buckets=LATENCY_BUCKETS,
             registry=self._registry,
         )
+        self.slow_queries = Gauge(
+            "trustream_slow_queries",
+            "Slow queries that are running or waiting",
+            registry=self._registry,
+        )
         self.failures = Counter(
             "trustream_failed_requests",
             "Requests answered with an error",
@@ -43,7 +49,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         status = self._service.status()
-        live = status.live_error
+        live, hits = status.live_error, status.live_hits
         passed_over = status.kafka.passed_over if status.kafka else None
         counters = {
             "events": ("Events applied since the start", status.events),
@@ -52,6 +58,7 @@ class Metrics(Collector):
             "cache_hits": ("Rows of sums found in the cache", status.cache_hits),
             "cache_misses": ("Rows of sums that had to be built", status.cache_misses),
             "live_scored": ("Ratings predicted before they were learned", live.scored),
+            "live_hits_scored": ("Interactions looked for in a list beforehand", hits.scored),
             "live_drifts": ("Lasting changes in the live error", live.drifts),
         }
         gauges = {
@@ -59,13 +66,17 @@ class Metrics(Collector):
             "ready": ("1 while /readyz passes", status.ready),
             "lag": ("Kafka records not yet applied", status.lag),
             "ratings": ("Current ratings", status.ratings),
-            "users": ("Users with a rating", status.users),
-            "items": ("Items with a rating", status.items),
+            "interactions": ("Current interactions", status.interactions),
+            "newest_event_seconds": ("The stream's own date, as Unix time", status.newest),
+            "users": ("Users with a rating or an interaction", status.users),
+            "items": ("Items with a rating or an interaction", status.items),
             "trust_statements": ("Current trust statements", status.trust_statements),
             "cache_bytes": ("Memory held by the cache", status.cache_bytes),
             "live_mae": ("Rolling mean absolute error", live.mae),
             "live_rmse": ("Rolling root mean squared error", live.rmse),
             "live_baseline_mae": ("The same for each item's mean", live.baseline.mae),
+            "live_hit_rate": ("How often the next item was in the top 10", hits.hit_rate),
+            "live_baseline_hit_rate": ("The same for popularity", hits.baseline_hit_rate),
         }
         for family, values in ((CounterMetricFamily, counters), (GaugeMetricFamily, gauges)):
             for name, (meaning, value) in values.items():

@@ -6,7 +6,10 @@ from ..service.activity import Sample
 
 
 class Accepted(Struct):
+    """`superseded` of them changed nothing, because a newer event had already overtaken them."""
+
     accepted: int
+    superseded: int
 
 
 class Health(Struct):

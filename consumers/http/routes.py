@@ -40,6 +40,7 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     lists.SimilarQuery,
     lists.TrendingQuery,
     contents.HistoryQuery,
+    contents.ExportQuery,
     contents.ItemQuery,
     contents.ItemsQuery,
     contents.UsersQuery,
@@ -60,7 +61,8 @@ class Routes:
     def __init__(self, service: Service, limits: Limits, metrics: Metrics) -> None:
         self._service, self._metrics = service, metrics
         self.bodies = Bodies(limits.bytes_in_flight)
-        self.queries = QueryRunner(limits)
+        self._queries = QueryRunner(limits, service.is_stopping)
+        metrics.slow_queries.set_function(self._queries.slow_queries)
         self._posts = Lane("posts", POSTING_THREADS, limits.queue)
         self._erasures = Lane("erasures", 1, limits.queue)
         self._reports = Lane("reports", 1, limits.queue)
@@ -75,11 +77,11 @@ class Routes:
         ]
 
     def close(self) -> None:
-        for threads in (self.queries, self._posts, self._erasures, self._reports):
+        for threads in (self._queries, self._posts, self._erasures, self._reports):
             threads.close()
 
     def _query_handlers(self, kind: type[Query[Any]]) -> list[HTTPRouteHandler]:
-        parameters, model, run = Parameters(kind), self._service.model, self.queries.run
+        parameters, model, run = Parameters(kind), self._service.model, self._queries.run
         latency, reply = self._metrics.latency.labels(kind.route), kind.answer_type()
         name = kind.route.rpartition("/")[2].replace("-", "_")
         shared: dict[str, Any] = {
@@ -139,18 +141,16 @@ class Routes:
         async def take_events(request: AnyRequest) -> Accepted:
             start = time.perf_counter()
             async with self.bodies.of(request) as body:
-                now = self._service.arrival_time()
-                accepted = await self._posts.run(partial(self._publish, body, now))
+                accepted = await self._posts.run(partial(self._publish, body))
             latency.observe(time.perf_counter() - start)
             return accepted
 
         return take_events
 
-    def _publish(self, body: bytes, now: float) -> Accepted:
-        events = decode_body(body, self._service.model.scale, now)
-        if count := size_of(events):
-            self._service.publish(events, now)
-        return Accepted(count)
+    def _publish(self, body: bytes) -> Accepted:
+        events = decode_body(body, self._service.model.scale)
+        count = size_of(events)
+        return Accepted(count, superseded=self._service.publish(events) if count else 0)
 
     def _erase_handler(self) -> HTTPRouteHandler:
         @post(

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from typing import Any
 
 from msgspec import Struct
 
@@ -16,6 +17,8 @@ class Sample(Struct):
     lag: int | None
     mae: float | None
     baseline_mae: float | None
+    hit_rate: float | None
+    baseline_hit_rate: float | None
 
 
 class Activity:
@@ -23,14 +26,12 @@ class Activity:
         self._samples: deque[Sample] = deque(maxlen=KEPT_SAMPLES)
         self._events, self._clock = 0, time.monotonic()
 
-    def record(
-        self, events: int, lag: int | None, mae: float | None, baseline_mae: float | None
-    ) -> None:
-        """Add a sample. `events` is the count since the start."""
+    def record(self, events: int, **measures: Any) -> None:
+        """Add a sample. `events` is the count since the start; `measures` are its other fields."""
         clock = time.monotonic()
         rate = (events - self._events) / (clock - self._clock)
         self._events, self._clock = events, clock
-        self._samples.append(Sample(time.time(), round(rate, 1), lag, mae, baseline_mae))
+        self._samples.append(Sample(time.time(), round(rate, 1), **measures))
 
     def samples(self) -> list[Sample]:
         return list(self._samples)

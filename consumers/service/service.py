@@ -9,20 +9,23 @@ from importlib.metadata import version
 from msgspec import structs
 
 from ...methods.durable import DurableRecommender
+from ...state.dating import Dated
 from ...stream.events import Forget
 from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of
-from ...stream.values import DAY
 from ..kafka.follower import Follower
 from ..kafka.report import Erasure, FollowerStatus
 from .activity import SAMPLE_SECONDS, Activity
-from .live_error import TIME_SHARE, LiveError, LiveErrorReport
+from .live_error import LiveErrorReport
+from .live_hits import LiveHitsReport
+from .live_scoring import TIME_SHARE, LiveScoring
 from .queries.contents import Summary, SummaryQuery
 from .writer import LocalWriter
 
 log = logging.getLogger(__name__)
 
 VERSION = version("trustream")
+TICK_SECONDS = 1e-6
 
 
 class Status(Summary):
@@ -32,6 +35,7 @@ class Status(Summary):
     events_per_second: float
     lag: int | None
     live_error: LiveErrorReport
+    live_hits: LiveHitsReport
     kafka: FollowerStatus | None
     ready: bool
     problem: str | None
@@ -43,7 +47,7 @@ class Status(Summary):
 class Service:
     """Queries may come before `start` has returned; events wait for it.
 
-    `label` names the data on the page. `scoring_share` is the time that the live error may take.
+    `label` names the data on the page. `scoring_share` is the time that live scoring may take.
     """
 
     def __init__(
@@ -59,7 +63,7 @@ class Service:
         self._stored, self._label = stored, label
         self._started_at = time.monotonic()
         self._latest_arrival = 0.0
-        self._live_error = LiveError(self.model, scoring_share)
+        self._live = LiveScoring(self.model, scoring_share)
         self._follower = kafka and Follower(stored, kafka, self._before_ingest)
         self._intake = self._follower or LocalWriter(stored, self._before_ingest)
         self._started = False
@@ -77,6 +81,9 @@ class Service:
         self._stopping.set()
         self._start_is_over.set()
 
+    def is_stopping(self) -> bool:
+        return self._stopping.is_set()
+
     def stop(self) -> None:
         """Store what is not yet stored."""
         self.prepare_to_stop()
@@ -84,27 +91,30 @@ class Service:
             self._watcher.join()
             self._intake.stop()
 
-    def arrival_time(self) -> float:
-        """Never runs backwards: a later event must win although the clock was set back.
+    def publish(self, events: Batch) -> int:
+        """Date the events, and return once they are durable and visible, or raise `OSError`.
 
-        Without Kafka, whose records have times of their own, it must also win over the stored
-        events, which a file may have dated up to a day ahead.
+        Returns how many of them a newer event had already superseded.
         """
-        now = time.time()
-        stored = now if self._follower else min(self.model.state.data.clock, now + DAY)
-        self._latest_arrival = max(self._latest_arrival, now, stored)
-        return self._latest_arrival
-
-    def publish(self, events: Batch, arrived: float | None = None) -> None:
-        """Return once the events are durable and visible, or raise `OSError`."""
         self._start_is_over.wait()
         if not self._started:
             raise OSError("the service is stopping")
-        self._intake.publish(events)
+        if isinstance(self._intake, LocalWriter):
+            return self._intake.publish(events, self._date).superseded
+        dated = self._date(events)
+        if dated.events:
+            self._intake.publish(dated.events)
+        return dated.superseded
+
+    def _date(self, events: Batch) -> Dated:
+        with self.model.lock:
+            # Never backwards: a later event must win although the clock was set back.
+            self._latest_arrival = max(time.time(), self._latest_arrival + TICK_SECONDS)
+            return self.model.date(events, self._latest_arrival)
 
     def erase(self, user: str) -> Erasure:
         """Forget the user, and tombstone their records in compacted topics. That may take long."""
-        self.publish([Forget(user, self.arrival_time())])
+        self.publish([Forget(user)])
         return self._follower.erase(user) if self._follower else Erasure()
 
     def apply(self, events: Batch) -> None:
@@ -115,7 +125,7 @@ class Service:
     @property
     def failure(self) -> str | None:
         """What has stopped the intake of events for good."""
-        return self._intake.failure
+        return self._follower.failure if self._follower else None
 
     def problem(self) -> str | None:
         """Why the service is unhealthy. Like `why_not_ready`, it never waits for the model."""
@@ -132,23 +142,23 @@ class Service:
 
     def status(self) -> Status:
         kafka = self._follower.status() if self._follower else None
-        with self.model.lock:
-            return Status(
-                **structs.asdict(SummaryQuery().answer(self.model)),
-                events=self.events,
-                events_per_second=self.activity.events_per_second(),
-                lag=kafka.lag if kafka else 0,
-                live_error=self._live_error.report(),
-                kafka=kafka,
-                ready=self.why_not_ready() is None,
-                problem=self.problem(),
-                label=self._label,
-                version=VERSION,
-                uptime_seconds=round(time.monotonic() - self._started_at, 1),
-            )
+        return Status(
+            **structs.asdict(SummaryQuery().answer(self.model)),
+            events=self.events,
+            events_per_second=self.activity.events_per_second(),
+            lag=kafka.lag if kafka else 0,
+            live_error=self._live.error.report(),
+            live_hits=self._live.hits.report(),
+            kafka=kafka,
+            ready=self.why_not_ready() is None,
+            problem=self.problem(),
+            label=self._label,
+            version=VERSION,
+            uptime_seconds=round(time.monotonic() - self._started_at, 1),
+        )
 
     def _before_ingest(self, events: Batch) -> None:
-        self._live_error.observe(events)
+        self._live.observe(events)
         self.events += size_of(events)
 
     def _watch(self) -> None:
@@ -158,7 +168,12 @@ class Service:
                 if isinstance(self._intake, LocalWriter):
                     self._intake.commit()
                 self._stored.finish_purge()
-            lag = self._follower.status().lag if self._follower else 0
-            with self.model.lock:
-                live = self._live_error.report()
-            self.activity.record(self.events, lag, live.mae, live.baseline.mae)
+            error, hits = self._live.error.report(), self._live.hits.report()
+            self.activity.record(
+                self.events,
+                lag=self._follower.status().lag if self._follower else 0,
+                mae=error.mae,
+                baseline_mae=error.baseline.mae,
+                hit_rate=hits.hit_rate,
+                baseline_hit_rate=hits.baseline_hit_rate,
+            )

@@ -5,24 +5,18 @@ import threading
 from collections.abc import Callable
 
 from ...methods.durable import DurableRecommender
+from ...state.dating import Dated
 from ...stream.replay import Batch
 
 log = logging.getLogger(__name__)
 
 
 class LocalWriter:
-    """Applies batches from any thread, and commits those that arrive together in one go.
-
-    To the service it looks like a Kafka follower that is never behind.
-    """
-
-    caught_up = True
+    """Applies batches from any thread, and commits those that arrive together in one go."""
 
     def __init__(self, stored: DurableRecommender, before_ingest: Callable[[Batch], None]) -> None:
         self.problem: str | None = None
         """Why the last commit failed, until one succeeds."""
-        self.failure: str | None = None
-        """What left the model in a state that must not be stored."""
         self._stored = stored
         self._before_ingest = before_ingest
         self._committing = threading.Lock()
@@ -34,28 +28,27 @@ class LocalWriter:
         self.commit()
 
     def stop(self) -> None:
-        if not self.failure:
-            self.commit()
+        self.commit()
 
-    def publish(self, events: Batch, arrived: float | None = None) -> None:
+    def publish(self, events: Batch, date: Callable[[Batch], Dated]) -> Dated:
         """Return once the events are visible and durable, or raise `OSError`."""
         if self.problem:
             # Memory must not run ever further ahead of a disk that takes nothing.
             self.commit()
-        self._commit_through(self.apply(events))
+        with self._stored.model.lock:
+            dated = date(events)
+            batch = self.apply(dated.events)
+        # Also with no event left: the original of a repeat may not be stored yet.
+        self._commit_through(batch)
+        return dated
 
     def apply(self, events: Batch) -> int:
         """Make the events visible, leaving them to the next commit. Returns the batch's number."""
         model = self._stored.model
         with model.lock:
             self._before_ingest(events)
-            try:
-                model.ingest(events)
-            except Exception as error:
-                self.failure = f"events could not be applied: {error!r}; start the service again"
-                log.exception("events could not be applied")
-                raise OSError(self.failure) from error
             self._applied += 1
+            model.ingest(events)
             return self._applied
 
     def commit(self) -> None:
@@ -66,8 +59,6 @@ class LocalWriter:
         with self._committing:
             if self._committed >= batch:
                 return
-            if self.failure:
-                raise OSError(self.failure)
             applied = self._applied
             try:
                 self._stored.commit()

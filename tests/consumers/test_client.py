@@ -34,6 +34,8 @@ def pair(tmp_path_factory):
             learner.learn_one(np.int64(1), 7.0, np.float32(4.5), {"timestamp": AT})
             learner.apply({"type": "trust", "user": 1, "trustee": 2, "timestamp": AT})
             learner.unlearn_one("keen", 3, {"timestamp": AT})
+            learner.interact_one("shopper", 7, "Cart", {"timestamp": AT, "count": 2})
+            learner.interact_many(["shopper"] * 2, [8, 9], None, [AT + 1, AT + 2], ids=["a", "a"])
             learner.forget_user(3)
         yield client, model
 
@@ -60,6 +62,8 @@ CALLS = {
     "similarities": lambda m: (m.item_similarity(1, 2), m.user_similarity(1, 2)),
     "trust": lambda m: (m.trust(1, 7), m.counters(1, 7)),
     "history": lambda m: (m.history("keen"), m.history("keen", 1_001), m.history(3)),
+    "pages": lambda m: (m.users(), m.users(3, 20), m.items(), m.history("keen", 5, 2_098)),
+    "export": lambda m: (m.export_user(2)[:-1], m.export_user("shopper")),
     "items": lambda m: (m.item_details(7), m.search_items("the", 3)),
     "settings": lambda m: (m.scale, m.method, m.counts().ratings),
 }

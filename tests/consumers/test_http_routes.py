@@ -1,6 +1,7 @@
 """What a running service answers, beside a model in this process that took the same events."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -38,7 +39,7 @@ def model():
 def loaded(tmp_path_factory):
     """No test changes this service."""
     with Served(tmp_path_factory.mktemp("state")) as served:
-        assert served.post(EVENTS) == {"accepted": len(EVENTS)}
+        assert served.post(EVENTS) == {"accepted": len(EVENTS), "superseded": 0}
         yield served
 
 
@@ -79,6 +80,36 @@ def test_lists_answer_as_in_python(loaded, model):
     assert loaded.get("/v1/rejects") == {"total": 0, "records": []}
 
 
+@pytest.mark.parametrize("size", [1, 7, 60])
+def test_users_items_and_history_can_be_paged_to_their_end(loaded, model, size):
+    def pages(route, field, place, start, **asked):
+        while start is not None:
+            page = loaded.get(f"/v1/{route}", n=size, **{place: start}, **asked)
+            assert 0 < len(page[field]) <= size
+            yield from page[field]
+            start = page["next"]
+
+    assert list(pages("users", "users", "after", "")) == sorted(set(SOURCE.ratings.users))
+    assert [entry["item"] for entry in pages("items", "items", "after", "")] == model.items()
+    assert list(pages("history", "items", "offset", 0, user="1")) == as_json(model.history("1"))
+
+
+def test_one_call_exports_all_that_is_held_about_a_user(loaded, model):
+    events = loaded.get("/v1/export", user="2")["events"]
+    assert [event["trustee"] for event in events if event["type"] == "trust"] == ["2"]
+    copy = Recommender()
+    copy.apply(events)
+    assert [past.item for past in copy.history("2")] == [past.item for past in model.history("2")]
+
+
+def test_many_pairs_are_predicted_in_one_request(loaded, model):
+    pairs = {"users": ["1", 2, "nobody"], "items": ["7", "7", 8]}
+    answer = loaded.client.post("/v1/predict-many", json=pairs).json()
+    assert answer == {"method": model.method, "ratings": model.predict_many(**pairs).tolist()}
+    assert loaded.get("/v1/predict-many", **pairs) == answer
+    assert loaded.client.post("/v1/predict-many", json=pairs | {"items": [7]}).status_code == 400
+
+
 def test_filters_work_in_the_url_and_in_the_body(loaded, model):
     best = [entry.item for entry in model.recommend("1", 5)]
     filters = {"user": "1", "candidates": best[:3], "exclude": best[:1]}
@@ -93,6 +124,7 @@ def test_inline_ratings_give_a_personal_list_and_store_nothing(loaded, model):
     ratings = {"1": 5, "2": 5, "3": 1}
     answer = loaded.client.post("/v1/recommend", json={"ratings": ratings}).json()
     assert answer["items"] == as_json(model.recommend(None, ratings=ratings))
+    assert loaded.get("/v1/recommend", ratings=json.dumps(ratings)) == answer
     assert answer["items"] != loaded.get("/v1/recommend")["items"]
     status = loaded.get("/v1/status")
     assert (status["ratings"], status["users"]) == (3_000, 60)
@@ -113,6 +145,7 @@ def test_inline_ratings_give_a_personal_list_and_store_nothing(loaded, model):
         (f"recommend?n={MAX_RESULTS + 1}", "n"),
         ("recommend?n=-1", "n"),
         ("recommend?n=ten", "n"),
+        ("recommend?ratings=50", "ratings"),
         ("trending?window=year", "window"),
     ],
 )
@@ -216,10 +249,58 @@ def test_any_text_is_an_id(scratch, user):
     assert scratch.get("/v1/recommend", user=user)["user"] == user
 
 
+def held_by(served, user):
+    return [entry["rating"] for entry in served.get("/v1/history", user=user)["items"]]
+
+
+def test_a_post_says_how_many_events_were_already_superseded(scratch):
+    def rating(item, value, time):
+        return {"user": "late", "item": item, "rating": value, "timestamp": time}
+
+    assert scratch.post(rating("x", 5, 2e8)) == {"accepted": 1, "superseded": 0}
+    answer = scratch.post([rating("x", 1, 1e8), rating("y", 2, 1e8)])
+    assert answer == {"accepted": 2, "superseded": 1}
+    assert held_by(scratch, "late") == [5, 2]
+
+
+@pytest.mark.parametrize(
+    ("posts", "held"),
+    [
+        pytest.param([{"rating": 1, "ahead": 200}, {"rating": 5}], [5], id="edit"),
+        pytest.param([{"rating": 1, "ahead": 200}, {"type": "delete"}], [], id="delete"),
+        pytest.param([{"type": "forget"}, {"rating": 4, "ahead": 0}], [4], id="return"),
+        pytest.param(
+            [{"rating": 1, "ahead": 2}, {"type": "forget"}, {"rating": 1, "ahead": 2}],
+            [],
+            id="resent after a forget",
+        ),
+        pytest.param([{"rating": 5, "ahead": 3}, {"rating": 1, "ahead": 2}], [5], id="older"),
+        pytest.param([{"rating": 1}, {"rating": 5, "whole": True}], [5], id="whole seconds"),
+        pytest.param(
+            [{"rating": 1, "id": "first"}, {"rating": 5}, {"rating": 1, "id": "first"}],
+            [5],
+            id="resent with an id",
+        ),
+        pytest.param([{"action": "view", "id": "once"}] * 2, [None], id="one interaction"),
+        pytest.param([{"action": "view"}] * 2, [None, None], id="two interactions"),
+    ],
+)
+def test_posts_follow_the_time_rule(scratch, request, posts, held):
+    user, start = request.node.name, time.time()
+    for fields in posts:
+        event = {"user": user, "item": "x"} | fields
+        if "ahead" in fields:
+            event["timestamp"] = start + fields["ahead"] if fields["ahead"] else time.time()
+        elif "whole" in fields:
+            event["timestamp"] = int(time.time())
+        scratch.post(event)
+    assert held_by(scratch, user) == held
+
+
 def test_a_saved_file_sent_by_plain_curl_is_taken_and_a_number_is_its_text(scratch):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     body = '\ufeff{"user": 77, "item": 8, "rating": 4}'
-    assert scratch.client.post("/v1/events", content=body, headers=form).json() == {"accepted": 1}
+    assert scratch.client.post("/v1/events", content=body, headers=form).json()["accepted"] == 1
     assert scratch.get("/v1/history", user="77")["items"][0]["item"] == "8"
 
 

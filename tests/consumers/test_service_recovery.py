@@ -87,7 +87,7 @@ def test_a_second_writer_and_a_taken_port_are_refused_in_one_line(tmp_path):
                 assert second.wait_exit() == 1
                 (line,) = second.log().splitlines()
                 assert words in line
-        assert first.post(EVENTS[0]) == {"accepted": 1}
+        assert first.post(EVENTS[0])["accepted"] == 1
 
 
 def test_a_full_disk_fails_posts_and_health_until_there_is_room(tmp_path):
@@ -158,9 +158,9 @@ def test_a_reader_only_delays_the_purge(tmp_path):
 
 
 def test_posts_win_over_stored_ratings_that_are_dated_ahead(tmp_path):
-    model, local_time = Recommender(), time.time() + 8 * 3600
+    model, ahead = Recommender(), time.time() + 240
     for user in ("changes", "deletes", "is-forgotten"):
-        model.learn_one(user, "x", 1, {"timestamp": local_time})
+        model.learn_one(user, "x", 1, {"timestamp": ahead})
     model.save(tmp_path)
     with Served(tmp_path) as served:
         served.post({"user": "changes", "item": "x", "rating": 5})

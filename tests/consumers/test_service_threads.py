@@ -1,11 +1,12 @@
 """The service in this process, where a test can hold up its model and its disk."""
 
+from concurrent.futures import as_completed
+
 import pytest
 
 from tests.support.serving import Rig, until
-from trustream.methods.durable import DurableRecommender
-
-PREDICT = "/v1/predict?user=a&item=x"
+from trustream.consumers.http import routes
+from trustream.consumers.http.limits import Limits
 
 
 @pytest.fixture
@@ -26,17 +27,6 @@ def test_it_is_healthy_but_not_ready_until_warm(rig):
     assert rig.client.head("/readyz").status_code == 200
 
 
-def test_a_slow_query_does_not_hold_up_health(rig):
-    rig.start()
-    estimating = rig.gate(rig.stored.model, "estimate")
-    query = rig.pool.submit(rig.client.get, PREDICT)
-    until(lambda: estimating.calls)
-    assert rig.client.get("/healthz").is_success
-    assert not query.done()
-    estimating.opened.set()
-    assert query.result().is_success
-
-
 def test_posts_wait_for_a_commit_and_share_one_while_queries_go_on(rig):
     rig.start()
     committing = rig.gate(rig.stored, "commit")
@@ -49,16 +39,25 @@ def test_posts_wait_for_a_commit_and_share_one_while_queries_go_on(rig):
     assert committing.calls <= 2
 
 
-def test_a_model_that_fails_midway_is_not_stored(rig, tmp_path):
-    def ingest_and_fail(events):
-        ingest(events)
+def test_a_post_that_runs_out_of_memory_can_be_sent_again(rig, monkeypatch):
+    def fail(events):
         raise MemoryError
 
     rig.start()
-    ingest, rig.stored.model.ingest = rig.stored.model.ingest, ingest_and_fail
-    assert rig.post("a").result().status_code == 503
-    assert rig.client.get("/healthz").status_code == 503
-    with pytest.raises(OSError, match="MemoryError"):
-        rig.close()
-    with DurableRecommender(tmp_path) as stored:
-        assert stored.model.counts().ratings == 0
+    with monkeypatch.context() as patched:
+        patched.setattr(rig.stored.model, "ingest", fail)
+        assert rig.post("a").result().status_code == 503
+    assert rig.client.get("/healthz").is_success
+    assert rig.post("a").result().is_success
+    assert rig.client.get("/v1/status").json()["ratings"] == 1
+
+
+def test_a_full_queue_of_posts_answers_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(routes, "POSTING_THREADS", 1)
+    with Rig(tmp_path, Limits(queue=1)) as rig:
+        rig.start()
+        committing = rig.gate(rig.stored, "commit")
+        posts = [rig.post(user) for user in "abc"]
+        assert next(as_completed(posts)).result().status_code == 503
+        committing.opened.set()
+        assert sorted(post.result().status_code for post in posts) == [200, 200, 503]

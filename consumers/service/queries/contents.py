@@ -1,18 +1,26 @@
 """Queries about what a model holds."""
 
-import random
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct, structs
 
 from ....methods.answers import Counts, ItemDetails, PastEvent
 from ....methods.names import METHODS
-from ....stream.events import MAX_TITLE_LENGTH
-from ....stream.values import to_id
+from ....stream.events import MAX_TITLE_LENGTH, Event
+from ....stream.values import MAX_ID_LENGTH, to_id
 from .base import Count, Id, Offset, Query
 
 if TYPE_CHECKING:
     from ....methods.recommender import Recommender
+
+After = Annotated[
+    str,
+    Meta(
+        max_length=MAX_ID_LENGTH,
+        description="Pages through all, by id: empty for the first page, and then its `next`.",
+    ),
+]
 
 
 class Summary(Counts):
@@ -53,9 +61,25 @@ class HistoryQuery(Query[History]):
 
     def answer(self, model: "Recommender") -> History:
         end = self.offset + self.n
-        past = model.history(self.user, end + 1)
-        following = end if len(past) > end else None
-        return History(to_id(self.user, "user"), past[self.offset : end], following)
+        past = model.history(self.user, self.n + 1, self.offset)
+        following = end if len(past) > self.n else None
+        return History(to_id(self.user, "user"), past[: self.n], following)
+
+
+class UserExport(Struct):
+    user: str
+    events: list[Event]
+
+
+class ExportQuery(Query[UserExport]):
+    """All that is held about a user, the trust from and to them included, as events"""
+
+    route = "/v1/export"
+    lists_users = True
+    user: Id
+
+    def answer(self, model: "Recommender") -> UserExport:
+        return UserExport(to_id(self.user, "user"), model.export_user(self.user))
 
 
 class ItemQuery(Query[ItemDetails]):
@@ -69,38 +93,58 @@ class ItemQuery(Query[ItemDetails]):
 
 
 class FoundItems(Struct):
+    """With `after`, `next` is the `after` of the next page, or null on the last."""
+
     items: list[ItemDetails]
+    next: str | None = None
 
 
 class ItemsQuery(Query[FoundItems]):
-    """Find items by title or id"""
+    """Find items by title or id, or page through all of them"""
 
     route = "/v1/items"
-    q: Annotated[str, Meta(max_length=MAX_TITLE_LENGTH)]
+    q: Annotated[str, Meta(max_length=MAX_TITLE_LENGTH)] | None = None
     n: Count = 10
+    after: After | None = None
 
     def answer(self, model: "Recommender") -> FoundItems:
+        if self.q is None:
+            items, following = _page(model.items, self.n, self.after)
+            return FoundItems(list(map(model.item_details, items)), following)
+        if self.after is not None:
+            raise ValueError("give q or after, not both")
         return FoundItems(model.search_items(self.q, self.n))
 
 
 class Users(Struct):
+    """With `after`, `next` is the `after` of the next page, or null on the last."""
+
     users: list[str]
+    next: str | None = None
 
 
 class UsersQuery(Query[Users]):
-    """Users with ratings, drawn at random"""
+    """Draw users at random, or page through all of them"""
 
     route = "/v1/users"
     lists_users = True
     n: Count = 10
+    after: After | None = None
 
     def answer(self, model: "Recommender") -> Users:
-        state = model.state
-        with model.lock:
-            state.settle()
-            codes = state.ratings.by_left.size.nonzero()[0]
-        drawn = random.sample(range(len(codes)), min(self.n, len(codes)))
-        return Users([state.users.names[code] for code in codes[drawn]])
+        if self.after is None:
+            return Users(model.sample_users(self.n))
+        return Users(*_page(model.users, self.n, self.after))
+
+
+def _page(
+    ids_after: Callable[[int, str | None], list[str]], n: int, after: str | None
+) -> tuple[list[str], str | None]:
+    """The ids, and where the next page begins."""
+    ids = ids_after(n + 1, after or None)
+    if len(ids) <= n:
+        return ids, None
+    return ids[:n], ids[n - 1] if n else after or ""
 
 
 class Methods(Struct):
