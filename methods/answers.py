@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from ..stream.attributes import Attribute
+
 
 class Prediction(Struct):
     user: str
@@ -60,6 +62,7 @@ class Recommendation(Struct):
     tags: tuple[str, ...]
     reason: str
     fallback: str | None = None
+    attributes: dict[str, Attribute] = {}
 
 
 class ItemDetails(Struct):
@@ -71,6 +74,8 @@ class ItemDetails(Struct):
     mean: float | None
     visitors: int = 0
     """The users who have interacted with it."""
+    attributes: dict[str, Attribute] = {}
+    deleted: bool = False
 
 
 class PastEvent(Struct):

@@ -104,7 +104,9 @@ def item_details(workspace: Workspace, item: str) -> ItemDetails:
     details, count = workspace.catalogue[code], int(by_item.size[code])
     mean = float(by_item.mean[code]) / UNIT if count else None
     holders = int(workspace.interactions.by_item.size[code])
-    return ItemDetails(item, details.title, details.tags, details.hidden, count, mean, holders)
+    described = item, details.title, details.tags, details.hidden
+    attributes = details.attributes.copy()
+    return ItemDetails(*described, count, mean, holders, attributes, details.is_deleted)
 
 
 def search_items(workspace: Workspace, text: str, n: int) -> list[ItemDetails]:

@@ -26,6 +26,7 @@ from ..stream.events import (
     Event,
     Forget,
     Interaction,
+    Item,
     Rating,
     to_action,
     to_repeats,
@@ -213,6 +214,10 @@ class Recommender(Ranker):
         """Delete a rating."""
         pair = to_id(user, "user"), to_id(item, "item")
         self.ingest([Delete(*pair, _time_or_none(x), _id_in(x), RATING_ACTION)])
+
+    def delete_item(self, item: Hashable) -> None:
+        """Remove its details, and keep it out of lists until it is described again."""
+        self.ingest([Item(to_id(item, "item"), deleted=True)])
 
     def forget_user(self, user: Hashable) -> None:
         """Erase a user's ratings and interactions, and the trust from and to them."""

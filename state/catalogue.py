@@ -1,18 +1,23 @@
-"""Item details: titles, tags, text, and which items are hidden."""
+"""Item details: titles, tags, text, attributes, and which items are hidden or deleted."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import takewhile
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
+from ..stream.attributes import Attribute
 from ..stream.events import ITEM_FIELDS, Item
 from .compile.struct import Codes, Flags, Struct
 from .markers import Order
 from .terms import Terms, terms_of
 
 _ITEMS_AT_ONCE = 4_096
+_NEVER = (-np.inf, 0)
+_MENTION = ""
+"""Stands in as the field of an event that sets none."""
 
 
 class Details(msgspec.Struct, array_like=True, gc=False):
@@ -24,6 +29,15 @@ class Details(msgspec.Struct, array_like=True, gc=False):
     hidden: bool = False
     written: dict[str, Order] = {}
     """The order of the event that set each field: the newest wins, field by field."""
+    attributes: dict[str, Attribute] = {}
+    deleted: Order | None = None
+    """The order of the last delete, which keeps older events out."""
+    event_id: str | None = None
+    """The last event's. One that shares it is never a repeat: it may be the id of a table's row."""
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.deleted is not None and not self.written
 
 
 _NO_DETAILS = Details()
@@ -33,6 +47,7 @@ class Catalogue(Struct):
     """By item code. Queries read it as it is, so change only that of `Data.own_catalogue`."""
 
     hidden: Flags
+    """Hidden or deleted."""
     described: Flags
     terms: Terms
     version: int
@@ -41,6 +56,8 @@ class Catalogue(Struct):
         self.details: dict[int, Details] = {}
         self.tagged: dict[str, set[int]] = defaultdict(set)
         """Items by case-folded tag."""
+        self.field_uses: Counter[str] = Counter()
+        """By field or attribute, the items whose events set it, if only to null."""
         self.terms = Terms()
         self._versions: dict[int, int] = {}
         self._unindexed: dict[int, None] = {}
@@ -81,24 +98,24 @@ class Catalogue(Struct):
         return self.details.get(item, _NO_DETAILS)
 
     def written_at(self, item: int, event: Item) -> list[float]:
-        """When each field that the event sets was last set."""
-        written = self[item].written
-        return [written.get(field, (-np.inf,))[0] for field in _fields_set_by(event)]
+        """When each field that the event sets was last set or deleted."""
+        details = self[item]
+        deleted = details.deleted or _NEVER
+        fields = [*details.written, _MENTION] if event.deleted else _fields_set_by(event)
+        return [details.written.get(field, deleted)[0] for field in fields]
 
     def update(self, item: int, event: Item, order: Order) -> None:
         """Call `index_text` after the last update. An event with no time always takes effect."""
-        old, changes = self[item], {}
-        written = old.written.copy()
-        for field in _fields_set_by(event):
-            last = written.get(field)
-            if last is None or order >= last:
-                changes[field], written[field] = getattr(event, field), order
-            if last is not None and order <= last and event.timestamp is None:
-                changes[field], written[field] = getattr(event, field), (last[0], last[1] + 1)
-        self._put(item, msgspec.structs.replace(old, written=written, **changes))
+        self._put(item, (_deleted if event.deleted else _described)(self[item], event, order))
 
     def _put(self, item: int, details: Details) -> None:
         old = self[item]
+        if old.written.keys() != details.written.keys():
+            self.field_uses.update(details.written.keys())
+            for field in old.written:
+                self.field_uses[field] -= 1
+                if not self.field_uses[field]:
+                    del self.field_uses[field]
         for tag in {tag.casefold() for tag in old.tags}:
             self.tagged[tag].remove(item)
             if not self.tagged[tag]:
@@ -107,7 +124,8 @@ class Catalogue(Struct):
             self.tagged[tag.casefold()].add(item)
         if (old.title, old.tags, old.text) != (details.title, details.tags, details.text):
             self._unindexed[item] = None
-        self.details[item], self.hidden[item], self.described[item] = details, details.hidden, True
+        self.details[item], is_deleted = details, details.is_deleted
+        self.hidden[item], self.described[item] = details.hidden or is_deleted, not is_deleted
         self.version += 1
         self._versions.pop(item, None)
         self._versions[item] = self.version
@@ -128,5 +146,40 @@ class Catalogue(Struct):
         return list(takewhile(lambda item: versions[item] > version, reversed(versions)))
 
 
-def _fields_set_by(event: Item) -> list[str]:
-    return [field for field in ITEM_FIELDS if getattr(event, field) is not None]
+def _fields_set_by(event: Item) -> dict[str, Any]:
+    fields = {name: value for name in ITEM_FIELDS if (value := getattr(event, name)) is not None}
+    return fields | (event.attributes or {}) or {_MENTION: None}
+
+
+def _following(last: Order, event: Item, order: Order) -> Order:
+    """The event's order, which is put after `last` if the event has no time of its own."""
+    return (last[0], last[1] + 1) if event.timestamp is None and order <= last else order
+
+
+def _described(old: Details, event: Item, order: Order) -> Details:
+    written, attributes, changes = old.written.copy(), old.attributes.copy(), {}
+    deleted = old.deleted or _NEVER
+    for field, value in _fields_set_by(event).items():
+        last = written.get(field, deleted)
+        if (own_order := _following(last, event, order)) < last:
+            continue
+        written[field] = own_order
+        if field in ITEM_FIELDS:
+            changes[field] = value
+        elif value is None:
+            attributes.pop(field, None)
+        else:
+            attributes[field] = value
+    return replace(old, written=written, attributes=attributes, event_id=event.id, **changes)
+
+
+def _deleted(old: Details, event: Item, order: Order) -> Details:
+    """What was written later stays."""
+    deleted = old.deleted or _NEVER
+    order = _following(max([deleted, *old.written.values()]), event, order)
+    if order < deleted:
+        return old
+    written = {field: last for field, last in old.written.items() if last > order}
+    kept = {field: getattr(old, field) for field in ITEM_FIELDS if field in written}
+    attributes = {name: value for name, value in old.attributes.items() if name in written}
+    return Details(**kept, written=written, attributes=attributes, deleted=order, event_id=event.id)

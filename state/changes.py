@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating
@@ -77,13 +79,20 @@ def _piece_of_run(data: Data, run: list[Event], partition: int) -> Piece:
         (
             *_encoded(data, event),
             _NO_TIME if event.timestamp is None else event.timestamp,
-            0 if event.id is None else lot_of(event.id),
+            0 if event.id is None else lot_of(_identity(event)),
             partition,
             TAKEN,
         )
         for event in run
     ]
     return Piece(np.array(records, CHANGE), run)
+
+
+def _identity(event: Event) -> str:
+    """An item's updates may all carry its row's id, so only an identical one can be a repeat."""
+    if isinstance(event, Item):
+        return msgspec.json.encode(replace(event, timestamp=None), order="sorted").decode()
+    return event.id or ""
 
 
 def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:

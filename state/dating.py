@@ -62,19 +62,33 @@ class Dated(NamedTuple):
 def dated(data: Data, pieces: list[Piece], now: float) -> Dated:
     rows = sum(len(piece.changes) for piece in pieces)
     events: list[Event | Table] = []
-    earlier, item_times = Markers(), dict[str, float]()
+    earlier, item_times, item_ids = Markers(), dict[str, float](), dict[str, str | None]()
     earlier.reserve(_MARKS_A_CHANGE * rows)
     data.receipts.reserve(rows + 1)
     data.has_leftovers, superseded = True, 0
     for changes, given in pieces:
         _date_all(data, changes, earlier, now)
         if isinstance(given, list):
+            _keep_row_updates(data, changes, given, item_ids)
             events += _dated_run(data, changes, given, item_times)
         else:
             is_new = changes["outcome"] == TAKEN
             events.append(replace(given, timestamps=changes["time"].copy())[is_new])
         superseded += int(np.count_nonzero(changes["outcome"] == SUPERSEDED))
     return Dated(events, superseded)
+
+
+def _keep_row_updates(
+    data: Data, changes: Changes, run: list[Event], last_ids: dict[str, str | None]
+) -> None:
+    """An item event that has the id of the item's last one is never a repeat."""
+    for k, event in enumerate(run):
+        if isinstance(event, Item):
+            change = changes[k]
+            if event.id == last_ids.get(event.item, data.catalogue[int(change["item"])].event_id):
+                change["outcome"] = TAKEN
+            if change["outcome"] == TAKEN:
+                last_ids[event.item] = event.id
 
 
 def _dated_run(
@@ -102,11 +116,11 @@ def _date_all(data: Data, changes: Changes, earlier: Markers, now: float) -> Non
         change = changes[k]
         if change["key"] and _has_receipt(data, change, earlier, now):
             change["outcome"] = REPEAT
-        elif change["kind"] == DESCRIBE:
-            change["time"] = now if np.isnan(change["time"]) else change["time"]
-        else:
+        elif change["kind"] != DESCRIBE:
             _date_one(data, change, earlier, now)
             _note(data, change, earlier)
+        if change["kind"] == DESCRIBE and np.isnan(change["time"]):
+            change["time"] = now
 
 
 @inner

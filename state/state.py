@@ -171,7 +171,7 @@ class State:
                 write.forgotten.append(event.user)
             elif isinstance(event, Item):
                 _, _, item, _, moment, _, partition, outcome = piece.changes[place].item()
-                if outcome == TAKEN:
+                if outcome == TAKEN or event.id == data.catalogue[item].event_id:
                     catalogue = catalogue or data.own_catalogue(self.readers)
                     write.old_details.setdefault(item, catalogue.details.get(item))
                     catalogue.update(item, event, (moment, partition))

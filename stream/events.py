@@ -1,10 +1,11 @@
 """The six kinds of event, and the one parser that checks them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
 
+from .attributes import Attribute, parse_attributes
 from .values import Scale, shown, to_id, to_number, to_text, to_time
 
 MAX_TITLE_LENGTH = 1_000
@@ -62,7 +63,10 @@ class Forget(_Event):
 
 
 class Item(_Event):
-    """Details of an item. A field left as None keeps its current value."""
+    """Details of an item. A field left as None keeps its value; an attribute of None is removed.
+
+    `deleted` removes all details, and keeps the item out of lists until it is described again.
+    """
 
     item: str
     title: str | None = None
@@ -71,6 +75,8 @@ class Item(_Event):
     hidden: bool | None = None
     timestamp: float | None = None
     id: str | None = None
+    attributes: dict[str, Attribute | None] | None = None
+    deleted: bool = False
 
 
 class Trust(_Event):
@@ -85,13 +91,14 @@ class Trust(_Event):
 
 Event = Rating | Interaction | Delete | Forget | Item | Trust
 ITEM_FIELDS = ("title", "tags", "text", "hidden")
+_NOT_ATTRIBUTES = frozenset(("type", "item", "user", "timestamp", "id", *ITEM_FIELDS))
 
 
 def parse_event(fields: Any, scale: Scale, now: float | None = None) -> Event:
     """Check one event given as a mapping; the `ValueError` names the field at fault.
 
     `now` is a Kafka record's time, which an event with no time of its own gets. A time is never
-    changed. Fields that the event does not use are ignored.
+    changed. Further fields are an item's attributes, and are ignored on other events.
     """
     if type(fields) is not dict and not isinstance(fields, Mapping):
         raise ValueError(f"an event must be an object, not {shown(fields)}")
@@ -156,6 +163,9 @@ def parse_events(events: Iterable[Any], scale: Scale, now: float | None = None) 
 
 def _parse_item(fields: Mapping[str, Any], timestamp: float | None, event_id: str | None) -> Item:
     event = Item(to_id(fields["item"], "item"), timestamp=timestamp, id=event_id)
+    if fields.get("deleted") is True:
+        event.deleted = True
+        return event
     title, tags, text, hidden = map(fields.get, ITEM_FIELDS)
     if title is not None:
         event.title = to_text(title, "title", MAX_TITLE_LENGTH)
@@ -168,7 +178,17 @@ def _parse_item(fields: Mapping[str, Any], timestamp: float | None, event_id: st
     if hidden is not None and not isinstance(hidden, bool):
         raise ValueError(f"hidden must be true or false, not {shown(hidden)}")
     event.hidden = hidden
+    event.attributes = parse_attributes(_further_fields(fields)) or None
     return event
+
+
+def _further_fields(fields: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
+    """Those beside the item's own, and those under `attributes`, where an `Item` has them."""
+    for name, value in fields.items():
+        if name == "attributes" and isinstance(value, Mapping):
+            yield from (field for field in value.items() if field[0] not in ITEM_FIELDS)
+        elif name not in _NOT_ATTRIBUTES:
+            yield name, value
 
 
 def _parse_trust(fields: Mapping[str, Any], timestamp: float | None, event_id: str | None) -> Trust:

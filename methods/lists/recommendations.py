@@ -176,7 +176,16 @@ def _entries(
     """The columns hold each item's score, rating, reason and fallback."""
     names, details = workspace.items.names, map(workspace.catalogue.__getitem__, items)
     return [
-        Recommendation(names[item], score, rating, about.title, about.tags, reason, fallback)
+        Recommendation(
+            names[item],
+            score,
+            rating,
+            about.title,
+            about.tags,
+            reason,
+            fallback,
+            about.attributes.copy(),
+        )
         for item, about, score, rating, reason, fallback in zip(
             items, details, *columns, strict=False
         )

@@ -145,7 +145,13 @@ class RecordDecoder:
             record = record | {"payload": record}  # The wrapper that the path expects is gone.
         events = []
         for fields in mapper.events(record):
-            if fields.get("type") == "item" and not mapper.is_ours(record):
+            if fields.get("type") == "item" and mapper.is_ours(record):
+                fields = {
+                    name: value
+                    for name, value in fields.items()
+                    if value is not None or not mapper.lacks(record, name)
+                }
+            elif fields.get("type") == "item":
                 fields = item_fields(fields, record, self._mapping, mapper)
             events.append(mapper.parsed(fields, self._scale, now))
         return events

@@ -203,7 +203,7 @@ def _removal(fields: Fields) -> Fields:
     kind = fields["type"]
     about = {name: fields.get(name) for name in _IDENTITY[kind]}
     if kind == "item":
-        return about | {"type": "item", "hidden": True}
+        return about | {"type": "item", "deleted": True}
     if kind == "trust":
         return about | {"type": "trust", "value": 0}
     return {"type": "delete", "action": RATING_ACTION} | about

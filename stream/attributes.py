@@ -1,0 +1,101 @@
+"""The attributes of an item: further fields of its events, which lists can be filtered by."""
+
+import logging
+import math
+import re
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from numbers import Integral, Real
+from typing import Any
+
+from .values import shown, to_text
+
+MAX_ATTRIBUTES = 1_000
+MAX_NAME_LENGTH = 256
+MAX_VALUE_LENGTH = 2_048
+MAX_ELEMENTS = 1_000
+
+Scalar = bool | int | float | str
+Attribute = Scalar | tuple[int | str, ...]
+"""A time is ISO 8601 text, which every format carries unchanged."""
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
+_STORABLE_INTEGERS = range(-(2**63), 2**64)
+
+
+def parse_attributes(fields: Iterable[tuple[Any, Any]]) -> dict[str, Attribute | None]:
+    """None removes an attribute. A record may carry more than we can use, which is no fault."""
+    attributes: dict[str, Attribute | None] = {}
+    for given, value in fields:
+        try:
+            name = _to_name(given)
+            # An oversized value still ends the one before it.
+            attributes[name] = None
+            attributes[name] = _to_attribute(value)
+        except ValueError as error:
+            _warn_once(shown(given), str(error))
+        except TypeError:
+            del attributes[name]
+            _warn_once(shown(given), "it is not a number, text, boolean, time or list of text")
+        if len(attributes) > MAX_ATTRIBUTES:
+            raise ValueError(f"an item event has more than {MAX_ATTRIBUTES:,} attributes")
+    return attributes
+
+
+def to_scalar(value: Any) -> Scalar | None:
+    """None for what stands for no value, such as NaN; `TypeError` for any other kind."""
+    if isinstance(value, str):
+        return to_text(value, "the text", MAX_VALUE_LENGTH)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int | Integral) and int(value) in _STORABLE_INTEGERS:
+        return int(value)
+    if isinstance(value, float | Real | Decimal):
+        with suppress(OverflowError):
+            return float(value) if math.isfinite(value) else None
+        raise ValueError("the number is too large")
+    if isinstance(value, date):
+        is_missing = value != value  # pandas's NaT
+        return None if is_missing else value.isoformat()
+    if getattr(value, "shape", None) == () and value.dtype.kind in "bM":  # numpy's
+        return to_scalar(value.astype("M8[us]").item() if value.dtype.kind == "M" else value.item())
+    raise TypeError
+
+
+def comparable(value: Scalar) -> Scalar:
+    """A time as Unix seconds, in UTC if it names no zone; anything else as it is."""
+    if isinstance(value, str) and _ISO_TIME.fullmatch(value):
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(value)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return value
+
+
+def _to_name(name: Any) -> str:
+    if not isinstance(name, str) or not name or name.startswith("$"):
+        raise ValueError("a name must be text that does not start with $")
+    return sys.intern(to_text(name, "the name", MAX_NAME_LENGTH))
+
+
+def _to_attribute(value: Any) -> Attribute | None:
+    if not isinstance(value, list | tuple) and getattr(value, "ndim", 0) != 1:
+        return to_scalar(value)
+    if len(value) > MAX_ELEMENTS:
+        raise ValueError(f"the list has more than {MAX_ELEMENTS:,} elements")
+    return tuple(_to_element(element) for element in value if element is not None)
+
+
+def _to_element(value: Any) -> int | str:
+    element = to_scalar(value)
+    if isinstance(element, bool) or not isinstance(element, int | str):
+        raise TypeError
+    return element
+
+
+@lru_cache(MAX_ATTRIBUTES)
+def _warn_once(name: str, reason: str) -> None:
+    logging.getLogger("trustream").warning("An item's field %s is left out: %s.", name, reason)
