@@ -31,6 +31,7 @@ from ..stream.events import (
     to_action,
     to_repeats,
 )
+from ..stream.mirror import Mirrored, plain_events
 from ..stream.table import (
     IdColumn,
     InteractionTable,
@@ -227,11 +228,13 @@ class Recommender(Ranker):
         """Apply events of any type, given as dicts: all of them, or none if one is bad."""
         self.ingest(parse_python_events(events, self.scale))
 
-    def ingest(self, events: Iterable[Event | Table], partition: int | None = None) -> None:
+    def ingest(
+        self, events: Iterable[Event | Table | Mirrored], partition: int | None = None
+    ) -> None:
         """Apply parsed events and tables. No query sees only some of them."""
         events = list(events)
         with self.lock:
-            require_within(self.scale, events)
+            require_within(self.scale, plain_events(events))
             self.state.apply(events, partition)
 
     def date(self, events: Iterable[Event | Table], now: float) -> Dated:

@@ -17,6 +17,7 @@ from .settings import UNIT
 from .vocabulary import NOBODY
 
 RATE, INTERACT, TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, FORGET, DESCRIBE = range(8)
+WITHDRAW_ROW = DESCRIBE + 1
 TAKEN, SUPERSEDED, REPEAT = range(3)
 
 CHANGE = np.dtype(
@@ -77,7 +78,7 @@ def changes_of_queue(data: Data, queued: list[Any], partition: int) -> Changes:
 def _piece_of_run(data: Data, run: list[Event], partition: int) -> Piece:
     records = [
         (
-            *_encoded(data, event),
+            *encoded(data, event),
             _NO_TIME if event.timestamp is None else event.timestamp,
             0 if event.id is None else lot_of(_identity(event)),
             partition,
@@ -95,7 +96,7 @@ def _identity(event: Event) -> str:
     return event.id or ""
 
 
-def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
+def encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
     """Kind, user, item and value."""
     if isinstance(event, Item):
         return DESCRIBE, NOBODY, data.items.add(event.item), 0

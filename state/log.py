@@ -24,9 +24,12 @@ _FIELDS = [
     ("partition", "<i4"),
 ]
 ENTRY, KEYED_ENTRY = np.dtype(_FIELDS), np.dtype([*_FIELDS, ("key", "<i8")])
+ROW_ENTRY = np.dtype([("key", "<i8"), ("revised", "<f8")])
+"""What an entry has besides, if it came from a table's row."""
 COLUMNS = (*(name for name, _ in _FIELDS), "key", "retired_at", "retired")
 """The arrays that a reader shares with the writer."""
-_WRITERS_COLUMNS = ("is_erased", "erased", "earlier_by_user", "earlier_by_item")
+_CHAINS = ("earlier_by_user", "earlier_by_item", "earlier_by_row")
+_WRITERS_COLUMNS = ("is_erased", "erased", "revised", *_CHAINS)
 
 
 class Log(Struct):
@@ -47,7 +50,10 @@ class Log(Struct):
     time: Floats
     partition: Values
     key: Ints
-    """A hash of an interaction's id, or 0."""
+    """A hash of the entry's row or of an interaction's id, or 0."""
+    revised: Floats
+    """When the change to the entry's row was reported, or 0 if it came from no row."""
+    has_rows: int
 
     retired_length: int
     retired: Codes
@@ -71,6 +77,9 @@ class Log(Struct):
     last_by_item: Codes
     earlier_by_item: Codes
     """The same for trustees."""
+    last_by_row: Codes
+    earlier_by_row: Codes
+    """A chain through the entries whose rows share a bucket."""
     user_mentions: Values
     item_mentions: Values
     """Entries that are not erased, by code. An id with none is dropped."""
@@ -101,24 +110,29 @@ class Log(Struct):
             self.grow(capacity // BLOCK, "block_newest", fill=-np.inf)
             self.grow(capacity // BLOCK, "block_oldest", fill=np.inf)
         if needed > MOST_LOAD * len(self.slots):
-            self.allocate(table_length(needed), "slots")
+            self.allocate(table_length(needed), "slots", "last_by_row")
             if self.length:
                 _fill_slots(self)
 
-    def entries(self, chosen: Any) -> NDArray[Any]:
+    def entries(self, chosen: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
         """The entries that a slice or an array of places chooses, as records."""
-        records = np.empty(len(self.user[chosen]), self.dtype)
-        for name in self.dtype.names or ():
+        records = np.empty(len(self.user[chosen]), dtype or self.dtype)
+        for name in records.dtype.names or ():
             records[name] = getattr(self, name)[chosen]
         return records
 
     def extend(self, records: NDArray[Any]) -> None:
         """Add entries to a new log that has room for them. Call `index` after the last."""
-        span = slice(self.length, self.length + len(records))
-        for name in self.dtype.names or ():
+        self.fill(self.length, records)
+        self.length += len(records)
+
+    def fill(self, start: int, records: NDArray[Any]) -> None:
+        """Write the columns that the records have, in a new log."""
+        self.has_rows |= records.dtype == ROW_ENTRY
+        span = slice(start, start + len(records))
+        for name in records.dtype.names or ():
             if records[name].any():  # Pages of zeros that are never written take no memory.
                 getattr(self, name)[span] = records[name]
-        self.length = span.stop
 
     def index(self, retired: Codes) -> None:
         """Derive all else from the columns and the journal. An erased entry has user 0."""
@@ -223,6 +237,17 @@ def _count_in(log: Log, entry: int) -> None:
         log.newest, log.oldest = max(log.newest, time), min(log.oldest, time)
 
 
+@inlined
+def row_bucket(log: Log, row: int) -> int:
+    return row & (len(log.last_by_row) - 1)
+
+
+@inlined
+def link_row(log: Log, entry: int) -> None:
+    bucket = row_bucket(log, log.key[entry])
+    log.earlier_by_row[entry], log.last_by_row[bucket] = log.last_by_row[bucket], entry + 1
+
+
 @inner
 def retire(log: Log, entry: int) -> None:
     log.retired[log.retired_length] = entry
@@ -291,3 +316,5 @@ def _fill_slots(log: Log) -> None:
         if is_live(log, entry):
             slot, tag, _ = probe(log, log.user[entry], log.item[entry], _identity_at(log, entry))
             log.slots[slot] = tag | (entry + 1)
+            if log.has_rows and log.revised[entry]:
+                link_row(log, entry)

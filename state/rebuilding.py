@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .catalogue import Catalogue, Details
 from .compile.struct import Codes
 from .data import LOGS, Company, Data
-from .log import Log
+from .log import ROW_ENTRY, Log
 from .markers import Markers
 from .vocabulary import Vocabulary
 
@@ -58,7 +58,10 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
     for name, is_live in live.items():
         source, log = getattr(old, name).log, getattr(new, name).log
         for start in range(0, len(is_live), _PIECE):
-            entries = source.entries(start + np.flatnonzero(is_live[start : start + _PIECE]))
+            chosen = start + np.flatnonzero(is_live[start : start + _PIECE])
+            if source.has_rows:
+                log.fill(log.length, source.entries(chosen, ROW_ENTRY))
+            entries = source.entries(chosen)
             entries["user"] = user_codes[entries["user"]]
             entries["item"] = (user_codes if log.is_between_users else item_codes)[entries["item"]]
             log.extend(entries)

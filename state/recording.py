@@ -17,6 +17,7 @@ from .changes import (
     SUPERSEDED,
     TAKEN,
     TRUST,
+    WITHDRAW_ROW,
     Change,
     Changes,
 )
@@ -51,6 +52,7 @@ TICK = 1e-6
 """Puts one event just after another."""
 FROM_A_TOPIC = math.inf
 """In place of the present, for events that every replica must take in the same way."""
+_LEAVE_A_MARKER = (TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, WITHDRAW_ROW)
 
 
 def record(data: Data, changes: Changes, now: float) -> None:
@@ -63,19 +65,19 @@ def record(data: Data, changes: Changes, now: float) -> None:
 
 def reserve(data: Data, changes: Changes) -> None:
     # One more than each needs, since the kernel asks for room in all of them.
-    kinds = (np.bincount(changes["kind"], minlength=DESCRIBE + 1) + 1).tolist()
+    kinds = (np.bincount(changes["kind"], minlength=WITHDRAW_ROW + 1) + 1).tolist()
     data.reserve(
         ratings=kinds[RATE],
         interactions=kinds[INTERACT],
         trust=kinds[TRUST],
-        deleted=sum(kinds[kind] for kind in (TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR)),
+        deleted=sum(kinds[kind] for kind in _LEAVE_A_MARKER),
         forgotten=kinds[FORGET],
         receipts=int(np.count_nonzero(changes["key"])) + 1,
     )
 
 
 @inlined
-def _has_room(data: Data) -> bool:
+def has_room_for_one(data: Data) -> bool:
     logs = has_room(data.ratings.log) and has_room(data.interactions.log)
     markers = can_mark(data.deleted) and can_mark(data.forgotten) and can_mark(data.receipts)
     return logs and has_room(data.trust.log) and markers
@@ -85,7 +87,7 @@ def _has_room(data: Data) -> bool:
 def _record_all(data: Data, changes: Changes, now: float) -> int:
     """Returns how many there was room for."""
     for k in range(len(changes)):
-        if not _has_room(data):
+        if not has_room_for_one(data):
             return k
         if k + LOOK_AHEAD < len(changes):
             ahead = changes[k + LOOK_AHEAD]
@@ -156,7 +158,7 @@ def _set(data: Data, change: Change, order: Order) -> int:
         return SUPERSEDED
     if old >= 0 and log.value[old] == change["value"] and order == order_of(log, old):
         return REPEAT
-    _replace(log, change, slot, tag, old)
+    replace_entry(log, change, slot, tag, old)
     return TAKEN
 
 
@@ -171,12 +173,12 @@ def _interact(data: Data, change: Change, order: Order) -> int:
     # Of two counts for one interaction the higher stands, whichever came first.
     if old >= 0 and (change["key"] or change["value"] <= log.value[old]):
         return REPEAT
-    _replace(log, change, slot, tag, old)
+    replace_entry(log, change, slot, tag, old)
     return TAKEN
 
 
 @inner
-def _replace(log: Log, change: Change, slot: int, tag: int, old: int) -> None:
+def replace_entry(log: Log, change: Change, slot: int, tag: int, old: int) -> None:
     user, item, key = change["user"], change["item"], change["key"] if log.accumulates else 0
     append(log, user, item, change["value"], change["time"], change["partition"], key)
     log.slots[slot] = tag | log.length
@@ -224,7 +226,7 @@ def _clear_chain(log: Log, change: Change, order: Order, as_trustee: bool) -> No
         # Interactions accumulate, so one of the same moment can only be a repeat.
         is_later = log.time[entry] > order[0]
         if not log.accumulates:
-            is_later = is_earlier(order, order_of(log, entry))
+            is_later = is_earlier(order, (log.time[entry], int(log.partition[entry])))
         if change["kind"] == FORGET and not (is_later and is_live(log, entry)):
             erase(log, entry)
         elif is_live(log, entry) and not is_later and is_covered(log, entry, change):

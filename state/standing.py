@@ -20,21 +20,27 @@ from .markers import Markers, Order, later, marked, order_at
 
 PRESENT_SECONDS = 5.0
 """A sender that dates an event no further back than this means "now"."""
+OF_NO_ROW = 200
+"""Added to a kind of change, the kind of marker that bars it unless it comes from a table's row."""
 
 
 @inlined
 def order_of(log: Log, entry: int) -> Order:
-    return float(log.time[entry]), int(log.partition[entry])
+    time = log.revised[entry] if log.has_rows and log.revised[entry] else log.time[entry]
+    return float(time), int(log.partition[entry])
+
+
+@inlined
+def pair_key(user_lot: int, other_lot: int, kind: int) -> int:
+    return mix(mix(user_lot, other_lot), kind)
 
 
 @inner
 def key_of(data: Data, change: Change, kind: int) -> int:
     """Names the change's pair, for markers of this kind. It depends on ids, not on codes."""
     other_lot = data.user_lot if change["kind"] == TRUST else data.item_lot
-    subject = mix(data.user_lot[change["user"]], other_lot[change["item"]])
-    if kind == DELETE_ACTION:
-        subject = mix(subject, data.action_lot[action_of(change["value"])])
-    return mix(subject, kind)
+    key = pair_key(data.user_lot[change["user"]], other_lot[change["item"]], kind)
+    return mix(key, data.action_lot[action_of(change["value"])]) if kind == DELETE_ACTION else key
 
 
 @inlined
@@ -57,13 +63,20 @@ def deleted_at(data: Data, markers: Markers, change: Change) -> Order:
 
 
 @inner
-def barred_until(data: Data, change: Change) -> Order:
-    """The latest forget or delete that covers the change."""
+def forgotten_until(data: Data, change: Change) -> Order:
     order = order_at(data.forgotten, data.forgotten_link[change["user"]])
     if change["kind"] == TRUST:
         order = later(order, order_at(data.forgotten, data.forgotten_link[change["item"]]))
+    return order
+
+
+@inner
+def barred_until(data: Data, change: Change) -> Order:
+    """The latest forget or delete that covers the change."""
+    order = forgotten_until(data, change)
     if data.deleted.length:
         order = later(order, deleted_at(data, data.deleted, change))
+        order = later(order, marked(data.deleted, key_of(data, change, OF_NO_ROW + change["kind"])))
     return order
 
 

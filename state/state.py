@@ -5,15 +5,18 @@ import time
 import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, TypeVar
 
 from ..stream.events import Event, Forget, Item
+from ..stream.mirror import Mirrored, RowDelete, RowEvent, Truncate
 from ..stream.table import InteractionTable, RatingTable, Table
 from .catalogue import Details
 from .changes import TAKEN, Piece, changes_of_queue, pieces_of
 from .data import Data
 from .dating import Dated, dated
 from .erasure import drop_unmentioned, finish_forgetting, forgotten_at
+from .mirroring import record_rows, truncate
 from .readers import Readers
 from .rebuilding import NO_COMPANY, rebuilt
 from .recording import FROM_A_TOPIC, record
@@ -101,7 +104,9 @@ class State:
         if self.queue:
             self._transact(self._take_queue)
 
-    def apply(self, events: Iterable[Event | Table], partition: int | None = None) -> None:
+    def apply(
+        self, events: Iterable[Event | Table | Mirrored], partition: int | None = None
+    ) -> None:
         """Apply checked events in order. Each partition's must come in the order of its offsets."""
         self.write(lambda data: self._apply(data, events, partition))
 
@@ -152,10 +157,24 @@ class State:
         data.fit(self.readers)
         record(data, changes, time.time())
 
-    def _apply(self, data: Data, events: Iterable[Event | Table], partition: int | None) -> None:
+    def _apply(
+        self, data: Data, events: Iterable[Event | Table | Mirrored], partition: int | None
+    ) -> None:
         now = time.time() if partition is None else FROM_A_TOPIC
         partition = data.partition if partition is None else partition
         data.partition = max(data.partition, partition)
+        run: Any
+        for kind, run in groupby(events, _kind_of_run):
+            if kind is RowEvent:
+                record_rows(data, list(run), partition, self.readers)
+            elif kind is Truncate:
+                truncate(data, max(event.revised for event in run), partition)
+            else:
+                self._apply_events(data, run, partition, now)
+
+    def _apply_events(
+        self, data: Data, events: Iterable[Event | Table], partition: int, now: float
+    ) -> None:
         for piece in pieces_of(data, _making_room(data, events), partition):
             data.fit(self.readers)
             record(data, piece.changes, now)
@@ -225,6 +244,12 @@ class State:
     def _replace_data(self, data: Data) -> None:
         self.data = data
         self.readers.drop_stale(data, self.settings)
+
+
+def _kind_of_run(event: object) -> type | None:
+    if isinstance(event, RowEvent | RowDelete):
+        return RowEvent
+    return Truncate if isinstance(event, Truncate) else None
 
 
 def _making_room(data: Data, events: Iterable[Event | Table]) -> Iterable[Event | Table]:

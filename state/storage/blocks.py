@@ -4,6 +4,7 @@
 | --- | --- |
 | header | The format, settings, clocks, origin and the key of the forgotten users' hashes |
 | ratings, interactions, trust | Log entries from 1,024 n on; an erased one is all zeros |
+| ratings-rows, and so on | The same entries' rows, once any of them has come from a table |
 | ratings-retired, and so on | The log's journal from 1,024 n on |
 | deleted, forgotten, receipts | Markers from 1,024 n on |
 | users, items, actions | Names by code from 1,024 n on, empty where one was dropped |
@@ -23,7 +24,7 @@ from msgspec import msgpack
 
 from ..catalogue import Catalogue, Details
 from ..data import LOGS, MARKERS, Data
-from ..log import BLOCK, Log
+from ..log import BLOCK, ROW_ENTRY, Log
 from ..markers import MARKER, Markers
 from ..rebuilding import NO_COMPANY
 from ..rejects import Rejects
@@ -160,6 +161,10 @@ def _restore_events(data: Data, header: Header, read: Reader) -> None:
         log, journal = getattr(data, kind).log, f"{kind}-retired"
         for content in read(kind):
             log.extend(np.frombuffer(content, log.dtype))
+        if (rows := f"{kind}-rows") in header.sizes:
+            row_entries = np.frombuffer(b"".join(read(rows)), ROW_ENTRY)
+            _require_size(header, rows, len(row_entries))
+            log.fill(0, row_entries)
         retired = np.frombuffer(b"".join(read(journal)), "<u4")
         _require_size(header, kind, log.length)
         _require_size(header, journal, len(retired))
@@ -182,6 +187,8 @@ def _series_of(data: Data) -> dict[str, _Series]:
     for kind in LOGS:
         log = getattr(data, kind).log
         series[kind], series[f"{kind}-retired"] = _entries(data, log), _journal(data, log)
+        if log.has_rows:
+            series[f"{kind}-rows"] = _entries(data, log, ROW_ENTRY)
     return series
 
 
@@ -196,9 +203,9 @@ def _markers(markers: Markers) -> _Series:
     return _Series(markers.serial, markers.length, markers.blanked, content)
 
 
-def _entries(data: Data, log: Log) -> _Series:
+def _entries(data: Data, log: Log, dtype: np.dtype[Any] | None = None) -> _Series:
     def content(rows: slice) -> bytes:
-        entries = log.entries(rows)
+        entries = log.entries(rows, dtype)
         entries[log.is_erased[rows] > 0] = 0
         return entries.tobytes()
 
