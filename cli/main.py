@@ -18,6 +18,7 @@ from .kafka_options import KAFKA_OPTIONS, WRITING_OPTIONS, following_settings
 from .lists import recommend, similar, trending
 from .model_options import model_settings
 from .output import note
+from .peek import peek
 from .predict import explain, predict, trust
 from .rejects import rejects
 from .replay import replay
@@ -58,6 +59,7 @@ _add(status)
 _add(export)
 _add(evaluate, file_settings, model_settings)
 _add(forget, *KAFKA_OPTIONS)
+_add(peek, *KAFKA_OPTIONS)
 _add(backup)
 _add(rejects)
 

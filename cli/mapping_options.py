@@ -50,6 +50,10 @@ def mapping_settings(
         list[str] | None,
         _option("--attribute", "NAME", "Keep only these further fields of items. Repeat it."),
     ] = None,
+    rows: Annotated[
+        bool,
+        option("--rows", "Each record is a table's row, which its key names.", "Records"),
+    ] = False,
 ) -> RecordMapping:
     values = pairs("--constant", constants)
     return RecordMapping(
@@ -58,6 +62,7 @@ def mapping_settings(
         actions=pairs("--map-action", event_names),
         skip_if=skip_if,
         each=each,
+        rows=rows,
         timezone=record_timezone,
         attributes=list(attributes) if attributes else None,
     )

@@ -14,6 +14,7 @@ from ...stream.events import Event, Forget, Item, Trust
 from ...stream.kafka.client import as_os_error
 from ...stream.kafka.producer import EventProducer, RecordKey, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.mirror import plain_events
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.values import MAX_AHEAD, Scale
 from .bookmark import Offsets
@@ -111,7 +112,7 @@ class _Search:
             if not self._may_mention(value or key or b""):
                 continue
             try:
-                events = self._decoder.decode_one(key, value, time_ms)
+                events: list[Event] = plain_events(self._decoder.decode_one(key, value, time_ms))
             except ValueError:
                 if self._names_the_user.search(value or b""):
                     yield key, value, []

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ...methods.recommender import Recommender
 from ...stream.events import PARTITION_STRIDE
 from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.mirror import plain_events
 from ...stream.replay import Batch
 from . import trial as trials
 from .bookmark import Bookmark, Offsets, Trial
@@ -169,7 +170,7 @@ class Feed:
         for run in runs:
             self._rejects.keep(run)
         for run in runs:
-            self._before_ingest(run.events)
+            self._before_ingest(plain_events(run.events))
             self._model.ingest(run.events, self._first_number + run.partition)
         self._mark(bookmark)
 

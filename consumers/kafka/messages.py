@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ...stream.events import Event
 from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.mirror import Mirrored
 from ...stream.table import Table
 from ...stream.values import Scale
 from .bookmark import Bookmark, Offsets
@@ -52,7 +53,7 @@ class Run(Struct):
     partition: int
     records: int
     passed_over: int
-    events: list[Event | Table]
+    events: list[Event | Table | Mirrored]
     bad: list[BadRecord]
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import msgspec
 
-from ...stream.records.changes import as_change
+from ...stream.records.debezium import as_capture
 
 REGISTRY_FRAME = b"\0"
 
@@ -15,7 +15,7 @@ def is_wrapped(value: bytes) -> bool:
         return True
     with suppress(ValueError, RecursionError):
         fields = msgspec.json.decode(value, type=dict)
-        return fields.keys() >= {"schema", "payload"} or as_change(fields) is not None
+        return fields.keys() >= {"schema", "payload"} or as_capture(fields) is not None
     return False
 
 

@@ -123,6 +123,10 @@ def listed(cells: Sequence[str]) -> str:
     return ", ".join(map(shown, cells[:20]))
 
 
+def is_usual_name(field: str, name: str) -> bool:
+    return bool(_matches(field, {0: _simplified(name)}))
+
+
 def names_users(cell: str) -> bool:
     return bool(_matches("user", {0: _simplified(cell)}))
 

@@ -8,7 +8,7 @@ from typing import Any
 import fastavro
 from fastavro import _read_py
 
-from .logical_types import DECIMAL, converter
+from .logical_types import DECIMAL, document_converter
 
 
 def avro_reader(text: str, references: dict[str, str]) -> Callable[[bytes], Any]:
@@ -18,19 +18,18 @@ def avro_reader(text: str, references: dict[str, str]) -> Callable[[bytes], Any]
         schema = json.loads(each)
         shape = shapes.of(schema)
         parsed = fastavro.parse_schema(schema, named)
-    convert = converter(shape)
+    convert = document_converter(shape)
     # The compiled reader has no limit on depth, and a deep record would overflow its stack.
     read = _read_py.schemaless_reader if shapes.is_recursive else fastavro.schemaless_reader
 
     def read_record(payload: bytes) -> Any:
-        record = read(BytesIO(payload), parsed, None)
-        return convert(record) if convert else record
+        return convert(read(BytesIO(payload), parsed, None))
 
     return read_record
 
 
 class _Shapes:
-    """Avro schemas in Connect's terms, as far as `converter` needs them."""
+    """Avro schemas in Connect's terms, as far as `document_converter` needs them."""
 
     def __init__(self) -> None:
         self._records: dict[str, dict[str, Any] | None] = {}

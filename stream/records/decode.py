@@ -1,16 +1,19 @@
 """Kafka records to checked events."""
 
+from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..events import RATING_ACTION, Delete, Event, parse_event
-from ..table import Table
+from ..events import RATING_ACTION, Delete, Event, Forget, Rating, parse_event
+from ..mirror import Mirrored
+from ..table import RatingTable, Table
 from ..values import Scale, to_id
-from .changes import MARKERS, Change, as_change, flattened
+from .debezium import MARKERS, Capture, as_capture, flattened
 from .formats import TOMBSTONE, DocumentReader
 from .items import item_fields
+from .logical_types import TypedRow
 from .mapper import Mapper
 from .mapping import RecordMapping
 from .registry import RegistrySettings
@@ -20,7 +23,10 @@ from .tables import TABLE_FROM, as_table, column_reader, gather_tables
 MAX_NOTICES = 100
 # A tombstone comes right after its delete, but other partitions' records may be read in between.
 REMEMBERED_DELETES = 10_000
+_OUR_KEY = b'["'
 _STRUCTURED_KEY = (b"{", b"\0")
+
+Events = list[Event | Mirrored]
 
 
 @dataclass
@@ -34,7 +40,7 @@ class Records:
 
 
 class Decoded(NamedTuple):
-    events: list[Event | Table]
+    events: list[Event | Table | Mirrored]
     rejected: dict[int, str]
     """Why each bad record, by its row, gave no events."""
     passed: int
@@ -55,15 +61,17 @@ class RecordDecoder:
         self.documents = DocumentReader(registry)
         self._mapper = Mapper(self._mapping, self._notify)
         self._rows = RowReader(scale, self._mapping, self._mapper, self._notify)
-        self._deleted_keys: dict[bytes | None, None] = {}
+        self._deleted_keys: OrderedDict[bytes | None, None] = OrderedDict()
+        self._has_seen_rows = False
         self._notices: dict[str, None] = {}
         self._notices_given = 0
 
     def decode(self, records: Records) -> Decoded:
         documents = self.documents.read_all(records.values)
         if len(documents) >= TABLE_FROM and (table := self._as_table(documents, records)):
+            _date_within_the_second(table, records)
             return Decoded([table], {}, 0, [])
-        events: list[Event] = []
+        events: Events = []
         rejected, passed = {}, 0
         for row, document in enumerate(documents):
             try:
@@ -75,7 +83,7 @@ class RecordDecoder:
                 passed += not found
         return Decoded(list(gather_tables(events)), rejected, passed, self.new_notices())
 
-    def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> list[Event]:
+    def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> Events:
         """All the events of a record, or a `ValueError` and none."""
         return self._events(key, self.documents.read_all([value])[0], time_ms)
 
@@ -93,36 +101,38 @@ class RecordDecoder:
         theirs = column_reader(documents)
         if theirs is None or min(records.times) < 0 or any(map(theirs, MARKERS)):
             return None
+        if TypedRow in map(type, documents):
+            return None
         if KEY in self._mapper.mentions or self._may_hold_rows(records.keys):
             return None
         column = self._mapper.columns(theirs, documents)
         return column and as_table(column, self._scale, np.array(records.times) / 1000)
 
     def _may_hold_rows(self, keys: list[bytes | None]) -> bool:
-        if self._mapper.is_plain:
-            return False
+        if self._mapping.rows or self._mapper.is_plain:
+            return self._mapping.rows
         return any(key.startswith(_STRUCTURED_KEY) for key in keys if key)
 
-    def _events(self, key: bytes | None, document: Any, time_ms: int) -> list[Event]:
+    def _events(self, key: bytes | None, document: Any, time_ms: int) -> Events:
         now = time_ms / 1000 if time_ms >= 0 else None
         if isinstance(document, dict):
-            change = None if MARKERS.isdisjoint(document) else as_change(document)
-            if change is None and key and self._is_row(document, key):
-                change = flattened(document)
-            if change is None:
+            capture = as_capture(document)
+            if capture is None and not self._may_hold_rows([key]):
                 return self._mapped(document, key, now)
-            if change.operation == "delete":
-                self._remember_delete(key)
-            else:
-                self._deleted_keys.pop(key, None)
-            return self._rows.events(change, lambda: self.documents.read_key(key), now)
+            columns = self.documents.read_key(key)
+            if capture is None and not self._rows.is_row(columns, document):
+                return self._mapped(document, key, now)
+            capture = capture or flattened(document)
+            self._note_deletion(key, capture.operation == "delete")
+            return self._rows.events(capture, columns, now)
         if isinstance(document, ValueError):
             raise document
-        if document is TOMBSTONE:
+        # A flattened delete can be JSON's null in place of a real tombstone.
+        if document is TOMBSTONE or (document is None and key and key.startswith(b"{")):
             return self._tombstone(key, now)
         if not isinstance(document, list):
             return self._mapped(document, key, now)
-        events: list[Event] = []
+        events: Events = []
         for position, element in enumerate(document):
             try:
                 events += self._mapped(element, key, now)
@@ -130,20 +140,15 @@ class RecordDecoder:
                 raise ValueError(f"event {position}: {error}") from None
         return events
 
-    def _is_row(self, document: dict[str, Any], key: bytes) -> bool:
-        return self._may_hold_rows([key]) and self._rows.names_its_row(
-            document, self.documents.read_key(key)
-        )
-
-    def _mapped(self, record: Any, key: bytes | None, now: float | None) -> list[Event]:
+    def _mapped(self, record: Any, key: bytes | None, now: float | None) -> Events:
         mapper = self._mapper
         if not isinstance(record, dict) or (mapper.is_plain and not self._mapping.timezone):
-            return [parse_event(record, self._scale, now)]
+            return [_within_the_second(parse_event(record, self._scale, now), key, now)]
         if KEY in mapper.mentions:
             record = record | {KEY: self.documents.read_key(key)}
         if "payload" in mapper.mentions and "payload" not in record:
             record = record | {"payload": record}  # The wrapper that the path expects is gone.
-        events = []
+        events: Events = []
         for fields in mapper.events(record):
             if fields.get("type") == "item" and mapper.is_ours(record):
                 fields = {
@@ -153,24 +158,52 @@ class RecordDecoder:
                 }
             elif fields.get("type") == "item":
                 fields = item_fields(fields, record, self._mapping, mapper)
-            events.append(mapper.parsed(fields, self._scale, now))
+            events.append(_within_the_second(mapper.parsed(fields, self._scale, now), key, now))
         return events
 
-    def _remember_delete(self, key: bytes | None) -> None:
-        self._deleted_keys[key] = None
-        if len(self._deleted_keys) > REMEMBERED_DELETES:
-            del self._deleted_keys[next(iter(self._deleted_keys))]
+    def _note_deletion(self, key: bytes | None, is_deleted: bool) -> None:
+        self._has_seen_rows = True
+        self._deleted_keys.pop(key, None)
+        if is_deleted:
+            self._deleted_keys[key] = None
+            if len(self._deleted_keys) > REMEMBERED_DELETES:
+                self._deleted_keys.popitem(last=False)
 
-    def _tombstone(self, key: bytes | None, now: float | None) -> list[Event]:
+    def _tombstone(self, key: bytes | None, now: float | None) -> Events:
         columns = self.documents.read_key(key)
         match columns:
             case ["rating", user, item]:
                 return [Delete(to_id(user, "user"), to_id(item, "item"), now, action=RATING_ACTION)]
-        if not isinstance(columns, dict) and KEY not in self._mapper.mentions:
-            raise ValueError(
-                'a tombstone whose key is not ["rating", user, item]; if the key is an id, map it, '
-                f"as in --field item={KEY}"
-            )
         if key in self._deleted_keys:
             return []
-        return self._rows.events(Change("delete", None, None), lambda: columns, now)
+        is_item = self._mapping.is_for_items and KEY in self._mapper.mentions
+        if key and (self._has_seen_rows or is_item or self._rows.is_row(columns, None)):
+            return self._rows.events(Capture("delete", None, None), columns, now)
+        raise ValueError(
+            'a tombstone whose key is not ["rating", user, item]; if each key names a row of a '
+            "table, add --rows"
+        )
+
+
+def _within_the_second(event: Event, key: bytes | None, now: float | None) -> Event:
+    """A time in whole seconds stands for any moment in that second, and the record's says which.
+
+    Otherwise an edit would lose to an untimed event of the same second. Our own posts were dated
+    when they came in.
+    """
+    is_its_second = now is not None and event.timestamp == now // 1
+    if is_its_second and isinstance(event, Rating | Delete | Forget) and not _is_ours(key):
+        event.timestamp = now
+    return event
+
+
+def _date_within_the_second(table: Table, records: Records) -> None:
+    if isinstance(table, RatingTable):
+        nows = np.array(records.times) / 1000
+        rows = np.flatnonzero(table.timestamps == nows // 1).tolist()
+        rows = [row for row in rows if not _is_ours(records.keys[row])]
+        table.timestamps[rows] = nows[rows]
+
+
+def _is_ours(key: bytes | None) -> bool:
+    return key is not None and key.startswith(_OUR_KEY)

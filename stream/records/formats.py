@@ -6,20 +6,17 @@ from typing import Any
 import msgspec
 
 from .json_text import JSON_ERRORS, MAX_EVENT_BYTES, read_json, require_small
-from .logical_types import Convert, converter
+from .logical_types import Convert, document_converter
 from .registry import Registry, RegistrySettings
 
 # A zero byte and the schema's number.
 FRAME_BYTES = 5
 MAX_CACHED_SCHEMAS = 1_000
+_DOCUMENT_STARTS = (b"{", b"[", b'"', b"\0")
 _WRAPPER_START = b'{"schema":'
 
 
 TOMBSTONE = object()
-
-
-class Typed(dict[str, Any]):
-    """A document whose times and decimals have been converted, by a schema that came with it."""
 
 
 class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
@@ -38,9 +35,8 @@ class DocumentReader:
         self._readers: dict[bytes, tuple[str, Callable[[bytes], Any]]] = {}
         self._unusable: dict[bytes, str] = {}
         """Why a schema cannot be had. Each batch asks again."""
-        self._wrappers: list[tuple[bytes, Convert | None]] = []
+        self._wrappers: list[tuple[bytes, Convert]] = []
         """The last few wrappers' bytes up to their payload. The schema is most of a record."""
-        self._key: tuple[bytes | None, Any] = None, None
         self.format = "JSON"
         """That of the last document."""
 
@@ -59,17 +55,14 @@ class DocumentReader:
         return documents
 
     def read_key(self, key: bytes | None) -> Any:
-        """A key that is no document is text. The last one is kept, as a row asks for it often."""
-        if key != self._key[0]:
-            last_format = self.format
-            try:
-                data = key or b""
-                is_document = data.startswith((b"{", b"[", b'"', b"\0"))
-                self._key = key, self.read(data) if is_document else data.decode() or None
-            except ValueError:
-                self._key = key, None
-            self.format = last_format
-        return self._key[1]
+        """A key that is no document is text, or else bytes."""
+        if not key:
+            return None
+        try:
+            document = self.read(key) if key.startswith(_DOCUMENT_STARTS) else key.decode()
+        except ValueError:
+            return key
+        return None if document is TOMBSTONE else document
 
     def read(self, data: bytes) -> Any:
         require_small(len(data), "a record")
@@ -89,14 +82,11 @@ class DocumentReader:
             return self._unwrapped(document["payload"], convert)
         return document
 
-    def _unwrapped(self, payload: Any, convert: Convert | None) -> Any:
+    def _unwrapped(self, payload: Any, convert: Convert) -> Any:
         self.format = "JSON in Kafka Connect's wrapper"
-        if payload is None:
-            return TOMBSTONE
-        payload = convert(payload) if convert else payload
-        return Typed(payload) if isinstance(payload, dict) else payload
+        return TOMBSTONE if payload is None else convert(payload)
 
-    def _remember_wrapper(self, data: bytes, convert: Convert | None) -> None:
+    def _remember_wrapper(self, data: bytes, convert: Convert) -> None:
         try:
             start = b'%b%b,"payload":' % (_WRAPPER_START, bytes(_read_wrapped(data).schema))
         except JSON_ERRORS:
@@ -122,11 +112,10 @@ class DocumentReader:
                 raise
         self.format, read = self._readers[frame]
         try:
-            document = read(payload)
+            return read(payload)
         except Exception as error:  # On broken bytes these libraries raise errors of any type.
             cause = str(error)[:200] or "it ends too soon"
             raise ValueError(f"not valid {self.format}: {cause}") from None
-        return Typed(document) if read is not read_json and type(document) is dict else document
 
 
 def _plain_documents(values: list[Any]) -> list[Any] | None:
@@ -151,9 +140,9 @@ def is_wrapper(document: Any) -> bool:
     )
 
 
-def _converter_of(schema: dict[str, Any] | None) -> Convert | None:
+def _converter_of(schema: dict[str, Any] | None) -> Convert:
     try:
-        return converter(schema or {})
+        return document_converter(schema) if schema else lambda payload: payload
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
         raise ValueError("its schema is not one of Kafka Connect's") from None
 

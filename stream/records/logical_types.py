@@ -24,7 +24,26 @@ _MICROSECONDS_PER_UNIT = {
 }
 
 
-def converter(schema: Any) -> Convert | None:
+class Typed(dict[str, Any]):
+    """A document whose times and decimals have been converted, by a schema that came with it."""
+
+
+class TypedRow(Typed):
+    """One whose schema has the name that Debezium gives to a table's row or key."""
+
+
+def document_converter(schema: Any) -> Convert:
+    convert = _converter(schema)
+    kind = TypedRow if str(schema.get("name")).endswith((".Value", ".Key")) else Typed
+
+    def convert_document(value: Any) -> Any:
+        value = convert(value) if convert else value
+        return kind(value) if isinstance(value, dict) else value
+
+    return convert_document
+
+
+def _converter(schema: Any) -> Convert | None:
     """What makes plain values of those that a Connect schema describes; None if they are plain."""
     name = schema.get("name")
     if name == DECIMAL:
@@ -34,10 +53,10 @@ def converter(schema: Any) -> Convert | None:
     if name in _MICROSECONDS_PER_UNIT:
         return partial(_clock_time, _MICROSECONDS_PER_UNIT[name])
     if schema.get("type") == "struct":
-        inner = {field["field"]: converter(field) for field in schema["fields"]}
+        inner = {field["field"]: _converter(field) for field in schema["fields"]}
         needed = {field: convert for field, convert in inner.items() if convert}
         return partial(_convert_fields, needed) if needed else None
-    if schema.get("type") == "array" and (convert := converter(schema["items"])):
+    if schema.get("type") == "array" and (convert := _converter(schema["items"])):
         return partial(_convert_items, convert)
     return None
 

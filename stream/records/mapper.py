@@ -1,12 +1,13 @@
 """A topic's document to the fields of our events, by the topic's mapping."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 from ..events import Event, parse_event
-from ..values import DAY, Scale, shown, to_time
+from ..values import DAY, Scale, shown, to_time, zone_named
 from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, RecordMapping
 from .paths import FieldPath
 from .tables import Column
@@ -23,7 +24,8 @@ _DAY_NUMBERS = range(1, 50_000)
 
 class Mapper:
     def __init__(self, mapping: RecordMapping, notify: Callable[[str], None]) -> None:
-        self._mapping, self._notify, self._zone = mapping, notify, mapping.zone()
+        self._mapping, self._notify = mapping, notify
+        self.zone = zone_named(mapping.timezone) if mapping.timezone else None
         self._paths = {ours: FieldPath(theirs) for ours, theirs in mapping.fields.items() if theirs}
         self._skip_if = FieldPath(mapping.skip_if) if mapping.skip_if else None
         self._each = FieldPath(mapping.each) if mapping.each else None
@@ -58,6 +60,10 @@ class Mapper:
         path = self._paths.get(name)
         return path is not None and not path.is_in(record)
 
+    def columns_of(self, name: str) -> set[str]:
+        """The record's fields from which this one of ours is made."""
+        return self._paths[name].mentions if name in self._paths else {name}
+
     def split(self, record: Fields) -> list[Fields]:
         """The record once for each element of its list, which stands in the list's place."""
         elements = self._each.read(record) if self._each else None
@@ -70,14 +76,15 @@ class Mapper:
 
     def events(self, record: Fields, is_row: bool = False) -> list[Fields]:
         """The fields of each event in the record; none if it is passed over."""
-        if self._each is None:
-            fields = None if self.is_skipped(record) else self.fields(record, is_row)
-            return [] if fields is None else [fields]
         found = []
         for position, part in enumerate(self.split(record)):
             if not self.is_skipped(part) and (fields := self.fields(part, is_row)) is not None:
-                if isinstance(fields.get("id"), str | int):
+                if self._each and isinstance(fields.get("id"), str | int):
                     fields["id"] = f"{fields['id']}#{position}"
+                if fields.get("timestamp", "") is None and self.lacks(part, "timestamp"):
+                    self._notify(
+                        f"records with no {self._paths['timestamp'].text} take Kafka's time"
+                    )
                 found.append(fields)
         return found
 
@@ -111,15 +118,14 @@ class Mapper:
         for name in () if self.is_plain else _DEFAULTED:
             if fields.get(name, "") is None:
                 del fields[name]
-        if fields.get("timestamp", "") is None and self.lacks(record, "timestamp"):
-            self._notify(f"records with no {self._paths['timestamp'].text} take Kafka's time")
         if not self._reads_id:
             is_interaction = fields.get("action") is not None and fields.get("rating") is None
             fields["id"] = fields.pop(EVENT_ID, row_id if is_interaction and not is_row else None)
         if is_row or not self.is_plain:
             self._read_numbers(fields)
-        if self._zone and "timestamp" in fields:
-            fields["timestamp"] = self.zoned(fields["timestamp"])
+        if self.zone and isinstance(moment := fields.get("timestamp"), str | date):
+            with suppress(ValueError):  # The parser says what is wrong.
+                fields["timestamp"] = to_time(moment, math.inf, self.zone)
         return fields
 
     def _add_constants(self, fields: Fields, record: Fields) -> None:
@@ -151,32 +157,23 @@ class Mapper:
                 with suppress(ValueError):
                     fields[name] = float(value)
 
-    def zoned(self, moment: Any) -> Any:
-        """A time that names no zone, in the mapping's; anything else as it is."""
-        if isinstance(moment, str) and not moment.isdigit():
-            with suppress(ValueError):
-                moment = datetime.fromisoformat(moment)
-        if isinstance(moment, datetime) and moment.tzinfo is None:
-            return moment.replace(tzinfo=self._zone or UTC)
-        return moment
-
     def column_time(self, value: Any) -> Any:
         """Without their schema, dates are counts of days, and clock times look like Unix time."""
         if type(value) is not int:
             return value
         if value in _DAY_NUMBERS:
             value = int(value * DAY) * 1000
-        if self._zone is None or value < 1e11:
+        if self.zone is None or value < 1e11:
             return value
         with suppress(OverflowError, OSError):
-            clock = datetime.fromtimestamp(to_time(value, float("inf")), UTC)
-            return clock.replace(tzinfo=self._zone)
+            clock = datetime.fromtimestamp(to_time(value, math.inf), UTC)
+            return clock.replace(tzinfo=self.zone)
         return value
 
     def columns(self, theirs: Column, records: list[Fields]) -> Column | None:
         """What `events` gives, a column at once; None if this mapping is too rich for that."""
         mapping = self._mapping
-        if self._each or self._skip_if or self._zone or mapping.actions or mapping.is_for_items:
+        if self._each or self._skip_if or self.zone or mapping.actions or mapping.is_for_items:
             return None
 
         def column(name: str) -> list[Any] | None:

@@ -1,7 +1,6 @@
 """How a topic's records name what our events need."""
 
 from typing import Any, get_args
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -36,6 +35,8 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     """The zone of times that name none."""
     attributes: list[str] | None = None
     """Which further fields of an item are kept as its attributes. By default all."""
+    rows: bool = False
+    """Each record is a table's row, named by its key, although nothing in it says so."""
 
     def __post_init__(self) -> None:
         self._check_names()
@@ -47,7 +48,8 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             to_id(ours, "action")
         if self.constants.get("type", "item") not in KINDS:
             raise ValueError(f"type must be one of {', '.join(KINDS)}")
-        self.zone()
+        if self.timezone is not None:
+            zone_named(self.timezone)
 
     def _check_names(self) -> None:
         for ours in (*self.fields, *self.constants):
@@ -87,6 +89,3 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             if len(set(filter(None, theirs))) < len(theirs):
                 return None
         return names
-
-    def zone(self) -> ZoneInfo | None:
-        return None if self.timezone is None else zone_named(self.timezone)

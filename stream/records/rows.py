@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
+from hashlib import blake2b
 from typing import Any
 
-from ..events import RATING_ACTION, Event, parse_event
-from ..values import Scale, shown
-from .changes import Change, Row
+from ..events import RATING_ACTION, Delete, Event, Forget, Item, parse_event
+from ..mirror import Mirrored, RowDelete, RowEvent, Truncate
+from ..values import MAX_AHEAD, Scale, shown
+from .debezium import Capture, Row
 from .items import item_fields
+from .logical_types import TypedRow
 from .mapper import Fields, Mapper
 from .mapping import RecordMapping
 
@@ -24,10 +27,7 @@ _IDENTITY = {
 # What Debezium puts in a NOT NULL column whose old value PostgreSQL did not log.
 _BLANKS = (None, 0, "", "00000000-0000-0000-0000-000000000000")
 _SHORT_BASE64 = re.compile(r"([\w+/]{4})?[\w+/]{2}[\w+/=]=")
-
-
-class UnknownRowError(ValueError):
-    """A change does not say which event its row stood for."""
+_EARLIEST_REVISION = 1.0
 
 
 class RowReader:
@@ -36,158 +36,223 @@ class RowReader:
     ) -> None:
         self._scale, self._mapping, self._mapper, self._notify = scale, mapping, mapper, notify
         self._context = _CONTEXT & mapper.mentions
+        self._user_columns = mapper.columns_of("user")
+        self._item_columns = mapper.columns_of("item") | mapper.columns_of("trustee")
+        self._id_columns = self._user_columns | self._item_columns
 
-    def events(self, change: Change, key: Callable[[], Any], now: float | None) -> list[Event]:
-        """`key` gives the record's key, which most changes do not need."""
-        if change.operation == "message":
-            return []
-        if change.operation == "truncate":
-            raise ValueError(f"{change.table} was truncated")
-        if change.operation == "delete":
-            written, removed = [], self._deleted(change, key)
-        elif change.after is None:
-            raise ValueError(f"the {change.operation} has no row")
-        else:
-            written = self._written(self._view(change.after, change, key), change, key)
-            is_new = change.operation in ("snapshot", "insert")
-            removed = [] if is_new else self._replaced(change, key, written)
-        moment = change.seen_at or now
-        events = [parse_event(_removal(fields), self._scale, moment) for fields in removed]
+    def is_row(self, key: Any, document: Row | None) -> bool:
+        """Whether a record with no sign of Debezium in it, or a tombstone, is about a row.
+
+        Interactions are often keyed by a session or a pair, so for them a key is weak evidence.
+        """
+        if self._mapping.rows or isinstance(key, TypedRow):
+            return True
+        if self._mapper.is_plain or not isinstance(key, dict) or not key:
+            return False
+        if document is not None and not key.items() <= document.items():
+            return False
+        if self._mapping.is_for_items or key.keys() == {"id"}:
+            return True
+        return "rating" in self._mapping.fields and not self._is_shared(key)
+
+    def events(self, capture: Capture, key: Any, now: float | None) -> list[Event | Mirrored]:
+        revised = capture.seen_at or now or capture.made_at or _EARLIEST_REVISION
+        if now and revised > now + MAX_AHEAD:
+            revised = now  # Or nothing could follow it.
+        if capture.operation in ("message", "truncate"):
+            return [Truncate(revised)] if capture.operation == "truncate" else []
+        if capture.after is None and capture.operation != "delete":
+            raise ValueError(f"the {capture.operation} has no row")
+        after = None if capture.operation == "delete" else capture.after
+        written = [] if after is None else self._written(after, capture, key)
+        row = self._number_of(key, written)
+        is_edit = capture.operation not in ("snapshot", "insert")
+        events = self._removals(capture, key, row, written, revised) if is_edit else []
         for fields in written:
-            if change.operation in ("update", "insert"):
-                fields["timestamp"] = moment
-            events.append(self._parsed(fields, moment))
+            number = row or _number_of_event(fields)
+            if fields.get("timestamp") is None:
+                fields["timestamp"] = min(capture.made_at or revised, now or revised)
+            event = self._parsed(fields, now)
+            if isinstance(event, Item):
+                event.timestamp = revised
+            if isinstance(event, Item | Forget | Delete):
+                events.append(event)
+            else:
+                events.append(RowEvent(number, revised, event, is_edit and bool(row)))
+                is_edit = False
         return events
 
-    def names_its_row(self, document: Row, key: Any) -> bool:
-        """Whether the key is that of a table's row, and not just a way to partition events."""
-        if not isinstance(key, dict) or not key or not key.items() <= document.items():
-            return False
-        ids = {self._mapping.fields.get(name, name) for name in ("user", "item")}
-        is_item = self._mapping.is_for_items or not ids <= document.keys()
-        return key.keys() >= ids or not key.keys() <= ids or is_item
+    def _number_of(self, key: Any, written: list[Fields]) -> int | None:
+        """None where the key does not name one row: the table has none, or is keyed otherwise."""
+        if not isinstance(key, dict):
+            return None if key is None else _hash(key)
+        is_item = bool(written) and written[0]["type"] == "item"
+        return None if self._is_shared(key) and not is_item else _hash(sorted(key.items()))
 
-    def _parsed(self, fields: Fields, now: float | None) -> Event:
-        try:
-            return self._mapper.parsed(fields, self._scale, now)
-        except ValueError:
-            if isinstance(rating := fields.get("rating"), str) and _SHORT_BASE64.fullmatch(rating):
-                raise ValueError(_without_scale("rating", rating)) from None
-            raise
+    def _is_shared(self, key: Row) -> bool:
+        """Such as the user alone, by which a connector may be told to partition its records."""
+        is_one_side = key.keys() <= self._user_columns or key.keys() <= self._item_columns
+        return is_one_side and not (self._mapping.rows or self._mapping.each)
 
-    def _view(self, row: Row, change: Change, key: Callable[[], Any]) -> Row:
-        """The row, in which a path that was written for the whole record works too."""
-        if not self._context:
-            return row
-        around = (change.envelope or {}) | {"after": row, "before": row}
-        around |= {"payload": row | around, KEY: key() if KEY in self._context else None}
-        return {name: around[name] for name in self._context if name in around} | row
+    def _removals(
+        self, capture: Capture, key: Any, row: int | None, written: list[Fields], revised: float
+    ) -> list[Event | Mirrored]:
+        """What a row stood for before an update or a delete, and does no longer."""
+        is_replaced = bool(row and written) and written[0]["type"] != "item"
+        if is_replaced and not self._has_moved(capture):
+            return []
+        earlier = self._stood_for(capture, key)
+        kind = self._kind_of_table(capture, key)
+        if earlier is None:
+            self._complain(capture, key, kind, is_resolved=bool(row) and kind != "item")
+            earlier = [] if written else self._identities(capture.after or {}, capture, key)
+        events: list[Event | Mirrored] = []
+        if row and not written and kind != "item":
+            events.append(RowDelete(row, revised))
+        kept = set(map(_identity, written))
+        for fields in earlier:
+            if not row and kind != "item":
+                events.append(RowDelete(_number_of_event(fields), revised))
+            if _identity(fields) in kept or _unknown(fields) or fields["type"] == "interaction":
+                continue
+            removal: Any = parse_event(_removal(fields), self._scale, revised)
+            number = row or _number_of_event(fields)
+            events.append(removal if kind == "item" else RowEvent(number, revised, removal))
+        return events
 
-    def _written(self, row: Row, change: Change, key: Callable[[], Any]) -> list[Fields]:
-        written = []
-        for fields in self._mapper.events(row, is_row=True):
+    def _has_moved(self, capture: Capture) -> bool:
+        before, after = capture.before, capture.after or {}
+        return bool(
+            before and any(before.get(name) != after.get(name) for name in self._id_columns)
+        )
+
+    def _complain(self, capture: Capture, key: Any, kind: str, is_resolved: bool) -> None:
+        """About a change that does not say what its row stood for."""
+        advice = (
+            "have whole rows logged (PostgreSQL: ALTER TABLE "
+            f"{capture.table or 'its name'} REPLICA IDENTITY FULL)"
+        )
+        if capture.envelope is None:
+            advice += ", and flatten records with delete.tombstone.handling.mode=rewrite"
+        if capture.operation != "delete":
+            if not is_resolved:
+                self._notify(f"an update that moves a row leaves its old {kind} in place: {advice}")
+        elif is_resolved:
+            self._notify(
+                f"deletes give only a key, which finds the {kind}s that came through this topic. "
+                f"If some came from elsewhere, {advice}"
+            )
+        else:
+            raise ValueError(
+                f"the delete of row {shown(key)} does not say which {kind} it was: {advice}"
+            )
+
+    def _stood_for(self, capture: Capture, key: Any) -> list[Fields] | None:
+        """None if neither the old row nor the key says."""
+        by_key = self._identities(key if isinstance(key, dict) else {}, capture, key)
+        not_in_key = _unknown(by_key[0]) if by_key else ["user", "item"]
+        if not not_in_key and by_key[0]["type"] != "interaction":
+            return by_key
+        if capture.before is None:
+            return None if not_in_key else by_key
+        identities = self._identities(capture.before, capture, key)
+        for fields in identities:
+            ids = [fields.get(name) for name in not_in_key if name != "action"]
+            if _unknown(fields) or (ids and all(value in _BLANKS for value in ids)):
+                return None
+        is_item = bool(identities) and identities[0]["type"] == "item"
+        written = identities if is_item else self._written(capture.before, capture, key)
+        return [fields for fields in written if fields["type"] in _IDENTITY]
+
+    def _kind_of_table(self, capture: Capture, key: Any) -> str:
+        row = capture.after or capture.before or (key if isinstance(key, dict) else {})
+        found = self._identities(row, capture, key)
+        return str(found[0]["type"]) if found else "event"
+
+    def _identities(self, row: Row, capture: Capture, key: Any) -> list[Fields]:
+        """The events that the row would stand for if no rule passed it over."""
+        parts = self._mapper.split(self._view(row, capture, key))
+        found = [self._mapper.fields(part, is_row=True) for part in parts]
+        return [fields for fields in found if fields and self._kind(fields, key) in _IDENTITY]
+
+    def _written(self, row: Row, capture: Capture, key: Any) -> list[Fields]:
+        written, view = [], self._view(row, capture, key)
+        for fields in self._mapper.events(view, is_row=True):
             kind = self._kind(fields, key)
             if kind == "item":
-                fields = item_fields(fields, row, self._mapping, self._mapper)
-                self._warn_of_decimals(fields, change)
-            elif kind == "rating" and self._is_unrated(fields, row):
+                fields = {name: fields[name] for name in fields if name in row or name not in view}
+                fields = item_fields(
+                    fields | {"timestamp": None}, view, self._mapping, self._mapper
+                )
+                self._warn_of_decimals(fields, capture)
+            elif kind == "rating" and fields.get("rating") is None and self._is_unrated(view):
                 continue
-            if not change.is_typed and "timestamp" in fields:
+            if not capture.is_typed and "timestamp" in fields:
                 fields["timestamp"] = self._mapper.column_time(fields["timestamp"])
             written.append(fields)
         return written
 
-    def _is_unrated(self, fields: Fields, row: Row) -> bool:
-        """Such as a review with no stars. A misspelt column, by contrast, is an error."""
-        column = self._mapping.fields.get("rating", "rating").rpartition(".")[2]
-        return fields.get("rating") is None and column in row
+    def _view(self, row: Row, capture: Capture, key: Any) -> Row:
+        """The row, in which a path that was written for the whole record works too."""
+        if not self._context:
+            return row
+        around = (capture.envelope or {}) | {"after": row, "before": row}
+        around |= {"payload": row | around, KEY: key}
+        return {name: around[name] for name in self._context if name in around} | row
 
-    def _kind(self, fields: Fields, key: Callable[[], Any]) -> str:
+    def _is_unrated(self, row: Row) -> bool:
+        """Such as a review with no stars. A misspelt column, by contrast, is an error."""
+        if "rating" in self._mapping.fields:
+            return not self._mapper.lacks(row, "rating")
+        return "rating" in row
+
+    def _kind(self, fields: Fields, key: Any) -> str:
         """Settles the fields' type."""
         if fields.get("type") is None:
             if "action" in fields and fields.get("rating") is None:
                 fields["type"] = "interaction"
             elif "trustee" in fields:
                 fields["type"] = "trust"
-            elif "user" not in fields and self._is_keyed_by_item(key()):
+            elif (
+                "user" not in fields and isinstance(key, dict) and key.keys() <= self._item_columns
+            ):
                 fields["type"] = "item"
             else:
                 fields["type"] = "rating"
-        return str(fields["type"])
+        fields["type"] = kind = str(fields["type"])
+        return kind
 
-    def _is_keyed_by_item(self, key: Any) -> bool:
-        column = self._mapping.fields.get("item", "item").rpartition(".")[2]
-        return isinstance(key, dict) and key.keys() == {column}
-
-    def _deleted(self, change: Change, key: Callable[[], Any]) -> list[Fields]:
+    def _parsed(self, fields: Fields, now: float | None) -> Event:
         try:
-            return self._stood_for(change.before, change, key)
-        except UnknownRowError as error:
-            advice = _FULL_ROWS.format(change.table)
-            if change.envelope is None:
-                advice = (
-                    "set delete.tombstone.handling.mode=rewrite where the connector flattens its "
-                    f"records, and {advice}"
-                )
-            raise UnknownRowError(
-                f"the delete of row {shown(key())} does not say which {error} it was: {advice}"
-            ) from None
+            return self._mapper.parsed(fields, self._scale, now)
+        except ValueError:
+            if isinstance(rating := fields.get("rating"), str) and _SHORT_BASE64.fullmatch(rating):
+                raise ValueError(self._without_scale("rating")) from None
+            raise
 
-    def _replaced(
-        self, change: Change, key: Callable[[], Any], written: list[Fields]
-    ) -> list[Fields]:
-        """What the row stood for before an update, and does no longer."""
-        try:
-            earlier = self._stood_for(change.before, change, key)
-        except UnknownRowError as error:
-            self._notify(
-                f"updates do not carry the old row, so one that changes which {error} a row is "
-                f"leaves the old one in place: {_FULL_ROWS.format(change.table)}, and do not "
-                "flatten the connector's records"
-            )
-            earlier = [] if written else self._identities(change.after or {}, change, key)
-        kept = set(map(_identity, written))
-        return [fields for fields in earlier if _identity(fields) not in kept]
-
-    def _stood_for(self, row: Row | None, change: Change, key: Callable[[], Any]) -> list[Fields]:
-        columns = key()
-        by_key = self._identities(columns if isinstance(columns, dict) else {}, change, key)
-        if by_key and not any(map(_unknown, by_key)):
-            return by_key
-        kind = by_key[0]["type"] if by_key else "event"
-        if row is None:
-            raise UnknownRowError(kind)
-        not_in_key = _unknown(by_key[0]) if by_key else ["user", "item"]
-        identities = self._identities(row, change, key)
-        for fields in identities:
-            ids = [fields.get(name) for name in not_in_key if name != "action"]
-            if _unknown(fields) or (ids and all(value in _BLANKS for value in ids)):
-                raise UnknownRowError(fields["type"])
-        view = self._view(row, change, key)
-        counted = set(map(_identity, self._written(view, change, key)))
-        return [fields for fields in identities if _identity(fields) in counted]
-
-    def _identities(self, row: Row, change: Change, key: Callable[[], Any]) -> list[Fields]:
-        """The events that the row would stand for if no rule passed it over."""
-        parts = self._mapper.split(self._view(row, change, key))
-        found = [self._mapper.fields(part, is_row=True) for part in parts]
-        return [fields for fields in found if fields and self._kind(fields, key) in _IDENTITY]
-
-    def _warn_of_decimals(self, fields: Fields, change: Change) -> None:
-        for name, value in () if change.is_typed else fields.items():
+    def _warn_of_decimals(self, fields: Fields, capture: Capture) -> None:
+        for name, value in () if capture.is_typed else fields.items():
             if isinstance(value, str) and value.endswith("=") and _SHORT_BASE64.fullmatch(value):
-                self._notify(_without_scale(name))
+                self._notify(self._without_scale(name))
+
+    def _without_scale(self, name: str) -> str:
+        column = self._mapping.fields.get(name, name)
+        return (
+            f"{name} looks like a decimal in base64, with no schema to give its scale: set "
+            "decimal.handling.mode=double on the connector, or give its digits after the point, "
+            f"as in --field '{name}=decimal({column}, `2`)'"
+        )
 
 
-_FULL_ROWS = "make the database log whole rows (PostgreSQL: ALTER TABLE {} REPLICA IDENTITY FULL)"
+def _hash(value: Any) -> int:
+    """63 bits, and never zero."""
+    return int.from_bytes(blake2b(ascii(value).encode(), digest_size=8).digest()) >> 1 or 1
 
 
-def _without_scale(name: str, value: str | None = None) -> str:
-    return (
-        f"{name}{f' {value}' if value else ''} looks like a decimal in base64, with no schema to "
-        "give its scale: set decimal.handling.mode=double on the connector, or give its digits "
-        f"after the point, as in --field '{name}=decimal(COLUMN, `2`)'"
-    )
+def _number_of_event(fields: Fields) -> int:
+    """Stands in for the key of a row that has none."""
+    moment = fields.get("timestamp") if fields["type"] == "interaction" else None
+    return _hash((_identity(fields), str(moment)))
 
 
 def _identity(fields: Fields) -> tuple[str, ...]:
@@ -196,7 +261,7 @@ def _identity(fields: Fields) -> tuple[str, ...]:
 
 
 def _unknown(fields: Fields) -> list[str]:
-    return [name for name in _IDENTITY[fields["type"]] if fields.get(name) in (None, "")]
+    return [name for name in _IDENTITY.get(fields["type"], ()) if fields.get(name) in (None, "")]
 
 
 def _removal(fields: Fields) -> Fields:
@@ -206,4 +271,4 @@ def _removal(fields: Fields) -> Fields:
         return about | {"type": "item", "deleted": True}
     if kind == "trust":
         return about | {"type": "trust", "value": 0}
-    return {"type": "delete", "action": RATING_ACTION} | about
+    return about | {"type": "delete", "action": RATING_ACTION}

@@ -7,11 +7,11 @@ not depend on how events are batched.
 import time
 from collections.abc import Callable, Iterator
 from itertools import groupby, repeat
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..events import DEFAULT_ACTION, Event, Interaction, Rating, to_repeats
+from ..events import DEFAULT_ACTION, Interaction, Rating, to_repeats
 from ..table import (
     Floats,
     IdColumn,
@@ -27,6 +27,7 @@ from ..values import Scale, to_time
 # Fewer events than this are quicker one by one than as columns.
 TABLE_FROM = 24
 
+Kind = TypeVar("Kind")
 Column = Callable[[str], list[Any] | None]
 """Gives every event's value of a field, or None if no event has that field."""
 
@@ -87,7 +88,7 @@ def _times(given: list[Any] | None, now: float | Floats | None, rows: int) -> Fl
     return seconds
 
 
-def gather_tables(events: list[Event]) -> Iterator[Event | Table]:
+def gather_tables(events: list[Kind]) -> Iterator[Kind | Table]:
     """Turn long runs of one kind into tables, which the model takes in much faster."""
     for kind, group in groupby(events, _table_kind):
         run: list[Any] = list(group)
@@ -106,7 +107,7 @@ def gather_tables(events: list[Event]) -> Iterator[Event | Table]:
             yield InteractionTable(users, items, actions, times, counts, ids)
 
 
-def _table_kind(event: Event) -> tuple[type, bool] | None:
+def _table_kind(event: object) -> tuple[type, bool] | None:
     """Events can share a table if this is equal. A table has ids for all its rows or for none."""
     if isinstance(event, Interaction) or (isinstance(event, Rating) and event.id is None):
         return type(event), event.id is None

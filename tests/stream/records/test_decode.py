@@ -137,3 +137,16 @@ def test_a_huge_event_is_refused_without_being_built(body, error, words):
 
 def test_a_huge_record_is_rejected():
     assert "a record may have 1,048,576 bytes" in reason_for(HUGE)
+
+
+@pytest.mark.parametrize("count", [1, TABLE_FROM])
+def test_an_edit_dated_in_whole_seconds_follows_what_that_second_already_holds(count):
+    def times(event, key=None):
+        batch = records([event] * count, NOW * 1000 + 750, key)
+        return {each.timestamp for each in each_event(RecordDecoder(SCALE).decode(batch).events)}
+
+    assert times(GOOD | {"timestamp": NOW}) == {NOW + 0.75}
+    assert times({"type": "forget", "user": 7, "timestamp": NOW}) == {NOW + 0.75}
+    assert times(GOOD | {"timestamp": NOW - 1}) == {NOW - 1}
+    assert times(CLICK | {"timestamp": NOW}) == {NOW}
+    assert times(GOOD | {"timestamp": NOW}, key=b'["rating","7","x"]') == {NOW}

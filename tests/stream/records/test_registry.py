@@ -127,6 +127,7 @@ def test_a_debezium_envelope_in_avro_has_its_times_converted_before_and_after(re
     fields = {"before": ["null", row], "after": ["null", "Value"], "op": "string"}
     record = {"before": None, "after": GOOD | {"timestamp": 19_723}, "op": "r"}
     [event] = events_of(avro(registry, fields, record), registry=registry.settings)
+    event = event.event
     assert (event.rating, event.timestamp) == (4.5, NOON.replace(hour=0).timestamp())
 
 

@@ -2,9 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from .formats import Typed
 from .json_text import read_json
-from .logical_types import scaled_decimal
+from .logical_types import Typed, TypedRow, scaled_decimal
 
 MARKERS = frozenset(("op", "__op", "__deleted"))
 """A document with none of these is not a change, unless its key shows it to be a row."""
@@ -23,7 +22,9 @@ _UNAVAILABLE_FORMS = (_UNAVAILABLE, [_UNAVAILABLE])
 Row = dict[str, Any]
 
 
-class Change(NamedTuple):
+class Capture(NamedTuple):
+    """One change to one table."""
+
     operation: str
     """A value of `_OPERATIONS`, or `write` for a flattened row that does not say."""
     before: Row | None
@@ -33,31 +34,32 @@ class Change(NamedTuple):
     seen_at: float | None = None
     """When the connector saw it. Unlike `made_at`, this differs within one transaction."""
     is_typed: bool = False
-    table: str = "the table"
+    table: str = ""
     envelope: Row | None = None
 
 
-def as_change(document: Row) -> Change | None:
+def as_capture(document: Row) -> Capture | None:
     operation = document.get("op")
     if operation in ("r", "c", "u", "d", "t", "m") and _is_envelope(document):
         source = document.get("source")
         source = source if isinstance(source, dict) else {}
         is_typed = isinstance(document, Typed)
         before = _row(document.get("before"), None, is_typed)
-        return Change(
+        return Capture(
             _OPERATIONS[str(operation)],
             before,
             _row(document.get("after"), before, is_typed),
             _seconds(source, ""),
             _seconds(document, ""),
             is_typed,
-            str(source.get("table") or "the table"),
+            str(source.get("table") or ""),
             document,
         )
-    return flattened(document) if "__deleted" in document or "__op" in document else None
+    is_flattened = "__deleted" in document or "__op" in document or type(document) is TypedRow
+    return flattened(document) if is_flattened else None
 
 
-def flattened(document: Row) -> Change:
+def flattened(document: Row) -> Capture:
     """The row alone, to which the connector may have added fields that start with `__`."""
     is_typed = isinstance(document, Typed)
     columns = {name: value for name, value in document.items() if not name.startswith("__")}
@@ -67,8 +69,8 @@ def flattened(document: Row) -> Change:
         operation = "delete"
     before, after = (row, None) if operation == "delete" else (None, row)
     times = _seconds(document, "__source_"), _seconds(document, "__")
-    table = str(document.get("__table") or "the table")
-    return Change(operation, before, after, *times, is_typed, table, document)
+    table = str(document.get("__table") or "")
+    return Capture(operation, before, after, *times, is_typed, table, document)
 
 
 def _is_envelope(document: Row) -> bool:

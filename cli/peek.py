@@ -1,0 +1,132 @@
+"""`trustream peek`."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+import typer
+
+from ..stream.kafka.settings import KafkaSettings
+from ..stream.records.mapping import RecordMapping
+from ..stream.values import MAX_RATING, Scale
+from .kafka_options import kafka_settings
+from .options import AsJson, RatingScale
+from .output import print_json, say
+
+if TYPE_CHECKING:
+    from ..stream.records.decode import Records
+    from ..stream.records.preview import Preview, Reading, Tally
+
+SAMPLE_RECORDS = 500
+SHOWN_CHARACTERS = 400
+SHOWN_EVENTS = 5
+
+
+def peek(
+    context: typer.Context,
+    n: Annotated[int, typer.Option("-n", min=0, metavar="N", help="How many to show.")] = 5,
+    scale: RatingScale = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a topic's first records and how each would be read, and suggest a mapping.
+
+    It changes nothing. Without --scale, any rating will do.
+
+    Examples:
+      trustream peek --kafka localhost:9092 --topic reviews
+      trustream peek --config trustream.toml
+    """
+    from ..stream.records.preview import preview
+
+    settings = kafka_settings(context)
+    if settings is None:
+        context.fail("Give --kafka or --config")
+    ratings = Scale.of(scale or (-MAX_RATING, MAX_RATING))
+    previews = {}
+    for topic in settings.topics:
+        sample = list(_first_records(settings, topic.name, max(n, SAMPLE_RECORDS)))
+        previews[topic.name] = shown = preview(sample, ratings, topic.mapping, settings.registry)
+        shown.records = _with_a_reject(shown.records, n)
+    if as_json:
+        print_json(_plain(previews))
+    else:
+        for name, shown in previews.items():
+            _print_preview(name, shown)
+
+
+def _first_records(
+    settings: KafkaSettings, topic: str, wanted: int
+) -> Iterator[tuple[int, "Records"]]:
+    from ..consumers.kafka.scan import scan
+
+    for partition, records in scan(settings.cluster, topic):
+        for column in (records.offsets, records.times, records.keys, records.values):
+            del column[wanted:]
+        yield partition, records
+        wanted -= len(records.offsets)
+        if not wanted:
+            return
+
+
+def _with_a_reject(readings: list["Reading"], n: int) -> list["Reading"]:
+    """The first n, and the first that was rejected if it comes later."""
+    rejected = next((at for at, reading in enumerate(readings) if reading.rejected), 0)
+    return readings[:n] + ([readings[rejected]] if rejected >= n > 0 else [])
+
+
+def _print_preview(topic: str, shown: "Preview") -> None:
+    for reading in shown.records:
+        say(f"{topic}, partition {reading.partition}, offset {reading.offset}: {reading.format}")
+        if reading.key is not None:
+            say(f"  key    {_brief(reading.key)}")
+        if reading.value is not None:
+            say(f"  value  {_brief(reading.value)}")
+        for event in reading.events[:SHOWN_EVENTS]:
+            say(f"  event  {_brief(event)}")
+        if len(reading.events) > SHOWN_EVENTS:
+            say(f"  and {len(reading.events) - SHOWN_EVENTS:,} more events")
+        if not reading.events:
+            say(f"  rejected: {reading.rejected}" if reading.rejected else "  passed over")
+    say(f"{topic}: {_summary(shown.tally)}")
+    for notice in shown.notices:
+        say(f"warning: {notice}")
+    if shown.suggestion and shown.suggestion_tally:
+        say(f"Suggested from the names ({_summary(shown.suggestion_tally)}):")
+        say(f"  {shlex.join(_as_options(shown.suggestion))}")
+    elif shown.tally.rejected and not shown.tally.read:
+        say("Say where the fields are, as in --field user=customer.id --field item=sku")
+    say()
+
+
+def _summary(tally: "Tally") -> str:
+    total = tally.read + tally.passed_over + tally.rejected
+    if not total:
+        return "no records"
+    return (
+        f"of the first {total:,} records, {tally.read:,} read, {tally.passed_over:,} passed over, "
+        f"{tally.rejected:,} rejected"
+    )
+
+
+def _as_options(mapping: RecordMapping) -> Iterator[str]:
+    for flag, pairs in (
+        ("--field", mapping.fields),
+        ("--constant", mapping.constants),
+        ("--map-action", mapping.actions),
+    ):
+        for name, value in pairs.items():
+            yield from (flag, f"{name}={value}")
+    if mapping.each:
+        yield from ("--each", mapping.each)
+
+
+def _plain(value: Any) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=str))
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, dict) and "op" in value and "source" in value:
+        value = {name: value[name] for name in ("before", "after") if value.get(name)}
+    text = msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=0).decode()
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]}..."

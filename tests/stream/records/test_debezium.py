@@ -1,0 +1,266 @@
+"""Records captured from Debezium 3.7 on PostgreSQL 15, and made-up ones of the same form.
+
+The tables, of which only `reviews` has REPLICA IDENTITY FULL:
+
+    reviews, plain (id PRIMARY KEY, user_id, product_id, stars numeric(2,1), created_at)
+    likes (user_id, product_id, day date, PRIMARY KEY (user_id, product_id))
+    products (id PRIMARY KEY, name, tags, price numeric(8,2), weight numeric, in_stock, ...)
+
+Each was read by four connectors: `wrapped` and `bare` give the envelope with and without its
+schema; `flat` gives rows with their schema, and a delete only as a tombstone; `rewritten` gives
+bare rows with `__deleted`, and decimals as text.
+"""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.records import NOW, SCALE, as_bytes, decoded, reason_for
+from trustream import Recommender
+from trustream.stream.events import Forget, Interaction, Rating
+from trustream.stream.records.decode import RecordDecoder, Records
+from trustream.stream.records.mapping import RecordMapping
+
+CAPTURED = json.loads((Path(__file__).parents[2] / "fixtures" / "debezium.json").read_text())
+FORMS = ["wrapped", "bare", "flat", "rewritten"]
+PAIR = {"user": "user_id", "item": "product_id"}
+REVIEWS = PAIR | {"rating": "stars", "timestamp": "created_at"}
+# The captured times are moved into the past, since a model refuses times ahead of its clock.
+SHIFT_MS = CAPTURED["records"][0][1] - NOW * 1000
+
+
+def january(day, hour=0):
+    return datetime(2024, 1, day, hour, tzinfo=UTC).timestamp()
+
+
+def as_written(document):
+    if document is None:
+        return None
+    payload = document.get("payload", document)
+    if payload and "ts_us" in payload:
+        payload = payload | {"ts_us": payload["ts_us"] - SHIFT_MS * 1000}
+    if "schema" in document:
+        return as_bytes({"schema": CAPTURED["schemas"][document["schema"]], "payload": payload})
+    return as_bytes(payload)
+
+
+def each_step(form, table, model, fields, **mapping):
+    """Applies one captured record at a time, and gives what the decoder made of it."""
+    if form == "bare" and "rating" in fields:
+        fields = fields | {"rating": "decimal(stars, `1`)"}
+    decoder = RecordDecoder(SCALE, RecordMapping(fields, **mapping))
+    for topic, time_ms, key, value in CAPTURED["records"]:
+        if topic == f"{form}.{table}":
+            written = [time_ms - SHIFT_MS], [as_written(key)], [as_written(value)]
+            result = decoder.decode(Records([0], *written))
+            assert not result.rejected
+            model.ingest(result.events, 0)
+            yield result
+
+
+def held(model, kind):
+    return [
+        event
+        for user in sorted(model.users(100))
+        for event in model.export_user(user)
+        if isinstance(event, kind)
+    ]
+
+
+def ratings(model):
+    return {(event.user, event.item): event.rating for event in held(model, Rating)}
+
+
+@pytest.fixture
+def model():
+    return Recommender(scale=SCALE)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_ratings_follow_the_table(form, model):
+    states = [ratings(model) for _ in each_step(form, "reviews", model, REVIEWS)]
+    states = [now for was, now in zip([None, *states], states, strict=False) if now != was]
+    first, second, third = ("1", "tea"), ("2", "pot"), ("3", "cup")
+    # Flattening drops a truncate.
+    ending = [{second: 2, third: 4}] if form in ("flat", "rewritten") else [{}, {third: 4}]
+    assert states == [
+        {first: 4.5},
+        {first: 4.5, ("2", "tea"): 2},
+        {first: 4.5, ("2", "tea"): 2, third: 5},
+        {first: 1.5, ("2", "tea"): 2, third: 5},
+        {first: 1.5, second: 2, third: 5},  # The item was changed.
+        {first: 1.5, second: 2},  # The key was changed, which is a delete and an insert.
+        {first: 1.5, second: 2, third: 5},
+        {second: 2, third: 5},
+        *ending,
+    ]
+    assert held(model, Rating)[-1].timestamp == january(3)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_delete_that_gives_only_its_key_finds_its_rating(form, model):
+    model.learn_one("0", "x", 3)
+    notices = [text for step in each_step(form, "plain", model, REVIEWS) for text in step.notices]
+    assert ratings(model) == {("0", "x"): 3, ("1", "tea"): 1}
+    [notice] = notices
+    assert "REPLICA IDENTITY FULL" in notice
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_like_that_is_taken_back_and_given_again_counts_once_with_its_date(form, model):
+    mapping = {"fields": PAIR | {"timestamp": "day"}, "constants": {"action": "like"}}
+    counts = [model.counts().interactions for _ in each_step(form, "likes", model, **mapping)]
+    assert (counts[:3], counts[-1]) == ([1, 2, 1], 2)
+    assert held(model, Interaction)[0].timestamp == january(1)
+
+
+@pytest.mark.parametrize("form", ["wrapped", "bare"])
+def test_a_clock_time_is_in_the_mappings_zone_and_an_instant_is_not(form, model):
+    for table, hour in (("reviews", 11), ("plain", 12)):
+        step = next(each_step(form, table, model, REVIEWS, timezone="Europe/Paris"))
+        assert int(step.events[0].event.timestamp) == january(1, hour)
+
+
+@pytest.mark.parametrize("prefix", ["after.", "payload.after."])
+def test_a_path_into_the_envelope_works_for_deletes_too(prefix, model):
+    fields = {ours: prefix + theirs for ours, theirs in REVIEWS.items()}
+    counts = [len(ratings(model)) for _ in each_step("wrapped", "reviews", model, fields)]
+    assert counts == [1, 2, 3, 3, 3, 2, 2, 3, 2, 2, 0, 1]
+
+
+def test_a_decimal_with_no_schema_is_not_guessed():
+    row = {"user_id": 1, "product_id": 2, "stars": "LQ=="}
+    reason = reason_for({"op": "c", "after": row}, fields=REVIEWS)
+    assert "decimal.handling.mode=double" in reason
+    assert "decimal(stars" in reason
+
+
+def change(model, op, before=None, after=None, key=None, second=0, **mapping):
+    envelope = {"op": op, "before": before, "after": after, "ts_ms": (NOW - 99 + second) * 1000}
+    result = decoded(envelope, key=key, **mapping)
+    assert not result.rejected
+    model.ingest(result.events, 0)
+
+
+ROW = {"id": 1, "user": "a", "item": "x", "rating": 4, "timestamp": january(1), "type": "text"}
+
+
+def test_a_flattened_row_that_is_marked_deleted_is_a_delete(model):
+    row = {"user": "a", "item": "x", "rating": 4}
+    for first in (row, row | {"__deleted": "false"}):
+        model.ingest(decoded(first).events, 0)
+        assert ratings(model) == {("a", "x"): 4}
+        model.ingest(decoded(row | {"__deleted": "true"}).events, 0)
+        assert ratings(model) == {}
+
+
+@pytest.mark.parametrize("tombstone", [None, b"null"])
+def test_a_row_with_no_sign_of_debezium_is_known_by_its_key(tombstone, model):
+    row, options = {"review": 1, "by": "a", "item": "x", "stars": 4}, {"key": {"review": 1}}
+    options["fields"] = {"user": "by", "rating": "stars"}
+    model.ingest(decoded(*[row] * 30, row | {"item": "y"}, **options).events, 0)
+    assert ratings(model) == {("a", "y"): 4}
+    model.ingest(decoded(tombstone, **options).events, 0)
+    assert ratings(model) == {}
+
+
+def test_a_delete_with_the_old_row_reaches_a_rating_that_came_from_a_file(model):
+    model.ingest([Rating("a", "x", 4, january(1))])
+    change(model, "d", before=ROW, key={"id": 1})
+    model.ingest([Rating("a", "x", 4, january(1))])
+    assert ratings(model) == {}
+
+
+def test_deleting_a_review_spares_the_one_that_replaced_it(model):
+    change(model, "c", after=ROW, key={"id": 1})
+    change(model, "c", after=ROW | {"id": 2, "rating": 2}, key={"id": 2}, second=1)
+    change(model, "d", before=ROW, key={"id": 1}, second=2)
+    assert ratings(model) == {("a", "x"): 2}
+
+
+@pytest.mark.parametrize("key", [{"id": 1}, None])
+def test_a_second_snapshot_counts_nothing_twice_and_brings_what_was_missed(key, model):
+    purchase = {"id": 1, "user": "a", "item": "x", "action": "purchase"}
+    for second, rating in enumerate((4, 2)):
+        change(model, "r", after=ROW | {"rating": rating}, key=key, second=second)
+        change(model, "r", after=purchase, key=key, second=second)
+    assert (ratings(model), model.counts().interactions) == ({("a", "x"): 2}, 1)
+
+
+def test_a_second_snapshot_does_not_revive_a_forgotten_user(model):
+    change(model, "r", after=ROW, key={"id": 1})
+    model.ingest([Forget("a", NOW - 90)])
+    change(model, "r", after=ROW, key={"id": 1}, second=50)
+    assert ratings(model) == {}
+
+
+@pytest.mark.parametrize("edit", [{"status": "removed"}, {"rating": None}])
+@pytest.mark.parametrize(("key", "before"), [({"id": 1}, None), (None, ROW)])
+def test_a_row_that_no_longer_counts_is_taken_back(edit, key, before, model):
+    rule = {"skip_if": "status == 'removed'"}
+    change(model, "c", after=ROW, key=key, **rule)
+    change(model, "u", before, ROW | edit, key, 1, **rule)
+    assert ratings(model) == {}
+    change(model, "u", before and ROW | edit, ROW, key, 2, **rule)
+    assert ratings(model) == {("a", "x"): 4}
+
+
+def test_rows_that_share_a_key_do_not_replace_each_other(model):
+    key, other = {"user": "a"}, ROW | {"item": "y"}
+    change(model, "c", after=ROW, key=key)
+    change(model, "c", after=other, key=key)
+    change(model, "u", other, other | {"rating": 1}, key, 1)
+    assert ratings(model) == {("a", "x"): 4, ("a", "y"): 1}
+
+
+def test_clicks_that_are_keyed_by_their_session_are_not_rows(model):
+    clicks = [{"session": "s", "by": "a", "item": item, "action": "view"} for item in "xy"]
+    model.ingest(decoded(*clicks, key={"session": "s"}, fields={"user": "by"}).events, 0)
+    assert model.counts().interactions == 2
+    assert "--rows" in reason_for(None, key={"session": "s"}, fields={"user": "by"})
+
+
+def test_the_lines_of_an_order_follow_their_row(model):
+    mapping = {"each": "lines", "fields": {"item": "lines"}, "constants": {"action": "purchase"}}
+    order = {"user": "a", "lines": ["x", "y"]}
+    change(model, "c", after=order, key={"id": 1}, **mapping)
+    change(model, "c", after=order, key={"id": 2}, **mapping)
+    change(model, "u", after=order | {"lines": ["y", "z"]}, key={"id": 1}, second=1, **mapping)
+    assert sorted(event.item for event in held(model, Interaction)) == list("xyyz")
+    change(model, "d", key={"id": 2}, second=2, **mapping)
+    assert sorted(event.item for event in held(model, Interaction)) == list("yz")
+
+
+def test_a_delete_that_cannot_be_resolved_says_what_to_change():
+    envelope = {"op": "d", "before": {"id": 1, "sku": ""}, "source": {"table": "products"}}
+    reason = reason_for(envelope, key={"id": 1}, fields={"item": "sku", "title": "name"})
+    assert "does not say which item" in reason
+    assert "ALTER TABLE products REPLICA IDENTITY FULL" in reason
+
+
+NAMES = st.sampled_from([*ROW, "action", "trustee", "tags", "lines", "__deleted", "scale", "value"])
+anything = st.recursive(
+    st.sampled_from([None, True, 0, 3, -1, 10**30, 1e300, "", "a", "item", "true", "LQ==", "{}"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=2),
+    max_leaves=3,
+)
+odd_rows = anything | st.dictionaries(NAMES, anything, max_size=3).map(ROW.__or__)
+ODD_MAPPINGS = [
+    {},
+    {"fields": {"type": "type"}, "rows": True, "timezone": "Asia/Tokyo"},
+    {"fields": {"item": "id"}},
+    {"fields": {"item": "lines"}, "each": "lines", "actions": {"a": "delete"}},
+    {"fields": {"user": "__key.id", "rating": "decimal(rating, `1`)"}, "skip_if": "tags > `1`"},
+]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from("rcudt"), odd_rows, odd_rows, anything, st.sampled_from(ODD_MAPPINGS))
+def test_an_odd_record_is_read_passed_over_or_rejected(op, before, after, key, mapping):
+    for value in ({"op": op, "before": before, "after": after, "source": key}, after):
+        result = decoded(value, key=key, **mapping)
+        assert bool(result.events) + result.passed + len(result.rejected) == 1
