@@ -5,12 +5,13 @@ reported as `revised`. One row's changes are in one partition, so they come in o
 and against other events, `revised` decides; against a forget, the entry's own time does.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..stream.events import PARTITION_STRIDE
+from ..stream.events import PARTITION_STRIDE, Event, Item
 from ..stream.mirror import RowDelete, RowEvent
+from ..stream.table import Table
 from .changes import (
     CHANGE,
     DELETE_RATING,
@@ -50,11 +51,33 @@ def record_rows(
         reserve(data, changes[done:])
 
 
-def truncate(data: Data, revised: float, partition: int) -> None:
-    """O(the entries)."""
+def truncate(data: Data, revised: float, partition: int) -> list[Item]:
+    """Retire the topic's rows, and return the deletes of the items that it described. O(data)."""
+    topic = partition // PARTITION_STRIDE
     data.reserve(deleted=2)
     data.has_leftovers = True
-    _truncate(data, revised, partition // PARTITION_STRIDE)
+    _truncate(data, revised, topic)
+    return [
+        Item(data.items.names[item], timestamp=revised, deleted=True)
+        for item, details in data.catalogue.details.items()
+        if any(
+            time <= revised and writer // PARTITION_STRIDE == topic
+            for time, writer in details.written.values()
+        )
+    ]
+
+
+def after_truncate(
+    data: Data, events: Iterable[Event | Table], partition: int
+) -> Iterator[Event | Table]:
+    """An item from before the topic's last truncate may come after it, from another partition."""
+    truncated = None
+    for event in events:
+        yield event
+        if isinstance(event, Item) and event.timestamp is not None:
+            truncated = truncated or _truncated_at(data, partition // PARTITION_STRIDE)
+            if event.timestamp < truncated:
+                yield Item(event.item, timestamp=truncated, deleted=True)
 
 
 def _change(data: Data, event: RowEvent | RowDelete, partition: int) -> tuple[float, ...]:
@@ -80,14 +103,14 @@ def _record_rows(data: Data, changes: Changes, revised: Floats, replaces: Flags,
             return k
         if change["kind"] == DELETE_RATING or (change["kind"] == TRUST and not change["value"]):
             _delete_if_of_no_row(data, change, revised[k])
-        elif change["kind"] != WITHDRAW_ROW and revised[k] >= truncated_at(data, topic):
+        elif change["kind"] != WITHDRAW_ROW and revised[k] >= _truncated_at(data, topic):
             change["key"] = row
             _write(data, change, revised[k])
     return len(changes)
 
 
 @inner
-def truncated_at(data: Data, topic: int) -> float:
+def _truncated_at(data: Data, topic: int) -> float:
     return marked(data.deleted, mix(topic, _TRUNCATE))[0]
 
 

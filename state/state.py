@@ -16,7 +16,7 @@ from .changes import TAKEN, Piece, changes_of_queue, pieces_of
 from .data import Data
 from .dating import Dated, dated
 from .erasure import drop_unmentioned, finish_forgetting, forgotten_at
-from .mirroring import record_rows, truncate
+from .mirroring import after_truncate, record_rows, truncate
 from .readers import Readers
 from .rebuilding import NO_COMPANY, rebuilt
 from .recording import FROM_A_TOPIC, record
@@ -168,7 +168,10 @@ class State:
             if kind is RowEvent:
                 record_rows(data, list(run), partition, self.readers)
             elif kind is Truncate:
-                truncate(data, max(event.revised for event in run), partition)
+                deletes = truncate(data, max(event.revised for event in run), partition)
+                self._apply_events(data, deletes, partition, now)
+            elif now == FROM_A_TOPIC and data.deleted.length:
+                self._apply_events(data, after_truncate(data, run, partition), partition, now)
             else:
                 self._apply_events(data, run, partition, now)
 

@@ -151,11 +151,7 @@ class RecordDecoder:
         events: Events = []
         for fields in mapper.events(record):
             if fields.get("type") == "item" and mapper.is_ours(record):
-                fields = {
-                    name: value
-                    for name, value in fields.items()
-                    if value is not None or not mapper.lacks(record, name)
-                }
+                fields = mapper.without_lacking(fields, record)
             elif fields.get("type") == "item":
                 fields = item_fields(fields, record, self._mapping, mapper)
             events.append(_within_the_second(mapper.parsed(fields, self._scale, now), key, now))

@@ -60,6 +60,13 @@ class Mapper:
         path = self._paths.get(name)
         return path is not None and not path.is_in(record)
 
+    def without_lacking(self, fields: Fields, record: Fields) -> Fields:
+        return {
+            name: value
+            for name, value in fields.items()
+            if value is not None or not self.lacks(record, name)
+        }
+
     def columns_of(self, name: str) -> set[str]:
         """The record's fields from which this one of ours is made."""
         return self._paths[name].mentions if name in self._paths else {name}

@@ -4,16 +4,15 @@ from typing import Any, get_args
 
 from msgspec import Struct
 
-from ..events import Event
+from ..events import ITEM_FIELDS, Event
 from ..values import shown, to_id, zone_named
 from .paths import DOTTED, FieldPath
 
 KINDS = ("rating", "interaction", "delete", "forget", "item", "trust")
 FIELDS = (
     *("type", "user", "item", "rating", "action", "count", "timestamp", "id"),
-    *("title", "tags", "text", "hidden", "trustee", "value"),
+    *("title", "tags", "text", "hidden", "deleted", "trustee", "value"),
 )
-ITEM_DETAILS = frozenset(("title", "tags", "text", "hidden"))
 EVENT_ID = "event_id"
 """Where a mapped topic's event has its id. There `id` is often a row's, which its edits share."""
 OTHER_NAMES = "*"
@@ -70,7 +69,7 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         given = {*self.fields, *self.constants}
         if "type" in given:
             return self.constants.get("type") == "item"
-        has_details = bool(given & ITEM_DETAILS) or self.attributes is not None
+        has_details = not given.isdisjoint(ITEM_FIELDS) or self.attributes is not None
         is_keyed_by_item = self.fields.get("item", "").rpartition(".")[2] == "id"
         return not given & {"user", "rating", "action"} and (has_details or is_keyed_by_item)
 

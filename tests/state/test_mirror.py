@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from trustream import Recommender
 from trustream.methods.durable import DurableRecommender
-from trustream.stream.events import PARTITION_STRIDE, Forget, Interaction, Rating, Trust
+from trustream.stream.events import PARTITION_STRIDE, Forget, Interaction, Item, Rating, Trust
 from trustream.stream.mirror import RowDelete, RowEvent, Truncate
 
 PARTITIONS, START = 3, 1_700_000_000.0
@@ -80,6 +80,17 @@ def test_a_truncate_and_a_row_reach_only_their_own_topic():
     model.ingest(rows(2), 2 * PARTITION_STRIDE + 1)
     model.ingest([RowDelete(2, START + 1), Truncate(START + 1)], PARTITION_STRIDE)
     assert [event.item for event in everything(model)] == ["item2", "x"]
+
+
+def test_a_truncate_deletes_the_topics_items_whenever_they_come():
+    model = Recommender()
+    model.ingest([Item("other topic", "A", timestamp=START)], 0)
+    model.ingest([Item("early", "B", timestamp=START)], PARTITION_STRIDE + 1)
+    model.ingest([Item("reloaded early", "C", timestamp=START + 2)], PARTITION_STRIDE + 2)
+    model.ingest([Truncate(START + 1)], PARTITION_STRIDE)
+    late = [Item("late", "D", timestamp=START), Item("reloaded", "E", timestamp=START + 2)]
+    model.ingest(late, PARTITION_STRIDE + 1)
+    assert set(model.items(10)) == {"other topic", "reloaded early", "reloaded"}
 
 
 @contextmanager

@@ -118,6 +118,34 @@ def test_a_like_that_is_taken_back_and_given_again_counts_once_with_its_date(for
     assert held(model, Interaction)[0].timestamp == january(1)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_the_items_follow_their_table(form, model):
+    fields = {"item": "id", "title": "name"}
+    fields |= {"bare": {"price": "decimal(price, `2`)"}}.get(form, {})
+    fields |= {"rewritten": {"price": "to_number(price)"}}.get(form, {})
+    kept = ["price", "in_stock", "type", "description"]
+    steps = each_step(form, "products", model, fields, attributes=kept)
+    next(steps), next(steps)
+    long = {"description": "leaf "}  # An update that does not change it leaves it out.
+    tea = model.item_details("tea")
+    assert (tea.title, list(tea.tags)) == ("Green tea", ["drinks", "green"])
+    assert tea.attributes == {"price": 4.5, "in_stock": True, "type": "drink"} | long
+    assert model.item_details("cup").attributes == {"price": 12}
+    assert not any(step.notices for step in steps)
+    tea = model.item_details("tea")
+    assert tea.attributes == {"in_stock": False, "type": "drink"} | long
+    assert model.item_details("cup").deleted
+
+
+def test_every_further_column_is_an_attribute(model):
+    next(each_step("wrapped", "products", model, {"item": "id"}, timezone="Europe/Paris"))
+    attributes = model.item_details("tea").attributes
+    assert (attributes["weight"], attributes["added"]) == (0.25, "2024-01-01T00:00:00+01:00")
+    assert "id" not in attributes
+    [notice] = next(each_step("bare", "products", model, {"item": "id"})).notices
+    assert "price looks like a decimal" in notice
+
+
 @pytest.mark.parametrize("form", ["wrapped", "bare"])
 def test_a_clock_time_is_in_the_mappings_zone_and_an_instant_is_not(form, model):
     for table, hour in (("reviews", 11), ("plain", 12)):
