@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from trustream.state.storage.database import StoreError as StoreError
     from trustream.stream.sources import read_source as read_source
     from trustream.stream.synthetic.generator import generate as generate
+    from trustream.stream.synthetic.shop import generate_shop as generate_shop
 
 # Imported on first use, so that the command line starts without numba or River.
 _HOMES = {
@@ -20,6 +21,7 @@ _HOMES = {
     "StoreError": "state.storage.database",
     "evaluate": "consumers.evaluation.results",
     "generate": "stream.synthetic.generator",
+    "generate_shop": "stream.synthetic.shop",
     "read_source": "stream.sources",
 }
 __all__ = list(_HOMES)

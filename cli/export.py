@@ -27,14 +27,13 @@ def export(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Write the current ratings, in time order, in a form that `replay` reads back.
+    """Write the current ratings and interactions, in time order, as `replay` reads them.
 
     Examples:
       trustream export ratings.parquet --state model
       trustream export --state model --format jsonl | gzip > ratings.jsonl.gz
     """
     from ..stream.files.export import write_tables
-    from ..stream.replay import in_time_order
 
     piped = file == Path("-")
     chosen = form or file.suffix.lower().removeprefix(".") or "csv"
@@ -45,14 +44,16 @@ def export(
     if not file.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {file.parent}; create it first")
     with working(f"Loading {state}"):
-        ratings = in_time_order(load(state).current_ratings())
+        model = load(state)
+        tables = ratings, interactions = model.current_ratings(), model.current_interactions()
     if piped:
-        write_tables([ratings], sys.stdout.buffer, chosen)
+        write_tables(tables, sys.stdout.buffer, chosen)
         return
     # The file appears only once it is whole.
     with working(f"Writing {file}"), tempfile.TemporaryDirectory(dir=file.parent) as folder:
         draft = Path(folder, file.name)
         with draft.open("wb") as out:
-            write_tables([ratings], out, chosen)
+            write_tables(tables, out, chosen)
         draft.replace(file)
-    say(f"Wrote {len(ratings):,} ratings to {file}.")
+    also = f" and {len(interactions):,} interactions" if len(interactions) else ""
+    say(f"Wrote {len(ratings):,} ratings{also} to {file}.")

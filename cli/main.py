@@ -24,6 +24,7 @@ from .rejects import rejects
 from .replay import replay
 from .serve import serve
 from .status import status
+from .watch import watch
 
 FAILED = 1
 EXAMPLES = """Examples:
@@ -49,6 +50,7 @@ def _add(command: Callable[..., None], *groups: OptionGroup[Any]) -> None:
 _add(demo, file_settings)
 _add(serve, model_settings, *KAFKA_OPTIONS, following_settings)
 _add(replay, file_settings, model_settings, *WRITING_OPTIONS)
+_add(watch, file_settings, model_settings)
 _add(predict)
 _add(explain)
 _add(trust)

@@ -1,6 +1,9 @@
 """The settings that a state stores besides its scale and method."""
 
+from contextlib import suppress
 from typing import Annotated, Any
+
+import typer
 
 from .groups import OptionGroup
 from .options import given, option
@@ -40,6 +43,25 @@ def model_settings(
     cache_mb: Annotated[
         int | None, _setting("--cache-mb", "Megabytes for the cache of co-rating sums.")
     ] = None,
+    actions: Annotated[
+        str | None,
+        _setting("--actions", "Strengths of actions, as in purchase=5,dislike=-1.", metavar="LIST"),
+    ] = None,
+    keep_days: Annotated[
+        float | None,
+        _setting("--keep-days", "Drop interactions that are this much older than the newest."),
+    ] = None,
 ) -> dict[str, Any]:
     """Those that were given, as keyword arguments of the model."""
-    return given(**locals())
+    settings = given(**locals())
+    if actions is not None:
+        settings["actions"] = dict(map(_strength, actions.split(","))) if actions else {}
+    return settings
+
+
+def _strength(entry: str) -> tuple[str, float]:
+    action, _, strength = entry.rpartition("=")
+    with suppress(ValueError):
+        if action.strip():
+            return action.strip(), float(strength)
+    raise typer.BadParameter(f"{entry!r} is not like purchase=5", param_hint="--actions")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from ..stream.attributes import comparable
 from ..stream.values import to_time, zone_named
 from .file_options import file_settings
 from .output import note, print_json, say, working
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ..stream.source import Source
 
 SHOWN_ACTIONS = 10
+_KINDS = {bool: "boolean", int: "number", float: "number", str: "text", tuple: "list"}
 _OUTCOMES = {
     "cancelled": "left out as cancellations (a count of 0 or less)",
     "without_user": "left out for having no user",
@@ -37,10 +39,8 @@ def read_given(
         from ..stream.replay import between
         from ..stream.sources import read_source
 
-        settings = file_settings.of(context)
-        zone = zone_named(settings.get("timezone", "UTC"))
-        first, last = _bound(start, zone), _bound(end, zone)
-        whole = read_source(file, scale=scale, report=report, **settings)
+        first, last = span_of(context, start, end)
+        whole = read_source(file, scale=scale, report=report, **file_settings.of(context))
     for cause in whole.reading.skipped:
         note(f"skipped: {cause}")
     source = between(whole, first, last)
@@ -48,6 +48,14 @@ def read_given(
     if (start or end) and is_empty:
         raise ValueError(f"{file} has nothing in the span of --from and --until")
     return source
+
+
+def span_of(
+    context: typer.Context, start: str | None, end: str | None
+) -> tuple[float | None, float | None]:
+    """The times of --from and --until, which are in the file's zone."""
+    zone = zone_named(file_settings.of(context).get("timezone", "UTC"))
+    return _bound(start, zone), _bound(end, zone)
 
 
 def _bound(text: str | None, zone: tzinfo) -> float | None:
@@ -66,7 +74,7 @@ def summarise(source: "Source", where: str, seconds: float, as_json: bool) -> No
         return
     contents = ", ".join(_counted(count, name) for name, count in counts.items() if count)
     remarks = [f"scale {source.scale}"] if len(source.ratings) else []
-    if _rows(source) and _is_undated(source):
+    if _rows(source) and not source.is_dated:
         remarks.append("no timestamps")
     bracket = f" ({', '.join(remarks)})" if remarks else ""
     say(f"Replayed {contents}{bracket} into {where} in {seconds:.1f} s.")
@@ -81,7 +89,7 @@ def describe(source: "Source") -> Iterator[str]:
         yield f"They are of {_counted(users, 'users')} and {_counted(items, 'items')}."
     lists = {
         "Columns": [f"{field} = {name}" for field, name in reading.columns.items()],
-        "Attributes": reading.attributes,
+        "Attributes": [f"{name} ({kinds})" for name, kinds in facts["attributes"].items()],
         "Not used": reading.unused,
         "Actions": [f"{name} {rows:,}" for name, rows in facts["actions"].items()][:SHOWN_ACTIONS],
     }
@@ -100,21 +108,25 @@ def _facts(source: "Source") -> dict[str, Any]:
         "distinct_items": len({item for table in tables for item in table.items.uses()}),
         "actions": dict(sorted(actions.items(), key=lambda action: -action[1])),
         "columns": reading.columns,
-        "attributes": reading.attributes,
+        "attributes": _attribute_kinds(source),
         "unused": reading.unused,
         "rows": reading.rows,
         "skipped": len(reading.skipped),
     }
 
 
+def _attribute_kinds(source: "Source") -> dict[str, str]:
+    kinds: dict[str, set[str]] = {}
+    for item in source.items:
+        for name, value in (item.attributes or {}).items():
+            is_time = isinstance(value, str) and comparable(value) != value
+            if value is not None:
+                kinds.setdefault(name, set()).add("time" if is_time else _KINDS[type(value)])
+    return {name: " or ".join(sorted(found)) for name, found in kinds.items()}
+
+
 def _rows(source: "Source") -> int:
     return len(source.ratings) + len(source.interactions)
-
-
-def _is_undated(source: "Source") -> bool:
-    import numpy as np
-
-    return all(np.isnan(table.timestamps).all() for table in (source.ratings, source.interactions))
 
 
 def _counted(count: int, plural: str) -> str:

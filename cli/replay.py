@@ -105,15 +105,16 @@ def _to_state(
     stack: ExitStack, folder: Path, scale: Bounds, settings: dict[str, Any], read: Read
 ) -> tuple["Source", Send]:
     from ..methods.durable import DurableRecommender
+    from ..stream.files.scales import USUAL_SCALES
 
-    # A stored scale decides what the file may hold; a new state takes the file's.
     source = None if folder.exists() else read(scale)
     stored = stack.enter_context(DurableRecommender(folder, scale, **settings))
     if source is None:
-        source = read(scale if stored.is_new else stored.model.scale)
-    if source.scale != stored.model.scale:
-        stored.close()
-        stored = stack.enter_context(DurableRecommender(folder, source.scale, **settings))
+        # A scale that ratings or an option have set decides what the file may hold.
+        is_set = stored.model.counts().ratings or stored.model.scale != USUAL_SCALES[0]
+        source = read(stored.model.scale if is_set else scale)
+    if len(source.ratings):
+        stored.model.set_params(scale=source.scale)
 
     def send(batch: "Batch") -> None:
         stored.model.ingest(batch)

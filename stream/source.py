@@ -17,8 +17,6 @@ class Reading:
     columns: dict[str, str] = field(default_factory=dict)
     """The column that each field came from."""
     unused: list[str] = field(default_factory=list)
-    attributes: list[str] = field(default_factory=list)
-    """The columns that became attributes of items."""
     rows: dict[str, int] = field(default_factory=dict)
     """How many rows were `cancelled`, `without_user` or `without_details`, and so left out; taken
     `by_session` for want of a user; or `repeated`, and so added to another's count."""
@@ -47,6 +45,11 @@ class Source:
     @property
     def trust(self) -> list[Trust]:
         return [event for _, event in self.others if isinstance(event, Trust)]
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether any rating or interaction has a time."""
+        return not all(np.isnan(t.timestamps).all() for t in (self.ratings, self.interactions))
 
     def __len__(self) -> int:
         """The number of events of every type."""

@@ -101,6 +101,6 @@ def without_null_words(column: pl.Series, may_be_names: bool) -> pl.Series:
     words = column.is_in(NULL_WORDS)
     if not words.any():
         return column
-    if may_be_names and not column.filter(~words).str.contains(WHOLE_NUMBER).all():
+    if may_be_names and not column.filter(~words).str.contains(f"^{NUMBER}$").all():
         words = column.is_in(DUMPED_NULLS)
     return column.set(words.fill_null(False), None)

@@ -88,10 +88,9 @@ def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _reading(layout: Layout, outcomes: dict[str, int], skipped: list[str]) -> Reading:
     used = {field: layout.names[at] for field, at in layout.positions.items() if field != "type"}
-    attributes = list(layout.extras) if layout.kind == "item" else []
-    taken = {*layout.positions.values(), *map(layout.extras.get, attributes)}
+    taken = {*layout.positions.values(), *(layout.extras.values() if layout.kind == "item" else ())}
     unused = [name for at, name in enumerate(layout.names) if name and at not in taken]
-    return Reading(used, unused, attributes, dict(outcomes), skipped)
+    return Reading(used, unused, dict(outcomes), skipped)
 
 
 def _source(

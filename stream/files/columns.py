@@ -13,7 +13,7 @@ KINDS = {
     "rating": (("user", "item", "rating"), ("timestamp", "type", "action", "count", "id")),
     "trust": (("user", "trustee"), ("value", "timestamp")),
     "interaction": (("user", "item"), ("session", "action", "count", "timestamp", "type", "id")),
-    "item": (("item",), ("title", "tags", "text", "hidden")),
+    "item": (("item",), ("title", "tags", "text", "hidden", "deleted")),
 }
 _FIELDS = tuple(dict.fromkeys(field for must, may in KINDS.values() for field in must + may))
 _NOUNS = {

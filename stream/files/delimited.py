@@ -19,9 +19,10 @@ SAMPLE_LINES = 100
 SEQUENCES = (["user", "items"], ["items"])
 _UNIT_SEPARATOR = "\x1f"
 _SMALL_NUMBER = r"(-?\d{1,2}|100)([.,]\d*)?"
-# Ids that cannot say which they are, as in MovieLens, and ids that say they are users'.
-_BARE_ID = r"\d{1,8}(\.0)?|\d{1,3},\d{3}|."
+# Plain numbers and words cannot say what they stand for. Other ids often do.
+_BARE_ID = r"\d{1,8}(\.0)?|\d{1,3},\d{3}|[^\W\d_]+"
 _USER_ID = r"(?i:u|user|cust|customer)[-_ ]?\d+|.+@.+|A[0-9A-Z]{11,}"
+_ITEM_ID = r"(?i:i|m|item|movie|product|sku|tt)[-_ ]?\d+|B0[0-9A-Z]{8}|97[89]\d{10}"
 # A Markdown fence or rule, and the last line of a database's dump.
 _DECORATION = r"^(```\w*|~~~\w*|[-=+|: ]{3,}|\\\.|\(\d+ rows?\))$"
 _TRUST_FILE = re.compile(r"(?!.*rating)(.*[^a-z])?trusts?([^a-z].*)?", re.IGNORECASE)
@@ -159,7 +160,8 @@ def _usual_order(rows: list[list[str]], width: int, file_name: str) -> tuple[str
     if width not in (3, 4):
         return None
     all_bare = _mostly(rows, 0, _BARE_ID) and _mostly(rows, 1, _BARE_ID)
-    user_is_first = all_bare or _mostly(rows, 0, _USER_ID)
+    item_is_second = _mostly(rows, 0, _BARE_ID) and _mostly(rows, 1, _ITEM_ID)
+    user_is_first = all_bare or _mostly(rows, 0, _USER_ID) or item_is_second
     rating_is_third = _mostly(rows, 2, _SMALL_NUMBER) and not _mostly(rows, 3, _SMALL_NUMBER)
     return ("user", "item", "rating", "timestamp") if user_is_first and rating_is_third else None
 

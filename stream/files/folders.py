@@ -64,7 +64,6 @@ def _read_folder(folder: File, name: str, options: Options) -> Source:
     for entry in named(DETAILS) + named(TRUST):
         details = read(entry, plain)
         beside += [event for _, event in details.others]
-        source.reading.attributes.extend(details.reading.attributes)
         source.reading.skipped.extend(details.reading.skipped)
     for entry in named(USER_TAGS):
         movielens.add_user_tags([e for e in beside if isinstance(e, Item)], entries[entry])

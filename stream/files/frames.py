@@ -9,7 +9,7 @@ from .cells import Block
 from .columns import EXTRA, Columns
 
 BLOCK_ROWS = 500_000
-_ANY_TYPE = ("tags", "hidden", "type")
+_ANY_TYPE = ("tags", "hidden", "deleted", "type")
 
 
 def read_typed(table: pl.LazyFrame, columns: Columns) -> Iterator[Block]:

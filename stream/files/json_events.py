@@ -144,6 +144,8 @@ class JsonReader:
         """The record under our names."""
         ours = {key: field for field, key in self._keys.items() if not field.startswith(EXTRA)}
         fields = {ours.get(key, key): value for key, value in record.items()} | {"type": kind}
+        if record.get("type", kind) != kind:
+            fields.setdefault("attributes", {"type": record["type"]})  # the item's own type
         if layout.kind == kind and isinstance(fields.get("tags"), str):
             fields["tags"] = split_tags(fields["tags"])
         return fields

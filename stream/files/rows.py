@@ -1,5 +1,6 @@
 """From cells to checked rows and events. A value is checked once, however often it occurs."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -13,11 +14,13 @@ from ..values import shown, to_id, to_number
 from . import cells
 from .cells import Block
 from .columns import EXTRA
+from .details import attribute_values
 from .opening import Faults
 from .scales import ANY_RATING
 from .times import TimeReader
 
 _NAMES = ("user", "item", "trustee", "title", "tags", "text")
+_FLAGS = cells.TRUTHS | {"1": True, "0": False}
 _LIKE_A_RATING = rf"^({cells.NUMBER}\s*(/.*|%|stars?|out of .*)?|[★☆*⭐]+|true|false|yes|no)$"
 # In a table of items, at least this share of the rows is about a new item.
 LEAST_DISTINCT_ITEMS = 0.8
@@ -63,8 +66,18 @@ class RowChecker:
         frame = self._with_ids(frame, block.from_text, may_lack_user=pl.lit(False))
         if block.layout.kind == "item":
             frame = self._items(frame, block)
-        for row in frame.iter_rows(named=True):
+        further = {name: frame.drop_in_place(EXTRA + name) for name in block.layout.extras}
+        attributes = {
+            name.strip(): attribute_values(column, self._times)
+            if block.from_text
+            else column.to_list()
+            for name, column in further.items()
+        }
+        for at, row in enumerate(frame.iter_rows(named=True)):
             line = row.pop("line")
+            row["attributes"] = {
+                name: of[at] for name, of in attributes.items() if of[at] is not None
+            }
             if line not in self._faults.causes and (
                 event := self._faults.checked(line, _event, block.layout.kind, row)
             ):
@@ -203,6 +216,8 @@ def _marker(value: Any) -> Any:
 
 def _count(value: Any) -> int:
     """Zero for a cancellation, or for a row in which nothing happened."""
+    if isinstance(value, str) and re.match(cells.WHOLE_NUMBER, value):
+        value = re.sub(r"[,\s]", "", value)
     count = 1 if value is None else to_number(cells.number(value, "count"), "count")
     return to_repeats(count) if count > 0 else 0
 
@@ -218,9 +233,8 @@ def _id_check(column: pl.Series, from_text: bool) -> Callable[[Any], str]:
 def _event(kind: str, row: dict[str, Any]) -> Event:
     if isinstance(row.get("tags"), str):
         row["tags"] = cells.split_tags(row["tags"])
-    if row.get("hidden") is not None:
-        truths = cells.TRUTHS | {"1": True, "0": False}
-        row["hidden"] = truths.get(str(row["hidden"]).lower(), row["hidden"])
+    for flag in row.keys() & {"hidden", "deleted"}:
+        row[flag] = _FLAGS.get(str(row[flag]).lower(), row[flag])
     if "value" in row:
         row["value"] = cells.number(row["value"], "value")
     return parse_event(row | {"type": kind}, ANY_RATING)

@@ -63,6 +63,20 @@ class TimeReader:
             self._faults.checked(lines[row], _in_range, float(seconds[row]), column[row])
         return seconds
 
+    @property
+    def is_utc(self) -> bool:
+        return self._zone.key == "UTC"
+
+    def dates(self, texts: pl.Series) -> Floats:
+        """Of a column other than the file's times: all of it, also in the future, or an error."""
+        if self._format and "%" in self._format:
+            seconds = self._parsed(texts, self._format)
+        else:
+            seconds = np.full(len(texts), np.nan)
+        reader = TimeReader(None, self._zone.key, Faults(skip=False))
+        reader._fill_in_dates(texts, seconds, np.zeros(len(texts), np.int32))
+        return seconds
+
     def _numbers(self, column: pl.Series, lines: NDArray[Any]) -> Floats:
         numbers = column.cast(pl.Float64, strict=False)
         if numbers.null_count() > column.null_count():

@@ -29,7 +29,7 @@ def rated(values):
         ("SKU-1001", "17"),
         ("17", "user_5"),
         ("17", "ann@example.org"),
-        ("Heat", "ann"),
+        ("Blade Runner", "ann"),
     ],
 )
 def test_case_28_rows_with_the_item_first_get_a_question(read, item, user):
@@ -40,8 +40,8 @@ def test_case_28_rows_with_the_item_first_get_a_question(read, item, user):
     assert list(source.ratings) == [Rating(user, item, 5, 1005177600)]
 
 
-@pytest.mark.parametrize("user", ["A1EXAMPLEUSER1", "user_5", "u1", "ann@example.org"])
-def test_ids_that_say_they_are_users_need_no_header(read, user):
+@pytest.mark.parametrize("user", ["A1EXAMPLEUSER1", "user_5", "u1", "ann@example.org", "7", "ann"])
+def test_ids_that_say_what_they_are_need_no_header(read, user):
     assert list(read(f"{user},B00AAAAAA1,5\n").ratings) == [Rating(user, "B00AAAAAA1", 5)]
 
 

@@ -198,3 +198,44 @@ def test_public_interactions_load_once_their_question_is_answered(data, name, co
     with pytest.raises(ValueError, match=f"--columns.*{columns}"):
         read_source(data / name)
     assert len(read_source(data / name, columns=columns).interactions) == rows
+
+
+def test_further_columns_of_items_are_attributes(table):
+    rows = [("x", "Tea", 4.5, True, "Acme", "2024-01-31"), ("y", None, 12.0, False, None, None)]
+    assert table("sku name price in_stock type added", *rows).items[0].attributes == {
+        "price": 4.5,
+        "in_stock": True,
+        "type": "Acme",
+        "added": "2024-01-31",
+    }
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["t", "f", "\\N"], [True, False, None]),
+        (["Yes", "NO", ""], [True, False, None]),
+        (["4.50", "$1,200.25", "n/a"], [4.5, 1200.25, None]),
+        (["4,50 €", "1.200,25", "3"], [4.5, 1200.25, 3]),
+        (["1,200", "15"], ["1,200", "15"]),
+        (["1", "2", "3", "on request"], [1, 2, 3, "on request"]),
+        (["00123", "456"], ["00123", "456"]),
+        (["EU", "NA"], ["EU", "NA"]),
+        (["{red,blue}", "{}"], [("red", "blue"), ()]),
+        (["31.01.2024"], ["2024-01-31T00:00:00+00:00"]),
+        (["01/02/2024"], ["01/02/2024"]),
+    ],
+)
+def test_an_attribute_has_the_type_that_its_column_shows(read, cells, values):
+    source = read("item;title;extra\n" + "".join(f"{n};T;{cell}\n" for n, cell in enumerate(cells)))
+    assert [(item.attributes or {}).get("extra") for item in source.items] == values
+
+
+def test_a_table_may_delete_items(table):
+    source = table("sku name deleted", ("x", "Tea", True), ("y", "Cup", False))
+    assert [(item.title, item.deleted) for item in source.items] == [(None, True), ("Cup", False)]
+
+
+def test_a_table_of_prices_alone_describes_items(read):
+    assert read("sku,price\nx,3\n").items == [Item("x", attributes={"price": 3})]
+    assert read("sku,size\nx,M\n", columns="user=").items == [Item("x", attributes={"size": "M"})]
