@@ -26,6 +26,7 @@ from .limits import Limits
 from .metrics import Metrics
 from .parameters import Parameters, schema_of, taking_body
 from .replies import Accepted, Health, Samples
+from .response import JsonResponse
 from .runner import QueryRunner
 
 AnyRequest = Request[Any, Any, Any]
@@ -86,6 +87,7 @@ class Routes:
         name = kind.route.rpartition("/")[2].replace("-", "_")
         shared: dict[str, Any] = {
             "summary": kind.__doc__,
+            "response_class": JsonResponse,
             "guards": [require_full_key] if kind.lists_users else None,
         }
 

@@ -8,6 +8,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from litestar.types import Receive
 
@@ -54,14 +55,13 @@ class QueryRunner:
         self._require_time(deadline)
         answering = self._slow.run(work)
         leaving = asyncio.create_task(_disconnection(receive))
+        awaited: list[asyncio.Future[Any]] = [answering, leaving]
         try:
             while not answering.done():
                 if leaving.done():
                     raise RefusedError(499, "the client has gone")
                 seconds = min(self._require_time(deadline), STOP_POLL_SECONDS)
-                await asyncio.wait(
-                    [answering, leaving], timeout=seconds, return_when=asyncio.FIRST_COMPLETED
-                )
+                await asyncio.wait(awaited, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
             return answering.result()
         finally:
             is_wanted = False
