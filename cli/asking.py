@@ -1,5 +1,7 @@
 """Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +20,16 @@ Answer = dict[str, Any]
 
 
 def load(folder: Path) -> "Recommender":
-    from ..methods.recommender import Recommender
+    # Imports make many objects and no garbage. Searching them, now and at the exit, would take a
+    # fifth of a short command's time.
+    gc.disable()
+    try:
+        from ..methods.recommender import Recommender
 
-    return Recommender.load(folder)
+        return Recommender.load(folder)
+    finally:
+        atexit.register(gc.freeze)
+        gc.enable()
 
 
 def connect(url: str, api_key: str | None, **patience: float) -> "Client":

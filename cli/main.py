@@ -14,6 +14,7 @@ from .export import export
 from .file_options import file_settings
 from .forget import forget
 from .groups import OptionGroup, command_with
+from .history import export_user, history
 from .kafka_options import KAFKA_OPTIONS, WRITING_OPTIONS, following_settings
 from .lists import recommend, similar, trending
 from .model_options import model_settings
@@ -57,6 +58,8 @@ _add(trust)
 _add(recommend)
 _add(similar)
 _add(trending)
+_add(history)
+_add(export_user)
 _add(status)
 _add(export)
 _add(evaluate, file_settings, model_settings)

@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -62,6 +63,18 @@ def print_table(
     _console(width=width).print(table)
 
 
+def print_records(records: Sequence[dict[str, Any]], title: str = "", digits: int = 3) -> None:
+    """Print dicts with the same keys as a table, without the columns that are empty."""
+    if records:
+        fields = [key for key in records[0] if any(row[key] is not None for row in records)]
+        print_table(fields, ([row[field] for field in fields] for row in records), title, digits)
+
+
+def spelled_time(seconds: float) -> str:
+    moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+
+
 def _console(**options: Any) -> "Console":
     """Rich is imported late, so that a one-line answer does not wait for it."""
     from rich.console import Console
@@ -80,6 +93,9 @@ def _cell(value: Any, digits: int) -> str:
 @contextmanager
 def working(text: str) -> Iterator[Callable[[str], None]]:
     """A spinner in a terminal, for work of unknown length. Yields a way to change its text."""
+    if not sys.stderr.isatty():
+        yield lambda update: None
+        return
     from rich.text import Text
 
     with _console(stderr=True).status(Text(plain(text))) as spinner:

@@ -7,7 +7,7 @@ import typer
 from ..consumers.service.queries.predictions import ExplainQuery, PredictQuery, TrustQuery
 from . import options
 from .asking import Answer, ask
-from .output import print_json, print_table, say
+from .output import print_json, print_records, say
 
 
 def predict(
@@ -92,6 +92,5 @@ def print_explanation(answer: Answer) -> None:
 
 def _section(title: str, rows: list[dict[str, Any]]) -> None:
     if rows:
-        fields = [field for field in rows[0] if any(row[field] is not None for row in rows)]
         say()
-        print_table(fields, ([row[field] for field in fields] for row in rows), title)
+        print_records(rows, title)

@@ -8,7 +8,9 @@ import typer
 from ..consumers.service.queries.contents import SummaryQuery
 from . import options
 from .asking import Answer, ask, service_of
-from .output import print_json, say
+from .output import print_json, say, spelled_time
+
+_TIMES = ("newest", "time")
 
 
 def status(
@@ -18,7 +20,7 @@ def status(
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show what a model holds and, for a service, its lag and live error.
+    """Show what a model holds, its stream's date and, for a service, lag and live accuracy.
 
     Examples:
       trustream status --state model
@@ -43,8 +45,10 @@ def _facts(answer: Answer, within: str = "") -> Iterator[tuple[str, str]]:
         name = within + key.replace("_", " ")
         if isinstance(value, dict):
             yield from _facts(value, f"{name}: ")
+        elif key == "scale":
+            yield name, " to ".join(map(_spelled, value))
         elif value is not None:
-            yield name, " to ".join(map(_spelled, value)) if key == "scale" else _spelled(value)
+            yield name, spelled_time(value) if key in _TIMES else _spelled(value)
 
 
 def _spelled(value: Any) -> str:

@@ -8,11 +8,13 @@ import signal
 import socket
 import subprocess
 import sys
+from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 
 import msgspec
 import pytest
+import typer
 
 from tests.support.serving import Served, until
 from trustream import Recommender
@@ -82,6 +84,7 @@ def test_a_replayed_state_holds_what_python_makes_of_the_events(run, events, sta
         ("recommend 2 -n 4 --tag Drama --exclude 7", "recommend?user=2&n=4&tags=Drama&exclude=7"),
         ("recommend --candidate 1 --candidate 2", "recommend?candidates=1&candidates=2"),
         ("trust 2 5", "trust?producer=2&item=5"),
+        ("history 2 -n 3 --offset 2", "history?user=2&n=3&offset=2"),
         ("similar 5", "similar?item=5"),
         ("trending --window month -n 2", "trending?window=month&n=2"),
     ],
@@ -96,6 +99,12 @@ def test_json_is_the_routes_answer_from_a_service_and_a_folder(
     text = run(*arguments.split(), *remote)
     assert text.code == 0
     assert text.out == run(*arguments.split(), "--state", state).out != ""
+
+
+def test_a_users_export_has_their_ratings_and_trust(run, service, state):
+    exported = run("export-user", "007", "--state", state).json()
+    assert [event["type"] for event in exported["events"]] == ["rating", "trust"]
+    assert run("export-user", "007", "--url", service.url, "--api-key", KEY).json() == exported
 
 
 def test_inline_ratings_shape_the_list(run, state):
@@ -116,6 +125,7 @@ def test_status_of_a_folder_agrees_with_the_service(run, service, state):
     assert all(served[key] == value for key, value in local.items() if "cache" not in key)
     text = run("status", "--url", service.url, "--api-key", KEY).out
     assert re.search(rf"^ratings +{local['ratings']:,}$.*^scale +1 to 5$", text, re.S | re.M)
+    assert re.search(rf"^newest +{datetime.fromtimestamp(local['newest'], UTC):%F %T}", text, re.M)
 
 
 def test_users_text_is_neither_markup_nor_a_control_code(run, state, monkeypatch):
@@ -272,7 +282,7 @@ def test_version(run):
     assert run("--version") == (0, f"trustream {version('trustream')}\n", "")
 
 
-@pytest.mark.parametrize("command", [entry.callback.__name__ for entry in app.registered_commands])
+@pytest.mark.parametrize("command", list(typer.main.get_command(app).commands))
 def test_help_has_an_example(run, command):
     assert re.search(rf"Examples?:.*trustream {command}", run(command, "--help").out, re.S)
 
