@@ -1,4 +1,4 @@
-"""The three speed measurements that need a broker, each with its peer beside it.
+"""The speed measurements that need a broker, each with its peer beside it.
 
 Every function takes a running broker and ratings, makes its own topics, and measures once.
 """
@@ -6,7 +6,7 @@ Every function takes a running broker and ratings, makes its own topics, and mea
 import http.client
 import json
 import multiprocessing
-import random
+import os
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -18,11 +18,14 @@ import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
 from tests.support.following import settings_for
+from tests.support.registry import SmallRegistry
 from tests.support.serving import Served, until
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.kafka.producer import EventProducer
 from trustream.stream.replay import batches, each_event, in_time_order
+
+from .record_forms import FORMS
 
 PARTITIONS = 3
 RATE = 5_000
@@ -35,27 +38,36 @@ class Figures(NamedTuple):
     product: float
 
 
-def ingest_rate(broker, source):
-    """Events a second from a full topic: a bare poll loop, and a service that also stores them
-    and then makes 1,000 predictions. Both clocks include connecting, and neither includes imports.
+def ingest_rate(broker, source, form="flat JSON"):
+    """Events a second from a full topic: a bare poll loop that only decodes them, and a service
+    that also stores them and then makes 1,000 predictions. Each side has one core, beside the
+    broker. Both clocks include connecting, and neither includes imports.
     """
-    settings = settings_for(broker.address, broker.topic(PARTITIONS))
-    with EventProducer(settings.cluster, settings.for_posts()) as producer:
-        ends = producer.send([in_time_order(source.ratings)])
-    count = len(source.ratings)
-    users, items = zip(*_random_pairs(source, 1_000), strict=True)
+    ratings = in_time_order(source.ratings)
+    with _topic_in(form, broker) as (settings, write, decode):
+        ends = write(ratings)
+        with _one_core():
+            peer = _bare_rate(settings, len(ratings), decode)
+            with tempfile.TemporaryDirectory() as folder:
+                return Figures(
+                    peer, len(ratings) / _seconds_to_reach(ends, folder, settings, source)
+                )
 
-    start = time.perf_counter()
-    with _bare_consumer(settings) as consumer:
-        _poll(consumer, count)
-        peer = count / (time.perf_counter() - start)
 
-    with _service(settings, source) as service:
-        start = time.perf_counter()
-        service.start()
-        service._follower.wait_until_stored(settings.topics[0].name, ends, timeout=600)
-        service.model.predict_many(users, items)
-        return Figures(peer, count / (time.perf_counter() - start))
+def backlog_rate(broker, source):
+    """The same for a restart: the state holds the older half, and the newer half is waiting."""
+    ratings = in_time_order(source.ratings)
+    older, newer = ratings[: len(ratings) // 2], ratings[len(ratings) // 2 :]
+    with (
+        _topic_in("flat JSON", broker) as (settings, write, decode),
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        starts = write(older)
+        _seconds_to_reach(starts, folder, settings, source)
+        ends = write(newer)
+        with _one_core():
+            peer = _bare_rate(settings, len(newer), decode, starts)
+            return Figures(peer, len(newer) / _seconds_to_reach(ends, folder, settings, source))
 
 
 def predict_p99_while_ingesting(broker, source):
@@ -99,7 +111,7 @@ def produce_to_visible_p99(broker, source):
     peer = [seen - json.loads(value)["timestamp"] for seen, values in polls for value in values]
 
     settings, ingests = settings_for(broker.address, broker.topic(PARTITIONS)), []
-    with _service(settings, source) as service:
+    with tempfile.TemporaryDirectory() as folder, _service(folder, settings, source) as service:
         ingest = service.model.ingest
 
         def timed_ingest(events, partition):
@@ -115,9 +127,60 @@ def produce_to_visible_p99(broker, source):
     return Figures(*(float(np.quantile(delays[RATE:], 0.99)) for delays in (peer, product)))
 
 
+@contextmanager
+def _topic_in(form, broker):
+    """A new topic's settings, and functions that write ratings to it and decode a value."""
+    name = broker.topic(PARTITIONS)
+    with SmallRegistry() as registry, broker.producer(linger_ms=50, batch_size=2**18) as producer:
+        encode, decode, reading = FORMS[form](name, registry)
+
+        def write(ratings):
+            for number, rating in enumerate(ratings):
+                producer.send(name, *encode(number, rating), None, number % PARTITIONS)
+            producer.flush()
+            return dict(enumerate(broker.ends(name)))
+
+        yield settings_for(broker.address, name, **reading), write, decode
+
+
+@contextmanager
+def _one_core():
+    """For this thread, and for the threads and processes that it starts."""
+    usual = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(usual)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, usual)
+
+
+def _bare_rate(settings, count, decode, starts=None):
+    start, left = time.perf_counter(), count
+    with _bare_consumer(settings) as consumer:
+        for partition, offset in (starts or {}).items():
+            consumer.seek(TopicPartition(settings.topics[0].name, partition), offset)
+        while left > 0:
+            for records in consumer.poll(1_000).values():
+                left -= len([decode(record.value) for record in records])
+        return count / (time.perf_counter() - start)
+
+
+def _seconds_to_reach(ends, folder, settings, source):
+    users, items = zip(*_random_pairs(source, 1_000), strict=True)
+    with _service(folder, settings, source) as service:
+        start = time.perf_counter()
+        service.start()
+        service._follower.wait_until_stored(settings.topics[0].name, ends, timeout=600)
+        service.model.predict_many(users, items)
+        seconds = time.perf_counter() - start
+        assert (service.model.rejects.total, service.status().kafka.passed_over) == (0, 0)
+        return seconds
+
+
 def _random_pairs(source, count):
-    choose, ratings = random.Random(0).choice, source.ratings
-    return [(choose(ratings.users.names), choose(ratings.items.names)) for _ in range(count)]
+    """Drawn from the events, as traffic is."""
+    draws = np.random.default_rng(0).integers(len(source.ratings), size=(2, count))
+    return list(zip(source.ratings.users[draws[0]], source.ratings.items[draws[1]], strict=True))
 
 
 def _bare_consumer(settings):
@@ -139,11 +202,8 @@ def _poll(consumer, count):
 
 
 @contextmanager
-def _service(settings, source):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        DurableRecommender(folder, source.scale) as stored,
-    ):
+def _service(folder, settings, source):
+    with DurableRecommender(folder, source.scale) as stored:
         service = Service(stored, settings)
         stored.model.warm_up()
         time.sleep(2)  # For the reader process to finish its imports, as it does in `serve`.

@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from tests.support.broker import Broker
@@ -91,9 +92,17 @@ def kafka() -> Iterator[tuple[str, ...]]:
             rounds = [measure(broker, source) for _ in range(3)]
             return map(statistics.median, zip(*rounds, strict=True))
 
-        bare, ours = medians(kafka_rows.ingest_rate)
-        row = Row("Kafka to durable, queryable state", "a bare poll loop", 0.7, 0.9)
-        yield row.cells(1 / ours, 1 / bare, None)
+        against = "a bare poll loop that decodes"
+        for form, must, goal in (
+            ("flat JSON", 2, 3),
+            ("Debezium JSON", 0.7, 1.5),
+            ("Avro", 0.7, 1.5),
+        ):
+            bare, ours = medians(partial(kafka_rows.ingest_rate, form=form))
+            row = Row(f"Kafka to durable state, {form}", against, must, goal)
+            yield row.cells(1 / ours, 1 / bare, None)
+        bare, ours = medians(kafka_rows.backlog_rate)
+        yield Row("A backlog after a restart", against, 2, 3).cells(1 / ours, 1 / bare, None)
         idle, busy = medians(kafka_rows.predict_p99_while_ingesting)
         row = Row("`GET /v1/predict` at 5,000 events/s, p99", "its p99 when idle", 5, 2, True)
         yield row.cells(busy, idle, None)

@@ -67,7 +67,8 @@ def _in_folder(folder: Path, user: str) -> Erasure:
     with DurableRecommender(folder) as stored:
         if stored.is_new:
             raise ValueError(f"there is no state in {folder}")
-        stored.model.ingest([Forget(user, time.time())])
+        dated, _ = stored.model.date([Forget(user)], time.time())
+        stored.model.ingest(dated)
         stored.commit()
         return Erasure(not_reached=sorted(read_bookmarks(stored.model.origin)))
 

@@ -44,6 +44,8 @@ services:
   service:
     <<: *trustream
     restart: unless-stopped
+    read_only: true
+    tmpfs: /tmp
     command: serve --state /state --host 0.0.0.0 --kafka kafka:9092 --topic ratings
     environment:
       TRUSTREAM_API_KEY: ${TRUSTREAM_API_KEY:?choose an API key}

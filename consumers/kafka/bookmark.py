@@ -16,8 +16,8 @@ class Trial(Struct):
 
     records: int = 0
     rejected: int = 0
-    mapping: str = ""
-    """The mapping that they were read with, as JSON."""
+    terms: str = ""
+    """The mapping and the scale that they were read with, as JSON."""
 
 
 class Bookmark(Struct):

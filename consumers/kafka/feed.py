@@ -51,7 +51,9 @@ class Feed:
         self._first_number = settings.number_of(topic.name) * PARTITION_STRIDE
         self._rejects = RejectKeeper(model, topic.name)
         self._copied: Bookmark | None = None
-        if topic.name not in committer.applied or trials.deserves_another(self.bookmark, topic):
+        self._new_trial = trials.new_trial(topic, model.scale, settings.registry is not None)
+        is_new = topic.name not in committer.applied
+        if is_new or trials.deserves_another(self.bookmark.trial, self._new_trial):
             self._start_over()
         # Started now, so that it loads while the model warms up. It reads nothing without a job.
         self._reader = ReaderProcess()
@@ -127,7 +129,7 @@ class Feed:
 
     def _start_over(self) -> None:
         self._rejects.take_back(self.bookmark.rejected)
-        trial = trials.new_trial(self.topic) if self._is_named else None
+        trial = self._new_trial if self._is_named else None
         self._mark(Bookmark(skips=self.bookmark.skips, trial=trial))
 
     def _handle(self, message: object) -> None:
@@ -180,7 +182,7 @@ class Feed:
         if not trials.has_failed(trial):
             return None if trials.is_over(trial) else trial
         self._start_over()
-        is_scale_fixed = self._committer.keep_folder_free()
+        is_scale_fixed = self._committer.keep_folder_free() and self._model.counts().ratings > 0
         raise CannotFollowError(
             f"{trial.rejected:,} of the first {trial.records:,} records of topic "
             f"{self.topic.name} were rejected, the last because: {run.bad[-1].reason}. No "

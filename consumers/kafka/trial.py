@@ -4,7 +4,8 @@ import msgspec
 from msgspec.structs import replace
 
 from ...stream.kafka.settings import Topic
-from .bookmark import Bookmark, Trial
+from ...stream.values import Scale
+from .bookmark import Trial
 from .messages import Run
 
 TRIAL_RECORDS = 1_000
@@ -12,8 +13,9 @@ TRIAL_RECORDS = 1_000
 UNREADY_FROM_RECORDS = 5
 
 
-def new_trial(topic: Topic) -> Trial:
-    return Trial(mapping=msgspec.json.encode(topic.mapping, order="sorted").decode())
+def new_trial(topic: Topic, scale: Scale, has_registry: bool) -> Trial:
+    terms = msgspec.json.encode([topic.mapping, scale, has_registry], order="sorted")
+    return Trial(terms=terms.decode())
 
 
 def after(trial: Trial, run: Run) -> Trial:
@@ -35,7 +37,6 @@ def has_only_rejects(trial: Trial) -> bool:
     return trial.rejected >= max(trial.records, UNREADY_FROM_RECORDS)
 
 
-def deserves_another(bookmark: Bookmark, topic: Topic) -> bool:
-    """The mapping was changed after early rejects, which may be good records under the new one."""
-    trial = bookmark.trial
-    return bool(trial and trial.rejected and trial.mapping not in ("", new_trial(topic).mapping))
+def deserves_another(trial: Trial | None, another: Trial) -> bool:
+    """Its early rejects may be good records, on terms that have changed since."""
+    return bool(trial and trial.rejected and trial.terms not in ("", another.terms))

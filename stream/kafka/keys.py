@@ -24,8 +24,10 @@ def record_key(event: Event, sent: float) -> bytes:
     """`sent` is the record's time, which an event with none will take."""
     parts: list[object] = list(_subject(event))
     time = event.timestamp
-    if isinstance(event, Interaction) and time is None:
-        time = sent
+    if isinstance(event, Interaction):
+        time = sent if time is None else time
+    elif time == sent // 1:
+        time = sent  # A time in whole seconds is read as its record's, within that second.
     elif isinstance(event, Item) and time is not None and 0 <= sent - time < PRESENT_SECONDS:
         time = None
     if time is not None:

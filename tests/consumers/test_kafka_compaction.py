@@ -9,7 +9,7 @@ import msgspec
 from tests.support.broker import COMPACTED
 from tests.support.following import following, held, producing, rating
 from tests.support.serving import until
-from trustream.stream.events import Delete, Forget, Item, Rating, Trust
+from trustream.stream.events import Delete, Forget, Interaction, Item, Rating, Trust
 from trustream.stream.kafka.keys import partition_of
 
 NOW = float(int(time.time()))
@@ -75,12 +75,44 @@ def test_edits_repeats_and_late_events_survive_compaction_as_they_counted(broker
                 assert (details.title, list(details.tags)) == ("New", ["Drama"])
 
 
+def test_interactions_and_events_with_ids_count_once_before_and_after_compaction(broker, tmp_path):
+    topic, first = broker.topic(3, **COMPACTED), Rating("a", "edited", 1, id="first")
+    view, untimed = Interaction("a", "x", "view", NOW - 50), Interaction("a", "x", "cart")
+    purchase = Interaction("a", "x", "purchase", id="order-1")
+    sends = [
+        [view, view, Interaction("a", "x", "view", NOW - 40), untimed, purchase],
+        [view, untimed, purchase, first],
+        [Interaction("b", "x", action, NOW - 9) for action in ("view", "cart")],
+        [Delete("b", "x", action="cart"), Interaction("c", "x", "view", NOW - 9), Delete("c", "x")],
+        [Rating("a", "edited", 5), Rating("b", "x", 2), Rating("c", "x", 2)],
+        [first],
+    ]
+
+    def interactions(replica):
+        held_ratings = replica.reach(*broker.ends(topic))
+        assert held_ratings == {("a", "edited"): 5, ("b", "x"): 2, ("c", "x"): 2}
+        return sorted((e.user, e.action, e.timestamp) for e in replica.model.current_interactions())
+
+    with following(tmp_path / "running", broker.address, topic) as running:
+        with producing(broker.address, topic) as producer:
+            for events in sends:
+                producer.send(events)
+                time.sleep(0.005)
+        before = interactions(running)
+        actions = ["cart", "cart", "purchase", "view", "view"]
+        assert [each[:2] for each in before] == [*(("a", name) for name in actions), ("b", "view")]
+        broker.compact(topic, lambda records: len(records) == sum(map(len, sends)) - 2)
+        with following(tmp_path / "new", broker.address, topic) as new:
+            assert interactions(new) == before
+
+
 def test_forget_leaves_nothing_of_the_user_in_a_compacted_topic(broker, run, tmp_path):
     topic, secret = broker.topic(2, **COMPACTED, delete_retention_ms=0), "zoë-to-forget"
     with following(tmp_path / "running", broker.address, topic) as running:
         running.publish([Rating(secret, f"i{n}", 4) for n in range(8)])
         running.publish([Rating(secret, "ahead", 4, time.time() + 200), Delete(secret, "i0")])
         running.publish([Trust(secret, "a"), Trust("a", secret), Rating("a", "x", 2)])
+        running.publish([Interaction(secret, "x", "view"), Interaction(secret, "x", "buy", id="1")])
         # Other producers' keys, a record shared with another user, and one that is rejected.
         broker.write(topic, [rating(secret, "y")], 1, key=["rating", secret, "y"])
         broker.write(topic, [[rating(secret, "z"), rating("b", "z", 1)]], key=b"order-7")
@@ -90,7 +122,7 @@ def test_forget_leaves_nothing_of_the_user_in_a_compacted_topic(broker, run, tmp
         until(lambda: len(running.status().positions) == 3)
 
         report = run("forget", secret, "--kafka", broker.address, "--topic", topic, "--json").json()
-        assert report["tombstones"] == {topic: 15}
+        assert report["tombstones"] == {topic: 17}
 
         def mentions(records):
             texts = [(record.key + (record.value or b"")) for record in records]
@@ -101,7 +133,8 @@ def test_forget_leaves_nothing_of_the_user_in_a_compacted_topic(broker, run, tmp
             for replica in (running, new):
                 others = {("a", "x"): 2, ("b", "z"): 1, ("c", "w"): 5}
                 assert replica.reach(*broker.ends(topic)) == others
-                assert replica.model.counts().users == 3
+                counts = replica.model.counts()
+                assert (counts.users, counts.interactions, counts.trust_statements) == (3, 0, 0)
     files = [file for folder in ("running", "new") for file in (tmp_path / folder).iterdir()]
     assert not any(b"to-forget" in file.read_bytes() for file in files)
 

@@ -3,6 +3,7 @@
 import json
 import time
 
+import pytest
 from kafka import KafkaConsumer, TopicPartition
 
 from tests.support.broker import COMPACTED, as_bytes
@@ -27,7 +28,7 @@ def test_bad_records_are_kept_and_the_good_ones_apply(broker, tmp_path):
         with following(tmp_path, broker.address, topic) as follower:
             assert follower.reach(9) == {("a", "x"): 4, ("b", "x"): 2, ("c", "x"): 1}
             until(lambda: follower.caught_up)
-            rejects = follower.model.state.rejects
+            rejects = follower.model.rejects
             assert rejects.total == len(bad)
             for offset, (kept, record) in enumerate(zip(rejects.kept, bad, strict=True), 1):
                 assert (kept.topic, kept.partition, kept.offset) == (topic, 0, offset)
@@ -43,7 +44,7 @@ def test_a_tombstone_deletes_the_rating_that_its_key_names(broker, tmp_path):
     broker.write(topic, [rating("7", "z")])
     with following(tmp_path, broker.address, topic) as follower:
         assert set(follower.reach(5)) == {("7", "y"), ("7", "z")}
-        [reject] = follower.model.state.rejects.kept
+        [reject] = follower.model.rejects.kept
         assert reject.offset == 3
         assert "tombstone" in reject.reason
 
@@ -57,7 +58,7 @@ def test_a_new_state_stops_on_a_wrong_scale_and_keeps_nothing(broker, tmp_path):
     assert not broker.group_offsets(topic, topic)
     with following(tmp_path, broker.address, topic, scale=(1, 10)) as follower:
         assert len(follower.reach(1_200)) == 1_200
-        assert follower.model.state.rejects.total == 0
+        assert follower.model.rejects.total == 0
 
 
 def test_other_field_names_stop_a_new_state_until_they_are_mapped(broker, tmp_path):
@@ -71,22 +72,28 @@ def test_other_field_names_stop_a_new_state_until_they_are_mapped(broker, tmp_pa
     names = {"user": "userId", "item": "movieId", "type": "kind"}
     with following(tmp_path, broker.address, topic, fields=names, post_topic=topic) as follower:
         assert len(follower.reach(600)) == 600
-        assert follower.model.state.rejects.total == 0
+        assert follower.model.rejects.total == 0
         follower.publish([Forget("5")])
         assert ("5", "1") not in held(follower.model)
     assert json.loads(broker.read(topic)[-1].value) == {"kind": "forget", "userId": "5"}
 
 
-def test_a_topic_of_rejects_is_not_ready_and_is_read_again_under_a_new_mapping(broker, tmp_path):
+@pytest.mark.parametrize(
+    ("user", "value", "mended"),
+    [("userId", 4, {"fields": {"user": "userId"}}), ("user", 9, {"scale": (1, 10)})],
+)
+def test_a_topic_of_rejects_is_not_ready_and_is_read_again_once_mended(
+    broker, tmp_path, user, value, mended
+):
     topic = broker.topic()
-    broker.write(topic, [{"userId": n, "item": 1, "rating": 4} for n in range(300)])
+    broker.write(topic, [{user: n, "item": 1, "rating": value} for n in range(300)])
     with following(tmp_path, broker.address, topic) as follower:
         follower.reach(300)
         until(lambda: follower.caught_up)
         assert "all 300 records of a topic were rejected" in follower.why_not_ready()
-    with following(tmp_path, broker.address, topic, fields={"user": "userId"}) as follower:
+    with following(tmp_path, broker.address, topic, **mended) as follower:
         until(lambda: follower.why_not_ready() is None)
-        assert (len(held(follower.model)), follower.model.state.rejects.total) == (300, 0)
+        assert (len(held(follower.model)), follower.model.rejects.total) == (300, 0)
 
 
 def test_an_established_state_never_stops_for_rejects(broker, tmp_path):
@@ -94,8 +101,8 @@ def test_an_established_state_never_stops_for_rejects(broker, tmp_path):
     broker.write(topic, [*ratings(500), *[b"?"] * 3_000, rating("last", "x")])
     with following(tmp_path, broker.address, topic) as follower:
         assert len(follower.reach(3_501)) == 501
-        assert follower.model.state.rejects.total == 3_000
-        assert len(follower.model.state.rejects.kept) == 1_000
+        assert follower.model.rejects.total == 3_000
+        assert len(follower.model.rejects.kept) == 1_000
 
 
 def test_every_codec_and_any_header_is_read(broker, tmp_path):
@@ -209,7 +216,5 @@ def test_an_older_bad_record_read_after_a_forget_is_kept_without_its_text(broker
         follower.reach(5)
         broker.write(topic, [rating(4711, "after-returning", 9)])
         follower.reach(6)
-        kept = [
-            (reject.offset, bool(reject.record)) for reject in follower.model.state.rejects.kept
-        ]
+        kept = [(reject.offset, bool(reject.record)) for reject in follower.model.rejects.kept]
         assert kept == [(2, False), (3, False), (4, True), (5, True)]

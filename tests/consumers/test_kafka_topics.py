@@ -66,8 +66,8 @@ def test_a_format_1_bookmark_goes_on_from_its_positions(broker, tmp_path):
     broker.write(topic, ratings(5), partition=1)
     topic_id = broker.admin.describe_topics([topic])[0]["topic_id"]
     with DurableRecommender(tmp_path) as stored:
-        stored.model.state.source |= {"topic": topic, "topic_id": topic_id, "started_at": {}}
-        stored.model.state.source |= {"positions": {"0": 0, "1": 3}, "skipped": 7, "trial": None}
+        stored.model.origin.update({"topic": topic, "topic_id": topic_id, "started_at": {}})
+        stored.model.origin.update({"positions": {"0": 0, "1": 3}, "skipped": 7, "trial": None})
         stored.commit()
     for _restart in range(2):
         with following(tmp_path, broker.address, topic) as follower:
