@@ -17,6 +17,8 @@ from tests.support.following import rating, ratings
 from tests.support.serving import PATIENCE, Served, until
 from trustream.stream.synthetic.generator import generate
 
+pytestmark = pytest.mark.slow
+
 
 def command(*arguments):
     return [sys.executable, "-m", "trustream", *map(str, arguments)]
@@ -34,7 +36,6 @@ def count(service):
     return service.get("/v1/status")["ratings"]
 
 
-@pytest.mark.slow
 def test_movielens_through_three_partitions_gives_the_reference_values(broker, data, tmp_path):
     with (data.parent / "expected" / "ml-100k-u1-predictions.csv").open() as file:
         expected = list(csv.DictReader(file))
@@ -161,13 +162,11 @@ def test_the_reader_does_not_outlive_a_killed_service(broker, tmp_path):
     os.close(ending)
 
 
-@pytest.mark.slow
 def test_the_fault_script_in_short_through_kafka(kafka_tools, tmp_path):
     report = faults.through_kafka(generate(4_000), 4, broker_restarts=1, seed=0, folder=tmp_path)
     assert "0 lost, 0 unexpected" in report
 
 
-@pytest.mark.slow
 def test_posts_outlast_a_frozen_broker_of_three(kafka_tools, tmp_path):
     [freeze] = faults.with_frozen_brokers(1, tmp_path)
     assert freeze.acknowledged > 0
@@ -175,6 +174,5 @@ def test_posts_outlast_a_frozen_broker_of_three(kafka_tools, tmp_path):
     assert freeze.longest_wait < freeze.election + 20
 
 
-@pytest.mark.slow
 def test_the_fault_script_in_short_over_http(tmp_path):
     assert "0 lost, 0 unexpected" in faults.over_http(generate(4_000), 4, seed=0, folder=tmp_path)
