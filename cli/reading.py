@@ -21,7 +21,7 @@ _KINDS = {bool: "boolean", int: "number", float: "number", str: "text", tuple: "
 _OUTCOMES = {
     "cancelled": "left out as cancellations (a count of 0 or less)",
     "without_user": "left out for having no user",
-    "without_details": "left out for naming an item and nothing else",
+    "without_details": "left out for describing no item",
     "by_session": "taken under their session's id for having no user",
     "repeated": "added to the count of a row with the same user, item, action and time",
 }

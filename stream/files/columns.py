@@ -167,7 +167,7 @@ def _layout(
 def _is_extra(kind: str, name: str) -> bool:
     if kind == "item":
         return not re.fullmatch(r"unnamed\d*|id|", name)
-    return kind == "interaction" and not _OTHER_THINGS.fullmatch(name)
+    return kind == "interaction" and not (name.endswith("id") or _OTHER_THINGS.fullmatch(name))
 
 
 def _last_id(found: dict[str, list[int]], free: dict[int, str]) -> dict[str, list[int]]:

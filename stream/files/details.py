@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from ..values import DAY
 from .cells import NULL_WORDS, TRUTHS, to_list
 from .times import TimeReader
 
 # A few words among prices, such as "on request", do not make the prices text.
 LEAST_SHARE_OF_NUMBERS = 0.75
-_CURRENCY_OR_SPACE = r"^[$€£¥]|[$€£¥]$|[ \u00a0\u202f]"
+_CURRENCY_OR_SPACE = r"^[$€£¥]|[$€£¥]$| "
 _WITH_POINT = r"^[-+]?(\d{1,15}|\d{1,3}(,\d{3})+)?(\.\d+)?([eE][-+]?\d{1,2})?$"
 _WITH_COMMA = r"^[-+]?(\d{1,15}|\d{1,3}(\.\d{3})+)(,\d+)?$"
 _CODE = r"^0\d"
@@ -31,7 +32,8 @@ def _truths(texts: pl.Series) -> list[Any] | None:
 
 
 def _numbers(texts: pl.Series) -> list[Any] | None:
-    bare, is_null = texts.str.replace_all(_CURRENCY_OR_SPACE, ""), texts.is_in(NULL_WORDS)
+    is_null = texts.is_in(NULL_WORDS)
+    bare = texts.str.normalize("NFKC").str.replace_all(_CURRENCY_OR_SPACE, "")
     with_point, with_comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
     could_be_either = (
         with_point.equals(with_comma) and bare.filter(with_point).str.contains(",").any()
@@ -66,5 +68,7 @@ def _times(texts: pl.Series, times: TimeReader) -> list[Any] | None:
         times.is_utc and texts.str.contains(_ISO_DATE).all()
     ):
         with suppress(ValueError):
-            return [datetime.fromtimestamp(seconds, UTC) for seconds in times.dates(texts)]
+            seconds = times.dates(texts)
+            moments = [datetime.fromtimestamp(each, UTC) for each in seconds]
+            return moments if (seconds % DAY).any() else [moment.date() for moment in moments]
     return None

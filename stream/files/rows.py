@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from ..events import Event, parse_event, to_action, to_repeats
-from ..values import shown, to_id, to_number
+from ..values import MAX_ID_LENGTH, shown, to_id, to_number
 from . import cells
 from .cells import Block
 from .columns import EXTRA
@@ -20,6 +20,8 @@ from .scales import ANY_RATING
 from .times import TimeReader
 
 _NAMES = ("user", "item", "trustee", "title", "tags", "text")
+_TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
+_DRESSINGS = [*".,'\u00a0\u202f"]
 _FLAGS = cells.TRUTHS | {"1": True, "0": False}
 _LIKE_A_RATING = rf"^({cells.NUMBER}\s*(/.*|%|stars?|out of .*)?|[★☆*⭐]+|true|false|yes|no)$"
 # In a table of items, at least this share of the rows is about a new item.
@@ -124,7 +126,12 @@ class RowChecker:
             "id": pl.col("id").is_not_null(),
         }
         for field, where in wanted.items():
-            if field in frame:
+            if field not in frame:
+                continue
+            if _are_plain_ids(frame.select(field, chosen=where).filter("chosen")[field], from_text):
+                as_given = pl.when(where).then(pl.col(field).cast(pl.String))
+                frame = frame.with_columns(as_given.cast(pl.Categorical))
+            else:
                 check = _id_check(frame[field], from_text)
                 frame = self._mapped(frame, field, check, pl.Categorical, where)
         return frame
@@ -146,8 +153,11 @@ class RowChecker:
         return frame
 
     def _items(self, frame: pl.DataFrame, block: Block) -> pl.DataFrame:
-        details = pl.exclude("line", "item")
-        before, frame = len(frame), frame.filter(pl.any_horizontal(details.is_not_null()))
+        has_details = pl.any_horizontal(pl.exclude("line", "item").is_not_null())
+        is_total = pl.col("item").cast(pl.String).str.contains(_TOTAL)
+        if "title" in frame:
+            is_total &= pl.col("title").is_null()
+        before, frame = len(frame), frame.filter(has_details).remove(is_total)
         self.outcomes["without_details"] += before - len(frame)
         repeats = len(frame) - frame["item"].n_unique()
         if (
@@ -222,9 +232,17 @@ def _count(value: Any) -> int:
     return to_repeats(count) if count > 0 else 0
 
 
+def _are_plain_ids(column: pl.Series, from_text: bool) -> bool:
+    """Whether each is an id as it stands, which saves a visit to every user of a large file."""
+    if column.has_nulls() or column.dtype != pl.String:
+        return not column.has_nulls() and column.dtype.is_integer()
+    is_dressed = from_text and column.str.contains_any(_DRESSINGS).any()
+    return not is_dressed and column.str.len_bytes().is_between(1, MAX_ID_LENGTH).all()
+
+
 def _id_check(column: pl.Series, from_text: bool) -> Callable[[Any], str]:
     name, check = column.name, partial(to_id, name=column.name)
-    if from_text and column.str.contains_any([*".,'\u00a0\u202f"]).any():
+    if from_text and column.str.contains_any(_DRESSINGS).any():
         among_numbers = column.str.contains(cells.WHOLE_NUMBER).all()
         check = partial(cells.id_from_text, name=name, among_numbers=among_numbers)
     return lambda value: check(cells.given(value, name))

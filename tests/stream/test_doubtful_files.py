@@ -152,6 +152,10 @@ def test_case_36_what_surrounds_a_table_is_no_item(read, above, below):
     assert read(f"{above}\nitem,title\nx,Tea\n{below}\n").items == [Item("x", "Tea")]
 
 
+def test_a_row_of_totals_is_no_item(read):
+    assert [item.item for item in read("item,title,price\nx,Tea,4\nTotal,,4\n").items] == ["x"]
+
+
 def test_case_22_a_row_ahead_is_refused_until_its_zone_is_named(read):
     now = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=1)
     local = f"{now.astimezone(ZoneInfo('Asia/Tokyo')):%Y-%m-%d %H:%M:%S}"
