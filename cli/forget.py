@@ -43,8 +43,9 @@ def forget(
         if target == "state" and state:
             erasure = _in_folder(state, user)
         elif target == "kafka" and (settings := kafka_settings(context)):
-            from ..consumers.kafka.erasure import erase
+            from ..consumers.kafka.erasure import erase, require_topics
 
+            require_topics(settings)
             erasure = erase(settings, Scale.of(scale or (-MAX_RATING, MAX_RATING)), user).report
         else:
             with connect(str(url), api_key, timeout=SEARCH_SECONDS) as client:

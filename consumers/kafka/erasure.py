@@ -47,6 +47,12 @@ def topic_for_posts(settings: KafkaSettings, is_registered: bool = False) -> Top
     return topic
 
 
+def require_topics(settings: KafkaSettings) -> None:
+    """Or a misspelt name would make a topic, and a forget that no replica reads."""
+    for topic in settings.topics:
+        next(scan(settings.cluster, topic.name, since=time.time() + MAX_AHEAD), None)
+
+
 def erase(settings: KafkaSettings, scale: Scale, user: str) -> Erased:
     """It can be repeated, and should be after an error."""
     posts, report, now = topic_for_posts(settings), Erasure(), time.time()
@@ -61,7 +67,7 @@ def erase(settings: KafkaSettings, scale: Scale, user: str) -> Erased:
         producer.send([event for search in searches for event in search.events_to_rescue()])
     for search in searches:
         name = search.topic.name
-        if not search.is_compacted:
+        if search.exists and not search.is_compacted:
             report.not_compacted.append(name)
         if search.not_ours:
             report.left[name] = search.not_ours
@@ -76,7 +82,7 @@ class _Search:
     """Finds one topic's records about a user."""
 
     def __init__(self, settings: KafkaSettings, topic: Topic, scale: Scale, user: str) -> None:
-        self.topic, self.is_compacted = topic, False
+        self.topic, self.exists, self.is_compacted = topic, True, False
         self.keys: dict[RecordKey, list[Event]] = {}
         """The keys whose last record is about the user, with its events about others."""
         self.not_ours = 0
@@ -89,6 +95,9 @@ class _Search:
         try:
             with closing(Surveyor(self._cluster, self.topic.name)) as surveyor:
                 self.is_compacted = surveyor.may_be_compacted()
+        except errors.UnknownTopicOrPartitionError:
+            self.exists = False
+            return self
         except errors.KafkaError as error:
             raise as_os_error(error, self._cluster, f"Read on topic {self.topic.name}") from None
         # Where nothing can be removed, only an event dated ahead matters.
@@ -137,7 +146,7 @@ class _Search:
         if not self.is_compacted:
             return
         # To the other readers of Kafka Connect's topics, a tombstone would be a deleted row.
-        is_row = self.topic.is_mapped and is_connect_key(key or b"")
+        is_row = self.topic.mapping.rows or (self.topic.is_mapped and is_connect_key(key or b""))
         if key is None or is_row or is_wrapped(value or b""):
             self.not_ours += 1
         else:

@@ -116,7 +116,7 @@ class Reader:
         decoded = self._decoder.decode(records)
         for notice in decoded.notices:
             self._tell(Notice(f"topic {self._topic.name}: {notice}"))
-        self._keeper.keep(partition, records)
+        self._keeper.keep(partition, records, decoded.events)
         bad = []
         for row, reason in decoded.rejected.items():
             content = records.values[row] or records.keys[row] or b""

@@ -3,14 +3,23 @@
 Compaction removes a rating only if the tombstone has its very key bytes and partition, and later
 drops the tombstone in any case. A new replica would then learn a rating that the others have
 deleted. So each tombstone is written back as a delete event, which compaction keeps.
+
+Compaction also removes a rating that is dated after its tombstone, by a clock that runs ahead.
+The delete then takes that rating's time.
 """
 
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ...stream.events import Delete, Event
+from msgspec.structs import replace
+
+from ...stream.events import Delete, Event, Rating
 from ...stream.kafka.producer import EventProducer, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.mirror import plain_events
 from ...stream.records.decode import RecordDecoder, Records
+from ...stream.table import RatingTable
 from .survey import Surveyor
 
 # Well under the silence after which the follower replaces its reader.
@@ -25,12 +34,22 @@ class DeleteKeeper:
         self._topic = topic
         self._target = topic if topic.mapping.renames is not None else settings.for_posts()
         self._producer: EventProducer | None = None
+        self._ahead: dict[int, OrderedDict[tuple[str, str], float]] = defaultdict(OrderedDict)
+        """By partition, the times of ratings that are dated after its latest record."""
 
-    def keep(self, partition: int, records: Records) -> None:
+    def keep(self, partition: int, records: Records, events: Sequence[object]) -> None:
         """Call it before the position moves past the records. After an `OSError`, call it again."""
-        deletes = self._deletes(records) if None in records.values else []
-        if not deletes or not self._surveyor.may_be_compacted():
-            return
+        ahead = self._ahead[partition]
+        deletes = self._deletes(records, ahead) if None in records.values else []
+        if deletes and self._surveyor.may_be_compacted():
+            self._write(deletes, partition)
+        latest = max(records.times, default=0) / 1000
+        ahead.update(_ratings_after(latest, events))
+        # They were added in about the order in which they pass.
+        while ahead and next(iter(ahead.values())) <= latest:
+            ahead.popitem(last=False)
+
+    def _write(self, deletes: list[Event], partition: int) -> None:
         is_same_topic = self._target is self._topic
         try:
             if not self._producer:
@@ -46,12 +65,37 @@ class DeleteKeeper:
                 f"back as deletes to last: {error}"
             ) from None
 
-    def _deletes(self, records: Records) -> list[Event]:
+    def _deletes(self, records: Records, ahead: dict[tuple[str, str], float]) -> list[Event]:
         deletes: list[Event] = []
-        for key, value, time in zip(records.keys, records.values, records.times, strict=True):
+        last_row: dict[bytes, int] = {}
+        for row, (key, value) in enumerate(zip(records.keys, records.values, strict=True)):
             # Kafka Connect's keys are objects, and its tombstones do meet their records.
-            if value is None and key and key.lstrip().startswith(b"["):
-                with suppress(ValueError):
-                    events = self._decoder.decode_one(key, None, time)
-                    deletes += (event for event in events if isinstance(event, Delete))
+            if not key or not key.lstrip().startswith(b"["):
+                continue
+            if value is not None:
+                last_row[key] = row
+                continue
+            for delete in self._events_in(records, row):
+                if isinstance(delete, Delete):
+                    removed = self._events_in(records, last_row[key]) if key in last_row else []
+                    times = [event.timestamp for event in (delete, *removed)]
+                    times.append(ahead.get((delete.user, delete.item)))
+                    deletes.append(
+                        replace(delete, timestamp=max(filter(None, times), default=None))
+                    )
         return deletes
+
+    def _events_in(self, records: Records, row: int) -> list[Event]:
+        with suppress(ValueError):
+            key, value, time = records.keys[row], records.values[row], records.times[row]
+            return plain_events(self._decoder.decode_one(key, value, time))
+        return []
+
+
+def _ratings_after(
+    time: float, events: Sequence[object]
+) -> Iterator[tuple[tuple[str, str], float]]:
+    for part in events:
+        for event in part[part.timestamps > time] if isinstance(part, RatingTable) else [part]:
+            if isinstance(event, Rating) and event.timestamp and event.timestamp > time:
+                yield (event.user, event.item), event.timestamp

@@ -52,6 +52,16 @@ def test_tombstones_that_compaction_does_not_honour_still_delete_on_a_new_replic
             assert new.reach(*ends) == running.reach(*ends) == {(u, "kept"): 4 for u in users}
 
 
+def test_a_tombstone_deletes_a_rating_dated_ahead_as_compaction_does(broker, tmp_path):
+    topic, ahead = broker.topic(cleanup_policy="compact"), time.time() + 200
+    broker.write(topic, [rating("a", "x", 4, ahead), None], key=["rating", "a", "x"])
+    broker.write(topic, [rating("b", "x", 4, ahead)], key=["rating", "b", "x"])
+    with following(tmp_path, broker.address, topic) as follower:
+        assert follower.reach(4) == {("b", "x"): 4}
+        broker.write(topic, [None], key=["rating", "b", "x"])
+        assert follower.reach(6) == {}
+
+
 def test_edits_repeats_and_late_events_survive_compaction_as_they_counted(broker, tmp_path):
     topic = broker.topic(3, **COMPACTED)
     sends = [

@@ -47,6 +47,28 @@ def test_each_topic_has_its_mapping_and_replicas_agree_in_any_order(broker, tmp_
         assert f"a different one from {plain.name}" in one.stopped()
 
 
+def test_replay_and_forget_write_where_the_files_service_reads_posts(broker, run, tmp_path):
+    theirs, config = broker.topic(), tmp_path / "site.toml"
+    config.write_text(
+        f'state = "model"\nkafka = "{broker.address}"\nkafka-setting = {{ linger_ms = 1 }}\n'
+        f'[topics.{theirs}]\nfields = {{ user = "who.id" }}\n'
+    )
+    (tmp_path / "old.csv").write_text("user,item,rating\na,x,5\nb,x,1\n")
+    assert run("replay", "old.csv", "--config", config).code == 0
+    erasure = run("forget", "a", "--config", config, "--json").json()
+    assert (erasure["tombstones"], erasure["not_compacted"]) == (
+        {f"trustream.{theirs}": 1},
+        [theirs],
+    )
+    assert broker.ends(theirs) == [0]
+    assert "no topic misspelt" in run("forget", "a", "--config", config, "--topic", "misspelt").err
+    assert not any("misspelt" in name for name in broker.admin.list_topics())
+    with following(
+        tmp_path / "state", broker.address, theirs, fields={"user": "who.id"}
+    ) as replica:
+        assert replica.reach(4, topic=f"trustream.{theirs}") == {("b", "x"): 1}
+
+
 def test_nothing_is_written_to_debeziums_topic_even_if_it_needs_no_mapping(broker, tmp_path):
     topic = broker.topic(**COMPACTED)
     broker.write(topic, [change(rating("a", "x"))], key={"id": 1})
