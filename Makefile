@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# These run again with bounds checks, and a short form of them as plain Python.
+EXACTNESS := tests/methods/test_*exactness.py $(addprefix tests/state/test_,interactions.py threads.py time_rule.py)
 
 .PHONY: demo test test-slow lint bench clean
 
@@ -13,6 +15,8 @@ test: $(VENV)/.has-test
 
 test-slow: $(VENV)/.has-test
 	$(BIN)/python -m pytest -m slow $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -m "not slow" $(EXACTNESS)
+	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest -m "not slow" -k all_along $(EXACTNESS)
 
 # mypy cannot follow an editable install's folder mapping, so it checks a plain one.
 lint: $(VENV)/.has-lint

@@ -5,9 +5,7 @@ No compiled function can allocate an array: it works in those of its arguments a
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,10 +13,9 @@ from numba import types
 from numba.core import event
 from numba.core.typing.templates import infer_global
 from numba.extending import overload
-from platformdirs import user_cache_path
 
+from .cache import KernelCache
 from .compiler import OPTIONS, Dispatcher, InnerPipeline, KernelPipeline
-from .fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,12 +37,7 @@ def _entry_point(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     compiled = Dispatcher(function, KernelPipeline, nogil=nogil)
-    chosen = numba.config.CACHE_DIR
-    folder = Path(chosen) if chosen else user_cache_path("trustream") / "kernels"
-    numba.config.CACHE_DIR = str(folder / fingerprint(function.__code__.co_filename))
-    with suppress(RuntimeError):  # With nowhere to write, every run compiles.
-        compiled.enable_caching()
-    numba.config.CACHE_DIR = chosen
+    compiled._cache = KernelCache(function)
     compiled.inner_type = _inner_type(function)
     return cast(Function, compiled)
 

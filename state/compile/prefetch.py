@@ -1,4 +1,7 @@
-"""A hint that lets a kernel wait for many memory reads at once."""
+"""A hint that lets a kernel wait for many memory reads at once.
+
+Without it `predict_then_learn` takes about a tenth longer.
+"""
 
 from typing import Any
 

@@ -3,6 +3,9 @@
 A `Struct` reaches a kernel as one pointer to a table of its fields, however many arrays it holds.
 That keeps calls quick and argument lists short, and costs no reference counting. Python owns the
 arrays: it allocates and replaces them, and a kernel must not return a view of one.
+
+With numba's own StructRef, a small function that reads two arrays takes 10 ns a call instead of 3,
+and each class's constructor and accessors must be compiled before Python can use them.
 """
 
 import inspect

@@ -1,7 +1,6 @@
 """The repository's own rules: the docs' examples run, their links hold, and imports go one way."""
 
 import ast
-import os
 import re
 import subprocess
 import sys
@@ -50,11 +49,11 @@ def test_a_folder_imports_only_those_below_it(layer):
                 assert not any(name.startswith("trustream") for name in names), (path, node.lineno)
 
 
-def test_kernels_run_as_plain_python():
-    program = """
-import trustream
-model = trustream.Recommender(method="itbcf-cb")
-print(model.predict_then_learn(list("aabbbca"), list("xyxyzzz"), [4, 2, 5, 2, 5, 4, 1])[-1])
-"""
-    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"4.0\n"
+def test_numba_is_known_to_one_folder_and_the_state_to_the_model_alone():
+    for layer in LAYERS:
+        for path in (ROOT / layer).rglob("*.py"):
+            source = path.read_text("utf-8")
+            if path.parent != ROOT / "state" / "compile":
+                assert not re.search(r"^\s*(from|import) (numba|llvmlite)", source, re.M), path
+            if layer in ("consumers", "cli"):
+                assert not re.search(r"model\.state\b", source), path

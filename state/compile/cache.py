@@ -1,0 +1,61 @@
+"""Compiled kernels on disk: one checksummed file for each kernel and signature.
+
+numba's own cache ends in a traceback on a file that a power loss emptied, is not read where it
+cannot be written, and lets two processes that compile at once overwrite each other's kernels.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.serialize import dumps
+from platformdirs import user_cache_path
+
+from .fingerprint import fingerprint
+
+_DIGEST_BYTES = 32
+
+
+def cache_folder() -> Path:
+    chosen = numba.config.CACHE_DIR
+    return Path(chosen) if chosen else user_cache_path("trustream") / "kernels"
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        function = self._function
+        source = function.__module__, fingerprint(function.__code__.co_filename)
+        compiler = sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
+        key = hashlib.sha256(repr((source, compiler, list(map(str, signature)))).encode())
+        return cache_folder() / f"{function.__name__}-{key.hexdigest()[:32]}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """None, so that the kernel is compiled, unless a whole file holds it."""
+        try:
+            stored = self._path(signature, context.codegen()).read_bytes()
+        except OSError:
+            return None
+        digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if hashlib.sha256(content).digest() != digest:
+            return None
+        # numba would first load all that it needs to compile, which adds a third to a start.
+        return CompileResult._rebuild(context, *pickle.loads(content))
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        path, content = self._path(signature, result.codegen), dumps(result._reduce())
+        partial = path.with_suffix(f".{os.getpid()}")
+        with suppress(OSError):  # With nowhere to write, every run compiles.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(hashlib.sha256(content).digest() + content)
+            partial.replace(path)

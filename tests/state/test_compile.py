@@ -1,0 +1,134 @@
+"""What rests on numba's internals: structs, the compiler's adjustments and the kernel cache."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from trustream.state.compile import fingerprint
+from trustream.state.compile.jit import by_class, inner, kernel
+from trustream.state.compile.prefetch import prefetch
+from trustream.state.compile.struct import Floats, Struct, lengthened
+
+
+class Box(Struct):
+    count: int
+    weights: Floats
+
+
+@inner
+def tail_of(box, first):
+    return box.weights[first:]
+
+
+@inner
+def double(box):
+    return 2 * box.box.count
+
+
+@inner
+def square(box):
+    return box.box.count**2
+
+
+class Doubler(Struct):
+    result = double
+    box: Box
+
+
+class Squarer(Struct):
+    result = square
+    box: Box
+
+
+@by_class
+def result(holder):
+    return type(holder).result(holder)
+
+
+@kernel
+def add_up(holder):
+    box = holder.box
+    prefetch(box.weights, 10**9)
+    for weight in tail_of(box, np.uint32(1)):
+        box.count += int(weight)
+    box.weights[0] = -1
+    return result(holder)
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(Doubler, 10), (Squarer, 25)])
+def test_a_kernel_reads_and_writes_nested_structs_and_calls_by_class(kind, expected):
+    holder = kind()
+    holder.box = Box()
+    holder.box.weights = np.array([9.0, 2, 3])
+    assert add_up(holder) == expected
+    assert (holder.box.count, holder.box.weights[0]) == (5, -1)
+
+
+@pytest.mark.parametrize("array", [np.zeros(4, np.float32), np.zeros(8)[::2]])
+def test_a_struct_refuses_an_array_that_a_kernel_would_misread(array):
+    with pytest.raises(TypeError, match="contiguous float64"):
+        Box().weights = array
+
+
+@pytest.mark.parametrize("fill", [0, -1])
+def test_a_lengthened_array_keeps_what_it_held(fill):
+    old = np.zeros(1_000_000, np.int32)
+    old[[3, 900_000]] = 7
+    assert np.array_equal(lengthened(old, 1_000_002, fill), [*old, fill, fill])
+
+
+def test_the_fingerprint_follows_imports_into_subfolders(tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprint, "KERNEL_FOLDERS", (tmp_path,))
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "top.py").write_text("from .deep import (\n    middle,\n)\n")
+    (tmp_path / "deep" / "middle.py").write_text("from ..bottom import LIMIT\n")
+
+    def after_editing(name, text):
+        (tmp_path / name).write_text(text)
+        for cached in (fingerprint.fingerprint, fingerprint._digest, fingerprint._imported_by):
+            cached.cache_clear()
+        return fingerprint.fingerprint(str(tmp_path / "top.py"))
+
+    first = after_editing("bottom.py", "LIMIT = 1")
+    assert after_editing("unrelated.py", "LIMIT = 2") == first
+    assert after_editing("bottom.py", "LIMIT = 2") != first
+
+
+PROGRAM = """
+import os, sys
+from trustream.state.compile.jit import kernel
+if "locked" in sys.argv:
+    # Permissions would not stop root.
+    sys.addaudithook(lambda event, args: refuse(args) if event in ("open", "os.mkdir") else None)
+
+def refuse(args):
+    if os.environ["NUMBA_CACHE_DIR"] in str(args[0]) and args[1] not in ("r", "rb"):
+        raise OSError(30, "Read-only file system")
+
+@kernel
+def triple(number):
+    return 3 * number
+
+print(triple(14))
+"""
+
+
+def test_the_cache_is_read_where_it_cannot_be_written_and_mended_where_it_is_damaged(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+
+    def compiles(*arguments):
+        command = [sys.executable, tmp_path / "program.py", *arguments]
+        ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        assert ran.stdout == "42\n"
+        return "Compiling" in ran.stderr
+
+    assert [compiles("locked"), compiles(), compiles("locked")] == [True, True, False]
+    [file] = (tmp_path / "kernels").iterdir()
+    for kept in (0, 500):
+        file.write_bytes(file.read_bytes()[:kept])
+        assert compiles()
+    assert not compiles()
