@@ -116,12 +116,13 @@ def _field_type(hint: Any) -> Any:
 class _Number:
     def __init__(self, name: str, slot: int, field_type: Any) -> None:
         self.slot, self.view = slot, f"_{field_type.name}"
+        self.convert = int if field_type is types.int64 else float
 
     def __get__(self, struct: Struct | None, owner: Any = None) -> Any:
         return self if struct is None else struct.__dict__[self.view][self.slot]
 
     def __set__(self, struct: Struct, value: float) -> None:
-        struct.__dict__[self.view][self.slot] = value
+        struct.__dict__[self.view][self.slot] = self.convert(value)
 
 
 class _Reference:

@@ -192,7 +192,7 @@ def _open_dense(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
         entries = entries_of(across, link)
         for at in range(_first_since(across, link, seen), len(entries)):
             if entries[at] >= seen:
-                accumulate(words, reciprocal, partners[at], 1, x, values[at])
+                accumulate(words, reciprocal, partners[at], 1, x, int(values[at]))
     return ids[: own.reach], (words, step)
 
 
@@ -283,7 +283,7 @@ def _first_since(lists: Adjacency, owner: int, since: int) -> int:
 @inner
 def _add_list(words: Ints, reciprocal: int, x: int, partners: Codes, values: Values) -> None:
     for k in range(len(partners)):
-        accumulate(words, reciprocal, partners[k], 1, x, values[k])
+        accumulate(words, reciprocal, partners[k], 1, x, int(values[k]))
 
 
 @inner

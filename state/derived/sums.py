@@ -26,7 +26,7 @@ def step_for(ratings: Pairs, size: int) -> int:
     """The step for the row of an owner with this many ratings."""
     step = max(ratings.step, 1)
     most = max(ratings.highest // step, 1)
-    return step if ratings.lowest >= 0 and size * most * most <= _MASK else 0
+    return step if ratings.lowest >= 0 and int(size) * most * most <= _MASK else 0
 
 
 @inlined

@@ -3,11 +3,11 @@
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from tests.oracles.paper import Oracle
 from tests.oracles.world import World
-from tests.support.streams import random_event, streams
+from tests.support.streams import examples, random_event, streams
 from trustream import Recommender
 from trustream.methods.names import PAPER_METHODS
 
@@ -29,7 +29,7 @@ def assert_matches(model, oracle, pairs, methods=PAPER_METHODS):
         assert model.item_similarity(i, j) == close(oracle.item_similarity(i, j, oracle.cosine))
 
 
-@settings(max_examples=120)
+@examples(120)
 @given(streams())
 def test_answers_equal_the_oracle_all_along_a_stream(stream):
     rng = random.Random(0)

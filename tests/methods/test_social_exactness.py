@@ -4,12 +4,12 @@ import random
 from itertools import product
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from tests.methods.test_exactness import close
 from tests.oracles.social import ContentOracle, TrustOracle
 from tests.oracles.world import World
-from tests.support.streams import random_event, streams
+from tests.support.streams import examples, random_event, streams
 from trustream import Recommender
 from trustream.methods.method import method_named
 from trustream.methods.names import SOCIAL_METHODS
@@ -45,7 +45,7 @@ def assert_content_matches(model, oracle, users, items):
         assert content.scores_like(code)[codes] == close(expected)
 
 
-@settings(max_examples=100)
+@examples(100)
 @given(streams())
 def test_answers_equal_the_oracles_all_along_a_stream(stream):
     rng, items = random.Random(0), [*stream.items, "none"]

@@ -3,11 +3,11 @@
 import pickle
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from tests.oracles.world import lot
 from tests.support.contents import held_by, held_in
-from tests.support.streams import streams
+from tests.support.streams import examples, streams
 from trustream import Recommender
 
 
@@ -17,7 +17,7 @@ def holders(workspace, item):
     return [(log.time[entry], workspace.users.names[log.user[entry]]) for entry in entries]
 
 
-@settings(max_examples=80)
+@examples(80)
 @given(streams(interactions=True))
 def test_what_is_held_equals_the_oracle_all_along_a_stream(stream):
     for model, world in stream.checkpoints():

@@ -1,8 +1,10 @@
 """Random event streams for the exactness properties."""
 
+import os
 import random
 from dataclasses import dataclass
 
+import hypothesis
 from hypothesis import strategies as st
 
 from tests.oracles.world import World
@@ -18,6 +20,13 @@ SCALES = {
 TAGS = ["drama", "Comedy", "space opera", "war"]
 ACTIONS = ["view", "view", "cart", "purchase", "dislike"]
 WORDS = ["red", "planet", "night", "of", "return", "été"]
+
+
+def examples(count):
+    """Hypothesis's settings. With the JIT off, kernels are slow, so it tries a tenth as many."""
+    return hypothesis.settings(
+        max_examples=count // 10 if os.environ.get("NUMBA_DISABLE_JIT") else count
+    )
 
 
 @dataclass
