@@ -1,11 +1,10 @@
 """What queries return. The HTTP routes and `--json` print these as they are."""
 
-from msgspec import Struct
-
 from ..stream.attributes import Attribute
+from ..stream.tabular import Row
 
 
-class Prediction(Struct):
+class Prediction(Row):
     user: str
     item: str
     rating: float
@@ -18,7 +17,7 @@ class Prediction(Struct):
     item_known: bool
 
 
-class Producer(Struct):
+class Producer(Row):
     """A user whose rating of the item went into a prediction."""
 
     user: str
@@ -29,7 +28,7 @@ class Producer(Struct):
     """This producer's share of all the weight, from 0 to 1."""
 
 
-class Neighbour(Struct):
+class Neighbour(Row):
     """An item that bears on the one asked about."""
 
     item: str
@@ -40,7 +39,7 @@ class Neighbour(Struct):
     weight: float | None = None
 
 
-class Part(Struct):
+class Part(Row):
     name: str
     value: float
 
@@ -52,7 +51,7 @@ class Explanation(Prediction):
     neighbours: list[Neighbour]
 
 
-class Recommendation(Struct):
+class Recommendation(Row):
     item: str
     score: float
     """Orders the list; it is not a rating."""
@@ -65,7 +64,7 @@ class Recommendation(Struct):
     attributes: dict[str, Attribute] = {}
 
 
-class ItemDetails(Struct):
+class ItemDetails(Row):
     item: str
     title: str | None
     tags: tuple[str, ...]
@@ -78,7 +77,7 @@ class ItemDetails(Struct):
     deleted: bool = False
 
 
-class PastEvent(Struct):
+class PastEvent(Row):
     """A rating, or else an interaction, which has an action."""
 
     item: str
@@ -89,7 +88,7 @@ class PastEvent(Struct):
     count: int = 1
 
 
-class Counts(Struct):
+class Counts(Row):
     ratings: int
     users: int
     items: int

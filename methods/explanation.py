@@ -4,6 +4,7 @@ import msgspec
 
 from ..state.settings import UNIT
 from ..state.workspace import Workspace
+from ..stream.tabular import Rows
 from .answers import Explanation, Part, Prediction
 from .estimates import estimate_one, predictor_named
 from .method import Estimate, method_named
@@ -46,7 +47,7 @@ def explanation_of(
         parts.append(Part("clipped-to-scale", clipped))
     return Explanation(
         **msgspec.structs.asdict(prediction),
-        parts=parts,
-        producers=producers[:n],
-        neighbours=neighbours[:n],
+        parts=Rows(parts),
+        producers=Rows(producers[:n]),
+        neighbours=Rows(neighbours[:n]),
     )

@@ -17,6 +17,7 @@ from ..state.state import State
 from ..state.workspace import Workspace
 from ..stream.events import MAX_TITLE_LENGTH, Event, Interaction, Rating, Trust
 from ..stream.table import InteractionTable, RatingTable
+from ..stream.tabular import Rows
 from ..stream.values import to_text
 from .answers import Counts, ItemDetails, PastEvent
 from .deadline import slices
@@ -76,7 +77,7 @@ def history(workspace: Workspace, user: str, n: int | None, offset: int) -> list
         for item, v, time in _rows_of(workspace.interactions, code, end)
     ]
     past.sort(key=lambda one: (-one.timestamp, one.item, one.action or "", one.count))
-    return past[offset:end]
+    return Rows(past[offset:end])
 
 
 def events_of(workspace: Workspace, user: str) -> list[Event]:

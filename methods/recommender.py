@@ -2,8 +2,10 @@
 
 import copy
 import math
+import sys
 import threading
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, Self
 
@@ -32,6 +34,8 @@ from ..stream.events import (
     to_repeats,
 )
 from ..stream.mirror import Mirrored, plain_events
+from ..stream.replay import batches
+from ..stream.source import Source
 from ..stream.table import (
     IdColumn,
     InteractionTable,
@@ -40,13 +44,12 @@ from ..stream.table import (
     parse_python_events,
     python_rating,
     python_time,
-    require_equal_lengths,
     require_within,
-    time_column,
 )
 from ..stream.values import Scale, to_count, to_id
 from . import inspection
 from .answers import Counts, Explanation, ItemDetails, PastEvent, Prediction, Recommendation
+from .arguments import asked_pairs, interaction_table, rating_table
 from .estimates import Estimates, estimate_many, estimate_then_learn, threads_for
 from .explanation import explanation_of, prediction_of, rating_of
 from .lists import recommendations
@@ -187,9 +190,11 @@ class Recommender(Ranker):
             with self.lock:
                 state.settle()
 
-    def learn_many(self, users: Any, items: Any, ratings: Any, timestamps: Any = None) -> None:
-        """Take ratings given as lists, arrays or dataframe columns."""
-        self.ingest([RatingTable.of(users, items, ratings, timestamps, self.scale)])
+    def learn_many(
+        self, users: Any, items: Any = None, ratings: Any = None, timestamps: Any = None
+    ) -> None:
+        """Take ratings given as lists, arrays or dataframe columns, or as one whole frame."""
+        self.ingest([rating_table(users, items, ratings, timestamps, self.scale)])
 
     def interact_one(
         self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
@@ -202,14 +207,14 @@ class Recommender(Ranker):
     def interact_many(
         self,
         users: Any,
-        items: Any,
+        items: Any = None,
         actions: Any = None,
         timestamps: Any = None,
         counts: Any = None,
         ids: Any = None,
     ) -> None:
-        """Take interactions as lists, arrays or dataframe columns; in order, if without times."""
-        self.ingest([InteractionTable.of(users, items, actions, timestamps, counts, ids)])
+        """Take interactions as columns or as one whole frame; in order, if without times."""
+        self.ingest([interaction_table(users, items, actions, timestamps, counts, ids)])
 
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> None:
         """Delete a rating."""
@@ -229,9 +234,11 @@ class Recommender(Ranker):
         self.ingest(parse_python_events(events, self.scale))
 
     def ingest(
-        self, events: Iterable[Event | Table | Mirrored], partition: int | None = None
+        self, events: Iterable[Event | Table | Mirrored] | Source, partition: int | None = None
     ) -> None:
-        """Apply parsed events and tables. No query sees only some of them."""
+        """Apply parsed events and tables, or a whole source. No query sees only some of them."""
+        if isinstance(events, Source):
+            events = chain.from_iterable(batches(events, size=sys.maxsize))
         events = list(events)
         with self.lock:
             require_within(self.scale, plain_events(events))
@@ -271,27 +278,28 @@ class Recommender(Ranker):
         return self.state.read(explanation_of, method, user, item, time, n)
 
     def predict_many(
-        self, users: Any, items: Any, timestamps: Any = None, method: str | None = None
+        self, users: Any, items: Any = None, timestamps: Any = None, method: str | None = None
     ) -> Floats:
         return self.estimate_many(users, items, timestamps, method).rating
 
     def predict_then_learn(
         self,
         users: Any,
-        items: Any,
-        ratings: Any,
+        items: Any = None,
+        ratings: Any = None,
         timestamps: Any = None,
         method: str | None = None,
     ) -> Floats:
         """Predict each rating from those before it, and then learn it."""
-        if ratings is None:
-            raise ValueError("ratings are missing")
-        return self.estimate_many(users, items, timestamps, method, ratings).rating
+        table = rating_table(users, items, ratings, timestamps, self.scale)
+        return self.estimate_many(
+            table.users, table.items, table.timestamps, method, table.ratings
+        ).rating
 
     def estimate_many(
         self,
         users: Any,
-        items: Any,
+        items: Any = None,
         timestamps: Any = None,
         method: str | None = None,
         ratings: Any = None,
@@ -302,9 +310,7 @@ class Recommender(Ranker):
             if method is not None:
                 require_choice(method, "method", METHODS)
             return estimate_then_learn(self.state, method, table)
-        users, items = IdColumn.of(users, "user"), IdColumn.of(items, "item")
-        times = time_column(timestamps, len(users))
-        require_equal_lengths(users=users, items=items, timestamps=times)
+        users, items, times = asked_pairs(users, items, timestamps)
         return self.state.read_together(
             threads_for(len(users)),
             lambda workspaces: estimate_many(workspaces, method, users, items, times),

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from msgspec import Struct
-
 from .attributes import Attribute, parse_attributes
+from .tabular import Row
 from .values import Scale, shown, to_id, to_number, to_text, to_time
 
 MAX_TITLE_LENGTH = 1_000
@@ -20,7 +19,7 @@ RATING_ACTION = "rating"
 """What a delete names to remove the rating alone. No interaction may have it."""
 
 
-class _Event(Struct, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
+class _Event(Row, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
     """Timestamps are Unix seconds; None leaves the time to whoever applies the event.
 
     An `id` is the sender's name for the event, which makes it safe to send again.

@@ -22,6 +22,7 @@ from .events import (
     to_action,
     to_repeats,
 )
+from .tabular import SHOWN_ROWS, as_html, as_text
 from .values import (
     EARLIEST_TIME,
     INEXACT_FROM,
@@ -108,8 +109,23 @@ class IdColumn:
         return {name: used for name, used in zip(self.names, rows, strict=False) if used}
 
 
-@dataclass(frozen=True)
-class RatingTable:
+class _Tabular:
+    """Prints as its first rows, and becomes a frame by `pd.DataFrame(it)` or `pl.DataFrame(it)`."""
+
+    def __arrow_c_stream__(self: Any, requested_schema: object = None) -> object:
+        from .files.export import as_frame  # polars is slow to import.
+
+        return as_frame(self).__arrow_c_stream__(requested_schema)
+
+    def __repr__(self: Any) -> str:
+        return as_text(self[:SHOWN_ROWS], len(self))
+
+    def _repr_html_(self: Any) -> str:
+        return as_html(self[:SHOWN_ROWS], len(self))
+
+
+@dataclass(frozen=True, repr=False)
+class RatingTable(_Tabular):
     """Checked ratings. Timestamps are Unix seconds, and NaN where a rating has none."""
 
     users: IdColumn
@@ -142,8 +158,8 @@ class RatingTable:
         return self.users, self.items, self.ratings, self.timestamps
 
 
-@dataclass(frozen=True)
-class InteractionTable:
+@dataclass(frozen=True, repr=False)
+class InteractionTable(_Tabular):
     """Checked interactions. Timestamps are as in a `RatingTable`."""
 
     users: IdColumn

@@ -33,6 +33,10 @@ def write_tables(tables: Sequence[Table], out: IO[bytes], form: str) -> None:
         out.write(text.encode())
 
 
+def as_frame(table: Table) -> pl.DataFrame:
+    return _frame(table, "parquet").cast({pl.selectors.categorical(): pl.String})
+
+
 def _frame(table: Table, form: str) -> pl.DataFrame:
     columns: dict[str, Any] = {"user": _ids(table.users, form), "item": _ids(table.items, form)}
     if isinstance(table, RatingTable):

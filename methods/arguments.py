@@ -1,0 +1,64 @@
+"""The arguments of the batch calls: columns, or in place of the first a whole data frame."""
+
+from typing import Any
+
+from ..stream.source import Source
+from ..stream.table import (
+    Floats,
+    IdColumn,
+    InteractionTable,
+    RatingTable,
+    require_equal_lengths,
+    time_column,
+)
+from ..stream.values import Scale
+
+
+def rating_table(users: Any, items: Any, ratings: Any, times: Any, scale: Scale) -> RatingTable:
+    if items is not None:
+        if ratings is None:
+            raise ValueError("ratings are missing")
+        return RatingTable.of(users, items, ratings, times, scale)
+    if isinstance(users, RatingTable):
+        return users
+    source = _read_frame(users, scale=scale)
+    if len(source) > len(source.ratings):
+        raise ValueError(
+            "the frame holds more than ratings; `ingest(read_source(frame))` takes all"
+        )
+    return source.ratings
+
+
+def interaction_table(users: Any, items: Any, actions: Any, *others: Any) -> InteractionTable:
+    if items is not None:
+        return InteractionTable.of(users, items, actions, *others)
+    if isinstance(users, InteractionTable):
+        return users
+    source = _read_frame(users, action=actions)
+    if len(source) > len(source.interactions):
+        raise ValueError(
+            "the frame holds more than interactions; `ingest(read_source(frame))` takes all"
+        )
+    return source.interactions
+
+
+def asked_pairs(users: Any, items: Any, timestamps: Any) -> tuple[IdColumn, IdColumn, Floats]:
+    if items is None:
+        source = _read_frame(users)
+        table = source.ratings if len(source.ratings) else source.interactions
+        if len(table) != len(users):
+            raise ValueError("each row of the frame must name a user and an item")
+        return table.users, table.items, table.timestamps
+    users, items = IdColumn.of(users, "user"), IdColumn.of(items, "item")
+    times = time_column(timestamps, len(users))
+    require_equal_lengths(users=users, items=items, timestamps=times)
+    return users, items, times
+
+
+def _read_frame(frame: Any, **options: Any) -> Source:
+    """Its columns may have any of the names that a file's may."""
+    from ..stream.sources import read_source  # polars is slow to import.
+
+    if not hasattr(type(frame), "columns"):
+        raise ValueError("items are missing: give a column of each, or one data frame")
+    return read_source(frame, **options)

@@ -1,0 +1,109 @@
+"""Answers and events as the rows of a table: for data frames, notebooks and the prompt."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import islice
+from typing import Any, ClassVar, Self, TypeVar
+
+from msgspec import Struct, structs
+
+SHOWN_ROWS = 20
+_LONGEST_CELL = 60
+
+
+class _FieldNames:
+    def __get__(self, row: object, kind: type[Struct]) -> tuple[str, ...]:
+        return kind.__struct_fields__
+
+
+class Row(Struct):
+    """It behaves as a named tuple does, which is what pandas and polars make a frame's row of."""
+
+    _fields = _FieldNames()
+    _field_defaults: ClassVar[dict[str, Any]] = {}
+
+    def _asdict(self) -> dict[str, Any]:
+        return structs.asdict(self)
+
+    def _replace(self, **changes: Any) -> Self:
+        return structs.replace(self, **changes)
+
+    def __getitem__(self, place: int) -> Any:
+        return structs.astuple(self)[place]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(structs.astuple(self))
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def _repr_html_(self) -> str:
+        """Its plain fields, and then a table for each list of rows."""
+        fields = self._asdict()
+        lists = {name: value for name, value in fields.items() if _holds_rows(value)}
+        plain = {name: value for name, value in fields.items() if name not in lists}
+        tables = (f"<p>{name}</p>{as_html(rows, len(rows))}" for name, rows in lists.items())
+        return as_html([plain], 1) + "".join(tables)
+
+
+Sequence.register(Row)
+AnyRow = TypeVar("AnyRow", bound=Row)
+
+
+class Rows(list[AnyRow]):
+    """A list that prints as a table."""
+
+    def __repr__(self) -> str:
+        return as_text(self, len(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(self, len(self))
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+def as_text(rows: Iterable[Any], count: int) -> str:
+    """The first rows, in aligned columns."""
+    cells = _cells(rows)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+    return "\n".join([*lines, *_footer(count)])
+
+
+def as_html(rows: Iterable[Any], count: int) -> str:
+    lines = (
+        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in line)
+        for number, line in enumerate(_cells(rows))
+        for tag in ["td" if number else "th"]
+    )
+    table = "".join(f"<tr>{line}</tr>" for line in lines)
+    return f"<table>{table}</table>" + "".join(f"<p>{line}</p>" for line in _footer(count))
+
+
+def _holds_rows(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(row, Row) for row in value)
+
+
+def _cells(rows: Iterable[Any]) -> list[Sequence[str]]:
+    """A header and the first rows, without the columns that are empty in all of them."""
+    first = (row._asdict() if isinstance(row, Row) else row for row in islice(rows, SHOWN_ROWS))
+    shown = [{name: _cell(value) for name, value in row.items()} for row in first]
+    names = list(dict.fromkeys(name for row in shown for name in row))
+    names = [name for name in names if any(row.get(name) for row in shown)]
+    return [names, *([row.get(name, "") for name in names] for row in shown)] if shown else []
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+    if isinstance(value, tuple | list):
+        value = ", ".join(map(str, value))
+    text = "" if value is None or value == {} else str(value)
+    # A title must not steer the terminal or break the table's lines.
+    text = "".join(char if char.isprintable() else " " for char in text[: _LONGEST_CELL + 1])
+    return text if len(text) <= _LONGEST_CELL else f"{text[: _LONGEST_CELL - 1]}…"
+
+
+def _footer(count: int) -> list[str]:
+    return [f"({count:,} rows)"] if count > SHOWN_ROWS or not count else []
