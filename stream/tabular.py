@@ -1,9 +1,11 @@
 """Answers and events as the rows of a table: for data frames, notebooks and the prompt."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, make_dataclass
+from functools import cache
 from html import escape
 from itertools import islice
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
@@ -11,42 +13,31 @@ SHOWN_ROWS = 20
 _LONGEST_CELL = 60
 
 
-class _FieldNames:
-    def __get__(self, row: object, kind: type[Struct]) -> tuple[str, ...]:
-        return kind.__struct_fields__
+@cache
+def _dataclass_fields(kind: type[Struct]) -> dict[str, Any]:
+    named = [(field.name, field.type) for field in structs.fields(kind)]
+    return {field.name: field for field in fields(make_dataclass(kind.__name__, named))}
+
+
+class _AsDataclass:
+    def __get__(self, row: object, kind: type[Struct]) -> dict[str, Any]:
+        return _dataclass_fields(kind)
 
 
 class Row(Struct):
-    """It behaves as a named tuple does, which is what pandas and polars make a frame's row of."""
+    """It passes for a dataclass, which is what pandas and polars make a frame's row of."""
 
-    _fields = _FieldNames()
-    _field_defaults: ClassVar[dict[str, Any]] = {}
-
-    def _asdict(self) -> dict[str, Any]:
-        return structs.asdict(self)
-
-    def _replace(self, **changes: Any) -> Self:
-        return structs.replace(self, **changes)
-
-    def __getitem__(self, place: int) -> Any:
-        return structs.astuple(self)[place]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(structs.astuple(self))
-
-    def __len__(self) -> int:
-        return len(self._fields)
+    __dataclass_fields__ = _AsDataclass()
 
     def _repr_html_(self) -> str:
         """Its plain fields, and then a table for each list of rows."""
-        fields = self._asdict()
-        lists = {name: value for name, value in fields.items() if _holds_rows(value)}
-        plain = {name: value for name, value in fields.items() if name not in lists}
+        values = structs.asdict(self)
+        lists = {name: value for name, value in values.items() if _holds_rows(value)}
+        plain = {name: value for name, value in values.items() if name not in lists}
         tables = (f"<p>{name}</p>{as_html(rows, len(rows))}" for name, rows in lists.items())
         return as_html([plain], 1) + "".join(tables)
 
 
-Sequence.register(Row)
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 
@@ -87,7 +78,9 @@ def _holds_rows(value: Any) -> bool:
 
 def _cells(rows: Iterable[Any]) -> list[Sequence[str]]:
     """A header and the first rows, without the columns that are empty in all of them."""
-    first = (row._asdict() if isinstance(row, Row) else row for row in islice(rows, SHOWN_ROWS))
+    first = (
+        structs.asdict(row) if isinstance(row, Row) else row for row in islice(rows, SHOWN_ROWS)
+    )
     shown = [{name: _cell(value) for name, value in row.items()} for row in first]
     names = list(dict.fromkeys(name for row in shown for name in row))
     names = [name for name in names if any(row.get(name) for row in shown)]
