@@ -77,7 +77,8 @@ def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
     comparable = pl.col("action").is_not_null() & pl.col("timestamp").is_not_null()
     if "id" in rows:
         comparable &= pl.col("id").is_null()
-    repeats = rows.filter(comparable).filter(same.is_duplicated())
+    # Hashes are quick to compare, and `over` tells apart the rows that only share one.
+    repeats = rows.filter(comparable).filter(same.hash().is_duplicated())
     if repeats.is_empty():
         return rows
     total = pl.col("count").cast(pl.Int64).sum().over(same).clip(1, MAX_COUNT).cast(pl.Int32)

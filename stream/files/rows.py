@@ -20,6 +20,7 @@ from .scales import ANY_RATING
 from .times import TimeReader
 
 _NAMES = ("user", "item", "trustee", "title", "tags", "text")
+_OF_RATINGS = ("line", "row", "user", "item", "rating", "timestamp")
 _TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 _DRESSINGS = [*".,'\u00a0\u202f"]
 _FLAGS = cells.TRUTHS | {"1": True, "0": False}
@@ -58,9 +59,10 @@ class RowChecker:
             frame = self._mapped(frame, "rating", self._rating, pl.Float64, where=is_rating)
         else:
             frame = frame.with_columns(rating=pl.lit(None, pl.Float64))
-        if frame["rating"].has_nulls():
-            frame = self._interactions(frame, pl.col("rating").is_null())
-        return frame.select(pl.col("^(line|row|user|item|rating|timestamp|action|count|id)$"))
+        if not frame["rating"].has_nulls():
+            return frame.select(_OF_RATINGS)
+        frame = self._interactions(frame, pl.col("rating").is_null())
+        return frame.select(*_OF_RATINGS, "action", "count", *{"id"} & {*frame.columns})
 
     def events(self, block: Block) -> Iterator[Event]:
         """The rows of a table of items or of trust."""

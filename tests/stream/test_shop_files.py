@@ -8,6 +8,7 @@ import pytest
 
 from tests.stream.test_files import json_lines, parquet
 from trustream.stream.events import Delete, Interaction, Item, Rating
+from trustream.stream.files import opening
 from trustream.stream.files.export import write_tables
 from trustream.stream.replay import batches, between, each_event
 from trustream.stream.sources import read_source
@@ -121,6 +122,14 @@ def test_an_interaction_far_into_a_file_of_ratings_is_found(read):
     records = [{"user": "a", "item": n, "rating": 3} for n in range(150)]
     source = read(json_lines([*records, {"user": "a", "item": "x", "action": "cart"}]))
     assert list(source.interactions) == [Interaction("a", "x", "cart")]
+
+
+def test_a_mixed_table_may_have_whole_blocks_of_ratings(read, monkeypatch):
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 60)
+    rows = "a,x,3,review,1,5\n" * 9 + "a,x,,view,2,5\n"
+    source = read("user,item,rating,action,count,time\n" + rows * 2)
+    assert len(source.ratings) == 18
+    assert list(source.interactions) == [Interaction("a", "x", "view", 5, count=4)]
 
 
 def test_undated_rows_get_ids_that_only_the_same_file_repeats(read):
