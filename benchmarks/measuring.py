@@ -38,11 +38,19 @@ def side_by_side(*works: Callable[[], Any], repeats: int = REPEATS) -> list[floa
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
+def _process_bytes(field: str) -> int:
+    with open("/proc/self/status") as status:  # noqa: PTH123
+        return next(int(line.split()[1]) * 1024 for line in status if field in line)
+
+
+def resident_bytes() -> int:
+    return _process_bytes("VmRSS") if sys.platform == "linux" else peak_bytes()
+
+
 def peak_bytes() -> int:
     if sys.platform == "linux":
         # getrusage would report the parent's peak, which a child inherits.
-        with open("/proc/self/status") as status:  # noqa: PTH123
-            return next(int(line.split()[1]) * 1024 for line in status if "VmHWM" in line)
+        return _process_bytes("VmHWM")
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 

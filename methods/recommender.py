@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 from river.reco.base import Ranker
 
+from ..state.catalogue import read_ahead
 from ..state.compile.struct import Floats
 from ..state.dating import Dated
 from ..state.rejects import Reject, Rejects
@@ -240,9 +241,10 @@ class Recommender(Ranker):
         if isinstance(events, Source):
             events = chain.from_iterable(batches(events, size=sys.maxsize))
         events = list(events)
+        ahead = read_ahead(events)
         with self.lock:
             require_within(self.scale, plain_events(events))
-            self.state.apply(events, partition)
+            self.state.apply(events, partition, ahead)
 
     def date(self, events: Iterable[Event | Table], now: float) -> Dated:
         """A service's intake: the events with their times, less known repeats. None is applied."""

@@ -1,6 +1,7 @@
 """Item details: titles, tags, text, attributes, and which items are hidden or deleted."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from typing import Any, Self
 
@@ -10,11 +11,14 @@ from msgspec.structs import replace
 
 from ..stream.attributes import Attribute
 from ..stream.events import ITEM_FIELDS, Item
-from .compile.struct import Codes, Flags, Struct
+from .compile.struct import Codes, Flags, Ints, Struct
 from .markers import Order
-from .terms import Terms, terms_of
+from .terms import Terms
+from .words import Description, TermCounts, count_terms
 
-_ITEMS_AT_ONCE = 4_096
+ReadAhead = Mapping[Description, TermCounts]
+
+_ITEMS_AT_ONCE = 8_192
 _NEVER = (-np.inf, 0)
 _MENTION = ""
 """Stands in as the field of an event that sets none."""
@@ -34,6 +38,10 @@ class Details(msgspec.Struct, array_like=True, gc=False):
     """The order of the last delete, which keeps older events out."""
     event_id: str | None = None
     """The last event's. One that shares it is never a repeat: it may be the id of a table's row."""
+
+    @property
+    def description(self) -> Description:
+        return self.title, self.tags, self.text
 
     @property
     def is_deleted(self) -> bool:
@@ -56,22 +64,17 @@ class Catalogue(Struct):
         self.details: dict[int, Details] = {}
         self.tagged: dict[str, set[int]] = defaultdict(set)
         """Items by case-folded tag."""
-        self.field_uses: Counter[str] = Counter()
+        self.field_uses: dict[str, int] = {}
         """By field or attribute, the items whose events set it, if only to null."""
         self.terms = Terms()
         self._versions: dict[int, int] = {}
         self._unindexed: dict[int, None] = {}
 
     @classmethod
-    def of(cls, details: dict[int, Details]) -> Self:
-        catalogue = cls._unindexed_of(details, max(details, default=0) + 1)
-        catalogue.index_text()
-        return catalogue
-
-    @classmethod
-    def _unindexed_of(cls, details: dict[int, Details], items: int) -> Self:
+    def of(cls, details: dict[int, Details], items: int = 0) -> Self:
+        """Call `index_text` next."""
         catalogue = cls()
-        catalogue.fit(items)
+        catalogue.fit(max(items, max(details, default=0) + 1))
         for item, about in details.items():
             catalogue._put(item, about)
         return catalogue
@@ -79,7 +82,7 @@ class Catalogue(Struct):
     def renumbered(self, codes: Codes) -> Self:
         """A copy in which each item has the code that `codes` gives it. No text is read again."""
         details = {int(codes[item]): about for item, about in self.details.items()}
-        new = self._unindexed_of(details, int(codes.max(initial=0)) + 1)
+        new = self.of(details, int(codes.max(initial=0)) + 1)
         new.terms, new._unindexed = self.terms.renumbered(codes), {}
         return new
 
@@ -111,18 +114,10 @@ class Catalogue(Struct):
     def _put(self, item: int, details: Details) -> None:
         old = self[item]
         if old.written.keys() != details.written.keys():
-            self.field_uses.update(details.written.keys())
-            for field in old.written:
-                self.field_uses[field] -= 1
-                if not self.field_uses[field]:
-                    del self.field_uses[field]
-        for tag in {tag.casefold() for tag in old.tags}:
-            self.tagged[tag].remove(item)
-            if not self.tagged[tag]:
-                del self.tagged[tag]
-        for tag in details.tags:
-            self.tagged[tag.casefold()].add(item)
-        if (old.title, old.tags, old.text) != (details.title, details.tags, details.text):
+            self._count_fields(old, details)
+        if old.tags != details.tags:
+            self._retag(item, old, details)
+        if old.description != details.description:
             self._unindexed[item] = None
         self.details[item], is_deleted = details, details.is_deleted
         self.hidden[item], self.described[item] = details.hidden or is_deleted, not is_deleted
@@ -130,13 +125,31 @@ class Catalogue(Struct):
         self._versions.pop(item, None)
         self._versions[item] = self.version
 
-    def index_text(self) -> None:
-        edited, self._unindexed = list(self._unindexed), {}
+    def _count_fields(self, old: Details, new: Details) -> None:
+        uses = self.field_uses
+        for field in new.written:
+            uses[field] = uses.get(field, 0) + 1
+        for field in old.written:
+            uses[field] -= 1
+            if not uses[field]:
+                del uses[field]
+
+    def _retag(self, item: int, old: Details, new: Details) -> None:
+        for tag in {tag.casefold() for tag in old.tags}:
+            self.tagged[tag].remove(item)
+            if not self.tagged[tag]:
+                del self.tagged[tag]
+        for tag in new.tags:
+            self.tagged[tag.casefold()].add(item)
+
+    def index_text(self, item_lot: Ints, ahead: ReadAhead | None = None) -> None:
+        edited, self._unindexed, ahead = list(self._unindexed), {}, ahead or {}
         for start in range(0, len(edited), _ITEMS_AT_ONCE):
-            details = {item: self[item] for item in edited[start : start + _ITEMS_AT_ONCE]}
-            self.terms.replace(
-                {item: terms_of(it.title, it.tags, it.text) for item, it in details.items()}
-            )
+            items = edited[start : start + _ITEMS_AT_ONCE]
+            descriptions = [self.details[item].description for item in items]
+            unread = count_terms(one for one in descriptions if one not in ahead)
+            counts = [ahead[one] if one in ahead else next(unread) for one in descriptions]
+            self.terms.replace(np.array(items, np.uint32), item_lot[items], counts)
         if self.terms.is_wasteful:
             self.terms = self.terms.renumbered(np.arange(len(self.hidden), dtype=np.uint32))
 
@@ -144,6 +157,19 @@ class Catalogue(Struct):
         """The items edited after the catalogue had this version. O(those items)."""
         versions = self._versions
         return list(takewhile(lambda item: versions[item] > version, reversed(versions)))
+
+
+def read_ahead(events: Iterable[object]) -> ReadAhead:
+    """The terms of the items that these events describe, found before the writer takes its lock.
+
+    An item that keeps some of its older words is read again when it is indexed.
+    """
+    descriptions = dict.fromkeys(
+        (event.title, event.tags or (), event.text)
+        for event in events
+        if isinstance(event, Item) and (event.title or event.text)
+    )
+    return dict(zip(descriptions, count_terms(descriptions), strict=True))
 
 
 def _fields_set_by(event: Item) -> dict[str, Any]:

@@ -54,6 +54,7 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
     else:
         new.catalogue = Catalogue.of({int(item_codes[item]): it for item, it in details.items()})
     new.fit(NO_COMPANY)
+    new.catalogue.index_text(new.item_lot)
     new.reserve(**{name: int(is_live.sum()) + 1 for name, is_live in live.items()})
     for name, is_live in live.items():
         source, log = getattr(old, name).log, getattr(new, name).log

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ..stream.events import Event, Forget, Item
 from ..stream.mirror import Mirrored, RowDelete, RowEvent, Truncate
 from ..stream.table import InteractionTable, RatingTable, Table
-from .catalogue import Details
+from .catalogue import Details, ReadAhead
 from .changes import TAKEN, Piece, changes_of_queue, pieces_of
 from .data import Data
 from .dating import Dated, dated
@@ -105,10 +105,13 @@ class State:
             self._transact(self._take_queue)
 
     def apply(
-        self, events: Iterable[Event | Table | Mirrored], partition: int | None = None
+        self,
+        events: Iterable[Event | Table | Mirrored],
+        partition: int | None = None,
+        ahead: ReadAhead | None = None,
     ) -> None:
         """Apply checked events in order. Each partition's must come in the order of its offsets."""
-        self.write(lambda data: self._apply(data, events, partition))
+        self.write(lambda data: self._apply(data, events, partition, ahead))
 
     def date(self, events: Iterable[Event | Table], now: float) -> Dated:
         def work(data: Data) -> Dated:
@@ -158,7 +161,11 @@ class State:
         record(data, changes, time.time())
 
     def _apply(
-        self, data: Data, events: Iterable[Event | Table | Mirrored], partition: int | None
+        self,
+        data: Data,
+        events: Iterable[Event | Table | Mirrored],
+        partition: int | None,
+        ahead: ReadAhead | None,
     ) -> None:
         now = time.time() if partition is None else FROM_A_TOPIC
         partition = data.partition if partition is None else partition
@@ -169,22 +176,29 @@ class State:
                 record_rows(data, list(run), partition, self.readers)
             elif kind is Truncate:
                 deletes = truncate(data, max(event.revised for event in run), partition)
-                self._apply_events(data, deletes, partition, now)
+                self._apply_events(data, deletes, partition, now, ahead)
             elif now == FROM_A_TOPIC and data.deleted.length:
-                self._apply_events(data, after_truncate(data, run, partition), partition, now)
+                self._apply_events(
+                    data, after_truncate(data, run, partition), partition, now, ahead
+                )
             else:
-                self._apply_events(data, run, partition, now)
+                self._apply_events(data, run, partition, now, ahead)
 
     def _apply_events(
-        self, data: Data, events: Iterable[Event | Table], partition: int, now: float
+        self,
+        data: Data,
+        events: Iterable[Event | Table],
+        partition: int,
+        now: float,
+        ahead: ReadAhead | None,
     ) -> None:
         for piece in pieces_of(data, _making_room(data, events), partition):
             data.fit(self.readers)
             record(data, piece.changes, now)
             if isinstance(piece.events, list):
-                self._take_the_rest(data, piece)
+                self._take_the_rest(data, piece, ahead)
 
-    def _take_the_rest(self, data: Data, piece: Piece) -> None:
+    def _take_the_rest(self, data: Data, piece: Piece, ahead: ReadAhead | None) -> None:
         """What kernels cannot do: item details, and noting whom to finish forgetting."""
         write, catalogue = self._unfinished, None
         assert write
@@ -198,7 +212,7 @@ class State:
                     write.old_details.setdefault(item, catalogue.details.get(item))
                     catalogue.update(item, event, (moment, partition))
         if catalogue:
-            catalogue.index_text()
+            catalogue.index_text(data.item_lot, ahead)
 
     def _transact(self, work: Callable[[Data], Answer]) -> Answer:
         data = self.data

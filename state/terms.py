@@ -1,38 +1,16 @@
 """The terms of each item and the items of each term."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
-from itertools import chain
 from typing import Self
 
 import numpy as np
-import regex
 
 from .adjacency import Adjacency, others_of, push
-from .compile.jit import kernel
-from .compile.struct import Codes, Floats, Struct, Values
-from .vocabulary import Vocabulary
+from .compile.jit import inlined, inner, kernel
+from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from .hashing import table_length
+from .words import TermCounts
 
-TAG_COUNT = 3
-"""A tag was chosen to describe the item, so it counts as this many words."""
-
-# Chinese and Japanese are written without spaces, so each of their characters is a word.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
-# The standard library's \w would cut a word at each vowel sign of, say, Hindi.
-_WORD = regex.compile(rf"[\p{{L}}\p{{M}}\p{{N}}--{_UNSPACED}]+|{_UNSPACED}", regex.V1)
 _STALE_KEPT = 4_096
-
-
-def terms_of(title: str | None, tags: Iterable[str], text: str | None) -> Counter[str]:
-    """Each tag, whole, and each word of the title and text, with how often it counts."""
-    words = _WORD.findall(_folded(f"{title or ''} {text or ''}"))
-    whole_tags = {" ".join(_folded(tag).split()) for tag in tags} - {""}
-    return Counter(words + TAG_COUNT * sorted(whole_tags))
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class Terms(Struct):
@@ -40,52 +18,112 @@ class Terms(Struct):
 
     by_item: Adjacency
     by_term: Adjacency
-    """An element counts only if its entry is the item's `edition`: an edit leaves the old ones."""
+    """Highest tier first. An element counts only if its entry is the item's `edition`."""
     edition: Codes
+    tier: Flags
+    """By item: the zero bits that end its id's hash. One item in 2**t reaches tier t, so the
+    start of a term's list is a sample that the order of arrival does not change."""
+
+    key: Ints
     holders: Values
     log_items: Floats
-    """By term: the number of items that have it, and its logarithm."""
+    """By term: its hash, the number of items that have it, and that number's logarithm."""
+    table: Codes
+    """Terms + 1, by their hash."""
+    distinct: int
     count: int
     stale: int
+    version: int
 
     def __init__(self) -> None:
-        self.by_item, self.by_term, self.vocabulary = Adjacency(), Adjacency(), Vocabulary()
+        self.by_item, self.by_term = Adjacency(), Adjacency()
 
     def fit(self, items: int) -> None:
         self.by_item.fit(items)
-        self.grow(items, "edition")
+        self.grow(items, "edition", "tier")
 
     @property
     def is_wasteful(self) -> bool:
         return self.stale > self.count + _STALE_KEPT
 
-    def replace(self, edited: dict[int, Counter[str]]) -> None:
-        """Costs these items' terms."""
-        found, items = edited.values(), np.fromiter(edited, np.uint32)
-        terms = self.vocabulary.add_list(list(chain.from_iterable(found)))
-        frequencies = np.fromiter(chain.from_iterable(map(Counter.values, found)), np.int32)
+    def replace(self, items: Codes, lots: Ints, counts: list[TermCounts]) -> None:
+        """Give these items, whose ids have these hashes, these terms. Costs their terms."""
+        self.tier[items] = np.bitwise_count(~lots & (lots - 1))
+        order = np.argsort(~self.tier[items], kind="stable")
+        items, counts = items[order], list(map(counts.__getitem__, order.tolist()))
+        keys, frequencies = np.concatenate(counts).reshape(-1, 2).T
         _clear(self, items)
-        self._add(np.repeat(items, list(map(len, found))), terms, frequencies)
+        owners = np.repeat(items, np.fromiter(map(len, counts), np.intp) // 2)
+        self._add(owners, keys.copy(), frequencies.astype(np.int32))
 
     def renumbered(self, codes: Codes) -> Self:
         """A copy without the waste, in which each item has the code that `codes` gives it."""
         new, lists = type(self)(), self.by_item
         new.fit(len(codes))
         if self.count:
-            sizes = lists.size[: lists.reach]
-            firsts = lists.start[: lists.reach] - (sizes.cumsum() - sizes)
+            items = np.flatnonzero(lists.size)
+            items = items[np.argsort(~self.tier[items], kind="stable")]
+            sizes, new.tier[codes[items]] = lists.size[items], self.tier[items]
+            firsts = lists.start[items] - (sizes.cumsum() - sizes)
             places = np.repeat(firsts, sizes) + np.arange(self.count)
-            terms = new.vocabulary.add_column(self.vocabulary.column(lists.other[places]))
-            new._add(np.repeat(codes[: lists.reach], sizes), terms, lists.value[places])
+            owners = np.repeat(codes[items], sizes)
+            new._add(owners, self.key[lists.other[places]], lists.value[places])
         return new
 
-    def _add(self, items: Codes, terms: Codes, frequencies: Values) -> None:
-        if len(self.holders) < len(self.vocabulary):
-            self.grow(2 * len(self.vocabulary), "holders", "log_items")
-            self.by_term.fit(len(self.holders))
+    def _add(self, items: Codes, keys: Ints, frequencies: Values) -> None:
+        terms, done = np.empty(len(keys), np.uint32), 0
+        while (done := _find_terms(self, keys, terms, done)) < len(keys):
+            self._double()
         self.by_item.reserve(items)
         self.by_term.reserve(terms)
         _push_all(self, items, terms, frequencies)
+
+    def _double(self) -> None:
+        room = len(self.table) or table_length(0)
+        self.grow(room, "key", "holders", "log_items")
+        self.by_term.fit(room)
+        self.allocate(2 * room, "table")
+        known, self.distinct = self.key[: self.distinct], 0
+        _find_terms(self, known, np.empty(len(known), np.uint32), 0)
+
+
+@inner
+def sample_size(index: Terms, term: int, most: int) -> int:
+    """How much of the term's list to read for about `most` of its items, or down to half that."""
+    lowest = 0
+    while index.holders[term] > most << lowest:
+        lowest += 1
+    return _reaching(index.tier, others_of(index.by_term, term), lowest)
+
+
+@inlined
+def _reaching(tier: Flags, items: Codes, lowest: int) -> int:
+    """How many of a term's items are of this tier or higher."""
+    low, high = 0, len(items)
+    while low < high:
+        middle = (low + high) // 2
+        if tier[items[middle]] >= lowest:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def _find_terms(index: Terms, keys: Ints, terms: Codes, first: int) -> int:
+    """Number the keys from `first` on, until there is no room for a new one; returns how far."""
+    table, mask = index.table, len(index.table) - 1
+    for k in range(first, len(keys)):
+        if index.distinct == len(index.key):
+            return k
+        slot = keys[k] & mask
+        while table[slot] and index.key[int(table[slot]) - 1] != keys[k]:
+            slot = (slot + 1) & mask
+        if not table[slot]:
+            index.key[index.distinct] = keys[k]
+            table[slot] = index.distinct = index.distinct + 1
+        terms[k] = table[slot] - 1
+    return len(keys)
 
 
 @kernel
@@ -108,6 +146,23 @@ def _push_all(index: Terms, items: Codes, terms: Codes, frequencies: Values) -> 
         item, term = items[k], terms[k]
         push(index.by_item, item, term, frequencies[k], 0)
         push(index.by_term, term, item, frequencies[k], index.edition[item])
+        _raise_last(index, term)
         index.holders[term] += 1
         index.log_items[term] = np.log(index.holders[term])
     index.count += len(items)
+    index.version += 1
+
+
+@inlined
+def _raise_last(index: Terms, term: int) -> None:
+    """Move the end of a term's list up to its tier, by one swap for each tier that it passes."""
+    lists, tier = index.by_term, index.tier
+    items, start = others_of(lists, term), lists.start[term]
+    place = len(items) - 1
+    while place and tier[items[place - 1]] < tier[items[place]]:
+        ahead = _reaching(tier, items[:place], int(tier[items[place - 1]]) + 1)
+        a, b = start + ahead, start + place
+        lists.other[a], lists.other[b] = lists.other[b], lists.other[a]
+        lists.value[a], lists.value[b] = lists.value[b], lists.value[a]
+        lists.entry[a], lists.entry[b] = lists.entry[b], lists.entry[a]
+        place = ahead

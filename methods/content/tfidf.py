@@ -8,8 +8,12 @@ from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.settings import TIE
-from ...state.terms import Terms
+from ...state.terms import Terms, sample_size
 from ...state.workspace import Workspace
+
+MOST_READ = 8_192
+"""The elements of the terms' lists that a bounded search reads, about."""
+_EVERY_ITEM = 2**32
 
 
 class TfIdf(Struct):
@@ -18,12 +22,12 @@ class TfIdf(Struct):
     workspace: Workspace
     terms: Terms
     version: int
-    """The catalogue's."""
+    """Grows with each edit of the terms."""
     log_described: float
 
     inverse_length: Floats
     measured: Ints
-    """By item: the index's version when its length was found. Any edit moves every length."""
+    """By item: the `version` when its length was found. Any edit moves every length."""
 
     query_size: int
     query_terms: Codes
@@ -46,10 +50,10 @@ class TfIdf(Struct):
     def prepare(self) -> None:
         """Follow the catalogue's edits. O(1) without any."""
         catalogue = self.workspace.catalogue
-        current = catalogue.terms, catalogue.version, self.workspace.room[1]
+        current = catalogue.terms, catalogue.terms.version, self.workspace.room[1]
         if current == self._prepared:
             return
-        self._prepared, self.terms, self.version = current, catalogue.terms, catalogue.version
+        self._prepared, self.terms, self.version = current, catalogue.terms, self.version + 1
         self.log_described = math.log(self.terms.by_item.owners + 1)
         if len(self.measured) < (items := self.workspace.room[1]):
             self.allocate(items + 1, "inverse_length", "measured", "found", "cosine")
@@ -113,12 +117,12 @@ def cosines(tfidf: TfIdf, item: int, others: Codes, out: Floats) -> None:
 
 @inner
 def like_items(tfidf: TfIdf, item: int) -> tuple[Codes, Floats]:
-    """Every item that shares a term with this one, itself too, with the cosines.
+    """The items that share a term with this one, itself too, with the cosines of `search_near`.
 
-    Valid until the next search. Costs the lists of the item's terms.
+    Valid until the next search.
     """
     _add_to_query(tfidf, item, 1.0)
-    count = _search(tfidf)
+    count = _search(tfidf, _fair_share(tfidf))
     return tfidf.found[:count], tfidf.cosine[:count]
 
 
@@ -127,7 +131,29 @@ def search(tfidf: TfIdf, items: Codes, weights: Floats) -> int:
     """Compare the weighted sum of the items with every item; returns how many were `found`."""
     for k in range(len(items)):
         _add_to_query(tfidf, items[k], weights[k])
-    return _search(tfidf)
+    return _search(tfidf, _EVERY_ITEM)
+
+
+@kernel
+def search_near(tfidf: TfIdf, items: Codes, weights: Floats) -> int:
+    """`search` at a bounded cost: a common term counts for a sample of its items alone."""
+    for k in range(len(items)):
+        _add_to_query(tfidf, items[k], weights[k])
+    return _search(tfidf, _fair_share(tfidf))
+
+
+@inner
+def _fair_share(tfidf: TfIdf) -> int:
+    """The most items a term, as a power of two, that keep the query's terms within `MOST_READ`."""
+    share = MOST_READ
+    while share > 1:
+        read = 0
+        for term in tfidf.query_terms[: tfidf.query_size]:
+            read += min(tfidf.terms.holders[term], share)
+        if read <= MOST_READ:
+            break
+        share //= 2
+    return share
 
 
 @inner
@@ -143,7 +169,7 @@ def _add_to_query(tfidf: TfIdf, item: int, weight: float) -> None:
 
 
 @inner
-def _search(tfidf: TfIdf) -> int:
+def _search(tfidf: TfIdf, most_a_term: int) -> int:
     by_term, query = tfidf.terms.by_term, tfidf.query
     found, product, is_found = tfidf.found, tfidf.product, tfidf.is_found
     count, squares = 0, 0.0
@@ -153,7 +179,7 @@ def _search(tfidf: TfIdf) -> int:
         squares += query[term] ** 2
         query[term], tfidf.in_query[term] = 0.0, 0
         editions = entries_of(by_term, term)
-        for k in range(len(items)):
+        for k in range(sample_size(tfidf.terms, term, most_a_term)):
             if editions[k] != tfidf.terms.edition[items[k]]:
                 continue
             found[count] = items[k]

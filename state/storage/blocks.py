@@ -140,6 +140,7 @@ def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
             _require_size(header, kind, size)
     else:
         _restore_events(data, header, read)
+    data.catalogue.index_text(data.item_lot)
     data.clock, data.partition = header.clock, header.partition
     data.interaction_clock = header.interaction_clock
     data.seal(NO_COMPANY, np.inf)

@@ -8,7 +8,7 @@ from tests.methods.test_exactness import close
 from trustream import Recommender
 from trustream.methods.social.circle import RELAYS
 from trustream.state.catalogue import Details
-from trustream.state.terms import terms_of
+from trustream.state.words import count_terms
 
 
 def model_of(ratings, **settings):
@@ -72,7 +72,10 @@ def test_an_unrated_item_is_recommended_and_has_similar_items(films):
     ],
 )
 def test_terms(details, terms):
-    assert terms_of(details.title, details.tags, details.text) == terms
+    as_tags = ((None, (term,), None) for term in terms)
+    *alone, found, again = count_terms([*as_tags, details.description, details.description])
+    expected = {counts[0]: times for counts, times in zip(alone, terms.values(), strict=True)}
+    assert dict(found.reshape(-1, 2)) == dict(again.reshape(-1, 2)) == expected
 
 
 @pytest.fixture

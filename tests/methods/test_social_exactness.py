@@ -109,7 +109,7 @@ def test_content_stays_exact_and_small_while_every_word_is_replaced():
         events.append({"type": "item", "item": items[edit % 5], "text": text})
         model.apply(events[-1:])
         assert_content_matches(model, ContentOracle(World.after(events)), ["a"], items)
-    assert len(model.state.data.catalogue.terms.vocabulary) < 5_000
+    assert model.state.data.catalogue.terms.distinct < 5_000
 
 
 @pytest.mark.parametrize("method", ["content", *SOCIAL_METHODS])

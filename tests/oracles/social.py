@@ -8,8 +8,10 @@ from collections import Counter, defaultdict, namedtuple
 from statistics import fmean
 
 from tests.oracles.paper import TIE, Oracle
+from tests.oracles.world import lot
 
 RELAYS = 10
+MOST_READ = 8_192
 Reach = namedtuple("Reach", "trust confidence shared")
 
 
@@ -24,7 +26,7 @@ class ContentOracle(Oracle):
             tags = {tag.lower() for tag in fields.get("tags", [])}
             if words or tags:
                 counts[item] = Counter(words + 3 * list(tags))
-        having = Counter(term for terms in counts.values() for term in terms)
+        self.having = having = Counter(term for terms in counts.values() for term in terms)
         self.vectors = {
             item: {
                 term: count / max(terms.values()) * math.log((len(counts) + 1) / having[term])
@@ -35,6 +37,24 @@ class ContentOracle(Oracle):
 
     def likeness(self, i, j):
         return cosine(self.vectors.get(i, {}), self.vectors.get(j, {}))
+
+    def near(self, query):
+        """Each item's cosine with the vector, a common term counting for a sample of its items."""
+        shares = [2**power for power in range(MOST_READ.bit_length())]
+        read = {share: sum(min(self.having[term], share) for term in query) for share in shares}
+        share = max((share for share in shares if read[share] <= MOST_READ), default=1)
+        one_in = {t: 2 ** max(math.ceil(math.log2(self.having[t] / share)), 0) for t in query}
+        products = {
+            item: sum(
+                query[t] * vector[t] for t in query if t in vector and not lot(item) % one_in[t]
+            )
+            for item, vector in self.vectors.items()
+        }
+        return {
+            item: product / length(query) / length(self.vectors[item])
+            for item, product in products.items()
+            if product
+        }
 
     def profile_cosine(self, user, item):
         profile, (low, high) = defaultdict(float), self.scale

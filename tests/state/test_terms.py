@@ -1,0 +1,49 @@
+import pickle
+import random
+
+import numpy as np
+import pytest
+
+from tests.oracles.social import MOST_READ, ContentOracle
+from tests.oracles.world import World
+from trustream import Recommender
+from trustream.methods.content.tfidf import TfIdf, search_near
+from trustream.state import catalogue
+
+ITEMS = 3_000
+
+
+def near(workspace, item):
+    tfidf = workspace.derived(TfIdf)
+    tfidf.prepare()
+    count = search_near(tfidf, np.array([workspace.items.find(item)], np.uint32), np.ones(1))
+    names = map(workspace.items.names.__getitem__, tfidf.found[:count])
+    return dict(zip(names, tfidf.cosine[:count], strict=True))
+
+
+def test_a_bounded_search_reads_a_sample_that_only_the_current_details_decide():
+    chance, model, events = random.Random(1), Recommender(), []
+    for item in [*range(ITEMS), *chance.sample(range(ITEMS), ITEMS // 2)]:
+        words = [f"w{k}" for k in range(40) if chance.random() < 8 / (k + 8)]
+        events.append({"type": "item", "item": f"i{item}", "text": " ".join(words)})
+    for start in range(0, len(events), 70):
+        model.apply(events[start : start + 70])
+    oracle = ContentOracle(World.after(events))
+    for item in ("i0", "i1"):
+        assert sum(oracle.having[term] for term in oracle.vectors[item]) > 1.5 * MOST_READ
+        expected = oracle.near(oracle.vectors[item])
+        for one in (model, pickle.loads(pickle.dumps(model))):
+            assert one.state.read(near, item) == pytest.approx(expected)
+
+
+def test_text_is_read_before_the_writers_lock_is_taken(monkeypatch):
+    model, count_terms, was_locked = Recommender(), catalogue.count_terms, []
+
+    def watched(descriptions):
+        for counts in count_terms(descriptions):
+            was_locked.append(model.lock._is_owned())
+            yield counts
+
+    monkeypatch.setattr(catalogue, "count_terms", watched)
+    model.apply({"type": "item", "item": "x", "title": "Tea", "text": "green tea"})
+    assert was_locked == [False]
