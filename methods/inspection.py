@@ -1,6 +1,5 @@
 """Plain questions about the data: what is in it, and single similarities, counters and trust."""
 
-import heapq
 import random
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -15,12 +14,10 @@ from ..state.pairs import Pairs
 from ..state.settings import UNIT
 from ..state.state import State
 from ..state.workspace import Workspace
-from ..stream.events import MAX_TITLE_LENGTH, Event, Interaction, Rating, Trust
+from ..stream.events import Event, Interaction, Rating, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
-from ..stream.values import to_text
 from .answers import Counts, ItemDetails, PastEvent
-from .deadline import slices
 from .method import method_named
 from .paper.neighbourhood import Neighbourhood
 
@@ -108,27 +105,6 @@ def item_details(workspace: Workspace, item: str) -> ItemDetails:
     described = item, details.title, details.tags, details.hidden
     attributes = details.attributes.copy()
     return ItemDetails(*described, count, mean, holders, attributes, details.is_deleted)
-
-
-def search_items(workspace: Workspace, text: str, n: int) -> list[ItemDetails]:
-    words = set(to_text(text, "text", MAX_TITLE_LENGTH).casefold().split())
-    catalogue, names = workspace.catalogue, workspace.items.names
-    size = workspace.ratings.by_item.size + workspace.interactions.by_item.size
-    shown = _known_items(workspace)
-    shown, found = shown[catalogue.hidden[shown] == 0].tolist(), []
-    for part in slices(len(shown), 1_000):
-        matching = shown[part]
-        for word in words:
-            matching = [
-                item
-                for item in matching
-                if word in (catalogue[item].title or names[item]).casefold() or names[item] == text
-            ]
-        found += matching
-    best = heapq.nsmallest(
-        n, found, key=lambda item: (names[item] != text, -size[item], names[item])
-    )
-    return [item_details(workspace, names[item]) for item in best]
 
 
 def _known_items(workspace: Workspace) -> Codes:

@@ -58,6 +58,7 @@ from .lists.popular import WINDOWS
 from .lists.selection import Filters
 from .method import method_named
 from .names import DEFAULT_METHOD, METHODS
+from .search import search_items
 from .warm_up import exercise
 
 SETTINGS = Settings.__struct_fields__
@@ -419,9 +420,9 @@ class Recommender(Ranker):
     def item_details(self, item: Hashable) -> ItemDetails:
         return self.state.read(inspection.item_details, to_id(item, "item"))
 
-    def search_items(self, text: str, n: int = 10) -> list[ItemDetails]:
-        """Items with this id or with these words in their title, most rated first."""
-        return self.state.read(inspection.search_items, text, to_count(n))
+    def search_items(self, text: str, n: int = 10, offset: int = 0) -> list[ItemDetails]:
+        """Items with this id or with these words in their title, closest and most popular first."""
+        return self.state.read(search_items, text, to_count(n), to_count(offset, "offset"))
 
     def counts(self) -> Counts:
         return self.state.read(inspection.counts, self.state)

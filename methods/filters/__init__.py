@@ -1,0 +1,1 @@
+"""`where`: choosing items by their attributes and tags."""
