@@ -5,9 +5,9 @@ import unicodedata
 
 import numpy as np
 import regex
-from numpy.dtypes import StringDType
 
-from ..state.compile.struct import Ints, lengthened
+from ..state.compile.jit import kernel
+from ..state.compile.struct import Flags, Ints, Struct
 from ..state.workspace import Workspace
 from ..stream.events import MAX_TITLE_LENGTH
 from ..stream.values import to_text
@@ -15,9 +15,9 @@ from .answers import ItemDetails
 from .deadline import check_deadline, slices
 from .inspection import item_details
 
-_INSIDE_WORDS, _STARTS_OF_WORDS, _WHOLE_WORDS, _WHOLE_TITLE, _ID = range(5)
+_NO_MATCH, _INSIDE_WORDS, _STARTS_OF_WORDS, _WHOLE_WORDS, _WHOLE_TITLE, _ID = range(6)
 """How closely an item matches. Closer matches come first."""
-_PATTERNS = {_INSIDE_WORDS: "{}", _STARTS_OF_WORDS: " {}", _WHOLE_WORDS: " {} "}
+_SPACE = ord(" ")
 
 _UNSAID = regex.compile(r"[\u0300-\u036f'`\u2018\u2019\u02bc]+")
 _OWN_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "\u0131": "i"})
@@ -27,21 +27,26 @@ _ARTICLES = frozenset(("the", "a", "an"))
 _FIRST_SLICE = 256
 
 
-class _Titles:
-    """By item code: the words of its title, or else of its id, and those of its bare name."""
+class _Titles(Struct):
+    """By item code: the words of its title, or else of its id, and a hash of its bare name."""
+
+    letters: Flags
+    """UTF-8, with a space before and after each word. An edit leaves the old title here."""
+    start: Ints
+    size: Ints
+    name: Ints
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._version, self._items = workspace, workspace.catalogue.version, 0
-        self.words = np.zeros(0, StringDType())
-        self.names = np.zeros(0, np.int64)
-        """Hashes."""
+        self._workspace, self._version = workspace, workspace.catalogue.version
+        self._items = self._used = self._stale = 0
 
     def follow(self) -> None:
         """Costs the items that are new or edited. A stopped query's work is kept."""
         catalogue, items = self._workspace.catalogue, len(self._workspace.items)
-        if (more := self._workspace.room[1] - len(self.words)) > 0:
-            self.words = np.concatenate([self.words, np.zeros(more, self.words.dtype)])
-            self.names = lengthened(self.names, len(self.words))
+        self.grow(self._workspace.room[1], "start", "size", "name")
+        if 2 * self._stale > self._used:
+            self._items = self._used = self._stale = 0
+            self.size[:] = 0
         edited = [item for item in catalogue.changed_since(self._version) if item < self._items]
         for part in slices(len(edited), _FIRST_SLICE):
             self._read(edited[part])
@@ -53,8 +58,14 @@ class _Titles:
     def _read(self, items: list[int]) -> None:
         catalogue, ids = self._workspace.catalogue, self._workspace.items.names
         titles = [_folded(catalogue[item].title or ids[item]) for item in items]
-        self.words[items] = list(map(_spaced_words, titles))
-        self.names[items] = [_name_of(title.partition(" (")[0]) for title in titles]
+        spelt = [_spaced_words(title).encode() for title in titles]
+        letters, sizes = np.frombuffer(b"".join(spelt), np.uint8), np.array(list(map(len, spelt)))
+        if (end := self._used + len(letters)) > len(self.letters):
+            self.grow(2 * end, "letters")
+        self._stale += int(self.size[items].sum())
+        self.start[items], self.size[items] = self._used + sizes.cumsum() - sizes, sizes
+        self.letters[self._used : end], self._used = letters, end
+        self.name[items] = [_name_of(title.partition(" (")[0]) for title in titles]
 
 
 def _folded(text: str) -> str:
@@ -82,36 +93,45 @@ def _name_of(title: str) -> int:
 def search_items(workspace: Workspace, text: str, n: int, offset: int) -> list[ItemDetails]:
     text, titles = to_text(text, "text", MAX_TITLE_LENGTH), workspace.derived(_Titles)
     titles.follow()
-    closeness = np.full(len(workspace.items), -1)
-    if (words := _WORD.findall(_folded(text))) or not text.strip():
-        items = np.arange(len(closeness))
-        for match, pattern in _PATTERNS.items():
-            items = _having(titles, items, [pattern.format(word) for word in words])
-            closeness[items] = match
+    words = dict.fromkeys(_WORD.findall(_folded(text)))
+    is_searchable = words or not text.strip()
+    closeness = np.full(len(workspace.items), _WHOLE_WORDS if is_searchable else _NO_MATCH)
+    # The longest is likely to leave the fewest items for the others.
+    for word in sorted(words, key=len, reverse=True):
+        check_deadline()
+        _match(titles, np.frombuffer(bytearray(word.encode()), np.uint8), closeness)
     if words:
-        closeness[titles.names[: len(closeness)] == _name_of(_folded(text))] = _WHOLE_TITLE
+        closeness[titles.name[: len(closeness)] == _name_of(_folded(text))] = _WHOLE_TITLE
     closeness[workspace.items.find(text)] = _ID
     best = _leaders(workspace, closeness, offset + n)
     return [item_details(workspace, workspace.items.names[item]) for item in best[offset:]]
 
 
-def _having(titles: _Titles, items: Ints, patterns: list[str]) -> Ints:
-    """The longest is looked for first, since it is likely to leave the fewest items."""
-    for pattern in sorted(set(patterns), key=len, reverse=True):
-        check_deadline()
-        is_all = len(items) and items[-1] == len(items) - 1
-        words = titles.words[: len(items)] if is_all else titles.words[items]
-        items = items[np.strings.find(words, pattern) >= 0]
-    return items
+@kernel
+def _match(titles: _Titles, word: Flags, closeness: Ints) -> None:
+    """Lower each item's closeness to that of this word's best place in its title."""
+    for item in range(len(closeness)):
+        if closeness[item] == _NO_MATCH:
+            continue
+        title, best = titles.letters[titles.start[item] :][: titles.size[item]], _NO_MATCH
+        for first in range(1, len(title) - len(word)):
+            length = 0
+            while length < len(word) and title[first + length] == word[length]:
+                length += 1
+            if length < len(word):
+                continue
+            if title[first - 1] != _SPACE:
+                best = max(best, _INSIDE_WORDS)
+            else:
+                is_whole = title[first + length] == _SPACE
+                best = max(best, _WHOLE_WORDS if is_whole else _STARTS_OF_WORDS)
+        closeness[item] = min(closeness[item], best)
 
 
 def _leaders(workspace: Workspace, closeness: Ints, n: int) -> list[int]:
     """By closeness, then by users, then by id."""
-    catalogue, ids, items = (
-        workspace.catalogue,
-        workspace.items.names,
-        np.flatnonzero(closeness >= 0),
-    )
+    catalogue, ids = workspace.catalogue, workspace.items.names
+    items = np.flatnonzero(closeness)
     users = workspace.ratings.by_item.size[items] + workspace.interactions.by_item.size[items]
     is_shown = (users + catalogue.described[items] > 0) & (catalogue.hidden[items] == 0)
     items, ranks = items[is_shown], (closeness[items] << 32 | users)[is_shown]

@@ -31,6 +31,7 @@ def exercise(model: "Recommender") -> None:
     model.recommend(method="content", ratings={"x": high})
     model.similar_items("x")
     model.trending("day")
+    model.search_items("first")
     model.forget_user("c")
     model.date([Rating("a", "x", low)], time.time())
     pickle.loads(pickle.dumps(model))

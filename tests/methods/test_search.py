@@ -1,6 +1,6 @@
 import pytest
 
-from trustream import Recommender
+from trustream import Recommender, read_source
 
 TITLES = {
     "1": "Godfather, The (1972)",
@@ -65,3 +65,18 @@ def test_a_search_follows_edits_deletes_and_new_items(films):
     assert found(films, "hercules") == []
     assert found(films, "her", n=2) == ["3", "2"]
     assert found(films, "SKU 99") == ["sku-99"]
+
+
+def test_short_and_punctuated_titles_are_found_first_on_movielens(data):
+    model = Recommender(scale=(0.5, 5))
+    films = read_source(data / "ml-latest-small")
+    model.ingest([*films.items, films.ratings])
+    for text, title in {
+        "Her": "Her (2013)",
+        "Pi": "Pi (1998)",
+        "Go": "Go (1999)",
+        "wall-e": "WALL·E (2008)",
+        "Leon the professional": "Léon: The Professional",
+        "Schindler\u2019s List": "Schindler's List (1993)",
+    }.items():
+        assert model.search_items(text)[0].title.startswith(title)
