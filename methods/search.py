@@ -10,6 +10,7 @@ from ..state.compile.jit import kernel
 from ..state.compile.struct import Flags, Ints, Struct
 from ..state.workspace import Workspace
 from ..stream.events import MAX_TITLE_LENGTH
+from ..stream.tabular import Rows
 from ..stream.values import to_text
 from .answers import ItemDetails
 from .deadline import check_deadline, slices
@@ -104,7 +105,7 @@ def search_items(workspace: Workspace, text: str, n: int, offset: int) -> list[I
         closeness[titles.name[: len(closeness)] == _name_of(_folded(text))] = _WHOLE_TITLE
     closeness[workspace.items.find(text)] = _ID
     best = _leaders(workspace, closeness, offset + n)
-    return [item_details(workspace, workspace.items.names[item]) for item in best[offset:]]
+    return Rows(item_details(workspace, workspace.items.names[item]) for item in best[offset:])
 
 
 @kernel
