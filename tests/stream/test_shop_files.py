@@ -249,3 +249,10 @@ def test_a_table_may_delete_items(table):
 def test_a_table_of_prices_alone_describes_items(read):
     assert read("sku,price\nx,3\n").items == [Item("x", attributes={"price": 3})]
     assert read("sku,size\nx,M\n", columns="user=").items == [Item("x", attributes={"size": "M"})]
+
+
+def test_interactions_are_paced_by_their_times(read):
+    source = read("user,item,time\n" + "".join(f"a,x,{NOW + gap}\n" for gap in (30, 0, 10)))
+    waits = []
+    due = batches(source, speed=10, clock=lambda: sum(waits), sleep=waits.append)
+    assert [sum(waits) for _ in due] == [0, 1, 3]
