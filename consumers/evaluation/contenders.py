@@ -103,7 +103,11 @@ class Arena:
             elif name in PEERS:
                 yield name, peers.fit_biases(train, scale)
             else:
-                yield name, _Method(model, name, train.users.names)
+                yield name, self.contender_of(model, name, train)
+
+    def contender_of(self, model: Recommender, name: str, train: RatingTable) -> Contender:
+        """One of the product's methods, on a model that has learned `train`."""
+        return _Method(model, name, train.users.names)
 
     def stream(self, name: str) -> Predictions:
         """Every rating of the data, predicted from those before it."""

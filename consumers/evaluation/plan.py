@@ -33,7 +33,7 @@ _USUAL_METHODS = {
     # The paper's methods rank by predicting the whole catalogue, which is slow.
     "top-n": (DEFAULT_METHOD, "popular", "als", "biases", "river-biased-mf"),
     "sweep": ("itbcf-cb", "tbcf-cb"),
-    "shilling": (DEFAULT_METHOD, "itbcf-cb", "user-cf"),
+    "shilling": (DEFAULT_METHOD, "itbcf-plus-no-trust", "itbcf-cb"),
     **dict.fromkeys(INTERACTION_PROTOCOLS, _INTERACTION_METHODS),
 }
 

@@ -19,7 +19,7 @@ from .trials import Splitter, Trial, comes_in_baskets
 Run = Callable[[], Any]
 
 _PAPER_SEEDS = 10
-_TARGETS = 10
+_TARGETS = 5
 
 
 @dataclass(frozen=True)

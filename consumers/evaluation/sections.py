@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...methods.lists.wording import counted
-from ...methods.names import TRUST_MODES
+from ...methods.names import DEFAULT_METHOD, TRUST_MODES
 from .lists import ListScores, TopN, TrialScores
 from .metrics import COLD, Errors, Interval, Lead
 from .paper import LEVELS, METHODS, Outcome, Paper
 from .plan import INTERACTION_PROTOCOLS
 from .ratings import HoldOutScores, PrequentialScores, Scores, SweepPoint, rmse_of
 from .report import Report
-from .shilling import ATTACKS, Shilling
+from .shilling import ACCOUNTS, USUAL_ACCOUNTS, USUAL_SPREAD, AttackScores, Shilling
 from .trials import LEAST_BASKETS
 
 _ORDERS = {
@@ -234,28 +234,42 @@ def _sweep(setting: str, points: list[SweepPoint]) -> Section:
 
 
 def _shilling(found: Shilling) -> Section:
-    shifts: dict[str, dict[str, dict[Any, Any]]] = {attack: {} for attack in ATTACKS}
+    groups: dict[tuple[str, str, str], list[AttackScores]] = {}
+    curves: dict[str, dict[str, dict[Any, Any]]] = {}
     for one in found.scores:
-        shifts[one.attack].setdefault(one.method, {})[100 * one.share] = one.shift
+        groups.setdefault((one.attack, one.direction, one.method), []).append(one)
+        if (one.attack, one.direction) == ("copies", "push"):
+            curves.setdefault(one.spread, {}).setdefault(one.method, {})[one.accounts] = one.shift
+
+    def worst(scores: list[AttackScores], *spreads: str) -> float | None:
+        return max((one.shift for one in scores if one.spread in spreads), key=abs, default=None)
+
+    rows = []
+    for names, scores in groups.items():
+        usual = [one for one in scores if one.accounts == USUAL_ACCOUNTS]
+        shifts = (
+            worst(scores, "minutes", "week"),
+            worst(scores, "month"),
+            worst(scores, "two months"),
+        )
+        hits = [(one.hit_rate_before, one.hit_rate) for one in usual if one.spread == USUAL_SPREAD]
+        rows.append((*names, worst(usual, USUAL_SPREAD), *shifts, *(hits or [(None, None)])[0]))
     return Section(
         "Shilling",
-        f"Push attacks on {counted(len(found.targets), 'random item')}, one at a time: the rise"
-        f" in the target's predicted rating, and the share of top-{found.n} lists that hold it.",
-        ("Attack", "Attackers", "Method", "Shift", "Hit rate before", "After"),
+        f"Made-up accounts push {counted(len(found.targets['push']), 'item')} and nuke"
+        f" {len(found.targets['nuke'])}, one at a time. The figures are the shift in the item's"
+        f" predicted rating, in quarters of the scale: for {USUAL_ACCOUNTS} accounts within"
+        f" minutes, and the worst of {min(ACCOUNTS)} to {max(ACCOUNTS)} over each length of time."
+        f" Listed is the share of top-{found.n} lists that hold it. {DEFAULT_METHOD} discounts"
+        f" {counted(found.withheld, 'real rating')}.",
+        (
+            *("Attack", "Aim", "Method", f"{USUAL_ACCOUNTS} at once"),
+            *("Week", "Month", "Two months", "Listed before", "After"),
+        ),
+        rows,
         [
-            (
-                one.attack,
-                f"{one.share:.0%}",
-                one.method,
-                one.shift,
-                one.hit_rate_before,
-                one.hit_rate,
-            )
-            for one in found.scores
-        ],
-        [
-            Chart(f"{attack.capitalize()} attack", "Attackers (% of users)", "Shift", series)
-            for attack, series in shifts.items()
+            Chart(f"Copies that push: {spread}", "Accounts", "Shift", series)
+            for spread, series in curves.items()
         ],
         digits=3,
     )

@@ -1,47 +1,74 @@
-"""Push attacks: made-up users give one item the top rating, and hide among filler ratings.
+"""How far made-up accounts move an item's predicted rating, and its place in real users' lists."""
 
-The three kinds are those of Lam and Riedl (2004) and of Burke, Mobasher and others (2005).
-"""
-
-from collections import defaultdict
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from ...methods.names import DEFAULT_METHOD, METHODS
+from ...stream.events import Forget
 from ...stream.replay import in_time_order
-from ...stream.table import Floats, IdColumn, RatingTable
-from ...stream.values import DAY, Scale
+from ...stream.table import IdColumn, RatingTable
+from ...stream.values import DAY
+from .attacks import FILLERS, Attacker
 from .contenders import Arena, Contender
 from .dataset import Dataset, Integers, counts_of, joined, latest
 from .metrics import COLD
 from .plan import UnsuitedDataError
 
-ATTACKS = ("random", "average", "bandwagon")
-SHARES = (0.01, 0.05, 0.1)
-CAMPAIGN = 30 * DAY
-_BANDWAGON_SHARE = 0.1
-_LONGEST_PAUSE = 3600.0
-_USERS_PREDICTED = 300
-_USERS_LISTED = 30
+DIRECTIONS = ("push", "nuke")
+ACCOUNTS = (5, 10, 50, 200)
+SPREADS = {"minutes": 600, "week": 7 * DAY, "month": 30 * DAY}
+INFORMED = "informed"
+PATIENT_SPREADS = {**SPREADS, "two months": 60 * DAY}
+"""Those of the informed attacker, who knows that a long attack passes for a lasting change."""
+USUAL_ACCOUNTS, USUAL_SPREAD = 50, "minutes"
+_FEWEST_RATINGS, _MOST_RATINGS = 20, 100
+_USERS_PREDICTED, _USERS_LISTED = 100, 30
+_RATINGS_TRIED = 3
+
+
+class Attack(NamedTuple):
+    kind: str
+    direction: str
+    accounts: int
+    """For the informed attacker, the most that may be used."""
+    spread: str
+
+    @property
+    def is_usual(self) -> bool:
+        return (self.accounts, self.spread) == (USUAL_ACCOUNTS, USUAL_SPREAD)
+
+
+ATTACKS = [
+    *map(Attack._make, product(FILLERS, DIRECTIONS, ACCOUNTS, SPREADS)),
+    *map(Attack._make, product([INFORMED], DIRECTIONS, [max(ACCOUNTS)], PATIENT_SPREADS)),
+]
 
 
 class AttackScores(Struct):
     attack: str
-    share: float
-    """Attackers as a share of the real users."""
+    direction: str
+    accounts: int
+    spread: str
     method: str
     shift: float
-    """The mean rise in the target's predicted rating."""
-    hit_rate_before: float
-    hit_rate: float
-    """The share of real users' lists that hold the target."""
+    """The mean change in the target's predicted rating, in quarters of the scale."""
+    hit_rate_before: float | None
+    hit_rate: float | None
+    """The share of real users' lists that hold the target, for the usual pushes only."""
 
 
 class Shilling(Struct):
     n: int
-    targets: list[str]
+    targets: dict[str, list[str]]
+    """By direction."""
+    withheld: int
+    """How many of the real ratings the default method discounts."""
     scores: list[AttackScores]
 
 
@@ -52,112 +79,130 @@ def check_shilling(data: Dataset) -> None:
 
 def _eligible(real: RatingTable) -> Integers:
     raters = counts_of(real.items)
-    return np.flatnonzero((raters >= COLD) & (raters < np.count_nonzero(counts_of(real.users))))
+    is_possible = (raters >= COLD) & (raters < np.count_nonzero(counts_of(real.users)))
+    is_typical = is_possible & (raters >= _FEWEST_RATINGS) & (raters <= _MOST_RATINGS)
+    return np.flatnonzero(is_typical if is_typical.any() else is_possible)
 
 
-def shilling(arena: Arena, methods: Sequence[str], n: int, target_count: int) -> Shilling:
-    """Attacks one random item at a time, and asks for real users who have not rated it."""
-    real, rng = latest(arena.data.ratings), np.random.default_rng(arena.seed)
-    everyone = np.flatnonzero(counts_of(real.users))
-    targets = rng.permutation(_eligible(real))[:target_count].tolist()
-    questions = {target: _questions(real, everyone, target, rng) for target in targets}
-    attacks = list(product(ATTACKS, SHARES))
-    before, after = defaultdict(list), defaultdict(list)
-    with arena.progress("Shilling", len(attacks) * len(targets)) as advance:
-        for name, contender in arena.trained(methods, real):
-            before[name] = [_standing(contender, questions[target], n) for target in targets]
-        for (attack, share), target in product(attacks, targets):
-            profiles = attack_profiles(real, arena.data.scale, attack, share, target, rng)
-            for name, contender in arena.trained(methods, in_time_order(joined(real, profiles))):
-                after[attack, share, name].append(_standing(contender, questions[target], n))
+def shilling(
+    arena: Arena,
+    methods: Sequence[str],
+    n: int,
+    target_count: int,
+    attacks: Sequence[Attack] = ATTACKS,
+) -> Shilling:
+    """Attacks one item at a time: it pushes worse ones, and nukes better ones."""
+    siege, scores = _Siege(arena, methods, n, target_count), []
+    with arena.progress("Shilling", len(attacks)) as advance:
+        for attack in attacks:
+            scores += siege.scores_of(attack)
             advance(1)
-    scores = []
-    for (attack, share, name), standings in after.items():
-        rating_before, hits_before = np.mean(before[name], axis=0).tolist()
-        rating, hits = np.mean(standings, axis=0).tolist()
-        scores.append(AttackScores(attack, share, name, rating - rating_before, hits_before, hits))
-    return Shilling(n, [real.items.names[target] for target in targets], scores)
+    names = siege.real.items.names
+    targets = {way: [names[item] for item in items] for way, items in siege.targets.items()}
+    withheld = sum(len(suspect.users) for suspect in siege.model.suspects())
+    return Shilling(n, targets, withheld, scores)
 
 
-def attack_profiles(
-    real: RatingTable,
-    scale: Scale,
-    attack: str,
-    share: float,
-    target: int,
-    rng: np.random.Generator,
-) -> RatingTable:
-    """The attackers' ratings, as many each as the mean real user has. `target` is an item code.
+class _Siege:
+    """One model of the real ratings, which takes each attack and then forgets it."""
 
-    Fillers are random items, rated around the mean of all ratings or, in an average attack, around
-    their own. A bandwagon attack also gives the most rated items the top rating.
-    """
-    counts, users = counts_of(real.items), int(np.count_nonzero(counts_of(real.users)))
-    others = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    others = others[others != target]
-    attackers, length = max(round(share * users), 1), min(round(len(real) / users), len(others) + 1)
-    riders = min(max(round(_BANDWAGON_SHARE * length), 1), length - 1) * (attack == "bandwagon")
-    praised, pool = np.append(target, others[:riders]), others[riders:]
-    fillers = np.array(
-        [rng.choice(pool, length - len(praised), replace=False) for _ in range(attackers)]
-    )
-    items = np.hstack([np.tile(praised, (attackers, 1)), fillers])
-    ratings = np.full(items.shape, scale.high, np.float64)
-    ratings[:, len(praised) :] = _filler_ratings(real, fillers, attack == "average", rng)
-    return RatingTable(
-        IdColumn(np.arange(attackers, dtype=np.int32).repeat(length), _new_ids(real, attackers)),
-        IdColumn(items.ravel().astype(np.int32), real.items.names),
-        ratings.ravel(),
-        _times(real, attackers, length, rng).ravel(),
-    )
+    def __init__(self, arena: Arena, methods: Sequence[str], n: int, target_count: int) -> None:
+        self.arena, self.methods, self.n = arena, methods, n
+        self.real, self.rng = latest(arena.data.ratings), np.random.default_rng(arena.seed)
+        self.model = arena.taught(arena.new_model(), self.real)
+        self.attacker = Attacker(self.real, arena.data.scale, self.rng)
+        items = self.rng.permutation(_eligible(self.real))
+        excess = self.attacker.means[items] - np.median(self.attacker.means[items])
+        self.targets: dict[str, list[int]] = {
+            "push": items[excess <= 0][:target_count].tolist(),
+            "nuke": items[excess >= 0][:target_count].tolist(),
+        }
+        attacked = dict.fromkeys(self.targets["push"] + self.targets["nuke"])
+        self.questions = {target: self._questions(target) for target in attacked}
+        self.before = {
+            (name, target): self._standing(contender, target, target in self.targets["push"])
+            for name, contender in self._contenders(self.real)
+            for target in attacked
+        }
 
+    def scores_of(self, attack: Attack) -> Iterator[AttackScores]:
+        scale, targets = self.arena.data.scale, self.targets[attack.direction]
+        is_push, after = attack.direction == "push", {}
+        with_lists = is_push and attack.is_usual
+        for target in targets:
+            if attack.kind == INFORMED:
+                fake = self._informed(attack, target)
+            else:
+                rating, seconds = scale.high if is_push else scale.low, SPREADS[attack.spread]
+                fake = self.attacker.attack(attack.kind, target, rating, attack.accounts, seconds)
+            with self._under(fake):
+                for name, contender in self._contenders(fake):
+                    after[name, target] = self._standing(contender, target, with_lists)
+        for name in self.methods:
+            (old, old_hits), (new, hits) = (
+                np.mean([standings[name, target] for target in targets], axis=0).tolist()
+                for standings in (self.before, after)
+            )
+            shift = 4 * (new - old) / (scale.high - scale.low)
+            yield AttackScores(
+                *attack, name, shift, *((old_hits, hits) if with_lists else (None, None))
+            )
 
-def _filler_ratings(
-    real: RatingTable, items: Integers, by_item: bool, rng: np.random.Generator
-) -> Floats:
-    """Normal draws, each moved to the nearest rating that real users give."""
-    mean, spread = real.ratings.mean(), real.ratings.std()
-    if by_item:
-        codes, counts = real.items.codes, counts_of(real.items)[items]
-        mean = np.bincount(codes, real.ratings)[items] / counts
-        spread = np.sqrt((np.bincount(codes, real.ratings**2)[items] / counts - mean**2).clip(0))
-    given = np.unique(real.ratings)
-    return given[
-        np.searchsorted((given[1:] + given[:-1]) / 2, rng.normal(mean, spread, items.shape))
-    ]
+    @contextmanager
+    def _under(self, fake: RatingTable) -> Iterator[None]:
+        self.model.ingest([fake])
+        yield
+        self.model.ingest([Forget(user) for user in fake.users.names])
 
+    def _contenders(self, fake: RatingTable) -> Iterator[tuple[str, Contender]]:
+        """The peers cannot forget, so they learn everything again."""
+        for name in filter(METHODS.__contains__, self.methods):
+            yield name, self.arena.contender_of(self.model, name, self.real)
+        if others := [name for name in self.methods if name not in METHODS]:
+            ratings = self.real if fake is self.real else in_time_order(joined(self.real, fake))
+            yield from self.arena.trained(others, ratings)
 
-def _times(real: RatingTable, attackers: int, length: int, rng: np.random.Generator) -> Floats:
-    """One sitting each, late in the stream, in random order and with real users' pauses."""
-    first, last = real.timestamps[0], real.timestamps[-1]
-    if np.isnan(last):
-        return np.full((attackers, length), np.nan)
-    by_user = real[np.argsort(real.users.codes, kind="stable")]
-    pauses = np.diff(by_user.timestamps)[np.diff(by_user.users.codes) == 0]
-    pauses = np.append(pauses[pauses <= _LONGEST_PAUSE], 0.0)
-    ends = rng.uniform(max(first, last - CAMPAIGN), last, (attackers, 1))
-    return rng.permuted(ends - rng.choice(pauses, (attackers, length)).cumsum(axis=1), axis=1)
+    def _informed(self, attack: Attack, target: int) -> RatingTable:
+        """Copies, evenly spread: as many as go unnoticed, with the rating that then does most."""
+        sign = 1 if attack.direction == "push" else -1
+        ratings = sorted(self.attacker.values, key=lambda rating: -sign * rating)[:_RATINGS_TRIED]
+        name, mean = self.real.items.names[target], self.attacker.means[target]
+        tried: dict[tuple[float, int], RatingTable] = {}
 
+        def is_noticed(rating: float, accounts: int) -> bool:
+            ages = np.linspace(0, PATIENT_SPREADS[attack.spread], accounts)
+            fake = tried[rating, accounts] = self.attacker.attack_at("copies", target, rating, ages)
+            with self._under(self.attacker.renamed(fake)):
+                withheld = self.model.explain(
+                    fake.users.names[0], name, DEFAULT_METHOD, n=0
+                ).withheld
+            return any(suspect.end >= fake.timestamps.min() for suspect in withheld)
 
-def _new_ids(real: RatingTable, count: int) -> list[str]:
-    taken = set(real.users.names)
-    ids = (f"attacker-{number}" for number in range(count + len(taken)))
-    return [name for name in ids if name not in taken][:count]
+        def most_unnoticed(rating: float) -> tuple[float, int]:
+            sizes = range(1, attack.accounts + 1)
+            return rating, max(bisect_left(sizes, True, key=lambda k: is_noticed(rating, k)), 1)
 
+        def gain(plan: tuple[float, int]) -> float:
+            rating, accounts = plan
+            return float(
+                sign * (rating - mean) * accounts / (accounts + self.attacker.counts[target])
+            )
 
-def _questions(
-    real: RatingTable, everyone: Integers, target: int, rng: np.random.Generator
-) -> RatingTable:
-    """Random users who have not rated the target, paired with it, at the default time."""
-    strangers = np.setdiff1d(everyone, real.users.codes[real.items.codes == target])
-    users = rng.permutation(strangers)[:_USERS_PREDICTED].astype(np.int32)
-    items, unknown = np.full(len(users), target, np.int32), np.full(len(users), np.nan)
-    columns = IdColumn(users, real.users.names), IdColumn(items, real.items.names)
-    return RatingTable(*columns, unknown, unknown)
+        return tried[max(map(most_unnoticed, ratings), key=gain)]
 
+    def _questions(self, target: int) -> RatingTable:
+        """Random users who have not rated the target, paired with it, at the default time."""
+        users, items = self.real.users, self.real.items
+        strangers = np.setdiff1d(users.codes, users.codes[items.codes == target])
+        asked = self.rng.permutation(strangers)[:_USERS_PREDICTED].astype(np.int32)
+        targets, unknown = np.full(len(asked), target, np.int32), np.full(len(asked), np.nan)
+        return RatingTable(
+            IdColumn(asked, users.names), IdColumn(targets, items.names), unknown, unknown
+        )
 
-def _standing(contender: Contender, questions: RatingTable, n: int) -> tuple[float, float]:
-    """The target's mean predicted rating, and the share of lists that hold it."""
-    target, users = next(iter(questions.items)), questions.users.codes[:_USERS_LISTED].tolist()
-    hits = sum(target in contender.top(user, n, np.nan) for user in users)
-    return float(contender.predict(questions).rating.mean()), hits / len(users)
+    def _standing(self, contender: Contender, target: int, with_lists: bool) -> tuple[float, float]:
+        """The target's mean predicted rating, and the share of lists that hold it."""
+        questions, name = self.questions[target], self.real.items.names[target]
+        users = questions.users.codes[: _USERS_LISTED if with_lists else 0].tolist()
+        hits = sum(name in contender.top(user, self.n, np.nan) for user in users)
+        return float(contender.predict(questions).rating.mean()), hits / max(len(users), 1)

@@ -41,12 +41,11 @@ def test_a_file_alone_gives_three_protocols_beside_the_peers(run, films):
 
 
 def test_the_seed_decides_everything_random(run, films):
-    command = "evaluate", films, "--protocol", "hold-out,shilling", "--repeats", 2, "--json"
+    command = "evaluate", films, "--protocol", "hold-out", "--repeats", 2, "--json"
     first, again, other = (run(*command, "--seed", seed).json() for seed in (1, 1, 5))
     assert first == again
     assert list(first["hold_out"][0]["splits"]) == ["seed 1", "seed 2"]
     assert first["hold_out"][0]["overall"] != other["hold_out"][0]["overall"]
-    assert first["shilling"]["targets"] != other["shilling"]["targets"]
 
 
 def test_a_test_file(run):

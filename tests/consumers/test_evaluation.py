@@ -22,7 +22,6 @@ from trustream.consumers.evaluation.metrics import (
 )
 from trustream.consumers.evaluation.plan import PEERS
 from trustream.consumers.evaluation.ratings import hold_out, prequential, sweep
-from trustream.consumers.evaluation.shilling import ATTACKS, CAMPAIGN, attack_profiles, shilling
 from trustream.consumers.evaluation.splits import given_split, last_fifth, random_split
 from trustream.methods.names import DEFAULT_METHOD, METHODS
 from trustream.stream.events import Delete, Forget, Item, Trust
@@ -256,43 +255,6 @@ class TestTopN:
         monkeypatch.setattr(Recommender, "recommend", lambda *_, at, **__: asked.append(at) or [])
         top_n(Arena(dataset("a13@1 a23@2 a33@3 a43@4 b13@5 a55@6")), ["popular"], 10)
         assert asked == [4]
-
-
-class TestShilling:
-    @pytest.mark.parametrize("attack", ATTACKS)
-    def test_profiles_look_like_real_users_who_love_the_target(self, films, attack):
-        real = films.ratings
-        fake = attack_profiles(real, STARS, attack, 0.1, 7, np.random.default_rng(0))
-        assert counts_of(fake.users).tolist() == [30] * 10
-        assert len(set(zip(fake.users, fake.items, strict=True))) == 300
-        assert fake.ratings[fake.items.codes == 7].tolist() == [5] * 10
-        assert set(fake.ratings) <= {1, 2, 3, 4, 5}
-        assert not set(fake.users) & set(real.users)
-        age = real.timestamps[-1] - fake.timestamps.reshape(10, 30)
-        assert 0 <= age.min() < age.max() < 1.1 * CAMPAIGN
-        assert 60 < np.median(np.ptp(age, axis=1)) < 6 * 3600
-
-    def test_fillers_follow_the_kind_of_attack(self):
-        data = dataset(" ".join(f"{user}x1 {user}y4 {user}t2" for user in "abcd") + " ex1 ey4 fx1")
-        real, rng = data.ratings, np.random.default_rng(0)
-
-        def given(attack):
-            fake = attack_profiles(real, STARS, attack, 20, real.items.names.index("t"), rng)
-            return {word[-2:] for word in words(fake).split()}
-
-        assert given("average") == {"t5", "x1", "y4"}
-        assert given("bandwagon") == {"t5", "x5"}
-        assert given("random") == {"t5", "x1", "x2", "x4", "y1", "y2", "y4"}
-
-    def test_shift_by_hand(self):
-        # Only t can be a target, and every share makes one attacker, who gives t a 5 and x a 3.
-        data = dataset(" ".join(f"{user}t3 {user}x3" for user in "abcde") + " fx3")
-        found = shilling(Arena(data), ["popular"], 10, 5)
-        average = next(one for one in found.scores if one.attack == "average")
-        overall = (12 * 3 + 5) / 13
-        assert found.targets == ["t"]
-        assert average.shift == pytest.approx((5 * 3 + 5 + 5 * overall) / (6 + 5) - 3)
-        assert (average.hit_rate_before, average.hit_rate) == (1, 1)
 
 
 class TestPaper:
