@@ -44,11 +44,32 @@ class Part(Row):
     value: float
 
 
+class Suspect(Row):
+    """A burst of ratings or interactions that is being discounted."""
+
+    item: str
+    title: str | None
+    kind: str
+    """Either "ratings" or "interactions"."""
+    start: float
+    end: float
+    users: list[str]
+    """Those whose rating of the item, or interactions with it, are withheld."""
+    trust: float
+    """The share of the burst that counts all the same."""
+    rating: float | None
+    """The mean of the withheld ratings."""
+    shift: float | None
+    """How far they would move the item's mean."""
+
+
 class Explanation(Prediction):
     parts: list[Part]
     """Terms that add up to the predicted rating."""
     producers: list[Producer]
     neighbours: list[Neighbour]
+    withheld: list[Suspect]
+    """The bursts among the item's ratings that were left out."""
 
 
 class Recommendation(Row):

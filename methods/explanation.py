@@ -41,8 +41,8 @@ def explanation_of(
     workspace: Workspace, name: str | None, user: str, item: str, time: float, n: int | None
 ) -> Explanation:
     prediction, found = prediction_of(workspace, name, user, item, time)
-    asked = workspace.profile(user), workspace.items.find(item)
-    parts, producers, neighbours = method_named(workspace, name).reasons(*asked, found)
+    method, code = method_named(workspace, name), workspace.items.find(item)
+    parts, producers, neighbours = method.reasons(workspace.profile(user), code, found)
     if clipped := prediction.rating - found[0] / UNIT:
         parts.append(Part("clipped-to-scale", clipped))
     return Explanation(
@@ -50,4 +50,5 @@ def explanation_of(
         parts=Rows(parts),
         producers=Rows(producers[:n]),
         neighbours=Rows(neighbours[:n]),
+        withheld=Rows(method.withheld(code)),
     )

@@ -18,6 +18,7 @@ from ..stream.events import Event, Interaction, Rating, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
 from .answers import Counts, ItemDetails, PastEvent
+from .bursts.guard import find_bursts, guard_of, kept_mean
 from .method import method_named
 from .paper.neighbourhood import Neighbourhood
 
@@ -100,7 +101,9 @@ def events_of(workspace: Workspace, user: str) -> list[Event]:
 def item_details(workspace: Workspace, item: str) -> ItemDetails:
     code, by_item = workspace.items.find(item), workspace.ratings.by_item
     details, count = workspace.catalogue[code], int(by_item.size[code])
-    mean = float(by_item.mean[code]) / UNIT if count else None
+    guard = guard_of(workspace, workspace.ratings)
+    find_bursts(guard, code)
+    mean = kept_mean(guard) / UNIT if count else None
     holders = int(workspace.interactions.by_item.size[code])
     described = item, details.title, details.tags, details.hidden
     attributes = details.attributes.copy()

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..state.compile.jit import by_class, inlined, inner
-from ..state.compile.struct import Floats, Struct
+from ..state.compile.struct import Codes, Floats, Struct
 from ..state.profile import Profile
 from ..state.settings import UNIT, require_choice
 from ..state.workspace import Workspace
-from .answers import Neighbour, Part, Producer
+from .answers import Neighbour, Part, Producer, Suspect
 from .names import (
     FALLBACKS,
     GLOBAL_MEAN,
@@ -25,6 +25,7 @@ from .names import (
 Estimate = tuple[float, int, int]
 """A rating in hundredths, not yet clipped; its support; its place in `FALLBACKS`."""
 Reasons = tuple[list[Part], list[Producer], list[Neighbour]]
+_WHOLE_LIST = slice(None)
 
 
 class Method(Struct):
@@ -54,6 +55,10 @@ class Method(Struct):
     def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
         """For the pair just estimated: parts that add up to its rating, and who had a say."""
         raise NotImplementedError
+
+    def withheld(self, item: int) -> list[Suspect]:
+        """The bursts among the item's ratings that this method leaves out."""
+        return []
 
 
 def method_named(workspace: Workspace, name: str | None) -> Method:
@@ -102,11 +107,16 @@ def fallback_reasons(found: Estimate) -> Reasons:
 
 
 def producers_of(
-    workspace: Workspace, item: int, similarity: Floats, trust: Floats | None, weight: Floats
+    workspace: Workspace,
+    item: int,
+    similarity: Floats,
+    trust: Floats | None,
+    weight: Floats,
+    read: Codes | slice = _WHOLE_LIST,
 ) -> list[Producer]:
-    """The item's raters with a weight above 0, heaviest first. The arrays follow its list."""
+    """The item's raters with a weight above 0, heaviest first. The arrays follow those `read`."""
     by_item = workspace.ratings.by_item
-    raters, values = by_item.other[by_item.span(item)], by_item.value[by_item.span(item)]
+    raters, values = (column[by_item.span(item)][read] for column in (by_item.other, by_item.value))
     places = np.flatnonzero(weight[: len(raters)] > 0)
     shares = weight[places] / weight[places].sum()
     producers = map(
@@ -121,10 +131,14 @@ def producers_of(
 
 
 def rated_neighbours_of(
-    workspace: Workspace, profile: Profile, similarity: Floats, weight: Floats
+    workspace: Workspace,
+    profile: Profile,
+    similarity: Floats,
+    weight: Floats,
+    read: slice = _WHOLE_LIST,
 ) -> list[Neighbour]:
-    """The user's items with a weight above 0, heaviest first. The arrays follow their list."""
-    items, values, _ = profile.ratings.columns()
+    """The user's items with a weight above 0, heaviest first. The arrays follow those `read`."""
+    items, values, _ = (column[read] for column in profile.ratings.columns())
     places = np.flatnonzero(weight[: len(items)] > 0)
     shares = weight[places] / weight[places].sum()
     neighbours = (

@@ -47,10 +47,19 @@ from ..stream.table import (
     python_time,
     require_within,
 )
-from ..stream.values import Scale, to_count, to_id
+from ..stream.values import Scale, to_count, to_id, to_number
 from . import inspection
-from .answers import Counts, Explanation, ItemDetails, PastEvent, Prediction, Recommendation
+from .answers import (
+    Counts,
+    Explanation,
+    ItemDetails,
+    PastEvent,
+    Prediction,
+    Recommendation,
+    Suspect,
+)
 from .arguments import asked_pairs, interaction_table, rating_table
+from .bursts.suspects import all_suspects
 from .estimates import Estimates, estimate_many, estimate_then_learn, threads_for
 from .explanation import explanation_of, prediction_of, rating_of
 from .lists import recommendations
@@ -393,6 +402,12 @@ class Recommender(Ranker):
         return self.state.read(
             inspection.counters, to_id(producer, "producer"), to_id(item, "item")
         )
+
+    def suspects(self, days: float | None = None) -> list[Suspect]:
+        """The bursts that are being discounted, newest first: all, or those of the last `days`."""
+        if days is not None and (days := to_number(days, "days")) < 0:
+            raise ValueError(f"days must be 0 or more, not {days:g}")
+        return self.state.read(all_suspects, days)
 
     def history(self, user: Hashable, n: int | None = None, offset: int = 0) -> list[PastEvent]:
         """The user's current ratings and interactions, newest first."""

@@ -8,16 +8,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from trustream import Recommender
-from trustream.consumers.evaluation.shilling import ATTACKS, attack_profiles
-from trustream.methods.blend.evidence import SIGNALS, TERMS, Evidence, gather
-from trustream.stream.events import Event, Trust
+from trustream.consumers.evaluation.attacks import Attacker
+from trustream.methods.blend.evidence import gather
+from trustream.methods.blend.features import SIGNAL_COUNT, TERM_COUNT
+from trustream.methods.blend.method import Blend
+from trustream.methods.method import method_named
+from trustream.state.settings import UNIT
+from trustream.state.workspace import Workspace
+from trustream.stream.events import Event, Forget, Trust
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source
 from trustream.stream.table import IdColumn, RatingTable
@@ -25,70 +29,59 @@ from trustream.stream.values import DAY, Scale
 
 EXAMPLE = np.dtype(
     [
-        ("signals", "f4", SIGNALS),
-        ("terms", "f4", len(TERMS)),
+        ("signals", "f4", SIGNAL_COUNT),
+        ("terms", "f4", TERM_COUNT),
         *((name, "f4") for name in ("rating", "mean", "spread")),
-        ("data_set", "u1"),
-        ("user", "u4"),
     ]
 )
-"""`mean` and `spread` are in the units of the rating. `user` is a hash of the id."""
+"""`mean` and `spread` are in the units of the rating."""
 Examples = NDArray[Any]
 
 ROWS_A_RUN = 6_000
 ATTACKS_A_RUN, ROWS_AN_ATTACK, MOST_ATTACKERS = 10, 20, 150
+ATTACK_FILLERS = ("random", "average", "bandwagon")
 MADE_UP_RUNS = 500
 STEADY_SHARE = 0.01
+DRIVE_BY_RUNS, DRIVE_BY_ITEMS = 0.3, 0.25
 
 
 @dataclass(frozen=True)
 class DataSet:
-    number: int
     ratings: RatingTable
     scale: Scale
     details: list[Event]
     """Items and trust statements."""
 
 
-@dataclass(frozen=True)
-class TrustForm:
-    """The form of trust that weighs the user neighbours."""
-
-    level: str | None
-    epsilon: float = 0.45
-    """As a share of the scale."""
-
-
-# Each data set's folder, how many runs it gets, and the most users that a run takes.
+# Each data set's folder, and for each of its runs the most users that it takes.
 RUNS = {
-    "ml-latest-small": (56, 700),
-    "ml-1m-untimed": (20, 1_500),
-    "filmtrust": (10, 1_600),
-    "ciaodvd": (16, 18_000),
+    "ml-latest-small": [700] * 56,
+    "ml-1m-untimed": [1_500] * 20 + [7_000] * 12,
+    "filmtrust": [1_600] * 10,
+    "ciaodvd": [18_000] * 16,
 }
 
 
 def read_data_sets(folder: Path) -> Iterator[DataSet]:
-    for number, name in enumerate(RUNS):
+    for name in RUNS:
         columns = "user,item,-,-,rating,timestamp" if name == "ciaodvd" else None
         source = read_source(folder / name, columns=columns)
         ratings = replace(source.ratings, timestamps=np.nan_to_num(source.ratings.timestamps))
-        yield DataSet(number, ratings, source.scale, [*source.items, *source.trust])
+        yield DataSet(ratings, source.scale, [*source.items, *source.trust])
 
 
-def collect(data_sets: list[DataSet], trust: TrustForm) -> tuple[Examples, Examples, Examples]:
+def collect(data_sets: list[DataSet]) -> tuple[Examples, Examples, Examples]:
     """Rated pairs; and other pairs before, and after, a shilling attack on their item."""
     rng, real, before, after = np.random.default_rng(0), [], [], []
-    for data, (runs, most_users) in zip(data_sets, RUNS.values(), strict=True):
-        for number in range(runs):
-            run = Run(_variant(data, most_users, rng), trust, rng)
+    for data, runs in zip(data_sets, RUNS.values(), strict=True):
+        for number, most_users in enumerate(runs):
+            run = Run(_variant(data, most_users, rng), rng)
             real.append(run.hold_out() if number % 2 else run.prequential())
-            for _ in range(ATTACKS_A_RUN * (number % 2)):
-                clean, attacked = run.attack()
+            for clean, attacked in run.attacks() if number % 2 else ():
                 before.append(clean)
                 after.append(attacked)
     for _ in range(MADE_UP_RUNS):
-        real.append(Run(made_up_world(rng), trust, rng).hold_out())
+        real.append(Run(made_up_world(rng), rng).hold_out())
     return np.concatenate(real), np.concatenate(before), np.concatenate(after)
 
 
@@ -103,7 +96,7 @@ def made_up_world(rng: Generator) -> DataSet:
     rated = rng.permutation(np.argwhere(rng.random(share.shape) < rng.uniform(0.5, 1.3))).T
     ratings, scale = 1 + 4 * np.rint(share[*rated] * steps) / steps, Scale(1, 5)
     table = RatingTable.of(*rated, ratings, np.zeros(len(ratings)), scale)
-    return DataSet(len(RUNS), table, scale, [])
+    return DataSet(table, scale, [])
 
 
 def _variant(data: DataSet, most_users: int, rng: Generator) -> DataSet:
@@ -126,31 +119,41 @@ def _variant(data: DataSet, most_users: int, rng: Generator) -> DataSet:
     steady = rng.choice(np.unique(ratings), users.max() + 1)[table.users.codes]
     times = rng.choice([times, times // DAY * DAY, 0 * times], p=[0.8, 0.1, 0.1])
     table = replace(table, ratings=np.where(is_steady, steady, ratings), timestamps=times)
-    return DataSet(data.number, table, scale, data.details if rng.random() < 0.6 else [])
+    if rng.random() < DRIVE_BY_RUNS:
+        table = _with_drive_by_raters(table, rng)
+    return DataSet(table, scale, data.details if rng.random() < 0.6 else [])
+
+
+def _with_drive_by_raters(table: RatingTable, rng: Generator) -> RatingTable:
+    """Some items get many of their ratings from accounts that rate nothing else, as shops' do."""
+    users, items = table.users, len(table.items.names)
+    share = (rng.random(items) < DRIVE_BY_ITEMS) * rng.uniform(0.3, 1, items)
+    rows = np.flatnonzero(rng.random(len(table)) < share[table.items.codes])
+    codes = users.codes.copy()
+    codes[rows] = len(users.names) + np.arange(len(rows))
+    return replace(table, users=IdColumn(codes, [*users.names, *map("once-{}".format, rows)]))
 
 
 class Run:
-    """A fresh model to read examples from. `attack` follows `hold_out`, which trains it."""
+    """A fresh model to read examples from. `attacks` follows `hold_out`, which trains it."""
 
-    def __init__(self, data: DataSet, trust: TrustForm, rng: Generator) -> None:
+    def __init__(self, data: DataSet, rng: Generator) -> None:
         self.data, self.table, self.rng = data, data.ratings, rng
-        epsilon = trust.epsilon * (data.scale.high - data.scale.low)
-        self.model = Recommender(data.scale, epsilon=epsilon)
+        # Without the guard, so that the gate also learns to doubt attacks that show no burst.
+        self.model = Recommender(data.scale, "itbcf-plus-no-trust")
         self.model.ingest(data.details)
-        self.state = self.model.state
-        self.evidence, self.room = Evidence(self.state, trust.level), (0, 0)
 
     def prequential(self) -> Examples:
-        table = in_time_order(self.table)
-        columns, learned, examples = self.state.encode(table), 0, []
+        table, read = in_time_order(self.table), []
         asked = self._sample(table)
         asked[1:100] = True  # A model that has only just started.
         asked[0] = False
-        for row in np.flatnonzero(asked):
-            self.state.record(tuple(column[learned:row] for column in columns), 0)
-            examples.append(self._read(columns[0][row], columns[1][row], columns[3][row]))
-            learned = row
-        return self._labelled(examples, table[asked])
+        columns = table.users, table.items, table.ratings.tolist(), table.timestamps.tolist()
+        for user, item, rating, time, is_asked in zip(*columns, asked.tolist(), strict=True):
+            if is_asked:
+                read.append(self.model.state.read(_features, user, item, time))
+            self.model.learn_one(user, item, rating, {"timestamp": time})
+        return _labelled(read, table[asked])
 
     def hold_out(self) -> Examples:
         split = max(len(self.table) // 5, 1)
@@ -161,54 +164,49 @@ class Run:
             test = replace(test, timestamps=np.full(len(test), self.table.timestamps.max()))
         return self._ask(test)
 
-    def attack(self) -> tuple[Examples, Examples]:
-        """Push one item with made-up users, and take them out again."""
-        table, rng = self.table, self.rng
-        users, now = np.unique(table.users.codes), table.timestamps.max()
-        target = rng.choice(np.flatnonzero(np.bincount(table.items.codes) >= 5))
-        share = rng.uniform(0.005, 0.1) * min(MOST_ATTACKERS / (0.1 * len(users)), 1)
-        profiles = attack_profiles(table, self.data.scale, rng.choice(ATTACKS), share, target, rng)
-        asked = RatingTable(
-            IdColumn(rng.choice(users, ROWS_AN_ATTACK), table.users.names),
-            IdColumn(np.full(ROWS_AN_ATTACK, target, np.int32), table.items.names),
-            np.zeros(ROWS_AN_ATTACK),
-            np.full(ROWS_AN_ATTACK, now),
-        )
-        clean = self._ask(asked)
-        # The ids repeat from attack to attack, and a forgotten user's earlier times are barred.
-        self.model.learn_many(profiles.users, profiles.items, profiles.ratings)
-        attacked = self._ask(asked)
-        for attacker in profiles.users.names:
-            self.model.forget_user(attacker)
-        return clean, attacked
+    def attacks(self) -> Iterator[tuple[Examples, Examples]]:
+        """Push one item after another with made-up users, and take them out again."""
+        table, scale, rng = self.table, self.data.scale, self.rng
+        users, attacker = np.unique(table.users.codes), Attacker(table, scale, rng)
+        for target in rng.choice(np.flatnonzero(attacker.counts >= 5), ATTACKS_A_RUN):
+            accounts = 1 + int(rng.uniform(0.05, 1) * min(len(users) / 10, MOST_ATTACKERS))
+            fake = attacker.attack(rng.choice(ATTACK_FILLERS), target, scale.high, accounts, 0)
+            asked = RatingTable(
+                IdColumn(rng.choice(users, ROWS_AN_ATTACK), table.users.names),
+                IdColumn(np.full(ROWS_AN_ATTACK, target, np.int32), table.items.names),
+                np.zeros(ROWS_AN_ATTACK),
+                np.full(ROWS_AN_ATTACK, table.timestamps.max()),
+            )
+            clean = self._ask(asked)
+            self.model.ingest([fake])
+            yield clean, self._ask(asked)
+            self.model.ingest([Forget(user) for user in fake.users.names])
 
     def _sample(self, table: RatingTable) -> NDArray[np.bool_]:
         """Heavy users get less than their share, and the few who state trust get more."""
         counts = np.bincount(table.users.codes)
-        odds = 1 / (counts[table.users.codes] + 3 * counts[counts > 0].mean())
+        odds = 1 / (counts[table.users.codes] + 3 * counts[counts > 1].mean())
         trusters = {event.user for event in self.data.details if isinstance(event, Trust)}
         is_truster = np.array([user in trusters for user in table.users.names])
         odds[is_truster[table.users.codes]] *= 3
         return self.rng.random(len(table)) < odds * ROWS_A_RUN / odds.sum()
 
     def _ask(self, table: RatingTable) -> Examples:
-        users, items, _, times = self.state.encode(table)
-        return self._labelled(list(map(self._read, users, items, times)), table)
+        pairs = zip(table.users, table.items, table.timestamps.tolist(), strict=True)
+        return _labelled([self.model.state.read(_features, *pair) for pair in pairs], table)
 
-    def _read(self, user: int, item: int, time: float) -> NDArray[np.float64]:
-        state, evidence = self.state, self.evidence
-        state.settle()
-        if self.room != state.room:
-            self.room = state.room
-            evidence.fit(*state.room)
-            evidence.tfidf.prepare()
-        gather(evidence, int(user), int(item), float(time))
-        return np.concatenate([evidence.signals, evidence.terms, [evidence.mean, evidence.spread]])
 
-    def _labelled(self, read: list[NDArray[np.float64]], table: RatingTable) -> Examples:
-        rows, examples = np.array(read), np.zeros(len(read), EXAMPLE)
-        examples["signals"], examples["terms"] = rows[:, :SIGNALS], rows[:, SIGNALS:-2]
-        examples["mean"], examples["spread"] = rows[:, -2:].T / 100
-        examples["rating"], examples["data_set"] = table.ratings, self.data.number
-        examples["user"] = [crc32(user.encode()) for user in table.users]
-        return examples
+def _features(workspace: Workspace, user: str, item: str, time: float) -> NDArray[np.float64]:
+    method = method_named(workspace, None)
+    assert isinstance(method, Blend)
+    evidence = method.evidence
+    gather(evidence, workspace.profile(user), workspace.items.find(item), time)
+    return np.concatenate([evidence.signals, evidence.terms, [evidence.mean, evidence.spread]])
+
+
+def _labelled(read: list[NDArray[np.float64]], table: RatingTable) -> Examples:
+    rows, examples = np.array(read), np.zeros(len(read), EXAMPLE)
+    examples["signals"], examples["terms"] = rows[:, :SIGNAL_COUNT], rows[:, SIGNAL_COUNT:-2]
+    examples["mean"], examples["spread"] = rows[:, -2:].T / UNIT
+    examples["rating"] = table.ratings
+    return examples

@@ -1,20 +1,18 @@
 """Fit the gate of `itbcf-plus` and write methods/blend/weights.json. It never reads MovieLens 100K.
 
-python scripts/fit_blend.py DATA            # DATA holds the four folders named in RUNS
-python scripts/fit_blend.py DATA --ablate   # compare forms of trust; writes nothing
+python scripts/fit_blend.py DATA    # DATA holds the four folders named in RUNS
 """
 
 import argparse
-import json
-from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
-from blend_examples import RUNS, DataSet, Examples, TrustForm, collect, read_data_sets
+from blend_examples import Examples, collect, read_data_sets
 from numpy.typing import NDArray
 
-from trustream.methods.blend.evidence import CIRCLE, EXPECTED, TRUSTEES, USER_SIGNALS
-from trustream.methods.blend.method import CONSTANTS, GATE_CENTRES, HIDDEN, TRUST_LEVEL
+from trustream.methods.blend import gate
+from trustream.methods.blend.features import CIRCLE, RATED_SUMMARY, TRUSTEES
 
 Array = NDArray[np.float32]
 Layers = list[Array]
@@ -24,14 +22,7 @@ EPOCHS, BATCH, RATE, DECAY = 12, 512, 0.004, 0.1
 ATTACK_WEIGHT = 5
 HUBER = 2.0
 """The loss is squared for errors well below this many spreads, and absolute well above."""
-FORMS_OF_TRUST = {
-    "none": TrustForm(None),
-    "the item alone": TrustForm("tbcf"),
-    "the item alone, epsilon 0.15 of the scale": TrustForm("tbcf", 0.15),
-    "pooled over N(i)": TrustForm("itbcf"),
-    "pooled over N(i), epsilon 0.15 of the scale": TrustForm("itbcf", 0.15),
-}
-CENTRES = GATE_CENTRES.astype(np.float32)
+CENTRES = gate.CENTRES.astype(np.float32)
 
 
 def forward(layers: Layers, signals: Array, terms: Array) -> tuple[Array, Array, Array]:
@@ -56,8 +47,8 @@ def train(examples: Examples, epochs: int = EPOCHS) -> Layers:
     all_signals = (examples["signals"] - centre) / width
     wanted = (examples["rating"] - examples["mean"]) / examples["spread"]
     layers = [
-        rng.normal(0, 0.07, (len(centre) + 1, HIDDEN)).astype(np.float32),
-        rng.normal(0, 0.02, (HIDDEN + 1, len(CENTRES))).astype(np.float32),
+        rng.normal(0, 0.07, (len(centre) + 1, gate.HIDDEN)).astype(np.float32),
+        rng.normal(0, 0.02, (gate.HIDDEN + 1, len(CENTRES))).astype(np.float32),
     ]
     layers[1][-1] = -CENTRES
     momenta, energies = [0 * layer for layer in layers], [0 * layer for layer in layers]
@@ -79,7 +70,8 @@ def train(examples: Examples, epochs: int = EPOCHS) -> Layers:
             layer[:-1] *= 1 - rate * DECAY
             layer -= rate * momentum / (np.sqrt(energy / (1 - 0.99**step)) + 1e-8)
         # So few users state trust that a gate would learn them by heart: it gets constant weights.
-        layers[0][[CIRCLE, TRUSTEES]] = layers[1][:-1, [CIRCLE, EXPECTED + CIRCLE, TRUSTEES]] = 0
+        layers[0][[CIRCLE.weight, TRUSTEES.weight]] = 0
+        layers[1][:-1, [CIRCLE.residual, CIRCLE.expectation, TRUSTEES.mean]] = 0
     # Fold the standardisation into the first layer.
     layers[0][:-1] /= width[:, None]
     layers[0][-1] -= centre @ layers[0][:-1]
@@ -90,40 +82,21 @@ def fit(real: Examples, clean: Examples, attacked: Examples) -> Layers:
     """An attacked pair should get the answer that it had before the attack."""
     attacked["rating"] = predict(train(real, epochs=2), clean)
     # Attackers can be told apart only by their overlap with a user who has some ratings: 15 here.
-    telling = attacked[attacked["signals"][:, USER_SIGNALS] >= 1 / 3]
+    telling = attacked[attacked["signals"][:, RATED_SUMMARY.has_some] >= 1 / 3]
     return train(np.concatenate([real, *[telling] * ATTACK_WEIGHT]))
 
 
-def validate(data_sets: list[DataSet], trust: TrustForm) -> list[str]:
-    """Each data set's MAE and RMSE, each half of its users predicted by a fit to the other half."""
-    real = collect([replace(data, details=[]) for data in data_sets], trust)[0]
-    errors = np.zeros(len(real))
-    for held in (real["user"] % 2 == 0, real["user"] % 2 == 1):
-        errors[held] = predict(train(real[~held]), real[held]) - real["rating"][held]
-    by_data_set = (errors[real["data_set"] == data.number] for data in data_sets)
-    return [f"{np.abs(some).mean():.4f} / {np.sqrt(np.mean(some**2)):.4f}" for some in by_data_set]
+def write(layers: Layers) -> None:
+    """A line for each feature."""
+    fitted = gate.Fitted.of(*(layer.astype(float).round(4) for layer in layers))
+    text = msgspec.json.encode(fitted).replace(b',"', b',\n"')
+    (Path(__file__).parent.parent / "methods" / "blend" / gate.CONSTANTS).write_bytes(text + b"\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--ablate", action="store_true")
-    arguments = parser.parse_args()
-    data_sets = list(read_data_sets(arguments.data))
-    if arguments.ablate:
-        print("| Trust |", " | ".join(RUNS), "|")
-        for name, trust in FORMS_OF_TRUST.items():
-            print("|", " | ".join([name, *validate(data_sets, trust)]), "|", flush=True)
-        return
-    fitted = {
-        name: [
-            layer.astype(float).round(4).tolist()
-            for layer in fit(*collect(data_sets, TrustForm(level)))
-        ]
-        for name, level in TRUST_LEVEL.items()
-    }
-    text = json.dumps(fitted, separators=(",", ":")).replace("],", "],\n")
-    (Path(__file__).parent.parent / "methods" / "blend" / CONSTANTS).write_text(text + "\n")
+    write(fit(*collect(list(read_data_sets(parser.parse_args().data)))))
 
 
 if __name__ == "__main__":

@@ -11,21 +11,33 @@ from ...state.adjacency import Adjacency
 from ...state.compile.jit import inlined, inner, summing
 from ...state.compile.struct import Codes, Floats, Struct, Values
 from ...state.settings import TIE
+from .features import VIEWS, Summary, View
 
 PRIOR = 3
 """A bias is shrunk as if it had this many more ratings, all at the mean."""
-HALF_OVERLAP = 25
-"""A similarity from this many shared ratings counts half."""
+# A similarity from this many shared ratings counts half: as a weight, and in a regression.
+_HALF_OVERLAP, _HALF_OVERLAP_OF_SLOPE = 25, 5
+# The ridge of each regression: as much spread again, with no slope.
+_BIAS_RIDGE, _SIMILARITY_RIDGE, _FAME_RIDGE = 4, 0.5, 1
+_SOME_RATINGS, _MANY_RATINGS = 30, 200
+# Each measure of noise starts from this many ratings, with a variance of 1.
+_RESIDUAL_NOISE_PRIOR, _RATING_NOISE_PRIOR = 1, 0.2
 
 
 class Side(Struct):
-    """The arrays follow the list."""
+    """The arrays follow the ratings that are read, from old to new."""
 
     size: int
+    partner: Codes
+    given: Values
+    """In hundredths."""
+    partner_size: Floats
+    partner_sizes: float
+    """Their sum: how many co-ratings the list's owner has."""
     value: Floats
     expected: Floats
     """The partner's bias, from its other ratings. The residual is `value - expected`."""
-    partner_size: Floats
+
     pearson: Floats
     overlap: Values
     similarity: Floats
@@ -34,12 +46,12 @@ class Side(Struct):
     """The correlation of being rated at all, whatever the value; 0 where it is negative."""
 
     weights: Floats
-    """A row for each view of the list."""
+    """A row for each view."""
 
-    def fit(self, longest: int, views: int) -> None:
-        self.allocate(longest, "value", "expected", "partner_size", "pearson")
-        self.allocate(longest, "overlap", "similarity", "affinity")
-        self.allocate(longest * views, "weights")
+    def __init__(self, longest: int) -> None:
+        self.allocate(longest, "partner", "given", "partner_size", "value", "expected")
+        self.allocate(longest, "pearson", "overlap", "similarity", "affinity")
+        self.allocate(longest * len(VIEWS), "weights")
 
 
 @inlined
@@ -49,54 +61,51 @@ def squash(size: float, half: float) -> float:
 
 
 @inlined
-def weights_of(side: Side, view: int) -> Floats:
-    return side.weights[view * side.size : (view + 1) * side.size]
+def partners_of(side: Side) -> Codes:
+    return side.partner[: side.size]
 
 
-@inner
-def read_side(
-    side: Side,
-    own: Adjacency,
-    partners: Codes,
-    values: Values,
-    target: int,
-    mean: float,
-    spread: float,
-    uncounted: bool,
-) -> None:
-    """Fill the side from a list, given its `pearson` and `overlap`. `own` has the partners' lists.
+@inlined
+def weights_of(side: Side, view: View) -> Floats:
+    return side.weights[view.row * side.size : (view.row + 1) * side.size]
 
-    `uncounted` says that the ratings are a visitor's, and so are not in the partners' own totals.
-    """
-    side.size = len(partners)
-    value, expected, partner_size = side.value, side.expected, side.partner_size
-    sizes, totals = own.size, own.total
-    for k in range(len(partners)):
-        partner_size[k], expected[k] = sizes[partners[k]], totals[partners[k]]
-        if partners[k] == target:  # The pair is already rated: nothing is its own neighbour.
-            side.pearson[k] = side.overlap[k] = 0
-    if uncounted:
-        for k in range(len(partners)):
-            partner_size[k], expected[k] = partner_size[k] + 1, expected[k] + values[k]
-    unit = 1 / spread
-    for k in range(len(partners)):
-        value[k] = (values[k] - mean) * unit
-        others = expected[k] - values[k] - (partner_size[k] - 1) * mean
+
+@summing
+def standardise(side: Side, lists: Adjacency, stored: int, mean: float, spread: float) -> None:
+    """Given `partner` and `given`. Only the first `stored` ratings are in the partners' `lists`."""
+    partner, given, value, expected = side.partner, side.given, side.value, side.expected
+    partner_size, sizes, totals = side.partner_size, lists.size, lists.total
+    for k in range(side.size):
+        partner_size[k], expected[k] = sizes[partner[k]], totals[partner[k]]
+    for k in range(stored, side.size):
+        partner_size[k], expected[k] = partner_size[k] + 1, expected[k] + given[k]
+    unit, partner_sizes = 1 / spread, 0.0
+    for k in range(side.size):
+        value[k] = (given[k] - mean) * unit
+        others = expected[k] - given[k] - (partner_size[k] - 1) * mean
         expected[k] = others * unit / (partner_size[k] - 1 + PRIOR)
+        partner_sizes += partner_size[k]
+    side.partner_sizes = partner_sizes
 
 
 @inner
-def compare(side: Side, target_size: int, population: int) -> None:
-    pearson, overlap, sizes = side.pearson, side.overlap, side.partner_size
+def relate(side: Side, target: int, target_size: int, population: int, unseen: float) -> None:
+    """Given `pearson` and `overlap`. Each shared rating counted stands for `unseen` in all."""
+    partner, pearson, overlap, sizes = side.partner, side.pearson, side.overlap, side.partner_size
     similarity, affinity = side.similarity, side.affinity
     for k in range(side.size):
-        shrunk = pearson[k] * squash(overlap[k], HALF_OVERLAP)
-        similarity[k] = shrunk if abs(shrunk) > TIE else 0.0
-    own_variance = (target_size + PRIOR) * (population - target_size)
+        # If the pair is already rated, nothing is its own neighbour.
+        is_other = partner[k] != target
+        pearson[k], overlap[k] = pearson[k] * is_other, overlap[k] * is_other
     for k in range(side.size):
-        beyond_chance = max(overlap[k] * float(population) - sizes[k] * target_size, 0.0)
+        shrunk = pearson[k] * squash(overlap[k], _HALF_OVERLAP)
+        similarity[k] = shrunk if abs(shrunk) > TIE else 0.0
+    own_variance = (target_size + PRIOR) * float(population - target_size)
+    for k in range(side.size):
+        shared = min(overlap[k] * unseen, sizes[k])
+        beyond_chance = max(shared * population - sizes[k] * target_size, 0.0)
         variance = (sizes[k] + PRIOR) * (population - sizes[k])
-        affinity[k] = beyond_chance / math.sqrt(variance * own_variance)
+        affinity[k] = beyond_chance / math.sqrt(max(variance * own_variance, 1.0))
 
 
 @summing
@@ -112,12 +121,10 @@ def weighted_sums(side: Side, weight: Floats) -> tuple[float, float, float]:
 
 
 @summing
-def read_trends(
-    side: Side, target_size: int, target_bias: float, terms: Floats, signals: Floats
+def summarise(
+    side: Side, into: Summary, target_size: int, target_bias: float, terms: Floats, signals: Floats
 ) -> None:
-    """Write the side's three terms and five signals that belong to no view.
-
-    The terms are ridge regressions of the residuals e: on the partners' biases b, on their
+    """The terms are ridge regressions of the residuals e: on the partners' biases b, on their
     similarities s, and on their fame f, which is a partner's share of its and the target's ratings.
     """
     value, expected, sizes = side.value, side.expected, side.partner_size
@@ -125,7 +132,7 @@ def read_trends(
     e = ee = b = bb = eb = s = ss = es = f = ff = ef = 0.0
     for k in range(side.size):
         residual, bias = value[k] - expected[k], expected[k]
-        sim = pearson[k] * squash(overlap[k], 5)
+        sim = pearson[k] * squash(overlap[k], _HALF_OVERLAP_OF_SLOPE)
         fame = squash(sizes[k], target_size + 1)
         e, ee = e + residual, ee + residual * residual
         b, bb, eb = b + bias, bb + bias * bias, eb + residual * bias
@@ -133,9 +140,15 @@ def read_trends(
         f, ff, ef = f + fame, ff + fame * fame, ef + residual * fame
     n, each = side.size, 1 / max(side.size, 1)
     ee, bb, eb = ee - e * e * each, bb - b * b * each, eb - e * b * each
-    terms[0] = eb / (bb + 4) * (target_bias - b * each)
-    terms[1] = (es - e * s * each) / (ss - s * s * each + 0.5)
     fame_gap = squash(target_size, target_size + 1) - f * each
-    terms[2] = (ef - e * f * each) / (ff - f * f * each + 1) * fame_gap
-    signals[0], signals[1], signals[2] = squash(n, 30), squash(n, 200), f * each
-    signals[3], signals[4] = squash(ee + 1, n + 1), squash(ee + 2 * eb + bb + 0.2, n + 0.2)
+    terms[into.bias_slope] = eb / (bb + _BIAS_RIDGE) * (target_bias - b * each)
+    terms[into.similarity_slope] = (es - e * s * each) / (ss - s * s * each + _SIMILARITY_RIDGE)
+    terms[into.fame_slope] = (ef - e * f * each) / (ff - f * f * each + _FAME_RIDGE) * fame_gap
+    signals[into.has_some] = squash(n, _SOME_RATINGS)
+    signals[into.has_many] = squash(n, _MANY_RATINGS)
+    signals[into.fame] = f * each
+    prior = _RESIDUAL_NOISE_PRIOR
+    signals[into.residual_noise] = squash(ee + prior, n + prior)
+    signals[into.rating_noise] = squash(
+        ee + 2 * eb + bb + _RATING_NOISE_PRIOR, n + _RATING_NOISE_PRIOR
+    )

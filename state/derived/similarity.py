@@ -30,7 +30,7 @@ def correlation(sums: Sums, x_mean: float, y_mean: float, min_overlap: int) -> f
 
 
 @inner
-def _correlate(
+def correlate(
     sums: RowSums, own_mean: float, means: Floats, min_overlap: int, similarity: Floats
 ) -> None:
     """One similarity for each slot. A loop for each form of sums, so that both vectorise."""
@@ -60,7 +60,7 @@ def row_similarities(
     """Open the owner's row, and fill `similarity` with Pearson's for each of its slots."""
     ids, sums = open_row(rows, owner)
     means = rows.own.mean[: len(ids)] if rows.opened_dense else _means_of(rows, ids, 1.0)
-    _correlate(sums, rows.own.mean[owner], means, min_overlap, similarity)
+    correlate(sums, rows.own.mean[owner], means, min_overlap, similarity)
     return ids, sums
 
 
@@ -117,7 +117,7 @@ def _finish(
     """Turn the partners' sums into similarities."""
     centring = 1.0 - cosine
     means = _means_of(rows, partners, centring)
-    _correlate(sums, centring * own_mean, means, min_overlap, similarity)
+    correlate(sums, centring * own_mean, means, min_overlap, similarity)
     for k in range(len(partners)):
         overlap[k] = overlap_at(sums, k)
 

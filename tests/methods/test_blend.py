@@ -1,10 +1,14 @@
 """What `itbcf-plus` answers on small cases, and how accurate it is on real ratings."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from trustream import Recommender
-from trustream.consumers.evaluation.shilling import ATTACKS, attack_profiles
+from trustream.consumers.evaluation.attacks import Attacker
+from trustream.consumers.evaluation.dataset import untimed
+from trustream.methods.blend.features import SIGNALS, TERMS
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source
 
@@ -151,7 +155,7 @@ def test_hold_out_error_on_movielens_100k(data):
 
 @pytest.mark.parametrize(
     ("file", "expected"),
-    [("ml-100k/u.data", (0.6995, 0.9058)), ("ml-latest-small/ratings.csv", (0.6354, 0.8451))],
+    [("ml-100k/u.data", (0.6995, 0.9058)), ("ml-latest-small/ratings.csv", (0.6348, 0.8446))],
 )
 def test_prequential_error(data, file, expected):
     source = read_source(data / file)
@@ -160,28 +164,47 @@ def test_prequential_error(data, file, expected):
     assert errors_of(predictions, table.ratings) == pytest.approx(expected, abs=0.001)
 
 
-@pytest.mark.parametrize("attack", ATTACKS)
-def test_a_push_attack_shifts_it_at_most_half_as_far_as_user_cf(data, attack):
-    real = in_time_order(read_source(data / "ml-100k" / "u.data").ratings)
+@pytest.mark.parametrize("fillers", ["random", "average", "bandwagon"])
+def test_without_times_random_fillers_shift_it_at_most_half_as_far_as_user_cf(data, fillers):
+    real = untimed(read_source(data / "ml-100k" / "u.data").ratings)
     model, rng, users = Recommender(), np.random.default_rng(0), real.users.names[::10]
     model.ingest([real])
+    attacker = Attacker(real, model.scale, rng)
 
     def standing(item):
-        items = [item] * len(users)
-        return np.array(
-            [
-                model.predict_many(users, items, method=name).mean()
-                for name in ("itbcf-plus", "user-cf")
-            ]
-        )
+        pairs = users, [real.items.names[item]] * len(users)
+        return np.array([model.predict_many(*pairs, method=m).mean() for m in (None, "user-cf")])
 
     shifts = []
-    for target in rng.choice(np.flatnonzero(np.bincount(real.items.codes) >= 5), 10):
-        before = standing(real.items.names[target])
-        profiles = attack_profiles(real, model.scale, attack, 0.05, target, rng)
-        model.learn_many(profiles.users, profiles.items, profiles.ratings)
-        shifts.append(standing(real.items.names[target]) - before)
-        for attacker in profiles.users.names:
-            model.forget_user(attacker)
+    for target in rng.choice(np.flatnonzero(attacker.counts >= 5), 10):
+        before, fake = standing(target), attacker.attack(fillers, target, 5, 47, 0)
+        model.ingest([fake])
+        shifts.append(standing(target) - before)
+        for user in fake.users.names:
+            model.forget_user(user)
     shift, user_cf_shift = np.mean(shifts, axis=0)
     assert abs(shift) < user_cf_shift / 2
+
+
+@pytest.mark.parametrize("slasher", ["1407", "1974", "1982"])
+def test_a_few_top_ratings_show_a_taste(data, slasher):
+    source = read_source(data / "ml-latest-small")
+    model = Recommender(source.scale)
+    model.ingest([*source.items, source.ratings])
+    visitors = {"pixar": ["1", "6377", "4886"], "horror": ["103688", "8957", "85788"]}
+    pixar, horror = (
+        model.recommend(ratings=dict.fromkeys(items, 5), candidates=[slasher])[0].rating
+        for items in visitors.values()
+    )
+    assert pixar < horror - 0.4
+    for user, items in visitors.items():
+        model.learn_many([user] * 3, items, [5] * 3)
+    assert model.predict_one("pixar", slasher) < model.predict_one("horror", slasher) - 0.4
+    assert parts_of(model.explain("pixar", slasher))["taste"] < 0
+
+
+def test_the_manual_names_every_feature():
+    page = (Path(__file__).parents[2] / "docs" / "default-method.md").read_text()
+    for name in (*SIGNALS, *(term.name for term in TERMS)):
+        assert all(f"`{word}`" in page for word in name.split("."))
+    assert all(f"`{term.part}`" in page for term in TERMS)

@@ -74,3 +74,37 @@ def test_no_prediction_sees_its_own_or_a_later_event(rows):
         earlier.learn_many(*table[:row].columns())
         expected = earlier.predict_many(asked.users, asked.items, asked.timestamps)
         assert predictions[row] == close(expected[0])
+
+
+@pytest.mark.parametrize("values", [[1, 2, 3, 4, 5], [1, 2.33, 4.99]], ids=["stars", "any values"])
+def test_predictions_equal_the_oracle_where_every_bound_bites(values):
+    rng, items = random.Random(2), [f"i{n}" for n in range(5_200)]
+    histories = {
+        f"u{n}": ["hit", *rng.sample(items[:400], rng.choice([5, 280]))] for n in range(760)
+    }
+    histories |= {"heavy": items[:1_300], "robot": ["hit", *items]}
+    events = [
+        {
+            "user": user,
+            "item": item,
+            "rating": rng.choice(values),
+            "timestamp": rng.randrange(10**6),
+        }
+        for user, rated in histories.items()
+        for item in rated
+    ]
+    model, oracle = Recommender(), BlendOracle(World.after(events))
+    model.apply(events)
+    rated, raters, compared, kept = oracle.sides("heavy", "hit", True)
+    assert len(rated) < 1_300
+    assert len(compared) < len(raters) < kept
+    # Enough items for one user that what is remembered of the raters has to be dropped.
+    asked = ["hit", *items[:40], "i1299", "hit"]
+    for user in ("heavy", "u1"):
+        together = model.predict_many([user] * len(asked), asked)
+        assert together == close([model.predict_one(user, item) for item in asked])
+        assert together[-2:] == close([oracle.blend(user, item) for item in asked[-2:]])
+    explained = model.explain("heavy", "hit")
+    assert {one.user for one in explained.producers} <= compared
+    assert all(one.rating == oracle.ratings[one.user, "hit"] for one in explained.producers)
+    assert all(one.rating == oracle.ratings["heavy", one.item] for one in explained.neighbours)

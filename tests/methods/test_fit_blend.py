@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.oracles.blend import FITTED
+from trustream.methods.blend.gate import Fitted, stored_layers
 from trustream.stream.synthetic.generator import generate
 
 
@@ -18,31 +18,38 @@ def scripts(monkeypatch):
 
 def test_the_script_predicts_what_the_product_does_before_the_pull(scripts):
     examples, fit = scripts
-    source, trust = generate(400, users=20, items=40), examples.TrustForm("tbcf")
-    data = examples.DataSet(0, source.ratings, source.scale, source.items)
-    run = examples.Run(data, trust, np.random.default_rng(0))
+    source = generate(400, users=20, items=40)
+    data = examples.DataSet(source.ratings, source.scale, source.items)
+    run = examples.Run(data, np.random.default_rng(0))
     held_out = run.hold_out()
     expected = [
         sum(
             part.value
             for part in run.model.explain(row.user, row.item, at=row.timestamp).parts
-            if part.name not in ("usual-values", "clipped-to-scale")
+            if part.name not in ("taste", "usual-values", "clipped-to-scale")
         )
         for row in source.ratings[: len(held_out)]
     ]
-    layers = [np.array(layer) for layer in FITTED["itbcf-plus"]]
     assert len(expected) == 80
-    assert fit.predict(layers, held_out) == pytest.approx(expected, abs=1e-4)
+    assert fit.predict(stored_layers(), held_out) == pytest.approx(expected, abs=1e-4)
 
 
 def test_training_recovers_a_gate_from_its_own_predictions(scripts):
     examples, fit = scripts
-    rng, trust = np.random.default_rng(0), examples.TrustForm("tbcf")
-    runs = [examples.Run(examples.made_up_world(rng), trust, rng) for _ in range(30)]
+    rng = np.random.default_rng(0)
+    runs = [examples.Run(examples.made_up_world(rng), rng) for _ in range(30)]
     taught = np.concatenate([run.prequential() for run in runs])
-    taught["rating"] = fit.predict([np.array(layer) for layer in FITTED["itbcf-plus"]], taught)
+    taught["rating"] = fit.predict(stored_layers(), taught)
     barely, fully = (
         np.std(fit.predict(fit.train(taught, epochs), taught) - taught["rating"])
         for epochs in (1, 40)
     )
     assert fully < barely / 4
+
+
+def test_constants_are_stored_by_name_and_come_back_in_place():
+    first, second = stored_layers()
+    fitted = Fitted.of(first, second)
+    fitted.signals = dict(reversed(fitted.signals.items()))
+    fitted.terms = dict(reversed(fitted.terms.items()))
+    assert all(map(np.array_equal, fitted.layers(), (first, second)))

@@ -9,37 +9,50 @@ from collections import namedtuple
 from pathlib import Path
 from statistics import fmean
 
+from tests.oracles.bursts import BurstOracle, spread_over
 from tests.oracles.paper import TIE, Oracle
 from tests.oracles.social import ContentOracle, TrustOracle
 
 FITTED = json.loads(
     (Path(__file__).parent.parent.parent / "methods" / "blend" / "weights.json").read_text()
 )
-Entry = namedtuple("Entry", "partner z b e size overlap pearson sim affinity")
+Entry = namedtuple("Entry", "partner rating z b e size overlap pearson sim affinity")
+HALF_AGES = {"last-seconds": 8, "last-minute": 60, "this-sitting": 1e3, "this-season": 5e6}
 
 
 def squash(size, half):
     return size / (size + half)
 
 
-def layer(rows, inputs):
-    return [
-        sum(map(math.prod, zip([*inputs, 1], row, strict=True))) for row in zip(*rows, strict=True)
-    ]
-
-
 def covariation(xs, ys):
-    return sum((x - fmean(xs)) * (y - fmean(ys)) for x, y in zip(xs, ys, strict=True))
+    x_mean, y_mean = mean_or_0(xs), mean_or_0(ys)
+    return sum((x - x_mean) * (y - y_mean) for x, y in zip(xs, ys, strict=True))
 
 
 def mean_or_0(values):
     return fmean(values) if values else 0.0
 
 
+def gated(terms, signals):
+    hidden = [
+        max(offset + sum(FITTED["signals"][name][k] * size for name, size in signals.items()), 0)
+        for k, offset in enumerate(FITTED["hidden_offsets"])
+    ]
+    assert (signals.keys(), terms.keys()) == (FITTED["signals"].keys(), FITTED["terms"].keys())
+    total = 0
+    for name, term in terms.items():
+        opening = sum(map(math.prod, zip(hidden, FITTED["terms"][name], strict=True)))
+        opening += FITTED["term_offsets"][name]
+        centre = 0 if name.endswith(("expectation", "fame-slope", "skew")) else 1
+        total += term * (centre + opening / math.hypot(1, opening))
+    return total
+
+
 class BlendOracle(Oracle):
     def __init__(self, world, **settings):
         super().__init__(world.ratings, **settings)
-        self.world = world
+        self.world, self.times = world, world.times
+        self.bursts = BurstOracle(world, **settings)
         self.content, self.social = ContentOracle(world, **settings), TrustOracle(world, **settings)
         if values := list(world.ratings.values()):
             self.mean, self.scatter = fmean(values), covariation(values, values)
@@ -49,75 +62,103 @@ class BlendOracle(Oracle):
     def z(self, rating):
         return (rating - self.mean) / self.spread
 
-    def side(self, listed, target, ratings_of, similarity, population):
-        entries, own = [], ratings_of.get(target, {})
-        for partner, rating in listed.items():
-            theirs, z = ratings_of[partner], self.z(rating)
-            b = (sum(map(self.z, theirs.values())) - z) / (len(theirs) - 1 + 3)
-            overlap = len(own.keys() & theirs.keys()) * (partner != target)
-            pearson = similarity(target, partner) * (partner != target)
-            sim = pearson * squash(overlap, 25)
-            sim *= abs(sim) > TIE
-            variances = [(n + 3) * (population + 1 - n) for n in (len(own), len(theirs))]
-            excess = max(overlap * (population + 1) - len(own) * len(theirs), 0)
-            affinity = excess / math.sqrt(math.prod(variances))
-            entries.append(
-                Entry(partner, z, b, z - b, len(theirs), overlap, pearson, sim, affinity)
-            )
-        return entries
+    def entry(self, partner, rating, theirs, pairs, target, population, unseen=1):
+        """`pairs` are the shared ratings, the target's first; `target` is its count and mean."""
+        size, z, (target_size, target_mean) = len(theirs), self.z(rating), target
+        b = (sum(map(self.z, theirs.values())) - z) / (size - 1 + 3)
+        own_mean = fmean(theirs.values())
+        xx = sum((x - target_mean) ** 2 for x, _ in pairs)
+        yy = sum((y - own_mean) ** 2 for _, y in pairs)
+        xy = sum((x - target_mean) * (y - own_mean) for x, y in pairs)
+        is_defined = len(pairs) >= self.min_overlap and xx > TIE and yy > TIE
+        pearson = xy / math.sqrt(xx * yy) if is_defined else 0
+        sim = pearson * squash(len(pairs), 25)
+        sim *= abs(sim) > TIE
+        variances = [(n + 3) * (population + 1 - n) for n in (target_size, size)]
+        excess = max(min(len(pairs) * unseen, size) * (population + 1) - target_size * size, 0)
+        affinity = excess / math.sqrt(math.prod(variances))
+        return Entry(partner, rating, z, b, z - b, size, len(pairs), pearson, sim, affinity)
 
-    def rated_views(self, rated, user, item, at):
+    def sides(self, user, item, uses_trust):
+        """The user's side, the item's, the raters who are compared, and how many are kept."""
+        own = {j: self.ratings[user, j] for j in self.bursts.histories[user][-1024:]}
+        holders = self.bursts.holders[item]
+        kept = self.bursts.kept(item) if uses_trust else holders
+        averaged = kept if len(kept) == len(holders) else spread_over(kept, 4096)
+        item_mean = mean_or_0([one.value / 100 for one in averaged])
+        given = {one.user: self.ratings[one.user, item] for one in spread_over(kept, 640)}
+        compared, left = set(), 80_000
+        for rater in reversed(given):
+            if len(self.of_user[rater]) <= min(left, 5_000):
+                compared.add(rater)
+                left -= len(self.of_user[rater])
+
+        rated, raters, unseen = [], [], len(kept) / max(len(compared), 1)
+        for j, rating in own.items():
+            theirs, target = self.of_item[j], (len(kept), item_mean)
+            pairs = [(given[p], theirs[p]) for p in compared & theirs.keys() if j != item]
+            rated.append(self.entry(j, rating, theirs, pairs, target, len(self.of_user), unseen))
+        target = len(own), mean_or_0(self.of_user.get(user, {}).values())
+        error = (mean_or_0(given.values()) - item_mean) / self.spread
+        for p, rating in given.items():
+            theirs = self.of_user[p]
+            shared = own.keys() & theirs.keys() if p in compared and p != user else ()
+            pairs = [(own[j], theirs[j]) for j in shared]
+            x = self.entry(p, rating, theirs, pairs, target, len(self.of_item))
+            raters.append(x._replace(z=x.z - error, e=x.e - error))
+        return rated, raters, compared, len(kept)
+
+    def rated_views(self, rated, user, item, at, kept):
         def age(x):
-            return abs(at - self.world.times[user, x.partner])
+            return abs(at - self.times[user, x.partner])
 
-        fade = max(1 - len(self.of_item.get(item, {})) / 100, 0)
-        return [
-            [30 * max(x.sim, 0) ** 3 for x in rated],
-            [5 * x.affinity**2 for x in rated],
-            [5 * max(x.affinity + 0.7 * x.sim, 0) ** 4 for x in rated],
-            [
-                4 * fade * self.content.likeness(item, x.partner) ** 2 * (x.partner != item)
-                for x in rated
-            ],
-            [10 * x.affinity**2 / (1 + age(x) / 300) for x in rated],
-            *([1 / (1 + (age(x) / seconds) ** 2) for x in rated] for seconds in (8, 60, 1e3, 5e6)),
-        ]
+        def like(x):
+            fade = max(1 - kept / 100, 0) * (x.partner != item)
+            return fade and 4 * fade * self.content.likeness(item, x.partner) ** 2
 
-    def rater_views(self, raters, user, item, uses_trust):
-        items = self.of_user.get(user, {})
-        chance = sum(len(self.of_item[j]) for j in items) / len(self.ratings)
+        return {
+            "similar-items": [30 * max(x.sim, 0) ** 3 for x in rated],
+            "co-rated": [5 * x.affinity**2 for x in rated],
+            "close-items": [5 * max(x.affinity + 0.7 * x.sim, 0) ** 4 for x in rated],
+            "like-items": [like(x) for x in rated],
+            "recent-co-rated": [10 * x.affinity**2 / (1 + age(x) / 300) for x in rated],
+            **{
+                name: [1 / (1 + (age(x) / half) ** 2) for x in rated]
+                for name, half in HALF_AGES.items()
+            },
+        }
+
+    def rater_views(self, raters, rated, user, compared):
+        chance = sum(x.size for x in rated) / len(self.ratings)
 
         def plausible(x):
-            foreseen = x.size * chance / (1 + chance + x.size * chance / max(len(items), 1))
+            foreseen = x.size * chance / (1 + chance + x.size * chance / max(len(rated), 1))
             return squash((0.8 * (x.overlap + 1) / (foreseen + 1)) ** 4, 1)
 
-        def trust(x):
-            correct, total = self.counters(x.partner, item)
-            return (correct + 1) / (total + 1) if uses_trust else 1
+        circle, fade = self.social.stated(user), max(1 - len(rated) / 50, 0)
+        return {
+            "plausible": [plausible(x) * (x.partner in compared) for x in raters],
+            "similar-users": [30 * max(x.sim, 0) ** 3 for x in raters],
+            "close-users": [2 * max(x.affinity + 0.7 * x.sim, 0) ** 2 for x in raters],
+            "circle": [fade * circle.get(x.partner, 0) for x in raters],
+        }
 
-        circle, fade = self.social.stated(user), max(1 - len(items) / 50, 0)
-        return [
-            [plausible(x) for x in raters],
-            [30 * max(x.sim, 0) ** 3 * trust(x) for x in raters],
-            [2 * max(x.affinity + 0.7 * x.sim, 0) ** 2 * trust(x) for x in raters],
-            [fade * circle.get(x.partner, 0) for x in raters],
-        ]
+    def add_views(self, name, side, views):
+        def add(name, weights, usual_e, usual_b, prior):
+            pairs, total = list(zip(weights, side, strict=True)), sum(weights)
+            residual = sum(w * (x.e - usual_e) for w, x in pairs)
+            expectation = sum(w * (x.b - usual_b) for w, x in pairs)
+            self.terms[f"{name}.residual"] = residual / (total + prior)
+            self.terms[f"{name}.expectation"] = expectation / (total + prior)
+            self.signals[f"{name}.weight"] = squash(total, 4)
 
-    def view(self, side, weights, usual_e, usual_b, prior=2):
-        """Its term from the residuals, its term from the expectations, and its signal."""
-        pairs, total = list(zip(weights, side, strict=True)), sum(weights)
-        return (
-            sum(w * (x.e - usual_e) for w, x in pairs) / (total + prior),
-            sum(w * (x.b - usual_b) for w, x in pairs) / (total + prior),
-            squash(total, 4),
-        )
+        add(name, [1] * len(side), 0, 0, 3)
+        usual_e, usual_b = mean_or_0([x.e for x in side]), mean_or_0([x.b for x in side])
+        for view, weights in views.items():
+            against = self.terms["raters.residual"] if view == "circle" else usual_e
+            add(view, weights, against, usual_b, 2)
 
-    def views(self, side, weights):
-        usual = mean_or_0([x.e for x in side]), mean_or_0([x.b for x in side])
-        plain = self.view(side, [1] * len(side), 0, 0, prior=3)
-        return [plain, *(self.view(side, row, *usual) for row in weights)]
-
-    def group(self, ties, ratings_of, fade):
+    def add_group(self, name, ties, ratings_of, fade):
         weights = {
             key: tie * squash(len(ratings_of[key]), 3)
             for key, tie in ties.items()
@@ -125,74 +166,79 @@ class BlendOracle(Oracle):
         }
         total = sum(weights.values())
         shift = sum(w * self.z(fmean(ratings_of[key].values())) for key, w in weights.items())
-        return fade * shift / (total + 1), fade * squash(total, 4)
+        self.terms[f"{name}.mean"] = fade * shift / (total + 1)
+        self.signals[f"{name}.weight"] = fade * squash(total, 4)
 
-    def groups(self, user, item):
+    def add_groups(self, user, item, rated, kept):
         circle = self.social.stated(user)
         trustees = {b: circle.get(b, 0) for a, b in self.world.trust if a == user}
-        lookalikes = {
-            j: 10 * self.content.likeness(item, j) ** 4 for j in self.of_item if j != item
-        }
-        return [
-            self.group(trustees, self.of_user, max(1 - len(self.of_user.get(user, {})) / 50, 0)),
-            self.group(lookalikes, self.of_item, max(1 - len(self.of_item.get(item, {})) / 8, 0)),
-        ]
+        others = self.of_item.keys() - {item} if kept < 8 else ()
+        lookalikes = {j: 10 * self.content.likeness(item, j) ** 4 for j in others}
+        self.add_group("trustees", trustees, self.of_user, max(1 - len(rated) / 50, 0))
+        self.add_group("lookalikes", lookalikes, self.of_item, max(1 - kept / 8, 0))
 
-    def trends(self, side, target_size, target_bias):
+    def add_summary(self, name, side, target_size, target_bias):
         n, z, b, e = len(side), [x.z for x in side], [x.b for x in side], [x.e for x in side]
         s = [x.pearson * squash(x.overlap, 5) for x in side]
         fame = [squash(x.size, target_size + 1) for x in side]
-        own_fame = squash(target_size, target_size + 1)
-        terms = [
-            covariation(e, b) / (covariation(b, b) + 4) * (target_bias - mean_or_0(b)),
-            covariation(e, s) / (covariation(s, s) + 0.5),
-            covariation(e, fame) / (covariation(fame, fame) + 1) * (own_fame - mean_or_0(fame)),
-        ]
-        variances = squash(covariation(e, e) + 1, n + 1), squash(covariation(z, z) + 0.2, n + 0.2)
-        return terms, [squash(n, 30), squash(n, 200), mean_or_0(fame), *variances]
+        fame_gap = squash(target_size, target_size + 1) - mean_or_0(fame)
+        bias_gap = target_bias - mean_or_0(b)
+        self.terms |= {
+            f"{name}.bias-slope": covariation(e, b) / (covariation(b, b) + 4) * bias_gap,
+            f"{name}.similarity-slope": covariation(e, s) / (covariation(s, s) + 0.5),
+            f"{name}.fame-slope": covariation(e, fame) / (covariation(fame, fame) + 1) * fame_gap,
+        }
+        self.signals |= {
+            f"{name}.has-some": squash(n, 30),
+            f"{name}.has-many": squash(n, 200),
+            f"{name}.fame": mean_or_0(fame),
+            f"{name}.residual-noise": squash(covariation(e, e) + 1, n + 1),
+            f"{name}.rating-noise": squash(covariation(z, z) + 0.2, n + 0.2),
+        }
+
+    def taste(self, rated, raters, item):
+        n, (low, high) = len(rated), self.scale
+        if not 0 < n < 16 or item in [x.partner for x in rated]:
+            return 0
+        place = (fmean(x.rating for x in rated) - low) / (high - low)
+        fondness = max(4 * place - 3, 0) - max(1 - 4 * place, 0)
+        described = [x.partner for x in rated if x.partner in self.content.vectors]
+        if described and item in self.content.vectors:
+            kinship = squash(fmean(self.content.likeness(item, j) for j in described), 0.05) - 0.5
+        else:
+            kinship = (squash(fmean(x.affinity for x in rated), 0.1) - 0.5) * squash(
+                len(raters), 10
+            )
+        return fondness * squash(n, 1) * (1 - n / 16) * kinship
 
     def blend(self, user, item, method="itbcf-plus", at=None):
         if not self.ratings:
             return fmean(self.scale)
-        at = max(self.world.times.values()) if at is None else at
-        of_user, of_item = self.of_user.get(user, {}), self.of_item.get(item, {})
-        rated = self.side(of_user, item, self.of_item, self.item_similarity, len(self.of_user))
-        raters = self.side(of_item, user, self.of_user, self.user_similarity, len(self.of_item))
-        groups = self.groups(user, item)
-        if not (of_user or of_item or any(signal for _, signal in groups)):
+        if at is None:
+            at = max([*self.times.values(), *(it[1] for it in self.world.interactions.values())])
+        rated, raters, compared, kept = self.sides(user, item, method == "itbcf-plus")
+        self.terms, self.signals = terms, signals = {}, {}
+        self.add_groups(user, item, rated, kept)
+        if not (rated or raters or any(signals.values())):
             return self.mean
 
-        user_views = self.views(rated, self.rated_views(rated, user, item, at))
-        *weights, circle = self.rater_views(raters, user, item, method == "itbcf-plus")
-        item_views = self.views(raters, weights)
-        user_bias, item_bias = user_views[0][0], item_views[0][0]
-        item_views.append(self.view(raters, circle, item_bias, mean_or_0([x.b for x in raters])))
-        views = user_views + item_views
-        user_trends, user_signals = self.trends(rated, len(of_item), item_bias)
-        item_trends, item_signals = self.trends(raters, len(of_user), user_bias)
+        self.add_views("rated", rated, self.rated_views(rated, user, item, at, kept))
+        self.add_views("raters", raters, self.rater_views(raters, rated, user, compared))
+        user_bias, item_bias = terms["rated.residual"], terms["raters.residual"]
+        self.add_summary("rated", rated, kept, item_bias)
+        self.add_summary("raters", raters, len(rated), user_bias)
+        for view in ("rated", "raters", "close-items", "last-minute"):
+            signals[f"{view}.size"] = squash(abs(terms[f"{view}.residual"]), 0.4)
         off_centre = user_bias + item_bias - self.z(fmean(self.scale))
-        signals = [view[-1] for view in views + groups]
-        signals += [*user_signals, *item_signals]
-        sized = user_bias, item_bias, user_views[3][0], user_views[7][0]
-        signals += [squash(abs(term), 0.4) for term in sized]
-        density = len(self.ratings) / len(self.of_user) / len(self.of_item)
-        signals += [squash(abs(off_centre), 1), squash(density, 0.3)]
-        terms_and_centres = [
-            *((view[0], 1) for view in views + groups),
-            *((view[1], 0) for view in views),
-            *zip(user_trends + item_trends, (1, 1, 0) * 2, strict=True),
-            (off_centre / 4 * squash(self.scatter, self.prior), 0),
-        ]
+        signals["off-centre"] = squash(abs(off_centre), 1)
+        signals["density"] = squash(len(self.ratings) / len(self.of_user) / len(self.of_item), 0.3)
+        signals["uncompared"] = 1 - (len(compared) + 1) / (len(raters) + 1)
+        terms["skew"] = off_centre / 4 * squash(self.scatter, self.prior)
 
-        first, second = FITTED[method]
-        openings = layer(second, [max(unit, 0) for unit in layer(first, signals)])
-        blended = sum(
-            term * (centre + opening / math.hypot(1, opening))
-            for (term, centre), opening in zip(terms_and_centres, openings, strict=True)
-        )
+        blended = gated(terms, signals) + self.taste(rated, raters, item)
         near = [(x.z - blended, (1 + ((x.z - blended) / 0.3) ** 2) ** -3) for x in rated]
         pull = 0.25 * sum(gap * w for gap, w in near) / (1 + sum(w for _, w in near))
         rating = self.mean + self.spread * (blended + pull)
-        if not of_item and len(set(of_user.values())) == 1:
-            rating += squash((len(of_user) - 1) ** 3, 3) * (fmean(of_user.values()) - rating)
+        if not raters and len({x.rating for x in rated}) == 1:
+            rating += squash((len(rated) - 1) ** 3, 3) * (rated[0].rating - rating)
         return min(max(rating, self.scale[0]), self.scale[1])

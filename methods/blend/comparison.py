@@ -1,0 +1,211 @@
+"""Comparing the user with the item's raters, and the item with the user's items, at bounded cost.
+
+Both come from one pass over the lists of some raters: their ratings of the user's items. Where
+those are all the raters, the cached rows of sums give the same result, and on small data sooner.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...state.adjacency import others_of, values_of
+from ...state.compile.jit import inlined, inner
+from ...state.compile.prefetch import prefetch
+from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from ...state.derived.similarity import correlate, correlation, profile_similarities, similarities
+from ...state.derived.sums import WIDE, accumulate, overlap_at, reciprocal_of, step_for, words_for
+from ...state.profile import Profile
+from ...state.workspace import Workspace
+from .side import Side, partners_of
+
+MOST_RATED, MOST_RATERS = 1_024, 640
+"""How many ratings each side reads."""
+BUDGET = 80_000
+"""How many ratings the compared raters may have in all."""
+_LONGEST_LIST = BUDGET // 16
+# A user's row is worth keeping only while it takes no more co-ratings than this to build.
+_DEAREST_ROW = 2 * BUDGET
+_REMEMBERED_RATINGS, _REMEMBERED_RATERS = 4 * BUDGET, 16 * MOST_RATERS
+_VALUES_A_CACHE_LINE, _PREFETCHED_VALUES = 16, 256
+
+
+class Comparison(Struct):
+    """It remembers each rater until `forget_profile`, so that a list's items share the work."""
+
+    workspace: Workspace
+    count: int
+    is_compared: Flags
+    """By place in the raters' side."""
+
+    slot: NDArray[np.uint16]
+    """By item: its place in the user's side + 1, or 0."""
+    slotted_count: int
+    slotted: Codes
+    """The items that have a slot."""
+    own_value: Values
+    """By slot."""
+
+    first_number: int
+    next_number: int
+    number: Ints
+    """By user. Those from `first_number` on are remembered, in that order, in the next three."""
+    end: Ints
+    pearson: Floats
+    overlap: Values
+    shared_slot: NDArray[np.uint16]
+    shared_value: Values
+    """The remembered raters' ratings of the user's items. Each one's stop at its `end`."""
+
+    words: Ints
+    means: Floats
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.first_number, self.next_number = workspace, 1, 1
+        self.allocate(MOST_RATERS, "is_compared")
+        self.allocate(MOST_RATED + 1, "slotted", "own_value", "means")
+        self.allocate(_REMEMBERED_RATERS + 1, "end", "pearson", "overlap")
+        self.allocate(_REMEMBERED_RATINGS + 1, "shared_slot", "shared_value")
+        self.allocate(WIDE * (MOST_RATED + 1), "words")
+
+    def fit(self, users: int, items: int) -> None:
+        self.grow(users, "number")
+        self.grow(items, "slot")
+
+
+@inner
+def forget_profile(comparison: Comparison) -> None:
+    for item in comparison.slotted[: comparison.slotted_count]:
+        comparison.slot[item] = 0
+    comparison.slotted_count, comparison.first_number = 0, comparison.next_number
+
+
+@inner
+def compare(
+    comparison: Comparison, profile: Profile, rated: Side, raters: Side, item: int, mean: float
+) -> None:
+    """Fill `pearson` and `overlap` of both sides. `mean` is the item's, in hundredths."""
+    workspace, least = comparison.workspace, comparison.workspace.min_overlap
+    _choose_raters(comparison, raters)
+    has_all_raters = comparison.count == workspace.ratings.by_item.size[item]
+    has_all_rated = rated.size == profile.ratings.size
+    if not (rated.size and raters.size):
+        for side in (rated, raters):
+            for k in range(side.size):
+                side.pearson[k] = side.overlap[k] = 0
+    elif has_all_raters and has_all_rated and rated.partner_sizes <= _DEAREST_ROW:
+        items, users = partners_of(rated), partners_of(raters)
+        similarities(workspace.item_rows, item, items, least, 0, rated.pearson, rated.overlap)
+        rows = workspace.user_rows
+        profile_similarities(rows, profile, users, least, 0, raters.pearson, raters.overlap)
+    else:
+        _compare_users(comparison, rated, raters, profile.ratings.mean)
+        _compare_items(comparison, rated, raters, mean)
+
+
+@inner
+def _choose_raters(comparison: Comparison, raters: Side) -> None:
+    """From the newest on, each whose list fits in what is left of the budget."""
+    sizes, is_compared, count = raters.partner_size, comparison.is_compared, 0
+    if raters.partner_sizes <= BUDGET:
+        for k in range(raters.size):
+            is_compared[k] = sizes[k] <= _LONGEST_LIST
+            count += sizes[k] <= _LONGEST_LIST
+    else:
+        left = float(BUDGET)
+        for k in range(raters.size - 1, -1, -1):
+            is_compared[k] = fits = sizes[k] <= min(left, _LONGEST_LIST)
+            left, count = left - fits * sizes[k], count + fits
+    comparison.count = count
+
+
+@inlined
+def _memory_of(comparison: Comparison, rater: int) -> int:
+    """From 1 on; less if the rater is not remembered."""
+    return int(comparison.number[rater] - comparison.first_number + 1)
+
+
+@inner
+def _compare_users(comparison: Comparison, rated: Side, raters: Side, own_mean: float) -> None:
+    if not comparison.slotted_count:
+        for k in range(rated.size):
+            comparison.slot[rated.partner[k]], comparison.slotted[k] = k + 1, rated.partner[k]
+            comparison.own_value[k + 1] = rated.given[k]
+        comparison.slotted_count = rated.size
+    remembered = comparison.next_number - comparison.first_number
+    is_full = comparison.end[remembered] + BUDGET > _REMEMBERED_RATINGS
+    if is_full or remembered + MOST_RATERS > _REMEMBERED_RATERS:
+        comparison.first_number = comparison.next_number
+    for k in range(raters.size):
+        raters.pearson[k] = raters.overlap[k] = 0
+        if comparison.is_compared[k]:
+            if _memory_of(comparison, raters.partner[k]) < 1:
+                _expect(comparison, raters.partner[min(k + 1, raters.size - 1)])
+                _meet(comparison, raters.partner[k], own_mean)
+            memory = _memory_of(comparison, raters.partner[k])
+            raters.pearson[k] = comparison.pearson[memory]
+            raters.overlap[k] = comparison.overlap[memory]
+
+
+@inlined
+def _expect(comparison: Comparison, rater: int) -> None:
+    lists = comparison.workspace.ratings.by_user
+    start = lists.start[rater]
+    end = start + min(lists.size[rater], _PREFETCHED_VALUES)
+    for place in range(start, end, _VALUES_A_CACHE_LINE):
+        prefetch(lists.other, place)
+        prefetch(lists.value, place)
+
+
+@inner
+def _meet(comparison: Comparison, rater: int, own_mean: float) -> None:
+    """Pick out the rater's ratings of the user's items, and correlate the two."""
+    comparison.number[rater] = comparison.next_number
+    comparison.next_number += 1
+    workspace, memory = comparison.workspace, _memory_of(comparison, rater)
+    lists, slot_of, own_value = workspace.ratings.by_user, comparison.slot, comparison.own_value
+    items, given, first = (
+        others_of(lists, rater),
+        values_of(lists, rater),
+        comparison.end[memory - 1],
+    )
+    slots, values, count = comparison.shared_slot[first:], comparison.shared_value[first:], 0
+    for k in range(len(items)):
+        # Writing each one, and moving on only past those that are shared, leaves no branch.
+        slot = slot_of[items[k]]
+        slots[np.uint64(count)], values[np.uint64(count)] = slot, given[k]
+        count += slot > 0
+    x_sum = y_sum = xx = yy = xy = 0
+    for k in range(count):
+        x, y = int(own_value[slots[k]]), int(values[k])
+        x_sum, y_sum, xx, yy, xy = x_sum + x, y_sum + y, xx + x * x, yy + y * y, xy + x * y
+    sums = float(count), float(x_sum), float(y_sum), float(xx), float(yy), float(xy)
+    comparison.end[memory], comparison.overlap[memory] = first + count, count
+    comparison.pearson[memory] = correlation(
+        sums, own_mean, lists.mean[rater], workspace.min_overlap
+    )
+
+
+@inner
+def _compare_items(comparison: Comparison, rated: Side, raters: Side, mean: float) -> None:
+    workspace, words = comparison.workspace, comparison.words
+    step = step_for(workspace.ratings, comparison.count)
+    reciprocal = reciprocal_of(step)
+    words[: words_for(step) * (rated.size + 1)] = 0
+    for k in range(raters.size):
+        if comparison.is_compared[k]:
+            memory = _memory_of(comparison, raters.partner[k])
+            shared = slice(comparison.end[memory - 1], comparison.end[memory])
+            slots, values = comparison.shared_slot[shared], comparison.shared_value[shared]
+            _add_rater(words, reciprocal, raters.given[k], slots, values)
+    sums, means = (words[words_for(step) :], step), comparison.means[: rated.size]
+    for k in range(rated.size):
+        means[k] = workspace.ratings.by_item.mean[rated.partner[k]]
+        rated.overlap[k] = overlap_at(sums, k)
+    correlate(sums, mean, means, workspace.min_overlap, rated.pearson)
+
+
+@inner
+def _add_rater(
+    words: Ints, reciprocal: int, x: int, slots: NDArray[np.uint16], values: Values
+) -> None:
+    for k in range(len(slots)):
+        accumulate(words, reciprocal, int(slots[k]), 1, x, int(values[k]))

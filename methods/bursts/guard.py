@@ -1,0 +1,249 @@
+"""The guard: finds an item's bursts, and tells queries which of its holders to leave out."""
+
+from ...state.adjacency import entries_of, others_of, values_of
+from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.struct import Codes, Flags, Ints, Struct
+from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
+from ...state.pairs import Pairs
+from ...state.workspace import Workspace
+from .burst import MOST_BURSTS, Bursts, holders_before, is_member
+from .scan import (
+    LEAST_ROWS,
+    accept_as_usual,
+    is_unusual,
+    move_row,
+    read_holders,
+    spread_place,
+    summarise,
+    unusual_start,
+    whole_stretch,
+)
+from .verdict import Trial, convict
+
+FLOOD = 4_096
+"""Of more holders than this during one burst none is kept, since sorting them would take long."""
+
+
+class Guard(Struct):
+    """Over the ratings or the interactions. All but the marks is about the item last examined."""
+
+    pairs: Pairs
+    trial: Trial
+    bursts: Bursts
+    cursor: Cursor
+    is_quiet: Flags
+    """By item: its list has no unusual stretch. Other items' verdicts rest on more than that."""
+
+    item: int
+    first: Ints
+    last: Ints
+    """By burst: its holders from the cutoff on are those from `first` to before `last`."""
+    runs: int
+    run_start: Codes
+    run_end: Codes
+    """The holders that are kept, as runs of places in the item's list."""
+    kept: int
+    places: Codes
+
+    stamp: int
+    marked: Ints
+    """By user: the `stamp` of the last query that found them suspect."""
+
+    def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
+        self.pairs, self.trial, self.cursor = pairs, Trial(workspace, pairs), Cursor(pairs.log)
+        self.bursts, self.stamp, self._room = self.trial.bursts, 1, (0, 0)
+        self.cursor.seen, self.cursor.retired_seen = pairs.log.length, pairs.log.retired_length
+        self.allocate(MOST_BURSTS, "first", "last")
+        self.allocate(MOST_BURSTS * (FLOOD // 2 + 1), "run_start", "run_end")
+        self.allocate(FLOOD, "places")
+
+    def fit(self, users: int, items: int) -> None:
+        if self._room != (users, items):
+            self.grow(users, "marked")
+            self.grow(items, "is_quiet")
+            self.trial.company.fit(items)
+            self._room = users, items
+
+
+def guard_of(workspace: Workspace, pairs: Pairs) -> Guard:
+    """The workspace's guard over its ratings or its interactions, ready for a query."""
+    guard = workspace.derived(Guard, pairs)
+    guard.fit(*workspace.room)
+    return guard
+
+
+@inner
+def catch_up(guard: Guard) -> None:
+    """Forget that items were quiet if their lists have changed."""
+    cursor, items, is_quiet = guard.cursor, guard.pairs.log.item, guard.is_quiet
+    if not is_behind(cursor):
+        return
+    retired = newly_retired(cursor)
+    if cursor.log.length - cursor.seen + len(retired) > len(is_quiet):
+        is_quiet[:] = False
+    else:
+        for entry in range(cursor.seen, cursor.log.length):
+            is_quiet[items[entry]] = False
+        for entry in retired:
+            is_quiet[items[entry]] = False
+    move_to_end(cursor)
+
+
+@inner
+def keep_all(guard: Guard, item: int) -> None:
+    """In place of `find_bursts`, for a method that believes everyone."""
+    guard.item, guard.bursts.count, guard.runs = item, 0, 1
+    guard.run_start[0] = 0
+    guard.run_end[0] = guard.kept = guard.pairs.by_item.size[item]
+
+
+@kernel
+def find_bursts(guard: Guard, item: int) -> int:
+    """How many bursts of the item are withheld. The cost is bounded, whatever the item's size."""
+    catch_up(guard)
+    keep_all(guard, item)
+    if guard.kept >= LEAST_ROWS and not guard.is_quiet[item]:
+        guard.trial.item = item
+        read_holders(guard.trial.scan, guard.pairs, item)
+        guard.is_quiet[item] = not (summarise(guard.trial.scan) and _try_stretches(guard.trial))
+        if guard.bursts.count:
+            _find_runs(guard)
+    return guard.bursts.count
+
+
+@inner
+def _try_stretches(trial: Trial) -> bool:
+    """From old to new, so that no burst confirms a later one. False if none was unusual."""
+    scan, first, seed_end, was_tried = trial.scan, 0, LEAST_ROWS, False
+    while seed_end <= scan.size:
+        seed_start = unusual_start(scan, first, seed_end) if scan.may_end[seed_end] else -1
+        if seed_start >= 0:
+            start, end = whole_stretch(scan, first, seed_start, seed_end)
+            if is_unusual(scan, start, end) and convict(trial, start, end):
+                _drop_members(trial)
+                seed_end = start
+            else:
+                accept_as_usual(scan, start, end)
+                first = start
+            was_tried = True
+        seed_end += 1
+    return was_tried
+
+
+@inner
+def _drop_members(trial: Trial) -> None:
+    scan, bursts, size = trial.scan, trial.bursts, 0
+    for row in range(scan.size):
+        if not is_member(bursts, bursts.count - 1, scan.user[row], scan.time[row], scan.value[row]):
+            move_row(scan, row, size)
+            size += 1
+    scan.size = size
+    summarise(scan)
+
+
+@inner
+def is_withheld_by(guard: Guard, burst: int, place: int) -> bool:
+    lists, item = guard.pairs.by_item, guard.item
+    if not guard.first[burst] <= place < guard.last[burst]:
+        return False
+    user, value = others_of(lists, item)[place], float(values_of(lists, item)[place])
+    time = guard.pairs.log.time[entries_of(lists, item)[place]]
+    return is_member(guard.bursts, burst, user, time, value)
+
+
+@inner
+def _find_runs(guard: Guard) -> None:
+    bursts, first, last, size = guard.bursts, guard.first, guard.last, guard.kept
+    for burst in range(bursts.count):
+        first[burst] = holders_before(guard.pairs, guard.item, bursts.cutoff[burst], False)
+        last[burst] = holders_before(guard.pairs, guard.item, bursts.end[burst], True)
+    guard.runs = guard.kept = place = 0
+    while place < size:
+        kept_until, withheld_until = size, place
+        for burst in range(bursts.count):
+            if place < last[burst]:
+                kept_until = min(kept_until, max(first[burst], place + 1))
+            if first[burst] <= place and last[burst] - first[burst] > FLOOD:
+                withheld_until = max(withheld_until, last[burst])
+            elif is_withheld_by(guard, burst, place):
+                withheld_until = max(withheld_until, place + 1)
+        if withheld_until == place:
+            _keep(guard, place, kept_until)
+        place = kept_until if withheld_until == place else withheld_until
+
+
+@inlined
+def _keep(guard: Guard, start: int, end: int) -> None:
+    if not guard.runs or guard.run_end[guard.runs - 1] != start:
+        guard.run_start[guard.runs] = start
+        guard.runs += 1
+    guard.run_end[guard.runs - 1] = end
+    guard.kept += end - start
+
+
+@inner
+def kept_places(guard: Guard, most: int) -> Codes:
+    """The places of the kept holders in the item's list, or of `most` spread evenly over them."""
+    picks, places, run, passed = min(guard.kept, most), guard.places, 0, 0
+    if picks == guard.pairs.by_item.size[guard.item]:
+        for pick in range(picks):
+            places[pick] = pick
+        return places[:picks]
+    for pick in range(picks):
+        nth = spread_place(pick, picks, guard.kept)
+        while nth - passed >= guard.run_end[run] - guard.run_start[run]:
+            passed, run = passed + int(guard.run_end[run] - guard.run_start[run]), run + 1
+        places[pick] = guard.run_start[run] + nth - passed
+    return places[:picks]
+
+
+@kernel
+def kept_count(guard: Guard) -> int:
+    return guard.kept
+
+
+@kernel
+def kept_mean(guard: Guard) -> float:
+    """In hundredths. Beside a burst it is that of at most `FLOOD` ratings."""
+    if not guard.bursts.count:
+        return float(guard.pairs.by_item.mean[guard.item])
+    values, places, total = values_of(guard.pairs.by_item, guard.item), kept_places(guard, FLOOD), 0
+    for place in places:
+        total += int(values[place])
+    return total / max(len(places), 1)
+
+
+@kernel
+def withheld_between(guard: Guard, start: float, end: float) -> int:
+    """How many of the withheld holders have a time after `start` and up to `end`."""
+    if not guard.bursts.count:
+        return 0
+    first = holders_before(guard.pairs, guard.item, start, True)
+    last = holders_before(guard.pairs, guard.item, end, True)
+    withheld = last - first
+    for run in range(guard.runs):
+        withheld -= max(
+            min(int(guard.run_end[run]), last) - max(int(guard.run_start[run]), first), 0
+        )
+    return withheld
+
+
+@kernel
+def clear_suspects(guard: Guard) -> None:
+    guard.stamp += 1
+
+
+@kernel
+def screen(guard: Guard, item: int) -> bool:
+    """Find the item's bursts, and mark the newest `FLOOD` members of each as suspect."""
+    for burst in range(find_bursts(guard, item)):
+        last = guard.last[burst]
+        for place in range(max(guard.first[burst], last - FLOOD), last):
+            if is_withheld_by(guard, burst, place):
+                guard.marked[others_of(guard.pairs.by_item, item)[place]] = guard.stamp
+    return guard.bursts.count > 0
+
+
+@inlined
+def is_suspect(guard: Guard, user: int) -> bool:
+    return bool(guard.marked[user] == guard.stamp)

@@ -1,0 +1,305 @@
+"""Finding the stretches of an item's list that break with what came before them.
+
+This reads the one list and nothing else. Who the holders are is for `verdict` to ask.
+docs/manipulation.md has the rule.
+"""
+
+import math
+
+import numpy as np
+
+from ...state.adjacency import entries_of, others_of, values_of
+from ...state.compile.jit import inlined, inner
+from ...state.compile.struct import Codes, Flags, Floats, Struct
+from ...state.pairs import Pairs
+from ...stream.values import DAY
+
+HOUR, WEEK, MONTH = DAY / 24, 7 * DAY, 30 * DAY
+MOST_ROWS, _END_ROWS = 256, 64
+"""Of a longer list, a scan has the oldest and the newest holders, and some from in between."""
+LEAST_ROWS = 4
+"""Stretches of this many rows are tried, and of twice as many, and so on."""
+LONGEST = 40 * DAY
+"""What goes on for longer is a lasting change."""
+LEAST_DISSENT = 2.5**2
+_LEAST_EARLIER = 3
+_LEAST_HASTE = 1.25
+_LEAST_SURPRISE = 10
+# An item's variance starts from this many ratings, a quarter of the scale from its mean.
+_PRIOR_RATINGS = 10
+# Honest periods differ by this share of the variance, however many ratings they have.
+_DRIFT = 0.02
+# The loose test must not round away what the real one finds.
+_NOISE_OF_MEAN = 0.999 / np.maximum(np.arange(MOST_ROWS), 1)
+# A crowd is unusual whatever it says: so many, at so many times the usual pace.
+_RATING_CROWD, _RATING_CROWD_HASTE, _RATINGS_BEFORE_CROWD = 20, 8, 10
+_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE = 8, 3
+
+
+class Scan(Struct):
+    """A sample of an item's holders, oldest first. A stretch is the rows from `start` to `end`."""
+
+    quarter: float
+    """Of the scale, in hundredths. Interactions have no values, and 0 here."""
+    size: int
+    grain: float
+    """The shortest step between two times, in whole seconds: data may be dated by the day."""
+    user: Codes
+    time: Floats
+    value: Floats
+    weight: Floats
+    """How many holders the row stands for."""
+    least_pace: Floats
+    """The pace of a stretch that was found innocent is usual within it."""
+
+    count_before: Floats
+    total_before: Floats
+    mean_before: Floats
+    variance_before: Floats
+    pace_before: Floats
+    """Holders a second, over the item's life."""
+    may_end: Flags
+    """By end: some stretch could be unusual. Quick to fill, and saves most of the real tests."""
+
+    def __init__(self, quarter: float) -> None:
+        self.quarter = quarter
+        self.allocate(MOST_ROWS + 1, "user", "time", "value", "weight", "least_pace", "may_end")
+        self.allocate(MOST_ROWS + 1, "count_before", "total_before")
+        self.allocate(MOST_ROWS + 1, "mean_before", "variance_before", "pace_before")
+
+
+@inlined
+def spread_place(k: int, picks: int, length: int) -> int:
+    """Where the k-th of some picks lies, when they are spread evenly over a list."""
+    return k * length // picks
+
+
+@inlined
+def _place_of_row(row: int, holders: int) -> int:
+    if row < _END_ROWS:
+        return row
+    if row >= MOST_ROWS - _END_ROWS:
+        return holders - (MOST_ROWS - row)
+    between = MOST_ROWS - 2 * _END_ROWS
+    return _END_ROWS + spread_place(row - _END_ROWS, between, holders - 2 * _END_ROWS)
+
+
+@inner
+def read_holders(scan: Scan, pairs: Pairs, item: int) -> None:
+    users, values = others_of(pairs.by_item, item), values_of(pairs.by_item, item)
+    entries, times, has_values = entries_of(pairs.by_item, item), pairs.log.time, scan.quarter > 0
+    user, time, value, weight = scan.user, scan.time, scan.value, scan.weight
+    scan.size = size = min(len(users), MOST_ROWS)
+    if size == len(users):
+        for row in range(size):
+            time[row] = times[entries[row]]
+        for row in range(size):
+            user[row], value[row], weight[row] = users[row], values[row] * has_values, 1.0
+    else:
+        for row in range(size):
+            place = _place_of_row(row, len(users))
+            user[row], time[row] = users[place], times[entries[place]]
+            value[row] = values[place] * has_values
+            weight[row] = _place_of_row(row + 1, len(users)) - place
+    scan.least_pace[:size] = 0.0
+    grain, later = int(DAY), time[1:]
+    for row in range(size - 1):
+        step = later[row] - time[row]
+        grain = min(grain, int(step if step > 0 else DAY))
+    scan.grain = max(grain, 1)
+
+
+@inner
+def summarise(scan: Scan) -> bool:
+    """Fill in what came before each row. False if no stretch can be unusual."""
+    size, time, value, weight = scan.size, scan.time, scan.value, scan.weight
+    counts, totals, means = scan.count_before, scan.total_before, scan.mean_before
+    variances, paces = scan.variance_before, scan.pace_before
+    count = total = squares = 0.0
+    for row in range(size):
+        counts[row], totals[row], variances[row] = count, total, squares
+        count, total, squares = count + weight[row], total + value[row], squares + value[row] ** 2
+    counts[size], totals[size] = count, total
+    prior, born, grain = _PRIOR_RATINGS * max(scan.quarter, 1) ** 2, time[0], scan.grain
+    for row in range(size):
+        means[row] = totals[row] / max(row, 1)
+        scatter = variances[row] - totals[row] * means[row]
+        variances[row] = (scatter + prior) / (row + _PRIOR_RATINGS)
+        paces[row] = counts[row] / max(time[row] - born, grain)
+    paces[0] = 1 / MONTH
+    return _mark_ends(scan)
+
+
+@inner
+def _mark_ends(scan: Scan) -> bool:
+    """`is_unusual` in a looser form, with no branch or logarithm, so that it vectorises."""
+    size, grain, rows, marks = scan.size, scan.grain, LEAST_ROWS, 0
+    time, counts, totals = scan.time, scan.count_before, scan.total_before
+    means, variances, paces = scan.mean_before, scan.variance_before, scan.pace_before
+    crowd = _RATING_CROWD if scan.quarter else _INTERACTION_CROWD
+    crowd_haste = _RATING_CROWD_HASTE if scan.quarter else _INTERACTION_CROWD_HASTE
+    earlier, born = (_LEAST_EARLIER, time[0]) if scan.quarter else (0, -math.inf)
+    scan.may_end[: size + 1] = False
+    while rows <= size:
+        last_time, last_count = time[rows - 1 :], counts[rows - 1 :]
+        end_total, may_end, own_noise = totals[rows:], scan.may_end[rows:], 1 / rows + _DRIFT
+        for start in range(size - rows + 1):
+            span, count = last_time[start] - time[start], last_count[start] - counts[start] + 1
+            expected = paces[start] * (span + grain)
+            square = (end_total[start] - totals[start] - rows * means[start]) ** 2
+            error = rows**2 * variances[start] * (own_noise + _NOISE_OF_MEAN[start])
+            is_crowd = (count >= crowd) & (count >= crowd_haste * expected)
+            is_hasty = (span <= LONGEST) & (count >= _LEAST_HASTE * expected)
+            is_settled = (start >= earlier) & (time[start] - born >= span + grain)
+            # Twice the surprise at the count is at most (count - expected)^2 / expected.
+            lacking = 2 * _LEAST_SURPRISE * expected - (count - expected) ** 2
+            dissents = (square >= LEAST_DISSENT * error) & (square * expected >= lacking * error)
+            may_end[start] |= is_settled & is_hasty & (dissents | is_crowd)
+            marks += is_settled & is_hasty & (dissents | is_crowd)
+        rows *= 2
+    return marks > 0
+
+
+@inner
+def rows_until(scan: Scan, time: float) -> int:
+    """How many rows are no later than this."""
+    low, high = 0, scan.size
+    while low < high:
+        middle = (low + high) // 2
+        if scan.time[middle] <= time:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inner
+def usual_pace(scan: Scan, start: int) -> float:
+    """Holders a second before this row: over the item's life, or the last month if that is more."""
+    if not start:
+        return float(scan.pace_before[0])
+    month = min(rows_until(scan, scan.time[start] - MONTH), start)
+    recent = (scan.count_before[start] - scan.count_before[month]) / MONTH
+    return float(max(scan.pace_before[start], recent, scan.least_pace[start]))
+
+
+@inlined
+def count_in(scan: Scan, start: int, end: int) -> float:
+    return float(scan.count_before[end - 1] - scan.count_before[start] + 1)
+
+
+@inlined
+def span_of(scan: Scan, start: int, end: int) -> float:
+    return float(scan.time[end - 1] - scan.time[start])
+
+
+@inlined
+def duration_of(scan: Scan, start: int, end: int) -> float:
+    return span_of(scan, start, end) + scan.grain
+
+
+@inlined
+def mean_in(scan: Scan, start: int, end: int) -> float:
+    return float((scan.total_before[end] - scan.total_before[start]) / (end - start))
+
+
+@inner
+def dissent_of(scan: Scan, start: int, end: int) -> float:
+    """The squared distance from the earlier rows' mean, in standard errors."""
+    gap = mean_in(scan, start, end) - scan.mean_before[start]
+    noise = 1 / (end - start) + 1 / max(start, 1) + _DRIFT
+    return float(gap**2 / scan.variance_before[start] / noise)
+
+
+@inlined
+def _surprise_at(count: float, expected: float) -> float:
+    """Poisson's log-likelihood ratio for more arrivals than expected."""
+    return count * math.log(count / expected) - count + expected if count > expected else 0.0
+
+
+@inner
+def is_unusual(scan: Scan, start: int, end: int) -> bool:
+    count, duration = count_in(scan, start, end), duration_of(scan, start, end)
+    age = scan.time[start] - scan.time[0]
+    is_launch = scan.quarter > 0 and (start < _LEAST_EARLIER or age < duration)
+    if is_launch or span_of(scan, start, end) > LONGEST:
+        return False
+    expected, dissent = usual_pace(scan, start) * duration, dissent_of(scan, start, end)
+    if scan.quarter:
+        is_settled = scan.count_before[start] >= _RATINGS_BEFORE_CROWD and age >= WEEK
+        is_crowd = is_settled and count >= max(_RATING_CROWD, _RATING_CROWD_HASTE * expected)
+    else:
+        is_crowd = count >= max(_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE * expected)
+    if count < _LEAST_HASTE * expected or not (is_crowd or dissent >= LEAST_DISSENT):
+        return False
+    return _surprise_at(count, expected) + dissent / 2 >= _LEAST_SURPRISE
+
+
+@inner
+def unusual_start(scan: Scan, first: int, end: int) -> int:
+    """Where the shortest unusual stretch with this end starts, from row `first` on; else -1."""
+    rows = LEAST_ROWS
+    while end - rows >= first:
+        if is_unusual(scan, end - rows, end):
+            return end - rows
+        rows *= 2
+    return -1
+
+
+Usual = tuple[float, float, float]
+"""Pace, mean and variance."""
+
+
+@inlined
+def _oddity(scan: Scan, start: int, end: int, usual: Usual) -> float:
+    """The log-likelihood ratio of a stretch's own pace and mean against the usual ones."""
+    pace, mean, variance = usual
+    haste = _surprise_at(count_in(scan, start, end), pace * duration_of(scan, start, end))
+    return haste + (end - start) * (mean_in(scan, start, end) - mean) ** 2 / variance / 2
+
+
+@inner
+def _oddest_end(scan: Scan, start: int, soonest: int, latest: int, usual: Usual) -> int:
+    best, most = soonest, -1.0
+    for end in range(soonest, latest + 1):
+        oddity = _oddity(scan, start, end, usual)
+        if oddity > most:
+            best, most = end, oddity
+    return best
+
+
+@inner
+def _oddest_start(scan: Scan, earliest: int, end: int, usual: Usual) -> int:
+    best, most = earliest, -1.0
+    for start in range(earliest, end - LEAST_ROWS + 1):
+        oddity = _oddity(scan, start, end, usual)
+        if oddity > most:
+            best, most = start, oddity
+    return best
+
+
+@inner
+def whole_stretch(scan: Scan, first: int, seed_start: int, seed_end: int) -> tuple[int, int]:
+    """The oddest stretch that has the last row of an unusual one: its best end, then its start."""
+    pace, now = usual_pace(scan, seed_start), scan.time[seed_end - 1]
+    usual = pace, scan.mean_before[seed_start], scan.variance_before[seed_start]
+    earliest = max(rows_until(scan, now - 2 * LONGEST), first)
+    start = end = rows_until(scan, now + 2 * LONGEST)
+    # A stretch that starts after the seed is a later one, and will have its own turn.
+    while start >= seed_end:
+        end = _oddest_end(scan, seed_start, seed_end, start, usual)
+        start = _oddest_start(scan, earliest, end, usual)
+    return start, end
+
+
+@inner
+def accept_as_usual(scan: Scan, start: int, end: int) -> None:
+    pace = count_in(scan, start, end) / duration_of(scan, start, end)
+    for row in range(start, end):
+        scan.least_pace[row] = max(scan.least_pace[row], pace)
+
+
+@inlined
+def move_row(scan: Scan, row: int, to: int) -> None:
+    scan.user[to], scan.time[to], scan.value[to] = scan.user[row], scan.time[row], scan.value[row]
+    scan.weight[to], scan.least_pace[to] = scan.weight[row], scan.least_pace[row]

@@ -1,0 +1,267 @@
+"""The rule of docs/manipulation.md, in plain Python. It imports nothing of the product."""
+
+import math
+from collections import Counter, defaultdict, namedtuple
+from fractions import Fraction
+from itertools import pairwise
+from statistics import fmean, median_low
+
+from tests.oracles.world import lot
+
+HOUR, DAY, WEEK, MONTH = 3600, 86_400, 7 * 86_400, 30 * 86_400
+Holder = namedtuple("Holder", "time user value")
+Row = namedtuple("Row", "time user value weight grain")
+Usual = namedtuple("Usual", "count pace mean variance")
+Burst = namedtuple("Burst", "start end cutoff side threshold joined_from joined_to trust")
+
+
+def spread_over(entries, most):
+    size = min(len(entries), most)
+    return [entries[k * len(entries) // size] for k in range(size)]
+
+
+def sample_of(holders):
+    n = len(holders)
+    places = list(range(n))
+    if n > 256:
+        places = places[:64] + spread_over(places[64:-64], 128) + places[-64:]
+    ends = [*places[1:], n]
+    times = [holders[at].time for at in places]
+    grain = min([DAY, *(max(int(b - a), 1) for a, b in pairwise(times) if a < b)])
+    return [Row(*holders[at], end - at, grain) for at, end in zip(places, ends, strict=False)]
+
+
+def count_of(rows):
+    return sum(row.weight for row in rows[:-1]) + 1
+
+
+def span_of(rows):
+    return rows[-1].time - rows[0].time
+
+
+def duration_of(rows):
+    return span_of(rows) + rows[0].grain
+
+
+class BurstOracle:
+    """Over a world's "ratings" or its "interactions". Values are in hundredths."""
+
+    def __init__(self, world, kind="ratings", scale=(1, 5), epsilon=None, **_other_settings):
+        times = world.times
+        events = {
+            "ratings": [(times[pair], *pair, round(100 * r)) for pair, r in world.ratings.items()],
+            "interactions": [(it[1], *key[:2], 0) for key, it in world.interactions.items()],
+        }
+        self.joined = {}
+        for time, user, _, _ in sorted(events["ratings"] + events["interactions"]):
+            self.joined.setdefault(user, time)
+        self.histories, newest = defaultdict(list), {}
+        for time, user, item, value in sorted(events[kind], key=lambda e: (e[0], lot(e[2]))):
+            self.histories[user].append(item)
+            newest[user, item] = Holder(time, user, value)
+        self.holders = defaultdict(list)
+        for (_, item), holder in sorted(newest.items(), key=lambda p: (p[1].time, lot(p[1].user))):
+            self.holders[item].append(holder)
+        self.bottom, width = 100 * scale[0], 100 * (scale[1] - scale[0])
+        self.step = width / 4 if kind == "ratings" else None
+        self.epsilon = 0.45 * width if epsilon is None else 100 * epsilon
+
+    def usual(self, rows, start, least_pace):
+        earlier, now = rows[:start], rows[start].time
+        count, age = sum(row.weight for row in earlier), max(now - rows[0].time, rows[start].grain)
+        recent = sum(row.weight for row in earlier if row.time > now - MONTH)
+        pace = max(count / age, recent / MONTH, least_pace[start]) if count else 1 / MONTH
+        if not (self.step and earlier):
+            return Usual(count, pace, 0, 1)
+        mean = fmean(row.value for row in earlier)
+        scatter = sum((row.value - mean) ** 2 for row in earlier)
+        return Usual(count, pace, mean, (scatter + 10 * self.step**2) / (start + 10))
+
+    def gap(self, window, usual):
+        return fmean(row.value for row in window) - usual.mean if self.step else 0
+
+    def dissent(self, window, start, usual):
+        noise = 1 / len(window) + 1 / max(start, 1) + 0.02
+        return self.gap(window, usual) ** 2 / usual.variance / noise
+
+    def haste(self, window, usual):
+        count, expected = count_of(window), usual.pace * duration_of(window)
+        return count * math.log(count / expected) - count + expected if count > expected else 0
+
+    def is_crowd(self, window, usual, age):
+        count, expected = count_of(window), usual.pace * duration_of(window)
+        if self.step:
+            return count >= max(20, 8 * expected) and usual.count >= 10 and age >= WEEK
+        return count >= max(8, 3 * expected)
+
+    def is_unusual(self, rows, start, end, usual):
+        window, age = rows[start:end], rows[start].time - rows[0].time
+        if span_of(window) > 40 * DAY or count_of(window) < 1.25 * usual.pace * duration_of(window):
+            return False
+        if self.step and (start < 3 or age < duration_of(window)):
+            return False
+        dissent = self.dissent(window, start, usual)
+        if dissent < 6.25 and not self.is_crowd(window, usual, age):
+            return False
+        return self.haste(window, usual) + dissent / 2 >= 10
+
+    def widened(self, rows, start, anchor, first, usual):
+        """The stretch around row `anchor` that is least like the usual."""
+
+        def score(start, end):
+            window = rows[start:end]
+            shift = len(window) * self.gap(window, usual) ** 2 / usual.variance / 2
+            return self.haste(window, usual) + shift
+
+        now = rows[anchor].time
+        near = [k for k in range(first, len(rows)) if -80 * DAY < rows[k].time - now <= 80 * DAY]
+        last = near[-1] + 1
+        while True:
+            end = max(range(anchor + 1, last + 1), key=lambda end: score(start, end))
+            best = max(range(near[0], end - 3), key=lambda start: score(start, end))
+            if best <= anchor:
+                return best, end
+            last = best
+
+    def bursts(self, item):
+        rows, found = sample_of(self.holders.get(item, [])), []
+        least_pace, first, end = [0] * len(rows), 0, 4
+        while end <= len(rows):
+            starts = [end - 4 * 2**k for k in range(7) if end - 4 * 2**k >= first]
+            for start in starts:
+                usual = self.usual(rows, start, least_pace)
+                if self.is_unusual(rows, start, end, usual):
+                    break
+            else:
+                end += 1
+                continue
+            start, stop = self.widened(rows, start, end - 1, first, usual)
+            usual = self.usual(rows, start, least_pace)
+            burst = self.is_unusual(rows, start, stop, usual) and self.judged(
+                item, rows, start, stop, usual
+            )
+            if burst:
+                found.append(burst)
+                kept = [k for k, row in enumerate(rows) if not self.is_member(burst, row)]
+                rows, least_pace = [rows[k] for k in kept], [least_pace[k] for k in kept]
+                end = start + 1
+            else:
+                pace = count_of(rows[start:stop]) / duration_of(rows[start:stop])
+                least_pace[start:stop] = [max(least, pace) for least in least_pace[start:stop]]
+                first, end = start, end + 1
+        return found
+
+    def judged(self, item, rows, start, end, usual):
+        window, earlier = rows[start:end], rows[:start]
+        gap, dissent = self.gap(window, usual), self.dissent(window, start, usual)
+        side = math.copysign(1, gap) if dissent >= 6.25 else 0
+        threshold = usual.mean + gap / 2
+        sided = [row for row in window if side * (row.value - threshold) >= 0]
+
+        age = window[0].time - rows[0].time
+        joined = window[0].time - min(max(age / 2, HOUR), WEEK), math.inf
+        is_flagrant = dissent >= 16
+        if self.share_joined(sided, *joined) >= 2 / 3:
+            is_unlike, are_alike = (True, False) if self.step else self.unlike(item, sided, earlier)
+            stands_out = is_unlike and self.stands_out(item, window, sided, usual, are_alike)
+            if not (is_flagrant or stands_out):
+                return None
+        elif not (is_flagrant and (joined := self.dependent(window, sided, earlier, side))):
+            return None
+
+        pad = 2 * (max(row.weight for row in window) - 1) * span_of(window) / count_of(window)
+        burst = Burst(window[0].time - pad, window[-1].time + pad, 0, side, threshold, *joined, 0)
+        members = [row for row in window if self.is_member(burst, row)]
+        allowed = usual.pace * duration_of(window)
+        if self.step:
+            given = fmean(row.value for row in members)
+            allowed *= fmean(abs(row.value - given) < self.epsilon - 1e-7 for row in earlier)
+        if side:
+            later = [row for row in rows[end:] if row.time > window[0].time + MONTH]
+            votes = {row.time // DAY: side * (row.value - threshold) >= 0 for row in later[::-1]}
+            allowed += 5 * max(2 * sum(votes.values()) - len(votes) - 2, 0)
+        trust = allowed / sum(row.weight for row in members)
+        spared = int(trust * len(members) + 1e-9)
+        if len(members) - spared < 3:
+            return None
+        return burst._replace(cutoff=members[spared].time if spared else burst.start, trust=trust)
+
+    def share_joined(self, rows, first, last):
+        return fmean(first <= self.joined[row.user] <= last for row in rows)
+
+    def dependent(self, window, sided, earlier, side):
+        """When the accounts joined, if they are no newcomers and still do not count apart."""
+        at_bottom = fmean(row.value <= self.bottom + self.step / 2 for row in window)
+        if side < 0 and span_of(window) <= WEEK and at_bottom >= 0.8:
+            return -math.inf, math.inf
+        middle = median_low(self.joined[row.user] for row in sided)
+        for slack in (15 * DAY, DAY, HOUR):
+            joined = middle - span_of(window) - slack, middle + span_of(window) + slack
+            if (
+                self.share_joined(sided, *joined) >= 0.8
+                and self.share_joined(earlier, *joined) <= 0.25
+            ):
+                return joined
+        return None
+
+    def others_of(self, user, item, most):
+        return [other for other in self.histories[user][-most:] if other != item]
+
+    def stands_out(self, item, window, sided, usual, are_alike):
+        first, last, count = window[0].time, window[-1].time, count_of(window)
+        votes = []
+        for row in spread_over(sided, 8):
+            for other in spread_over(self.histories[row.user], 4):
+                if other == item:
+                    continue
+                times = [holder.time for holder in self.holders[other]]
+                before = sum(time < first for time in times)
+                inside = sum(time <= last for time in times) - before - 1
+                pace = before / (first - times[0]) if before else 0
+                is_as_steep = 3 * inside / (before + 1) >= count / (usual.count + 1)
+                is_hasty = inside >= 2 * pace * duration_of(window)
+                votes.append(is_hasty and ((is_as_steep and not are_alike) or inside >= 2 * count))
+        return not votes or fmean(votes) < 0.5
+
+    def unlike(self, item, members, earlier):
+        """Whether newcomers who interacted differ from the item's earlier users; and by an item."""
+
+        def company(rows):
+            some = spread_over(rows, 16)
+            sets = [set(self.others_of(row.user, item, 64)) or {None} for row in some]
+            counts = Counter(other for others in sets for other in others)
+            return {other: Fraction(count, len(some)) for other, count in counts.items()}
+
+        now, before = company(members), company(earlier)
+        if len(earlier) < 8:
+            return any(share >= 0.75 for other, share in now.items() if other is not None), False
+        are_alike = any(share - before.get(other, 0) >= 0.5 for other, share in now.items())
+        regulars = fmean(self.joined[row.user] < row.time - DAY for row in spread_over(earlier, 16))
+        return are_alike or regulars > 0.5, are_alike
+
+    def is_member(self, burst, holder):
+        return (
+            burst.start <= holder.time <= burst.end
+            and burst.side * (holder.value - burst.threshold) >= 0
+            and burst.joined_from <= self.joined[holder.user] <= burst.joined_to
+        )
+
+    def withheld(self, item):
+        """For each burst, its holders who are left out and were not in an earlier one."""
+        left, groups = self.holders[item], []
+        for burst in self.bursts(item):
+            group = [one for one in left if self.is_member(burst, one) and one.time >= burst.cutoff]
+            gone = set(group)
+            left = [one for one in left if one not in gone]
+            groups.append((burst, group))
+        return groups
+
+    def kept(self, item):
+        holders, gone = self.holders[item], set()
+        for burst, group in self.withheld(item):
+            during = [one for one in holders if burst.cutoff <= one.time <= burst.end]
+            gone.update(during if len(during) > 4096 else group)
+        return [one for one in holders if one not in gone]
+
+    def kept_mean(self, item):
+        return fmean(one.value for one in spread_over(self.kept(item), 4096)) / 100
