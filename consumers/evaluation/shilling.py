@@ -92,7 +92,8 @@ def shilling(
     attacks: Sequence[Attack] = ATTACKS,
 ) -> Shilling:
     """Attacks one item at a time: it pushes worse ones, and nukes better ones."""
-    siege, scores = _Siege(arena, methods, n, target_count), []
+    siege = _Siege(arena, methods, n, target_count)
+    scores: list[AttackScores] = []
     with arena.progress("Shilling", len(attacks)) as advance:
         for attack in attacks:
             scores += siege.scores_of(attack)

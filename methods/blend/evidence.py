@@ -68,6 +68,8 @@ class Evidence(Struct):
     mean: float
     spread: float
     """Of all ratings, in hundredths."""
+    variety: float
+    """0 while all ratings are the same, which then show neither skew nor taste; soon near 1."""
     rated: Side
     raters: Side
     version: int
@@ -117,6 +119,7 @@ def gather(evidence: Evidence, profile: Profile, item: int, time: float) -> None
     scatter = max(ratings.squares - mean * ratings.total, 0.0)
     prior = _SPREAD_PRIOR * ((workspace.high - workspace.low) / 4) ** 2
     evidence.spread = math.sqrt((scatter + prior) / (ratings.count + _SPREAD_PRIOR))
+    evidence.variety = squash(scatter, prior)
 
     _read_sides(evidence, profile, item, time)
     weigh_items(rated, evidence.nearness)
@@ -142,8 +145,7 @@ def gather(evidence: Evidence, profile: Profile, item: int, time: float) -> None
     middle = ((workspace.low + workspace.high) / 2 - mean) / evidence.spread
     off_centre = user_bias + item_bias - middle
     signals[features.OFF_CENTRE] = squash(abs(off_centre), _HALF_OFF_CENTRE)
-    # Ratings that are all the same have no skew.
-    terms[features.SKEW] = _SKEW_SCALE * off_centre * squash(scatter, prior)
+    terms[features.SKEW] = _SKEW_SCALE * off_centre * evidence.variety
 
 
 @inner

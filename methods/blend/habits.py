@@ -47,7 +47,8 @@ def taste_shift(evidence: Evidence, item: int) -> float:
     else:
         kinship = squash(affinity / rated.size, _HALF_AFFINITY) - 0.5
         kinship *= squash(evidence.raters.size, _HALF_RATERS)
-    return fondness * squash(rated.size, 1) * fade_at(rated.size, _FEW_FAVOURITES) * kinship
+    telling = squash(rated.size, 1) * fade_at(rated.size, _FEW_FAVOURITES) * evidence.variety
+    return fondness * kinship * telling
 
 
 @summing

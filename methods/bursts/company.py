@@ -1,7 +1,5 @@
 """What else the holders in a stretch have done: it tells a campaign from a busy day."""
 
-import math
-
 from ...state.adjacency import entries_of, others_of
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Struct, Values
@@ -12,6 +10,7 @@ from .scan import Scan, count_in, duration_of, spread_place
 # Whether other items were as busy is asked of this many holders, and items of each.
 _ASKED_HOLDERS, _ASKED_ITEMS = 8, 4
 _BUSY_HASTE, _BUSY_STEEPNESS, _BUSY_OUTSIDERS = 2, 3, 2
+_SPILL_HASTE, _SPILL_OUTSIDERS = 10, 5
 # What holders have in common is asked of this many, and of each one's newest interactions.
 COMPARED_HOLDERS, _COMPARED_EVENTS = 16, 64
 _NO_OTHER_ITEM = 0
@@ -20,32 +19,35 @@ _NO_OTHER_ITEM = 0
 
 class Company(Struct):
     pairs: Pairs
-    shared: Values
-    """By item: the stretch's holders who have it, each counting as `_tally` was told. Else 0."""
+    excess: Values
+    """By item: the share of a stretch's holders who have it, less that of the earlier ones."""
+    whole: int
+    """The unit of those shares."""
     last_holder: Codes
     met: Codes
     met_count: int
+    """The items whose `excess` and `last_holder` are not 0."""
 
     def __init__(self, pairs: Pairs) -> None:
-        self.pairs = pairs
+        self.pairs, self.whole = pairs, 1
         self.allocate(2 * COMPARED_HOLDERS * _COMPARED_EVENTS, "met")
 
     def fit(self, items: int) -> None:
-        self.allocate(items, "shared", "last_holder")
+        self.grow(items, "excess", "last_holder")
 
 
 @inner
 def is_busy_all_over(
-    pairs: Pairs, item: int, scan: Scan, start: int, end: int, users: Codes, are_alike: bool
+    company: Company, item: int, scan: Scan, start: int, end: int, users: Codes, common: float
 ) -> bool:
     """Whether most of these users' other items had such a stretch too, as in a bulk import.
 
-    Users who are alike make their other items busy themselves, so then only outsiders count.
+    An item with an `excess` of `common` or more is busy through these very users. It clears them
+    only if they are a small part of a surge of its own.
     """
     first, last, count = scan.time[start], scan.time[end - 1], count_in(scan, start, end)
-    steepness = math.inf if are_alike else count / (scan.count_before[start] + 1)
-    duration = duration_of(scan, start, end)
-    holders, asked, busy = min(len(users), _ASKED_HOLDERS), 0, 0
+    steepness, duration = count / (scan.count_before[start] + 1), duration_of(scan, start, end)
+    pairs, holders, asked, busy = company.pairs, min(len(users), _ASKED_HOLDERS), 0, 0
     for holder in range(holders):
         items = others_of(pairs.by_user, users[spread_place(holder, holders, len(users))])
         picks = min(len(items), _ASKED_ITEMS)
@@ -56,28 +58,33 @@ def is_busy_all_over(
             before = holders_before(pairs, other, first, False)
             inside = holders_before(pairs, other, last, True) - before - 1
             age = first - pairs.log.time[entries_of(pairs.by_item, other)[0]]
-            is_hasty = inside >= (_BUSY_HASTE * before / age * duration if before else 0.0)
-            is_as_steep = _BUSY_STEEPNESS * inside / (before + 1) >= steepness
-            asked += 1
-            busy += is_hasty and (is_as_steep or inside >= _BUSY_OUTSIDERS * count)
+            expected = before / age * duration if before else 0.0
+            if company.excess[other] < common * company.whole:
+                is_as_steep = _BUSY_STEEPNESS * inside / (before + 1) >= steepness
+                is_wide = inside >= _BUSY_OUTSIDERS * count
+                asked += 1
+                busy += inside >= _BUSY_HASTE * expected and (is_as_steep or is_wide)
+            elif inside >= max(_SPILL_OUTSIDERS * count, _SPILL_HASTE * expected):
+                return True
     return asked > 0 and 2 * busy >= asked
 
 
 @inner
 def most_in_common(company: Company, item: int, users: Codes, earlier: Codes) -> float:
-    """The largest share of the users who have one other item, less that share of the earlier ones.
+    """Fill `excess`, and return the largest.
 
-    If there are earlier ones, having no other item is something in common too.
+    If there are earlier users to compare with, having no other item is something in common too.
     """
+    for other in company.met[: company.met_count]:
+        company.excess[other] = company.last_holder[other] = 0
     now, then = min(len(users), COMPARED_HOLDERS), max(min(len(earlier), COMPARED_HOLDERS), 1)
-    company.met_count = most = 0
+    company.whole, company.met_count, most = now * then, 0, 0
     _tally(company, item, users, then)
     _tally(company, item, earlier, -now)
     for other in company.met[: company.met_count]:
         if other != _NO_OTHER_ITEM or len(earlier):
-            most = max(most, company.shared[other])
-        company.shared[other] = company.last_holder[other] = 0
-    return most / (now * then)
+            most = max(most, company.excess[other])
+    return most / company.whole
 
 
 @inner
@@ -94,6 +101,6 @@ def _tally(company: Company, item: int, users: Codes, weight: int) -> None:
 
 @inner
 def _meet(company: Company, user: int, other: int, weight: int) -> None:
-    company.shared[other] += weight
+    company.excess[other] += weight
     company.last_holder[other], company.met[company.met_count] = user, other
     company.met_count += 1

@@ -115,15 +115,16 @@ def _are_dependent(trial: Trial, is_flagrant: bool) -> bool:
         return True
     company, item, accused = trial.company, trial.item, trial.accused[: trial.accused_count]
     # Where most visitors are anonymous, being new is usual, and doing the same thing is not.
-    are_alike = False
+    common = math.inf
     if not scan.quarter and start < _LEAST_TO_COMPARE:
         if most_in_common(company, item, accused, scan.user[:0]) < _IN_COMMON_AT_LAUNCH:
             return False
     elif not scan.quarter:
-        are_alike = most_in_common(company, item, accused, scan.user[:start]) >= _IN_COMMON
+        common = _IN_COMMON
+        are_alike = most_in_common(company, item, accused, scan.user[:start]) >= common
         if not (are_alike or _had_regulars(trial)):
             return False
-    return not is_busy_all_over(company.pairs, item, scan, start, trial.end, accused, are_alike)
+    return not is_busy_all_over(company, item, scan, start, trial.end, accused, common)
 
 
 @inner

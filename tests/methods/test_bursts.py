@@ -111,7 +111,7 @@ def test_opposite_ratings_sent_as_cover_do_not_get_through():
 
 
 def test_accounts_that_were_left_to_age_are_no_more_independent():
-    made = campaign(accounts(50), {HIT: 3, "i1": 4}, 2 * DAY, END - 90 * DAY)
+    made = campaign(accounts(50), FILLERS, 2 * DAY, END - 90 * DAY)
     guarded, unguarded = shifts(campaign(accounts(50), {POOR: 5}), POOR, REAL + made)
     assert abs(guarded) < 0.1 < 0.4 < unguarded
 

@@ -209,7 +209,7 @@ class BlendOracle(Oracle):
             kinship = (squash(fmean(x.affinity for x in rated), 0.1) - 0.5) * squash(
                 len(raters), 10
             )
-        return fondness * squash(n, 1) * (1 - n / 16) * kinship
+        return fondness * squash(n, 1) * (1 - n / 16) * kinship * squash(self.scatter, self.prior)
 
     def blend(self, user, item, method="itbcf-plus", at=None):
         if not self.ratings:

@@ -162,8 +162,8 @@ class BurstOracle:
         joined = window[0].time - min(max(age / 2, HOUR), WEEK), math.inf
         is_flagrant = dissent >= 16
         if self.share_joined(sided, *joined) >= 2 / 3:
-            is_unlike, are_alike = (True, False) if self.step else self.unlike(item, sided, earlier)
-            stands_out = is_unlike and self.stands_out(item, window, sided, usual, are_alike)
+            is_unlike, common = (True, []) if self.step else self.unlike(item, sided, earlier)
+            stands_out = is_unlike and self.stands_out(item, window, sided, usual, common)
             if not (is_flagrant or stands_out):
                 return None
         elif not (is_flagrant and (joined := self.dependent(window, sided, earlier, side))):
@@ -207,7 +207,7 @@ class BurstOracle:
     def others_of(self, user, item, most):
         return [other for other in self.histories[user][-most:] if other != item]
 
-    def stands_out(self, item, window, sided, usual, are_alike):
+    def stands_out(self, item, window, sided, usual, common):
         first, last, count = window[0].time, window[-1].time, count_of(window)
         votes = []
         for row in spread_over(sided, 8):
@@ -220,11 +220,14 @@ class BurstOracle:
                 pace = before / (first - times[0]) if before else 0
                 is_as_steep = 3 * inside / (before + 1) >= count / (usual.count + 1)
                 is_hasty = inside >= 2 * pace * duration_of(window)
-                votes.append(is_hasty and ((is_as_steep and not are_alike) or inside >= 2 * count))
+                if other not in common:
+                    votes.append(is_hasty and (is_as_steep or inside >= 2 * count))
+                elif inside >= max(5 * count, 10 * pace * duration_of(window)):
+                    return False
         return not votes or fmean(votes) < 0.5
 
     def unlike(self, item, members, earlier):
-        """Whether newcomers who interacted differ from the item's earlier users; and by an item."""
+        """Whether newcomers who interacted differ from the earlier users, and by which items."""
 
         def company(rows):
             some = spread_over(rows, 16)
@@ -234,10 +237,10 @@ class BurstOracle:
 
         now, before = company(members), company(earlier)
         if len(earlier) < 8:
-            return any(share >= 0.75 for other, share in now.items() if other is not None), False
-        are_alike = any(share - before.get(other, 0) >= 0.5 for other, share in now.items())
+            return any(share >= 0.75 for other, share in now.items() if other is not None), []
+        common = [other for other, share in now.items() if share - before.get(other, 0) >= 0.5]
         regulars = fmean(self.joined[row.user] < row.time - DAY for row in spread_over(earlier, 16))
-        return are_alike or regulars > 0.5, are_alike
+        return bool(common) or regulars > 0.5, common
 
     def is_member(self, burst, holder):
         return (
