@@ -39,6 +39,8 @@ class ExplainQuery(TimedQuery[Explanation]):
     def answer_naming_nobody(self, model: "Recommender") -> Explanation:
         explanation = self.answer(model)
         explanation.producers = []
+        for suspect in explanation.withheld:
+            suspect.users = []
         return explanation
 
 
