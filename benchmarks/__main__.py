@@ -9,15 +9,16 @@ from . import operations, shapes, targets
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 TABLES = {
     "targets": (targets.HEADER, targets.GROUPS),
+    "sizes": (targets.SIZES_HEADER, (targets.sizes,)),
     "operations": (operations.HEADER, (operations.operations,)),
     "shapes": (shapes.HEADER, (shapes.shapes,)),
 }
 
 
-def _line(cells: tuple[str, ...]) -> str:
-    line = f"| {' | '.join(cells)} |"
-    print(line, flush=True)
-    return line
+def _line(cells: tuple[str, ...], columns: int | None = None) -> str:
+    """Cells beyond the table's columns are only printed."""
+    print(f"| {' | '.join(cells)} |", flush=True)
+    return f"| {' | '.join(cells[:columns])} |"
 
 
 def main() -> None:
@@ -32,7 +33,7 @@ def main() -> None:
         if not chosen:
             continue
         lines = [_line(header), _line(("---",) * len(header))]
-        lines += [_line(cells) for group in chosen for cells in group()]
+        lines += [_line(cells, len(header)) for group in chosen for cells in group()]
         if table in only:
             place = re.compile(rf"(?<=<!-- {table} -->\n).*?(?=<!-- end -->)", re.DOTALL)
             page = place.sub("\n".join([*lines, ""]), PAGE.read_text(encoding="utf-8"), count=1)

@@ -2,12 +2,12 @@
 
 import gc
 import multiprocessing
-import resource
+import os
 import statistics
-import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 REPEATS = 5
@@ -17,16 +17,6 @@ def seconds(work: Callable[..., Any], *args: Any, **options: Any) -> float:
     started = time.perf_counter()
     work(*args, **options)
     return time.perf_counter() - started
-
-
-def median_seconds(work: Callable[..., Any], calls: Iterable[tuple], limit: float = 3) -> float:
-    """The median time of a call. It stops early, after at least three, once `limit` is spent."""
-    times, deadline = [], time.perf_counter() + limit
-    for args in calls:
-        times.append(seconds(work, *args))
-        if len(times) >= 3 and time.perf_counter() > deadline:
-            break
-    return statistics.median(times)
 
 
 def side_by_side(*works: Callable[[], Any], repeats: int = REPEATS) -> list[float]:
@@ -48,20 +38,19 @@ def resident_bytes() -> int:
 
 
 def peak_bytes() -> int:
-    if sys.platform == "linux":
-        # getrusage would report the parent's peak, which a child inherits.
-        return _process_bytes("VmHWM")
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    """getrusage would report the parent's peak, which a child inherits."""
+    return _process_bytes("VmHWM")
 
 
-def in_new_process(work: Callable[..., Any], *args: Any) -> tuple[Any, int]:
-    """The result, and the peak memory of the process that computed it."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_with_peak, work, args).result()
-
-
-def _with_peak(work: Callable[..., Any], args: tuple) -> tuple[Any, int]:
-    return work(*args), peak_bytes()
+def in_new_process(work: Callable[..., Any], *args: Any, cores: int | None = None) -> Any:
+    """The result, from a process with memory of its own and, if given, only this many cores."""
+    every_core = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(every_core)[:cores])
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(work, *args).result()
+    finally:
+        os.sched_setaffinity(0, every_core)
 
 
 def duration(time: float) -> str:

@@ -1,77 +1,98 @@
-"""What each operation costs at 100,000, 1 million and 25 million ratings."""
+"""What each operation costs at 100,000, 1 million and 10 million ratings."""
 
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from trustream import Recommender, read_source
-from trustream.methods.names import METHODS
 from trustream.stream.events import Item, Trust
 from trustream.stream.files.export import write_tables
 from trustream.stream.synthetic.films import GENRES
 
-from .measuring import duration, in_new_process, median_seconds, seconds
-from .scale_rows import fill
-from .workloads import random_pairs, stream_file, warm_model
+from .measuring import duration, in_new_process, seconds
+from .scale_rows import loaded
+from .workloads import Stream, warm_model
 
-SIZES = (100_000, 1_000_000, 25_000_000)
-HEADER = ("Operation", "100,000", "1 million", "25 million")
-TRUSTED = 5
+SIZES = (100_000, 1_000_000, 10_000_000)
+HEADER = ("Operation", "100,000", "1 million", "10 million")
+METHODS = (
+    *(
+        "itbcf-plus",
+        "itbcf-plus-no-trust",
+        "user-cf",
+        "item-cf",
+        "tbcf-cb",
+        "itbcf-cb",
+        "profile-cb",
+    ),
+    *("popular", "content", "web-of-trust", "inferred-trust", "local-trust", "global-trust"),
+)
+STEPS, SECONDS_EACH = 300, 0.7
+TRUSTERS, TRUSTED = 10_000, 5
 
 
-def _furnished_model(size: int) -> Recommender:
-    """The ratings, with two made-up tags an item and five random statements for some users."""
-    model = warm_model()
-    fill(model, stream_file(size))
-    items, users = model.state.items.names[1:], model.state.users.names[1:10_001]
-    tags = [(GENRES[n % len(GENRES)], GENRES[n // 7 % len(GENRES)]) for n in range(len(items))]
-    model.ingest([Item(item, f"Film {item}", pair) for item, pair in zip(items, tags, strict=True)])
-    trustees = random_pairs(model, TRUSTED * len(users))
-    model.ingest([Trust(users[n // TRUSTED], pair[0]) for n, pair in enumerate(trustees)])
-    return model
+def _furnish(model: Recommender) -> None:
+    """Two made-up tags and a price an item, and five random statements for some users."""
+    items, users, rng = model.items(), model.users(TRUSTERS), np.random.default_rng(0)
+    model.ingest(
+        Item(
+            item,
+            f"Film {item}",
+            tuple(rng.choice(GENRES, 2).tolist()),
+            attributes={"price": n % 100},
+        )
+        for n, item in enumerate(items)
+    )
+    model.ingest(
+        Trust(user, trustee) for user in users for trustee in rng.choice(users, TRUSTED).tolist()
+    )
 
 
 def _costs(size: int) -> dict[str, float]:
-    model = _furnished_model(size)
-    pairs, writes = random_pairs(model, 300), iter(random_pairs(model, 50_000, seed=1))
+    model = warm_model()
+    traffic, _ = loaded(model, Stream(size))
+    _furnish(model)
+    queries = {
+        f"`{method}`": lambda *pair, name=method: model.predict_one(*pair, method=name)
+        for method in METHODS
+    }
+    queries |= {
+        "`explain`": lambda user, item: model.explain(user, item, n=20),
+        "`recommend`": lambda user, _: model.recommend(user),
+        "`recommend` for a session": lambda _, item: model.recommend(session=[item]),
+        "`recommend` with `where`": lambda user, _: model.recommend(
+            user, where={"price": {"$lt": 30}}
+        ),
+        "`similar_items`": lambda _, item: model.similar_items(item),
+        "`trending`": lambda *_: model.trending("week"),
+        "`suspects`": lambda *_: model.suspects(30),
+        "An edit": lambda user, item: model.apply({"user": user, "item": item, "rating": 1}),
+        "A delete": model.unlearn_one,
+        "A forget": lambda user, _: model.forget_user(user),
+    }
     costs = {}
+    for name, query in queries.items():
+        if name == "An edit":
+            costs |= _whole_model_costs(model)
+        traffic.step(query)
+        costs[name] = float(np.median(traffic.times(query, STEPS, SECONDS_EACH)))
+    return costs
 
-    def after_a_write(name: str, query: Callable[[str, str], object]) -> None:
-        def both(user: str, item: str) -> None:
-            model.learn_one(*next(writes), 4)
-            query(user, item)
 
-        # New pairs each time, or later queries would find the rows of earlier ones.
-        first, *asked = random_pairs(model, 1_000, seed=2 + len(costs))
-        query(*first)
-        costs[f"A rating, then {name}"] = median_seconds(both, asked)
-
-    for method in METHODS:
-        after_a_write(
-            f"`{method}`", lambda *pair, name=method: model.predict_one(*pair, None, name)
-        )
-    after_a_write("`explain`", lambda user, item: model.explain(user, item, n=20))
-    after_a_write("`recommend`", lambda user, _: model.recommend(user))
-    after_a_write("`similar_items`", lambda _, item: model.similar_items(item))
-    after_a_write("`trending`", lambda *_: model.trending("week"))
-
-    rated = [(user, past.item) for user, _ in pairs for past in model.history(user)[-1:]]
-    for name, change in {
-        "Re-rating": lambda user, item: model.learn_one(user, item, 1),
-        "Delete": model.unlearn_one,
-        "Forget": lambda user, _: model.forget_user(user),
-    }.items():
-        costs[name] = median_seconds(lambda *pair, do=change: (do(*pair), model.counts()), rated)
-
+def _whole_model_costs(model: Recommender) -> dict[str, float]:
+    users, table = model.users(1_000), model.current_ratings()
+    costs = {"`recommend_many`, a user": seconds(model.recommend_many, users) / len(users)}
     with tempfile.TemporaryDirectory() as folder:
         costs["`save`"] = seconds(model.save, folder)
-        costs["`load`"] = seconds(lambda: Recommender.load(folder).counts())
+        costs["`load`"] = seconds(Recommender.load, folder)
         for suffix in ("csv", "parquet", "jsonl"):
             path = Path(folder, f"ratings.{suffix}")
             with path.open("wb") as file:
-                write_tables([model.current_ratings()], file, suffix)
+                write_tables([table], file, suffix)
             costs[f"Reading .{suffix}"] = seconds(read_source, path)
             if suffix == "parquet":
                 command = sys.executable, "-m", "trustream", "evaluate", path, "--json"
@@ -81,6 +102,6 @@ def _costs(size: int) -> dict[str, float]:
 
 
 def operations() -> Iterator[tuple[str, ...]]:
-    columns = [in_new_process(_costs, size)[0] for size in SIZES]
+    columns = [in_new_process(_costs, size) for size in SIZES]
     for name in columns[0]:
         yield name, *(duration(costs[name]) for costs in columns)

@@ -2,68 +2,88 @@
 
 import contextlib
 import io
+import statistics
+from collections.abc import Callable
 
 import numpy as np
 from river import reco
 
 from trustream import Recommender
-from trustream.methods.method import method_named
-from trustream.state.derived.similarity import similarities
 
-from .measuring import REPEATS, median_seconds, side_by_side
-from .workloads import as_rows, ask_at_random, columns, movielens, random_pairs, warm_model
+from .measuring import REPEATS, seconds, side_by_side
+from .traffic import WARM, Traffic
+from .workloads import as_rows, columns, long_tail, movielens, warm_model
 
-
-def _events() -> list[tuple[str, str, float, dict]]:
-    return [(r.user, r.item, r.rating, {"timestamp": r.timestamp}) for r in movielens("ml-100k")]
+CLOSING_QUERIES = 1_000
+"""They end every ingest timing, so that work put off until the first read is counted."""
 
 
-def _river(events: list, predict_first: bool = False) -> reco.BiasedMF:
-    model = reco.BiasedMF(n_factors=10, seed=0)
-    if predict_first:
-        for user, item, rating, _ in events:
-            model.predict_one(user, item)
-            model.learn_one(user, item, rating)
-    else:
-        for user, item, rating, _ in events:
-            model.learn_one(user, item, rating)
-    return model
+class _Events:
+    """MovieLens 100K in each of the forms that callers give it in."""
+
+    def __init__(self) -> None:
+        table, rng = movielens("ml-100k"), np.random.default_rng(0)
+        self.arrays = columns(as_rows(table))
+        users, items = [f"user-{u}" for u in table.users], [f"item-{i}" for i in table.items]
+        self.lists = users, items, table.ratings.tolist(), table.timestamps.tolist()
+        contexts = [{"timestamp": time} for time in self.lists[3]]
+        self.singles = list(zip(*self.lists[:3], contexts, strict=True))
+        self.drawn = rng.integers(len(table), size=(2, CLOSING_QUERIES)).tolist()
+
+    def asked(self, form: tuple | list) -> list[list]:
+        """Users and items, drawn from the events."""
+        return [[ids[row] for row in rows] for ids, rows in zip(form[:2], self.drawn, strict=True)]
 
 
-def _beside_river(learn, method: str, predict_first: bool = False) -> list[float]:
-    events, arrays = _events(), columns(as_rows(movielens("ml-100k")))
-    pairs = [
-        (event[0], other[1]) for event, other in zip(events[::100], events[::-100], strict=True)
-    ]
+def _beside_river(
+    learn: Callable, method: str, as_text: bool, predict_first: bool = False
+) -> list[float]:
+    events = _Events()
+    form = events.lists if as_text else events.arrays
+    asked, pairs = events.asked(form), list(zip(*events.asked(events.lists), strict=True))
 
     def ours() -> None:
         model = Recommender(method=method)
-        learn(model, events, arrays)
-        ask_at_random(model)
+        learn(model, form, events.singles)
+        model.predict_many(*asked)
 
     def peer() -> None:
-        model = _river(events, predict_first)
+        model = reco.BiasedMF(n_factors=10, seed=0)
+        for user, item, rating, _ in events.singles:
+            if predict_first:
+                model.predict_one(user, item)
+            model.learn_one(user, item, rating)
         for pair in pairs:
             model.predict_one(*pair)
 
     warm_model()
-    return [time / len(events) for time in side_by_side(ours, peer)]
+    return [time / len(events.singles) for time in side_by_side(ours, peer)]
 
 
-def learn_many() -> list[float]:
-    return _beside_river(lambda model, _, arrays: model.learn_many(*arrays), "itbcf-cb")
+def learn_many(as_text: bool) -> list[float]:
+    return _beside_river(lambda model, form, _: model.learn_many(*form), "itbcf-cb", as_text)
 
 
 def learn_one() -> list[float]:
-    def learn(model: Recommender, events: list, _: list) -> None:
-        for user, item, rating, context in events:
+    def learn(model: Recommender, _: list, singles: list) -> None:
+        for user, item, rating, context in singles:
             model.learn_one(user, item, rating, context)
 
-    return _beside_river(learn, "itbcf-cb")
+    return _beside_river(learn, "itbcf-cb", True)
 
 
 def predict_then_learn(method: str) -> list[float]:
-    return _beside_river(lambda model, _, arrays: model.predict_then_learn(*arrays), method, True)
+    return _beside_river(lambda model, form, _: model.predict_then_learn(*form), method, True, True)
+
+
+def long_tail_against_100k(method: str) -> list[float]:
+    streams = columns(long_tail()), columns(as_rows(movielens("ml-100k")))
+    Recommender(method=method).predict_then_learn(*(column[:5_000] for column in streams[0]))
+    works = [
+        lambda rows=rows: Recommender(method=method).predict_then_learn(*rows) for rows in streams
+    ]
+    times = side_by_side(*works, repeats=1)
+    return [time / len(rows[0]) for time, rows in zip(times, streams, strict=True)]
 
 
 def hold_out(name: str, methods: tuple[str, ...]) -> list[float]:
@@ -88,54 +108,28 @@ def hold_out(name: str, methods: tuple[str, ...]) -> list[float]:
 
     warm_model()
     works = [lambda method=method: ours(method) for method in methods]
-    return side_by_side(*works, peer, repeats=REPEATS if len(rows) < 500_000 else 3)
-
-
-def one_new_rating() -> list[float]:
-    """A rating and a prediction, both for random pairs, beside computing everything anew."""
-    arrays, model = columns(as_rows(movielens("ml-100k"))), warm_model(method="itbcf-cb")
-    model.learn_many(*arrays)
-    seeds, steps = iter(range(0, 100, 2)), 2_000
-
-    def incremental() -> None:
-        seed = next(seeds)
-        writes, reads = random_pairs(model, steps, seed), random_pairs(model, steps, seed + 1)
-        for written, asked in zip(writes, reads, strict=True):
-            model.learn_one(*written, 4)
-            model.predict_one(*asked)
-
-    def recompute() -> None:
-        fresh = Recommender()
-        fresh.learn_many(*arrays)
-        state, method = fresh.state, method_named(fresh.state, "itbcf-cb")
-        for item in range(1, len(state.items)):
-            method.trust.of_raters(item)
-        users = np.arange(1, len(state.users), dtype=np.uint32)
-        for user in users.tolist():
-            similarities(state.user_rows, user, users, 2, 0, method.similarity, method.overlap)
-
-    ours, full = side_by_side(incremental, recompute)
-    return [ours / steps, full]
+    return side_by_side(*works, peer, repeats=REPEATS if len(rows) < 500_000 else 1)
 
 
 def recommend() -> list[float]:
-    """Our median seconds for a top 10, then rtrec's, then River's; the same 300 users."""
+    """Our median seconds for a rating and a top 10, and rtrec's for the top 10 alone."""
     import pandas as pd
     from rtrec.models import SLIM
     from rtrec.recommender import Recommender as Rtrec
 
-    rows, events, model = as_rows(movielens("ml-100k")), _events(), warm_model()
+    rows, model = as_rows(movielens("ml-100k")), warm_model()
+    rows, arriving = rows[: -REPEATS * WARM], rows[-REPEATS * WARM :]
     model.learn_many(*columns(rows))
-    slim, river = Rtrec(SLIM(min_value=0, max_value=15, nn_feature_selection=50)), _river(events)
+    traffic = Traffic(model, np.random.default_rng(0).choice(rows, len(arriving)), arriving)
+    slim = Rtrec(SLIM(min_value=0, max_value=15, nn_feature_selection=50))
     frame = pd.DataFrame(rows).rename(columns={"time": "tstamp"})
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         slim.bulk_fit(frame[["user", "item", "tstamp", "rating"]], parallel=False)
-    users = [(user,) for user, _ in random_pairs(model, 300)]
-    catalogue = {event[1] for event in events}
-    works = (
-        model.recommend,
-        lambda user: slim.recommend(int(user), top_k=10),
-        lambda user: river.rank(user, catalogue)[:10],
-    )
-    rounds = [[median_seconds(work, users) for work in works] for _ in range(REPEATS)]
+    rounds = [
+        (
+            np.median(traffic.times(lambda user, _: model.recommend(user), WARM)),
+            statistics.median(seconds(slim.recommend, user, top_k=10) for user in users.tolist()),
+        )
+        for users in np.split(traffic.asked["user"], REPEATS)
+    ]
     return np.median(rounds, axis=0).tolist()

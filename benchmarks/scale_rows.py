@@ -1,91 +1,94 @@
-"""25 million generated ratings on one machine."""
+"""Large streams on one machine: lists beside ALS, growth with the data, memory and restarts."""
 
+import gc
 import statistics
 import tempfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from trustream import Recommender
 
-from .measuring import in_new_process, seconds
-from .workloads import (
-    ROW,
-    ask_at_random,
-    batches_in,
-    columns,
-    random_pairs,
-    stream_file,
-    warm_model,
-)
+from .measuring import peak_bytes, seconds
+from .traffic import COLD, WARM, Traffic
+from .workloads import Stream, warm_model
 
-LARGE, SMALL = 25_000_000, 2_500_000
+SAMPLED, HELD_BACK = 30_000, 30_000
 
 
-def fill(model: Recommender, path: Path) -> float:
-    """Stream the file into the model, and give the seconds that the model took."""
-    return sum(seconds(model.learn_many, *columns(rows)) for rows in batches_in(path))
+def loaded(model: Recommender, stream: Stream) -> tuple[Traffic, float]:
+    """Give the model all but the end of the stream. Returns its traffic, and the seconds taken."""
+    rng, asked, taken = np.random.default_rng(0), [], 0.0
+    for rows, is_last in _with_last(stream.batches()):
+        if is_last:
+            rows, arriving = rows[:-HELD_BACK], rows[-HELD_BACK:]
+        taken += seconds(stream.learn, model, rows)
+        asked.append(rng.choice(rows, -(-SAMPLED * len(rows) // (stream.size - HELD_BACK))))
+    return Traffic(model, rng.permutation(np.concatenate(asked)), arriving), taken
 
 
-def _ingest(path: Path, folder: str) -> float:
+def _with_last(batches: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, bool]]:
+    rows = next(batches)
+    for following in batches:
+        yield rows, False
+        rows = following
+    yield rows, True
+
+
+def measure(stream: Stream, with_als: bool = False, with_restart: bool = False) -> dict:
+    """Seconds for each query, by kind, just after the start and when warm; and what it all took."""
     model = warm_model()
-    time = fill(model, path) + seconds(ask_at_random, model)
-    model.save(folder)
-    return time
+    before = peak_bytes()
+    traffic, taken = loaded(model, stream)
+    found = {"ingest": taken / stream.size, "before": before, "counts": model.counts()}
+    queries = {
+        "list": lambda user, _: traffic.model.recommend(user),
+        "similar": lambda _, item: traffic.model.similar_items(item),
+    }
+    if stream.is_rated:
+        queries["prediction"] = lambda user, item: traffic.model.predict_one(user, item)
+    for kind, query in queries.items():
+        model.cache_mb = model.cache_mb  # Any change of settings empties the caches.
+        found[kind] = traffic.cold_and_warm(query)
+    found["peak"] = peak_bytes()
+    if with_als:
+        traffic.rate(queries["list"], 2, COLD)
+        rounds = [[traffic.rate(queries["list"], threads) for threads in (1, 2)] for _ in range(3)]
+        found["rates"] = list(map(statistics.median, zip(*rounds, strict=True)))
+        found["als"] = _als_seconds(stream, traffic.asked["user"][:WARM].tolist())
+    if with_restart:
+        with tempfile.TemporaryDirectory() as folder:
+            found["save"] = seconds(model.save, folder)
+            found["stored"] = sum(file.stat().st_size for file in Path(folder).iterdir())
+            expected = model.recommend(user := str(traffic.asked["user"][0]))
+            model = traffic.model = None
+            gc.collect()
+            found["restart"] = seconds(_restart, folder, user, expected)
+        found["peak"] = peak_bytes()
+    return found
 
 
-def _restart(folder: str) -> float:
-    warm_model()
-    return seconds(lambda: ask_at_random(Recommender.load(folder)))
+def _restart(folder: str, user: str, expected: list) -> None:
+    if [one.item for one in Recommender.load(folder).recommend(user)] != [
+        one.item for one in expected
+    ]:
+        raise AssertionError("the restarted model gives another list")
 
 
-def growth() -> dict[str, list[float]]:
-    """Seconds a rating to ingest and to restart, and the peak bytes: at 25 million, then 2.5."""
-    measured = {"ingest": [], "restart": [], "peak": []}
-    for size in (LARGE, SMALL):
-        rounds = []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory() as folder:
-                ingest, ingest_peak = in_new_process(_ingest, stream_file(size), folder)
-                restart, restart_peak = in_new_process(_restart, folder)
-            rounds.append((ingest / size, restart / size, max(ingest_peak, restart_peak)))
-        for name, values in zip(measured, zip(*rounds, strict=True), strict=True):
-            measured[name].append(statistics.median(values))
-    return measured
+def _als_seconds(stream: Stream, users: list[int]) -> float:
+    """The median for a top 10, refitting the user. Training is not counted, so one pass does."""
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy import sparse
+    from threadpoolctl import threadpool_limits
 
-
-def _similarity_row(by_owner: sparse.csr_array, by_link: sparse.csr_array, means, owner: int):
-    """Pearson's for one row against all. It reads only the lists that hold a co-rating."""
-    span = slice(*by_owner.indptr[owner : owner + 2])
-    x, shared = by_owner.data[span] - means[owner], by_link[by_owner.indices[span]]
-    shared.data -= means[shared.indices]
-    ones = np.ones(len(x))
-    xy = x @ shared
-    shared.data **= 2
-    yy = ones @ shared
-    shared.data[:] = 1
-    xx, overlap = (x * x) @ shared, ones @ shared
-    return np.where(overlap >= 2, xy / np.sqrt(np.maximum(xx * yy, 1e-18)), 0)
-
-
-def first_prediction(methods: tuple[str, ...]) -> list[float]:
-    """Our median seconds for each method, then scipy's for the two similarity rows alone."""
-    path, medians = stream_file(LARGE), []
-    for method in methods:
-        model = warm_model(method=method)
-        fill(model, path)
-        model.counts()
-        pairs = random_pairs(model, 300)
-        medians.append(statistics.median(seconds(model.predict_one, *pair) for pair in pairs))
-        del model
-    rows = np.fromfile(path, ROW)
-    by_user = sparse.csr_array((rows["rating"].astype(float), (rows["user"], rows["item"])))
-    by_item = by_user.T.tocsr()
-    user_means, item_means = (m.sum(1) / np.diff(m.indptr).clip(1) for m in (by_user, by_item))
-
-    def two_rows(user: str, item: str) -> None:
-        _similarity_row(by_user, by_item, user_means, int(user))
-        _similarity_row(by_item, by_user, item_means, int(item))
-
-    return [*medians, statistics.median(seconds(two_rows, *pair) for pair in pairs)]
+    rows = np.concatenate([batch[["user", "item"]] for batch in stream.batches()])
+    matrix = sparse.csr_matrix((np.ones(len(rows), np.float32), (rows["user"], rows["item"])))
+    with threadpool_limits(1):
+        als = AlternatingLeastSquares(factors=64, iterations=1, num_threads=1, random_state=0)
+        als.fit(matrix, show_progress=False)
+        top_10 = partial(als.recommend, N=10, recalculate_user=True)
+        return statistics.median(
+            seconds(lambda user=user: top_10(user, matrix[user])) for user in users
+        )

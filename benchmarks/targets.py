@@ -3,22 +3,38 @@
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
+
+import numpy as np
 
 from tests.support.broker import Broker
 from trustream.methods.names import DEFAULT_METHOD
 
-from . import http_rows, kafka_rows, python_rows, scale_rows
+from . import http_rows, kafka_rows, python_rows, scale_rows, start_rows
 from .measuring import duration, figure, in_new_process
-from .workloads import movielens_source
+from .workloads import Stream, movielens_source
 
-HEADER = ("Work", "Against", "Ours", "Theirs", "Ratio", "Must", "Goal", "Reached", "Peak memory")
+HEADER = ("Work", "Against", "Ours", "Theirs", "Ratio")
+SIZES_HEADER = ("Stream", "Users", "Items", "Ingest, an event", "Peak memory", "Stored", "Restart")
 METHODS = ("itbcf-cb", DEFAULT_METHOD)
+MILLION = 1_000_000
+STREAMS = {
+    "1 million ratings": Stream(MILLION),
+    "10 million ratings": Stream(10 * MILLION),
+    "25 million ratings": Stream(25 * MILLION),
+    "100 million ratings": Stream(100 * MILLION),
+    "10 million interactions": Stream(10 * MILLION, False),
+    "100 million interactions": Stream(100 * MILLION, False),
+    "10 million users": Stream(30 * MILLION, False, 11 * MILLION, 2 * MILLION),
+}
+MEMORY_TARGETS = {"25 million ratings": (2.5, 1.5), "100 million interactions": (8, 4)}
 
 
-def _reached(meets: Callable[[float], bool], must: float, goal: float) -> str:
-    return "goal" if meets(goal) else "must" if meets(must) else "**neither**"
+def _verdict(meets: Callable[[float], bool], must: float, goal: float) -> str:
+    """A last cell, which is printed but is no part of the manual's table."""
+    reached = "goal" if meets(goal) else "must" if meets(must) else "NEITHER"
+    return f"reaches {reached} (must {must:g}, goal {goal:g})"
 
 
 class Row(NamedTuple):
@@ -29,59 +45,110 @@ class Row(NamedTuple):
     is_ceiling: bool = False
     """The ratio is our time over theirs and must stay under the target; else it is a speed-up."""
 
-    def cells(self, ours: float, theirs: float, peak: int | None) -> tuple[str, ...]:
-        ratio = ours / theirs if self.is_ceiling else theirs / ours
-        meets = ratio.__lt__ if self.is_ceiling else ratio.__ge__
-        targets = (f"{'under ' * self.is_ceiling}{target:,g}x" for target in self[2:4])
-        return (
-            *(self.work, self.against, duration(ours), duration(theirs), f"{figure(ratio)}x"),
-            *targets,
-            _reached(meets, self.must, self.goal),
-            f"{peak / 1e9:.2f} GB" if peak else "",
-        )
+    def cells(self, ours: float, theirs: float) -> tuple[str, ...]:
+        ratio = float(ours / theirs if self.is_ceiling else theirs / ours)
+        shown = f"{figure(ratio)}x {'the time' if self.is_ceiling else 'the speed'}"
+        verdict = _verdict(ratio.__lt__ if self.is_ceiling else ratio.__ge__, self.must, self.goal)
+        return self.work, self.against, duration(ours), duration(theirs), shown, verdict
 
 
-def _measured(row: Row, work: Callable[..., list[float]], *args: object) -> tuple[str, ...]:
-    times, peak = in_new_process(work, *args)
-    return row.cells(*times, peak)
+def _on_one_core(row: Row, work: Callable[..., list[float]], *args: object) -> tuple[str, ...]:
+    return row.cells(*in_new_process(work, *args, cores=1))
 
 
 def learning() -> Iterator[tuple[str, ...]]:
     river = "River `learn_one`"
-    yield _measured(Row("`learn_many`, `itbcf-cb`", river, 10, 20), python_rows.learn_many)
-    yield _measured(Row("`learn_one`, `itbcf-cb`", river, 3, 6), python_rows.learn_one)
-    for method, must in zip(METHODS, (1, 0.5), strict=True):
-        row = Row(f"`predict_then_learn`, `{method}`", "River predict and learn", must, 2)
-        yield _measured(row, python_rows.predict_then_learn, method)
-    row = Row("One new rating, then a prediction", "our full recomputation", 1_000, 10_000)
-    yield _measured(row, python_rows.one_new_rating)
+    for as_text, form in ((False, "integer arrays"), (True, "lists of text ids")):
+        yield _on_one_core(
+            Row(f"`learn_many`, {form}", river, 10, 20), python_rows.learn_many, as_text
+        )
+    yield _on_one_core(Row("`learn_one`", river, 5, 8), python_rows.learn_one)
+    for method in METHODS:
+        row = Row(f"`predict_then_learn`, `{method}`", "River predict and learn", 1, 2)
+        yield _on_one_core(row, python_rows.predict_then_learn, method)
+        row = Row("The same on 260,000 items", "itself on MovieLens 100K", 10, 3, True)
+        yield _on_one_core(row, python_rows.long_tail_against_100k, method)
 
 
 def hold_out() -> Iterator[tuple[str, ...]]:
     for name in ("ml-100k", "ml-1m"):
-        (*ours, theirs), peak = in_new_process(python_rows.hold_out, name, METHODS)
+        *ours, theirs = in_new_process(python_rows.hold_out, name, METHODS, cores=1)
         for method, time in zip(METHODS, ours, strict=True):
             row = Row(f"Hold-out, {name}, `{method}`", "Surprise KNNWithMeans", 10, 30)
-            yield row.cells(time, theirs, peak)
+            yield row.cells(time, theirs)
+
+
+@cache
+def _measured(name: str) -> dict:
+    with_als = name in ("10 million ratings", "10 million interactions")
+    return in_new_process(
+        scale_rows.measure, STREAMS[name], with_als, name != "100 million ratings"
+    )
 
 
 def lists() -> Iterator[tuple[str, ...]]:
-    (ours, rtrec, river), peak = in_new_process(python_rows.recommend)
-    yield Row("`recommend`, top 10", "rtrec `recommend`", 2, 5).cells(ours, rtrec, peak)
-    yield Row("`recommend`, top 10", "River `rank`", 10, 30).cells(ours, river, peak)
+    yield _on_one_core(Row("A top 10, MovieLens 100K", "rtrec", 1, 3), python_rows.recommend)
+    for kind, must, goal in (("ratings", 0.25, 1), ("interactions", 1, 2)):
+        found = _measured(name := f"10 million {kind}")
+        for when, times in found["list"].items():
+            row = Row(f"A top 10, {name}, {when}", "ALS", must, goal)
+            yield row.cells(np.median(times), found["als"])
+            row = Row(f"Its 99th percentile, {when}", "its median", 4, 2, True)
+            yield row.cells(*np.percentile(times, [99, 50]))
+        one, two = found["rates"]
+        yield Row("The same from two threads", "one thread", 1.6, 1.9).cells(1 / two, 1 / one)
+    large, small = _measured("10 million ratings"), _measured("1 million ratings")
+    for query, label in (("prediction", "A prediction"), ("similar", "`similar_items`")):
+        for when, times in large[query].items():
+            row = Row(f"{label}, 10 million ratings, {when}", "MovieLens 1M", 2, 1.3, True)
+            yield row.cells(np.median(times), np.median(small[query][when]))
+
+
+def scale() -> Iterator[tuple[str, ...]]:
+    compared = {
+        "100 million ratings": "10 million ratings",
+        "100 million interactions": "10 million interactions",
+        "10 million users": "10 million interactions",
+    }
+    for name, against in compared.items():
+        for when, times in _measured(name)["list"].items():
+            smaller = _measured(against)["list"][when]
+            for percentile, label in ((50, "median"), (99, "99th percentile")):
+                row = Row(f"A top 10, {name}, {when}, {label}", against, 2, 1.3, True)
+                yield row.cells(*(np.percentile(one, percentile) for one in (times, smaller)))
+
+
+def sizes() -> Iterator[tuple[str, ...]]:
+    for name in STREAMS:
+        found = _measured(name)
+        counts, peak = found["counts"], found["peak"] / 1e9
+        cells = name, f"{counts.users:,}", f"{counts.items:,}", duration(found["ingest"])
+        stored = ("", "")
+        if "stored" in found:
+            stored = f"{found['stored'] / 1e9:.2f} GB", duration(found["restart"])
+        verdict = [_verdict(peak.__lt__, *MEMORY_TARGETS[name])] if name in MEMORY_TARGETS else []
+        yield *cells, f"{peak:.2f} GB", *stored, *verdict
+
+
+def starting() -> Iterator[tuple[str, ...]]:
+    with start_rows.environments() as (folder, versions):
+        row = Row("`trustream demo`, compiling, until its first list", "release 0.1.0", 1, 3)
+        yield row.cells(*(start_rows.first_demo(folder, version) for version in versions))
+        for command, times in start_rows.commands(folder, versions).items():
+            yield Row(f"`trustream {command} --state`", "release 0.1.0", 2, 4).cells(*times)
 
 
 def http() -> Iterator[tuple[str, ...]]:
     source = movielens_source("ml-100k")
     empty, ours = http_rows.predict_against_empty(source)
     row = Row("`GET /v1/predict`", "an empty Litestar route", 0.6, 0.8)
-    yield row.cells(1 / ours, 1 / empty, None)
+    yield row.cells(1 / ours, 1 / empty)
     one, two = http_rows.lists_by_threads(movielens_source("ml-1m"))
     row = Row("`GET /v1/recommend`, ml-1m, two threads", "one thread", 1.6, 1.9)
-    yield row.cells(1 / two, 1 / one, None)
+    yield row.cells(1 / two, 1 / one)
     idle, beside = http_rows.predict_p99_beside_a_slow_query(source)
     row = Row("`GET /v1/predict` beside a slow query, p99", "its p99 when idle", 5, 2, True)
-    yield row.cells(beside, idle, None)
+    yield row.cells(beside, idle)
 
 
 def kafka() -> Iterator[tuple[str, ...]]:
@@ -100,30 +167,15 @@ def kafka() -> Iterator[tuple[str, ...]]:
         ):
             bare, ours = medians(partial(kafka_rows.ingest_rate, form=form))
             row = Row(f"Kafka to durable state, {form}", against, must, goal)
-            yield row.cells(1 / ours, 1 / bare, None)
+            yield row.cells(1 / ours, 1 / bare)
         bare, ours = medians(kafka_rows.backlog_rate)
-        yield Row("A backlog after a restart", against, 2, 3).cells(1 / ours, 1 / bare, None)
+        yield Row("A backlog after a restart", against, 2, 3).cells(1 / ours, 1 / bare)
         idle, busy = medians(kafka_rows.predict_p99_while_ingesting)
         row = Row("`GET /v1/predict` at 5,000 events/s, p99", "its p99 when idle", 5, 2, True)
-        yield row.cells(busy, idle, None)
+        yield row.cells(busy, idle)
         bare, ours = medians(kafka_rows.produce_to_visible_p99)
         row = Row("Produce to visible at 5,000 events/s, p99", "a bare consumer", 3, 1.5, True)
-        yield row.cells(ours, bare, None)
+        yield row.cells(ours, bare)
 
 
-def scale() -> Iterator[tuple[str, ...]]:
-    growth = scale_rows.growth()
-    peak = growth["peak"][0]
-    memory, reached = f"{peak / 1e9:.2f} GB", _reached((peak / 1e9).__lt__, 4, 2)
-    smaller = f"{growth['peak'][1] / 1e9:.2f} GB"
-    work, against = "25 million ratings", "2.5 million"
-    yield f"{work}: peak memory", against, memory, smaller, "", "4 GB", "2 GB", reached, memory
-    for name in ("ingest", "restart"):
-        yield Row(f"{work}: {name}, a rating", against, 2, 1.2, True).cells(*growth[name], peak)
-    (*ours, theirs), peak = in_new_process(scale_rows.first_prediction, METHODS)
-    for method, time in zip(METHODS, ours, strict=True):
-        row = Row(f"{work}: a first prediction, `{method}`", "scipy.sparse, two rows", 2, 5)
-        yield row.cells(time, theirs, peak)
-
-
-GROUPS = (learning, hold_out, lists, http, kafka, scale)
+GROUPS = (learning, hold_out, lists, scale, http, kafka, starting)

@@ -1,9 +1,10 @@
-"""The ratings that the benchmarks run on."""
+"""The events that the benchmarks run on."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,20 +13,55 @@ from trustream.stream.replay import in_time_order
 from trustream.stream.source import Source
 from trustream.stream.sources import read_source
 from trustream.stream.synthetic.generator import generate
-from trustream.stream.table import RatingTable
+from trustream.stream.synthetic.shop import Shop
+from trustream.stream.table import IdColumn, RatingTable
 
 from .measuring import in_new_process
 
 ROW = np.dtype([("user", "i4"), ("item", "i4"), ("rating", "f4"), ("time", "f8")])
-BATCH = 100_000
-QUERIES = 1_000
+ACTION_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("action", "O"), ("time", "f8")])
+BATCH = 1_000_000
 # Ratings, users and items of the generated streams; the largest are those of MovieLens 25M.
-GENERATED = {
-    2_500_000: (16_000, 16_000),
-    10_000_000: (70_000, 35_000),
-    25_000_000: (160_000, 60_000),
-}
+GENERATED = {10_000_000: (70_000, 35_000), 25_000_000: (160_000, 60_000)}
+_MOVIELENS = {100_000: "ml-100k", 1_000_000: "ml-1m"}
 _LOCAL_FOLDERS = {"ml-100k": "ml-100k", "ml-1m": "ml-1m-untimed"}
+
+
+class Stream(NamedTuple):
+    """MovieLens up to a million ratings, generated films beyond, or a generated shop."""
+
+    size: int
+    is_rated: bool = True
+    users: int | None = None
+    items: int | None = None
+
+    def batches(self) -> Iterator[np.ndarray]:
+        if not self.is_rated:
+            for table in Shop(self.size, self.users, self.items).pieces(BATCH):
+                rows = np.empty(len(table), ACTION_ROW)
+                rows["user"], rows["item"] = _numbers(table.users), _numbers(table.items)
+                rows["action"] = np.array(table.actions.names, object)[table.actions.codes]
+                rows["time"] = table.timestamps
+                yield rows
+        elif self.size in _MOVIELENS:
+            yield np.fromfile(stream_file(self.size), ROW)
+        elif self.size in GENERATED:
+            yield from _batches_in(stream_file(self.size))
+        else:
+            yield from self._repeated(min(GENERATED))
+
+    def _repeated(self, size: int) -> Iterator[np.ndarray]:
+        """A generated stream over and over, sped up to fit its years, each time by new users."""
+        copies, times = self.size // size, np.memmap(stream_file(size), ROW, "r")["time"]
+        start, span = times[0], times[-1] - times[0]
+        for copy in range(copies):
+            for rows in _batches_in(stream_file(size)):
+                rows["user"] += copy * GENERATED[size][0]
+                rows["time"] = start + (rows["time"] - start + copy * span) / copies
+                yield rows
+
+    def learn(self, model: Recommender, rows: np.ndarray) -> None:
+        (model.learn_many if self.is_rated else model.interact_many)(*columns(rows))
 
 
 def movielens_source(name: str) -> Source:
@@ -35,24 +71,37 @@ def movielens_source(name: str) -> Source:
 
 
 def movielens(name: str) -> RatingTable:
-    """In time order. A copy without times is shuffled."""
+    """In time order. A copy without times is shuffled, and given one rating a minute."""
     table = movielens_source(name).ratings
-    if np.isnan(table.timestamps).all():
-        return table[np.random.default_rng(0).permutation(len(table))]
-    return in_time_order(table)
+    if not np.isnan(table.timestamps).all():
+        return in_time_order(table)
+    table = table[np.random.default_rng(0).permutation(len(table))]
+    return RatingTable(table.users, table.items, table.ratings, 1e9 + 60 * np.arange(len(table)))
+
+
+def _numbers(ids: IdColumn) -> np.ndarray:
+    """The numbers that MovieLens and the generators use as ids."""
+    used, codes = np.unique(ids.codes, return_inverse=True)
+    return np.array([int(ids.names[code]) for code in used.tolist()], np.int32)[codes]
 
 
 def as_rows(table: RatingTable) -> np.ndarray:
-    """With the numbers that MovieLens and the generator use as ids."""
     rows = np.empty(len(table), ROW)
-    for name, ids in (("user", table.users), ("item", table.items)):
-        rows[name] = np.array(list(map(int, ids.names)), np.int32)[ids.codes]
+    rows["user"], rows["item"] = _numbers(table.users), _numbers(table.items)
     rows["rating"], rows["time"] = table.ratings, table.timestamps
     return rows
 
 
 def columns(rows: np.ndarray) -> list[np.ndarray]:
-    return [np.ascontiguousarray(rows[name]) for name in ROW.names]
+    return [np.ascontiguousarray(rows[name]) for name in rows.dtype.names]
+
+
+def long_tail() -> np.ndarray:
+    """600,000 ratings by 20,000 users. Every other one is of a rare item: 260,000 items in all."""
+    rows, rng = as_rows(generate(600_000, 20_000, 20_000).ratings), np.random.default_rng(0)
+    rare = rng.random(len(rows)) < 0.5
+    rows["item"][rare] = rng.integers(20_001, 700_001, rare.sum())
+    return rows
 
 
 def stream_file(size: int) -> Path:
@@ -65,13 +114,13 @@ def stream_file(size: int) -> Path:
 
 
 def _write_stream(size: int, path: Path) -> None:
-    names = {100_000: "ml-100k", 1_000_000: "ml-1m"}
-    table = movielens(names[size]) if size in names else generate(size, *GENERATED[size]).ratings
+    name = _MOVIELENS.get(size)
+    table = movielens(name) if name else generate(size, *GENERATED[size]).ratings
     as_rows(table).tofile(path.with_suffix(".part"))
     path.with_suffix(".part").rename(path)
 
 
-def batches_in(path: Path) -> Iterator[np.ndarray]:
+def _batches_in(path: Path) -> Iterator[np.ndarray]:
     with path.open("rb") as file:
         while len(rows := np.fromfile(file, ROW, BATCH)):
             yield rows
@@ -81,19 +130,3 @@ def warm_model(**settings: object) -> Recommender:
     model = Recommender(**settings)
     model.warm_up()
     return model
-
-
-def random_pairs(model: Recommender, count: int = QUERIES, seed: int = 0) -> list[tuple[str, str]]:
-    """Users and items drawn evenly from those that the model has seen."""
-    rng = np.random.default_rng(seed)
-    model.state.flush()
-    users, items = (
-        [names[code] for code in rng.integers(1, len(names), count).tolist()]
-        for names in (model.state.users.names, model.state.items.names)
-    )
-    return list(zip(users, items, strict=True))
-
-
-def ask_at_random(model: Recommender) -> None:
-    """Ends every ingest timing, so that work put off until the first read is counted."""
-    model.predict_many(*zip(*random_pairs(model), strict=True))

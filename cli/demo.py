@@ -94,8 +94,9 @@ def demo(
             stored = DurableRecommender(folder, scale or source.scale, method=method)
             share = 1 if _is_rated(source) else SCORING_SHARE_OF_INTERACTIONS
             service = Service(stack.enter_context(stored), label=label, scoring_share=share)
-            report("Warming up. The first run compiles the kernels, and later runs reuse them")
-            stack.enter_context(running(service, Application(service), listener, stop.defer))
+            stack.enter_context(
+                running(service, Application(service), listener, stop.defer, report)
+            )
 
         url = url_of(listener)
         rated = f" Scale {service.model.scale}, method {service.model.method}."

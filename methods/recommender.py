@@ -4,7 +4,7 @@ import copy
 import math
 import sys
 import threading
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import chain
 from types import MappingProxyType
 from typing import Any, Self
@@ -485,9 +485,14 @@ class Recommender(Ranker):
         model._adopt(state)
         return model
 
-    def warm_up(self) -> None:
-        """Compile or load every kernel, and index what has been learned, so that no query waits."""
-        exercise(self.clone({"cache_mb": 1}))
+    def warm_up(
+        self, every_method: bool = True, report: Callable[[str], None] = lambda step: None
+    ) -> None:
+        """Compile or load the kernels, so that no query waits. `report` is told of each step.
+
+        Without `every_method` it waits only for those of its own method and lists.
+        """
+        exercise(self.clone({"cache_mb": 1}), every_method, report)
         self.state.read(method_named, None)
         self.state.read(recommendations.build_indexes)
 

@@ -1,5 +1,6 @@
 """Runs a service behind uvicorn, from the first socket to the last commit."""
 
+import logging
 import os
 import socket
 import sys
@@ -14,6 +15,8 @@ import uvicorn
 from ..service.service import Service
 from .app import Application
 from .connection import Connection
+
+log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 20
 # Python's default lets the Kafka consumer keep a query waiting for 5 ms at each turn.
@@ -43,6 +46,7 @@ def running(
     application: Application,
     listener: socket.socket,
     when_warm: Callable[[], None] = lambda: None,
+    report: Callable[[str], None] = log.info,
 ) -> Iterator[None]:
     """Answer health checks at once, and enter the block when the service takes events.
 
@@ -70,7 +74,7 @@ def running(
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:
-        service.model.warm_up()
+        service.model.warm_up(every_method=False, report=report)
         when_warm()
         service.start()
         yield

@@ -5,7 +5,8 @@ No compiled function can allocate an array: it works in those of its arguments a
 
 import logging
 from collections.abc import Callable
-from functools import wraps
+from contextlib import AbstractContextManager
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -19,6 +20,7 @@ from .compiler import OPTIONS, Dispatcher, InnerPipeline, KernelPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_COMPILING = "numba:compile"
 # numba's types refer to dispatchers only weakly.
 _INNER_DISPATCHERS: list[Dispatcher] = []
 
@@ -76,18 +78,28 @@ def _inner_type(function: Function, **options: Any) -> Any:
     return types.Dispatcher(dispatcher)
 
 
-class _CompilationNotice(event.Listener):  # type: ignore[misc]
-    given = False
+class _Listener(event.Listener):  # type: ignore[misc]
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
 
     def on_start(self, started: Any) -> None:
-        if not self.given and isinstance(started.data["dispatcher"], Dispatcher):
-            self.given = True
-            logging.getLogger("trustream").warning(
-                "Compiling trustream's kernels for this machine; later runs reuse them."
-            )
+        if isinstance(started.data["dispatcher"], Dispatcher):
+            self._call()
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompilationNotice())
+def when_compiling(call: Callable[[], None]) -> AbstractContextManager[object]:
+    """Within it, `call` runs before each function that has to be compiled."""
+    return cast(AbstractContextManager[object], event.install_listener(_COMPILING, _Listener(call)))
+
+
+@cache
+def _give_notice() -> None:
+    logging.getLogger("trustream").warning(
+        "Compiling trustream's kernels for this machine; later runs reuse them."
+    )
+
+
+event.register(_COMPILING, _Listener(_give_notice))

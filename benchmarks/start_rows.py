@@ -1,0 +1,69 @@
+"""Whole processes beside those of release 0.1.0, which is taken from the repository's history."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .measuring import side_by_side
+from .workloads import as_rows, movielens
+
+RELEASE = "accb7d3"
+ROOT = Path(__file__).parent.parent
+COMMAND = sys.executable, "-m", "trustream"
+
+
+@contextmanager
+def environments() -> Iterator[tuple[Path, list[dict[str, str]]]]:
+    """A scratch folder, and the environments that run this version and the release."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        archive = ["git", "archive", "-o", folder / "release.tar", RELEASE]
+        subprocess.run(archive, cwd=ROOT, check=True)
+        shutil.unpack_archive(folder / "release.tar", folder / "source")
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+        subprocess.run([*install, folder / "release", folder / "source"], check=True)
+        versions = {"ours": {}, "theirs": {"PYTHONPATH": str(folder / "release")}}
+        yield (
+            folder,
+            [
+                os.environ | paths | {"NUMBA_CACHE_DIR": str(folder / f"{name}-kernels")}
+                for name, paths in versions.items()
+            ],
+        )
+
+
+def first_demo(folder: Path, environment: dict[str, str]) -> float:
+    """Seconds until the first list, with no kernel compiled."""
+    started, environment = time.perf_counter(), environment | {"PYTHONUNBUFFERED": "1"}
+    command = [*COMMAND, "demo", "--exit", "--port", "0"]
+    with subprocess.Popen(
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as demo:
+        [listed] = [time.perf_counter() for line in demo.stdout if line.startswith(b"Top ")]
+    return listed - started
+
+
+def commands(folder: Path, versions: list[dict[str, str]]) -> dict[str, list[float]]:
+    """Our seconds and the release's for each command, on a state of MovieLens 100K."""
+    lines = (",".join(map(str, row)) for row in as_rows(movielens("ml-100k")).tolist())
+    (folder / "ratings.csv").write_text("\n".join(["user,item,rating,timestamp", *lines]))
+
+    def run(version: int, *arguments: str) -> None:
+        command = [*COMMAND, *arguments, "--state", f"state-{version}"]
+        subprocess.run(command, cwd=folder, env=versions[version], check=True, capture_output=True)
+
+    found = {}
+    for version in (0, 1):
+        run(version, "replay", "ratings.csv")
+    for arguments in (["predict", "196", "302"], ["status"]):
+        works = [
+            lambda version=version, asked=arguments: run(version, *asked) for version in (0, 1)
+        ]
+        found[arguments[0]] = side_by_side(*works)
+    return found
