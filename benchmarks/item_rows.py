@@ -110,8 +110,8 @@ def _filter_rows() -> list[tuple[str, ...]]:
 
 def item_text() -> Iterator[tuple[str, ...]]:
     for text_words in (0, TEXT_WORDS):
-        yield from in_new_process(_text_rows, text_words)[0]
+        yield from in_new_process(_text_rows, text_words)
 
 
 def item_filters() -> Iterator[tuple[str, ...]]:
-    yield from in_new_process(_filter_rows)[0]
+    yield from in_new_process(_filter_rows)

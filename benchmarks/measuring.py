@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -33,8 +33,17 @@ def _process_bytes(field: str) -> int:
         return next(int(line.split()[1]) * 1024 for line in status if field in line)
 
 
+def median_seconds(work: Callable[..., Any], calls: Iterable[tuple]) -> float:
+    return statistics.median(seconds(work, *args) for args in calls)
+
+
+def _process_bytes(kind: str) -> int:
+    status = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in status if kind in line)
+
+
 def resident_bytes() -> int:
-    return _process_bytes("VmRSS") if sys.platform == "linux" else peak_bytes()
+    return _process_bytes("VmRSS")
 
 
 def peak_bytes() -> int:

@@ -1,37 +1,102 @@
-"""Running every kernel once, so that it is compiled or loaded before anyone waits for it."""
+"""Running kernels once, so that they are compiled or loaded before anyone waits for them.
 
+Run as a program, it is the second process that shares the compiling on a machine's first run.
+"""
+
+import atexit
 import pickle
+import subprocess
+import sys
 import time
+from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from ..state.compile.jit import when_compiling
+from ..state.readers import CORES
 from ..stream.events import Rating
-from .names import METHODS
+from .names import METHOD_CLASSES
 
 if TYPE_CHECKING:
     from .recommender import Recommender
 
+Step = Callable[["Recommender"], None]
 
-def exercise(model: "Recommender") -> None:
+
+def exercise(model: "Recommender", every_method: bool, report: Callable[[str], None]) -> None:
     """Put an empty, throwaway model through every kind of event and query."""
+    steps = {"events": _take_events, "predictions": _predict, "lists": _make_lists}
+    steps |= _other_methods(model.method) if every_method else {}
+    with when_compiling(partial(_start_second_process, model.method)):
+        for number, (name, step) in enumerate(steps.items(), 1):
+            report(f"Warming up, step {number} of {len(steps)}: {name}")
+            step(model)
+
+
+@cache
+def _start_second_process(method: str) -> None:
+    """It stocks the kernel cache: first with the lists, and then with the other methods."""
+    if CORES > 1:
+        quiet = subprocess.DEVNULL
+        command = [sys.executable, "-m", __name__, method]
+        process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+        atexit.register(process.kill)
+
+
+def _other_methods(own: str) -> dict[str, Step]:
+    """One method of each class, since those of a class share their kernels."""
+    names = {kind: name for name, kind in METHOD_CLASSES.items() if kind != METHOD_CLASSES[own]}
+    return {name: partial(_use_method, method=name) for name in [*names.values(), "itbcf-cb"]}
+
+
+def _fill(model: "Recommender") -> None:
     low, high = model.scale
     users, items = ["a", "a", "b", "b", "b", "c"], ["x", "y", "x", "y", "z", "z"]
     model.learn_many(users, items, [low, high, low, high, high, high])
+    model.interact_many(users, items)
     model.apply(
         [
-            {"type": "item", "item": "x", "title": "first", "tags": ["tag"]},
+            {"type": "item", "item": "x", "title": "first", "tags": ["tag"], "price": 1},
             {"type": "item", "item": "new", "title": "second", "tags": ["tag"]},
             {"type": "trust", "user": "d", "trustee": "b"},
         ]
     )
-    for method in METHODS:
-        model.explain("a", "z", method)
-        model.predict_many(["a"], ["z"], method=method)
-        model.recommend("a", method=method, ratings={"new": high})
-    model.recommend("d")
-    model.recommend(method="content", ratings={"x": high})
+
+
+def _take_events(model: "Recommender") -> None:
+    _fill(model)
+    model.forget_user("c")
+    model.date([Rating("a", "x", model.scale.low, id="first")], time.time())
+    pickle.loads(pickle.dumps(model))
+
+
+def _predict(model: "Recommender", method: str | None = None) -> None:
+    model.predict_many(["a"], ["z"], method=method)
+    model.explain("a", "z", method)
+
+
+def _make_lists(model: "Recommender") -> None:
     model.similar_items("x")
     model.trending("day")
     model.search_items("first")
-    model.forget_user("c")
-    model.date([Rating("a", "x", low)], time.time())
-    pickle.loads(pickle.dumps(model))
+    model.recommend("a", ratings={"new": model.scale.high})
+    model.recommend("d")
+
+
+def _use_method(model: "Recommender", method: str) -> None:
+    _predict(model, method)
+    model.recommend("a", method=method, ratings={"new": model.scale.high})
+    model.similar_items("x", method=method)
+
+
+def _stock_the_cache(method: str) -> None:
+    from .recommender import Recommender
+
+    model = Recommender(method=method, cache_mb=1)
+    _fill(model)
+    for step in (_make_lists, *reversed(_other_methods(method).values())):
+        step(model)
+
+
+if __name__ == "__main__":
+    _stock_the_cache(sys.argv[1])
