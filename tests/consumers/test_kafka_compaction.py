@@ -5,12 +5,15 @@ import time
 import zlib
 
 import msgspec
+import pytest
 
 from tests.support.broker import COMPACTED
 from tests.support.following import following, held, producing, rating
 from tests.support.serving import until
 from trustream.stream.events import Delete, Forget, Interaction, Item, Rating, Trust
 from trustream.stream.kafka.keys import partition_of
+
+pytestmark = pytest.mark.slow
 
 NOW = float(int(time.time()))
 
