@@ -176,9 +176,9 @@ def test_a_state_keeps_its_scale_and_settings_for_the_next_file(run, tmp_path):
 
 
 def test_nothing_of_a_file_is_sent_if_the_service_would_refuse_a_row(run, service, tmp_path):
-    (tmp_path / "wide.csv").write_text("new,x,3\nnew,y,9\n")
+    (tmp_path / "wide.csv").write_text("user,item,rating\nnew,x,3\nnew,y,9\n")
     result = run("replay", "wide.csv", "--url", service.url, "--api-key", KEY)
-    assert "line 2: rating 9 is outside the scale 1 to 5" in result.err
+    assert "line 3: rating 9 is outside the scale 1 to 5" in result.err
     assert not service.get("/v1/history", user="new")["items"]
 
 
