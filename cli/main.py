@@ -25,6 +25,7 @@ from .rejects import rejects
 from .replay import replay
 from .serve import serve
 from .status import status
+from .suspects import remove_burst, suspects
 from .watch import watch
 
 FAILED = 1
@@ -61,6 +62,8 @@ _add(trending)
 _add(history)
 _add(export_user)
 _add(status)
+_add(suspects)
+_add(remove_burst, *KAFKA_OPTIONS)
 _add(export)
 _add(evaluate, file_settings, model_settings)
 _add(forget, *KAFKA_OPTIONS)

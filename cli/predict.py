@@ -8,6 +8,7 @@ from ..consumers.service.queries.predictions import ExplainQuery, PredictQuery, 
 from . import options
 from .asking import Answer, ask
 from .output import print_json, print_records, say
+from .suspects import print_bursts
 
 
 def predict(
@@ -88,6 +89,9 @@ def print_explanation(answer: Answer) -> None:
     _section("Terms that add up to it", answer["parts"])
     _section("Users who had a say", answer["producers"])
     _section("Items that bear on it", answer["neighbours"])
+    if answer["withheld"]:
+        say()
+        print_bursts(answer["withheld"], "Bursts that were withheld")
 
 
 def _section(title: str, rows: list[dict[str, Any]]) -> None:

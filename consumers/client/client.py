@@ -12,6 +12,7 @@ from ...methods.answers import (
     PastEvent,
     Prediction,
     Recommendation,
+    Suspect,
 )
 from ...stream.events import (
     DEFAULT_ACTION,
@@ -20,6 +21,7 @@ from ...stream.events import (
     Event,
     Forget,
     Interaction,
+    Item,
     Rating,
     to_action,
     to_repeats,
@@ -131,6 +133,9 @@ class Client:
 
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> Accepted:
         return self.ingest([Delete(*_pair(user, item), _time_in(x), _id_in(x), RATING_ACTION)])
+
+    def delete_item(self, item: Hashable) -> Accepted:
+        return self.ingest([Item(to_id(item, "item"), deleted=True)])
 
     def forget_user(self, user: Hashable) -> Accepted:
         return self.ingest([Forget(to_id(user, "user"))])
@@ -266,6 +271,13 @@ class Client:
 
     def _trust(self, producer: Hashable, item: Hashable) -> predictions.ProducerTrust:
         return self.ask(predictions.TrustQuery(to_id(producer, "producer"), to_id(item, "item")))
+
+    def suspects(self, days: float | None = None) -> list[Suspect]:
+        def page(size: int, start: int) -> tuple[list[Suspect], int | None]:
+            found = self.ask(contents.SuspectsQuery(days=days, n=size, offset=start))
+            return found.suspects, start + size if start + size < found.total else None
+
+        return _gathered(page, None, 0)
 
     def history(self, user: Hashable, n: int | None = None, offset: int = 0) -> list[PastEvent]:
         def page(size: int, start: int) -> tuple[list[PastEvent], int | None]:

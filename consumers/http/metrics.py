@@ -71,6 +71,7 @@ class Metrics(Collector):
             "users": ("Users with a rating or an interaction", status.users),
             "items": ("Items with a rating or an interaction", status.items),
             "trust_statements": ("Current trust statements", status.trust_statements),
+            "suspects": ("Bursts of the stream's last week being discounted", status.suspects),
             "cache_bytes": ("Memory held by the cache", status.cache_bytes),
             "live_mae": ("Rolling mean absolute error", live.mae),
             "live_rmse": ("Rolling root mean squared error", live.rmse),

@@ -45,6 +45,7 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     contents.ItemQuery,
     contents.ItemsQuery,
     contents.UsersQuery,
+    contents.SuspectsQuery,
     contents.MethodsQuery,
     contents.RejectsQuery,
 )

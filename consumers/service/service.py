@@ -20,6 +20,7 @@ from .live_error import LiveErrorReport
 from .live_hits import LiveHitsReport
 from .live_scoring import TIME_SHARE, LiveScoring
 from .queries.contents import Summary, SummaryQuery
+from .suspect_count import SuspectCount
 from .writer import LocalWriter
 
 log = logging.getLogger(__name__)
@@ -29,13 +30,17 @@ TICK_SECONDS = 1e-6
 
 
 class Status(Summary):
-    """`events` counts those applied since the start; `lag` the Kafka records not yet applied."""
+    """`events` counts those applied since the start; `lag` the Kafka records not yet applied.
+
+    `suspects` counts the bursts of the stream's last week that are being discounted.
+    """
 
     events: int
     events_per_second: float
     lag: int | None
     live_error: LiveErrorReport
     live_hits: LiveHitsReport
+    suspects: int | None
     kafka: FollowerStatus | None
     ready: bool
     problem: str | None
@@ -68,11 +73,13 @@ class Service:
         self._intake = self._follower or LocalWriter(stored, self._before_ingest)
         self._started = False
         self._start_is_over, self._stopping = threading.Event(), threading.Event()
+        self._suspects = SuspectCount(self.model, self._stopping)
         self._watcher = threading.Thread(target=self._watch, name="watcher", daemon=True)
 
     def start(self) -> None:
         self._intake.start()
         self._watcher.start()
+        self._suspects.thread.start()
         self._started = True
         self._start_is_over.set()
 
@@ -89,6 +96,7 @@ class Service:
         self.prepare_to_stop()
         if self._started:
             self._watcher.join()
+            self._suspects.thread.join()
             self._intake.stop()
 
     def publish(self, events: Batch) -> int:
@@ -149,6 +157,7 @@ class Service:
             lag=kafka.lag if kafka else 0,
             live_error=self._live.error.report(),
             live_hits=self._live.hits.report(),
+            suspects=self._suspects.latest,
             kafka=kafka,
             ready=self.why_not_ready() is None,
             problem=self.problem(),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct, structs
 
-from ....methods.answers import Counts, ItemDetails, PastEvent
+from ....methods.answers import Counts, ItemDetails, PastEvent, Suspect
 from ....methods.names import METHODS
 from ....stream.events import MAX_TITLE_LENGTH, Event
 from ....stream.values import MAX_ID_LENGTH, to_id
@@ -145,6 +145,28 @@ def _page(
     if len(ids) <= n:
         return ids, None
     return ids[:n], ids[n - 1] if n else after or ""
+
+
+class Suspects(Struct):
+    total: int
+    suspects: list[Suspect]
+
+
+class SuspectsQuery(Query[Suspects]):
+    """The bursts of ratings or interactions that are being discounted, newest first"""
+
+    route = "/v1/suspects"
+    lists_users = True
+    item: Id | None = None
+    days: Annotated[float, Meta(ge=0, description="Only those of the last days.")] | None = None
+    n: Count = 100
+    offset: Offset = 0
+
+    def answer(self, model: "Recommender") -> Suspects:
+        found = model.suspects(self.days)
+        if self.item is not None:
+            found = [suspect for suspect in found if suspect.item == to_id(self.item, "item")]
+        return Suspects(len(found), found[self.offset :][: self.n])
 
 
 class Methods(Struct):

@@ -1,0 +1,29 @@
+"""The number to alert on: how many recent bursts are being discounted."""
+
+import threading
+import time
+from contextlib import suppress
+
+from ...methods.deadline import QueryStoppedError, limited
+from ...methods.recommender import Recommender
+
+RECENT_DAYS = 7
+LEAST_PAUSE_SECONDS = 1.0
+TIME_SHARE = 0.02
+
+
+class SuspectCount:
+    """Counts on a thread of its own, since that passes over all items: a report never waits."""
+
+    def __init__(self, model: Recommender, stopping: threading.Event) -> None:
+        self.latest: int | None = None
+        self._model, self._stopping = model, stopping
+        self.thread = threading.Thread(target=self._keep_counting, name="suspects", daemon=True)
+
+    def _keep_counting(self) -> None:
+        pause = 0.0
+        while not self._stopping.wait(pause):
+            start = time.monotonic()
+            with suppress(QueryStoppedError, MemoryError), limited(None, self._stopping.is_set):
+                self.latest = len(self._model.suspects(RECENT_DAYS))
+            pause = max((time.monotonic() - start) / TIME_SHARE, LEAST_PAUSE_SECONDS)
