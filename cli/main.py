@@ -26,6 +26,7 @@ from .replay import replay
 from .serve import serve
 from .status import status
 from .suspects import remove_burst, suspects
+from .tune import tune
 from .watch import watch
 
 FAILED = 1
@@ -66,6 +67,7 @@ _add(suspects)
 _add(remove_burst, *KAFKA_OPTIONS)
 _add(export)
 _add(evaluate, file_settings, model_settings)
+_add(tune)
 _add(forget, *KAFKA_OPTIONS)
 _add(peek, *KAFKA_OPTIONS)
 _add(backup)

@@ -83,6 +83,21 @@ class Recommendation(Row):
     reason: str
     fallback: str | None = None
     attributes: dict[str, Attribute] = {}
+    because: list[Neighbour] | None = None
+    """With `explain`: the user's items that put it there."""
+    parts: list[Part] | None = None
+    """With `explain`: what lifts it above the ranking's average candidate, or lowers it."""
+
+
+class Tuning(Row):
+    """What `tune` found. The scores are nDCG@10 on the newest events, which the fit did not see."""
+
+    fitted_on: int
+    tested_on: int
+    """Numbers of cases."""
+    before: float
+    after: float
+    kept: bool
 
 
 class ItemDetails(Row):

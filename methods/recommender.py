@@ -57,17 +57,21 @@ from .answers import (
     Prediction,
     Recommendation,
     Suspect,
+    Tuning,
 )
 from .arguments import asked_pairs, interaction_table, rating_table
 from .bursts.suspects import all_suspects
 from .estimates import Estimates, estimate_many, estimate_then_learn, threads_for
 from .explanation import explanation_of, prediction_of, rating_of
 from .lists import recommendations
-from .lists.popular import WINDOWS
+from .lists.asking import Asker, cart_of
+from .lists.ranking.constants import Constants
 from .lists.selection import Filters
+from .lists.windows import SPANS
 from .method import method_named
 from .names import DEFAULT_METHOD, METHODS
 from .search import search_items
+from .tuning import tune
 from .warm_up import exercise
 
 SETTINGS = Settings.__struct_fields__
@@ -110,6 +114,8 @@ class Recommender(Ranker):
         Interactions this much older than the newest are dropped. By default all are kept.
     seed
         For `sample_users`. No prediction or list is random.
+    ranking
+        Constants for the default ranking, as `tune` leaves them here. By default the built-in ones.
 
     Examples
     --------
@@ -140,6 +146,7 @@ class Recommender(Ranker):
         actions: Mapping[str, float] | None = None,
         keep_days: float | None = None,
         seed: int | None = None,
+        ranking: Mapping[str, Any] | None = None,
     ) -> None:
         given = locals()
         self._adopt(State(_checked(Settings(**{name: given[name] for name in SETTINGS}))), seed)
@@ -352,19 +359,23 @@ class Recommender(Ranker):
         method: str | None = None,
         ratings: Mapping[Any, float] | None = None,
         at: Any = None,
+        session: Iterable[Any] | None = None,
+        repeats: bool | None = None,
+        explain: bool = False,
     ) -> list[Recommendation]:
         """The best `n` items that the user has not rated, and that have any of the `tags`.
 
-        `ratings`, by item, count for this answer alone. With them `user` may be None.
+        `ratings`, by item, and a `session` of items, oldest first, count for this answer alone.
+        With them `user` may be None. `repeats` allows or bars the items that the user has
+        interacted with; by default they are offered as often as others come back.
         """
-        user, n = None if user is None else to_id(user, "user"), to_count(n)
+        asker, n = Asker.of(user, ratings, session, repeats, self.scale), to_count(n)
         filters, time = Filters.of(candidates, exclude, tags), python_time(at, math.inf)
-        inline = recommendations.inline_ratings(ratings, self.scale)
-        return self.state.read(recommendations.recommend, user, n, filters, method, inline, time)
+        return self.state.read(recommendations.recommend, asker, n, filters, method, time, explain)
 
     def similar_items(
         self,
-        item: Hashable,
+        item: Hashable | Iterable[Hashable],
         n: int = 10,
         candidates: Iterable[Hashable] | None = None,
         exclude: Iterable[Hashable] | None = None,
@@ -372,18 +383,22 @@ class Recommender(Ranker):
         method: str | None = None,
         at: Any = None,
     ) -> list[Recommendation]:
-        """The `n` items most like this one. No similarity depends on the time `at`."""
-        item, n, filters = to_id(item, "item"), to_count(n), Filters.of(candidates, exclude, tags)
+        """The `n` items most like this one, or like these. No similarity depends on `at`."""
+        cart, n, filters = cart_of(item), to_count(n), Filters.of(candidates, exclude, tags)
         python_time(at, math.inf)
-        return self.state.read(recommendations.similar_items, item, n, filters, method)
+        return self.state.read(recommendations.similar_items, cart, n, filters, method)
 
     def trending(
         self, window: str = "all", n: int = 10, tags: Iterable[str] | None = None, at: Any = None
     ) -> list[Recommendation]:
-        """The most rated items of all time, or of the "day", "week" or "month" up to `at`."""
-        require_choice(window, "window", WINDOWS)
+        """The most chosen items of all time, or of the "day", "week" or "month" up to `at`."""
+        require_choice(window, "window", tuple(SPANS))
         n, filters, time = to_count(n), Filters.of(None, None, tags), python_time(at, math.inf)
         return self.state.read(recommendations.trending, window, n, filters, time)
+
+    def tune(self) -> Tuning:
+        """Refit the ranking on the earlier events; keep the result if it is better on the later."""
+        return tune(self)
 
     # Looking at the state
 
@@ -532,6 +547,8 @@ class Recommender(Ranker):
 
 def _checked(settings: Settings) -> Settings:
     require_choice(settings.method, "method", METHODS)
+    if settings.ranking is not None:
+        Constants.from_json(settings.ranking)
     return settings
 
 

@@ -81,6 +81,7 @@ def _make_lists(model: "Recommender") -> None:
     model.search_items("first")
     model.recommend("a", ratings={"new": model.scale.high})
     model.recommend("d")
+    model.recommend(session=["x", {"item": "z", "action": "dislike"}], repeats=True)
 
 
 def _use_method(model: "Recommender", method: str) -> None:

@@ -1,122 +1,209 @@
-"""Choose the constants of the default ranking, and write them to methods/lists/ranking.json.
+"""Fit the default ranking's constants, and write them to methods/lists/ranking/constants.json.
 
-    python scripts/fit_ranking.py DATA_FOLDER
+    python -m scripts.fit_ranking DATA_FOLDER [--leave-out] [--cache FOLDER]
 
-It never reads MovieLens 100K. From the other data sets it first drops each user's last fifth, on
-which lists are reported, and then holds out the fifths before that one. The search is a seeded
-evolution strategy from `START`, the rounded result of earlier searches on the same data.
-It takes about five minutes.
+It never reads MovieLens 100K. From every other data set it first drops the test cases on which
+accuracy is reported, and then holds out cases of the same kind from what is left.
+With --leave-out it writes nothing, and reports what each data set loses if the fit goes without it.
 """
 
-import json
-import sys
-from collections.abc import Iterator
+import argparse
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
+from benchmarks.interaction_trials import BENCHMARKS
 from trustream import Recommender
 from trustream.consumers.evaluation.dataset import Dataset
 from trustream.consumers.evaluation.lists import relevant_items
-from trustream.consumers.evaluation.metrics import ndcg
-from trustream.consumers.evaluation.splits import Split, last_fifth
-from trustream.methods.lists.ranking import Ranking
-from trustream.methods.lists.ranking_constants import FITTED
-from trustream.methods.lists.recommendations import personal_sources
-from trustream.methods.lists.selection import Filters, take
+from trustream.consumers.evaluation.splits import last_fifth
+from trustream.consumers.evaluation.trials import Splitter, Trial
+from trustream.methods.lists.asking import Asker
+from trustream.methods.lists.ranking.constants import DEFAULTS, as_text
+from trustream.methods.lists.ranking.examples import Case, examples_of
+from trustream.methods.lists.ranking.fitting import Examples, fit, gains
+from trustream.methods.lists.recommendations import profile_for
+from trustream.state.workspace import Workspace, query_time
 from trustream.stream.sources import read_source
+from trustream.stream.table import InteractionTable, RatingTable, Table
 from trustream.stream.values import Scale
 
-# By data set: how many fifths are held out in turn, and the weight of each.
-DATA = {
-    "ml-latest-small": (3, 1.0),
-    "ciaodvd": (1, 1.0),
-    "filmtrust": (1, 0.6),
-    "ml-1m-untimed": (1, 1.0),
+Ask = tuple[Asker, float, set[str]]
+"""Whom for, when, and the right answers."""
+Lesson = Callable[[Path], Examples]
+
+HELD_OUT_SESSIONS, HELD_OUT_UNORDERED = 0.08, 0.17
+MOVIELENS_PARTS = 4
+LEFT_OUT_CASES = 6_000
+
+
+def examples_after(train: Table, scale: Scale, asks: list[Ask], most: int) -> Examples:
+    def cases(workspace: Workspace) -> Iterator[Case]:
+        for place in np.random.default_rng(0).permutation(len(asks)):
+            asker, time, wanted = asks[place]
+            time = query_time(workspace, time)
+            yield Case(profile_for(workspace, asker, time), time, asker.repeats, wanted)
+
+    model = Recommender(scale)
+    model.ingest([train])
+    return model.state.read(lambda workspace: examples_of(workspace, cases(workspace), most))
+
+
+def of_trial(trial: Trial, most: int) -> Examples:
+    asks = []
+    for question, wanted, _ in trial.cases:
+        session = [] if question.user else [(item, "view") for item in question.history]
+        asker = Asker(question.user, {}, session, trial.allows_seen)
+        asks.append((asker, np.nan if question.at is None else question.at, wanted))
+    return examples_after(trial.train, Scale(1, 5), asks, most)
+
+
+def splitter(events: InteractionTable, seen: bool) -> Splitter:
+    return Splitter(events, np.ones(len(events), np.bool_), seen)
+
+
+def timed(trial: Trial, time: float) -> Trial:
+    """With one time for all events; or with none, which leaves only their order."""
+    cases = [case._replace(question=case.question._replace(at=None)) for case in trial.cases]
+    train = replace(trial.train, timestamps=np.full(len(trial.train), time))
+    return replace(trial, train=train, cases=cases)
+
+
+def training(folder: Path) -> Splitter:
+    """A benchmark without its test."""
+    trial = BENCHMARKS[folder.name].trial(folder)
+    return splitter(trial.train, trial.allows_seen)
+
+
+def sequences(most: int, folder: Path, untimed: bool = False) -> Examples:
+    trial = training(folder).next_item()
+    return of_trial(timed(trial, np.nan) if untimed else trial, most)
+
+
+def sessions(most: int, folder: Path) -> Examples:
+    return of_trial(training(folder).session(HELD_OUT_SESSIONS), most)
+
+
+def unordered(most: int, time: float, seed: int, folder: Path) -> Examples:
+    events = training(folder).events if folder.name in BENCHMARKS else plays(folder)
+    return of_trial(timed(splitter(events, False).unordered(HELD_OUT_UNORDERED, seed), time), most)
+
+
+def plays(folder: Path) -> InteractionTable:
+    return read_source(folder / "user_artists.dat.gz", columns="count=weight").interactions
+
+
+def baskets(most: int, depth: int, folder: Path) -> Examples:
+    trial = training(folder).next_basket()
+    for _ in range(depth - 1):
+        trial = splitter(trial.train, True).next_basket()
+    return of_trial(trial, most)
+
+
+def of_ratings(ratings: RatingTable, scale: Scale, fifths: int, most: int) -> Examples:
+    """Holds out each user's last fifth, so many times over."""
+    for _ in range(fifths):
+        split = last_fifth(ratings)
+        assert split
+        ratings = split.train
+    last_time = np.full(len(ratings.users.names), np.nan)
+    np.fmax.at(last_time, ratings.users.codes, ratings.timestamps)
+    liked = relevant_items(split, scale.low + 0.75 * (scale.high - scale.low))
+    asks = [
+        (Asker(ratings.users.names[user], {}, [], False), float(last_time[user]), wanted)
+        for user, wanted in liked.items()
+    ]
+    return examples_after(ratings, scale, asks, most)
+
+
+def rated(most: int, fifths: int, folder: Path, columns: str | None = None) -> Examples:
+    """The last fifth is the test, so the fit's cases come from those before it."""
+    data = Dataset.of(read_source(folder, columns=columns))
+    return of_ratings(data.ratings, data.scale, 1 + fifths, most)
+
+
+def movielens_in_order(part: int, folder: Path) -> Examples:
+    """A part of MovieLens 1M's users: the ratings of one copy, in the order of the other."""
+    rated = read_source(folder.with_name("ml-1m-untimed")).ratings
+    ratings = pl.DataFrame(
+        {"user": rated.users.codes, "item": rated.items.codes, "rating": rated.ratings}
+    ).filter(pl.len().over("item") >= 5)
+    trial = BENCHMARKS[folder.name].trial(folder)
+    rows = [*zip(trial.train.users, trial.train.items, trial.train.timestamps, strict=True)]
+    rows += [(question.user, *wanted, None) for question, wanted, _ in trial.cases]
+    order = pl.DataFrame(rows, ["user", "item", "time"], orient="row")
+    both = matched(order).join(matched(ratings), ["user_key", "item_key"]).drop_nulls()
+    both = both.filter(pl.col("user").cast(int) % MOVIELENS_PARTS == part).sort("time", "user")
+    # People rate a page of films at a time, so half of the parts get ties.
+    times = both["time"] // 180 * 30 if part % 2 else both["time"]
+    table = RatingTable.of(both["user"], both["item"], both["rating"], times, Scale(1, 5))
+    return of_ratings(table, Scale(1, 5), 1, len(table.users.names))
+
+
+def matched(pairs: pl.DataFrame) -> pl.DataFrame:
+    """The copies number users and items differently, so each gets a key from its neighbours'."""
+    pairs = pairs.with_columns(user_key=pl.lit(1, pl.UInt64))
+    for own, other in 3 * [("item", "user"), ("user", "item")]:
+        key = (pl.col(f"{other}_key").hash() // 2**20).sum().over(own)
+        pairs = pairs.with_columns(key.alias(f"{own}_key"))
+    return pairs
+
+
+LESSONS: dict[str, list[Lesson]] = {
+    "amazon-beauty": [partial(sequences, 16_000), partial(sequences, 4_000, untimed=True)],
+    "amazon-sports": [partial(sequences, 16_000), partial(sequences, 4_000, untimed=True)],
+    "ml-1m-sequences": [
+        partial(sequences, 6_040),
+        partial(sequences, 1_500, untimed=True),
+        *(partial(movielens_in_order, part) for part in range(MOVIELENS_PARTS)),
+    ],
+    "diginetica": [partial(sessions, 12_000)],
+    "yoochoose64": [partial(sessions, 7_000)],
+    "gowalla": [partial(unordered, 10_000, 0.0, 0), partial(unordered, 10_000, np.nan, 1)],
+    "lastfm-plays": [partial(unordered, 600, 0.0, 0), partial(unordered, 600, np.nan, 1)],
+    "online-retail": [partial(baskets, 2_000, depth) for depth in (1, 2)],
+    "ml-latest-small": [partial(rated, 700, fifths) for fifths in (1, 2, 3, 4)],
+    "filmtrust": [partial(rated, 800, 1)],
+    "ciaodvd": [partial(rated, 2_500, 1, columns="user,item,-,-,rating,timestamp")],
 }
-COLUMNS = {"ciaodvd": "user,item,-,-,rating,timestamp"}
-START = {
-    "half_rank": 6,
-    "rarity": 0.2,
-    "era": 2,
-    "era_seconds": 5e6,
-    "activity": 25,
-    "old_target": 0.3,
-    "dislike_target": 0.05,
-    "rated_importance": 3.5,
-    "ridge": 0.3,
-    "ridge_share": 0.45,
-    "sequel": 6,
-    "sequel_seconds": 100,
-    "pace": 0.5,
-    "prequel": 0.1,
-    "popularity": 0.1,
-    "quality": 0.2,
-}
-MOST_RATINGS, MOST_QUERIES = 300_000, 1_000
-GENERATIONS, MIRRORED_PAIRS, STEP = 14, 7, 0.3
-# nDCG at a greater depth moves with the ranking more smoothly than at ten, so both count.
-DEPTHS = (10, 40)
 
 
-class Trial:
-    """A model of the earlier ratings, and the items that its users went on to like."""
-
-    def __init__(self, split: Split, scale: Scale) -> None:
-        model = Recommender(scale=scale, cache_mb=0)
-        model.ingest([split.train])
-        self.state = model.state
-        liked = relevant_items(split, scale.low + 0.75 * (scale.high - scale.low))
-        self.queries = []
-        for code in np.random.default_rng(0).permutation(sorted(liked))[:MOST_QUERIES]:
-            name = split.train.users.names[code]
-            time = model.history(name)[0].timestamp
-            self.queries.append((self.state.users.find(name), time, liked[code]))
-
-    def scores(self, constants: dict[str, float]) -> np.ndarray:
-        """Mean nDCG at each depth, of `recommend`'s lists without their ratings and reasons."""
-        state, found = self.state, []
-        for name, value in constants.items():
-            setattr(state.derived(Ranking).near.constants, name, value)
-        for user, time, liked in self.queries:
-            allowed = Filters(None, None, None).allowed(state, user)
-            picks = take(state, personal_sources(state, user, time), allowed, max(DEPTHS))
-            listed = [state.items.names[item] for _, (items, _) in picks for item in items]
-            found.append([ndcg(listed, liked, depth) for depth in DEPTHS])
-        return np.mean(found, axis=0)
+def examples_for(folder: Path, cache: Path | None) -> Examples:
+    kept = cache and cache / f"{folder.name}.npz"
+    if kept and kept.exists():
+        return Examples(**np.load(kept))
+    examples = Examples.joined([lesson(folder).instructive() for lesson in LESSONS[folder.name]])
+    print(f"{folder.name}: {len(examples.wanted):,} cases", flush=True)
+    if kept:
+        np.savez(kept, **examples._asdict())
+    return examples
 
 
-def trials(folder: Path) -> Iterator[tuple[Trial, float]]:
-    for name, (fifths, weight) in DATA.items():
-        data = Dataset.of(read_source(folder / name, columns=COLUMNS.get(name)))
-        split = last_fifth(data.sampled(MOST_RATINGS, seed=0).ratings)
-        for _ in range(fifths):
-            split = last_fifth(split.train)
-            yield Trial(split, data.scale), weight
+def report_leaving_out(data: Path, examples: dict[str, Examples]) -> None:
+    whole = fit(Examples.joined(list(examples.values())))
+    for name, benchmark in BENCHMARKS.items():
+        without = fit(Examples.joined([part for one, part in examples.items() if one != name]))
+        test = of_trial(benchmark.trial(data / name), LEFT_OUT_CASES)
+        scores = (f"{gains(constants, test).mean():.4f}" for constants in (whole, without))
+        print(f"{name}: nDCG@10 with it and without it", *scores, flush=True)
 
 
-def main(folder: Path) -> None:
-    weighted, rng = list(trials(folder)), np.random.default_rng(0)
-
-    def constants_at(point: np.ndarray) -> dict[str, float]:
-        values = np.exp(point) * list(START.values())
-        return {name: float(f"{value:.3g}") for name, value in zip(START, values, strict=True)}
-
-    def merit(point: np.ndarray) -> float:
-        return sum(weight * sum(trial.scores(constants_at(point))) for trial, weight in weighted)
-
-    shares = np.log(MIRRORED_PAIRS + 0.5) - np.log(np.arange(1, MIRRORED_PAIRS + 1))
-    path = [np.zeros(len(START))]
-    for generation in range(GENERATIONS):
-        steps = STEP * rng.standard_normal((MIRRORED_PAIRS, len(START)))
-        points = sorted(path[-1] + np.vstack([steps, -steps]), key=merit, reverse=True)
-        path.append(np.average(points[:MIRRORED_PAIRS], axis=0, weights=shares))
-        scores = (f"{trial.scores(constants_at(path[-1]))[0]:.4f}" for trial, _ in weighted)
-        print(f"generation {generation + 1}: nDCG@10", *scores, flush=True)
-    # The merit is noisy, so the last steps wander around the best point.
-    chosen = constants_at(np.mean(path[-GENERATIONS // 3 :], axis=0))
-    FITTED.write_text(json.dumps(chosen, indent=2) + "\n")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
+    parser.add_argument("--leave-out", action="store_true", help="leave out each data set in turn")
+    parser.add_argument("--cache", type=Path, help="keeps features; empty it if the search changes")
+    given = parser.parse_args()
+    examples = {name: examples_for(given.data / name, given.cache) for name in LESSONS}
+    if given.leave_out:
+        report_leaving_out(given.data, examples)
+    else:
+        DEFAULTS.write_text(as_text(fit(Examples.joined(list(examples.values()))).to_json()))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -1,5 +1,6 @@
 """The settings of a model, checked."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -38,11 +39,14 @@ class Settings(msgspec.Struct):
     paths: str
     actions: dict[str, float] | None = None
     keep_days: float | None = None
+    ranking: dict[str, Any] | None = None
 
     def __post_init__(self) -> None:
         self.scale = Scale.of(self.scale)
         if self.actions is not None:
             self.actions = _strengths(self.actions)
+        if isinstance(self.ranking, Mapping):
+            self.ranking = copy.deepcopy(dict(self.ranking))
         if self.keep_days is not None:
             self.keep_days = _in_range(self.keep_days, "keep_days", 0.0001, 10**6)
         if self.epsilon is not None:

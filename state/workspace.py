@@ -122,13 +122,13 @@ class Workspace(Struct):
         self,
         user: str | None,
         ratings: Mapping[str, int] | None = None,
-        session: Sequence[tuple[str, str]] = (),
+        session: Sequence[tuple[str, int]] = (),
         time: float = np.nan,
     ) -> Profile:
         """What is stored of the user, and after it what counts for this query alone.
 
         `ratings` are hundredths by item, and give way to stored ones. `session` has items and
-        actions, oldest first. Unknown items are left out. Valid until the next call.
+        action codes, oldest first. Unknown items are left out. Valid until the next call.
         """
         stored = self.stored
         _choose_user(self, NOBODY if user is None else self.users.find(user))
@@ -143,7 +143,7 @@ class Workspace(Struct):
         visitor.ratings.fill(stored.ratings, items, values, [time] * len(items))
         visitor.user, visitor.has_stored_ratings = stored.user, not items
 
-        done = [(self.items.find(item), self.actions.find(action)) for item, action in session]
+        done = [(self.items.find(item), action) for item, action in session]
         done = [(item, action) for item, action in done if is_known(self, item)]
         visitor.interactions.fill(
             stored.interactions,

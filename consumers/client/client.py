@@ -230,7 +230,7 @@ class Client:
 
     def similar_items(
         self,
-        item: Hashable,
+        item: Hashable | Ids,
         n: int = 10,
         candidates: Ids | None = None,
         exclude: Ids | None = None,
@@ -363,6 +363,16 @@ def _list_options(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
         match name, value:
+            case "item", _ if isinstance(value, Iterable) and not isinstance(value, str):
+                given[name] = _ids(value, name)
+            case "session", _ if isinstance(value, Iterable):
+                steps = [value] if isinstance(value, str) else value
+                given[name] = [
+                    {key: to_id(it, key) for key, it in step.items() if it is not None}
+                    if isinstance(step, Mapping)
+                    else to_id(step, "a session's item")
+                    for step in steps
+                ]
             case "user" | "item", _:
                 given[name] = to_id(value, name)
             case "candidates" | "exclude" | "tags", _:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ...methods.actions import strength_of
 from ...methods.estimates import Estimates
 from ...methods.names import FALLBACKS
 from ...methods.recommender import Recommender
@@ -82,8 +83,8 @@ class Arena:
 
     def is_liked(self, events: InteractionTable) -> Mask:
         """The rows whose action does not push its item away."""
-        strengths = self.new_model().actions or {}
-        by_action = np.array([strengths.get(action, 1) > 0 for action in events.actions.names])
+        setting = self.new_model().actions
+        by_action = np.array([strength_of(action, setting) > 0 for action in events.actions.names])
         return by_action[events.actions.codes]
 
     def trained(self, names: Sequence[str], train: RatingTable) -> Iterator[tuple[str, Contender]]:

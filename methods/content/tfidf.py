@@ -76,7 +76,7 @@ def has_terms(tfidf: TfIdf, item: int) -> bool:
 
 
 @inlined
-def _idf(tfidf: TfIdf, term: int) -> float:
+def idf(tfidf: TfIdf, term: int) -> float:
     return float(tfidf.log_described - tfidf.terms.log_items[term])
 
 
@@ -85,13 +85,13 @@ def _measure(tfidf: TfIdf, item: int) -> None:
     by_item = tfidf.terms.by_item
     terms, frequencies, squares = others_of(by_item, item), values_of(by_item, item), 0.0
     for k in range(len(terms)):
-        squares += (frequencies[k] * _idf(tfidf, terms[k])) ** 2
+        squares += (frequencies[k] * idf(tfidf, terms[k])) ** 2
     tfidf.inverse_length[item] = 1 / math.sqrt(squares) if squares else 0.0
     tfidf.measured[item] = tfidf.version
 
 
 @inlined
-def _inverse_length(tfidf: TfIdf, item: int) -> float:
+def inverse_length_of(tfidf: TfIdf, item: int) -> float:
     if tfidf.measured[item] != tfidf.version:
         _measure(tfidf, item)
     return float(tfidf.inverse_length[item])
@@ -102,15 +102,15 @@ def cosines(tfidf: TfIdf, item: int, others: Codes, out: Floats) -> None:
     """Fill `out` with the item's cosine with each of the others. Costs the terms of them all."""
     by_item, query = tfidf.terms.by_item, tfidf.query
     own, own_frequencies = others_of(by_item, item), values_of(by_item, item)
-    scale = _inverse_length(tfidf, item)
+    scale = inverse_length_of(tfidf, item)
     for k in range(len(own)):
-        query[own[k]] = scale * own_frequencies[k] * _idf(tfidf, own[k]) ** 2
+        query[own[k]] = scale * own_frequencies[k] * idf(tfidf, own[k]) ** 2
     for j in range(len(others)):
         terms, frequencies = others_of(by_item, others[j]), values_of(by_item, others[j])
         product = 0.0
         for k in range(len(terms)):
             product += query[terms[k]] * frequencies[k]
-        out[j] = product * _inverse_length(tfidf, others[j])
+        out[j] = product * inverse_length_of(tfidf, others[j])
     for term in own:
         query[term] = 0.0
 
@@ -158,11 +158,11 @@ def _fair_share(tfidf: TfIdf) -> int:
 
 @inner
 def _add_to_query(tfidf: TfIdf, item: int, weight: float) -> None:
-    by_item, scale = tfidf.terms.by_item, weight * _inverse_length(tfidf, item)
+    by_item, scale = tfidf.terms.by_item, weight * inverse_length_of(tfidf, item)
     terms, frequencies = others_of(by_item, item), values_of(by_item, item)
     for k in range(len(terms)):
         term = terms[k]
-        tfidf.query[term] += scale * frequencies[k] * _idf(tfidf, term)
+        tfidf.query[term] += scale * frequencies[k] * idf(tfidf, term)
         if not tfidf.in_query[term]:
             tfidf.in_query[term], tfidf.query_terms[tfidf.query_size] = 1, term
             tfidf.query_size += 1
@@ -175,7 +175,7 @@ def _search(tfidf: TfIdf, most_a_term: int) -> int:
     count, squares = 0, 0.0
     for term in tfidf.query_terms[: tfidf.query_size]:
         items, frequencies = others_of(by_term, term), values_of(by_term, term)
-        weight = query[term] * _idf(tfidf, term)
+        weight = query[term] * idf(tfidf, term)
         squares += query[term] ** 2
         query[term], tfidf.in_query[term] = 0.0, 0
         editions = entries_of(by_term, term)
@@ -191,6 +191,6 @@ def _search(tfidf: TfIdf, most_a_term: int) -> int:
     scale = 1 / math.sqrt(squares) if squares > TIE**2 else 0.0
     for k in range(count):
         item = found[k]
-        tfidf.cosine[k] = scale * product[item] * _inverse_length(tfidf, item)
+        tfidf.cosine[k] = scale * product[item] * inverse_length_of(tfidf, item)
         product[item], is_found[item] = 0.0, 0
     return count

@@ -8,34 +8,37 @@ from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes, Floats, Values
 from ...state.profile import Profile
+from ...state.settings import TIE
 from ...state.workspace import Workspace
 from ..content.method import Content
 from ..content.tfidf import TfIdf, cosines
 from ..method import method_named
 from ..social.method import Social
+from .events import TOP_RATING_WEIGHT, rating_events
 from .popular import appeal
-from .ranking_neighbours import likings
-from .selection import Source
+from .selection import Selection, Source, offer
 from .wording import counted, title_of
 
 
 def liked_by_circle(
-    workspace: Workspace, profile: Profile, method: str, fallback: str | None
+    selection: Selection, profile: Profile, method: str, fallback: str | None
 ) -> Source:
     """The trust-weighted mean liking among those whom the user trusts, times the item's appeal."""
+    workspace = selection.workspace
     users, weights = cast(Social, method_named(workspace, method)).circle(profile)
+    # Only the pages that the circle's items are on get written.
     scores, fans = np.zeros(len(workspace.items)), np.zeros(len(workspace.items), np.int32)
-    _score_circle(
-        workspace, users.astype(np.uint32), weights, workspace.derived(likings), scores, fans
-    )
+    items, liking = np.empty(len(scores), np.uint32), workspace.derived(rating_events).weights
+    count = _score_circle(workspace, users.astype(np.uint32), weights, liking, scores, fans, items)
+    items = items[:count][selection.allowed(items[:count]) & (scores[items[:count]] > TIE)]
 
-    def reasons(items: Codes) -> list[str]:
+    def reasons(listed: Codes) -> list[str]:
         return [
             f"Liked by {counted(count, 'trusted user')}" if count else "Rated by trusted users"
-            for count in fans[items].tolist()
+            for count in fans[listed].tolist()
         ]
 
-    return Source(scores, reasons, fallback)
+    return Source(items, scores[items], reasons, fallback)
 
 
 @kernel
@@ -46,24 +49,26 @@ def _score_circle(
     liking: Floats,
     scores: Floats,
     fans: Values,
-) -> None:
-    by_user, low, total = workspace.ratings.by_user, int(workspace.low), 0.0
+    found: Codes,
+) -> int:
+    by_user, low, total, count = workspace.ratings.by_user, int(workspace.low), 0.0, 0
     for k in range(len(users)):
         items, values = others_of(by_user, users[k]), values_of(by_user, users[k])
         total += weights[k]
         for at in range(len(items)):
-            scores[items[at]] += weights[k] * liking[values[at] - low]
-            fans[items[at]] += 2 * values[at] > workspace.low + workspace.high
-    if not total:
-        return
-    for item in range(len(scores)):
+            gain = weights[k] * liking[values[at] - low] / TOP_RATING_WEIGHT
+            if gain > 0:
+                found[count], count = items[at], count + (scores[items[at]] == 0)
+                scores[items[at]] += gain
+                fans[items[at]] += 2 * values[at] > workspace.low + workspace.high
+    for item in found[:count]:
         scores[item] *= appeal(workspace, item) / total
+    return count
 
 
-def described_like_favourites(
-    workspace: Workspace, profile: Profile, fallback: str | None
-) -> Source:
+def described_like_favourites(selection: Selection, profile: Profile) -> Source:
     """The cosine with the user's profile. The reason names the liked item that is most alike."""
+    workspace = selection.workspace
     content, (items, values, _) = _content(workspace), profile.ratings.columns()
     liked = items[2 * values > workspace.low + workspace.high]
     liked = np.array(sorted(liked.tolist(), key=workspace.items.names.__getitem__), np.uint32)
@@ -73,15 +78,16 @@ def described_like_favourites(
         _cosines(content.tfidf, item, liked, cosine)
         return _described_like(workspace, int(liked[cosine.round(9).argmax()]))
 
-    return Source(
-        content.scores_for(profile), lambda items: list(map(reason, items.tolist())), fallback
+    return offer(
+        selection, content.scores_for(profile), lambda items: list(map(reason, items.tolist()))
     )
 
 
-def described_alike(workspace: Workspace, item: int, fallback: str | None) -> Source:
+def described_alike(selection: Selection, item: int) -> Source:
+    workspace = selection.workspace
     reason = _described_like(workspace, item)
-    return Source(
-        _content(workspace).scores_like(item), lambda items: [reason] * len(items), fallback
+    return offer(
+        selection, _content(workspace).scores_like(item), lambda items: [reason] * len(items)
     )
 
 

@@ -1,139 +1,186 @@
 """Making a list: which sources it draws on, in what order, and the rating beside each item."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from ...state.compile.struct import Flags
-from ...state.profile import Profile
+from ...state.compile.jit import kernel
+from ...state.compile.struct import Codes
+from ...state.log import action_of
+from ...state.profile import Profile, items_of, values_in
 from ...state.settings import UNIT
 from ...state.workspace import Workspace, query_time
-from ...stream.table import python_rating
-from ...stream.values import Scale, shown, to_id
 from ..answers import Recommendation
 from ..estimates import estimate_items
 from ..method import Method, method_named
 from ..names import FALLBACKS, PAPER_METHODS, SOCIAL_METHODS
+from .asking import Asker
 from .cold_lists import described_alike, described_like_favourites, liked_by_circle
-from .popular import WINDOWS, counts_in, liked_now, most_rated
-from .ranking import Ranking
-from .selection import Filters, Source, leaders, take
-from .similar import rated_alike
+from .described import described_like_items, described_like_taste
+from .events import Events
+from .holders import Holders, believed_ratings, holders_for
+from .ranking.search import search_for
+from .ranking.sources import Ranked
+from .rated_alike import rated_alike
+from .selection import Filters, Selection, Source, leaders, take
+from .similar import chosen_alike
+from .trending import liked_now, most_chosen
+from .windows import SPANS, window_at
 from .wording import counted
 
-Rater = Callable[[list[int]], list[float | None]]
+Rater = Callable[[Codes], list[float | None]]
 # A list that draws on several sources keeps each one's scores in a band of its own.
 _BANDS = {None: 3, "trust": 2, "content": 1, "popular": 0}
 
 
-def inline_ratings(ratings: Any, scale: Scale) -> dict[str, int]:
-    """A visitor's ratings, checked, as hundredths by item."""
-    if ratings is None:
-        return {}
-    if not isinstance(ratings, Mapping):
-        raise ValueError(f"ratings must map items to ratings, not {shown(ratings)}")
-    return {
-        to_id(item, "item"): round(python_rating(rating, scale) * UNIT)
-        for item, rating in ratings.items()
-    }
-
-
 def recommend(
     workspace: Workspace,
-    user_id: str | None,
+    asker: Asker,
     n: int,
     filters: Filters,
     name: str | None,
-    inline: dict[str, int],
     time: float,
+    explain: bool,
 ) -> list[Recommendation]:
     """A method of the paper ranks by its predictions, which makes poor lists, only if named."""
-    method, time = method_named(workspace, name), query_time(workspace, time)
-    profile = workspace.profile(user_id, inline, time=time)
-    allowed = filters.allowed(workspace, profile)
+    time = query_time(workspace, time)
+    chosen = workspace.settings.method if name is None else name
+    profile = profile_for(workspace, asker, time, chosen != "itbcf-plus-no-trust")
+    selection = filters.selection(workspace)
+    selection.bar(items_of(profile.ratings))
+    has_ratings = workspace.ratings.count or not workspace.interactions.count
+    method = method_named(workspace, name) if has_ratings or name is not None else None
 
-    def rate(items: list[int]) -> list[float | None]:
-        if not workspace.ratings.count and workspace.interactions.count:
+    def rate(items: Codes) -> list[float | None]:
+        if method is None or not has_ratings:
             return [None] * len(items)
-        return list(
-            estimate_items(method, profile, np.array(items, np.uint32), time).rating.tolist()
-        )
+        return list(estimate_items(method, profile, items, time).rating.tolist())
 
-    if name in PAPER_METHODS:
-        return _by_prediction(method, profile, allowed, n, time)
-    if method.name == "popular":
-        return _listed(workspace, [most_rated(workspace, "all", time, -np.inf)], allowed, n, rate)
-    sources = personal_sources(workspace, profile, time, method.name)
-    return _listed(workspace, sources, allowed, n, rate, banded=True)
+    is_default = name not in PAPER_METHODS and chosen not in ("popular", "content", *SOCIAL_METHODS)
+    if is_default:
+        sources = _default_sources(selection, profile, asker.repeats, time, n, explain)
+        return _listed(sources, selection, n, rate, banded=True)
+    _bar_seen(selection, profile, asker.repeats)
+    if method and name in PAPER_METHODS:
+        return _by_prediction(method, profile, selection, n, time)
+    if chosen == "popular":
+        return _listed([most_chosen(selection, "all", time, n, least=0)], selection, n, rate)
+    return _listed(_cold_sources(selection, profile, chosen, time, n), selection, n, rate, True)
+
+
+def profile_for(
+    workspace: Workspace, asker: Asker, time: float, is_guarded: bool = True
+) -> Profile:
+    """Also readies the reader of holders."""
+    holders, session = holders_for(workspace, time, is_guarded), []
+    if asker.session:
+        items, actions = zip(*asker.session, strict=True)
+        session = list(zip(items, holders.strengths.codes_of(actions), strict=True))
+    profile = workspace.profile(asker.user, asker.ratings, session, time)
+    holders.asker = profile.user
+    return profile
 
 
 def similar_items(
-    workspace: Workspace, item_id: str, n: int, filters: Filters, name: str | None
+    workspace: Workspace, cart: list[str], n: int, filters: Filters, name: str | None
 ) -> list[Recommendation]:
-    method_named(workspace, name)
-    item, allowed = workspace.items.find(item_id), filters.allowed(workspace)
-    allowed[item] = 0
+    if name is not None:
+        method_named(workspace, name)
+    items = np.array(list(dict.fromkeys(filter(None, map(workspace.items.find, cart)))), np.uint32)
+    selection, rate = filters.selection(workspace), _means(workspace)
+    selection.bar(items)
+    if not len(items):
+        return []
     if name == "content":
-        return _listed(
-            workspace, [described_alike(workspace, item, None)], allowed, n, _means(workspace)
-        )
-    if name == "popular" or name in PAPER_METHODS:
-        return _listed(
-            workspace, [rated_alike(workspace, item, name)], allowed, n, _means(workspace)
-        )
-    return _listed(
-        workspace, _similar_sources(workspace, item), allowed, n, _means(workspace), banded=True
-    )
+        is_one = len(items) == 1
+        alike = described_alike(selection, int(items[0])) if is_one else None
+        return _listed([alike or described_like_items(selection, items, None)], selection, n, rate)
+    if name in PAPER_METHODS or (name == "popular" and workspace.ratings.count):
+        return _listed([rated_alike(selection, items, name == "popular")], selection, n, rate)
+    return _listed(_similar_sources(selection, items), selection, n, rate, banded=True)
 
 
 def trending(
     workspace: Workspace, window: str, n: int, filters: Filters, time: float
 ) -> list[Recommendation]:
-    source = most_rated(workspace, window, query_time(workspace, time))
-    return _listed(workspace, [source], filters.allowed(workspace), n, _means(workspace))
+    selection = filters.selection(workspace)
+    source = most_chosen(selection, window, query_time(workspace, time), n)
+    return _listed([source], selection, n, _means(workspace))
 
 
 def build_indexes(workspace: Workspace) -> None:
     """Do now what the first list would have to."""
-    workspace.derived(Ranking).near.prepare()
-    for window in WINDOWS:
-        counts_in(workspace, window, query_time(workspace, np.nan))
+    search_for(workspace)
+    for window in SPANS:
+        window_at(workspace, window, query_time(workspace, np.nan))
 
 
-def personal_sources(
-    workspace: Workspace, profile: Profile, time: float, method: str | None = None
+def _default_sources(
+    selection: Selection,
+    profile: Profile,
+    repeats: bool | None,
+    time: float,
+    n: int,
+    explain: bool,
 ) -> Iterator[Source]:
-    """The method's own source, then the fallbacks. Each is computed only when it is asked for."""
-    has_ratings, is_described = profile.ratings.size, bool(workspace.catalogue.details)
+    """The ranking, then the fallbacks. Each is computed only when it is asked for."""
+    workspace, ranked = selection.workspace, None
+    if profile.ratings.size or profile.interactions.size:
+        # Left to the stream, repeats are the ranking's to offer; the fallbacks bar them.
+        _bar_seen(selection, profile, repeats is not False)
+        ranked = Ranked(selection, profile, repeats)
+        yield from ranked.sources(explain)
+        _bar_seen(selection, profile, repeats)
+    if workspace.trust.by_user.size[profile.user]:
+        yield liked_by_circle(selection, profile, "web-of-trust", "trust")
+    if ranked and workspace.catalogue.terms.count:
+        yield described_like_taste(selection, profile, "content")
+    yield liked_now(selection, time, n, ranked.search.taste if ranked else None)
+
+
+def _cold_sources(
+    selection: Selection, profile: Profile, method: str, time: float, n: int
+) -> Iterator[Source]:
     if method in SOCIAL_METHODS:
-        yield liked_by_circle(workspace, profile, method, None)
-    elif method == "content":
-        yield described_like_favourites(workspace, profile, None)
+        yield liked_by_circle(selection, profile, method, None)
+    elif profile.interactions.size:
+        yield described_like_taste(selection, profile, None)
     else:
-        if has_ratings:
-            yield workspace.derived(Ranking).source(profile, time)
-        if workspace.trust.by_user.size[profile.user]:
-            yield liked_by_circle(workspace, profile, "web-of-trust", "trust")
-        if has_ratings and is_described:
-            yield described_like_favourites(workspace, profile, "content")
-    yield liked_now(workspace, counts_in(workspace, "month", time))
+        yield described_like_favourites(selection, profile)
+    yield liked_now(selection, time, n, None)
 
 
-def _similar_sources(workspace: Workspace, item: int) -> Iterator[Source]:
-    yield rated_alike(workspace, item, None)
-    if workspace.catalogue.described[item]:
-        yield described_alike(workspace, item, "content")
+def _similar_sources(selection: Selection, items: Codes) -> Iterator[Source]:
+    yield chosen_alike(selection, items)
+    if selection.workspace.catalogue.terms.count:
+        yield described_like_items(selection, items[::-1].copy(), "content")
+
+
+def _bar_seen(selection: Selection, profile: Profile, repeats: bool | None) -> None:
+    """With repeats, only what the user has ever disliked."""
+    holders = selection.workspace.derived(Holders)
+    if not repeats:
+        selection.bar(items_of(profile.interactions))
+    elif holders.strengths.has_dislikes:
+        _bar_disliked(selection, holders.interactions, profile)
+
+
+@kernel
+def _bar_disliked(selection: Selection, events: Events, profile: Profile) -> None:
+    items, values = items_of(profile.interactions), values_in(profile.interactions)
+    for k in range(len(items)):
+        if events.weights[action_of(values[k])] < 0:
+            selection.barred[items[k]] = selection.stamp
 
 
 def _by_prediction(
-    method: Method, profile: Profile, allowed: Flags, n: int, time: float
+    method: Method, profile: Profile, selection: Selection, n: int, time: float
 ) -> list[Recommendation]:
-    workspace, items = method.workspace, np.flatnonzero(allowed).astype(np.uint32)
-    found, ratings = estimate_items(method, profile, items, time), np.zeros(len(allowed))
-    ratings[items] = found.rating
-    best, scores = leaders(workspace, ratings, -np.inf, allowed, n)
+    workspace, items = method.workspace, np.sort(selection.all_allowed())
+    found = estimate_items(method, profile, items, time)
+    best, scores = leaders(workspace, items, found.rating, n)
     rows = items.searchsorted(best)
     fallbacks = [FALLBACKS[place] for place in found.fallback[rows]]
     reasons = [
@@ -146,27 +193,28 @@ def _by_prediction(
 
 
 def _means(workspace: Workspace) -> Rater:
-    by_item = workspace.ratings.by_item
-    return lambda items: [
-        float(by_item.mean[item]) / UNIT if by_item.size[item] else None for item in items
-    ]
+    def mean_of(item: int) -> float | None:
+        count, mean = believed_ratings(holders, item) if workspace.ratings.count else (0, 0.0)
+        return mean / UNIT if count else None
+
+    holders = holders_for(workspace, np.inf)
+    return lambda items: list(map(mean_of, items.tolist()))
 
 
 def _listed(
-    workspace: Workspace,
-    sources: Iterable[Source],
-    allowed: Flags,
-    n: int,
-    rate: Rater,
-    banded: bool = False,
+    sources: Iterable[Source], selection: Selection, n: int, rate: Rater, banded: bool = False
 ) -> list[Recommendation]:
     listed: list[Recommendation] = []
-    for source, (items, scores) in take(workspace, sources, allowed, n):
+    for source, (items, scores) in take(sources, selection, n):
         if banded:
             band = _BANDS[source.fallback]
             scores = [band + score / (1 + score) for score in scores]
-        reasons = source.reasons(np.array(items, np.uint32))
-        listed += _entries(workspace, items, scores, rate(items), reasons, repeat(source.fallback))
+        codes = np.array(items, np.uint32)
+        columns = scores, rate(codes), source.reasons(codes), repeat(source.fallback)
+        entries = _entries(selection.workspace, items, *columns)
+        if source.amend:
+            source.amend(codes, entries)
+        listed += entries
     return listed
 
 
@@ -176,16 +224,7 @@ def _entries(
     """The columns hold each item's score, rating, reason and fallback."""
     names, details = workspace.items.names, map(workspace.catalogue.__getitem__, items)
     return [
-        Recommendation(
-            names[item],
-            score,
-            rating,
-            about.title,
-            about.tags,
-            reason,
-            fallback,
-            about.attributes.copy(),
-        )
+        Recommendation(names[item], score, rating, about.title, about.tags, reason, fallback)
         for item, about, score, rating, reason, fallback in zip(
             items, details, *columns, strict=False
         )

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...state.compile.jit import inlined, inner, kernel
-from ...state.compile.struct import Codes, Flags, Floats
-from ...state.profile import Profile, items_of
+from ...state.compile.jit import inlined, kernel
+from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.workspace import Workspace, is_known
 from ...stream.events import MAX_TAG_LENGTH
 from ...stream.values import shown, to_id, to_text
+from ..answers import Recommendation
 
 # Sums in another order differ in their last bits, which must not decide a tie.
 _STEPS_IN_ONE = 1e9
@@ -20,13 +21,68 @@ Leaders = tuple[list[int], list[float]]
 
 
 class Source(NamedTuple):
-    """One way to score items for a list."""
+    """One way to fill a list."""
 
+    items: Codes
+    """Allowed ones, in any order: all that it has, or at least the best n that were asked for."""
     scores: Floats
-    """By item code. It offers the items that score above `least`."""
     reasons: Callable[[Codes], list[str]]
     fallback: str | None = None
-    least: float = 0.0
+    amend: Callable[[Codes, list[Recommendation]], None] | None = None
+    """Adds to the finished entries for these items."""
+
+
+class Selection(Struct):
+    """Which items the query under way may list. Starting one costs only the items that it names."""
+
+    workspace: Workspace
+    stamp: int
+    barred: Ints
+    named: Ints
+    """By item: the stamp of the last query that barred it, and of the last that named it."""
+    is_restricted: int
+    choices: Codes
+    """If it is restricted, no other items than these are allowed."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def start(self) -> None:
+        self.stamp, self.is_restricted = self.stamp + 1, False
+        if len(self.barred) < self.workspace.room[1]:
+            self.allocate(self.workspace.room[1], "barred", "named")
+
+    def bar(self, items: Codes | list[int]) -> None:
+        self.barred[items] = self.stamp
+
+    def restrict(self, items: set[int]) -> None:
+        self.is_restricted, self.choices = True, np.fromiter(items, np.uint32, len(items))
+        self.named[self.choices] = self.stamp
+
+    def allowed(self, items: Codes) -> NDArray[np.bool_]:
+        marks = np.empty(len(items), np.bool_)
+        _mark_allowed(self, items, marks)
+        return marks
+
+    def all_allowed(self) -> Codes:
+        """Unless the selection is restricted, this passes over every item."""
+        everything = np.arange(len(self.workspace.items), dtype=np.uint32)
+        items = self.choices if self.is_restricted else everything
+        return items[self.allowed(items)]
+
+
+@inlined
+def is_allowed(selection: Selection, item: int) -> bool:
+    """For a known item."""
+    is_named = not selection.is_restricted or selection.named[item] == selection.stamp
+    is_barred = selection.barred[item] == selection.stamp
+    return bool(is_named and not is_barred and not selection.workspace.catalogue.hidden[item])
+
+
+@kernel
+def _mark_allowed(selection: Selection, items: Codes, marks: NDArray[np.bool_]) -> None:
+    for k in range(len(items)):
+        marks[k] = is_known(selection.workspace, items[k]) and is_allowed(selection, items[k])
 
 
 class Filters(NamedTuple):
@@ -44,20 +100,19 @@ class Filters(NamedTuple):
             _checked(tags, "tags", lambda tag: to_text(tag, "a tag", MAX_TAG_LENGTH)),
         )
 
-    def allowed(self, workspace: Workspace, profile: Profile | None = None) -> Flags:
-        """By item code: it is known, not hidden, not rated by the user, and passes the filters."""
-        allowed, catalogue = np.empty(len(workspace.items), np.uint8), workspace.catalogue
-        _mark_open(workspace, allowed)
-        if profile:
-            allowed[items_of(profile.ratings)] = 0
+    def selection(self, workspace: Workspace) -> Selection:
+        """The workspace's selection, started for this query."""
+        selection, find = workspace.derived(Selection), workspace.items.find
+        selection.start()
         if self.exclude:
-            allowed[list(map(workspace.items.find, self.exclude))] = 0
-        if self.candidates is not None:
-            _keep_only(allowed, map(workspace.items.find, self.candidates))
+            selection.bar(list(map(find, self.exclude)))
+        kept = [] if self.candidates is None else [set(map(find, self.candidates))]
         if self.tags:
-            tagged = (catalogue.tagged.get(tag.casefold(), ()) for tag in self.tags)
-            _keep_only(allowed, set().union(*tagged))
-        return allowed
+            tagged = workspace.catalogue.tagged
+            kept.append(set().union(*(tagged.get(tag.casefold(), ()) for tag in self.tags)))
+        if kept:
+            selection.restrict(set.intersection(*kept))
+        return selection
 
 
 def _checked(values: Any, name: str, check: Callable[[Any], str]) -> list[str] | None:
@@ -70,94 +125,39 @@ def _checked(values: Any, name: str, check: Callable[[Any], str]) -> list[str] |
     return list(map(check, values))
 
 
-def _keep_only(allowed: Flags, items: Iterable[int]) -> None:
-    kept = np.zeros_like(allowed)
-    kept[np.fromiter(items, np.intp)] = 1
-    allowed &= kept
-
-
-@kernel
-def _mark_open(workspace: Workspace, marks: Flags) -> None:
-    hidden = workspace.catalogue.hidden
-    for item in range(len(marks)):
-        marks[item] = is_known(workspace, item) & (hidden[item] == 0)
+def offer(
+    selection: Selection,
+    scores: Floats,
+    reasons: Callable[[Codes], list[str]],
+    fallback: str | None = None,
+) -> Source:
+    """A source of the allowed items that score above 0, from scores by item code."""
+    items = np.flatnonzero(scores >= 0.5 / _STEPS_IN_ONE).astype(np.uint32)
+    items = items[selection.allowed(items)]
+    return Source(items, scores[items], reasons, fallback)
 
 
 def take(
-    workspace: Workspace, sources: Iterable[Source], allowed: Flags, n: int
+    sources: Iterable[Source], selection: Selection, n: int
 ) -> Iterator[tuple[Source, Leaders]]:
-    """The leaders of each source in turn, until there are `n`. They leave `allowed`."""
-    for source in sources:
-        items, _ = best = leaders(workspace, source.scores, source.least, allowed, n)
-        yield source, best
+    """The leaders of each source in turn, until there are `n`. They are then barred."""
+    for source in sources if n else ():
+        items, _ = best = leaders(selection.workspace, source.items, source.scores, n)
+        if items:
+            yield source, best
         n -= len(items)
         if not n:
             return
-        allowed[items] = 0
+        selection.bar(items)
 
 
-def leaders(workspace: Workspace, given: Floats, least: float, allowed: Flags, n: int) -> Leaders:
-    """The best `n` allowed items that score above `least`; ties go by id."""
-    if not n:
-        return [], []
-    scores, items = np.empty(len(allowed)), np.empty(len(allowed), np.uint32)
-    heap = np.empty(min(n, len(allowed)), np.uint32)
-    count = _contenders(given, least, allowed, scores, items, heap)
-    found = items[:count].tolist()
-    score_of = dict(zip(found, scores[:count].tolist(), strict=True))
-    found.sort(key=workspace.items.names.__getitem__)
-    best = sorted(found, key=score_of.__getitem__, reverse=True)[:n]
+def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leaders:
+    """The best `n`; ties go by id."""
+    scores = np.rint(scores * _STEPS_IN_ONE) / _STEPS_IN_ONE
+    if 0 < n < len(items):
+        contenders = (scores >= np.sort(scores)[-n]).nonzero()
+        items, scores = items[contenders], scores[contenders]
+    score_of = dict(zip(items.tolist(), scores.tolist(), strict=True))
+    by_id = sorted(score_of, key=workspace.items.names.__getitem__)
+    best = sorted(by_id, key=score_of.__getitem__, reverse=True)[:n]
     return best, [score_of[item] for item in best]
-
-
-@kernel
-def _contenders(
-    given: Floats, least: float, allowed: Flags, scores: Floats, items: Codes, heap: Codes
-) -> int:
-    """Gather the best `len(heap)` items and all that tie with the last; returns how many."""
-    for item in range(len(allowed)):
-        score = np.rint(given[item] * _STEPS_IN_ONE) / _STEPS_IN_ONE
-        scores[item] = score if (allowed[item] > 0) & (score > least) else -np.inf
-    cut, count = scores[heap[top(scores, scores, heap) - 1]], 0
-    for item in range(len(scores)):
-        if scores[item] >= cut and scores[item] > -np.inf:
-            scores[count], items[count] = scores[item], item
-            count += 1
-    return count
-
-
-@inner
-def top(scores: Floats, ties: Floats, best: Codes) -> int:
-    """Fill `best` with the places of the highest (score, tie), highest first; returns how many."""
-    size = min(len(best), len(scores))
-    for k in range(size):
-        best[k] = len(scores) - 1 - k
-    for k in range(size // 2 - 1, -1, -1):
-        _sink(scores, ties, best, k, size)
-    # Backwards, since lists that are ranked by time mostly run from old to new.
-    for place in range(len(scores) - size - 1, -1, -1):
-        if scores[place] >= scores[best[0]] and _is_below(scores, ties, best[0], np.uint32(place)):
-            best[0] = place
-            _sink(scores, ties, best, 0, size)
-    for end in range(size - 1, 0, -1):
-        best[0], best[end] = best[end], best[0]
-        _sink(scores, ties, best, 0, end)
-    return size
-
-
-@inlined
-def _sink(scores: Floats, ties: Floats, heap: Codes, parent: int, size: int) -> None:
-    """Restore a heap that has its lowest at the root."""
-    sinking = heap[parent]
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        child += _is_below(scores, ties, heap[min(child + 1, size - 1)], heap[child])
-        if not _is_below(scores, ties, heap[child], sinking):
-            break
-        heap[parent], parent = heap[child], child
-    heap[parent] = sinking
-
-
-@inlined
-def _is_below(scores: Floats, ties: Floats, a: np.uint32, b: np.uint32) -> bool:
-    return bool((scores[a] < scores[b]) | ((scores[a] == scores[b]) & (ties[a] < ties[b])))

@@ -1,63 +1,217 @@
-"""Items that the same people rated, and rated alike."""
+"""Items that the same people chose or rated alike, from a bounded sample of those people."""
 
 import math
 
 import numpy as np
 
-from ...state.compile.jit import kernel
-from ...state.compile.struct import Codes, Floats, Values
-from ...state.derived.rows import open_row
+from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.prefetch import prefetch
+from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.derived.similarity import correlation
-from ...state.derived.sums import sums_at
 from ...state.settings import TIE
 from ...state.workspace import Workspace
-from ..names import PAPER_METHODS
-from .selection import Source
+from .best import find_best
+from .events import holder_count
+from .histories import COLUMNS, Runs, Tally, add_run, clear_tally, meet, tally_for
+from .holders import Holders, events_of_row, holders_for, read_holders, screen_item
+from .links import Link, Links
+from .selection import Selection, Source, is_allowed
 from .wording import counted, title_of
 
-_BLENDED, _CORRELATION, _SHARED_RATERS = range(3)
-# With this many shared raters, the overlap and the correlation each count half.
+MOST_ITEMS = 16
+"""Of a cart, so many of the last items are searched from."""
+HOLDER_BUDGET = 300
+EVENT_BUDGET = 20_000
+SPAN = 160
+# With this many shared users, the overlap and the correlation each count half.
 _HALF_OVERLAP = 3
 _HALF_CORRELATION = 10
+_OFTEN = 3
+_SCREENED = 16
+# The tally's columns. X is the rating of the item that was asked about, and Y that of the other.
+_RATERS, _X, _Y, _XX, _YY, _XY, _VISITORS, _STRENGTH, _SCORE, _BEST, _SOURCE, _SHARED = range(12)
+_IS_EXACT, _IS_RATED = 12, 13
 
 
-def rated_alike(workspace: Workspace, item: int, method: str | None) -> Source:
-    """By the paper's similarity for its methods, by shared raters for `popular`, else blended."""
-    measure = _SHARED_RATERS if method == "popular" else _BLENDED
-    measure = _CORRELATION if method in PAPER_METHODS else measure
-    centring = float(measure != _CORRELATION or workspace.settings.similarity == "pearson")
-    scores, shared = np.zeros(len(workspace.items)), np.zeros(len(workspace.items), np.int32)
-    _score(workspace, item, measure, centring, scores, shared)
+class Similar(Struct):
+    holders: Holders
+    tally: Tally
+    runs: Runs
 
-    def reasons(items: Codes) -> list[str]:
-        title = title_of(workspace, item)
-        return [f"Shares {counted(n, 'rater')} with {title}" for n in shared[items].tolist()]
+    offered: int
+    offered_item: Codes
+    offered_score: Floats
+    keys: Ints
+    best: Codes
 
-    return Source(scores, reasons, least=TIE)
+    def __init__(self, workspace: Workspace) -> None:
+        derived = workspace.derived
+        self.holders, self.tally, self.runs = derived(Holders), derived(Tally), derived(Runs)
+        self.allocate(len(self.tally.item), "offered_item", "offered_score", "keys")
+        self.allocate(_SCREENED, "best")
+
+
+def chosen_alike(selection: Selection, items: Codes) -> Source:
+    """Each item's scores are added up."""
+    workspace, tally = selection.workspace, tally_for(selection.workspace)
+    holders_for(workspace, np.inf)
+    similar, links = workspace.derived(Similar), workspace.derived(Links)
+    _find_similar(similar, selection, items[-MOST_ITEMS:])
+
+    def reason(item: int, link: Link | None) -> str:
+        sums = tally.sums[int(tally.slot_of[item]) * COLUMNS :]
+        title, shared = title_of(workspace, int(sums[_SOURCE])), int(sums[_SHARED])
+        if sums[_IS_RATED] or link is None:
+            at_least = "" if sums[_IS_EXACT] else "at least "
+            return f"Shares {at_least}{counted(shared, 'rater')} with {title}"
+        often = "Often" if shared >= _OFTEN else "Sometimes"
+        return f"{often} {links.participle(link) or 'chosen'} with {title}"
+
+    def reasons(listed: Codes) -> list[str]:
+        if not workspace.interactions.count:
+            return [reason(item, None) for item in listed.tolist()]
+        return list(map(reason, listed.tolist(), links.of(listed, np.empty(0), 1.0)))
+
+    offered = slice(similar.offered)
+    return Source(similar.offered_item[offered], similar.offered_score[offered], reasons)
 
 
 @kernel
-def _score(
-    workspace: Workspace, item: int, measure: int, centring: float, scores: Floats, shared: Values
-) -> None:
-    by_item, low = workspace.ratings.by_item, workspace.low
-    others, sums = open_row(workspace.item_rows, item)
+def _find_similar(similar: Similar, selection: Selection, items: Codes) -> None:
+    """If a burst stands behind one of the best, the search is made again without its members."""
+    for item in items:
+        screen_item(similar.holders, item)
+    _search(similar, selection, items)
+    scores, best, has_burst = similar.offered_score[: similar.offered], similar.best, False
+    for place in best[: find_best(scores, float(len(items)), similar.keys, best)]:
+        has_burst |= screen_item(similar.holders, similar.offered_item[place])
+    if has_burst:
+        _search(similar, selection, items)
 
-    def squares_above_low(of: int) -> float:
-        return float(by_item.squares[of] - 2 * low * by_item.total[of] + low**2 * by_item.size[of])
 
-    for slot in range(len(others)):
-        other, pair = int(others[slot]), sums_at(sums, slot)
-        n, x, y, _, _, xy = pair
-        if not n:
+@inner
+def _search(similar: Similar, selection: Selection, items: Codes) -> None:
+    tally, sums = similar.tally, similar.tally.sums
+    clear_tally(tally)
+    similar.runs.count = 0
+    for item in items:
+        _compare_with(similar, item, HOLDER_BUDGET // len(items), EVENT_BUDGET // len(items))
+    count = 0
+    for slot in range(1, tally.size):
+        score = sums[slot * COLUMNS + _SCORE]
+        if score > TIE and is_allowed(selection, tally.item[slot]):
+            similar.offered_item[count], similar.offered_score[count] = tally.item[slot], score
+            count += 1
+    similar.offered = count
+
+
+@inner
+def _compare_with(similar: Similar, item: int, most_holders: int, most_events: int) -> None:
+    """Raters and visitors each get their share of the events."""
+    holders, tally, runs = similar.holders, similar.tally, similar.runs
+    count, raters, visitors, strength, is_exact = (
+        read_holders(holders, item, most_holders),
+        0,
+        0,
+        0.0,
+        True,
+    )
+    for row in range(count):
+        lists, user = events_of_row(holders, row).pairs.by_user, holders.user[row]
+        prefetch(lists.other, lists.start[user] + lists.size[user] - 1)
+        prefetch(lists.value, lists.start[user] + lists.size[user] - 1)
+    first, own = runs.start[runs.count], meet(tally, tally.slot_of, tally.item, item)
+    for row in range(count):
+        events, user, run = events_of_row(holders, row), holders.user[row], runs.count
+        budget = most_events * holders.raters // count if events.are_ratings else most_events
+        if runs.start[run] - first >= budget:
             continue
-        means = centring * by_item.mean[item], centring * by_item.mean[other]
-        agreement = correlation(pair, means[0], means[1], workspace.min_overlap)
-        shared[other] = n
-        if measure == _BLENDED:
-            lengths = math.sqrt(squares_above_low(item) * squares_above_low(other))
-            cosine = (xy - low * (x + y) + n * low**2) / max(lengths, 1.0)
-            agreement *= n / (n + _HALF_CORRELATION)
-            scores[other] = cosine * n / (n + _HALF_OVERLAP) * (1 + agreement) / 2
-        else:
-            scores[other] = n if measure == _SHARED_RATERS else agreement
+        add_run(runs, tally, events, user, item, SPAN)
+        is_exact &= events.pairs.by_user.size[user] <= SPAN
+        if runs.slot[runs.anchor[run]] != own:
+            continue
+        if events.are_ratings:
+            _add_rater(tally, runs, run, holders.workspace)
+            raters += 1
+        elif runs.weight[runs.anchor[run]] > 0:
+            _add_visitor(tally, runs, run)
+            visitors, strength = visitors + 1, strength + runs.weight[runs.anchor[run]]
+    is_exact &= raters == holders.workspace.ratings.by_item.size[item]
+    _score(tally, holders.workspace, item, raters, strength, is_exact)
+
+
+@inner
+def _add_rater(tally: Tally, runs: Runs, run: int, workspace: Workspace) -> None:
+    values, sums, slots = workspace.ratings.by_user.value, tally.sums, runs.slot
+    source = runs.source[run]
+    x = float(values[source + runs.anchor[run]])
+    for place in range(runs.start[run], runs.start[run + 1]):
+        row, y = slots[np.uint64(place)] * COLUMNS, float(values[np.uint64(source + place)])
+        sums[row + _RATERS] += 1
+        sums[row + _X] += x
+        sums[row + _Y] += y
+        sums[row + _XX] += x * x
+        sums[row + _YY] += y * y
+        sums[row + _XY] += x * y
+
+
+@inner
+def _add_visitor(tally: Tally, runs: Runs, run: int) -> None:
+    """A visitor counts by the weaker of their weights for the two items."""
+    sums, slots, weights, own = tally.sums, runs.slot, runs.weight, runs.weight[runs.anchor[run]]
+    for place in range(runs.start[run], runs.start[run + 1]):
+        row, weight = slots[np.uint64(place)] * COLUMNS, weights[np.uint64(place)]
+        sums[row + _VISITORS] += weight > 0
+        sums[row + _STRENGTH] += min(max(weight, 0.0), own)
+
+
+@inner
+def _score(
+    tally: Tally, workspace: Workspace, item: int, raters: int, strength: float, is_exact: bool
+) -> None:
+    """Adds to each slot's score, notes the item that adds most, and clears the sums."""
+    rated_share = workspace.ratings.by_item.size[item] / max(holder_count(workspace, item), 1)
+    for slot in range(1, tally.size):
+        sums, other = tally.sums[slot * COLUMNS : (slot + 1) * COLUMNS], tally.item[slot]
+        rated = chosen = 0.0
+        if sums[_RATERS]:
+            rated = rated_share * _by_ratings(workspace, sums, item, other, raters)
+        if sums[_VISITORS]:
+            chosen = (1 - rated_share) * _by_interactions(workspace, sums, item, other, strength)
+        sums[_SCORE] += rated + chosen
+        if rated + chosen > sums[_BEST] + TIE:
+            sums[_BEST], sums[_SOURCE], sums[_IS_EXACT] = rated + chosen, item, is_exact
+            sums[_IS_RATED] = rated > chosen
+            sums[_SHARED] = sums[_RATERS] if rated > chosen else sums[_VISITORS]
+        sums[:_SCORE] = 0
+
+
+@inlined
+def _by_ratings(workspace: Workspace, sums: Floats, item: int, other: int, raters: int) -> float:
+    """The sample's sums are scaled up to all the item's raters."""
+    by_item, low = workspace.ratings.by_item, workspace.low
+    n, x, y, xy = sums[_RATERS], sums[_X], sums[_Y], sums[_XY]
+    scale = min(by_item.size[item] / raters, by_item.size[other] / n)
+    lengths = math.sqrt(_squares_above_low(workspace, item) * _squares_above_low(workspace, other))
+    cosine = min(scale * (xy - low * (x + y) + n * low**2) / max(lengths, 1.0), 1.0)
+    pair = n, x, y, sums[_XX], sums[_YY], xy
+    agreement = correlation(pair, by_item.mean[item], by_item.mean[other], workspace.min_overlap)
+    agreement *= n / (n + _HALF_CORRELATION)
+    return float(cosine * n / (n + _HALF_OVERLAP) * (1 + agreement) / 2)
+
+
+@inlined
+def _squares_above_low(workspace: Workspace, item: int) -> float:
+    by_item, low = workspace.ratings.by_item, workspace.low
+    return float(
+        by_item.squares[item] - 2 * low * by_item.total[item] + low**2 * by_item.size[item]
+    )
+
+
+@inlined
+def _by_interactions(
+    workspace: Workspace, sums: Floats, item: int, other: int, strength: float
+) -> float:
+    size, n = workspace.interactions.by_item.size, sums[_VISITORS]
+    shared = min(size[item] * sums[_STRENGTH] / strength, size[other])
+    return float(shared / math.sqrt(float(size[item]) * size[other]) * n / (n + _HALF_OVERLAP))

@@ -1,6 +1,6 @@
-"""How often each item was rated in a stretch of stream time.
+"""How many users rated or chose each item in a stretch of stream time, and which items lead.
 
-Nothing here runs when an event arrives: a window catches up with the log when it is next read.
+Nothing here runs when an event arrives: a window catches up with the logs when it is next read.
 """
 
 from collections import defaultdict
@@ -9,21 +9,26 @@ from collections.abc import Iterator
 import numpy as np
 from sortedcontainers import SortedList
 
-from ...state.compile.jit import kernel
-from ...state.compile.struct import Ints, Struct, Values
+from ...state.compile.jit import inlined, kernel
+from ...state.compile.struct import Codes, Flags, Ints, Struct, Values
 from ...state.derived.cursor import Cursor, move_to_end, newly_retired
-from ...state.log import BLOCK, Log, is_live
-from ...state.workspace import Workspace
+from ...state.log import BLOCK, Log
+from ...state.workspace import Workspace, is_known
 from ...stream.values import DAY
+from .best import lowest_of_best
+from .events import holders_between
+from .selection import Selection, is_allowed
 
-SPANS = {"day": DAY, "week": 7 * DAY, "month": 30 * DAY}
+SPANS = {"all": np.inf, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
+_GROUP = 64
+_LOT_BITS = 32
 
 
 class Timeline:
-    """Finds the blocks of the log that hold ratings of a given time, late ones included."""
+    """Finds the blocks of the log that hold events of a given time, late ones included."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._log, self._indexed = workspace.ratings.log, 0
+    def __init__(self, workspace: Workspace, log: Log) -> None:
+        self._log, self._indexed = log, 0
         # Grouped by a bound on the time that a block spans, so that a search knows where to stop.
         self._by_width: dict[int, SortedList] = defaultdict(SortedList)
 
@@ -48,60 +53,137 @@ class Timeline:
 
 
 class Window(Struct):
-    """Counts, by item, the current ratings with a time after `start` and up to `end`."""
+    """Counts, by item, the holders whose newest event for it is after `start` and up to `end`."""
 
-    log: Log
-    counts: Values
+    workspace: Workspace
     start: float
     end: float
-    cursor: Cursor
+    ratings: Cursor
+    interactions: Cursor
+
+    counts: Values
+    ceiling: Ints
+    """By group of `_GROUP` items: the highest `_key` of those that have a count."""
+    stale: int
+    stale_item: Codes
+    is_stale: Flags
+    is_stale_group: Flags
 
     def __init__(self, workspace: Workspace, span: float) -> None:
-        self.log, self._state, self._span = workspace.ratings.log, workspace, span
-        self._timeline, self.cursor = workspace.derived(Timeline), Cursor(self.log)
-        self.end = -np.inf
+        self.workspace, self._span, self._version = workspace, span, -1
+        self.ratings = Cursor(workspace.ratings.log)
+        self.interactions = Cursor(workspace.interactions.log)
+        self.start = self.end = -np.inf
 
-    def ending(self, end: float) -> Values:
-        """The counts for the span up to this time."""
-        start = end - self._span
-        if len(self.counts) < self._state.room[1]:
-            self.grow(self._state.room[1], "counts")
-        if abs(end - self.end) > self._span / 2:
-            self.counts.fill(0)
-            move_to_end(self.cursor)
-            self._sweep(start, end, 1)
-        else:
-            _catch_up(self)
-            self._sweep(self.end, end, 1)
-            self._sweep(self.start, start, -1)
-        self.start, self.end = start, end
-        return self.counts
+    def move_to(self, end: float) -> None:
+        """Cover the span up to this time. A span without end has every event, whatever the time."""
+        workspace, is_endless = self.workspace, self._span == np.inf
+        start, end = (-np.inf, np.inf) if is_endless else (end - self._span, end)
+        if (workspace.version, end) == (self._version, self.end):
+            return
+        if len(self.counts) < (room := workspace.room[1]):
+            self.grow(room, "counts", "stale_item", "is_stale")
+            self.grow(room // _GROUP + 1, "ceiling", "is_stale_group")
+        is_far = self._version < 0 or (end != self.end and abs(end - self.end) > self._span / 2)
+        if not is_far and end != self.end:
+            for cursor in self.ratings, self.interactions:
+                self._mark_passed(cursor.log, self.start, start)
+                self._mark_passed(cursor.log, self.end, end)
+        self.start, self.end, self._version = start, end, workspace.version
+        _recount(self, len(workspace.items) if is_far else 0)
 
-    def _sweep(self, old: float, new: float, sign: int) -> None:
-        """Add `sign` for each rating that an edge passes, or take it back if the edge recedes."""
-        if old != new:
+    def _mark_passed(self, log: Log, old: float, new: float) -> None:
+        """The items of the events that an edge passes."""
+        if log.length:
             start, end = min(old, new), max(old, new)
-            blocks = np.fromiter(self._timeline.blocks(start, end), np.int64)
-            _count_blocks(self, blocks, start, end, sign if old < new else -sign)
+            blocks = self.workspace.derived(Timeline, log).blocks(start, end)
+            _mark_blocks(self, log, np.fromiter(blocks, np.int64), start, end)
+
+    def leaders(self, selection: Selection, depth: int, least: int) -> Codes:
+        """In no order, the `depth` allowed items with the highest counts, of `least` or more."""
+        items, size = np.empty(depth, np.uint32), len(self.workspace.items)
+        keys = np.empty(2 * depth, np.int64)
+        return items[: _find_leaders(self, selection, size, least, keys, items)]
+
+
+def window_at(workspace: Workspace, name: str, time: float) -> Window:
+    window = workspace.derived(Window, SPANS[name])
+    window.move_to(time)
+    return window
+
+
+@inlined
+def _mark(window: Window, item: int) -> None:
+    if not window.is_stale[item]:
+        window.is_stale[item], window.stale_item[window.stale] = True, item
+        window.stale += 1
 
 
 @kernel
-def _catch_up(window: Window) -> None:
-    log, counts = window.log, window.counts
-    for entry in newly_retired(window.cursor):
-        if entry < window.cursor.seen and window.start < log.time[entry] <= window.end:
-            counts[log.item[entry]] -= 1
-    for entry in range(window.cursor.seen, log.length):
-        if window.start < log.time[entry] <= window.end and is_live(log, entry):
-            counts[log.item[entry]] += 1
-    move_to_end(window.cursor)
-
-
-@kernel
-def _count_blocks(window: Window, blocks: Ints, start: float, end: float, sign: int) -> None:
-    log, counts = window.log, window.counts
-    time, item = log.time, log.item
+def _mark_blocks(window: Window, log: Log, blocks: Ints, start: float, end: float) -> None:
     for block in blocks:
         for entry in range(block * BLOCK, min((block + 1) * BLOCK, log.length)):
-            if start < time[entry] <= end and is_live(log, entry):
-                counts[item[entry]] += sign
+            if start < log.time[entry] <= end:
+                _mark(window, log.item[entry])
+
+
+@kernel
+def _recount(window: Window, first_items: int) -> None:
+    """Those marked, those with new or retired events, and so many of the first."""
+    workspace, start, end = window.workspace, window.start, window.end
+    for item in range(first_items):
+        _mark(window, item)
+    for cursor in window.ratings, window.interactions:
+        if not first_items:
+            for entry in newly_retired(cursor):
+                _mark(window, cursor.log.item[entry])
+            for entry in range(cursor.seen, cursor.log.length):
+                _mark(window, cursor.log.item[entry])
+        move_to_end(cursor)
+    stale, window.stale = window.stale_item[: window.stale], 0
+    for item in stale:
+        window.counts[item] = holders_between(workspace.ratings, item, start, end)
+        window.counts[item] += holders_between(workspace.interactions, item, start, end)
+        window.is_stale[item], window.is_stale_group[item // _GROUP] = False, True
+    for item in stale:
+        group, ceiling = item // _GROUP, 0
+        if window.is_stale_group[group]:
+            for other in range(group * _GROUP, min((group + 1) * _GROUP, len(window.counts))):
+                ceiling = max(ceiling, _key(window, other) if window.counts[other] else 0)
+            window.ceiling[group], window.is_stale_group[group] = ceiling, False
+
+
+@inlined
+def _key(window: Window, item: int) -> int:
+    lot = window.workspace.item_lot[item] >> (63 - _LOT_BITS)
+    return int(int(window.counts[item]) << _LOT_BITS | lot)
+
+
+@kernel
+def _find_leaders(
+    window: Window, selection: Selection, size: int, least: int, keys: Ints, items: Codes
+) -> int:
+    """The first walk finds the last leader's key, and the second gathers the items down to it."""
+    lowest, count, depth, found = least << _LOT_BITS, 0, len(items), 0
+    places = len(selection.choices) if selection.is_restricted else size
+    for is_gathering in False, True:
+        for first in range(0, places, _GROUP):
+            may_skip = lowest >> _LOT_BITS > 0 and not selection.is_restricted
+            if may_skip and window.ceiling[first // _GROUP] < lowest:
+                continue
+            for place in range(first, min(first + _GROUP, places)):
+                item = int(selection.choices[place]) if selection.is_restricted else place
+                key = _key(window, item)
+                if key < lowest or not (
+                    is_known(window.workspace, item) and is_allowed(selection, item)
+                ):
+                    continue
+                if is_gathering and found < depth:
+                    items[found], found = item, found + 1
+                elif not is_gathering:
+                    keys[count], count = key, count + 1
+                    if count == len(keys):
+                        lowest, count = lowest_of_best(keys, depth), depth
+        if count > depth:
+            lowest, count = lowest_of_best(keys[:count], depth), depth
+    return found

@@ -8,4 +8,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def title_of(workspace: Workspace, item: int) -> str:
-    return workspace.catalogue[item].title or f"item {workspace.items.names[item]}"
+    """A hidden item is named in no reason."""
+    details = workspace.catalogue[item]
+    if details.hidden:
+        return "a hidden item"
+    return details.title or f"item {workspace.items.names[item]}"

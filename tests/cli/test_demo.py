@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.support.serving import PATIENCE, until
 
@@ -38,3 +39,11 @@ def test_in_a_terminal_it_serves_a_file_until_ctrl_c(tmp_path):
             assert process.wait(PATIENCE) == 0
     finally:
         process.kill()
+
+
+@pytest.mark.slow
+def test_the_shop_shows_lists_that_beat_popularity():
+    shown = subprocess.check_output([*DEMO, "--shop"], text=True)
+    own, popular = re.findall(r"interactions +trustream ([\d.]+)% +popular ([\d.]+)%", shown)[-1]
+    assert float(own) > float(popular)
+    assert re.search(r"Actions: view .* purchase .*Top 10 for user .*\n10 ", shown, re.DOTALL)

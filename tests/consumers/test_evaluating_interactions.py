@@ -16,7 +16,7 @@ from trustream.stream.values import Scale
 
 STARS = Scale(1, 5)
 START, HOUR = 1_700_000_000, 3_600
-METHODS = ["popular", "own-frequent", "als"]
+METHODS = ["itbcf-plus", "popular", "own-frequent", "als"]
 
 
 def source(rows, *others, **columns):

@@ -6,15 +6,12 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 
-from tests.oracles.ranking import LIMITS, SPANS, ListOracle, best_first
-from tests.oracles.world import World
 from tests.support.streams import streams
 from trustream import Recommender
-from trustream.methods.lists.ranking import Ranking
-from trustream.methods.names import METHODS, SOCIAL_METHODS
-from trustream.state.workspace import Workspace
+from trustream.methods.names import METHODS
 
 EVERY = 1_000
+SPANS = {"day": 86400, "week": 7 * 86400, "month": 30 * 86400}
 
 
 def close(value):
@@ -38,29 +35,8 @@ def built_from(events, rng, **model_settings):
     return model
 
 
-@settings(max_examples=60)
-@given(streams())
-def test_lists_equal_the_oracle_all_along_a_stream(stream):
-    rng = random.Random(0)
-    for model, world in stream.checkpoints():
-        oracle = ListOracle(world, **stream.settings)
-        for user, item in rng.sample(stream.pairs(), 4):
-            at = rng.choice([None, 0, 100_000, 3_000_000])
-            for method in (None, rng.choice(["content", *SOCIAL_METHODS])):
-                listed = model.recommend(user, EVERY, method=method, at=at)
-                assert_listed(listed, oracle.recommend(user, method, at))
-            assert_listed(model.similar_items(item, EVERY), oracle.similar(item))
-            assert model.predict_one(user, item, method="popular") == close(
-                oracle.shrunk_mean(item)
-            )
-            for window in ("all", *SPANS):
-                counts = oracle.counts(window, oracle.newest if at is None else at)
-                expected = [(i, counts[i], None) for i in best_first(counts) if i in oracle.shown]
-                assert_listed(model.trending(window, EVERY, at=at), expected)
-
-
 @settings(max_examples=40)
-@given(streams())
+@given(streams(interactions=True))
 def test_lists_equal_those_of_a_fresh_build_in_another_order(stream):
     rng = random.Random(0)
     for model, world in stream.checkpoints():
@@ -74,32 +50,6 @@ def test_lists_equal_those_of_a_fresh_build_in_another_order(stream):
                     fresh.recommend(user, ratings=inline, **query),
                 )
                 assert_same(model.similar_items(item, **query), fresh.similar_items(item, **query))
-
-
-@pytest.mark.parametrize("moments", [1, 4, 1_000])
-@pytest.mark.parametrize(
-    "limits",
-    [
-        LIMITS,
-        {"rater_budget": 150, "fewest_neighbours": 3, "neighbour_budget": 60, "budget_by_item": 1},
-    ],
-)
-def test_cuts_among_ties_do_not_depend_on_arrival(moments, limits):
-    """More users and items than a list draws on, and with one moment most of them tie."""
-    rng = random.Random(moments)
-    events = [
-        {"user": user, "item": item, "rating": rng.choice([1, 5, 5]), "timestamp": time}
-        for user in map(str, range(400))
-        for item in ["hit", *map(str, rng.sample(range(120), 90 if len(user) == 1 else 2))]
-        for time in [100 * rng.randrange(moments)]
-    ]
-    oracle = ListOracle(World.after(events), limits)
-    for _ in range(2):
-        model = built_from(events, rng)
-        for name, limit in limits.items():
-            setattr(model.state.read(Workspace.derived, Ranking).near.constants, name, limit)
-        for user in ("0", "1", "200", "201", "202"):
-            assert_listed(model.recommend(user, 20), oracle.recommend(user)[:20])
 
 
 def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
@@ -117,8 +67,11 @@ def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
         if step % 9 == 0:
             model.forget_user(rng.randrange(150))
         times = {(r.user, r.item): r.timestamp for r in model.current_ratings()}
+        for burst in model.suspects():
+            for user in burst.users:
+                del times[user, burst.item]
         for window, span in rng.sample(sorted(SPANS.items()), 2):
-            at = max(times.values()) - rng.choice([0, 0, 20_000, 1_000_000])
+            at = model.counts().newest - rng.choice([0, 0, 20_000, 1_000_000])
             counts = Counter(item for (_, item), time in times.items() if at - span < time <= at)
             assert {r.item: r.score for r in model.trending(window, EVERY, at=at)} == counts
     assert model.state.data is not first_data

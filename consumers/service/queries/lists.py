@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ....methods.recommender import Recommender
 
 MAX_INLINE_RATINGS = 10_000
+MAX_SESSION = 10_000
+MAX_CART = 1_000
 
 Tags = Annotated[
     list[Annotated[str, Meta(max_length=MAX_TAG_LENGTH)]],
@@ -22,6 +24,14 @@ InlineRatings = Annotated[
     dict[TextId, float],
     Meta(max_length=MAX_INLINE_RATINGS, description="By item; they count here and are not stored."),
 ]
+Session = Annotated[
+    list[Id | dict[Literal["item", "action"], Id]],
+    Meta(max_length=MAX_SESSION, description="Oldest first; it counts here and is not stored."),
+]
+Repeats = Annotated[
+    bool, Meta(description="Allows or bars the user's own items. By default the stream decides.")
+]
+Cart = Annotated[list[Id], Meta(min_length=1, max_length=MAX_CART)]
 
 
 class ListQuery(TimedQuery[Answer], kw_only=True):
@@ -49,6 +59,9 @@ class RecommendQuery(ListQuery[Recommendations]):
     exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
     method: Method | None = None
     ratings: InlineRatings | None = None
+    session: Session | None = None
+    repeats: Repeats | None = None
+    explain: Annotated[bool, Meta(description="Adds `because` and `parts` to each item.")] = False
 
     def answer(self, model: "Recommender") -> Recommendations:
         user = None if self.user is None else to_id(self.user, "user")
@@ -57,21 +70,27 @@ class RecommendQuery(ListQuery[Recommendations]):
 
 
 class SimilarItems(Struct):
-    item: str
+    item: str | list[str]
     items: list[Recommendation]
 
 
 class SimilarQuery(ListQuery[SimilarItems]):
-    """The items most like a given one"""
+    """The items most like a given one, or like several"""
 
     route = "/v1/similar"
-    item: Id
+    item: Id | Cart
     candidates: Annotated[Ids, Meta(description="Chooses among these items only.")] | None = None
     exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
     method: Method | None = None
 
     def answer(self, model: "Recommender") -> SimilarItems:
-        return SimilarItems(to_id(self.item, "item"), model.similar_items(**self.arguments()))
+        ids = [
+            to_id(one, "item")
+            for one in (self.item if isinstance(self.item, list) else [self.item])
+        ]
+        return SimilarItems(
+            ids[0] if len(ids) == 1 else ids, model.similar_items(**self.arguments())
+        )
 
 
 class TrendingItems(Struct):

@@ -1,0 +1,124 @@
+"""How far items resemble those that a user disliked, by who holds them and by description."""
+
+import math
+
+from ...state.compile.jit import inner
+from ...state.compile.struct import Codes, Flags, Floats, Struct
+from ...state.workspace import Workspace
+from ..content.tfidf import TfIdf, cosines, has_terms
+from .histories import Tally
+from .holders import Holders, Roll, cell_of, clear_roll, enrol, read_holders
+from .taste import Taste
+
+MOST_JUDGED = 192
+MOST_DISLIKES = 8
+PENALTY = 4.0
+"""What an aversion of 1 takes off the logarithm of a score."""
+_NEWEST_ITEMS = 32
+_HOLDERS = 128
+_HALF_RANK = 7.0
+# Only what is nearly as close to the disliked item as anything is gets pushed away.
+_SHARPNESS = 4
+_LEAST_HOLDER_COSINE, _LEAST_TEXT_COSINE = 0.1, 0.4
+
+
+class Aversion(Struct):
+    tfidf: TfIdf
+    dislikes: int
+    disliked: Codes
+    strength: Floats
+    fans: Floats
+    """By dislike."""
+
+    roll: Roll
+    likes: Flags
+    """By number in the roll: a bit for each disliked item that this user likes."""
+    shared: Floats
+    cosine: Floats
+    """At `judged item * MOST_DISLIKES + dislike`."""
+    text_cosine: Floats
+    degree: Floats
+    """By judged item, from 0 to 1."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.tfidf, self.roll = workspace.derived(TfIdf), Roll(MOST_DISLIKES * (_HOLDERS + 1))
+        self.allocate(MOST_DISLIKES, "disliked", "strength", "fans", "shared")
+        self.allocate(len(self.roll.user), "likes")
+        self.allocate(MOST_JUDGED * MOST_DISLIKES, "cosine")
+        self.allocate(MOST_JUDGED, "text_cosine", "degree")
+
+
+@inner
+def judge(
+    aversion: Aversion, taste: Taste, tally: Tally, holders: Holders, items: Codes, yardsticks: int
+) -> None:
+    """Set each item's `degree`. Closeness is measured against the first `yardsticks` items."""
+    aversion.degree[: len(items)] = 0
+    _choose_dislikes(aversion, taste, tally)
+    if not aversion.dislikes:
+        return
+    _enrol_fans(aversion, holders)
+    for k in range(len(items)):
+        _compare_holders(aversion, holders, items[k], aversion.cosine[k * MOST_DISLIKES :])
+    for dislike in range(aversion.dislikes):
+        by_holders = aversion.cosine[dislike::MOST_DISLIKES]
+        _raise(aversion, dislike, by_holders[: len(items)], yardsticks, _LEAST_HOLDER_COSINE)
+        if aversion.tfidf.terms.count and has_terms(aversion.tfidf, aversion.disliked[dislike]):
+            by_text = aversion.text_cosine[: len(items)]
+            cosines(aversion.tfidf, aversion.disliked[dislike], items, by_text)
+            _raise(aversion, dislike, by_text, yardsticks, _LEAST_TEXT_COSINE)
+
+
+@inner
+def _choose_dislikes(aversion: Aversion, taste: Taste, tally: Tally) -> None:
+    """The strongest among the newest items. Beside many likes, a dislike counts for less."""
+    disliked, strength, count = aversion.disliked, aversion.strength, 0
+    for slot in range(1, min(taste.size, _NEWEST_ITEMS) + 1):
+        recency = _HALF_RANK / (_HALF_RANK + taste.rank[slot])
+        own = min(-taste.weight[slot], 1.0) * recency / (recency + taste.recent_total)
+        if own > 0 and (count < MOST_DISLIKES or own > strength[count - 1]):
+            count = min(count + 1, MOST_DISLIKES)
+            place = count - 1
+            while place and strength[place - 1] < own:
+                disliked[place], strength[place] = disliked[place - 1], strength[place - 1]
+                place -= 1
+            disliked[place], strength[place] = tally.item[slot], own
+    aversion.dislikes = count
+
+
+@inner
+def _enrol_fans(aversion: Aversion, holders: Holders) -> None:
+    roll = aversion.roll
+    clear_roll(roll)
+    aversion.likes[:], aversion.fans[:] = 0, 0
+    for dislike in range(aversion.dislikes):
+        for row in range(read_holders(holders, aversion.disliked[dislike], _HOLDERS)):
+            if holders.weight[row] > 0:
+                aversion.likes[enrol(roll, roll.table, roll.user, holders.user[row])] |= (
+                    1 << dislike
+                )
+                aversion.fans[dislike] += 1
+
+
+@inner
+def _compare_holders(aversion: Aversion, holders: Holders, item: int, cosine: Floats) -> None:
+    table, enrolled, likes = aversion.roll.table, aversion.roll.user, aversion.likes
+    users, weights, shared, fans = holders.user, holders.weight, aversion.shared, 0
+    shared[:] = 0
+    for row in range(read_holders(holders, item, _HOLDERS)):
+        bits = likes[table[cell_of(table, enrolled, users[row])]] * (weights[row] > 0)
+        fans += weights[row] > 0
+        for dislike in range(MOST_DISLIKES):
+            shared[dislike] += bits >> dislike & 1
+    for dislike in range(aversion.dislikes):
+        cosine[dislike] = shared[dislike] / math.sqrt(max(fans * aversion.fans[dislike], 1.0))
+
+
+@inner
+def _raise(aversion: Aversion, dislike: int, cosine: Floats, yardsticks: int, least: float) -> None:
+    highest = least
+    for k in range(yardsticks):
+        highest = max(highest, cosine[k])
+    for k in range(len(cosine)):
+        degree = aversion.strength[dislike] * min(cosine[k] / highest, 1.0) ** _SHARPNESS
+        aversion.degree[k] = max(aversion.degree[k], degree)

@@ -1,0 +1,59 @@
+"""Finding the best few of many scores, in linear time."""
+
+import numpy as np
+
+from ...state.compile.jit import inner
+from ...state.compile.struct import Codes, Floats, Ints
+
+# Sums in another order differ in their last bits, which must not decide a tie.
+STEPS = 2**30
+_PLACE_BITS = 20
+_LAST_PLACE = 2**_PLACE_BITS - 1
+
+
+@inner
+def find_best(scores: Floats, highest: float, keys: Ints, best: Codes) -> int:
+    """Fill `best` with the places of the highest scores above 0, in order; returns how many.
+
+    Scores are compared in steps of `highest / STEPS`, and of equal ones the first wins.
+    """
+    count, scale = 0, STEPS / highest if highest else 0.0
+    for place in range(len(scores)):
+        keys[np.uint64(count)] = int(scores[place] * scale + 0.5) << _PLACE_BITS | (
+            _LAST_PLACE - place
+        )
+        count += scores[place] > 0
+    size = min(count, len(best))
+    _move_highest_first(keys[:count], size)
+    for place in range(size):
+        key, rank = keys[place], 0
+        for other in range(size):
+            rank += keys[other] > key
+        best[rank] = _LAST_PLACE - (key & _LAST_PLACE)
+    return size
+
+
+@inner
+def lowest_of_best(keys: Ints, size: int) -> int:
+    """Moves the `size` highest keys to the front, and returns the lowest of them; 0 for none."""
+    _move_highest_first(keys, size)
+    lowest = keys[0] if size else 0
+    for key in keys[:size]:
+        lowest = min(lowest, key)
+    return int(lowest)
+
+
+@inner
+def _move_highest_first(keys: Ints, size: int) -> None:
+    """Quickselect, without a branch in its loop. The keys must be distinct."""
+    start, end = 0, len(keys)
+    while start < size < end:
+        middle = (start + end) // 2
+        pivot, keys[middle], split = keys[middle], keys[end - 1], start
+        for place in range(start, end - 1):
+            key = keys[np.uint64(place)]
+            keys[np.uint64(place)], keys[np.uint64(split)] = keys[np.uint64(split)], key
+            split += key > pivot
+        keys[end - 1] = keys[split]
+        keys[split] = pivot
+        start, end = (split + 1, end) if split < size else (start, split)

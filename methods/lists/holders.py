@@ -1,0 +1,212 @@
+"""Reading a bounded sample of the users who hold an item: who rated it, or interacted with it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...state.adjacency import others_of
+from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.struct import Codes, Floats, Struct
+from ...state.vocabulary import NOBODY
+from ...state.workspace import Workspace
+from ..bursts.guard import (
+    FLOOD,
+    clear_suspects,
+    find_bursts,
+    is_suspect,
+    kept_count,
+    kept_mean,
+    screen,
+    withheld_between,
+)
+from .events import (
+    Events,
+    Strengths,
+    around,
+    holder_count,
+    holders_between,
+    holders_up_to,
+    rating_events,
+    weight_of,
+)
+from .popular import shrunk
+
+Slots = NDArray[np.uint16]
+
+MOST_HOLDERS = 600
+_TABLE_BITS = 15
+_LAST_CELL = 2**_TABLE_BITS - 1
+_MULTIPLIER = 0x9E3779B1
+
+
+class Holders(Struct):
+    """The last sample: raters first, and each kind from new to old."""
+
+    workspace: Workspace
+    ratings: Events
+    interactions: Events
+    asker: int
+    """The user who is left out, as nobody is their own neighbour."""
+    time: float
+    is_guarded: int
+    """Whether bursts are looked for."""
+
+    count: int
+    raters: int
+    user: Codes
+    weight: Floats
+    distance: Floats
+    """From the query's time, as a share of all the item's holders."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.strengths = workspace, Strengths(workspace)
+        self.ratings, self.interactions = workspace.derived(rating_events), self.strengths.events
+        # Each kind rounds its share up.
+        self.allocate(MOST_HOLDERS + 1, "user", "weight", "distance")
+
+
+def holders_for(workspace: Workspace, time: float, is_guarded: bool = True) -> Holders:
+    """The workspace's reader, ready for a query."""
+    holders = workspace.derived(Holders)
+    holders.strengths.follow()
+    holders.asker, holders.time, holders.is_guarded = NOBODY, time, is_guarded
+    for events in holders.ratings, holders.interactions:
+        events.guard.fit(*workspace.room)
+        events.has_suspects = False
+    return holders
+
+
+@inner
+def screen_item(holders: Holders, item: int) -> bool:
+    """If the item has a burst, its members are left out of what this query goes on to read."""
+    has_burst = False
+    for events in holders.ratings, holders.interactions:
+        if holders.is_guarded and events.pairs.by_item.size[item]:
+            if not events.has_suspects:
+                clear_suspects(events.guard)
+            if screen(events.guard, item):
+                events.has_suspects = has_burst = True
+    return has_burst
+
+
+@inner
+def believed(holders: Holders, item: int) -> tuple[int, float]:
+    """The item's number of holders and its shrunk mean rating, without its bursts."""
+    raters, mean = believed_ratings(holders, item)
+    visitors, guard = holders.workspace.interactions.by_item.size[item], holders.interactions.guard
+    if holders.is_guarded and visitors and find_bursts(guard, item):
+        visitors = kept_count(guard)
+    return int(raters + visitors), shrunk(holders.workspace, raters * mean, raters)
+
+
+@kernel
+def believed_ratings(holders: Holders, item: int) -> tuple[int, float]:
+    """Their number, and their mean in hundredths."""
+    by_item, guard = holders.workspace.ratings.by_item, holders.ratings.guard
+    if holders.is_guarded and by_item.size[item] and find_bursts(guard, item):
+        return kept_count(guard), kept_mean(guard)
+    return int(by_item.size[item]), float(by_item.mean[item])
+
+
+@kernel
+def believed_between(holders: Holders, item: int, start: float, end: float) -> tuple[int, int]:
+    """The raters and the visitors with a time after `start` and up to `end`."""
+    return (
+        _believed_between(holders, holders.ratings, item, start, end),
+        _believed_between(holders, holders.interactions, item, start, end),
+    )
+
+
+@inner
+def _believed_between(holders: Holders, events: Events, item: int, start: float, end: float) -> int:
+    count = holders_between(events.pairs, item, start, end)
+    if holders.is_guarded and count and find_bursts(events.guard, item):
+        count -= withheld_between(events.guard, start, end)
+    return count
+
+
+@inner
+def read_holders(holders: Holders, item: int, most: int) -> int:
+    """Take the `most` nearest to the query's time, which are usually the newest."""
+    total, holders.count = holder_count(holders.workspace, item), 0
+    _read(holders, holders.ratings, item, most, total)
+    holders.raters = holders.count
+    _read(holders, holders.interactions, item, most, total)
+    return holders.count
+
+
+@inner
+def _read(holders: Holders, events: Events, item: int, most: int, total: int) -> None:
+    lists = events.pairs.by_item
+    size = int(lists.size[item])
+    if not size:
+        return
+    now = holders_up_to(events.pairs, item, holders.time)
+    start, end = around(now, (most * size + total - 1) // total, size)
+    first, others, values = lists.start[item], lists.other, lists.value
+    weights, are_ratings, low = events.weights, events.are_ratings, events.low
+    user, weight, distance = holders.user, holders.weight, holders.distance
+    count, asker, step = holders.count, holders.asker, 1 / size
+    if events.has_suspects:
+        start = _start_without_suspects(events, item, start, end)
+    has_suspects, guard = events.has_suspects, events.guard
+    for place in range(end - 1, start - 1, -1):
+        if has_suspects and is_suspect(guard, others[first + place]):
+            continue
+        at, row = np.uint64(first + place), np.uint64(count)
+        user[row], distance[row] = others[at], abs(place - now) * step
+        weight[row] = weight_of(weights, are_ratings, low, values[at])
+        count += others[at] != asker
+    holders.count = count
+
+
+@inner
+def _start_without_suspects(events: Events, item: int, start: int, end: int) -> int:
+    """Reaches back past suspects, so that they do not crowd others out of the sample."""
+    users, wanted, place = others_of(events.pairs.by_item, item), end - start, end
+    while wanted and place > max(start - FLOOD, 0):
+        place -= 1
+        wanted -= not is_suspect(events.guard, users[place])
+    return place
+
+
+@inlined
+def events_of_row(holders: Holders, row: int) -> Events:
+    return holders.ratings if row < holders.raters else holders.interactions
+
+
+class Roll(Struct):
+    """Numbers the users that a query meets, from 1 on. It is small, however many users exist."""
+
+    size: int
+    """The next number."""
+    user: Codes
+    table: Slots
+
+    def __init__(self, most: int) -> None:
+        self.allocate(most + 1, "user")
+        self.allocate(2**_TABLE_BITS, "table")
+
+
+@inlined
+def clear_roll(roll: Roll) -> None:
+    roll.table[:] = 0
+    roll.size = 1
+
+
+@inlined
+def cell_of(table: Slots, users: Codes, user: int) -> np.uint32:
+    """Where the roll's table has the user's number, or else a 0."""
+    cell = np.uint32(int(user) * _MULTIPLIER >> (32 - _TABLE_BITS) & _LAST_CELL)
+    while (table[cell] != 0) & (users[table[cell]] != user):
+        cell = np.uint32((cell + 1) & _LAST_CELL)
+    return cell
+
+
+@inlined
+def enrol(roll: Roll, table: Slots, users: Codes, user: int) -> np.uint32:
+    """The user's number. `table` and `users` are the roll's."""
+    cell, size = cell_of(table, users, user), roll.size
+    is_new = table[cell] == 0
+    number = np.uint32(size if is_new else table[cell])
+    table[cell], users[number], roll.size = number, user, size + is_new
+    return number

@@ -1,0 +1,1 @@
+"""The default ranking: a bounded search for candidates, and a small network that orders them."""

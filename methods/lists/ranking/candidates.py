@@ -1,0 +1,157 @@
+"""The search's last step: a rough score for every item met, and the cut to the best."""
+
+import math
+
+import numpy as np
+
+from ....state.compile.jit import inner, summing
+from ....state.compile.struct import Codes, Floats, Ints, Struct
+from ..best import find_best
+from ..histories import COLUMNS, SLOTS, Tally
+from ..selection import Selection, is_allowed
+from ..taste import MOST_OWN, Taste
+from .constants import Singles
+from .features import FEATURES, Feature
+from .neighbours import RETURNS, Neighbours
+
+CANDIDATES = 100
+LEADERS = 48
+"""The best without any filter. Features are relative to them, so filters move no score."""
+MOST_ARRIVALS = 2
+MOST_ROWS = LEADERS + CANDIDATES + MOST_ARRIVALS
+DESCRIBED = RETURNS + 1
+"""The tally's column for what a like description adds to the rough score."""
+BARRED, ALLOWED, AS_THE_STREAM = range(3)
+"""What a query says of repeats."""
+
+ROUGH_WEIGHTS: dict[int, float] = {
+    Feature.SOON_AFTER: 0.6,
+    Feature.SOON_BEFORE: 0.25,
+    Feature.AFTER_IN_CONTEXT: 0.3,
+    Feature.AFTER_RECENT: 0.6,
+    Feature.BEFORE_RECENT: 0.25,
+    Feature.NEIGHBOURS: 0.4,
+    Feature.CLOSEST_NEIGHBOURS: 0.35,
+    Feature.REGRESSION: 0.8,
+    Feature.FOLLOWS_LATEST: 0.5,
+    Feature.FOLLOWS_SEVERAL: 0.25,
+    Feature.SAME_SITTING: 0.15,
+}
+"""Each sum is first divided by its highest value."""
+_WEIGHTS = np.array([ROUGH_WEIGHTS.get(column, 0.0) for column in range(COLUMNS)])
+_OWN_WEIGHT, _HALF_OWN_AGE = 3.0, 8
+USUAL_REPEATS = 0.06
+"""Where users come back less often than this, the user's own items are held back."""
+_ACTION_PRIOR = 0.2
+_LEAST_SUM = 1e-12
+_LEAST_ROUGH = 1e-6
+
+
+class Candidates(Struct):
+    """The rows are the leaders, and then the other allowed candidates."""
+
+    readiness: Floats
+    """By slot, for the user's own items: from 0, barred, to 1, offered without reserve."""
+    offers_own: int
+    highest: Floats
+    """By column."""
+    scales: Floats
+    rough: Floats
+    allowed_rough: Floats
+    """By slot; 0 for an item that is not offered, or not allowed."""
+    best_rough: float
+    keys: Ints
+    best: Codes
+
+    leaders: int
+    rows: int
+    slot: Codes
+    item: Codes
+    features: Singles
+    """At `row * FEATURES + feature`."""
+
+    def __init__(self) -> None:
+        self.allocate(MOST_OWN + 1, "readiness")
+        self.allocate(COLUMNS, "highest", "scales")
+        self.allocate(SLOTS, "rough", "allowed_rough", "keys")
+        self.allocate(CANDIDATES, "best")
+        self.allocate(MOST_ROWS, "slot", "item")
+        self.allocate(MOST_ROWS * FEATURES, "features")
+
+
+@inner
+def choose_candidates(
+    chosen: Candidates,
+    tally: Tally,
+    taste: Taste,
+    near: Neighbours,
+    selection: Selection,
+    repeats: int,
+) -> None:
+    _set_readiness(chosen, taste, near, repeats)
+    _score_roughly(chosen, tally, taste)
+    rough, allowed_rough = chosen.rough[: tally.size], chosen.allowed_rough[: tally.size]
+    items, best_rough, refused = tally.item, 0.0, 0
+    for slot in range(tally.size):
+        is_refused = rough[slot] > 0 and not is_allowed(selection, items[slot])
+        allowed_rough[slot] = 0.0 if is_refused else rough[slot]
+        best_rough, refused = max(best_rough, rough[slot]), refused + is_refused
+    chosen.best_rough = best_rough
+    if refused:
+        rows = find_best(rough, best_rough, chosen.keys, chosen.slot[:LEADERS])
+        chosen.leaders = rows
+        # The allowed leaders are the first of the allowed.
+        leading = 0
+        for slot in chosen.slot[:rows]:
+            leading += allowed_rough[slot] > 0
+        count = find_best(allowed_rough, best_rough, chosen.keys, chosen.best)
+        for slot in chosen.best[leading:count]:
+            chosen.slot[rows], rows = slot, rows + 1
+    else:
+        rows = find_best(rough, best_rough, chosen.keys, chosen.slot[:CANDIDATES])
+        chosen.leaders = min(rows, LEADERS)
+    chosen.rows = rows
+    for row in range(rows):
+        chosen.item[row] = items[chosen.slot[row]]
+
+
+@inner
+def _set_readiness(chosen: Candidates, taste: Taste, near: Neighbours, repeats: int) -> None:
+    """Unless the query says, it follows how often others came back after the same action."""
+    votes, chosen.offers_own = near.runs.count, False
+    overall = (near.repeats * votes + 1 - taste.size / max(taste.events, 1)) / (votes + 1)
+    for slot in range(1, taste.size + 1):
+        action, readiness = taste.last_action[slot], 1.0
+        if repeats == BARRED or taste.is_rated[slot] or taste.weight[slot] < 0:
+            readiness = 0.0
+        elif repeats == AS_THE_STREAM:
+            returns = near.action_returns[action] + _ACTION_PRIOR * overall
+            rate = returns / (near.action_share[action] + _ACTION_PRIOR)
+            readiness = min(rate / USUAL_REPEATS, 1.0) ** 2
+        chosen.readiness[slot] = readiness
+        chosen.offers_own |= readiness > 0
+
+
+@summing
+def _score_roughly(chosen: Candidates, tally: Tally, taste: Taste) -> None:
+    sums, highest, scales, rough = tally.sums, chosen.highest, chosen.scales, chosen.rough
+    highest[:] = _LEAST_SUM
+    for slot in range(1, tally.size):
+        if slot > taste.size or chosen.readiness[slot]:
+            row = np.uint32(slot) * COLUMNS
+            for column in range(COLUMNS):
+                highest[column] = max(highest[column], sums[row + column])
+    for column in range(COLUMNS):
+        scales[column] = _WEIGHTS[column] / highest[column]
+    scales[DESCRIBED] = 1.0
+    for slot in range(1, tally.size):
+        row, total = np.uint32(slot) * COLUMNS, 0.0
+        for column in range(COLUMNS):
+            total += sums[row + column] * scales[column]
+        support = sums[row + Feature.NEIGHBOURS] + sums[row + Feature.AFTER_IN_CONTEXT]
+        support += sums[row + Feature.BEFORE_RECENT] + sums[row + DESCRIBED]
+        rough[slot] = max(total, _LEAST_ROUGH) if support > 0 else 0.0
+    for slot in range(1, taste.size + 1):
+        habit = taste.habit[slot] / taste.habit_total / (1 + taste.last_age[slot] / _HALF_OWN_AGE)
+        own = _OWN_WEIGHT * math.sqrt(habit) * (taste.weight[slot] > 0)
+        rough[slot] = rough[slot] + own * chosen.readiness[slot] if chosen.readiness[slot] else 0.0

@@ -1,0 +1,124 @@
+"""The search's first step: the users who share the profile's items, and how much they share."""
+
+import math
+
+from ....state.compile.jit import inner
+from ....state.compile.prefetch import prefetch
+from ....state.compile.struct import Codes, Floats, Struct
+from ....state.settings import TIE
+from ..events import holder_count
+from ..histories import Tally
+from ..holders import MOST_HOLDERS, Holders, Roll, clear_roll, enrol, read_holders
+from ..taste import MOST_SEEDS, Taste
+
+HOLDER_BUDGET = 5_000
+MASKED_SEEDS = 32
+_LEAST_HOLDERS = 16
+_MOST_USERS = HOLDER_BUDGET + MOST_SEEDS * (_LEAST_HOLDERS + 1)
+# Seeds with few holders leave some of their share unspent, so each may take more than its own.
+_OVERDRAFT = 1.5
+_RARITY = 0.4
+_ERA_WEIGHT, _HALF_ERA_DISTANCE = 2.0, 0.125
+_LATEST_WEIGHT = 0.5
+_ACTIVITY_PRIOR = 10
+_LOOK_AHEAD = 16
+
+
+class Crowd(Struct):
+    """By the user's number in the roll; number 0 has zeros."""
+
+    roll: Roll
+    overlap: Floats
+    """The share of the profile that they hold; rare and recent items count for more."""
+    latest_overlap: Floats
+    similarity: Floats
+    activity: Floats
+    """Their number of events."""
+    anchor: Codes
+    """The newest of the profile's items that they hold."""
+    shared: Codes
+    """A bit for each of the first `MASKED_SEEDS` seeds."""
+
+    seed_weight: Floats
+    """By seed: its weight for each holder read."""
+    best_overlap: float
+    best_similarity: float
+    usual_weight: float
+    """The mean of the holders' positive weights: others' events are measured against it."""
+
+    def __init__(self) -> None:
+        self.roll = Roll(_MOST_USERS)
+        self.allocate(_MOST_USERS + 1, "overlap", "latest_overlap", "similarity", "activity")
+        self.allocate(_MOST_USERS + 1, "anchor", "shared")
+        self.allocate(MOST_SEEDS, "seed_weight")
+
+
+@inner
+def find_crowd(crowd: Crowd, taste: Taste, tally: Tally, holders: Holders) -> None:
+    size = crowd.roll.size
+    crowd.overlap[:size], crowd.latest_overlap[:size], crowd.shared[:size] = 0, 0, 0
+    clear_roll(crowd.roll)
+    budget, weight_left = HOLDER_BUDGET, taste.recent_total
+    recent_total = latest_total = weight_total = 0.0
+    fans = 0
+    for seed in range(taste.seeds):
+        slot = taste.seed[seed]
+        item, recent = tally.item[slot], taste.recent[slot]
+        size = holder_count(holders.workspace, item)
+        share = _OVERDRAFT * recent / max(weight_left, _OVERDRAFT * recent)
+        most = min(size, max(_LEAST_HOLDERS, min(MOST_HOLDERS, int(budget * share + TIE))))
+        budget, weight_left = max(budget - most, 0), weight_left - recent
+        rarity = float(size) ** -_RARITY
+        recent_total += recent * rarity
+        latest_total += taste.latest[slot] * rarity
+        crowd.seed_weight[seed] = recent / most / taste.recent_total
+        for weight in holders.weight[: read_holders(holders, item, most)]:
+            fans, weight_total = fans + (weight > 0), weight_total + max(weight, 0.0)
+        _add_holders(crowd, taste, holders, seed, item, rarity)
+    crowd.usual_weight = weight_total / fans if fans else 1.0
+    _measure(crowd, holders, recent_total * crowd.usual_weight, latest_total * crowd.usual_weight)
+
+
+@inner
+def _add_holders(
+    crowd: Crowd, taste: Taste, holders: Holders, seed: int, item: int, rarity: float
+) -> None:
+    roll, slot = crowd.roll, taste.seed[seed]
+    # A profile of one moment may come from data without times, where holders are in no order.
+    era = _ERA_WEIGHT if taste.moments > 1 and not taste.is_untimed else 0.0
+    recent, latest = taste.recent[slot] * rarity / (1 + era / 3), taste.latest[slot] * rarity
+    bit = 1 << seed if seed < MASKED_SEEDS else 0
+    table, enrolled = roll.table, roll.user
+    users, weights, distance = holders.user, holders.weight, holders.distance
+    overlap, latest_overlap = crowd.overlap, crowd.latest_overlap
+    anchor, shared = crowd.anchor, crowd.shared
+    for row in range(holders.count):
+        if weights[row] > 0:
+            number = enrol(roll, table, enrolled, users[row])
+            anchor[number] = anchor[number] if overlap[number] else item
+            same_era = _HALF_ERA_DISTANCE / (_HALF_ERA_DISTANCE + distance[row])
+            overlap[number] += recent * weights[row] * (1 + era * same_era)
+            latest_overlap[number] += latest * weights[row]
+            shared[number] |= bit
+
+
+@inner
+def _measure(crowd: Crowd, holders: Holders, recent_total: float, latest_total: float) -> None:
+    users, size = crowd.roll.user, crowd.roll.size
+    overlap, latest_overlap = crowd.overlap, crowd.latest_overlap
+    activity, similarity = crowd.activity, crowd.similarity
+    activity[:size] = 0
+    for events in holders.ratings, holders.interactions:
+        sizes = events.pairs.by_user.size
+        if events.pairs.count:
+            for number in range(1, size):
+                prefetch(sizes, users[min(number + _LOOK_AHEAD, size - 1)])
+                activity[number] += sizes[users[number]]
+    best_overlap = best_similarity = 0.0
+    for number in range(1, size):
+        overlap[number] /= recent_total
+        both = overlap[number] + _LATEST_WEIGHT / latest_total * latest_overlap[number]
+        similarity[number] = both / math.sqrt(activity[number] + _ACTIVITY_PRIOR)
+        best_overlap = max(best_overlap, overlap[number])
+        best_similarity = max(best_similarity, similarity[number])
+    crowd.best_overlap, crowd.best_similarity = best_overlap, best_similarity

@@ -1,0 +1,296 @@
+"""Measures each candidate's features."""
+
+import math
+
+import numpy as np
+
+from ....state.compile.jit import inlined, inner
+from ....state.compile.prefetch import prefetch
+from ....state.compile.struct import Codes, Floats, Ints, Struct
+from ....state.workspace import Workspace
+from ..events import around, holder_count, holders_up_to
+from ..histories import COLUMNS, Tally
+from ..holders import Holders, Slots, believed, cell_of, read_holders
+from ..popular import rating_advantage, shrunk_mean
+from ..taste import Taste
+from .candidates import MOST_ROWS, USUAL_REPEATS, Candidates
+from .constants import Singles
+from .crowd import MASKED_SEEDS, Crowd
+from .features import FEATURES, Feature
+from .neighbours import RETURNS, Neighbours
+from .sequels import HOLDERS_BY_SEED
+
+_HOLDERS = 48
+_SHORT_TREND_HOLDERS, _LONG_TREND_HOLDERS = 12, 48
+_TREND_YARDSTICKS = 20
+# In log(1 + spread x share), shares below 1 / spread all look much the same.
+_SUM_SPREAD, _HOLDER_SPREAD, _OVERLAP_SPREAD, _HABIT_SPREAD, _RETURN_SPREAD = 30, 20, 200, 20, 5
+_LEAST_ROUGH_SHARE = 0.003
+_SAMPLE_PRIOR = 3
+_USUAL_RETURNS, _RETURNS_PRIOR = 0.15, 2
+_TINY = 1e-12
+
+
+class Evidence(Struct):
+    """Scratch."""
+
+    number: Slots
+    """The candidates' holders who are in the crowd, end to end."""
+    start: Ints
+    sampled: Floats
+    alike: Floats
+    coherence: Floats
+    push: Floats
+    short_trend: Floats
+    long_trend: Floats
+    """By row."""
+    pushed: Floats
+    """By number in the crowd: the rough scores of the leaders that they hold."""
+    masks: Codes
+    """One candidate's holders' bits for the seeds."""
+
+    def __init__(self, crowd: Crowd) -> None:
+        self.allocate(MOST_ROWS * (_HOLDERS + 1) + 1, "number")
+        self.allocate(MOST_ROWS + 1, "start", "sampled", "alike", "coherence", "push")
+        self.allocate(MOST_ROWS, "short_trend", "long_trend")
+        self.allocate(len(crowd.overlap), "pushed")
+        self.allocate(_HOLDERS + 1, "masks")
+
+
+@inner
+def measure(
+    evidence: Evidence,
+    chosen: Candidates,
+    tally: Tally,
+    taste: Taste,
+    holders: Holders,
+    crowd: Crowd,
+    near: Neighbours,
+) -> None:
+    workspace, first = holders.workspace, chosen.features[:FEATURES]
+    _prefetch_holders(chosen, holders)
+    first[:] = 0
+    _describe_profile(first, chosen, tally, taste, workspace)
+    _describe_stream(first, chosen, crowd, near)
+    for row in range(chosen.rows - 1, -1, -1):
+        features, slot = _row(chosen, row), chosen.slot[row]
+        for feature in range(FEATURES):
+            features[feature] = first[feature]
+        _describe_sums(features, chosen, tally.sums[slot * COLUMNS :], slot)
+        _describe_popularity(features, workspace, chosen.item[row], tally, taste)
+        if slot <= taste.size:
+            _describe_own(features, taste, tally.sums[slot * COLUMNS :], slot)
+    _describe_holders(evidence, chosen, taste, holders, crowd)
+    _describe_trends(evidence, chosen, holders)
+
+
+@inner
+def discount(chosen: Candidates, holders: Holders, item: int) -> None:
+    """Take a burst out of what the item's features say of its holders. It shows no trend."""
+    for row in range(chosen.rows):
+        if chosen.item[row] == item:
+            features, (kept, mean) = _row(chosen, row), believed(holders, item)
+            change = math.log((kept + 0.5) / (holder_count(holders.workspace, item) + 0.5))
+            features[Feature.POPULARITY] += change
+            features[Feature.POPULARITY_OVER_PROFILE] += change
+            features[Feature.POPULARITY_OVER_LAST] += change
+            features[Feature.MEAN_RATING] = rating_advantage(holders.workspace, mean)
+            features[Feature.SHORT_TREND] = features[Feature.LONG_TREND] = 0
+
+
+@inlined
+def _row(chosen: Candidates, row: int) -> Singles:
+    return chosen.features[row * FEATURES : (row + 1) * FEATURES]
+
+
+@inner
+def _prefetch_holders(chosen: Candidates, holders: Holders) -> None:
+    for events in holders.ratings, holders.interactions:
+        lists = events.pairs.by_item
+        if events.pairs.count:
+            for item in chosen.item[: chosen.rows]:
+                last = lists.start[item] + lists.size[item] - 1
+                prefetch(lists.other, last)
+                prefetch(lists.value, last)
+                prefetch(lists.entry, last)
+
+
+@inlined
+def _log_usual_holders(workspace: Workspace) -> float:
+    """The logarithm of an item's mean number of events, in the kind that has more."""
+    ratings, interactions = workspace.ratings, workspace.interactions
+    pairs = ratings if ratings.count > interactions.count else interactions
+    return math.log(max(pairs.count, 1) / max(pairs.by_item.owners, 1))
+
+
+@inner
+def _describe_profile(
+    features: Singles, chosen: Candidates, tally: Tally, taste: Taste, workspace: Workspace
+) -> None:
+    features[Feature.PROFILE_ITEMS] = math.log(taste.size)
+    features[Feature.PROFILE_MOMENTS] = math.log(min(taste.moments, taste.events))
+    features[Feature.PROFILE_REPEATS] = 1 - taste.size / taste.events if chosen.offers_own else 0.0
+    features[Feature.PROFILE_RATED] = taste.ratings / taste.events
+    features[Feature.PROFILE_UNTIMED] = taste.is_untimed
+    features[Feature.LAST_BASKET] = math.log(taste.last_basket)
+    popularity = 0.0
+    for slot in taste.seed[: taste.seeds]:
+        log_holders = math.log(holder_count(workspace, tally.item[slot]))
+        popularity += log_holders * taste.recent[slot] / taste.recent_total
+    features[Feature.PROFILE_POPULARITY] = popularity - _log_usual_holders(workspace)
+    last_holders = _last_holders(workspace, tally, taste)
+    features[Feature.LAST_HOLDERS] = math.log1p(min(last_holders, HOLDERS_BY_SEED[0]))
+
+
+@inlined
+def _last_holders(workspace: Workspace, tally: Tally, taste: Taste) -> int:
+    return holder_count(workspace, tally.item[taste.seed[0]]) if taste.seeds else 0
+
+
+@inner
+def _describe_stream(features: Singles, chosen: Candidates, crowd: Crowd, near: Neighbours) -> None:
+    features[Feature.NEIGHBOURS_FOUND] = math.log1p(near.runs.count)
+    features[Feature.BEST_OVERLAP] = crowd.best_overlap
+    features[Feature.HISTORY_LENGTH] = near.history_length
+    features[Feature.SIMULTANEOUS] = near.simultaneous
+    if chosen.offers_own:
+        features[Feature.STREAM_REPEATS] = max(near.repeats, USUAL_REPEATS)
+        features[Feature.STREAM_STUTTER] = near.stutter
+
+
+@inlined
+def _spread(share: float, spread: float) -> float:
+    """In single precision, which is quicker and is all that the network reads."""
+    return math.copysign(math.log(np.float32(1 + spread * abs(share))), share)
+
+
+@inner
+def _describe_sums(features: Singles, chosen: Candidates, sums: Floats, slot: int) -> None:
+    for column in range(Feature.AFTER_IN_CONTEXT.value, Feature.NEIGHBOUR_COUNT.value):
+        features[column] = _spread(sums[column] / chosen.highest[column], _SUM_SPREAD)
+    features[Feature.NEXT] = _spread(sums[Feature.NEXT], 1)
+    features[Feature.SOON_AFTER] = _spread(sums[Feature.SOON_AFTER], 2)
+    features[Feature.SOON_BEFORE] = _spread(sums[Feature.SOON_BEFORE], 2)
+    features[Feature.NEIGHBOUR_COUNT] = _spread(sums[Feature.NEIGHBOUR_COUNT], 1)
+    share = chosen.rough[slot] / chosen.best_rough
+    features[Feature.SEARCH_SCORE] = math.log(share + _LEAST_ROUGH_SHARE)
+
+
+@inner
+def _describe_popularity(
+    features: Singles, workspace: Workspace, item: int, tally: Tally, taste: Taste
+) -> None:
+    holders = holder_count(workspace, item) + 0.5
+    popularity = math.log(holders) - _log_usual_holders(workspace)
+    features[Feature.POPULARITY] = popularity
+    features[Feature.POPULARITY_OVER_PROFILE] = popularity - features[Feature.PROFILE_POPULARITY]
+    over_last = holders / (_last_holders(workspace, tally, taste) + 0.5)
+    features[Feature.POPULARITY_OVER_LAST] = math.log(over_last)
+    features[Feature.MEAN_RATING] = rating_advantage(workspace, shrunk_mean(workspace, item))
+
+
+@inner
+def _describe_own(features: Singles, taste: Taste, sums: Floats, slot: int) -> None:
+    features[Feature.OWN], features[Feature.OWN_IS_LAST] = 1, taste.last_age[slot] == 0
+    features[Feature.OWN_COUNT] = math.log(taste.count[slot])
+    features[Feature.OWN_STRENGTH] = math.log(taste.weight[slot] + _TINY)
+    features[Feature.OWN_LAST_AGE] = math.log1p(taste.last_age[slot])
+    features[Feature.OWN_FIRST_AGE] = math.log1p(taste.first_age[slot])
+    features[Feature.OWN_LATELY] = taste.lately[slot] / taste.lately_total
+    features[Feature.OWN_HABIT] = _spread(taste.habit[slot] / taste.habit_total, _HABIT_SPREAD)
+    returns = sums[RETURNS] + _USUAL_RETURNS * _RETURNS_PRIOR
+    rate = returns / (sums[Feature.NEIGHBOUR_COUNT] + _RETURNS_PRIOR)
+    features[Feature.OTHERS_RETURN] = _spread(rate, _RETURN_SPREAD)
+
+
+@inner
+def _describe_holders(
+    evidence: Evidence, chosen: Candidates, taste: Taste, holders: Holders, crowd: Crowd
+) -> None:
+    """Looks from the candidates back to the crowd, which reaches more users than the neighbours."""
+    numbers, start, pushed = evidence.number, evidence.start, evidence.pushed
+    pushed[: crowd.roll.size] = 0
+    for row in range(chosen.rows):
+        overlap = _read_back(evidence, row, chosen.item[row], taste, holders, crowd)
+        _row(chosen, row)[Feature.SHARED_HOLDERS] = _spread(overlap, _OVERLAP_SPREAD)
+        slot, push = chosen.slot[row], 0.0
+        if row < chosen.leaders and slot > taste.size:
+            push = chosen.rough[slot] / chosen.best_rough / math.sqrt(evidence.sampled[row])
+        evidence.push[row] = push
+        for number in numbers[start[row] : start[row + 1]]:
+            pushed[number] += push
+    best_alike = best_coherence = _TINY
+    for row in range(chosen.rows):
+        total, push = 0.0, evidence.push[row]
+        for number in numbers[start[row] : start[row + 1]]:
+            total += (pushed[number] - push) / math.sqrt(crowd.activity[number] + _SAMPLE_PRIOR)
+        evidence.coherence[row] = total / math.sqrt(evidence.sampled[row])
+        if push:
+            best_alike = max(best_alike, evidence.alike[row])
+            best_coherence = max(best_coherence, evidence.coherence[row])
+    for row in range(chosen.rows):
+        features, coherence = _row(chosen, row), evidence.coherence[row]
+        features[Feature.HOLDERS_ALIKE] = _spread(evidence.alike[row] / best_alike, _HOLDER_SPREAD)
+        features[Feature.COHERENCE] = _spread(coherence / best_coherence, _HOLDER_SPREAD)
+
+
+@inner
+def _read_back(
+    evidence: Evidence, row: int, item: int, taste: Taste, holders: Holders, crowd: Crowd
+) -> float:
+    """Notes the item's holders in the crowd. Returns its mean squared cosine with the seeds."""
+    table, enrolled, numbers = crowd.roll.table, crowd.roll.user, evidence.number
+    users, weights, similarity, masks = holders.user, holders.weight, crowd.similarity, crowd.shared
+    count, first, alike = read_holders(holders, item, _HOLDERS), evidence.start[row], 0.0
+    end = first
+    for k in range(count):
+        number = table[cell_of(table, enrolled, users[k])]
+        alike += similarity[number] * max(weights[k], 0.0)
+        numbers[np.uint64(end)], end = number, end + (number > 0)
+    evidence.start[row + 1], evidence.sampled[row] = end, count + _SAMPLE_PRIOR
+    evidence.alike[row] = alike / (count + _SAMPLE_PRIOR)
+    overlap, held = 0.0, evidence.masks
+    for k in range(_HOLDERS + 1):
+        held[k] = masks[numbers[np.uint64(first + k)]] if first + k < end else 0
+    for seed in range(min(taste.seeds, MASKED_SEEDS)):
+        both = 0
+        for k in range(_HOLDERS + 1):
+            both += held[k] >> seed & 1
+        overlap += crowd.seed_weight[seed] * both * both
+    return overlap / (count + _SAMPLE_PRIOR)
+
+
+@inner
+def _describe_trends(evidence: Evidence, chosen: Candidates, holders: Holders) -> None:
+    """How fast each item gains holders around the query's time, against the leaders."""
+    workspace, now = holders.workspace, holders.time
+    short, long, yardsticks = evidence.short_trend, evidence.long_trend, _TREND_YARDSTICKS
+    for row in range(chosen.rows):
+        item, ratings, interactions = chosen.item[row], workspace.ratings, workspace.interactions
+        is_rated = ratings.by_item.size[item] > interactions.by_item.size[item]
+        pairs = ratings if is_rated else interactions
+        size, place = int(pairs.by_item.size[item]), holders_up_to(pairs, item, now)
+        entries, times = pairs.by_item.entry[pairs.by_item.start[item] :], pairs.log.time
+        short[row] = long[row] = 0.0
+        if size:
+            start, end = around(place, _LONG_TREND_HOLDERS, size)
+            span = max(times[entries[end - 1]], now) - min(times[entries[start]], now) + 1
+            long[row] = (end - start + 1) / (size + 1) / span
+            start, end = around(place, _SHORT_TREND_HOLDERS, size)
+            span = max(times[entries[end - 1]], now) - min(times[entries[start]], now) + 1
+            short[row] = (end - start + 1) / (size + 1) / span
+            idle = abs(now - times[entries[max(place - 1, 0)]])
+            _row(chosen, row)[Feature.IDLENESS] = math.sqrt(idle / span)
+    _set_against_leaders(chosen, short, Feature.SHORT_TREND.value, min(chosen.leaders, yardsticks))
+    _set_against_leaders(chosen, long, Feature.LONG_TREND.value, min(chosen.leaders, yardsticks))
+
+
+@inner
+def _set_against_leaders(chosen: Candidates, paces: Floats, feature: int, yardsticks: int) -> None:
+    total, count = 0.0, 0
+    for pace in paces[:yardsticks]:
+        if pace:
+            total, count = total + math.log(pace), count + 1
+    for row in range(chosen.rows):
+        if paces[row] and count:
+            _row(chosen, row)[feature] = math.log(paces[row]) - total / count
