@@ -185,7 +185,7 @@ class Run:
     def _sample(self, table: RatingTable) -> NDArray[np.bool_]:
         """Heavy users get less than their share, and the few who state trust get more."""
         counts = np.bincount(table.users.codes)
-        odds = 1 / (counts[table.users.codes] + 3 * counts[counts > 1].mean())
+        odds = 1 / (counts[table.users.codes] + 3 * np.append(counts[counts > 1], 1).mean())
         trusters = {event.user for event in self.data.details if isinstance(event, Trust)}
         is_truster = np.array([user in trusters for user in table.users.names])
         odds[is_truster[table.users.codes]] *= 3

@@ -19,13 +19,13 @@ from .side import Side, partners_of
 
 MOST_RATED, MOST_RATERS = 1_024, 640
 """How many ratings each side reads."""
-BUDGET = 80_000
+BUDGET = 70_000
 """How many ratings the compared raters may have in all."""
-_LONGEST_LIST = BUDGET // 16
+_LONGEST_LIST = 5_000
 # A user's row is worth keeping only while it takes no more co-ratings than this to build.
 _DEAREST_ROW = 2 * BUDGET
 _REMEMBERED_RATINGS, _REMEMBERED_RATERS = 4 * BUDGET, 16 * MOST_RATERS
-_VALUES_A_CACHE_LINE, _PREFETCHED_VALUES = 16, 256
+_VALUES_A_CACHE_LINE = 16
 
 
 class Comparison(Struct):
@@ -35,6 +35,7 @@ class Comparison(Struct):
     count: int
     is_compared: Flags
     """By place in the raters' side."""
+    strangers: Codes
 
     slot: NDArray[np.uint16]
     """By item: its place in the user's side + 1, or 0."""
@@ -60,7 +61,7 @@ class Comparison(Struct):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.first_number, self.next_number = workspace, 1, 1
-        self.allocate(MOST_RATERS, "is_compared")
+        self.allocate(MOST_RATERS, "is_compared", "strangers")
         self.allocate(MOST_RATED + 1, "slotted", "own_value", "means")
         self.allocate(_REMEMBERED_RATERS + 1, "end", "pearson", "overlap")
         self.allocate(_REMEMBERED_RATINGS + 1, "shared_slot", "shared_value")
@@ -134,45 +135,51 @@ def _compare_users(comparison: Comparison, rated: Side, raters: Side, own_mean: 
     is_full = comparison.end[remembered] + BUDGET > _REMEMBERED_RATINGS
     if is_full or remembered + MOST_RATERS > _REMEMBERED_RATERS:
         comparison.first_number = comparison.next_number
+    strangers, count = comparison.strangers, 0
     for k in range(raters.size):
-        raters.pearson[k] = raters.overlap[k] = 0
-        if comparison.is_compared[k]:
-            if _memory_of(comparison, raters.partner[k]) < 1:
-                _expect(comparison, raters.partner[min(k + 1, raters.size - 1)])
-                _meet(comparison, raters.partner[k], own_mean)
-            memory = _memory_of(comparison, raters.partner[k])
-            raters.pearson[k] = comparison.pearson[memory]
-            raters.overlap[k] = comparison.overlap[memory]
-
-
-@inlined
-def _expect(comparison: Comparison, rater: int) -> None:
-    lists = comparison.workspace.ratings.by_user
-    start = lists.start[rater]
-    end = start + min(lists.size[rater], _PREFETCHED_VALUES)
-    for place in range(start, end, _VALUES_A_CACHE_LINE):
-        prefetch(lists.other, place)
-        prefetch(lists.value, place)
+        strangers[count] = raters.partner[k]
+        count += comparison.is_compared[k] and _memory_of(comparison, raters.partner[k]) < 1
+    for k in range(count):
+        _meet(comparison, strangers[k], strangers[min(k + 1, count - 1)], own_mean)
+    for k in range(raters.size):
+        memory = _memory_of(comparison, raters.partner[k]) if comparison.is_compared[k] else 0
+        raters.pearson[k], raters.overlap[k] = (
+            comparison.pearson[memory],
+            comparison.overlap[memory],
+        )
 
 
 @inner
-def _meet(comparison: Comparison, rater: int, own_mean: float) -> None:
-    """Pick out the rater's ratings of the user's items, and correlate the two."""
+def _pick_shared(comparison: Comparison, rater: int, next_rater: int, first: int) -> int:
+    """Remember the rater's ratings of the user's items, from place `first` on. Returns how many."""
+    lists, slot_of = comparison.workspace.ratings.by_user, comparison.slot
+    items, given, ahead = others_of(lists, rater), values_of(lists, rater), lists.start[next_rater]
+    slots, values, count = comparison.shared_slot[first:], comparison.shared_value[first:], 0
+    for line in range(0, len(items), _VALUES_A_CACHE_LINE):
+        # On large data the lists are not in the processor's cache, so the next is asked for early.
+        prefetch(lists.other, ahead + line)
+        prefetch(lists.value, ahead + line)
+        for k in range(line, min(line + _VALUES_A_CACHE_LINE, len(items))):
+            # Writing each one, and moving on only past those that are shared, leaves no branch.
+            slot = slot_of[items[np.uint64(k)]]
+            slots[np.uint64(count)], values[np.uint64(count)] = slot, given[np.uint64(k)]
+            count += slot > 0
+    return count
+
+
+@inner
+def _meet(comparison: Comparison, rater: int, next_rater: int, own_mean: float) -> None:
+    """Remember what the rater shares with the user, and how the two correlate."""
     comparison.number[rater] = comparison.next_number
     comparison.next_number += 1
     workspace, memory = comparison.workspace, _memory_of(comparison, rater)
-    lists, slot_of, own_value = workspace.ratings.by_user, comparison.slot, comparison.own_value
-    items, given, first = (
-        others_of(lists, rater),
-        values_of(lists, rater),
+    lists, own_value, first = (
+        workspace.ratings.by_user,
+        comparison.own_value,
         comparison.end[memory - 1],
     )
-    slots, values, count = comparison.shared_slot[first:], comparison.shared_value[first:], 0
-    for k in range(len(items)):
-        # Writing each one, and moving on only past those that are shared, leaves no branch.
-        slot = slot_of[items[k]]
-        slots[np.uint64(count)], values[np.uint64(count)] = slot, given[k]
-        count += slot > 0
+    slots, values = comparison.shared_slot[first:], comparison.shared_value[first:]
+    count = _pick_shared(comparison, rater, next_rater, first)
     x_sum = y_sum = xx = yy = xy = 0
     for k in range(count):
         x, y = int(own_value[slots[k]]), int(values[k])

@@ -87,7 +87,7 @@ class BlendOracle(Oracle):
         averaged = kept if len(kept) == len(holders) else spread_over(kept, 4096)
         item_mean = mean_or_0([one.value / 100 for one in averaged])
         given = {one.user: self.ratings[one.user, item] for one in spread_over(kept, 640)}
-        compared, left = set(), 80_000
+        compared, left = set(), 70_000
         for rater in reversed(given):
             if len(self.of_user[rater]) <= min(left, 5_000):
                 compared.add(rater)
