@@ -150,12 +150,12 @@ def test_hold_out_error_on_movielens_100k(data):
         errors.append(
             errors_of(model.predict_many(test.users, test.items, test.timestamps), test.ratings)
         )
-    assert np.mean(errors, axis=0) == pytest.approx((0.6708, 0.8730), abs=0.001)
+    assert np.mean(errors, axis=0) == pytest.approx((0.6694, 0.8719), abs=0.001)
 
 
 @pytest.mark.parametrize(
     ("file", "expected"),
-    [("ml-100k/u.data", (0.6995, 0.9058)), ("ml-latest-small/ratings.csv", (0.6348, 0.8446))],
+    [("ml-100k/u.data", (0.6989, 0.9056)), ("ml-latest-small/ratings.csv", (0.6346, 0.8447))],
 )
 def test_prequential_error(data, file, expected):
     source = read_source(data / file)
