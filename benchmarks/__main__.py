@@ -4,13 +4,14 @@ import argparse
 import re
 from pathlib import Path
 
-from . import operations, shapes, targets
+from . import item_rows, operations, shapes, targets
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 TABLES = {
     "targets": (targets.HEADER, targets.GROUPS),
     "sizes": (targets.SIZES_HEADER, (targets.sizes,)),
     "operations": (operations.HEADER, (operations.operations,)),
+    "items": (item_rows.HEADER, (item_rows.item_text, item_rows.item_filters)),
     "shapes": (shapes.HEADER, (shapes.shapes,)),
 }
 

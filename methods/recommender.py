@@ -65,8 +65,9 @@ from .estimates import Estimates, estimate_many, estimate_then_learn, threads_fo
 from .explanation import explanation_of, prediction_of, rating_of
 from .lists import recommendations
 from .lists.asking import Asker, cart_of
+from .lists.many import lists_for
+from .lists.options import ListOptions
 from .lists.ranking.constants import Constants
-from .lists.selection import Filters
 from .lists.windows import SPANS
 from .method import method_named
 from .names import DEFAULT_METHOD, METHODS
@@ -362,16 +363,47 @@ class Recommender(Ranker):
         session: Iterable[Any] | None = None,
         repeats: bool | None = None,
         explain: bool = False,
+        *,
+        where: Mapping[str, Any] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        offset: int = 0,
     ) -> list[Recommendation]:
-        """The best `n` items that the user has not rated, and that have any of the `tags`.
+        """The best `n` items that the user has not rated, and that pass the filters.
 
         `ratings`, by item, and a `session` of items, oldest first, count for this answer alone.
         With them `user` may be None. `repeats` allows or bars the items that the user has
         interacted with; by default they are offered as often as others come back.
         """
-        asker, n = Asker.of(user, ratings, session, repeats, self.scale), to_count(n)
-        filters, time = Filters.of(candidates, exclude, tags), python_time(at, math.inf)
-        return self.state.read(recommendations.recommend, asker, n, filters, method, time, explain)
+        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        asker = Asker.of(user, ratings, session, repeats, self.scale)
+        time = python_time(at, math.inf)
+        return self.state.read(recommendations.recommend, asker, options, method, time, explain)
+
+    def recommend_many(
+        self,
+        users: Iterable[Hashable],
+        n: int = 10,
+        *,
+        candidates: Iterable[Hashable] | None = None,
+        exclude: Iterable[Hashable] | None = None,
+        tags: Iterable[str] | None = None,
+        method: str | None = None,
+        at: Any = None,
+        repeats: bool | None = None,
+        where: Mapping[str, Any] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        offset: int = 0,
+    ) -> list[list[Recommendation]]:
+        """`recommend` for each user, on all cores. All the lists see the same events."""
+        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        asker, time = Asker.of(None, None, None, repeats, self.scale), python_time(at, math.inf)
+        return lists_for(
+            self.state,
+            users,
+            lambda workspace, user: recommendations.recommend(
+                workspace, asker._replace(user=user), options, method, time, False
+            ),
+        )
 
     def similar_items(
         self,
@@ -382,19 +414,37 @@ class Recommender(Ranker):
         tags: Iterable[str] | None = None,
         method: str | None = None,
         at: Any = None,
+        *,
+        where: Mapping[str, Any] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        offset: int = 0,
+        user: Hashable | None = None,
     ) -> list[Recommendation]:
         """The `n` items most like this one, or like these. No similarity depends on `at`."""
-        cart, n, filters = cart_of(item), to_count(n), Filters.of(candidates, exclude, tags)
+        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
         python_time(at, math.inf)
-        return self.state.read(recommendations.similar_items, cart, n, filters, method)
+        cart, user = cart_of(item), _id_or_none(user, "user")
+        return self.state.read(recommendations.similar_items, cart, user, options, method)
 
     def trending(
-        self, window: str = "all", n: int = 10, tags: Iterable[str] | None = None, at: Any = None
+        self,
+        window: str = "all",
+        n: int = 10,
+        tags: Iterable[str] | None = None,
+        at: Any = None,
+        *,
+        where: Mapping[str, Any] | None = None,
+        max_per: Mapping[str, int] | None = None,
+        offset: int = 0,
+        candidates: Iterable[Hashable] | None = None,
+        exclude: Iterable[Hashable] | None = None,
+        user: Hashable | None = None,
     ) -> list[Recommendation]:
         """The most chosen items of all time, or of the "day", "week" or "month" up to `at`."""
         require_choice(window, "window", tuple(SPANS))
-        n, filters, time = to_count(n), Filters.of(None, None, tags), python_time(at, math.inf)
-        return self.state.read(recommendations.trending, window, n, filters, time)
+        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        user, time = _id_or_none(user, "user"), python_time(at, math.inf)
+        return self.state.read(recommendations.trending, window, user, options, time)
 
     def tune(self) -> Tuning:
         """Refit the ranking on the earlier events; keep the result if it is better on the later."""
@@ -553,7 +603,11 @@ def _checked(settings: Settings) -> Settings:
 
 
 def _page(n: Any, after: Any) -> tuple[int | None, str | None]:
-    return None if n is None else to_count(n), None if after is None else to_id(after, "after")
+    return None if n is None else to_count(n), _id_or_none(after, "after")
+
+
+def _id_or_none(given: Any, name: str) -> str | None:
+    return None if given is None else to_id(given, name)
 
 
 def _id_in(x: Context | None) -> str | None:

@@ -78,6 +78,7 @@ def _predict(model: "Recommender", method: str | None = None) -> None:
 def _make_lists(model: "Recommender") -> None:
     model.similar_items("x")
     model.trending("day")
+    model.trending(where={"price": 1}, max_per={"tags": 1})
     model.search_items("first")
     model.recommend("a", ratings={"new": model.scale.high})
     model.recommend("d")

@@ -1,6 +1,5 @@
 """Item details: titles, tags, text, attributes, and which items are hidden or deleted."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from typing import Any, Self
@@ -62,11 +61,9 @@ class Catalogue(Struct):
 
     def __init__(self) -> None:
         self.details: dict[int, Details] = {}
-        self.tagged: dict[str, set[int]] = defaultdict(set)
-        """Items by case-folded tag."""
         self.field_uses: dict[str, int] = {}
         """By field or attribute, the items whose events set it, if only to null."""
-        self.terms = Terms()
+        self.terms, self._shares_terms = Terms(), False
         self._versions: dict[int, int] = {}
         self._unindexed: dict[int, None] = {}
 
@@ -87,15 +84,25 @@ class Catalogue(Struct):
         return new
 
     def copy(self) -> Self:
-        new = self.renumbered(np.arange(len(self.hidden), dtype=np.uint32))
+        """It shares the terms until it has to change them."""
+        new = type(self)()
+        new.hidden, new.described = self.hidden.copy(), self.described.copy()
+        new.details, new.field_uses = self.details.copy(), self.field_uses.copy()
         new.version, new._versions = self.version, self._versions.copy()
+        new.terms, new._shares_terms = self.terms, True
+        new._unindexed = self._unindexed.copy()
         return new
+
+    def _own_terms(self) -> Terms:
+        if self._shares_terms:
+            self.terms, self._shares_terms = self.terms.duplicate(), False
+        return self.terms
 
     def fit(self, items: int) -> None:
         if items > len(self.hidden):
             self.grow(items, "hidden", "described")
         if items > len(self.terms.edition):
-            self.terms.fit(items)
+            self._own_terms().fit(items)
 
     def __getitem__(self, item: int) -> Details:
         return self.details.get(item, _NO_DETAILS)
@@ -115,8 +122,6 @@ class Catalogue(Struct):
         old = self[item]
         if old.written.keys() != details.written.keys():
             self._count_fields(old, details)
-        if old.tags != details.tags:
-            self._retag(item, old, details)
         if old.description != details.description:
             self._unindexed[item] = None
         self.details[item], is_deleted = details, details.is_deleted
@@ -134,14 +139,6 @@ class Catalogue(Struct):
             if not uses[field]:
                 del uses[field]
 
-    def _retag(self, item: int, old: Details, new: Details) -> None:
-        for tag in {tag.casefold() for tag in old.tags}:
-            self.tagged[tag].remove(item)
-            if not self.tagged[tag]:
-                del self.tagged[tag]
-        for tag in new.tags:
-            self.tagged[tag.casefold()].add(item)
-
     def index_text(self, item_lot: Ints, ahead: ReadAhead | None = None) -> None:
         edited, self._unindexed, ahead = list(self._unindexed), {}, ahead or {}
         for start in range(0, len(edited), _ITEMS_AT_ONCE):
@@ -149,7 +146,7 @@ class Catalogue(Struct):
             descriptions = [self.details[item].description for item in items]
             unread = count_terms(one for one in descriptions if one not in ahead)
             counts = [ahead[one] if one in ahead else next(unread) for one in descriptions]
-            self.terms.replace(np.array(items, np.uint32), item_lot[items], counts)
+            self._own_terms().replace(np.array(items, np.uint32), item_lot[items], counts)
         if self.terms.is_wasteful:
             self.terms = self.terms.renumbered(np.arange(len(self.hidden), dtype=np.uint32))
 

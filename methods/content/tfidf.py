@@ -117,9 +117,10 @@ def cosines(tfidf: TfIdf, item: int, others: Codes, out: Floats) -> None:
 
 @inner
 def like_items(tfidf: TfIdf, item: int) -> tuple[Codes, Floats]:
-    """The items that share a term with this one, itself too, with the cosines of `search_near`.
+    """The items that share a term with this one, itself too, with the cosines.
 
-    Valid until the next search.
+    Its cost is bounded: a common term counts for a sample of its items alone. Valid until the
+    next search.
     """
     _add_to_query(tfidf, item, 1.0)
     count = _search(tfidf, _fair_share(tfidf))
@@ -132,14 +133,6 @@ def search(tfidf: TfIdf, items: Codes, weights: Floats) -> int:
     for k in range(len(items)):
         _add_to_query(tfidf, items[k], weights[k])
     return _search(tfidf, _EVERY_ITEM)
-
-
-@kernel
-def search_near(tfidf: TfIdf, items: Codes, weights: Floats) -> int:
-    """`search` at a bounded cost: a common term counts for a sample of its items alone."""
-    for k in range(len(items)):
-        _add_to_query(tfidf, items[k], weights[k])
-    return _search(tfidf, _fair_share(tfidf))
 
 
 @inner

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...state.catalogue import Details
 from ...state.compile.jit import brief_kernel, inlined
-from ...state.compile.struct import Codes, Ints, Struct
+from ...state.compile.struct import Codes, Flags, Ints, Struct
 from ...state.hashing import mix
 from ...state.workspace import Workspace
 from ...stream.attributes import Attribute, Scalar
@@ -51,6 +51,10 @@ class Columns(Struct):
     """Beside a list's cell, the `marks_of` all its elements, which rule most lists out unread."""
     elements: Ints
     """For each list its length and then its keys. Its cell is `FIRST_LIST` + its place here."""
+    has_lists: Flags
+    """By column: whether any cell has been a list."""
+    room: int
+    """The length of each column."""
     used: int
     stale: int
 
@@ -59,15 +63,15 @@ class Columns(Struct):
         self._forget()
 
     def _forget(self) -> None:
-        self._room = self._workspace.room[1]
+        self.room = self._workspace.room[1]
         self._columns: dict[str, _Column] = {}
-        self.allocate(0, "cells", "marks", "elements")
+        self.allocate(0, "cells", "marks", "elements", "has_lists")
         self.used = self.stale = 0
 
     def tidy(self) -> None:
         """Call it before a query takes any column's start."""
         is_wasteful = 2 * self.stale > self.used + _STALE_KEPT or len(self._columns) > _MOST_COLUMNS
-        if is_wasteful or self._room != self._workspace.room[1]:
+        if is_wasteful or self.room != self._workspace.room[1]:
             self._forget()
 
     def start_of(self, name: str) -> int:
@@ -76,8 +80,9 @@ class Columns(Struct):
         require_attribute(self._workspace, name)
         if (column := self._columns.get(name)) is None:
             column = _Column(len(self.cells), catalogue.version, list(catalogue.details))
-            self.grow(len(self.cells) + self._room, "cells", fill=MISSING)
+            self.grow(len(self.cells) + self.room, "cells", fill=MISSING)
             self.grow(len(self.cells), "marks")
+            self.grow(len(self._columns) + 1, "has_lists")
             self._columns[name] = column
         elif column.version != catalogue.version:
             column.unwritten += catalogue.changed_since(column.version)
@@ -172,6 +177,7 @@ def _write_cells(columns: Columns, start: int, items: Codes, sizes: Ints, keys: 
             taken += 1
         else:
             cells[place], elements[columns.used] = FIRST_LIST + columns.used, size
+            columns.has_lists[start // columns.room] = True
             for j in range(size):
                 elements[columns.used + 1 + j] = keys[taken + j]
                 columns.marks[place] |= marks_of(keys[taken + j])

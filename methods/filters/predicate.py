@@ -162,8 +162,8 @@ def shortlist(predicate: Predicate, first: int, count: int) -> Flags:
     doubt, the item goes both ways.
     """
     reached, columns = predicate.reached, predicate.columns
-    reached[: predicate.first_step * STRETCH] = 0
-    reached[predicate.first_step * STRETCH : (predicate.first_step + 1) * STRETCH] = 1
+    reached[: (max(predicate.first_step, PASSED) + 1) * STRETCH] = 0
+    reached[predicate.first_step * STRETCH : predicate.first_step * STRETCH + count] = 1
     for at in range(predicate.first_step, PASSED, -1):
         step = predicate.steps[at * _FIELDS : (at + 1) * _FIELDS]
         low, high, is_exact = step[_LOW], step[_HIGH], not step[_KEYS]
@@ -174,9 +174,12 @@ def shortlist(predicate: Predicate, first: int, count: int) -> Flags:
         )
         here = reached[at * STRETCH :]
         then, otherwise = reached[step[_THEN] * STRETCH :], reached[step[_OTHERWISE] * STRETCH :]
+        if columns.has_lists[step[_COLUMN] // columns.room]:
+            for k in range(count):
+                is_list = cells[k] >= FIRST_LIST
+                then[k] |= here[k] & is_list & (marks[k] & needed == needed)
         for k in range(count):
             is_in_range = (low <= cells[k]) & (cells[k] <= high)
-            may_hold = is_in_range | ((cells[k] >= FIRST_LIST) & (marks[k] & needed == needed))
-            then[k] |= here[k] & may_hold
+            then[k] |= here[k] & is_in_range
             otherwise[k] |= here[k] & (not (is_in_range & is_exact))
-    return reached[PASSED * STRETCH : PASSED * STRETCH + count]
+    return reached[PASSED * STRETCH : (PASSED + 1) * STRETCH]

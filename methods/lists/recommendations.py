@@ -12,6 +12,7 @@ from ...state.log import action_of
 from ...state.profile import Profile, items_of, values_in
 from ...state.settings import UNIT
 from ...state.workspace import Workspace, query_time
+from ...stream.tabular import Rows
 from ..answers import Recommendation
 from ..estimates import estimate_items
 from ..method import Method, method_named
@@ -21,10 +22,11 @@ from .cold_lists import described_alike, described_like_favourites, liked_by_cir
 from .described import described_like_items, described_like_taste
 from .events import Events
 from .holders import Holders, believed_ratings, holders_for
+from .options import ListOptions
 from .ranking.search import search_for
 from .ranking.sources import Ranked
 from .rated_alike import rated_alike
-from .selection import Filters, Selection, Source, leaders, take
+from .selection import Selection, Source, selection_for, take
 from .similar import chosen_alike
 from .trending import liked_now, most_chosen
 from .windows import SPANS, window_at
@@ -38,17 +40,16 @@ _BANDS = {None: 3, "trust": 2, "content": 1, "popular": 0}
 def recommend(
     workspace: Workspace,
     asker: Asker,
-    n: int,
-    filters: Filters,
+    options: ListOptions,
     name: str | None,
     time: float,
     explain: bool,
 ) -> list[Recommendation]:
     """A method of the paper ranks by its predictions, which makes poor lists, only if named."""
-    time = query_time(workspace, time)
+    time, n = query_time(workspace, time), options.end
     chosen = workspace.settings.method if name is None else name
     profile = profile_for(workspace, asker, time, chosen != "itbcf-plus-no-trust")
-    selection = filters.selection(workspace)
+    selection = selection_for(workspace, options)
     selection.bar(items_of(profile.ratings))
     has_ratings = workspace.ratings.count or not workspace.interactions.count
     method = method_named(workspace, name) if has_ratings or name is not None else None
@@ -61,13 +62,15 @@ def recommend(
     is_default = name not in PAPER_METHODS and chosen not in ("popular", "content", *SOCIAL_METHODS)
     if is_default:
         sources = _default_sources(selection, profile, asker.repeats, time, n, explain)
-        return _listed(sources, selection, n, rate, banded=True)
+        return _listed(sources, selection, options, rate, banded=True)
     _bar_seen(selection, profile, asker.repeats)
     if method and name in PAPER_METHODS:
-        return _by_prediction(method, profile, selection, n, time)
+        return _by_prediction(method, profile, selection, options, time)
     if chosen == "popular":
-        return _listed([most_chosen(selection, "all", time, n, least=0)], selection, n, rate)
-    return _listed(_cold_sources(selection, profile, chosen, time, n), selection, n, rate, True)
+        return _listed([most_chosen(selection, "all", time, n, least=0)], selection, options, rate)
+    return _listed(
+        _cold_sources(selection, profile, chosen, time, n), selection, options, rate, True
+    )
 
 
 def profile_for(
@@ -84,30 +87,34 @@ def profile_for(
 
 
 def similar_items(
-    workspace: Workspace, cart: list[str], n: int, filters: Filters, name: str | None
+    workspace: Workspace, cart: list[str], user: str | None, options: ListOptions, name: str | None
 ) -> list[Recommendation]:
     if name is not None:
         method_named(workspace, name)
     items = np.array(list(dict.fromkeys(filter(None, map(workspace.items.find, cart)))), np.uint32)
-    selection, rate = filters.selection(workspace), _means(workspace)
+    selection, rate = _selection_without(workspace, user, options), _means(workspace)
     selection.bar(items)
     if not len(items):
-        return []
+        return Rows()
     if name == "content":
         is_one = len(items) == 1
         alike = described_alike(selection, int(items[0])) if is_one else None
-        return _listed([alike or described_like_items(selection, items, None)], selection, n, rate)
+        return _listed(
+            [alike or described_like_items(selection, items, None)], selection, options, rate
+        )
     if name in PAPER_METHODS or (name == "popular" and workspace.ratings.count):
-        return _listed([rated_alike(selection, items, name == "popular")], selection, n, rate)
-    return _listed(_similar_sources(selection, items), selection, n, rate, banded=True)
+        return _listed([rated_alike(selection, items, name == "popular")], selection, options, rate)
+    return _listed(
+        _similar_sources(selection, items, options), selection, options, rate, banded=True
+    )
 
 
 def trending(
-    workspace: Workspace, window: str, n: int, filters: Filters, time: float
+    workspace: Workspace, window: str, user: str | None, options: ListOptions, time: float
 ) -> list[Recommendation]:
-    selection = filters.selection(workspace)
-    source = most_chosen(selection, window, query_time(workspace, time), n)
-    return _listed([source], selection, n, _means(workspace))
+    selection = _selection_without(workspace, user, options)
+    source = most_chosen(selection, window, query_time(workspace, time), options.end)
+    return _listed([source], selection, options, _means(workspace))
 
 
 def build_indexes(workspace: Workspace) -> None:
@@ -152,10 +159,22 @@ def _cold_sources(
     yield liked_now(selection, time, n, None)
 
 
-def _similar_sources(selection: Selection, items: Codes) -> Iterator[Source]:
+def _similar_sources(selection: Selection, items: Codes, options: ListOptions) -> Iterator[Source]:
     yield chosen_alike(selection, items)
     if selection.workspace.catalogue.terms.count:
         yield described_like_items(selection, items[::-1].copy(), "content")
+    if options.has_where:
+        yield liked_now(selection, query_time(selection.workspace, np.nan), options.end, None)
+
+
+def _selection_without(workspace: Workspace, user: str | None, options: ListOptions) -> Selection:
+    """Less what the user has rated or interacted with."""
+    selection = selection_for(workspace, options)
+    if user is not None:
+        profile = workspace.profile(user)
+        selection.bar(items_of(profile.ratings))
+        selection.bar(items_of(profile.interactions))
+    return selection
 
 
 def _bar_seen(selection: Selection, profile: Profile, repeats: bool | None) -> None:
@@ -176,11 +195,12 @@ def _bar_disliked(selection: Selection, events: Events, profile: Profile) -> Non
 
 
 def _by_prediction(
-    method: Method, profile: Profile, selection: Selection, n: int, time: float
+    method: Method, profile: Profile, selection: Selection, options: ListOptions, time: float
 ) -> list[Recommendation]:
     workspace, items = method.workspace, np.sort(selection.all_allowed())
     found = estimate_items(method, profile, items, time)
-    best, scores = leaders(workspace, items, found.rating, n)
+    predicted = Source(items, found.rating, lambda _: [])
+    _, (best, scores) = next(take([predicted], selection, options), (None, ([], [])))
     rows = items.searchsorted(best)
     fallbacks = [FALLBACKS[place] for place in found.fallback[rows]]
     reasons = [
@@ -189,7 +209,7 @@ def _by_prediction(
         else f"Predicted from {counted(support, 'neighbour')}"
         for fallback, support in zip(fallbacks, found.support[rows].tolist(), strict=True)
     ]
-    return _entries(workspace, best, scores, found.rating[rows].tolist(), reasons, fallbacks)
+    return Rows(_entries(workspace, best, scores, found.rating[rows].tolist(), reasons, fallbacks))
 
 
 def _means(workspace: Workspace) -> Rater:
@@ -202,10 +222,14 @@ def _means(workspace: Workspace) -> Rater:
 
 
 def _listed(
-    sources: Iterable[Source], selection: Selection, n: int, rate: Rater, banded: bool = False
+    sources: Iterable[Source],
+    selection: Selection,
+    options: ListOptions,
+    rate: Rater,
+    banded: bool = False,
 ) -> list[Recommendation]:
-    listed: list[Recommendation] = []
-    for source, (items, scores) in take(sources, selection, n):
+    listed = Rows[Recommendation]()
+    for source, (items, scores) in take(sources, selection, options):
         if banded:
             band = _BANDS[source.fallback]
             scores = [band + score / (1 + score) for score in scores]
@@ -224,7 +248,16 @@ def _entries(
     """The columns hold each item's score, rating, reason and fallback."""
     names, details = workspace.items.names, map(workspace.catalogue.__getitem__, items)
     return [
-        Recommendation(names[item], score, rating, about.title, about.tags, reason, fallback)
+        Recommendation(
+            names[item],
+            score,
+            rating,
+            about.title,
+            about.tags,
+            reason,
+            fallback,
+            attributes=about.attributes.copy(),
+        )
         for item, about, score, rating, reason, fallback in zip(
             items, details, *columns, strict=False
         )

@@ -1,7 +1,7 @@
 """Cutting a list: which items may be in it, and which of them lead."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +9,20 @@ from numpy.typing import NDArray
 from ...state.compile.jit import inlined, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.workspace import Workspace, is_known
-from ...stream.events import MAX_TAG_LENGTH
-from ...stream.values import shown, to_id, to_text
 from ..answers import Recommendation
+from ..deadline import slices
+from ..filters.caps import Caps
+from ..filters.columns import require_attribute
+from ..filters.conditions import All, Condition
+from ..filters.predicate import STRETCH, Predicate, passes, shortlist
+from .options import ListOptions
 
 # Sums in another order differ in their last bits, which must not decide a tie.
 _STEPS_IN_ONE = 1e9
+# A filter that allows more items than this finds its popular ones sooner by walking down from
+# the most popular. The count is projected once this many more than its share have been found.
+_MOST_GATHERED, _EARLY_MARGIN = 2_048, 64
+_FIRST_STRETCHES = 128
 
 Leaders = tuple[list[int], list[float]]
 """Items, best first, and their rounded scores."""
@@ -30,6 +38,8 @@ class Source(NamedTuple):
     fallback: str | None = None
     amend: Callable[[Codes, list[Recommendation]], None] | None = None
     """Adds to the finished entries for these items."""
+    again: Callable[[], tuple[Codes, Floats]] | None = None
+    """For one that gives only its best: the items and scores under the selection as it is now."""
 
 
 class Selection(Struct):
@@ -43,21 +53,42 @@ class Selection(Struct):
     is_restricted: int
     choices: Codes
     """If it is restricted, no other items than these are allowed."""
+    predicate: Predicate
+    gathered: Codes
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+        self.workspace, self.predicate = workspace, Predicate(workspace)
+        self.allocate(_MOST_GATHERED + _EARLY_MARGIN + STRETCH, "gathered")
 
     def start(self) -> None:
         self.stamp, self.is_restricted = self.stamp + 1, False
+        self.require([])
         if len(self.barred) < self.workspace.room[1]:
             self.allocate(self.workspace.room[1], "barred", "named")
+
+    def require(self, conditions: list[Condition]) -> None:
+        """In place of the earlier ones, which they must imply."""
+        self.predicate.take(All(conditions) if conditions else None)
+        self._may_be_narrow = bool(conditions)
 
     def bar(self, items: Codes | list[int]) -> None:
         self.barred[items] = self.stamp
 
-    def restrict(self, items: set[int]) -> None:
-        self.is_restricted, self.choices = True, np.fromiter(items, np.uint32, len(items))
-        self.named[self.choices] = self.stamp
+    def restrict(self, items: Codes) -> None:
+        self.is_restricted, self.choices = True, items
+        self.named[items] = self.stamp
+
+    def restrict_if_narrow(self) -> None:
+        """If the conditions allow few items, find them. It changes no answer, only its cost."""
+        if self.is_restricted or not self._may_be_narrow:
+            return
+        self._may_be_narrow, size, count = False, len(self.workspace.items), 0
+        for part in slices(-(-size // STRETCH), _FIRST_STRETCHES):
+            count = _gather(self, part.start * STRETCH, part.stop * STRETCH, size, count)
+            if count < 0:
+                return
+        self.restrict(self.gathered[:count])
+        self.predicate.take(None)
 
     def allowed(self, items: Codes) -> NDArray[np.bool_]:
         marks = np.empty(len(items), np.bool_)
@@ -74,55 +105,51 @@ class Selection(Struct):
 @inlined
 def is_allowed(selection: Selection, item: int) -> bool:
     """For a known item."""
-    is_named = not selection.is_restricted or selection.named[item] == selection.stamp
-    is_barred = selection.barred[item] == selection.stamp
-    return bool(is_named and not is_barred and not selection.workspace.catalogue.hidden[item])
+    if selection.is_restricted and selection.named[item] != selection.stamp:
+        return False
+    if not passes(selection.predicate, item) or selection.barred[item] == selection.stamp:
+        return False
+    return not selection.workspace.catalogue.hidden[item]
+
+
+@kernel
+def _gather(selection: Selection, start: int, end: int, size: int, count: int) -> int:
+    """Add the items of this range that pass; returns how many there are, or -1 for too many."""
+    predicate, gathered = selection.predicate, selection.gathered
+    for first in range(start, min(end, size), STRETCH):
+        may_pass, kept = shortlist(predicate, first, min(STRETCH, size - first)), count
+        for word, eight in enumerate(may_pass.view(np.uint64)):
+            if eight:
+                for k in range(8 * word, 8 * word + 8):
+                    gathered[count] = first + k
+                    count += may_pass[k]
+        for item in gathered[kept:count]:
+            gathered[kept] = item
+            kept += passes(predicate, item)
+        count = kept
+        if count > _EARLY_MARGIN + _MOST_GATHERED * min(first + STRETCH, size) // size:
+            return -1
+    return count
 
 
 @kernel
 def _mark_allowed(selection: Selection, items: Codes, marks: NDArray[np.bool_]) -> None:
     for k in range(len(items)):
-        marks[k] = is_known(selection.workspace, items[k]) and is_allowed(selection, items[k])
+        marks[k] = is_allowed(selection, items[k]) and is_known(selection.workspace, items[k])
 
 
-class Filters(NamedTuple):
-    """What a caller asks of a list's items, checked. None is no restriction."""
-
-    candidates: list[str] | None
-    exclude: list[str] | None
-    tags: list[str] | None
-
-    @classmethod
-    def of(cls, candidates: Any, exclude: Any, tags: Any) -> Self:
-        return cls(
-            _checked(candidates, "candidates", lambda item: to_id(item, "a candidate")),
-            _checked(exclude, "exclude", lambda item: to_id(item, "an excluded item")),
-            _checked(tags, "tags", lambda tag: to_text(tag, "a tag", MAX_TAG_LENGTH)),
-        )
-
-    def selection(self, workspace: Workspace) -> Selection:
-        """The workspace's selection, started for this query."""
-        selection, find = workspace.derived(Selection), workspace.items.find
-        selection.start()
-        if self.exclude:
-            selection.bar(list(map(find, self.exclude)))
-        kept = [] if self.candidates is None else [set(map(find, self.candidates))]
-        if self.tags:
-            tagged = workspace.catalogue.tagged
-            kept.append(set().union(*(tagged.get(tag.casefold(), ()) for tag in self.tags)))
-        if kept:
-            selection.restrict(set.intersection(*kept))
-        return selection
-
-
-def _checked(values: Any, name: str, check: Callable[[Any], str]) -> list[str] | None:
-    if values is None:
-        return None
-    if isinstance(values, str):
-        return [check(values)]
-    if not isinstance(values, Iterable) or isinstance(values, bytes):
-        raise ValueError(f"{name} must be a list, not {shown(values)}")
-    return list(map(check, values))
+def selection_for(workspace: Workspace, options: ListOptions) -> Selection:
+    """The workspace's selection, started for this query."""
+    selection, find = workspace.derived(Selection), workspace.items.find
+    selection.start()
+    selection.require(options.conditions)
+    for name in options.max_per:
+        require_attribute(workspace, name)
+    if options.exclude:
+        selection.bar(list(map(find, options.exclude)))
+    if options.candidates is not None:
+        selection.restrict(np.fromiter(set(map(find, options.candidates)), np.uint32))
+    return selection
 
 
 def offer(
@@ -138,17 +165,44 @@ def offer(
 
 
 def take(
-    sources: Iterable[Source], selection: Selection, n: int
+    sources: Iterable[Source], selection: Selection, options: ListOptions
 ) -> Iterator[tuple[Source, Leaders]]:
-    """The leaders of each source in turn, until there are `n`. They are then barred."""
-    for source in sources if n else ():
-        items, _ = best = leaders(selection.workspace, source.items, source.scores, n)
-        if items:
-            yield source, best
-        n -= len(items)
-        if not n:
+    """The leaders of each source in turn, from the options' offset to their end."""
+    workspace, taken = selection.workspace, 0
+    caps = Caps(workspace.catalogue, options.max_per) if options.max_per else None
+    for source in sources if options.end else ():
+        if caps:
+            items, scores = _within_caps(source, selection, options.end - taken, caps, options)
+        else:
+            items, scores = leaders(workspace, source.items, source.scores, options.end - taken)
+        skipped, taken = max(options.offset - taken, 0), taken + len(items)
+        if skipped < len(items):
+            yield source, (items[skipped:], scores[skipped:])
+        if taken == options.end:
             return
         selection.bar(items)
+
+
+def _within_caps(
+    source: Source, selection: Selection, n: int, caps: Caps, options: ListOptions
+) -> Leaders:
+    """A value that is full joins the filter, so that its other items are never looked at."""
+    admitted: dict[int, float] = {}
+    items, scores = source.items, source.scores
+    while True:
+        wanted = n - len(admitted)
+        best, their_scores = leaders(selection.workspace, items, scores, wanted)
+        admitted |= (pair for pair in zip(best, their_scores, strict=True) if caps.admit(pair[0]))
+        if len(admitted) < n:
+            selection.bar(best)
+            selection.require(options.conditions + caps.conditions())
+        if len(admitted) == n or len(best) < wanted:
+            return list(admitted), list(admitted.values())
+        if source.again:
+            items, scores = source.again()
+        else:
+            is_left = selection.allowed(items)
+            items, scores = items[is_left], scores[is_left]
 
 
 def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leaders:

@@ -51,7 +51,7 @@ def most_chosen(selection: Selection, name: str, time: float, n: int, least: int
     def reasons(items: Codes) -> list[str]:
         return [_users_in(holders, window, item) + when for item in items.tolist()]
 
-    return Source(*_deep_enough(scored, n), reasons)
+    return _deep_source(scored, n, reasons, None)
 
 
 def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) -> Source:
@@ -85,8 +85,17 @@ def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) ->
         ratings, mean = believed_ratings(holders, item)
         return f"Averages {mean / UNIT:.1f} from {users}" if ratings else f"Chosen by {users}"
 
+    return _deep_source(scored, n, lambda items: list(map(reason, items.tolist())), "popular")
+
+
+def _deep_source(
+    scored: Callable[[int], Scored],
+    n: int,
+    reasons: Callable[[Codes], list[str]],
+    fallback: str | None,
+) -> Source:
     return Source(
-        *_deep_enough(scored, n), lambda items: list(map(reason, items.tolist())), "popular"
+        *_deep_enough(scored, n), reasons, fallback, again=lambda: _deep_enough(scored, n)
     )
 
 

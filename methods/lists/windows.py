@@ -101,6 +101,7 @@ class Window(Struct):
 
     def leaders(self, selection: Selection, depth: int, least: int) -> Codes:
         """In no order, the `depth` allowed items with the highest counts, of `least` or more."""
+        selection.restrict_if_narrow()
         items, size = np.empty(depth, np.uint32), len(self.workspace.items)
         keys = np.empty(2 * depth, np.int64)
         return items[: _find_leaders(self, selection, size, least, keys, items)]

@@ -8,6 +8,7 @@ With numba's own StructRef, a small function that reads two arrays takes 10 ns a
 and each class's constructor and accessors must be compiled before Python can use them.
 """
 
+import copy
 import inspect
 import mmap
 from contextlib import suppress
@@ -76,6 +77,14 @@ class Struct:
         for name in names:
             if len(old := getattr(self, name)) != length:
                 setattr(self, name, lengthened(old, length, fill))
+
+    def duplicate(self) -> Self:
+        """A copy of all that kernels see, to any depth, and of nothing else."""
+        new = type(self).__new__(type(self))
+        for name in self._numba_type_.fields:
+            value = getattr(self, name)
+            setattr(new, name, value.duplicate() if isinstance(value, Struct) else copy.copy(value))
+        return new
 
     def allocate(self, length: int, *names: str) -> None:
         """Replace the named arrays with zeros."""

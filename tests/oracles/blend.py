@@ -173,7 +173,8 @@ class BlendOracle(Oracle):
         circle = self.social.stated(user)
         trustees = {b: circle.get(b, 0) for a, b in self.world.trust if a == user}
         others = self.of_item.keys() - {item} if kept < 8 else ()
-        lookalikes = {j: 10 * self.content.likeness(item, j) ** 4 for j in others}
+        near = self.content.near(self.content.vectors.get(item, {}))
+        lookalikes = {j: 10 * near.get(j, 0) ** 4 for j in others}
         self.add_group("trustees", trustees, self.of_user, max(1 - len(rated) / 50, 0))
         self.add_group("lookalikes", lookalikes, self.of_item, max(1 - kept / 8, 0))
 

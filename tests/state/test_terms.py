@@ -1,13 +1,12 @@
 import pickle
 import random
 
-import numpy as np
 import pytest
 
 from tests.oracles.social import MOST_READ, ContentOracle
 from tests.oracles.world import World
 from trustream import Recommender
-from trustream.methods.content.tfidf import TfIdf, search_near
+from trustream.methods.content.tfidf import TfIdf, like_items
 from trustream.state import catalogue
 
 ITEMS = 3_000
@@ -16,9 +15,8 @@ ITEMS = 3_000
 def near(workspace, item):
     tfidf = workspace.derived(TfIdf)
     tfidf.prepare()
-    count = search_near(tfidf, np.array([workspace.items.find(item)], np.uint32), np.ones(1))
-    names = map(workspace.items.names.__getitem__, tfidf.found[:count])
-    return dict(zip(names, tfidf.cosine[:count], strict=True))
+    items, cosines = like_items(tfidf, workspace.items.find(item))
+    return dict(zip(map(workspace.items.names.__getitem__, items), cosines, strict=True))
 
 
 def test_a_bounded_search_reads_a_sample_that_only_the_current_details_decide():
@@ -47,3 +45,20 @@ def test_text_is_read_before_the_writers_lock_is_taken(monkeypatch):
     monkeypatch.setattr(catalogue, "count_terms", watched)
     model.apply({"type": "item", "item": "x", "title": "Tea", "text": "green tea"})
     assert was_locked == [False]
+
+
+def test_a_long_query_keeps_its_catalogue_while_items_change():
+    model = Recommender()
+    model.apply({"type": "item", "item": item, "text": "tea", "price": 1} for item in "xy")
+
+    def long_query(workspace):
+        workspace.reading_since = 1e-9
+        model.apply({"type": "item", "item": "x", "price": 2})
+        assert model.state.data.catalogue.terms is workspace.catalogue.terms
+        model.apply({"type": "item", "item": f"new{k}", "text": "tea"} for k in range(100))
+        model.delete_item("y")
+        return workspace.catalogue[workspace.items.find("x")].attributes, near(workspace, "x")
+
+    attributes, alike = model.state.read(long_query)
+    assert (attributes, alike.keys()) == ({"price": 1}, {"x", "y"})
+    assert len(model.state.read(near, "x")) == 101
