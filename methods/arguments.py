@@ -1,5 +1,6 @@
 """The arguments of the batch calls: columns, or in place of the first a whole data frame."""
 
+import math
 from typing import Any
 
 from ..stream.source import Source
@@ -50,7 +51,7 @@ def asked_pairs(users: Any, items: Any, timestamps: Any) -> tuple[IdColumn, IdCo
             raise ValueError("each row of the frame must name a user and an item")
         return table.users, table.items, table.timestamps
     users, items = IdColumn.of(users, "user"), IdColumn.of(items, "item")
-    times = time_column(timestamps, len(users))
+    times = time_column(timestamps, len(users), math.inf)
     require_equal_lengths(users=users, items=items, timestamps=times)
     return users, items, times
 

@@ -4,12 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
+from ..state.stopping import QueryStoppedError as QueryStoppedError
+
 _SLICE_SECONDS = 0.004
 _MOST_GROWTH = 4
-
-
-class QueryStoppedError(TimeoutError):
-    """A query passed its deadline, or whoever asked has gone."""
 
 
 class limited:  # noqa: N801  (It reads as a function in a `with`.)

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..state.adjacency import Adjacency
-from ..state.compile.struct import Codes
+from ..state.compile.jit import kernel
+from ..state.compile.struct import Codes, Flags
 from ..state.derived.similarity import similarities
 from ..state.log import ACTION_BITS, action_of, count_of
 from ..state.pairs import Pairs
 from ..state.settings import UNIT
 from ..state.state import State
-from ..state.workspace import Workspace
+from ..state.vocabulary import NOBODY
+from ..state.workspace import Workspace, is_known, newest_time
 from ..stream.events import Event, Interaction, Rating, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
@@ -111,8 +113,15 @@ def item_details(workspace: Workspace, item: str) -> ItemDetails:
 
 
 def _known_items(workspace: Workspace) -> Codes:
-    size = workspace.ratings.by_item.size + workspace.interactions.by_item.size
-    return np.flatnonzero(size + workspace.catalogue.described[: len(size)]).astype(np.uint32)
+    flags = np.zeros(len(workspace.items), np.uint8)
+    _flag_known(workspace, flags)
+    return np.flatnonzero(flags).astype(np.uint32)
+
+
+@kernel
+def _flag_known(workspace: Workspace, flags: Flags) -> None:
+    for item in range(NOBODY + 1, len(flags)):
+        flags[item] = is_known(workspace, item)
 
 
 def _active_users(workspace: Workspace) -> Codes:
@@ -155,7 +164,7 @@ def counts(workspace: Workspace, state: State) -> Counts:
     caches = [
         rows for one in state.readers.workspaces.copy() for rows in (one.user_rows, one.item_rows)
     ]
-    newest = max(ratings.log.newest, interactions.log.newest)
+    newest = newest_time(workspace)
     return Counts(
         ratings.count,
         _in_either(ratings.by_user, interactions.by_user),
@@ -177,9 +186,7 @@ def _in_either(first: Adjacency, second: Adjacency) -> int:
 
 def _live_entries(pairs: Pairs) -> Codes:
     log = pairs.log
-    is_live = np.ones(log.length, np.bool_)
-    is_live[log.retired[: log.retired_length]] = False
-    return np.flatnonzero(is_live).astype(np.uint32)
+    return np.flatnonzero(log.liveness(log.length, log.retired_length)).astype(np.uint32)
 
 
 def current_ratings(workspace: Workspace) -> RatingTable:

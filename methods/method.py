@@ -18,12 +18,15 @@ from .names import (
     ITEM_MEAN,
     METHOD_CLASSES,
     METHODS,
+    NO_FALLBACK,
     SCALE_MIDDLE,
     USER_MEAN,
 )
 
 Estimate = tuple[float, int, int]
 """A rating in hundredths, not yet clipped; its support; its place in `FALLBACKS`."""
+WeightedSums = tuple[float, float, int]
+"""Of weight times value, of weights, and of weights above 0. Those of two sets of users add up."""
 Reasons = tuple[list[Part], list[Producer], list[Neighbour]]
 _WHOLE_LIST = slice(None)
 
@@ -99,6 +102,17 @@ def mean_estimate(workspace: Workspace, profile: Profile, item: int) -> Estimate
     if ratings.count:
         return ratings.total / ratings.count, 0, GLOBAL_MEAN
     return (workspace.low + workspace.high) / 2, 0, SCALE_MIDDLE
+
+
+@inlined
+def weighted_estimate(
+    workspace: Workspace, profile: Profile, item: int, base: float, sums: WeightedSums
+) -> Estimate:
+    """The last step of Resnick's formula: the base plus the weighted mean, if anyone had a say."""
+    total, weights, support = sums
+    if not support:
+        return mean_estimate(workspace, profile, item)
+    return base + total / weights, support, NO_FALLBACK
 
 
 def fallback_reasons(found: Estimate) -> Reasons:

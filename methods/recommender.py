@@ -2,6 +2,7 @@
 
 import copy
 import math
+import random
 import sys
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
@@ -162,6 +163,7 @@ class Recommender(Ranker):
 
     scale: Scale
     method: str
+    seed: int | None
 
     def __getattr__(self, name: str) -> Any:
         if name not in SETTINGS:
@@ -173,14 +175,19 @@ class Recommender(Ranker):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in SETTINGS:
             self.set_params(**{name: value})
-        else:
-            super().__setattr__(name, value)
+            return
+        if name == "seed":
+            self._rng = random.Random(value)
+        super().__setattr__(name, value)
 
     def set_params(self, **settings: Any) -> Self:
         """Change settings. The next answer follows them."""
+        seed = settings.pop("seed", self.seed)
         with self.lock:
-            self.state.configure(_checked(self.state.settings.changed(settings)))
             self._hundredths.clear()
+            self.state.configure(_checked(self.state.settings.changed(settings)))
+        if seed != self.seed:
+            self.seed = seed
         return self
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -343,7 +350,7 @@ class Recommender(Ranker):
         if isinstance(items, str) or not isinstance(items, Iterable):
             raise ValueError("items must be a collection of ids")
         items = list(items)
-        ids, times = IdColumn.of(items, "item"), np.full(len(items), _time_in(x))
+        ids, times = IdColumn.of(items, "item"), np.full(len(items), _time_in(x, math.inf))
         ratings = self.predict_many([to_id(user, "user")] * len(items), ids, times)
         keys = list(zip((-ratings.round(9)).tolist(), ids, strict=True))
         return [items[place] for place in sorted(range(len(items)), key=keys.__getitem__)]

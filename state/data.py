@@ -169,6 +169,11 @@ class Data(Struct):
         for lister in self.listers:
             lister.shrink()
 
+    def abandon(self) -> None:
+        """Free all that is derived from the logs. Queries keep what they are reading."""
+        for lister in self.listers:
+            lister.abandon()
+
     def user_mentions(self, users: Codes) -> Values:
         mentions = self.trust.log.item_mentions[users]
         for lister in self.listers:

@@ -1,5 +1,7 @@
 """Removing the traces of a write: ids that nothing mentions, and a forgotten user's markers."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from .data import Company, Data
@@ -7,12 +9,14 @@ from .hashing import lot_of
 from .markers import Order, find_links, order_at
 
 
-def forgotten_at(data: Data, user: str) -> float:
-    """When the user was last forgotten; minus infinity for never."""
-    return _forgotten_orders(data, [user])[0][0] if data.forgotten.length else -np.inf
+def last_forget(data: Data, users: Collection[str]) -> float:
+    """When one of the users was last forgotten; minus infinity for never."""
+    if not (users and data.forgotten.length):
+        return -np.inf
+    return max(_forgotten_orders(data, users))[0]
 
 
-def _forgotten_orders(data: Data, users: list[str]) -> list[Order]:
+def _forgotten_orders(data: Data, users: Collection[str]) -> list[Order]:
     links = np.zeros(len(users), np.uint32)
     find_links(data.forgotten, np.array(list(map(data.forgotten_key, users)), np.int64), links)
     return [order_at(data.forgotten, link) for link in links.tolist()]

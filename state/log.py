@@ -114,6 +114,16 @@ class Log(Struct):
             if self.length:
                 _fill_slots(self)
 
+    def drop_indexes(self) -> None:
+        """After this, only the entries and the journal can be read."""
+        self.allocate(0, "slots", "last_by_row", "retired_at", "is_erased", "erased", *_CHAINS)
+
+    def liveness(self, length: int, retired_length: int) -> NDArray[np.bool_]:
+        """By entry, whether it was live when the log and its journal had these lengths."""
+        was_live = np.ones(length, np.bool_)
+        was_live[self.retired[:retired_length]] = False
+        return was_live
+
     def entries(self, chosen: Any, dtype: np.dtype[Any] | None = None) -> NDArray[Any]:
         """The entries that a slice or an array of places chooses, as records."""
         records = np.empty(len(self.user[chosen]), dtype or self.dtype)

@@ -128,6 +128,12 @@ class Lister(Struct):
         if len(self.touched) != _USUAL_CHANGES:
             self._resize(_USUAL_CHANGES)
 
+    def abandon(self) -> None:
+        self.pairs.log.drop_indexes()
+        for lists in (self.pairs.by_user, self.pairs.by_item):
+            lists.allocate(0, *COLUMNS, *HEADERS)
+        self._resize(0)
+
     def _resize(self, changes: int) -> None:
         self.users.resize(changes)
         self.items.resize(changes)

@@ -11,6 +11,9 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 # How long into a query the writer will wait for it, to save copying a list or a larger part.
 _PATIENCE_SECONDS, _PART_PATIENCE_SECONDS = 0.005, 0.05
 _NAP_SECONDS = 0.00002
+_SWEEP_SECONDS = 1.0
+# A workspace that a burst of queries made is given up, with its share of the cache, after this.
+_IDLE_SECONDS = 300.0
 
 
 class Readers:
@@ -18,9 +21,13 @@ class Readers:
 
     def __init__(self) -> None:
         self.workspaces: list[Workspace] = []
+        self._swept_at = 0.0
 
     def free_workspace(self, data: Data, settings: Settings) -> Workspace:
         """The first that is free, so that a lone thread always has the same, warm one."""
+        now = time.monotonic()
+        if now > self._swept_at + _SWEEP_SECONDS:
+            self._sweep(data, settings, now)
         for workspace in self.workspaces:
             if workspace.is_free:
                 if _is_current(workspace, data, settings):
@@ -30,21 +37,46 @@ class Readers:
         else:
             workspace = Workspace(data, settings)
             self.workspaces.append(workspace)
-        share = int(settings.cache_mb * 2**20) // len(self.workspaces)
-        if workspace.cache_bytes != share:
-            for other in self.workspaces:
-                if other.is_free:
-                    other.is_sound = False
-                    other.set_cache(share)
-                    other.is_sound = True
+        if workspace.cache_bytes != self._cache_share(settings):
+            self._share_out_cache(settings)
+        workspace.taken_at = now
         return workspace
+
+    def _sweep(self, data: Data, settings: Settings, now: float) -> None:
+        """See to the workspaces that were busy when they went stale, or when the shares changed."""
+        self.drop_stale(data, settings)
+        for workspace in self.workspaces[1:]:
+            if workspace.is_free and now > workspace.taken_at + _IDLE_SECONDS:
+                self._drop(workspace)
+        self._share_out_cache(settings)
+        self.let_go_of_old_arrays(data)
+        self._swept_at = now
+
+    def _cache_share(self, settings: Settings) -> int:
+        return int(settings.cache_mb * 2**20) // len(self.workspaces)
+
+    def _share_out_cache(self, settings: Settings) -> None:
+        for workspace in self.workspaces:
+            share = self._cache_share(settings)
+            if workspace.is_free and workspace.is_sound and workspace.cache_bytes != share:
+                workspace.is_sound = False
+                workspace.set_cache(share)
+                workspace.is_sound = True
 
     def drop_stale(self, data: Data, settings: Settings) -> None:
         """Drop the free workspaces that cannot be used again."""
         for workspace in self.workspaces.copy():
             if workspace.is_free and not _is_current(workspace, data, settings):
-                self.workspaces.remove(workspace)
-                workspace.release()
+                self._drop(workspace)
+
+    def drop_free(self) -> None:
+        for workspace in self.workspaces.copy():
+            if workspace.is_free:
+                self._drop(workspace)
+
+    def _drop(self, workspace: Workspace) -> None:
+        self.workspaces.remove(workspace)
+        workspace.release()
 
     def let_go_of_old_arrays(self, data: Data) -> None:
         """A free workspace would keep the arrays that the writer has replaced in memory."""

@@ -32,7 +32,7 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
     Only the columns, names and details are read, so all else may be half updated. With `details`,
     the old catalogue is not trusted either.
     """
-    live = {name: _live_entries(getattr(old, name).log) for name in LOGS}
+    live = {name: _sealed_liveness(getattr(old, name).log) for name in LOGS}
     has_user = np.zeros(len(old.users.names), np.bool_)
     has_item = np.zeros(len(old.items.names), np.bool_)
     has_item[list(old.catalogue.details if details is None else details)] = True
@@ -71,10 +71,8 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
     return new
 
 
-def _live_entries(log: Log) -> NDArray[np.bool_]:
-    is_live = np.ones(log.sealed_length, np.bool_)
-    is_live[log.retired[: log.sealed_retired]] = False
-    return is_live
+def _sealed_liveness(log: Log) -> NDArray[np.bool_]:
+    return log.liveness(log.sealed_length, log.sealed_retired)
 
 
 def _renumbered(ids: Vocabulary, is_kept: NDArray[Any]) -> tuple[Vocabulary, Codes]:

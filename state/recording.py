@@ -47,7 +47,7 @@ from .standing import (
 )
 
 RECEIPT_SECONDS = 7 * DAY
-"""How long after an event's time its id is remembered."""
+"""How long an id is remembered: after its event's time, or if it had none, after its arrival."""
 TICK = 1e-6
 """Puts one event just after another."""
 FROM_A_TOPIC = math.inf
@@ -101,9 +101,12 @@ def _record_all(data: Data, changes: Changes, now: float) -> int:
 
 @inner
 def record_one(data: Data, change: Change, now: float) -> None:
-    kind = change["kind"]
+    kind, arrival = change["kind"], -np.inf
     if np.isnan(change["time"]):
         _date(data, change, now)
+        # The newest time so far may be years ago, and leap to the present before a resend.
+        if now != FROM_A_TOPIC:
+            arrival = now
     elif is_fresh_forget(data, change, now):
         _put_after(change, standing(data, change))
     order = float(change["time"]), int(change["partition"])
@@ -114,7 +117,8 @@ def record_one(data: Data, change: Change, now: float) -> None:
     else:
         data.clock = max(data.clock, order[0])
         if change["key"]:
-            mark(data.receipts, receipt_key(data, change), 0, (order[0] + RECEIPT_SECONDS, 0))
+            until = max(order[0], arrival) + RECEIPT_SECONDS
+            mark(data.receipts, receipt_key(data, change), 0, (until, 0))
         if kind == FORGET:
             _forget(data, change, order)
         elif kind == INTERACT:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Self
 
 import msgspec
@@ -43,12 +43,11 @@ class Rejects:
         rejects.total, rejects.kept = msgspec.msgpack.decode(content, type=tuple[int, list[Reject]])
         return rejects
 
-    def add(self, reject: Reject, forgotten_at: Callable[[str], float]) -> None:
+    def add(self, reject: Reject, last_forget: Callable[[Collection[str]], float]) -> None:
         """Only the place and time are kept of a record that an earlier forget would have purged."""
         reject = msgspec.structs.replace(reject, record=reject.record[:MAX_RECORD_BYTES])
         # Only a hash is left of a forgotten id, so try everything that could be one.
-        times = map(forgotten_at, _possible_ids(_text(reject)))
-        if any(reject.time <= time for time in times):
+        if reject.time <= last_forget(_possible_ids(_text(reject))):
             reject.reason, reject.record = "a bad record of a forgotten user", b""
         self.kept = [*self.kept[1 - MAX_KEPT :], reject]
         self.total += 1
@@ -108,4 +107,5 @@ def _text(reject: Reject) -> str:
     """The record and its reason, as they are and with JSON's escapes undone."""
     text = f"{reject.record.decode(errors='replace')} {reject.reason}"
     plain = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
-    return text if plain == text else f"{text} {plain}"
+    both = text if plain == text else f"{text} {plain}"
+    return both.encode(errors="replace").decode()  # Half a surrogate pair cannot be hashed.

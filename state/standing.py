@@ -45,9 +45,15 @@ def key_of(data: Data, change: Change, kind: int) -> int:
 
 @inlined
 def receipt_key(data: Data, change: Change) -> int:
-    """The lines of one order may share an id, so it names an event only within its pair."""
-    kind = DELETE_ACTION if change["kind"] == INTERACT else change["kind"]
-    return mix(mix(key_of(data, change, kind), change["kind"]), change["key"])
+    """The lines of one order may share an id, and so may a review and its edits.
+
+    So an id names an event only together with its pair, and its action or value.
+    """
+    kind = change["kind"]
+    subject = key_of(data, change, DELETE_ACTION if kind == INTERACT else kind)
+    if kind in (RATE, TRUST):
+        subject = mix(subject, change["value"])
+    return mix(mix(subject, kind), change["key"])
 
 
 @inner

@@ -15,13 +15,14 @@ from .catalogue import Details, ReadAhead
 from .changes import TAKEN, Piece, changes_of_queue, pieces_of
 from .data import Data
 from .dating import Dated, dated
-from .erasure import drop_unmentioned, finish_forgetting, forgotten_at
+from .erasure import drop_unmentioned, finish_forgetting, last_forget
 from .mirroring import after_truncate, record_rows, truncate
 from .readers import Readers
 from .rebuilding import NO_COMPANY, rebuilt
 from .recording import FROM_A_TOPIC, record
 from .rejects import Reject, Rejects
 from .settings import Settings
+from .stopping import QueryStoppedError
 from .workspace import Workspace
 
 Answer = TypeVar("Answer")
@@ -39,6 +40,10 @@ class _Write:
     queued: int = 0
     old_details: dict[int, Details | None] = field(default_factory=dict)
     forgotten: list[str] = field(default_factory=list)
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.data.seals > self.seals
 
 
 class State:
@@ -79,7 +84,7 @@ class State:
                     self._take_workspace(taken)
             answer = query(taken)
             is_sound = True
-        except (ValueError, TimeoutError):
+        except (ValueError, QueryStoppedError):
             is_sound = True  # A refusal, made between two whole steps.
             raise
         finally:
@@ -99,10 +104,11 @@ class State:
 
     def settle(self) -> None:
         """Make the data whole and current. Call it holding the lock."""
+        if self.queue and not self._unfinished:
+            self._transact(self._take_queue)
         if self._unfinished:
             self._recover(self._unfinished)
-        if self.queue:
-            self._transact(self._take_queue)
+            self.settle()
 
     def apply(
         self,
@@ -150,7 +156,7 @@ class State:
     def keep_reject(self, reject: Reject) -> None:
         with self.lock:
             self.settle()
-            self.rejects.add(reject, lambda user: forgotten_at(self.data, user))
+            self.rejects.add(reject, lambda users: last_forget(self.data, users))
 
     def _take_queue(self, data: Data) -> None:
         queued = self.queue[:]
@@ -220,11 +226,16 @@ class State:
         self._writes += 1
         write = self._unfinished = _Write(data, data.seals)
         answer = work(data)
-        data.seal(self.readers, self.settings.keep_seconds)
-        if data.has_leftovers:
-            drop_unmentioned(data, *sizes, self.readers)
-        self._finish(write)
-        self._tidy(layout)
+        try:
+            data.seal(self.readers, self.settings.keep_seconds)
+            if data.has_leftovers:
+                drop_unmentioned(data, *sizes, self.readers)
+            self._finish(write)
+            self._tidy(layout)
+        except MemoryError:
+            # Once the events are taken, an error would have the caller send them a second time.
+            if not write.is_sealed:
+                raise
         return answer
 
     def _finish(self, write: _Write) -> None:
@@ -239,9 +250,12 @@ class State:
     def _recover(self, write: _Write) -> None:
         if self.data is write.data:
             details = None
-            if write.data.seals == write.seals:
+            if not write.is_sealed:
                 write.queued, write.forgotten = 0, []
                 details = _details_before(write)
+            # Memory may be what was lacking, so first free all that rebuilding does not read.
+            self.readers.drop_free()
+            write.data.abandon()
             self._replace_data(rebuilt(write.data, time.time(), details))
         self._finish(write)
 

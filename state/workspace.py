@@ -66,6 +66,8 @@ class Workspace(Struct):
         self.layout = self.writes = self.cache_bytes = -1
         self.reading_since = 0.0
         """When the query under way began; 0 if there is none."""
+        self.taken_at = 0.0
+        """When the last query began."""
         self.is_lent = False
         """A helper thread of that query is at work in it."""
         self.is_sound = True
@@ -166,8 +168,14 @@ def query_time(workspace: Workspace, time: float) -> float:
     """The given time, or for NaN that of the newest current rating or interaction."""
     if time == time:
         return time
-    newest = max(workspace.ratings.log.newest, workspace.interactions.log.newest)
+    newest = newest_time(workspace)
     return newest if newest > -np.inf else 0.0
+
+
+@inlined
+def newest_time(workspace: Workspace) -> float:
+    """Minus infinity if there is no rating or interaction."""
+    return max(workspace.ratings.log.newest, workspace.interactions.log.newest)
 
 
 @inlined

@@ -309,7 +309,8 @@ def rating_column(ratings: Any, scale: Scale) -> Floats:
     return np.array(_each(column, lambda value: python_rating(value, scale)), np.float64)
 
 
-def time_column(timestamps: Any, rows: int) -> Floats:
+def time_column(timestamps: Any, rows: int, now: float | None = None) -> Floats:
+    """`now` is as for `to_time`: infinity for the times of queries, which may lie ahead."""
     if timestamps is None:
         return np.full(rows, np.nan)
     column = _as_column(timestamps, "timestamp")
@@ -317,8 +318,8 @@ def time_column(timestamps: Any, rows: int) -> Floats:
         seconds = (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     elif (seconds := _as_numbers(column, "iuf")) is not None:
         seconds = in_seconds(seconds)
-    if seconds is None or out_of_range(seconds, time.time()).any():
-        seconds = _each(column, python_time)
+    if seconds is None or out_of_range(seconds, time.time() if now is None else now).any():
+        seconds = _each(column, lambda value: python_time(value, now))
     return np.ascontiguousarray(seconds, np.float64)
 
 

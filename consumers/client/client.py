@@ -190,7 +190,7 @@ class Client:
 
         columns = _columns()
         users, items = columns.IdColumn.of(users, "user"), columns.IdColumn.of(items, "item")
-        times = columns.time_column(timestamps, len(users))
+        times = columns.time_column(timestamps, len(users), math.inf)
         columns.require_equal_lengths(users=users, items=items, timestamps=times)
         ratings = np.empty(len(users))
         for start in range(0, len(users), _PAIRS_A_REQUEST):

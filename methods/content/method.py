@@ -8,8 +8,15 @@ from ...state.profile import Profile, items_of, values_in
 from ...state.settings import UNIT
 from ...state.workspace import Workspace
 from ..answers import Part
-from ..method import Estimate, Method, Reasons, fallback_reasons, mean_estimate, rated_neighbours_of
-from ..names import NO_FALLBACK
+from ..method import (
+    Estimate,
+    Method,
+    Reasons,
+    fallback_reasons,
+    mean_estimate,
+    rated_neighbours_of,
+    weighted_estimate,
+)
 from .tfidf import TfIdf, cosines, has_terms
 
 MEAN_WEIGHT = 1.0
@@ -30,9 +37,7 @@ def _estimate(method: "Content", profile: Profile, item: int, time: float) -> Es
         weights += cosine[k]
         shift += cosine[k] * (values[k] - mean)
         support += cosine[k] > 0
-    if not support:
-        return mean_estimate(workspace, profile, item)
-    return mean + shift / weights, support, NO_FALLBACK
+    return weighted_estimate(workspace, profile, item, mean, (shift, weights, support))
 
 
 class Content(Method):

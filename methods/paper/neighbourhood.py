@@ -12,27 +12,27 @@ from ..method import (
     Estimate,
     Method,
     Reasons,
+    WeightedSums,
     fallback_reasons,
     mean_estimate,
     producers_of,
     rated_neighbours_of,
+    weighted_estimate,
 )
-from ..names import NO_FALLBACK, TRUST_LEVELS
+from ..names import TRUST_LEVELS
 from .levels import TrustLevel, trust_of_raters
 
 
 @summing
-def resnick(
-    own_mean: float, partners: Codes, values: Values, means: Floats, weight: Floats
-) -> Estimate:
-    """A mean plus the partners' weighted deviations from their own. `means` is by code."""
+def _deviations(partners: Codes, values: Values, means: Floats, weight: Floats) -> WeightedSums:
+    """The partners' deviations from their own means, which are by code."""
     weights = shift = 0.0
     support = 0
     for k in range(len(partners)):
         weights += weight[k]
         shift += weight[k] * (values[k] - means[partners[k]])
         support += weight[k] > 0
-    return own_mean + (shift / weights if support else 0.0), support, NO_FALLBACK
+    return shift, weights, support
 
 
 @inner
@@ -40,29 +40,28 @@ def _estimate(method: "Neighbourhood", profile: Profile, item: int, time: float)
     workspace = method.workspace
     if not profile.ratings.size or not workspace.ratings.by_item.size[item]:
         return mean_estimate(workspace, profile, item)
-    found = (
-        _by_items(method, profile, item) if method.item_based else _by_users(method, profile, item)
-    )
-    return found if found[1] else mean_estimate(workspace, profile, item)
+    if method.item_based:
+        mean, sums = workspace.ratings.by_item.mean[item], _by_items(method, profile, item)
+    else:
+        mean, sums = profile.ratings.mean, _by_users(method, profile, item)
+    return weighted_estimate(workspace, profile, item, mean, sums)
 
 
 @inner
-def _by_items(method: "Neighbourhood", profile: Profile, item: int) -> Estimate:
+def _by_items(method: "Neighbourhood", profile: Profile, item: int) -> WeightedSums:
     workspace, rated = method.workspace, items_of(profile.ratings)
     found = method.cosine, method.similarity, method.overlap
     similarities(workspace.item_rows, item, rated, workspace.min_overlap, *found)
     _weigh_by_similarity(method, rated, item)
     means = workspace.ratings.by_item.mean
-    return resnick(means[item], rated, values_in(profile.ratings), means, method.weight)
+    return _deviations(rated, values_in(profile.ratings), means, method.weight)
 
 
 @inner
-def _by_users(method: "Neighbourhood", profile: Profile, item: int) -> Estimate:
+def _by_users(method: "Neighbourhood", profile: Profile, item: int) -> WeightedSums:
     workspace, ratings, weight = method.workspace, method.workspace.ratings, method.weight
-    raters, found = (
-        others_of(ratings.by_item, item),
-        (method.cosine, method.similarity, method.overlap),
-    )
+    raters = others_of(ratings.by_item, item)
+    found = method.cosine, method.similarity, method.overlap
     profile_similarities(workspace.user_rows, profile, raters, workspace.min_overlap, *found)
     if _weigh_by_similarity(method, raters, profile.user) and method.uses_trust:
         trust, least, harmonic = trust_of_raters(method.trust, item), method.least, method.harmonic
@@ -70,7 +69,7 @@ def _by_users(method: "Neighbourhood", profile: Profile, item: int) -> Estimate:
             combined = 2 * weight[k] * trust[k] / max(weight[k] + trust[k], TIE)
             weight[k] = (combined if harmonic else weight[k]) if trust[k] > least else 0.0
     values = values_of(ratings.by_item, item)
-    return resnick(profile.ratings.mean, raters, values, ratings.by_user.mean, weight)
+    return _deviations(raters, values, ratings.by_user.mean, weight)
 
 
 @inner

@@ -10,8 +10,16 @@ from ...state.profile import Profile
 from ...state.settings import UNIT
 from ...state.workspace import Workspace
 from ..answers import Part
-from ..method import Estimate, Method, Reasons, fallback_reasons, mean_estimate, producers_of
-from ..names import NO_FALLBACK
+from ..method import (
+    Estimate,
+    Method,
+    Reasons,
+    WeightedSums,
+    fallback_reasons,
+    mean_estimate,
+    producers_of,
+    weighted_estimate,
+)
 from .circle import Circle, has_edges, weigh
 from .edges import ACCURACY, SIMILARITY, STATED
 from .reputation import Reputation, weigh_globally
@@ -20,10 +28,10 @@ _EDGES = {"web-of-trust": STATED, "inferred-trust": SIMILARITY, "local-trust": A
 
 
 @inner
-def _trusted_estimate(
+def _trusted_ratings(
     workspace: Workspace, profile: Profile, item: int, weight: Floats
-) -> Estimate:
-    """Resnick's formula. Where either side has no habit to correct for, a rating stands as is."""
+) -> WeightedSums:
+    """Each rating is moved by the gap between the two users' means, if both have such a habit."""
     by_user, by_item = workspace.ratings.by_user, workspace.ratings.by_item
     raters, values = others_of(by_item, item), values_of(by_item, item)
     size, mean = by_user.size, by_user.mean
@@ -33,11 +41,15 @@ def _trusted_estimate(
         total += weight[k] * (values[k] + have_habits * (profile.ratings.mean - mean[raters[k]]))
         weights += weight[k]
         support += weight[k] > 0
-    return (
-        (total / weights, support, NO_FALLBACK)
-        if support
-        else mean_estimate(workspace, profile, item)
-    )
+    return total, weights, support
+
+
+@inner
+def _trusted_estimate(
+    workspace: Workspace, profile: Profile, item: int, weight: Floats
+) -> Estimate:
+    sums = _trusted_ratings(workspace, profile, item, weight)
+    return weighted_estimate(workspace, profile, item, 0.0, sums)
 
 
 class Social(Method):

@@ -104,7 +104,11 @@ def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Sc
 
 def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
     """An array that takes memory only as it is written to."""
-    pages = mmap.mmap(-1, max(1, length * np.dtype(dtype).itemsize), access=mmap.ACCESS_COPY)
+    size = max(1, length * np.dtype(dtype).itemsize)
+    try:
+        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError(f"no room for {size:,} bytes of cache; lower cache_mb") from error
     with suppress(AttributeError, OSError):  # Only some systems have huge pages.
         pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, dtype, length)
@@ -146,8 +150,9 @@ class _Reference:
         if self.dtype is not None:
             if value.dtype != self.dtype or not value.flags.c_contiguous:
                 raise TypeError(f"{self.name} must be a contiguous {self.dtype} array")
-            fields["_int64"][self.slot] = value.ctypes.data
-            fields["_int64"][self.slot + 1] = len(value)
+            # No call comes between the three stores, so no interrupt can part them.
+            address, length = value.ctypes.data, len(value)
+            fields["_int64"][self.slot], fields["_int64"][self.slot + 1] = address, length
         else:
             fields["_int64"][self.slot] = value._address
         fields[self.name] = value

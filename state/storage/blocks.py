@@ -14,6 +14,7 @@
 Entries, journals and markers are little-endian records, and all else is MessagePack.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ from ..catalogue import Catalogue, Details
 from ..data import LOGS, MARKERS, Data
 from ..log import BLOCK, ROW_ENTRY, Log
 from ..markers import MARKER, Markers
-from ..rebuilding import NO_COMPANY
+from ..rebuilding import NO_COMPANY, rebuilt
 from ..rejects import Rejects
 from ..settings import Settings
 from ..state import State
@@ -97,9 +98,10 @@ def changed_blocks(state: State, old: Stored, new: Stored) -> Iterator[Block]:
         if serial != new.series[kind][0]:
             length = blanked = 0
             yield kind, 0, None
-        added = range(length // BLOCK, -(-series.length // BLOCK)) if series.length > length else ()
-        rewritten = [int(row) // BLOCK for row in series.blanked[blanked:] if row < length]
-        for number in sorted({*added, *rewritten}):
+        numbers = {int(row) // BLOCK for row in series.blanked[blanked:] if row < length}
+        if series.length > length:
+            numbers.update(range(length // BLOCK, math.ceil(series.length / BLOCK)))
+        for number in sorted(numbers):
             rows = slice(number * BLOCK, min((number + 1) * BLOCK, series.length))
             yield kind, number, series.content(rows)
 
@@ -144,6 +146,9 @@ def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
     data.clock, data.partition = header.clock, header.partition
     data.interaction_clock = header.interaction_clock
     data.seal(NO_COMPANY, np.inf)
+    if header.format == 1:
+        # It kept ids that no entry mentions, which a forget would not find.
+        data = rebuilt(data, now=data.clock)
 
     state = State(header.settings, data)
     state.origin, state.rejects = header.origin, Rejects.decode(b"".join(read("rejects")))

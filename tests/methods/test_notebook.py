@@ -112,3 +112,12 @@ def test_an_assigned_setting_takes_effect_and_is_stored(name, value, tmp_path):
     with pytest.raises(ValueError, match=name):
         setattr(assigned, name, -1)
     assert getattr(assigned, name) == value
+
+
+def test_the_seed_can_be_set_like_any_setting():
+    model = Recommender(seed=1)
+    model.learn_many(range(50), ["x"] * 50, [3] * 50)
+    first = model.sample_users()
+    model.seed = 1
+    assert model.sample_users() == first
+    assert model.set_params(**model.get_params() | {"seed": 2}).seed == 2

@@ -22,6 +22,7 @@ EVENTS = [{"timestamp": 30} | event for event in EVENTS]
 COLUMNS = [
     RNG.choices(values, k=4_200) for values in (USERS, ITEMS, [1, 2, 3, 4, 5], range(20, 99))
 ]
+FORGET = {"type": "forget", "user": "u1"}
 FEW = [column[:300] for column in COLUMNS]
 
 
@@ -135,3 +136,30 @@ def test_a_broken_off_call_leaves_the_model_right(name, breaker):
             call(model)
             assert (held_by(model), answers(model)) == (after, expected), point
     assert broken or not points
+
+
+def test_a_lack_of_memory_after_the_events_were_taken_does_not_have_them_sent_twice():
+    def call(model):
+        model.apply([{"user": "u2", "item": "i3", "action": "view"}, FORGET])
+
+    counter = FailingAllocator()
+    counter.run(call, fresh())
+    for point in range(1, counter.passed + 1):
+        model = fresh()
+        try:
+            FailingAllocator(point).run(call, model)
+        except MemoryError:
+            call(model)
+        assert (model.counts().interactions, model.history("u1")) == (1, []), point
+
+
+def test_a_timeout_from_a_signal_handler_is_not_taken_for_a_clean_stop():
+    def broken_off(workspace):
+        workspace.ratings.by_user.size[:] = 0
+        raise TimeoutError
+
+    model = fresh()
+    before = held_by(model)
+    with pytest.raises(TimeoutError):
+        model.state.read(broken_off)
+    assert held_by(model) == before

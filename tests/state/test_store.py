@@ -127,6 +127,26 @@ def test_forgetting_drops_the_users_rejected_records(user, record):
     assert [one.record for one in model.rejects.kept] == [other]
 
 
+def test_half_a_surrogate_pair_in_a_rejected_record_is_kept_like_any_other():
+    model, record = Recommender(), rb'{"user": "\ud800"}'
+    model.forget_user("gone")
+    reject(model, record)
+    assert [one.record for one in model.rejects.kept] == [record]
+
+
+def test_an_id_that_format_1_kept_without_an_event_is_not_stored_again(tmp_path):
+    shutil.copy(FIXTURE / "state.db", tmp_path)
+    with closing(Database(tmp_path, write=True)) as database:
+        header, users = (msgspec.msgpack.decode(*database.read(k)) for k in ("header", "users"))
+        header["sizes"]["users"] += 1
+        changed = {"header": header, "users": [*users, "only-ever-deleted"]}
+        database.write((kind, 0, msgspec.msgpack.encode(it)) for kind, it in changed.items())
+    with DurableRecommender(tmp_path) as stored:
+        stored.model.forget_user("only-ever-deleted")
+        stored.commit()
+    assert b"only-ever-deleted" not in bytes_in(tmp_path)
+
+
 def test_an_erasure_that_a_reader_held_up_is_finished_later(tmp_path):
     with DurableRecommender(tmp_path) as stored:
         stored.model.learn_one("secret", "x", 3)

@@ -133,6 +133,29 @@ def test_an_id_makes_an_event_with_no_time_safe_to_resend(target):
     assert target.rating() is None
 
 
+def test_an_id_holds_when_the_newest_time_leaps_to_the_present(target):
+    first = rate(1, id="e1")
+    target.send(first)
+    target.send(rate(5, time.time()))
+    target.send(first)
+    assert target.rating() == 5
+
+
+def test_an_edit_that_keeps_its_reviews_id_takes_effect(target):
+    first = rate(1, id="review-7")
+    for sent in (first, rate(5, id="review-7"), first):
+        target.send(sent)
+    assert target.rating() == 5
+
+
+def test_a_query_may_ask_about_tomorrow():
+    model, tomorrow = Recommender(), time.time() + 86_400
+    model.learn_many(["a", "b"], ["x", "y"], [2, 5])
+    single = model.predict_one("a", "y", {"timestamp": tomorrow})
+    assert model.predict_many(["a"], ["y"], [tomorrow]) == pytest.approx([single])
+    assert model.rank("a", ["y"], {"timestamp": tomorrow}) == ["y"]
+
+
 def test_the_events_of_one_request_take_effect_in_their_order(target):
     view = {"user": "a", "item": "y", "action": "view"}
     title = {"type": "item", "item": "x", "title": "old", "timestamp": time.time() + 9}
