@@ -8,7 +8,7 @@ import regex
 
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Flags, Ints, Struct
-from ..state.workspace import Workspace
+from ..state.workspace import Workspace, is_known
 from ..stream.events import MAX_TITLE_LENGTH
 from ..stream.tabular import Rows
 from ..stream.values import to_text
@@ -129,13 +129,19 @@ def _match(titles: _Titles, word: Flags, closeness: Ints) -> None:
         closeness[item] = min(closeness[item], best)
 
 
+@kernel
+def _hide_unlisted(workspace: Workspace, closeness: Ints) -> None:
+    for item in range(len(closeness)):
+        if closeness[item] and (workspace.catalogue.hidden[item] or not is_known(workspace, item)):
+            closeness[item] = _NO_MATCH
+
+
 def _leaders(workspace: Workspace, closeness: Ints, n: int) -> list[int]:
     """By closeness, then by users, then by id."""
-    catalogue, ids = workspace.catalogue, workspace.items.names
-    items = np.flatnonzero(closeness)
+    _hide_unlisted(workspace, closeness)
+    ids, items = workspace.items.names, np.flatnonzero(closeness)
     users = workspace.ratings.by_item.size[items] + workspace.interactions.by_item.size[items]
-    is_shown = (users + catalogue.described[items] > 0) & (catalogue.hidden[items] == 0)
-    items, ranks = items[is_shown], (closeness[items] << 32 | users)[is_shown]
+    ranks = closeness[items] << 32 | users
     if 0 < n < len(items):
         leads = ranks >= np.partition(ranks, -n)[-n]
         items, ranks = items[leads], ranks[leads]

@@ -16,13 +16,13 @@ from ..method import method_named
 from ..social.method import Social
 from .events import TOP_RATING_WEIGHT, rating_events
 from .popular import appeal
-from .selection import Selection, Source, offer
+from .selection import Offer, Selection, offer
 from .wording import counted, title_of
 
 
 def liked_by_circle(
     selection: Selection, profile: Profile, method: str, fallback: str | None
-) -> Source:
+) -> Offer:
     """The trust-weighted mean liking among those whom the user trusts, times the item's appeal."""
     workspace = selection.workspace
     users, weights = cast(Social, method_named(workspace, method)).circle(profile)
@@ -38,7 +38,7 @@ def liked_by_circle(
             for count in fans[listed].tolist()
         ]
 
-    return Source(items, scores[items], reasons, fallback)
+    return Offer(items, scores[items], reasons, fallback)
 
 
 @kernel
@@ -66,7 +66,7 @@ def _score_circle(
     return count
 
 
-def described_like_favourites(selection: Selection, profile: Profile) -> Source:
+def described_like_favourites(selection: Selection, profile: Profile) -> Offer:
     """The cosine with the user's profile. The reason names the liked item that is most alike."""
     workspace = selection.workspace
     content, (items, values, _) = _content(workspace), profile.ratings.columns()
@@ -83,7 +83,7 @@ def described_like_favourites(selection: Selection, profile: Profile) -> Source:
     )
 
 
-def described_alike(selection: Selection, item: int) -> Source:
+def described_alike(selection: Selection, item: int) -> Offer:
     workspace = selection.workspace
     reason = _described_like(workspace, item)
     return offer(

@@ -16,7 +16,7 @@ from .best import find_best, lowest_of_best
 from .events import holder_count
 from .histories import Tally, tally_for
 from .holders import Holders
-from .selection import Selection, Source
+from .selection import Offer, Selection
 from .taste import Taste, read_taste
 from .wording import title_of
 
@@ -203,27 +203,27 @@ def _search_like_items(likeness: Likeness, items: Codes) -> None:
     search_described(likeness, False)
 
 
-def described_like_taste(selection: Selection, profile: Profile, fallback: str | None) -> Source:
+def described_like_taste(selection: Selection, profile: Profile, fallback: str | None) -> Offer:
     workspace, likeness = selection.workspace, likeness_for(selection.workspace)
     taste, holders = workspace.derived(Taste), workspace.derived(Holders)
     _search_like_taste(likeness, taste, tally_for(workspace), holders, profile)
     return _source(likeness, selection, fallback)
 
 
-def described_like_items(selection: Selection, items: Codes, fallback: str | None) -> Source:
+def described_like_items(selection: Selection, items: Codes, fallback: str | None) -> Offer:
     likeness = likeness_for(selection.workspace)
     _search_like_items(likeness, items)
     return _source(likeness, selection, fallback)
 
 
-def _source(likeness: Likeness, selection: Selection, fallback: str | None) -> Source:
+def _source(likeness: Likeness, selection: Selection, fallback: str | None) -> Offer:
     items, scores = likeness.item[: likeness.found], likeness.cosine[: likeness.found]
     kept = np.flatnonzero(selection.allowed(items) & (scores > TIE))
 
     def reasons(listed: Codes) -> list[str]:
         return [described_reason(likeness, item) for item in listed.tolist()]
 
-    return Source(items[kept], scores[kept], reasons, fallback)
+    return Offer(items[kept], scores[kept], reasons, fallback)
 
 
 def described_reason(likeness: Likeness, item: int) -> str:

@@ -9,11 +9,11 @@ from ...state.derived.similarity import correlation
 from ...state.derived.sums import sums_at
 from ...state.workspace import Workspace
 from ..deadline import check_deadline
-from .selection import Selection, Source, offer
+from .selection import Offer, Selection, offer
 from .wording import counted, title_of
 
 
-def rated_alike(selection: Selection, items: Codes, by_count: bool) -> Source:
+def rated_alike(selection: Selection, items: Codes, by_count: bool) -> Offer:
     """By the number of shared raters, or else by the paper's similarity; summed over the items."""
     workspace = selection.workspace
     centring = float(workspace.settings.similarity == "pearson")

@@ -26,7 +26,7 @@ from .options import ListOptions
 from .ranking.search import search_for
 from .ranking.sources import Ranked
 from .rated_alike import rated_alike
-from .selection import Selection, Source, selection_for, take
+from .selection import Offer, Selection, selection_for, take
 from .similar import chosen_alike
 from .trending import liked_now, most_chosen
 from .windows import SPANS, window_at
@@ -131,7 +131,7 @@ def _default_sources(
     time: float,
     n: int,
     explain: bool,
-) -> Iterator[Source]:
+) -> Iterator[Offer]:
     """The ranking, then the fallbacks. Each is computed only when it is asked for."""
     workspace, ranked = selection.workspace, None
     if profile.ratings.size or profile.interactions.size:
@@ -149,7 +149,7 @@ def _default_sources(
 
 def _cold_sources(
     selection: Selection, profile: Profile, method: str, time: float, n: int
-) -> Iterator[Source]:
+) -> Iterator[Offer]:
     if method in SOCIAL_METHODS:
         yield liked_by_circle(selection, profile, method, None)
     elif profile.interactions.size:
@@ -159,7 +159,7 @@ def _cold_sources(
     yield liked_now(selection, time, n, None)
 
 
-def _similar_sources(selection: Selection, items: Codes, options: ListOptions) -> Iterator[Source]:
+def _similar_sources(selection: Selection, items: Codes, options: ListOptions) -> Iterator[Offer]:
     yield chosen_alike(selection, items)
     if selection.workspace.catalogue.terms.count:
         yield described_like_items(selection, items[::-1].copy(), "content")
@@ -199,7 +199,7 @@ def _by_prediction(
 ) -> list[Recommendation]:
     workspace, items = method.workspace, np.sort(selection.all_allowed())
     found = estimate_items(method, profile, items, time)
-    predicted = Source(items, found.rating, lambda _: [])
+    predicted = Offer(items, found.rating, lambda _: [])
     _, (best, scores) = next(take([predicted], selection, options), (None, ([], [])))
     rows = items.searchsorted(best)
     fallbacks = [FALLBACKS[place] for place in found.fallback[rows]]
@@ -222,7 +222,7 @@ def _means(workspace: Workspace) -> Rater:
 
 
 def _listed(
-    sources: Iterable[Source],
+    sources: Iterable[Offer],
     selection: Selection,
     options: ListOptions,
     rate: Rater,

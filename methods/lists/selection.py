@@ -10,7 +10,7 @@ from ...state.compile.jit import inlined, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.workspace import Workspace, is_known
 from ..answers import Recommendation
-from ..deadline import slices
+from ..deadline import check_deadline, slices
 from ..filters.caps import Caps
 from ..filters.columns import require_attribute
 from ..filters.conditions import All, Condition
@@ -23,12 +23,15 @@ _STEPS_IN_ONE = 1e9
 # the most popular. The count is projected once this many more than its share have been found.
 _MOST_GATHERED, _EARLY_MARGIN = 2_048, 64
 _FIRST_STRETCHES = 128
+ROUND, _CAPPED_ROUND = 4_096, 64
+"""How many entries a source is asked for at a time. Since these do not depend on the length of
+the list, neither does the sample that a source takes of a great many ties."""
 
 Leaders = tuple[list[int], list[float]]
 """Items, best first, and their rounded scores."""
 
 
-class Source(NamedTuple):
+class Offer(NamedTuple):
     """One way to fill a list."""
 
     items: Codes
@@ -38,8 +41,8 @@ class Source(NamedTuple):
     fallback: str | None = None
     amend: Callable[[Codes, list[Recommendation]], None] | None = None
     """Adds to the finished entries for these items."""
-    again: Callable[[], tuple[Codes, Floats]] | None = None
-    """For one that gives only its best: the items and scores under the selection as it is now."""
+    again: Callable[[int], tuple[Codes, Floats]] | None = None
+    """For one that gives only its best, `ROUND` at most: so many more, of those still allowed."""
 
 
 class Selection(Struct):
@@ -157,24 +160,25 @@ def offer(
     scores: Floats,
     reasons: Callable[[Codes], list[str]],
     fallback: str | None = None,
-) -> Source:
+) -> Offer:
     """A source of the allowed items that score above 0, from scores by item code."""
     items = np.flatnonzero(scores >= 0.5 / _STEPS_IN_ONE).astype(np.uint32)
     items = items[selection.allowed(items)]
-    return Source(items, scores[items], reasons, fallback)
+    return Offer(items, scores[items], reasons, fallback)
 
 
 def take(
-    sources: Iterable[Source], selection: Selection, options: ListOptions
-) -> Iterator[tuple[Source, Leaders]]:
+    sources: Iterable[Offer], selection: Selection, options: ListOptions
+) -> Iterator[tuple[Offer, Leaders]]:
     """The leaders of each source in turn, from the options' offset to their end."""
     workspace, taken = selection.workspace, 0
     caps = Caps(workspace.catalogue, options.max_per) if options.max_per else None
     for source in sources if options.end else ():
-        if caps:
-            items, scores = _within_caps(source, selection, options.end - taken, caps, options)
+        wanted = options.end - taken
+        if caps or (source.again and wanted > ROUND):
+            items, scores = _in_rounds(source, selection, wanted, caps, options)
         else:
-            items, scores = leaders(workspace, source.items, source.scores, options.end - taken)
+            items, scores = leaders(workspace, source.items, source.scores, wanted)
         skipped, taken = max(options.offset - taken, 0), taken + len(items)
         if skipped < len(items):
             yield source, (items[skipped:], scores[skipped:])
@@ -183,26 +187,28 @@ def take(
         selection.bar(items)
 
 
-def _within_caps(
-    source: Source, selection: Selection, n: int, caps: Caps, options: ListOptions
+def _in_rounds(
+    source: Offer, selection: Selection, n: int, caps: Caps | None, options: ListOptions
 ) -> Leaders:
     """A value that is full joins the filter, so that its other items are never looked at."""
     admitted: dict[int, float] = {}
-    items, scores = source.items, source.scores
+    items, scores, size = source.items, source.scores, _CAPPED_ROUND if caps else ROUND
     while True:
-        wanted = n - len(admitted)
-        best, their_scores = leaders(selection.workspace, items, scores, wanted)
-        admitted |= (pair for pair in zip(best, their_scores, strict=True) if caps.admit(pair[0]))
-        if len(admitted) < n:
-            selection.bar(best)
-            selection.require(options.conditions + caps.conditions())
-        if len(admitted) == n or len(best) < wanted:
-            return list(admitted), list(admitted.values())
         if source.again:
-            items, scores = source.again()
+            items, scores = source.again(size)
         else:
             is_left = selection.allowed(items)
             items, scores = items[is_left], scores[is_left]
+        best, their_scores = leaders(selection.workspace, items, scores, size)
+        for item, score in zip(best, their_scores, strict=True):
+            if len(admitted) < n and (not caps or caps.admit(item)):
+                admitted[item] = score
+        if caps and len(admitted) < n:
+            selection.require(options.conditions + caps.conditions())
+        if len(admitted) == n or len(best) < size:
+            return list(admitted), list(admitted.values())
+        selection.bar(best)
+        check_deadline()
 
 
 def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leaders:

@@ -15,7 +15,7 @@ from .events import holder_count
 from .histories import COLUMNS, Runs, Tally, add_run, clear_tally, meet, tally_for
 from .holders import Holders, events_of_row, holders_for, read_holders, screen_item
 from .links import Link, Links
-from .selection import Selection, Source, is_allowed
+from .selection import Offer, Selection, is_allowed
 from .wording import counted, title_of
 
 MOST_ITEMS = 16
@@ -51,7 +51,7 @@ class Similar(Struct):
         self.allocate(_SCREENED, "best")
 
 
-def chosen_alike(selection: Selection, items: Codes) -> Source:
+def chosen_alike(selection: Selection, items: Codes) -> Offer:
     """Each item's scores are added up."""
     workspace, tally = selection.workspace, tally_for(selection.workspace)
     holders_for(workspace, np.inf)
@@ -73,7 +73,7 @@ def chosen_alike(selection: Selection, items: Codes) -> Source:
         return list(map(reason, listed.tolist(), links.of(listed, np.empty(0), 1.0)))
 
     offered = slice(similar.offered)
-    return Source(similar.offered_item[offered], similar.offered_score[offered], reasons)
+    return Offer(similar.offered_item[offered], similar.offered_score[offered], reasons)
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Lists that are the same for everyone: what most users chose, and what is well liked now."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,12 +20,12 @@ from .holders import (
     holders_for,
     read_holders,
 )
-from .selection import Selection, Source
+from .selection import ROUND, Offer, Selection
 from .taste import Taste
 from .windows import Window, window_at
 from .wording import counted
 
-FIRST_DEPTH, LAST_DEPTH = 64, 4_096
+FIRST_DEPTH, LAST_DEPTH = 64, ROUND
 """How many of the most chosen items are scored: more while one beyond them could be listed."""
 _DEEPER = 4
 # A quiet month is topped up with this many events, shared out as in all time.
@@ -36,7 +37,7 @@ Scored = tuple[Codes, Floats, float]
 """Items, their scores, and the most that another item could score; -inf if there is no other."""
 
 
-def most_chosen(selection: Selection, name: str, time: float, n: int, least: int = 1) -> Source:
+def most_chosen(selection: Selection, name: str, time: float, n: int, least: int = 1) -> Offer:
     """By the number of users in the window, if that is at least `least`."""
     workspace, holders = selection.workspace, holders_for(selection.workspace, time)
     window, when = window_at(workspace, name, time), "" if name == "all" else f" in the last {name}"
@@ -54,7 +55,7 @@ def most_chosen(selection: Selection, name: str, time: float, n: int, least: int
     return _deep_source(scored, n, reasons, None)
 
 
-def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) -> Source:
+def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) -> Offer:
     """What is popular and well liked, and unlike what the user dislikes. It offers every item."""
     workspace, holders = selection.workspace, selection.workspace.derived(Holders)
     month, ever = window_at(workspace, "month", time), window_at(workspace, "all", time)
@@ -93,10 +94,9 @@ def _deep_source(
     n: int,
     reasons: Callable[[Codes], list[str]],
     fallback: str | None,
-) -> Source:
-    return Source(
-        *_deep_enough(scored, n), reasons, fallback, again=lambda: _deep_enough(scored, n)
-    )
+) -> Offer:
+    again = partial(_deep_enough, scored)
+    return Offer(*again(min(n, ROUND)), reasons, fallback, again=again)
 
 
 def _deep_enough(scored: Callable[[int], Scored], n: int) -> tuple[Codes, Floats]:
@@ -104,7 +104,7 @@ def _deep_enough(scored: Callable[[int], Scored], n: int) -> tuple[Codes, Floats
     while True:
         items, scores, beyond = scored(depth)
         is_settled = beyond == -np.inf or np.count_nonzero(scores > beyond) >= n
-        if is_settled or depth >= max(LAST_DEPTH, n):
+        if is_settled or depth >= LAST_DEPTH:
             return items, scores
         depth *= _DEEPER
 

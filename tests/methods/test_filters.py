@@ -167,6 +167,16 @@ def test_pages_join_up(ask, options):
     assert ask(offset=2**70, **options) == []
 
 
+def test_pages_join_up_among_a_great_many_ties():
+    model = Recommender()
+    model.apply({"type": "item", "item": k, "brand": k % 300} for k in range(9_000))
+    for size, options in (2_500, {}), (70, {"max_per": {"brand": 1}}):
+        pages = [model.recommend(n=size, offset=page * size, **options) for page in range(5)]
+        whole = ids(model.recommend(n=10_000, **options))
+        assert [item for page in pages for item in ids(page)] == whole
+        assert len(set(whole)) == (300 if options else 9_000)
+
+
 @pytest.mark.parametrize("max_per", [{"brand": 1}, {"tags": 2, "mixed": 1}], ids=str)
 def test_a_cap_skips_the_items_whose_value_is_full(shop, ask, max_per):
     where = {name: {"$exists": True} for name in max_per}

@@ -13,7 +13,7 @@ from ..aversion import PENALTY
 from ..described import closest_model, described_reason
 from ..histories import COLUMNS
 from ..links import Link, Links
-from ..selection import Selection, Source
+from ..selection import Offer, Selection
 from ..wording import counted, title_of
 from .candidates import ALLOWED, AS_THE_STREAM, BARRED, DESCRIBED
 from .features import FEATURES, Feature
@@ -36,16 +36,16 @@ class Ranked:
         self._by_content: list[int] = []
         rank(self.search, profile, selection, REPEATS[repeats])
 
-    def sources(self, explain: bool) -> Iterator[Source]:
+    def sources(self, explain: bool) -> Iterator[Offer]:
         """Scores are between 0 and 1: the candidates' in the upper half."""
         search, chosen, amend = self.search, self.search.chosen, self._mark_content
         if explain:
             amend = self._explain
         scores = (1 + search.offered_score[: search.offered]) / 2
-        yield Source(search.offered_item[: search.offered], scores, self._reasons, None, amend)
+        yield Offer(search.offered_item[: search.offered], scores, self._reasons, None, amend)
         slots = np.flatnonzero(chosen.allowed_rough[: search.tally.size])
         scores = chosen.rough[slots] / (chosen.rough[slots] + chosen.best_rough)
-        yield Source(search.tally.item[slots], scores, self._reasons, None, amend)
+        yield Offer(search.tally.item[slots], scores, self._reasons, None, amend)
 
     def _reasons(self, items: Codes) -> list[str]:
         search, taste = self.search, self.search.taste
