@@ -53,6 +53,15 @@ def has_rated(workspace: Workspace, user: str, item: str) -> bool:
     return workspace.items.find(item) in by_user.other[by_user.span(workspace.users.find(user))]
 
 
+def ratings_of(workspace: Workspace, user: str, items: list[str]) -> list[float | None]:
+    by_user = workspace.ratings.by_user
+    span = by_user.span(workspace.users.find(user))
+    given = dict(
+        zip(by_user.other[span].tolist(), (by_user.value[span] / UNIT).tolist(), strict=True)
+    )
+    return [given.get(workspace.items.find(item)) for item in items]
+
+
 def _rows_of(pairs: Pairs, user: int, most: int | None = None) -> Iterator[tuple[int, int, float]]:
     """Item, value and time of the user's entries; or of the newest `most`, and those that tie."""
     lists = pairs.by_user

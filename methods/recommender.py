@@ -489,6 +489,11 @@ class Recommender(Ranker):
     def has_rated(self, user: Hashable, item: Hashable) -> bool:
         return self.state.read(inspection.has_rated, to_id(user, "user"), to_id(item, "item"))
 
+    def ratings_of(self, user: Hashable, items: Iterable[Hashable]) -> list[float | None]:
+        """The user's current rating of each item, or None."""
+        ids = list(IdColumn.of(items, "item"))
+        return self.state.read(inspection.ratings_of, to_id(user, "user"), ids)
+
     def export_user(self, user: Hashable) -> list[Event]:
         """All that is held about the user, the trust from and to them included, as events."""
         return self.state.read(inspection.events_of, to_id(user, "user"))

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,8 +72,8 @@ def run(capsys, monkeypatch, tmp_path):
     return run
 
 
-@pytest.fixture(scope="module")
-def browser():
+@contextmanager
+def chromium():
     from playwright.sync_api import sync_playwright
 
     paths = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
@@ -81,3 +82,9 @@ def browser():
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched

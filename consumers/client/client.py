@@ -286,6 +286,10 @@ class Client:
 
         return _gathered(page, n, offset)
 
+    def ratings_of(self, user: Hashable, items: Ids) -> list[float | None]:
+        ids = list(_columns().IdColumn.of(items, "item"))
+        return self.ask(contents.RatingsQuery(to_id(user, "user"), ids)).ratings
+
     def export_user(self, user: Hashable) -> list[Event]:
         return self.ask(contents.ExportQuery(to_id(user, "user"))).events
 

@@ -1,6 +1,8 @@
 """Serves the files of the page."""
 
+from collections.abc import Iterator
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 from litestar import Response, get
@@ -33,8 +35,16 @@ def file_response(name: str = "index.html", status: int = 200) -> Response[bytes
 
 def page_routes() -> list[HTTPRouteHandler]:
     """One route a file, so that no request's path ever reaches the disk."""
-    names = (file.name for file in _FOLDER.iterdir() if PurePath(file.name).suffix in _MEDIA_TYPES)
+    names = _names_in(_FOLDER)
     return [_route("/" if name == "index.html" else ASSETS_PATH + name, name) for name in names]
+
+
+def _names_in(folder: Traversable) -> Iterator[str]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from (f"{entry.name}/{name}" for name in _names_in(entry))
+        elif PurePath(entry.name).suffix in _MEDIA_TYPES:
+            yield entry.name
 
 
 def _route(path: str, name: str) -> HTTPRouteHandler:

@@ -41,6 +41,7 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     lists.SimilarQuery,
     lists.TrendingQuery,
     contents.HistoryQuery,
+    contents.RatingsQuery,
     contents.ExportQuery,
     contents.ItemQuery,
     contents.ItemsQuery,

@@ -62,6 +62,7 @@ CALLS = {
     "similarities": lambda m: (m.item_similarity(1, 2), m.user_similarity(1, 2)),
     "trust": lambda m: (m.trust(1, 7), m.counters(1, 7)),
     "history": lambda m: (m.history("keen"), m.history("keen", 1_001), m.history(3)),
+    "ratings_of": lambda m: m.ratings_of(3, [*m.items(40), "unknown"]),
     "pages": lambda m: (m.users(), m.users(3, 20), m.items(), m.history("keen", 5, 2_098)),
     "export": lambda m: (m.export_user(2)[:-1], m.export_user("shopper")),
     "items": lambda m: (m.item_details(7), m.search_items("the", 3)),

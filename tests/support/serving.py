@@ -16,6 +16,7 @@ from pathlib import Path
 import httpx
 import msgspec
 
+from trustream.consumers.http.access import NO_KEYS
 from trustream.consumers.http.app import DEFAULT_LIMITS, Application
 from trustream.consumers.http.server import listen, running, url_of
 from trustream.consumers.service.service import Service
@@ -139,16 +140,16 @@ class Gate:
 class Rig(ExitStack):
     """A service in this process, where a test can hold up its model and its disk."""
 
-    def __init__(self, folder, limits=DEFAULT_LIMITS):
+    def __init__(self, folder, limits=DEFAULT_LIMITS, scale=None, kafka=None, keys=NO_KEYS, port=0):
         super().__init__()
-        self.stored = self.enter_context(DurableRecommender(folder))
-        self.service, self.pool = Service(self.stored), ThreadPoolExecutor(20)
-        listener = self.enter_context(listen("127.0.0.1", 0))
+        self.stored = self.enter_context(DurableRecommender(folder, scale))
+        self.service, self.pool = Service(self.stored, kafka), ThreadPoolExecutor(20)
+        listener = self.enter_context(listen("127.0.0.1", port))
         self.url = url_of(listener)
         self.client = self.enter_context(
             httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
         )
-        self.application = Application(self.service, limits=limits)
+        self.application = Application(self.service, keys, limits)
         self.running = running(self.service, self.application, listener)
         self._address = listener.getsockname()
 

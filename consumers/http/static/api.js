@@ -1,62 +1,51 @@
-// Talks to the service, and asks for the API key when it is needed.
+// Talks to the service, with the API key if it has one.
 
-import { byId } from "./dom.js";
+import { update } from "./state.js";
 
 const KEY = "trustream-api-key";
-let signingIn = null;
+const UNAUTHORIZED = 401;
 
-export function get(route, parameters = {}, signal = undefined) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== null && value !== "");
-  return request(`v1/${route}?${new URLSearchParams(given)}`, { signal });
+/** `isRefusal` means that the service turned the request down, so nothing of it was applied. */
+export class RequestError extends Error {
+  constructor(message, isRefusal = false) {
+    super(message);
+    this.isRefusal = isRefusal;
+  }
 }
 
-export const send = (event) => request("v1/events", { method: "POST", body: JSON.stringify(event) });
-
-/** Wraps `load(signal, ...)` so that each call cancels the one before: old answers never show. */
-export function latestOnly(load) {
-  let controller = null;
-  return async (...values) => {
-    controller?.abort();
-    controller = new AbortController();
-    try {
-      await load(controller.signal, ...values);
-    } catch (error) {
-      if (error.name !== "AbortError") throw error;
-    }
-  };
+/** Empty parameters are left out, and a list repeats its name. */
+export function urlOf(route, parameters = {}) {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) =>
+    [values].flat().filter((value) => value !== null && value !== "").map((value) => [name, value]));
+  return `v1/${route}?${new URLSearchParams(pairs)}`;
 }
 
-async function request(url, options) {
+export async function request(url, options = {}) {
   const key = sessionStorage.getItem(KEY);
   const headers = key === null ? {} : { Authorization: `Bearer ${key}` };
-  const response = await fetch(url, { ...options, headers });
-  if (response.status === 401) {
-    await (signingIn ??= askForKey(key !== null));
-    return request(url, options);
+  let response, answer;
+  try {
+    response = await fetch(url, { ...options, headers });
+    answer = await response.json();
+  } catch (error) {
+    throw new RequestError(
+      error.name === "TimeoutError" ? "the service is not answering" : "the service cannot be reached");
   }
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
+  if (response.status === UNAUTHORIZED && key === sessionStorage.getItem(KEY)) {
+    update({ keyFault: key === null ? "missing" : "wrong" });
+  }
+  if (!response.ok) throw new RequestError(answer.error ?? response.statusText, response.status < 500);
   return answer;
 }
 
-function askForKey(wasWrong) {
-  const form = byId("sign-in");
-  const input = byId("key");
-  sessionStorage.removeItem(KEY);
-  document.querySelector("main").hidden = true;
-  byId("health").hidden = true;
-  byId("key-error").textContent = wasWrong ? "That is not the key." : "";
-  form.hidden = false;
-  input.focus();
-  return new Promise((resolve) => {
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem(KEY, input.value.trim());
-      form.reset();
-      form.hidden = true;
-      byId("health").hidden = false;
-      signingIn = null;
-      resolve();
-    };
-  });
+/** Gives up after `seconds`, so that a frozen service is noticed. */
+export function requestWithin(seconds, url, options = {}) {
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(new DOMException("", "TimeoutError")), 1000 * seconds);
+  return request(url, { ...options, signal: controller.signal }).finally(() => clearTimeout(timer));
+}
+
+export function useKey(key) {
+  sessionStorage.setItem(KEY, key);
+  update({ keyFault: null });
 }

@@ -1,46 +1,71 @@
-// Builds elements. Text only ever becomes text nodes, so no title or id is read as markup.
+// Describes elements, and makes the document match. Text only ever becomes text nodes, so no title
+// or id is read as markup. Elements are kept where they can be, and with them the focus.
 
-export const byId = (id) => document.getElementById(id);
+const SVG = "http://www.w3.org/2000/svg";
 
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else element.setAttribute(name, value);
+/** The description that each node was last made to match. */
+const drawn = new WeakMap();
+
+/** A function among the attributes is a listener. `key` tells a child from its siblings. */
+export const element = (tag, attributes = {}, ...children) => ({ tag, attributes, children });
+
+export function patchChildren(parent, children) {
+  const wanted = described(children);
+  const keys = new Set(wanted.map(({ key }) => key));
+  const kept = new Map();
+  for (const node of [...parent.childNodes]) {
+    const { key } = drawn.get(node);
+    if (keys.delete(key)) kept.set(key, node);
+    else node.remove();
   }
-  show(element, children);
-  return element;
+  wanted.forEach((child, place) => {
+    const node = kept.get(child.key) ?? create(child.tag, parent);
+    kept.delete(child.key);
+    if (parent.childNodes[place] !== node) parent.insertBefore(node, parent.childNodes[place] ?? null);
+    patch(node, child);
+  });
 }
 
-export const html = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
+const isAbsent = (value) => value === null || value === undefined || value === false;
 
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-/** Replaces an element's children, leaving out those that are null or false. */
-export function show(element, ...children) {
-  const present = children.flat(Infinity).filter((child) => child !== null && child !== false);
-  element.replaceChildren(...present);
+/** A child that is left out still counts as a place, so that those after it keep their keys. */
+function described(children, path = "") {
+  return children.flatMap((child, place) => {
+    if (Array.isArray(child)) return described(child, `${path}${place}.`);
+    if (isAbsent(child)) return [];
+    if (!child.tag) return { key: `${path}${place}`, text: String(child) };
+    return { ...child, key: `${path}${child.tag} ${child.attributes.key ?? place}` };
+  });
 }
 
-export function table(headings, rows) {
-  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  const body = rows.map((cells) => row("td", cells));
-  return html("table", {}, html("thead", {}, row("th", headings)), html("tbody", {}, body));
+function create(tag, parent) {
+  if (!tag) return document.createTextNode("");
+  const isDrawing = tag === "svg" || parent.namespaceURI === SVG;
+  return isDrawing ? document.createElementNS(SVG, tag) : document.createElement(tag);
 }
 
-export const empty = (tag, text) => html(tag, { class: "empty" }, text);
-export const whole = (number) => Math.round(number).toLocaleString("en");
-export const fixed = (number, digits = 2) => (number === null ? "–" : number.toFixed(digits));
-export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const nameOf = ({ item, title }) => title || `Item ${item}`;
+function patch(node, child) {
+  const before = drawn.get(node)?.attributes ?? {};
+  drawn.set(node, child);
+  if (!child.tag) {
+    if (node.data !== child.text) node.data = child.text;
+    return;
+  }
+  // First, since a select takes its value only once it has the options.
+  patchChildren(node, child.children);
+  for (const name of Object.keys({ ...before, ...child.attributes })) {
+    if (child.attributes[name] !== before[name]) setAttribute(node, name, child.attributes[name]);
+  }
+}
 
-let noticeTimer;
+function setAttribute(node, name, value) {
+  if (name === "key") return;
+  if (typeof value === "function") node.addEventListener(name, dispatch);
+  else if (name === "value" && node.matches("input, select")) node.value = value ?? "";
+  else if (isAbsent(value)) node.removeAttribute(name);
+  else node.setAttribute(name, value);
+}
 
-export function notify(text, { bad = false } = {}) {
-  const notice = byId("notice");
-  notice.textContent = text;
-  notice.classList.toggle("bad", bad);
-  clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => (notice.textContent = ""), bad ? 8000 : 3000);
+function dispatch(event) {
+  drawn.get(event.currentTarget).attributes[event.type]?.(event);
 }

@@ -9,7 +9,7 @@ from ....methods.answers import Counts, ItemDetails, PastEvent, Suspect
 from ....methods.names import METHODS
 from ....stream.events import MAX_TITLE_LENGTH, Event
 from ....stream.values import MAX_ID_LENGTH, to_id
-from .base import Count, Id, Offset, Query
+from .base import Count, Id, Ids, Offset, Query
 
 if TYPE_CHECKING:
     from ....methods.recommender import Recommender
@@ -64,6 +64,22 @@ class HistoryQuery(Query[History]):
         past = model.history(self.user, self.n + 1, self.offset)
         following = end if len(past) > self.n else None
         return History(to_id(self.user, "user"), past[: self.n], following)
+
+
+class OwnRatings(Struct):
+    user: str
+    ratings: list[float | None]
+
+
+class RatingsQuery(Query[OwnRatings]):
+    """A user's current rating of each of the items, or null"""
+
+    route = "/v1/ratings"
+    user: Id
+    items: Ids
+
+    def answer(self, model: "Recommender") -> OwnRatings:
+        return OwnRatings(to_id(self.user, "user"), model.ratings_of(self.user, self.items))
 
 
 class UserExport(Struct):

@@ -1,0 +1,64 @@
+// Chooses the user and the method. The box for the user is the view's own, so the two never differ.
+
+import { endTyping, go, type } from "../address.js";
+import { ask } from "../answers.js";
+import { element } from "../dom.js";
+import { METHODS } from "../glossary.js";
+import { release } from "../listing.js";
+import { randomUser, refresh } from "../service.js";
+import { state, update } from "../state.js";
+import { counted } from "../words.js";
+import { randomId } from "../writes.js";
+import { button, muted } from "./pieces.js";
+
+const MAX_ID_LENGTH = 256;
+const TABS = { recommended: "Recommended", history: "History" };
+
+export function choice() {
+  const showUser = (user) => go({ user, item: "" });
+  const box = element("input", {
+    value: state.view.user,
+    placeholder: "Any id",
+    maxlength: MAX_ID_LENGTH,
+    autocomplete: "off",
+    autocapitalize: "off",
+    spellcheck: "false",
+    input: ({ target }) => type("user", target.value, { item: "" }),
+    change: endTyping,
+  });
+  return element("div", { id: "choice", class: "controls" },
+    element("label", { id: "user" }, "User", box),
+    button("Random user", async () => showUser(await randomUser())),
+    button("New user", () => showUser(`guest-${randomId(4)}`)),
+    methodChoice(),
+    refreshButton());
+}
+
+function methodChoice() {
+  const { view: { method }, status } = state;
+  const others = new Set([...(ask("methods").value?.methods ?? []), method].filter(Boolean));
+  const options = [
+    element("option", { value: "" }, `Default (${status.method})`),
+    [...others].map((name) => element("option", { key: name, value: name, title: METHODS[name] }, name)),
+  ];
+  const change = ({ target }) => go({ method: target.value });
+  return [
+    element("label", { id: "method" }, "Method",
+      element("select", { "aria-label": "Method", value: method, change }, options)),
+    element("span", { id: "method-meaning" }, muted(METHODS[method || status.method])),
+  ];
+}
+
+function refreshButton() {
+  const unseen = state.status.events - state.eventsSeen;
+  const act = () => {
+    release();
+    refresh();
+  };
+  return button(unseen > 0 ? `Refresh: ${counted(unseen, "new event")}` : "Refresh", act, { id: "refresh", class: "plain" });
+}
+
+/** Only on a screen too narrow for both lists. */
+export const tabs = () =>
+  element("div", { id: "tabs" }, Object.entries(TABS).map(([tab, text]) =>
+    button(text, () => update({ tab, held: null }), { "aria-pressed": String(tab === state.tab) })));

@@ -1,0 +1,98 @@
+// Why an item has its place in the list, and why it has its predicted rating.
+
+import { element } from "../dom.js";
+import { FEATURES, PARTS } from "../glossary.js";
+import { explanation, predicts, recommended } from "../questions.js";
+import { hasRatings } from "../service.js";
+import { state } from "../state.js";
+import { counted, fixed, moment, percent, roundedToSum, signed } from "../words.js";
+import { empty, folded, itemLink, muted, note, pending, table, userLink } from "./pieces.js";
+import { scatter, sideOf } from "./scatter.js";
+
+const LISTED = 5;
+// A step of this share of the scale, or the largest if that is more, fills its bar.
+const FULL_BAR = 0.1;
+
+export function whyListed(item) {
+  const { entries = [], offset } = recommended();
+  const place = entries.findIndex((entry) => entry.item === item);
+  if (place < 0) return null;
+  const { reason, because, parts } = entries[place];
+  const shares = because?.slice(0, LISTED).map((entry) => [itemLink(entry), percent(entry.weight, 0)]);
+  const detail = [
+    shares?.length > 0 && table(["Because of", "Share"], shares),
+    parts?.length > 0 && [
+      note("What moves it up or down the list most, against the average candidate:"),
+      element("ul", { class: "features" }, steps(parts.slice(0, LISTED), FEATURES, 0)),
+    ],
+  ];
+  return element("div", { id: "why-listed" },
+    element("h3", {}, `Why it is number ${offset + place + 1} in the list`),
+    element("p", {}, reason),
+    detail.some(Boolean) && (predicts() ? folded("What put it there", detail) : detail));
+}
+
+export function whyPredicted() {
+  if (!predicts()) return hasRatings() && empty("Choose a user to see a predicted rating.");
+  const { value: why, error } = explanation();
+  if (!why) return pending(error);
+  return [
+    element("h3", {}, "How the predicted rating adds up"),
+    sum(why),
+    why.fallback && note(`Too few neighbours had a say, so it rests on this: ${PARTS[why.fallback] ?? why.fallback}.`),
+    why.withheld?.map(withheld),
+    why.producers.length > 0 && producers(why),
+    why.neighbours.length > 0 && neighbours(why.neighbours),
+  ];
+}
+
+/** The first part is the starting point; the others move it up or down. */
+function sum({ parts, rating }) {
+  if (!parts.length) return null;
+  const [low, high] = state.status.scale;
+  const values = roundedToSum(parts.map(({ value }) => value), rating);
+  const [start, ...rest] = parts.map(({ name }, place) => ({ name, value: values[place] }));
+  return element("ul", { class: "sum" },
+    line(term(start.name, PARTS), null, fixed(start.value)),
+    steps(rest, PARTS, FULL_BAR * (high - low)),
+    line("Predicted rating", null, fixed(rating), "part total"));
+}
+
+function steps(parts, meanings, least) {
+  const largest = Math.max(least, ...parts.map(({ value }) => Math.abs(value))) || 1;
+  return parts.map(({ name, value }) => line(term(name, meanings), bar(value / largest), signed(value)));
+}
+
+const term = (name, meanings) => [meanings[name], element("small", { class: "muted" }, name.replaceAll("-", " "))];
+
+const line = (label, picture, figure, kind = "part") =>
+  element("li", { class: kind },
+    element("span", {}, label), element("span", {}, picture), element("span", { class: "value" }, figure));
+
+function bar(share) {
+  const width = 50 * Math.abs(share);
+  return element("svg", { "aria-hidden": "true" },
+    element("line", { class: "rule", x1: "50%", x2: "50%", y1: -6, y2: 15 }),
+    element("rect", { class: sideOf(share), x: `${share < 0 ? 50 - width : 50}%`, width: `${width}%`, height: 9, rx: 2 }));
+}
+
+const withheld = ({ users, rating, start }) =>
+  element("p", { class: "withheld" },
+    `Left out: a suspect burst of ${counted(users.length, "rating")} from ${moment(start)}, averaging ${fixed(rating, 1)}.`);
+
+function producers(why) {
+  const rows = why.producers.slice(0, LISTED).map(({ user, rating, similarity, trust, weight }) =>
+    [userLink(user), rating, fixed(similarity), fixed(trust), percent(weight)]);
+  return [
+    element("h3", {}, "Who had a say ", muted(`the weightiest ${why.producers.length} of ${counted(why.support, "user")}`)),
+    scatter(why),
+    note("Each circle is a user, sized by weight. Green rated it above the prediction, orange below, grey near it. "
+      + "Similarity is how alike they rate; trust is how well others bear their ratings out."),
+    folded("The weightiest users", table(["User", "Rated", "Similarity", "Trust", "Weight"], rows)),
+  ];
+}
+
+function neighbours(items) {
+  const rows = items.slice(0, LISTED).map((entry) => [itemLink(entry), fixed(entry.similarity), entry.rating ?? "–"]);
+  return folded("Items that bear on it", table(["Item", "Similarity", "Rated"], rows));
+}

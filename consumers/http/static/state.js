@@ -1,0 +1,46 @@
+// The page's one state. Everything is drawn from it, and `update` is the only way to change it.
+
+export const state = {
+  /** What is looked at, as in the address: user, item, method, q and where. */
+  view: null,
+  /** Which of the user's lists a narrow screen shows. */
+  tab: "recommended",
+  /** By list: the question that is paged through, and the offset reached. */
+  pages: {},
+  /** The list that the pointer or the keyboard is on, with the rows that it had then. */
+  held: null,
+
+  /** The service's last status and activity, and why the last check failed. */
+  status: null,
+  samples: [],
+  trouble: null,
+  /** "missing" or "wrong" while the API key is asked for. */
+  keyFault: null,
+
+  /** By URL: `value` or `error`, and the `version` that was asked for. */
+  answers: new Map(),
+  /** Counts refreshes. An answer from an earlier edition shows until its successor has come. */
+  edition: 0,
+  /** The service's count of events at the last refresh. */
+  eventsSeen: 0,
+
+  /** The events sent from this page, oldest first, each with what became of it. */
+  writes: [],
+};
+
+let draw = null;
+let isDue = false;
+
+export function drawWith(drawing) {
+  draw = drawing;
+}
+
+export function update(changes) {
+  Object.assign(state, changes);
+  if (isDue) return;
+  isDue = true;
+  queueMicrotask(() => {
+    isDue = false;
+    draw();
+  });
+}

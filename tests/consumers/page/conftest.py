@@ -1,0 +1,95 @@
+import re
+
+import pytest
+
+from tests.conftest import chromium
+from trustream import generate_shop
+from trustream.stream.events import Forget, Item
+from trustream.stream.replay import batches
+from trustream.stream.synthetic.generator import generate
+
+from .site import PATIENCE_MILLISECONDS, Site, Visitor
+
+TURNED_DOWN = re.compile(r"status of (400|401|403|503)|net::ERR_(CONNECTION|EMPTY|FAILED|SOCKET)")
+SCREENS = {
+    "desktop": {"viewport": {"width": 1360, "height": 900}},
+    "phone": {"viewport": {"width": 340, "height": 700}, "has_touch": True, "is_mobile": True},
+}
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="package", params=SCREENS)
+def screen(request, browser):
+    """Notes script errors, missing routes, and whatever the content policy has to stop."""
+    faults = []
+
+    def on_console(message):
+        if message.type == "error" and not TURNED_DOWN.search(message.text):
+            faults.append(message.text)
+
+    with browser.new_page(**SCREENS[request.param]) as page:
+        page.set_default_timeout(PATIENCE_MILLISECONDS)
+        page.clock.install()
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: faults.append(error))
+        yield Visitor(page, is_phone=request.param == "phone"), faults
+
+
+@pytest.fixture
+def visitor(screen):
+    visitor, faults = screen
+    faults.clear()
+    yield visitor
+    visitor.page.goto("about:blank")
+    visitor.page.mouse.move(0, 0)
+    assert faults == []
+
+
+def site_of(source, folder, **options):
+    with Site(folder, **options) as site:
+        for batch in batches(source, size=100_000):
+            site.service.apply(batch)
+        yield site
+
+
+@pytest.fixture(scope="package")
+def films(tmp_path_factory):
+    source = generate(6_000, users=120, items=150)
+    yield from site_of(source, tmp_path_factory.mktemp("films"), scale=(0.5, 5))
+
+
+@pytest.fixture(scope="package")
+def shop(tmp_path_factory):
+    source = generate_shop(4_000, users=150, items=120)
+    yield from site_of(source, tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture(scope="package")
+def unused_users(films):
+    return iter([user for user in films.model.users() if 20 < len(films.ratings(user)) < 100])
+
+
+@pytest.fixture
+def user(unused_users):
+    """One with several pages of history, whom no other test has touched."""
+    return next(unused_users)
+
+
+@pytest.fixture(scope="package")
+def spare(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("spare")) as site:
+        yield site
+
+
+@pytest.fixture
+def blank(spare):
+    """A service with no ratings, so that its scale can be set."""
+    gone = [Item(item, deleted=True) for item in spare.model.items()]
+    spare.service.publish([*map(Forget, spare.model.users()), *gone])
+    spare.model.scale = (1, 5)
+    return spare

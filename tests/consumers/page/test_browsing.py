@@ -1,0 +1,90 @@
+"""Finding one's way: the address, history, search, filters and similar items."""
+
+from playwright.sync_api import expect
+
+from tests.support.following import rating
+from trustream.state.rejects import Reject
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
+
+
+def test_the_address_holds_the_view_and_back_returns_through_it(visitor, films, user):
+    page, method = visitor.page, visitor.page.get_by_label("Method", exact=True)
+    visitor.open(films, user=user)
+    page.get_by_label("User", exact=True).press_sequentially("xy")
+    page.go_back()
+    expect(page.get_by_label("User", exact=True)).to_have_value(user)
+    method.select_option("popular")
+    popular = films.model.recommend(user, method="popular")
+    visitor.expect_list("recommended", popular)
+    visitor.press(visitor.find("#recommended .name").nth(3))
+    assert page.url.endswith(f"#user={user}&item={popular[3].item}&method=popular")
+    page.reload()
+    expect(visitor.find(".subject strong")).to_be_visible()
+    expect(visitor.find(".subject strong")).to_have_text(popular[3].title)
+    expect(visitor.find(".method.chosen a")).to_have_text("popular")
+    page.go_back()
+    expect(method).to_be_visible()
+    expect(visitor.find(".subject strong")).to_have_text(popular[0].title)
+    page.go_back()
+    expect(method).to_have_value("")
+    visitor.expect_list("recommended", films.model.recommend(user))
+
+
+def test_with_no_address_it_shows_some_user(visitor, blank):
+    blank.send(rating("only", "x"))
+    visitor.page.goto(blank.url)
+    expect(visitor.page).to_have_url(f"{blank.url}/#user=only")
+
+
+def test_a_wrong_address_says_what_is_wrong(visitor, films):
+    visitor.open(films, user="1", method="no-such")
+    expect(visitor.find("#recommended .bad")).to_contain_text("no-such")
+
+
+def test_the_whole_history_can_be_paged_through(visitor, blank):
+    blank.send(*(rating("a", f"i{number}") for number in range(23)))
+    visitor.open(blank, user="a")
+    visitor.rows("history")
+    history, panel = blank.model.history("a"), visitor.find("#history")
+    for start in (0, 10):
+        visitor.expect_list("history", history[start : start + 10])
+        visitor.press_button("Next page", panel)
+    visitor.expect_list("history", history[20:])
+    expect(panel.get_by_label("Next page")).to_be_disabled()
+    visitor.press_button("Previous page", panel)
+    visitor.expect_list("history", history[10:20])
+
+
+def test_search_shows_the_users_own_ratings(visitor, films, user):
+    own = films.ratings(user)
+    visitor.open(films, user=user)
+    visitor.page.get_by_label("Find an item").fill("the")
+    found = films.model.search_items("the", 6)
+    visitor.expect_list("found", found)
+    assert own.keys() & {entry.item for entry in found}
+    for box, entry in zip(visitor.find("#found .item input").all(), found, strict=True):
+        expect(box).to_have_value(f"{own[entry.item]:g}" if entry.item in own else "")
+
+
+def test_similar_items_lead_on(visitor, films):
+    visitor.open(films, user="1", item="1")
+    similar = films.model.similar_items("1")
+    visitor.expect_list("similar", similar)
+    visitor.press(visitor.find("#similar .name").last)
+    expect(visitor.find(".subject strong")).to_have_text(similar[-1].title)
+    expect(visitor.find(".subject strong")).to_be_in_viewport()
+
+
+def test_markup_in_titles_ids_and_rejects_shows_as_text(visitor, blank, request):
+    request.addfinalizer(lambda: blank.model.rejects.drop_topic(MARKUP, 1))
+    blank.model.keep_reject(Reject(MARKUP, 2, 41, MARKUP, b"<b>record</b>", 0))
+    item = {"type": "item", "item": MARKUP, "title": MARKUP, "tags": [MARKUP], "brand": MARKUP}
+    blank.send(item, rating(MARKUP, MARKUP), rating("other", MARKUP))
+    visitor.open(blank, user=MARKUP, q="bold")
+    visitor.press(visitor.find("#found .name"))
+    for place in ("#found strong", "#history strong", ".subject strong"):
+        expect(visitor.find(place).first).to_have_text(MARKUP)
+    expect(visitor.find("#recommended h2")).to_contain_text(MARKUP)
+    expect(visitor.find("#rejects code")).to_have_text("<b>record</b>")
+    assert visitor.find("main img").count() == 0

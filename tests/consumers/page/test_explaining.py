@@ -1,0 +1,55 @@
+"""Predicted ratings, their parts, and the words for them."""
+
+from decimal import Decimal
+
+from playwright.sync_api import expect
+
+from trustream.methods.names import FALLBACKS, METHODS
+
+
+def numbers(texts):
+    return [Decimal(text.replace("\N{MINUS SIGN}", "-")) for text in texts]
+
+
+def glossary(visitor, name):
+    return visitor.page.evaluate(f"import('./static/glossary.js').then(words => words.{name})")
+
+
+def test_an_item_has_one_number_while_the_stream_moves(visitor, films, user):
+    visitor.open(films, user=user)
+    row = visitor.rows("recommended").nth(1)
+    item, listed = row.get_attribute("data-item"), row.locator(".predicted").inner_text()
+    films.send(*({"user": user, "item": other, "rating": 0.5} for other in films.ratings(user)))
+    predicted = f"{films.model.predict_one(user, item):.2f}"
+    assert predicted != listed
+    visitor.press(row.locator(".name"))
+    for place in (".verdict b", ".total .value", ".item.chosen .predicted", ".method.chosen b"):
+        expect(visitor.find(place)).to_have_text(predicted)
+
+
+def test_the_parts_add_up_as_shown_and_each_is_explained(visitor, films, user):
+    visitor.open(films, user=user)
+    meanings = glossary(visitor, "PARTS")
+    for entry in films.model.recommend(user, 6):
+        visitor.open(films, user=user, item=entry.item)
+        expect(visitor.find(".subject strong")).to_have_text(entry.title)
+        why = films.model.explain(user, entry.item, n=40)
+        expect(visitor.find(".sum .part:not(.total)")).to_contain_text(
+            [meanings[part.name] for part in why.parts]
+        )
+        *shown, total = numbers(visitor.find(".sum .value").all_inner_texts())
+        assert sum(shown) == total == Decimal(f"{why.rating:.2f}")
+        assert all(abs(float(a) - b.value) < 0.01 for a, b in zip(shown, why.parts, strict=True))
+        expect(visitor.find(".scatter circle")).to_have_count(len(why.producers))
+
+
+def test_every_method_is_compared_and_explained(visitor, films, user):
+    item = films.model.recommend(user)[0].item
+    visitor.open(films, user=user, item=item)
+    answers = [films.model.explain(user, item, method) for method in METHODS]
+    expect(visitor.find(".method b")).to_have_text([f"{one.rating:.2f}" for one in answers])
+    meanings = glossary(visitor, "METHODS")
+    expect(visitor.find(".method .muted")).to_contain_text([meanings[name] for name in METHODS])
+    terms = {part.name for one in answers for part in one.parts} | set(FALLBACKS[1:])
+    assert terms <= glossary(visitor, "PARTS").keys()
+    expect(visitor.find("#recommended .note")).to_contain_text("differs from")

@@ -1,0 +1,52 @@
+"""Lag, catching up and rejected records, against a real broker."""
+
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.following import rating, ratings, settings_for
+from tests.support.serving import PATIENCE
+from trustream.consumers.service.service import Service
+
+from .site import Site
+
+pytestmark = pytest.mark.slow
+
+BACKLOG = 60_000
+
+
+def test_it_shows_a_backlog_being_read_and_what_was_rejected(
+    visitor, broker, tmp_path, monkeypatch
+):
+    may_go_on, before_ingest = threading.Event(), Service._before_ingest
+
+    def stall_after_first_poll(service, events):
+        assert not service.events or may_go_on.wait(PATIENCE)
+        before_ingest(service, events)
+
+    monkeypatch.setattr(Service, "_before_ingest", stall_after_first_poll)
+    topic = broker.topic()
+    broker.write(topic, [*ratings(BACKLOG), b"<b>not JSON", rating("a", "y", 9), rating("a", "z")])
+    health, lag = visitor.find("#health"), visitor.find("#lag strong")
+    with Site(tmp_path, kafka=settings_for(broker.address, topic)) as site:
+        site.callback(may_go_on.set)
+        visitor.open(site, user="a")
+        expect(health).to_have_text("Catching up")
+        behind = site.service.status().lag
+        assert 0 < behind < BACKLOG
+        expect(lag).to_have_text(f"{behind:,}")
+        expect(visitor.find("#history")).to_contain_text("no events yet")
+
+        may_go_on.set()
+        expect(health).to_have_text("Live")
+        expect(lag).to_have_text("0")
+        visitor.expect_items("history", ["z"])
+        expect(visitor.find("#rejects h2")).to_contain_text("2 in all")
+        rejects = visitor.find("#rejects li")
+        expect(rejects).to_contain_text(["rating 9 is outside the scale", "<b>not JSON"])
+        expect(rejects.last).to_contain_text(f"{topic} · partition 0 · offset {BACKLOG}")
+
+        visitor.press_button("Rate 5", visitor.rows("history"))
+        visitor.expect_saved()
+        assert broker.ends(topic) == [BACKLOG + 4]
