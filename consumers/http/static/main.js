@@ -10,7 +10,7 @@ import { itemPanels } from "./panels/item.js";
 import { foundPanel, historyPanel, recommendedPanel } from "./panels/lists.js";
 import { monitor } from "./panels/monitor.js";
 import { notices } from "./panels/notices.js";
-import { rejectsPanel } from "./panels/oversight.js";
+import { rejectsPanel, suspectsPanel } from "./panels/oversight.js";
 import { watch } from "./service.js";
 import { drawWith, state } from "./state.js";
 import { joined } from "./words.js";
@@ -22,7 +22,7 @@ function main() {
     monitor(),
     choice(),
     element("div", { id: "explorer" }, lists, itemPanels()),
-    element("div", { id: "oversight" }, rejectsPanel()));
+    element("div", { id: "oversight" }, suspectsPanel(), rejectsPanel()));
 }
 
 drawWith(() => {

@@ -78,7 +78,7 @@ def test_similar_items_lead_on(visitor, films):
 
 def test_markup_in_titles_ids_and_rejects_shows_as_text(visitor, blank, request):
     request.addfinalizer(lambda: blank.model.rejects.drop_topic(MARKUP, 1))
-    blank.model.keep_reject(Reject(MARKUP, 2, 41, MARKUP, b"<b>record</b>", 0))
+    blank.model.keep_reject(Reject(MARKUP, 2, 41, "<em>reason</em>", b"<em>record</em>", 0))
     item = {"type": "item", "item": MARKUP, "title": MARKUP, "tags": [MARKUP], "brand": MARKUP}
     blank.send(item, rating(MARKUP, MARKUP), rating("other", MARKUP))
     visitor.open(blank, user=MARKUP, q="bold")
@@ -86,5 +86,5 @@ def test_markup_in_titles_ids_and_rejects_shows_as_text(visitor, blank, request)
     for place in ("#found strong", "#history strong", ".subject strong"):
         expect(visitor.find(place).first).to_have_text(MARKUP)
     expect(visitor.find("#recommended h2")).to_contain_text(MARKUP)
-    expect(visitor.find("#rejects code")).to_have_text("<b>record</b>")
+    expect(visitor.find("#rejects code")).to_have_text("<em>record</em>")
     assert visitor.find("main img").count() == 0

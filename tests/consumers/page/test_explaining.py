@@ -4,7 +4,10 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
+from tests.support.campaigns import accounts, campaign, ordinary_ratings
 from trustream.methods.names import FALLBACKS, METHODS
+
+from .site import Site
 
 
 def numbers(texts):
@@ -53,3 +56,16 @@ def test_every_method_is_compared_and_explained(visitor, films, user):
     terms = {part.name for one in answers for part in one.parts} | set(FALLBACKS[1:])
     assert terms <= glossary(visitor, "PARTS").keys()
     expect(visitor.find("#recommended .note")).to_contain_text("differs from")
+
+
+def test_a_suspect_burst_is_listed_and_leads_to_its_item(visitor, tmp_path):
+    with Site(tmp_path) as site:
+        site.model.apply([*ordinary_ratings(), *campaign(accounts(50), {"i40": 5})])
+        [suspect] = site.model.suspects()
+        visitor.open(site, user="u1")
+        listed = visitor.find("#suspects li")
+        expect(listed).to_contain_text("Item i40: 50 accounts rated it 5.0")
+        expect(listed.locator("details a")).to_have_text(suspect.users)
+        visitor.press(listed.get_by_role("link", name="Item i40"))
+        expect(visitor.find(".withheld")).to_contain_text(f"by {suspect.shift:+.2f}")
+        expect(visitor.find(".subject")).to_be_in_viewport()

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from tests.support.following import rating, ratings, settings_for
 from tests.support.serving import PATIENCE
-from trustream.consumers.service.service import Service
+from trustream.consumers.kafka.messages import Poll
+from trustream.consumers.kafka.reader_process import ReaderProcess
 
 from .site import Site
 
@@ -19,18 +20,22 @@ BACKLOG = 60_000
 def test_it_shows_a_backlog_being_read_and_what_was_rejected(
     visitor, broker, tmp_path, monkeypatch
 ):
-    may_go_on, before_ingest = threading.Event(), Service._before_ingest
+    is_stalled, may_go_on, messages = threading.Event(), threading.Event(), ReaderProcess.messages
 
-    def stall_after_first_poll(service, events):
-        assert not service.events or may_go_on.wait(PATIENCE)
-        before_ingest(service, events)
+    def stalling_after_first_records(reader):
+        for message in messages(reader):
+            yield message
+            if isinstance(message, Poll) and message.runs:
+                is_stalled.set()
+                may_go_on.wait(PATIENCE)
 
-    monkeypatch.setattr(Service, "_before_ingest", stall_after_first_poll)
+    monkeypatch.setattr(ReaderProcess, "messages", stalling_after_first_records)
     topic = broker.topic()
     broker.write(topic, [*ratings(BACKLOG), b"<b>not JSON", rating("a", "y", 9), rating("a", "z")])
     health, lag = visitor.find("#health"), visitor.find("#lag strong")
     with Site(tmp_path, kafka=settings_for(broker.address, topic)) as site:
         site.callback(may_go_on.set)
+        assert is_stalled.wait(PATIENCE)
         visitor.open(site, user="a")
         expect(health).to_have_text("Catching up")
         behind = site.service.status().lag

@@ -13,11 +13,11 @@ const SHOWN_RECORD_LENGTH = 200;
 const SUSPECTS_EVERY_SECONDS = 30;
 
 export function suspectsPanel() {
-  const { value, error } = ask("suspects", {}, Math.floor(state.status.uptime_seconds / SUSPECTS_EVERY_SECONDS));
-  const suspects = value?.suspects;
-  return card("suspects", ["Suspect bursts", inAll(suspects?.length)],
+  const period = Math.floor(state.status.uptime_seconds / SUSPECTS_EVERY_SECONDS);
+  const { value, error } = ask("suspects", { n: SHOWN }, period);
+  return card("suspects", ["Suspect bursts", inAll(value?.total)],
     note("Many like-minded accounts at one item in a short time. They are discounted in predictions and lists."),
-    suspects ? entries(suspects.slice(0, SHOWN).map(suspect), "None is being discounted.") : pending(error));
+    value ? entries(value.suspects.map(suspect), "None is being discounted.") : pending(error));
 }
 
 function suspect({ kind, start, end, users, rating, shift, ...about }) {

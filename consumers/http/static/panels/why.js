@@ -40,7 +40,7 @@ export function whyPredicted() {
     element("h3", {}, "How the predicted rating adds up"),
     sum(why),
     why.fallback && note(`Too few neighbours had a say, so it rests on this: ${PARTS[why.fallback] ?? why.fallback}.`),
-    why.withheld?.map(withheld),
+    why.withheld.map(withheld),
     why.producers.length > 0 && producers(why),
     why.neighbours.length > 0 && neighbours(why.neighbours),
   ];
@@ -76,9 +76,10 @@ function bar(share) {
     element("rect", { class: sideOf(share), x: `${share < 0 ? 50 - width : 50}%`, width: `${width}%`, height: 9, rx: 2 }));
 }
 
-const withheld = ({ users, rating, start }) =>
+const withheld = ({ rating, shift, start }) =>
   element("p", { class: "withheld" },
-    `Left out: a suspect burst of ${counted(users.length, "rating")} from ${moment(start)}, averaging ${fixed(rating, 1)}.`);
+    `Left out: a suspect burst of ratings from ${moment(start)}. They average ${fixed(rating, 1)}, `,
+    `and would move the item's average by ${signed(shift)}.`);
 
 function producers(why) {
   const rows = why.producers.slice(0, LISTED).map(({ user, rating, similarity, trust, weight }) =>
