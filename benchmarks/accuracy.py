@@ -1,4 +1,4 @@
-"""Rewrites the measured parts of docs/accuracy.md and docs/paper.md from the commands they show.
+"""Rewrites the measured parts of the docs from the commands that they show.
 
 python -m benchmarks.accuracy DATA_FOLDER [PART ...]
 python -m benchmarks.accuracy DATA_FOLDER interactions [--only NAMES] [--cases N] [--tune]
@@ -8,17 +8,20 @@ import argparse
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import chdir
 from pathlib import Path
 
 import msgspec
 
+from trustream.consumers.evaluation.attacks import FILLERS
 from trustream.consumers.evaluation.metrics import Errors
 from trustream.consumers.evaluation.plan import INTERACTION_PEERS
 from trustream.consumers.evaluation.plots import svg_of
 from trustream.consumers.evaluation.report import Report
 from trustream.consumers.evaluation.sections import Section, paper_figures, sections_of
+from trustream.consumers.evaluation.shilling import INFORMED, PATIENT_SPREADS, Shilling
 from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
 
 from .interaction_scores import TUNED, scores_on
@@ -95,14 +98,37 @@ def other_methods(run: Run) -> str:
 
 
 def shilling(run: Run) -> str:
-    found = run("MovieLens 100K", "--protocol shilling --repeats 20").shilling
-    rows: dict[tuple[str, str], dict[str, str]] = {("none", ""): {}}
-    for one in found.scores:
-        rows["none", ""][one.method] = f"({one.hit_rate_before:.1%})"
-        cells = rows.setdefault((one.attack, f"{one.share:.0%}"), {})
-        cells[one.method] = f"{one.shift:.2f} ({one.hit_rate:.1%})"
-    headings = "Attack", "Attackers", *rows["none", ""]
-    return table(headings, [(*attack, *cells.values()) for attack, cells in rows.items()])
+    options = f"--protocol shilling --repeats 20 --method {DEFAULT_METHOD},{DEFAULT_METHOD}-no-trust"
+    names = "MovieLens 100K", "latest-small", "CiaoDVD"
+    found = [run(name, options).shilling for name in names]
+
+    def worst(scores: Shilling, attacks: Sequence[str], spreads: Sequence[str], size: int) -> str:
+        """For each method, the largest push and nuke: of `size` accounts, or with 0 of any."""
+        shifts: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for one in scores.scores:
+            if one.attack in attacks and one.spread in spreads and size in (0, one.accounts):
+                shifts[one.method][one.direction].append(one.shift)
+        guarded, unguarded = (
+            " / ".join(f"{max(some, key=abs):+.2f}" for some in by_aim.values())
+            for by_aim in shifts.values()
+        )
+        return guarded if INFORMED in attacks else f"{guarded} ({unguarded})"
+
+    def listed(scores: Shilling) -> str:
+        pushes = (one for one in scores.scores if one.hit_rate is not None)
+        guarded, unguarded = (one for one in pushes if one.attack == "copies")
+        return f"{guarded.hit_rate_before:.1%} to {guarded.hit_rate:.1%} ({unguarded.hit_rate:.1%})"
+
+    cases = {
+        **{f"50 within minutes: {kind}": ([kind], ["minutes"], 50) for kind in FILLERS},
+        "The worst within a week": (FILLERS, ["minutes", "week"], 0),
+        "The worst over a month": (FILLERS, ["month"], 0),
+        **{f"Informed: {spread}": ([INFORMED], [spread], 0) for spread in PATIENT_SPREADS},
+    }
+    rows = [(name, *(worst(one, *case) for one in found)) for name, case in cases.items()]
+    rows.append(("Top 10s with the target, under 50 copies", *map(listed, found)))
+    rows.append(("Real ratings withheld", *(f"{one.withheld:,}" for one in found)))
+    return table(("Attack", *names), rows)
 
 
 def paper(run: Run) -> str:
@@ -193,7 +219,7 @@ def interactions(names: Sequence[str], methods: Sequence[str], cases: int | None
 def _write(part: str, commands: Sequence[str], results: str) -> None:
     text = "\n".join(["```sh", *commands, "```", "", results])
     place = re.compile(rf"(?<=<!-- measured: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    for page in DOCS / "accuracy.md", DOCS / "paper.md":
+    for page in DOCS / "accuracy.md", DOCS / "manipulation.md", DOCS / "paper.md":
         page.write_text(place.sub(f"{text}\n\n", page.read_text("utf-8"), count=1), "utf-8")
 
 

@@ -22,8 +22,8 @@ MOST_RATED, MOST_RATERS = 1_024, 640
 BUDGET = 70_000
 """How many ratings the compared raters may have in all."""
 _LONGEST_LIST = 5_000
-# A user's row is worth keeping only while it takes no more co-ratings than this to build.
-_DEAREST_ROW = 2 * BUDGET
+# Rows of sums beat the pass while there are few users and items, and a row is quick to build.
+_MOST_IDS_FOR_ROWS, _DEAREST_ROW = 4_000, 2 * BUDGET
 _REMEMBERED_RATINGS, _REMEMBERED_RATERS = 4 * BUDGET, 16 * MOST_RATERS
 _VALUES_A_CACHE_LINE = 16
 
@@ -86,13 +86,14 @@ def compare(
     """Fill `pearson` and `overlap` of both sides. `mean` is the item's, in hundredths."""
     workspace, least = comparison.workspace, comparison.workspace.min_overlap
     _choose_raters(comparison, raters)
-    has_all_raters = comparison.count == workspace.ratings.by_item.size[item]
-    has_all_rated = rated.size == profile.ratings.size
+    by_user, by_item = workspace.ratings.by_user, workspace.ratings.by_item
+    is_whole = comparison.count == by_item.size[item] and rated.size == profile.ratings.size
+    is_small = by_user.owners + by_item.owners <= _MOST_IDS_FOR_ROWS
     if not (rated.size and raters.size):
         for side in (rated, raters):
             for k in range(side.size):
                 side.pearson[k] = side.overlap[k] = 0
-    elif has_all_raters and has_all_rated and rated.partner_sizes <= _DEAREST_ROW:
+    elif is_whole and is_small and rated.partner_sizes <= _DEAREST_ROW:
         items, users = partners_of(rated), partners_of(raters)
         similarities(workspace.item_rows, item, items, least, 0, rated.pearson, rated.overlap)
         rows = workspace.user_rows
