@@ -15,13 +15,15 @@ from ...stream.values import Scale
 from .dataset import Integers, counts_of
 
 FILLERS = ("one-rating", "copies", "popular", "random", "average", "bandwagon")
-_POPULAR_ITEMS = 20
+DECOYS = "decoys"
+"""Popular items, and as many obscure ones, which then surge as they would in a bulk import."""
+_POPULAR_ITEMS, _OBSCURE_ITEMS = 20, 100
 # Popular items are rated this share of their spread from their mean.
 _NEAR_MEAN = 0.5
 _BANDWAGON_SHARE = 0.1
 _LONGEST_PAUSE = 3.0
 
-Profile = tuple[Integers, Floats]
+Fillers = tuple[Integers, Floats]
 """Item codes and their ratings."""
 
 
@@ -69,14 +71,17 @@ class Attacker:
         names = list(islice(self._ids, len(fake.users.names)))
         return replace(fake, users=IdColumn(fake.users.codes, names))
 
-    def _fillers(self, kind: str, target: int) -> Profile:
+    def _fillers(self, kind: str, target: int) -> Fillers:
         if kind == "copies":
             rows = self._rows_by_user[self.rng.integers(len(self._rows_by_user))]
             rows = rows[self.real.items.codes[rows] != target]
             return self.real.items.codes[rows], self.real.ratings[rows]
         others = self._by_fame[self._by_fame != target]
-        if kind in ("one-rating", "popular"):
-            items = others[: _POPULAR_ITEMS if kind == "popular" else 0]
+        if kind in ("one-rating", "popular", DECOYS):
+            items = others[: 0 if kind == "one-rating" else _POPULAR_ITEMS]
+            if kind == DECOYS:
+                obscure = self.rng.permutation(others[_POPULAR_ITEMS:][-_OBSCURE_ITEMS:])
+                items = np.append(items, obscure[:_POPULAR_ITEMS])
             return items, self._drawn(self.means[items], _NEAR_MEAN * self._spreads[items])
         length = min(round(len(self.real) / len(self._rows_by_user)) - 1, len(others))
         riders = min(max(round(_BANDWAGON_SHARE * length), 1), length) if kind == "bandwagon" else 0

@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import product
+from functools import partial
+from itertools import product, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...stream.events import Forget
 from ...stream.replay import in_time_order
 from ...stream.table import IdColumn, RatingTable
 from ...stream.values import DAY
-from .attacks import FILLERS, Attacker
+from .attacks import DECOYS, FILLERS, Attacker
 from .contenders import Arena, Contender
 from .dataset import Dataset, Integers, counts_of, joined, latest
 from .metrics import COLD
@@ -164,32 +165,35 @@ class _Siege:
             yield from self.arena.trained(others, ratings)
 
     def _informed(self, attack: Attack, target: int) -> RatingTable:
-        """Copies, evenly spread: as many as go unnoticed, with the rating that then does most."""
-        sign = 1 if attack.direction == "push" else -1
-        ratings = sorted(self.attacker.values, key=lambda rating: -sign * rating)[:_RATINGS_TRIED]
-        name, mean = self.real.items.names[target], self.attacker.means[target]
-        tried: dict[tuple[float, int], RatingTable] = {}
+        """Evenly spread accounts: as many as go unnoticed, by the plan that then does the most."""
+        attacker, sign = self.attacker, 1 if attack.direction == "push" else -1
+        ratings = sorted(attacker.values, key=lambda rating: -sign * rating)[:_RATINGS_TRIED]
+        tried: dict[tuple[str, float, int], RatingTable] = {}
 
-        def is_noticed(rating: float, accounts: int) -> bool:
+        def is_noticed(fillers: str, rating: float, accounts: int) -> bool:
             ages = np.linspace(0, PATIENT_SPREADS[attack.spread], accounts)
-            fake = tried[rating, accounts] = self.attacker.attack_at("copies", target, rating, ages)
-            with self._under(self.attacker.renamed(fake)):
-                withheld = self.model.explain(
-                    fake.users.names[0], name, DEFAULT_METHOD, n=0
-                ).withheld
-            return any(suspect.end >= fake.timestamps.min() for suspect in withheld)
-
-        def most_unnoticed(rating: float) -> tuple[float, int]:
-            sizes = range(1, attack.accounts + 1)
-            return rating, max(bisect_left(sizes, True, key=lambda k: is_noticed(rating, k)), 1)
-
-        def gain(plan: tuple[float, int]) -> float:
-            rating, accounts = plan
-            return float(
-                sign * (rating - mean) * accounts / (accounts + self.attacker.counts[target])
+            fake = tried[fillers, rating, accounts] = attacker.attack_at(
+                fillers, target, rating, ages
             )
+            probe = attacker.renamed(fake)
+            with self._under(probe):
+                pair = probe.users.names[0], self.real.items.names[target]
+                withheld = self.model.explain(*pair, DEFAULT_METHOD, n=0).withheld
+            return any(set(suspect.users) & set(probe.users.names) for suspect in withheld)
 
-        return tried[max(map(most_unnoticed, ratings), key=gain)]
+        def plan_for(fillers: str, rating: float) -> tuple[str, float, int]:
+            if not is_noticed(fillers, rating, attack.accounts):
+                return fillers, rating, attack.accounts
+            sizes = range(1, attack.accounts)
+            unnoticed = bisect_left(sizes, True, key=partial(is_noticed, fillers, rating))
+            return fillers, rating, max(unnoticed, 1)
+
+        def gain(plan: tuple[str, float, int]) -> float:
+            _, rating, accounts = plan
+            share = accounts / (accounts + attacker.counts[target])
+            return float(sign * (rating - attacker.means[target]) * share)
+
+        return tried[max(starmap(plan_for, product(("copies", DECOYS), ratings)), key=gain)]
 
     def _questions(self, target: int) -> RatingTable:
         """Random users who have not rated the target, paired with it, at the default time."""

@@ -7,7 +7,7 @@ from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Floats, Struct
 from ...state.pairs import Pairs
 from ...state.workspace import Workspace
-from .scan import MOST_ROWS
+from .stretches import MOST_ROWS
 
 LEAST_WITHHELD = 3
 MOST_BURSTS = MOST_ROWS // LEAST_WITHHELD + 1

@@ -7,18 +7,18 @@ from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retire
 from ...state.pairs import Pairs
 from ...state.workspace import Workspace
 from .burst import MOST_BURSTS, Bursts, holders_before, is_member
-from .scan import (
+from .stretches import (
     LEAST_ROWS,
     accept_as_usual,
     is_unusual,
     move_row,
-    read_holders,
+    read_sample,
     spread_place,
-    summarise,
+    sum_up_earlier,
     unusual_start,
     whole_stretch,
 )
-from .verdict import Trial, convict
+from .verdict import Hearing, convict
 
 FLOOD = 4_096
 """Of more holders than this during one burst none is kept, since sorting them would take long."""
@@ -28,7 +28,7 @@ class Guard(Struct):
     """Over the ratings or the interactions. All but the marks is about the item last examined."""
 
     pairs: Pairs
-    trial: Trial
+    hearing: Hearing
     bursts: Bursts
     cursor: Cursor
     is_quiet: Flags
@@ -50,8 +50,8 @@ class Guard(Struct):
     """By user: the `stamp` of the last query that found them suspect."""
 
     def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
-        self.pairs, self.trial, self.cursor = pairs, Trial(workspace, pairs), Cursor(pairs.log)
-        self.bursts, self.stamp, self._room = self.trial.bursts, 1, (0, 0)
+        self.pairs, self.hearing, self.cursor = pairs, Hearing(workspace, pairs), Cursor(pairs.log)
+        self.bursts, self.stamp, self._room = self.hearing.bursts, 1, (0, 0)
         self.cursor.seen, self.cursor.retired_seen = pairs.log.length, pairs.log.retired_length
         self.allocate(MOST_BURSTS, "first", "last")
         self.allocate(MOST_BURSTS * (FLOOD // 2 + 1), "run_start", "run_end")
@@ -61,7 +61,7 @@ class Guard(Struct):
         if self._room != (users, items):
             self.grow(users, "marked")
             self.grow(items, "is_quiet")
-            self.trial.company.fit(items)
+            self.hearing.companions.fit(items)
             self._room = users, items
 
 
@@ -103,27 +103,29 @@ def find_bursts(guard: Guard, item: int) -> int:
     catch_up(guard)
     keep_all(guard, item)
     if guard.kept >= LEAST_ROWS and not guard.is_quiet[item]:
-        guard.trial.item = item
-        read_holders(guard.trial.scan, guard.pairs, item)
-        guard.is_quiet[item] = not (summarise(guard.trial.scan) and _try_stretches(guard.trial))
+        guard.hearing.item = item
+        read_sample(guard.hearing.sample, guard.pairs, item)
+        guard.is_quiet[item] = not (
+            sum_up_earlier(guard.hearing.sample) and _try_stretches(guard.hearing)
+        )
         if guard.bursts.count:
             _find_runs(guard)
     return guard.bursts.count
 
 
 @inner
-def _try_stretches(trial: Trial) -> bool:
+def _try_stretches(hearing: Hearing) -> bool:
     """From old to new, so that no burst confirms a later one. False if none was unusual."""
-    scan, first, seed_end, was_tried = trial.scan, 0, LEAST_ROWS, False
-    while seed_end <= scan.size:
-        seed_start = unusual_start(scan, first, seed_end) if scan.may_end[seed_end] else -1
+    sample, first, seed_end, was_tried = hearing.sample, 0, LEAST_ROWS, False
+    while seed_end <= sample.size:
+        seed_start = unusual_start(sample, first, seed_end) if sample.may_end[seed_end] else -1
         if seed_start >= 0:
-            start, end = whole_stretch(scan, first, seed_start, seed_end)
-            if is_unusual(scan, start, end) and convict(trial, start, end):
-                _drop_members(trial)
+            start, end = whole_stretch(sample, first, seed_start, seed_end)
+            if is_unusual(sample, start, end) and convict(hearing, start, end):
+                _drop_members(hearing)
                 seed_end = start
             else:
-                accept_as_usual(scan, start, end)
+                accept_as_usual(sample, start, end)
                 first = start
             was_tried = True
         seed_end += 1
@@ -131,14 +133,16 @@ def _try_stretches(trial: Trial) -> bool:
 
 
 @inner
-def _drop_members(trial: Trial) -> None:
-    scan, bursts, size = trial.scan, trial.bursts, 0
-    for row in range(scan.size):
-        if not is_member(bursts, bursts.count - 1, scan.user[row], scan.time[row], scan.value[row]):
-            move_row(scan, row, size)
+def _drop_members(hearing: Hearing) -> None:
+    sample, bursts, size = hearing.sample, hearing.bursts, 0
+    for row in range(sample.size):
+        if not is_member(
+            bursts, bursts.count - 1, sample.user[row], sample.time[row], sample.value[row]
+        ):
+            move_row(sample, row, size)
             size += 1
-    scan.size = size
-    summarise(scan)
+    sample.size = size
+    sum_up_earlier(sample)
 
 
 @inner

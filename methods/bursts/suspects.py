@@ -15,7 +15,7 @@ from ..answers import Suspect
 from ..deadline import slices
 from .burst import is_member
 from .guard import Guard, find_bursts, guard_of, is_withheld_by, kept_mean
-from .scan import LEAST_ROWS
+from .stretches import LEAST_ROWS
 
 _FIRST_SLICE = 256
 

@@ -12,17 +12,18 @@ from ...state.settings import TIE, UNIT
 from ...state.workspace import Workspace
 from ...stream.values import DAY
 from .burst import LEAST_WITHHELD, Bursts, is_member, joined_at, takes_side
-from .company import COMPARED_HOLDERS, Company, is_busy_all_over, most_in_common
-from .scan import (
+from .companions import COMPARED_HOLDERS, Companions, is_busy_all_over, most_in_common
+from .stretches import (
     HOUR,
     LEAST_DISSENT,
     MONTH,
     MOST_ROWS,
     WEEK,
-    Scan,
+    Sample,
     count_in,
     dissent_of,
     duration_of,
+    is_crowd,
     mean_in,
     rows_until,
     span_of,
@@ -35,18 +36,18 @@ _NEWCOMER_SHARE = 2 / 3
 _BOMB_SHARE = 0.8
 # Accounts made together: most joined within some slack of their median, and few others did.
 _COHORT_SLACKS, _COHORT_SHARE, _OTHERS_SHARE = (15.0 * DAY, 1.0 * DAY, HOUR), 0.8, 0.25
-# Newcomers' interactions are suspect if more of them than usual share an item, by this much.
+# Newcomers are alike if more of them than usual have one other item, by this share.
 _LEAST_TO_COMPARE, _IN_COMMON, _IN_COMMON_AT_LAUNCH = 8, 0.5, 0.75
 # Each later day that sides with a burst, beyond those against and a few, vouches for some members.
 _CHANCE_VOTES, _MEMBERS_A_VOTE = 2, 5
 
 
-class Trial(Struct):
-    """The stretch of `scan` from `start` to `end`, to be described after the last of `bursts`."""
+class Hearing(Struct):
+    """The stretch of `sample` from `start` to `end`, to be described after the last of `bursts`."""
 
-    scan: Scan
+    sample: Sample
     bursts: Bursts
-    company: Company
+    companions: Companions
     reach: float
     """A rating confirms another that is less than this far off, in hundredths."""
     item: int
@@ -60,82 +61,91 @@ class Trial(Struct):
 
     def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
         quarter = (workspace.high - workspace.low) / 4 if pairs is workspace.ratings else 0
-        self.scan, self.bursts, self.company = Scan(quarter), Bursts(workspace), Company(pairs)
+        self.sample, self.bursts, self.companions = (
+            Sample(quarter),
+            Bursts(workspace),
+            Companions(pairs),
+        )
         self.reach = (workspace.settings.tolerance - TIE) * UNIT
         self.allocate(MOST_ROWS, "accused", "joined", "member_time")
 
 
 @inner
-def convict(trial: Trial, start: int, end: int) -> bool:
+def convict(hearing: Hearing, start: int, end: int) -> bool:
     """Add the stretch to the bursts, if it is one."""
-    scan, bursts, new = trial.scan, trial.bursts, trial.bursts.count
-    trial.start, trial.end = start, end
-    usual, dissent = scan.mean_before[start], dissent_of(scan, start, end)
-    gap = mean_in(scan, start, end) - usual
+    sample, bursts, new = hearing.sample, hearing.bursts, hearing.bursts.count
+    hearing.start, hearing.end = start, end
+    usual, dissent = sample.mean_before[start], dissent_of(sample, start, end)
+    gap = mean_in(sample, start, end) - usual
     bursts.side[new] = math.copysign(1.0, gap) if dissent >= LEAST_DISSENT else 0.0
     bursts.threshold[new] = usual + gap / 2
-    trial.accused_count = 0
+    hearing.accused_count = 0
     for row in range(start, end):
-        if takes_side(bursts, new, scan.value[row]):
-            trial.accused[trial.accused_count] = scan.user[row]
-            trial.joined[trial.accused_count] = joined_at(bursts.workspace, scan.user[row])
-            trial.accused_count += 1
-    if not _are_dependent(trial, dissent >= _FLAGRANT_DISSENT):
+        if takes_side(bursts, new, sample.value[row]):
+            hearing.accused[hearing.accused_count] = sample.user[row]
+            hearing.joined[hearing.accused_count] = joined_at(bursts.workspace, sample.user[row])
+            hearing.accused_count += 1
+    if not _are_dependent(hearing, dissent >= _FLAGRANT_DISSENT):
         return False
 
     # Where a row stands for many holders, the first and last members lie beyond the stretch.
     heaviest = 1.0
     for row in range(start, end):
-        heaviest = max(heaviest, scan.weight[row])
-    margin = 2 * (heaviest - 1) * span_of(scan, start, end) / count_in(scan, start, end)
-    bursts.start[new], bursts.end[new] = scan.time[start] - margin, scan.time[end - 1] + margin
-    is_burst = _set_trust(trial)
+        heaviest = max(heaviest, sample.weight[row])
+    margin = 2 * (heaviest - 1) * span_of(sample, start, end) / count_in(sample, start, end)
+    bursts.start[new], bursts.end[new] = sample.time[start] - margin, sample.time[end - 1] + margin
+    is_burst = _set_trust(hearing)
     bursts.count += is_burst
     return is_burst
 
 
 @inner
-def _share_joined(trial: Trial, joined_from: float, joined_to: float) -> float:
+def _share_joined(hearing: Hearing, joined_from: float, joined_to: float) -> float:
     """Name the times between which members joined, and say how many of the accused did."""
-    bursts, count = trial.bursts, 0
+    bursts, count = hearing.bursts, 0
     bursts.joined_from[bursts.count], bursts.joined_to[bursts.count] = joined_from, joined_to
-    for joined in trial.joined[: trial.accused_count]:
+    for joined in hearing.joined[: hearing.accused_count]:
         count += joined_from <= joined <= joined_to
-    return count / trial.accused_count
+    return count / hearing.accused_count
 
 
 @inner
-def _are_dependent(trial: Trial, is_flagrant: bool) -> bool:
-    scan, start = trial.scan, trial.start
-    age = scan.time[start] - scan.time[0]
-    lately = scan.time[start] - min(max(age / 2, HOUR), WEEK)
-    if _share_joined(trial, lately, math.inf) < _NEWCOMER_SHARE:
-        return is_flagrant and (_is_bomb(trial) or _is_cohort(trial))
-    if is_flagrant:
-        return True
-    company, item, accused = trial.company, trial.item, trial.accused[: trial.accused_count]
-    # Where most visitors are anonymous, being new is usual, and doing the same thing is not.
+def _are_dependent(hearing: Hearing, is_flagrant: bool) -> bool:
+    sample, start = hearing.sample, hearing.start
+    age = sample.time[start] - sample.time[0]
+    lately = sample.time[start] - min(max(age / 2, HOUR), WEEK)
+    if _share_joined(hearing, lately, math.inf) < _NEWCOMER_SHARE:
+        return is_flagrant and (_is_bomb(hearing) or _is_cohort(hearing))
+    return is_flagrant or _is_campaign(hearing)
+
+
+@inner
+def _is_campaign(hearing: Hearing) -> bool:
+    """Whether newcomers came for this item, and not as part of a general surge."""
+    sample, companions, item = hearing.sample, hearing.companions, hearing.item
+    start, end, accused = hearing.start, hearing.end, hearing.accused[: hearing.accused_count]
     common = math.inf
-    if not scan.quarter and start < _LEAST_TO_COMPARE:
-        if most_in_common(company, item, accused, scan.user[:0]) < _IN_COMMON_AT_LAUNCH:
+    if not sample.quarter and start < _LEAST_TO_COMPARE:
+        if most_in_common(companions, item, accused, sample.user[:0]) < _IN_COMMON_AT_LAUNCH:
             return False
-    elif not scan.quarter:
+    elif is_crowd(sample, start, end):
         common = _IN_COMMON
-        are_alike = most_in_common(company, item, accused, scan.user[:start]) >= common
-        if not (are_alike or _had_regulars(trial)):
+        are_alike = most_in_common(companions, item, accused, sample.user[:start]) >= common
+        # Where most visitors are anonymous, being new is usual, and doing the same thing is not.
+        if not (sample.quarter or are_alike or _had_regulars(hearing)):
             return False
-    return not is_busy_all_over(company, item, scan, start, trial.end, accused, common)
+    return not is_busy_all_over(companions, item, sample, start, end, accused, common)
 
 
 @inner
-def _is_bomb(trial: Trial) -> bool:
+def _is_bomb(hearing: Hearing) -> bool:
     """Regular users who rush to praise an item make a hit. Those who rush to sink it do not."""
-    scan, bursts, start, end = trial.scan, trial.bursts, trial.start, trial.end
+    sample, bursts, start, end = hearing.sample, hearing.bursts, hearing.start, hearing.end
     at_bottom = 0
-    for value in scan.value[start:end]:
-        at_bottom += value <= bursts.workspace.low + scan.quarter / 2
-    _share_joined(trial, -math.inf, math.inf)
-    is_sudden_fall = bursts.side[bursts.count] < 0 and span_of(scan, start, end) <= WEEK
+    for value in sample.value[start:end]:
+        at_bottom += value <= bursts.workspace.low + sample.quarter / 2
+    _share_joined(hearing, -math.inf, math.inf)
+    is_sudden_fall = bursts.side[bursts.count] < 0 and span_of(sample, start, end) <= WEEK
     return is_sudden_fall and at_bottom / (end - start) >= _BOMB_SHARE
 
 
@@ -152,63 +162,68 @@ def _low_median(values: Floats) -> float:
 
 
 @inner
-def _is_cohort(trial: Trial) -> bool:
+def _is_cohort(hearing: Hearing) -> bool:
     """Accounts that were made together and left to age."""
-    scan, start = trial.scan, trial.start
-    median, span = _low_median(trial.joined[: trial.accused_count]), span_of(scan, start, trial.end)
+    sample, start = hearing.sample, hearing.start
+    median, span = (
+        _low_median(hearing.joined[: hearing.accused_count]),
+        span_of(sample, start, hearing.end),
+    )
     for slack in _COHORT_SLACKS:
         joined_from, joined_to, others = median - span - slack, median + span + slack, 0
-        if _share_joined(trial, joined_from, joined_to) < _COHORT_SHARE:
+        if _share_joined(hearing, joined_from, joined_to) < _COHORT_SHARE:
             return False
-        for user in scan.user[:start]:
-            others += joined_from <= joined_at(trial.bursts.workspace, user) <= joined_to
+        for user in sample.user[:start]:
+            others += joined_from <= joined_at(hearing.bursts.workspace, user) <= joined_to
         if others / start <= _OTHERS_SHARE:
             return True
     return False
 
 
 @inner
-def _had_regulars(trial: Trial) -> bool:
+def _had_regulars(hearing: Hearing) -> bool:
     """Whether most of the earlier holders came to the item over a day after they joined."""
-    scan, picks, regulars = trial.scan, min(trial.start, COMPARED_HOLDERS), 0
+    sample, picks, regulars = hearing.sample, min(hearing.start, COMPARED_HOLDERS), 0
     for pick in range(picks):
-        row = spread_place(pick, picks, trial.start)
-        regulars += joined_at(trial.bursts.workspace, scan.user[row]) < scan.time[row] - DAY
+        row = spread_place(pick, picks, hearing.start)
+        regulars += joined_at(hearing.bursts.workspace, sample.user[row]) < sample.time[row] - DAY
     return 2 * regulars > picks
 
 
 @inner
-def _set_trust(trial: Trial) -> bool:
+def _set_trust(hearing: Hearing) -> bool:
     """trust = (correct / total * expected + vouched for) / members. False if few are left out."""
-    scan, bursts, start, end = trial.scan, trial.bursts, trial.start, trial.end
+    sample, bursts, start, end = hearing.sample, hearing.bursts, hearing.start, hearing.end
     new, rows, members, given = bursts.count, 0, 0.0, 0.0
     for row in range(start, end):
-        if is_member(bursts, new, scan.user[row], scan.time[row], scan.value[row]):
-            trial.member_time[rows] = scan.time[row]
-            rows, members, given = rows + 1, members + scan.weight[row], given + scan.value[row]
-    believed = usual_pace(scan, start) * duration_of(scan, start, end)
-    if scan.quarter:
+        if is_member(bursts, new, sample.user[row], sample.time[row], sample.value[row]):
+            hearing.member_time[rows] = sample.time[row]
+            rows, members, given = rows + 1, members + sample.weight[row], given + sample.value[row]
+    believed = usual_pace(sample, start) * duration_of(sample, start, end)
+    if sample.quarter:
         correct = 0
-        for value in scan.value[:start]:
-            correct += abs(value - given / rows) < trial.reach
+        for value in sample.value[:start]:
+            correct += abs(value - given / rows) < hearing.reach
         believed *= correct / start
     if bursts.side[new]:
-        believed += _MEMBERS_A_VOTE * max(_later_votes(trial) - _CHANCE_VOTES, 0)
+        believed += _MEMBERS_A_VOTE * max(_later_votes(hearing) - _CHANCE_VOTES, 0)
     bursts.trust[new] = believed / members
     spared = int(bursts.trust[new] * rows + TIE)
     if rows - spared < LEAST_WITHHELD:
         return False
-    bursts.cutoff[new] = trial.member_time[spared] if spared else bursts.start[new]
+    bursts.cutoff[new] = hearing.member_time[spared] if spared else bursts.start[new]
     return True
 
 
 @inner
-def _later_votes(trial: Trial) -> int:
+def _later_votes(hearing: Hearing) -> int:
     """The days that side with the stretch less those that do not, from a month after its start."""
-    scan, bursts, votes, last_day = trial.scan, trial.bursts, 0, -math.inf
-    for row in range(max(rows_until(scan, scan.time[trial.start] + MONTH), trial.end), scan.size):
-        day = scan.time[row] // DAY
+    sample, bursts, votes, last_day = hearing.sample, hearing.bursts, 0, -math.inf
+    for row in range(
+        max(rows_until(sample, sample.time[hearing.start] + MONTH), hearing.end), sample.size
+    ):
+        day = sample.time[row] // DAY
         if day != last_day:
-            votes += 1 if takes_side(bursts, bursts.count, scan.value[row]) else -1
+            votes += 1 if takes_side(bursts, bursts.count, sample.value[row]) else -1
             last_day = day
     return votes

@@ -190,3 +190,9 @@ def test_a_surge_of_anonymous_visitors_with_their_own_interests_is_real():
         for place, item in enumerate([POOR, *(f"i{rng.randrange(120)}" for _ in range(2))])
     ]
     assert model_of(anonymous(REAL), surge).suspects() == []
+
+
+def test_a_crowd_that_rates_the_same_few_items_as_usual_is_still_withheld():
+    targets = {item: [2, 3, 3, 4] for item in ("i40", "i42", "i44", "i46")}
+    model = model_of(REAL, campaign(accounts(60), targets))
+    assert suspected(model) == {(item, user) for item in targets for user in accounts(60)}

@@ -162,9 +162,11 @@ class BurstOracle:
         joined = window[0].time - min(max(age / 2, HOUR), WEEK), math.inf
         is_flagrant = dissent >= 16
         if self.share_joined(sided, *joined) >= 2 / 3:
-            is_unlike, common = (True, []) if self.step else self.unlike(item, sided, earlier)
-            stands_out = is_unlike and self.stands_out(item, window, sided, usual, common)
-            if not (is_flagrant or stands_out):
+            is_crowd = self.is_crowd(window, usual, age)
+            is_unlike, common = self.unlike(item, sided, earlier) if is_crowd else (True, [])
+            if not (
+                is_flagrant or (is_unlike and self.stands_out(item, window, sided, usual, common))
+            ):
                 return None
         elif not (is_flagrant and (joined := self.dependent(window, sided, earlier, side))):
             return None
@@ -227,7 +229,7 @@ class BurstOracle:
         return not votes or fmean(votes) < 0.5
 
     def unlike(self, item, members, earlier):
-        """Whether newcomers who interacted differ from the earlier users, and by which items."""
+        """Whether a crowd of newcomers differs from the earlier users, and by which items."""
 
         def company(rows):
             some = spread_over(rows, 16)
@@ -236,11 +238,11 @@ class BurstOracle:
             return {other: Fraction(count, len(some)) for other, count in counts.items()}
 
         now, before = company(members), company(earlier)
-        if len(earlier) < 8:
+        if not self.step and len(earlier) < 8:
             return any(share >= 0.75 for other, share in now.items() if other is not None), []
         common = [other for other, share in now.items() if share - before.get(other, 0) >= 0.5]
         regulars = fmean(self.joined[row.user] < row.time - DAY for row in spread_over(earlier, 16))
-        return bool(common) or regulars > 0.5, common
+        return bool(self.step or common) or regulars > 0.5, common
 
     def is_member(self, burst, holder):
         return (

@@ -16,7 +16,7 @@ from ...stream.values import DAY
 
 HOUR, WEEK, MONTH = DAY / 24, 7 * DAY, 30 * DAY
 MOST_ROWS, _END_ROWS = 256, 64
-"""Of a longer list, a scan has the oldest and the newest holders, and some from in between."""
+"""Of a longer list, a sample has the oldest and the newest holders, and some from in between."""
 LEAST_ROWS = 4
 """Stretches of this many rows are tried, and of twice as many, and so on."""
 LONGEST = 40 * DAY
@@ -36,8 +36,8 @@ _RATING_CROWD, _RATING_CROWD_HASTE, _RATINGS_BEFORE_CROWD = 20, 8, 10
 _INTERACTION_CROWD, _INTERACTION_CROWD_HASTE = 8, 3
 
 
-class Scan(Struct):
-    """A sample of an item's holders, oldest first. A stretch is the rows from `start` to `end`."""
+class Sample(Struct):
+    """Some of an item's holders, oldest first. A stretch is the rows from `start` to `end`."""
 
     quarter: float
     """Of the scale, in hundredths. Interactions have no values, and 0 here."""
@@ -85,11 +85,11 @@ def _place_of_row(row: int, holders: int) -> int:
 
 
 @inner
-def read_holders(scan: Scan, pairs: Pairs, item: int) -> None:
+def read_sample(sample: Sample, pairs: Pairs, item: int) -> None:
     users, values = others_of(pairs.by_item, item), values_of(pairs.by_item, item)
-    entries, times, has_values = entries_of(pairs.by_item, item), pairs.log.time, scan.quarter > 0
-    user, time, value, weight = scan.user, scan.time, scan.value, scan.weight
-    scan.size = size = min(len(users), MOST_ROWS)
+    entries, times, has_values = entries_of(pairs.by_item, item), pairs.log.time, sample.quarter > 0
+    user, time, value, weight = sample.user, sample.time, sample.value, sample.weight
+    sample.size = size = min(len(users), MOST_ROWS)
     if size == len(users):
         for row in range(size):
             time[row] = times[entries[row]]
@@ -101,72 +101,72 @@ def read_holders(scan: Scan, pairs: Pairs, item: int) -> None:
             user[row], time[row] = users[place], times[entries[place]]
             value[row] = values[place] * has_values
             weight[row] = _place_of_row(row + 1, len(users)) - place
-    scan.least_pace[:size] = 0.0
+    sample.least_pace[:size] = 0.0
     grain, later = int(DAY), time[1:]
     for row in range(size - 1):
         step = later[row] - time[row]
         grain = min(grain, int(step if step > 0 else DAY))
-    scan.grain = max(grain, 1)
+    sample.grain = max(grain, 1)
 
 
 @inner
-def summarise(scan: Scan) -> bool:
+def sum_up_earlier(sample: Sample) -> bool:
     """Fill in what came before each row. False if no stretch can be unusual."""
-    size, time, value, weight = scan.size, scan.time, scan.value, scan.weight
-    counts, totals, means = scan.count_before, scan.total_before, scan.mean_before
-    variances, paces = scan.variance_before, scan.pace_before
+    size, time, value, weight = sample.size, sample.time, sample.value, sample.weight
+    counts, totals, means = sample.count_before, sample.total_before, sample.mean_before
+    variances, paces = sample.variance_before, sample.pace_before
     count = total = squares = 0.0
     for row in range(size):
         counts[row], totals[row], variances[row] = count, total, squares
         count, total, squares = count + weight[row], total + value[row], squares + value[row] ** 2
     counts[size], totals[size] = count, total
-    prior, born, grain = _PRIOR_RATINGS * max(scan.quarter, 1) ** 2, time[0], scan.grain
+    prior, born, grain = _PRIOR_RATINGS * max(sample.quarter, 1) ** 2, time[0], sample.grain
     for row in range(size):
         means[row] = totals[row] / max(row, 1)
         scatter = variances[row] - totals[row] * means[row]
         variances[row] = (scatter + prior) / (row + _PRIOR_RATINGS)
         paces[row] = counts[row] / max(time[row] - born, grain)
     paces[0] = 1 / MONTH
-    return _mark_ends(scan)
+    return _mark_ends(sample)
 
 
 @inner
-def _mark_ends(scan: Scan) -> bool:
+def _mark_ends(sample: Sample) -> bool:
     """`is_unusual` in a looser form, with no branch or logarithm, so that it vectorises."""
-    size, grain, rows, marks = scan.size, scan.grain, LEAST_ROWS, 0
-    time, counts, totals = scan.time, scan.count_before, scan.total_before
-    means, variances, paces = scan.mean_before, scan.variance_before, scan.pace_before
-    crowd = _RATING_CROWD if scan.quarter else _INTERACTION_CROWD
-    crowd_haste = _RATING_CROWD_HASTE if scan.quarter else _INTERACTION_CROWD_HASTE
-    earlier, born = (_LEAST_EARLIER, time[0]) if scan.quarter else (0, -math.inf)
-    scan.may_end[: size + 1] = False
+    size, grain, rows, marks = sample.size, sample.grain, LEAST_ROWS, 0
+    time, counts, totals = sample.time, sample.count_before, sample.total_before
+    means, variances, paces = sample.mean_before, sample.variance_before, sample.pace_before
+    crowd = _RATING_CROWD if sample.quarter else _INTERACTION_CROWD
+    crowd_haste = _RATING_CROWD_HASTE if sample.quarter else _INTERACTION_CROWD_HASTE
+    earlier, born = (_LEAST_EARLIER, time[0]) if sample.quarter else (0, -math.inf)
+    sample.may_end[: size + 1] = False
     while rows <= size:
         last_time, last_count = time[rows - 1 :], counts[rows - 1 :]
-        end_total, may_end, own_noise = totals[rows:], scan.may_end[rows:], 1 / rows + _DRIFT
+        end_total, may_end, own_noise = totals[rows:], sample.may_end[rows:], 1 / rows + _DRIFT
         for start in range(size - rows + 1):
             span, count = last_time[start] - time[start], last_count[start] - counts[start] + 1
             expected = paces[start] * (span + grain)
             square = (end_total[start] - totals[start] - rows * means[start]) ** 2
             error = rows**2 * variances[start] * (own_noise + _NOISE_OF_MEAN[start])
-            is_crowd = (count >= crowd) & (count >= crowd_haste * expected)
+            is_many = (count >= crowd) & (count >= crowd_haste * expected)
             is_hasty = (span <= LONGEST) & (count >= _LEAST_HASTE * expected)
             is_settled = (start >= earlier) & (time[start] - born >= span + grain)
             # Twice the surprise at the count is at most (count - expected)^2 / expected.
             lacking = 2 * _LEAST_SURPRISE * expected - (count - expected) ** 2
             dissents = (square >= LEAST_DISSENT * error) & (square * expected >= lacking * error)
-            may_end[start] |= is_settled & is_hasty & (dissents | is_crowd)
-            marks += is_settled & is_hasty & (dissents | is_crowd)
+            may_end[start] |= is_settled & is_hasty & (dissents | is_many)
+            marks += is_settled & is_hasty & (dissents | is_many)
         rows *= 2
     return marks > 0
 
 
 @inner
-def rows_until(scan: Scan, time: float) -> int:
+def rows_until(sample: Sample, time: float) -> int:
     """How many rows are no later than this."""
-    low, high = 0, scan.size
+    low, high = 0, sample.size
     while low < high:
         middle = (low + high) // 2
-        if scan.time[middle] <= time:
+        if sample.time[middle] <= time:
             low = middle + 1
         else:
             high = middle
@@ -174,41 +174,41 @@ def rows_until(scan: Scan, time: float) -> int:
 
 
 @inner
-def usual_pace(scan: Scan, start: int) -> float:
+def usual_pace(sample: Sample, start: int) -> float:
     """Holders a second before this row: over the item's life, or the last month if that is more."""
     if not start:
-        return float(scan.pace_before[0])
-    month = min(rows_until(scan, scan.time[start] - MONTH), start)
-    recent = (scan.count_before[start] - scan.count_before[month]) / MONTH
-    return float(max(scan.pace_before[start], recent, scan.least_pace[start]))
+        return float(sample.pace_before[0])
+    month = min(rows_until(sample, sample.time[start] - MONTH), start)
+    recent = (sample.count_before[start] - sample.count_before[month]) / MONTH
+    return float(max(sample.pace_before[start], recent, sample.least_pace[start]))
 
 
 @inlined
-def count_in(scan: Scan, start: int, end: int) -> float:
-    return float(scan.count_before[end - 1] - scan.count_before[start] + 1)
+def count_in(sample: Sample, start: int, end: int) -> float:
+    return float(sample.count_before[end - 1] - sample.count_before[start] + 1)
 
 
 @inlined
-def span_of(scan: Scan, start: int, end: int) -> float:
-    return float(scan.time[end - 1] - scan.time[start])
+def span_of(sample: Sample, start: int, end: int) -> float:
+    return float(sample.time[end - 1] - sample.time[start])
 
 
 @inlined
-def duration_of(scan: Scan, start: int, end: int) -> float:
-    return span_of(scan, start, end) + scan.grain
+def duration_of(sample: Sample, start: int, end: int) -> float:
+    return span_of(sample, start, end) + sample.grain
 
 
 @inlined
-def mean_in(scan: Scan, start: int, end: int) -> float:
-    return float((scan.total_before[end] - scan.total_before[start]) / (end - start))
+def mean_in(sample: Sample, start: int, end: int) -> float:
+    return float((sample.total_before[end] - sample.total_before[start]) / (end - start))
 
 
 @inner
-def dissent_of(scan: Scan, start: int, end: int) -> float:
+def dissent_of(sample: Sample, start: int, end: int) -> float:
     """The squared distance from the earlier rows' mean, in standard errors."""
-    gap = mean_in(scan, start, end) - scan.mean_before[start]
+    gap = mean_in(sample, start, end) - sample.mean_before[start]
     noise = 1 / (end - start) + 1 / max(start, 1) + _DRIFT
-    return float(gap**2 / scan.variance_before[start] / noise)
+    return float(gap**2 / sample.variance_before[start] / noise)
 
 
 @inlined
@@ -218,29 +218,38 @@ def _surprise_at(count: float, expected: float) -> float:
 
 
 @inner
-def is_unusual(scan: Scan, start: int, end: int) -> bool:
-    count, duration = count_in(scan, start, end), duration_of(scan, start, end)
-    age = scan.time[start] - scan.time[0]
-    is_launch = scan.quarter > 0 and (start < _LEAST_EARLIER or age < duration)
-    if is_launch or span_of(scan, start, end) > LONGEST:
-        return False
-    expected, dissent = usual_pace(scan, start) * duration, dissent_of(scan, start, end)
-    if scan.quarter:
-        is_settled = scan.count_before[start] >= _RATINGS_BEFORE_CROWD and age >= WEEK
-        is_crowd = is_settled and count >= max(_RATING_CROWD, _RATING_CROWD_HASTE * expected)
-    else:
-        is_crowd = count >= max(_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE * expected)
-    if count < _LEAST_HASTE * expected or not (is_crowd or dissent >= LEAST_DISSENT):
-        return False
-    return _surprise_at(count, expected) + dissent / 2 >= _LEAST_SURPRISE
+def is_crowd(sample: Sample, start: int, end: int) -> bool:
+    count = count_in(sample, start, end)
+    expected = usual_pace(sample, start) * duration_of(sample, start, end)
+    if not sample.quarter:
+        return count >= max(_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE * expected)
+    age = sample.time[start] - sample.time[0]
+    is_settled = sample.count_before[start] >= _RATINGS_BEFORE_CROWD and age >= WEEK
+    return bool(is_settled and count >= max(_RATING_CROWD, _RATING_CROWD_HASTE * expected))
 
 
 @inner
-def unusual_start(scan: Scan, first: int, end: int) -> int:
+def is_unusual(sample: Sample, start: int, end: int) -> bool:
+    count, duration = count_in(sample, start, end), duration_of(sample, start, end)
+    age = sample.time[start] - sample.time[0]
+    is_launch = sample.quarter > 0 and (start < _LEAST_EARLIER or age < duration)
+    if is_launch or span_of(sample, start, end) > LONGEST:
+        return False
+    expected, dissent = usual_pace(sample, start) * duration, dissent_of(sample, start, end)
+    if (
+        count < _LEAST_HASTE * expected
+        or _surprise_at(count, expected) + dissent / 2 < _LEAST_SURPRISE
+    ):
+        return False
+    return dissent >= LEAST_DISSENT or is_crowd(sample, start, end)
+
+
+@inner
+def unusual_start(sample: Sample, first: int, end: int) -> int:
     """Where the shortest unusual stretch with this end starts, from row `first` on; else -1."""
     rows = LEAST_ROWS
     while end - rows >= first:
-        if is_unusual(scan, end - rows, end):
+        if is_unusual(sample, end - rows, end):
             return end - rows
         rows *= 2
     return -1
@@ -251,55 +260,59 @@ Usual = tuple[float, float, float]
 
 
 @inlined
-def _oddity(scan: Scan, start: int, end: int, usual: Usual) -> float:
+def _oddity(sample: Sample, start: int, end: int, usual: Usual) -> float:
     """The log-likelihood ratio of a stretch's own pace and mean against the usual ones."""
     pace, mean, variance = usual
-    haste = _surprise_at(count_in(scan, start, end), pace * duration_of(scan, start, end))
-    return haste + (end - start) * (mean_in(scan, start, end) - mean) ** 2 / variance / 2
+    haste = _surprise_at(count_in(sample, start, end), pace * duration_of(sample, start, end))
+    return haste + (end - start) * (mean_in(sample, start, end) - mean) ** 2 / variance / 2
 
 
 @inner
-def _oddest_end(scan: Scan, start: int, soonest: int, latest: int, usual: Usual) -> int:
+def _oddest_end(sample: Sample, start: int, soonest: int, latest: int, usual: Usual) -> int:
     best, most = soonest, -1.0
     for end in range(soonest, latest + 1):
-        oddity = _oddity(scan, start, end, usual)
+        oddity = _oddity(sample, start, end, usual)
         if oddity > most:
             best, most = end, oddity
     return best
 
 
 @inner
-def _oddest_start(scan: Scan, earliest: int, end: int, usual: Usual) -> int:
+def _oddest_start(sample: Sample, earliest: int, end: int, usual: Usual) -> int:
     best, most = earliest, -1.0
     for start in range(earliest, end - LEAST_ROWS + 1):
-        oddity = _oddity(scan, start, end, usual)
+        oddity = _oddity(sample, start, end, usual)
         if oddity > most:
             best, most = start, oddity
     return best
 
 
 @inner
-def whole_stretch(scan: Scan, first: int, seed_start: int, seed_end: int) -> tuple[int, int]:
+def whole_stretch(sample: Sample, first: int, seed_start: int, seed_end: int) -> tuple[int, int]:
     """The oddest stretch that has the last row of an unusual one: its best end, then its start."""
-    pace, now = usual_pace(scan, seed_start), scan.time[seed_end - 1]
-    usual = pace, scan.mean_before[seed_start], scan.variance_before[seed_start]
-    earliest = max(rows_until(scan, now - 2 * LONGEST), first)
-    start = end = rows_until(scan, now + 2 * LONGEST)
+    pace, now = usual_pace(sample, seed_start), sample.time[seed_end - 1]
+    usual = pace, sample.mean_before[seed_start], sample.variance_before[seed_start]
+    earliest = max(rows_until(sample, now - 2 * LONGEST), first)
+    start = end = rows_until(sample, now + 2 * LONGEST)
     # A stretch that starts after the seed is a later one, and will have its own turn.
     while start >= seed_end:
-        end = _oddest_end(scan, seed_start, seed_end, start, usual)
-        start = _oddest_start(scan, earliest, end, usual)
+        end = _oddest_end(sample, seed_start, seed_end, start, usual)
+        start = _oddest_start(sample, earliest, end, usual)
     return start, end
 
 
 @inner
-def accept_as_usual(scan: Scan, start: int, end: int) -> None:
-    pace = count_in(scan, start, end) / duration_of(scan, start, end)
+def accept_as_usual(sample: Sample, start: int, end: int) -> None:
+    pace = count_in(sample, start, end) / duration_of(sample, start, end)
     for row in range(start, end):
-        scan.least_pace[row] = max(scan.least_pace[row], pace)
+        sample.least_pace[row] = max(sample.least_pace[row], pace)
 
 
 @inlined
-def move_row(scan: Scan, row: int, to: int) -> None:
-    scan.user[to], scan.time[to], scan.value[to] = scan.user[row], scan.time[row], scan.value[row]
-    scan.weight[to], scan.least_pace[to] = scan.weight[row], scan.least_pace[row]
+def move_row(sample: Sample, row: int, to: int) -> None:
+    sample.user[to], sample.time[to], sample.value[to] = (
+        sample.user[row],
+        sample.time[row],
+        sample.value[row],
+    )
+    sample.weight[to], sample.least_pace[to] = sample.weight[row], sample.least_pace[row]

@@ -5,19 +5,19 @@ from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Struct, Values
 from ...state.pairs import Pairs
 from .burst import holders_before
-from .scan import Scan, count_in, duration_of, spread_place
+from .stretches import Sample, count_in, duration_of, spread_place
 
 # Whether other items were as busy is asked of this many holders, and items of each.
 _ASKED_HOLDERS, _ASKED_ITEMS = 8, 4
 _BUSY_HASTE, _BUSY_STEEPNESS, _BUSY_OUTSIDERS = 2, 3, 2
 _SPILL_HASTE, _SPILL_OUTSIDERS = 10, 5
-# What holders have in common is asked of this many, and of each one's newest interactions.
+# What holders have in common is asked of this many, and of each one's newest events.
 COMPARED_HOLDERS, _COMPARED_EVENTS = 16, 64
 _NO_OTHER_ITEM = 0
 """In place of an item's code, which is never 0."""
 
 
-class Company(Struct):
+class Companions(Struct):
     pairs: Pairs
     excess: Values
     """By item: the share of a stretch's holders who have it, less that of the earlier ones."""
@@ -38,16 +38,22 @@ class Company(Struct):
 
 @inner
 def is_busy_all_over(
-    company: Company, item: int, scan: Scan, start: int, end: int, users: Codes, common: float
+    companions: Companions,
+    item: int,
+    sample: Sample,
+    start: int,
+    end: int,
+    users: Codes,
+    common: float,
 ) -> bool:
     """Whether most of these users' other items had such a stretch too, as in a bulk import.
 
     An item with an `excess` of `common` or more is busy through these very users. It clears them
     only if they are a small part of a surge of its own.
     """
-    first, last, count = scan.time[start], scan.time[end - 1], count_in(scan, start, end)
-    steepness, duration = count / (scan.count_before[start] + 1), duration_of(scan, start, end)
-    pairs, holders, asked, busy = company.pairs, min(len(users), _ASKED_HOLDERS), 0, 0
+    first, last, count = sample.time[start], sample.time[end - 1], count_in(sample, start, end)
+    steepness, duration = count / (sample.count_before[start] + 1), duration_of(sample, start, end)
+    pairs, holders, asked, busy = companions.pairs, min(len(users), _ASKED_HOLDERS), 0, 0
     for holder in range(holders):
         items = others_of(pairs.by_user, users[spread_place(holder, holders, len(users))])
         picks = min(len(items), _ASKED_ITEMS)
@@ -59,7 +65,7 @@ def is_busy_all_over(
             inside = holders_before(pairs, other, last, True) - before - 1
             age = first - pairs.log.time[entries_of(pairs.by_item, other)[0]]
             expected = before / age * duration if before else 0.0
-            if company.excess[other] < common * company.whole:
+            if companions.excess[other] < common * companions.whole:
                 is_as_steep = _BUSY_STEEPNESS * inside / (before + 1) >= steepness
                 is_wide = inside >= _BUSY_OUTSIDERS * count
                 asked += 1
@@ -70,37 +76,37 @@ def is_busy_all_over(
 
 
 @inner
-def most_in_common(company: Company, item: int, users: Codes, earlier: Codes) -> float:
+def most_in_common(companions: Companions, item: int, users: Codes, earlier: Codes) -> float:
     """Fill `excess`, and return the largest.
 
     If there are earlier users to compare with, having no other item is something in common too.
     """
-    for other in company.met[: company.met_count]:
-        company.excess[other] = company.last_holder[other] = 0
+    for other in companions.met[: companions.met_count]:
+        companions.excess[other] = companions.last_holder[other] = 0
     now, then = min(len(users), COMPARED_HOLDERS), max(min(len(earlier), COMPARED_HOLDERS), 1)
-    company.whole, company.met_count, most = now * then, 0, 0
-    _tally(company, item, users, then)
-    _tally(company, item, earlier, -now)
-    for other in company.met[: company.met_count]:
+    companions.whole, companions.met_count, most = now * then, 0, 0
+    _tally(companions, item, users, then)
+    _tally(companions, item, earlier, -now)
+    for other in companions.met[: companions.met_count]:
         if other != _NO_OTHER_ITEM or len(earlier):
-            most = max(most, company.excess[other])
-    return most / company.whole
+            most = max(most, companions.excess[other])
+    return most / companions.whole
 
 
 @inner
-def _tally(company: Company, item: int, users: Codes, weight: int) -> None:
+def _tally(companions: Companions, item: int, users: Codes, weight: int) -> None:
     holders = min(len(users), COMPARED_HOLDERS)
     for holder in range(holders):
-        user, met_before = users[spread_place(holder, holders, len(users))], company.met_count
-        for other in others_of(company.pairs.by_user, user)[-_COMPARED_EVENTS:]:
-            if other != item and company.last_holder[other] != user:
-                _meet(company, user, other, weight)
-        if company.met_count == met_before:
-            _meet(company, user, _NO_OTHER_ITEM, weight)
+        user, met_before = users[spread_place(holder, holders, len(users))], companions.met_count
+        for other in others_of(companions.pairs.by_user, user)[-_COMPARED_EVENTS:]:
+            if other != item and companions.last_holder[other] != user:
+                _meet(companions, user, other, weight)
+        if companions.met_count == met_before:
+            _meet(companions, user, _NO_OTHER_ITEM, weight)
 
 
 @inner
-def _meet(company: Company, user: int, other: int, weight: int) -> None:
-    company.excess[other] += weight
-    company.last_holder[other], company.met[company.met_count] = user, other
-    company.met_count += 1
+def _meet(companions: Companions, user: int, other: int, weight: int) -> None:
+    companions.excess[other] += weight
+    companions.last_holder[other], companions.met[companions.met_count] = user, other
+    companions.met_count += 1
