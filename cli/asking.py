@@ -39,11 +39,12 @@ def connect(url: str, api_key: str | None, **patience: float) -> "Client":
     return Client(url, next(iter((api_key or "").split()), None), **patience)
 
 
-def service_of(context: typer.Context) -> "Client | None":
+def service_of(context: typer.Context, is_patient: bool = False) -> "Client | None":
     """None for a folder. The command must have the parameters `url`, `state` and `api_key`."""
     if options.one_of(context, "url", "state") == "state":
         return None
-    return connect(context.params["url"], context.params["api_key"], retry_seconds=0)
+    patience = {} if is_patient else {"retry_seconds": 0}
+    return connect(context.params["url"], context.params["api_key"], **patience)
 
 
 def ask(context: typer.Context, kind: type[Query[Any]], **question: Any) -> Answer:

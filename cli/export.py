@@ -1,17 +1,14 @@
 """`trustream export`."""
 
-import sys
-import tempfile
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 import typer
 
 from . import options
 from .asking import load
 from .output import say, working
-
-Format = Literal["csv", "jsonl", "parquet"]
+from .writing import PIPE, File, Force, Form, checked_format, writing
 
 
 def export(
@@ -19,13 +16,9 @@ def export(
     state: Annotated[
         Path, options.option("--state", "The model's folder, in use or not.", metavar="DIR")
     ],
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Where to write; - for standard output.")
-    ] = Path("-"),
-    form: Annotated[
-        Format | None, typer.Option("--format", help="By default the file's extension, or csv.")
-    ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    file: File = PIPE,
+    form: Form = None,
+    force: Force = False,
 ) -> None:
     """Write the current ratings and interactions, in time order, as `replay` reads them.
 
@@ -35,25 +28,12 @@ def export(
     """
     from ..stream.files.export import write_tables
 
-    piped = file == Path("-")
-    chosen = form or file.suffix.lower().removeprefix(".") or "csv"
-    if chosen not in get_args(Format):
-        context.fail(f"Name a .csv, .jsonl or .parquet file, or pass --format for {file}")
-    if not piped and file.exists() and not (force and file.is_file()):
-        raise FileExistsError(f"{file} exists; choose another name, or --force to replace a file")
-    if not file.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {file.parent}; create it first")
+    chosen = checked_format(context, file, form, force)
     with working(f"Loading {state}"):
         model = load(state)
         tables = ratings, interactions = model.current_ratings(), model.current_interactions()
-    if piped:
-        write_tables(tables, sys.stdout.buffer, chosen)
-        return
-    # The file appears only once it is whole.
-    with working(f"Writing {file}"), tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, file.name)
-        with draft.open("wb") as out:
-            write_tables(tables, out, chosen)
-        draft.replace(file)
-    also = f" and {len(interactions):,} interactions" if len(interactions) else ""
-    say(f"Wrote {len(ratings):,} ratings{also} to {file}.")
+    with working(f"Writing {file}"), writing(file) as out:
+        write_tables(tables, out, chosen)
+    if file != PIPE:
+        also = f" and {len(interactions):,} interactions" if len(interactions) else ""
+        say(f"Wrote {len(ratings):,} ratings{also} to {file}.")

@@ -16,11 +16,13 @@ from .forget import forget
 from .groups import OptionGroup, command_with
 from .history import export_user, history
 from .kafka_options import KAFKA_OPTIONS, WRITING_OPTIONS, following_settings
+from .list_options import list_settings
 from .lists import recommend, similar, trending
 from .model_options import model_settings
 from .output import note
 from .peek import peek
 from .predict import explain, predict, trust
+from .recommend_all import recommend_all
 from .rejects import rejects
 from .replay import replay
 from .serve import serve
@@ -57,9 +59,10 @@ _add(watch, file_settings, model_settings)
 _add(predict)
 _add(explain)
 _add(trust)
-_add(recommend)
-_add(similar)
-_add(trending)
+_add(recommend, list_settings)
+_add(recommend_all, list_settings)
+_add(similar, list_settings)
+_add(trending, list_settings)
 _add(history)
 _add(export_user)
 _add(status)

@@ -30,7 +30,7 @@ from ...stream.values import MAX_RATING, Scale, to_count, to_id
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
 from ..service.queries import contents, lists, predictions
-from ..service.queries.base import MAX_LISTED_IDS, MAX_RESULTS, Answer, Query
+from ..service.queries.base import MAX_RESULTS, Answer, Query
 from .sender import Sender
 from .transport import Transport, encode
 
@@ -44,7 +44,8 @@ Place = TypeVar("Place")
 
 # The service checks ratings against its own scale.
 _ANY_SCALE = Scale(-MAX_RATING, MAX_RATING)
-_PAIRS_A_REQUEST = MAX_LISTED_IDS // 10
+# Long calls are cut into requests that end well within the service's deadline.
+_RESULTS_A_REQUEST = 10_000
 
 
 class Client:
@@ -193,8 +194,8 @@ class Client:
         times = columns.time_column(timestamps, len(users), math.inf)
         columns.require_equal_lengths(users=users, items=items, timestamps=times)
         ratings = np.empty(len(users))
-        for start in range(0, len(users), _PAIRS_A_REQUEST):
-            rows = slice(start, start + _PAIRS_A_REQUEST)
+        for start in range(0, len(users), _RESULTS_A_REQUEST):
+            rows = slice(start, start + _RESULTS_A_REQUEST)
             given = None if timestamps is None else times[rows].tolist()
             query = predictions.PredictManyQuery(
                 list(users[rows]), list(items[rows]), given, method
@@ -222,11 +223,24 @@ class Client:
         method: str | None = None,
         ratings: Mapping[Any, float] | None = None,
         at: Any = None,
+        session: Iterable[Any] | None = None,
+        repeats: bool | None = None,
+        explain: bool = False,
         **options: Any,
     ) -> list[Recommendation]:
+        options |= {"session": session, "repeats": repeats, "explain": explain}
         options |= {"user": user, "n": n, "candidates": candidates, "exclude": exclude}
         options |= {"tags": tags, "method": method, "ratings": ratings, "at": at}
         return self.ask(lists.RecommendQuery(**_list_options(options))).items
+
+    def recommend_many(self, users: Ids, n: int = 10, **options: Any) -> list[list[Recommendation]]:
+        ids, given = _ids(users, "user"), _list_options(options)
+        step = min(_RESULTS_A_REQUEST // (to_count(n) + 1) + 1, MAX_RESULTS)
+        queries = (
+            lists.RecommendManyQuery(ids[start : start + step], n=n, **given)
+            for start in range(0, len(ids), step)
+        )
+        return [found.items for query in queries for found in self.ask(query).lists]
 
     def similar_items(
         self,
@@ -313,8 +327,8 @@ class Client:
     def item_details(self, item: Hashable) -> ItemDetails:
         return self.ask(contents.ItemQuery(to_id(item, "item")))
 
-    def search_items(self, text: str, n: int = 10) -> list[ItemDetails]:
-        return self.ask(contents.ItemsQuery(text, n)).items
+    def search_items(self, text: str, n: int = 10, offset: int = 0) -> list[ItemDetails]:
+        return self.ask(contents.ItemsQuery(text, n, offset=offset)).items
 
 
 def _columns() -> ModuleType:
@@ -362,28 +376,26 @@ def _ids(values: Any, name: str) -> list[str | int]:
     return [to_id(value, name) for value in (values if is_many else [values])]
 
 
+def _step(step: Any) -> str | dict[str, str]:
+    if isinstance(step, Mapping):
+        return {key: to_id(value, key) for key, value in step.items() if value is not None}
+    return to_id(step, "a session's item")
+
+
 def _list_options(options: dict[str, Any]) -> dict[str, Any]:
     """A list's arguments, from the loose forms that Python allows to those of JSON."""
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
         match name, value:
-            case "item", _ if isinstance(value, Iterable) and not isinstance(value, str):
-                given[name] = _ids(value, name)
-            case "session", _ if isinstance(value, Iterable):
-                steps = [value] if isinstance(value, str) else value
-                given[name] = [
-                    {key: to_id(it, key) for key, it in step.items() if it is not None}
-                    if isinstance(step, Mapping)
-                    else to_id(step, "a session's item")
-                    for step in steps
-                ]
-            case "user" | "item", _:
+            case "user", _:
                 given[name] = to_id(value, name)
-            case "candidates" | "exclude" | "tags", _:
+            case "item" | "candidates" | "exclude" | "tags", _:
                 given[name] = _ids(value, name)
             case "ratings", Mapping():
                 rate = _columns().python_rating
                 given[name] = {to_id(i, "item"): rate(r, _ANY_SCALE) for i, r in value.items()}
+            case "session", Iterable():
+                given[name] = list(map(_step, [value] if isinstance(value, str) else value))
             case "at", _:
                 given[name] = _time(value)
     return given

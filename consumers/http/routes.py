@@ -38,6 +38,7 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     predictions.TrustQuery,
     predictions.SimilarityQuery,
     lists.RecommendQuery,
+    lists.RecommendManyQuery,
     lists.SimilarQuery,
     lists.TrendingQuery,
     contents.HistoryQuery,

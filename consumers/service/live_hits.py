@@ -4,6 +4,7 @@ from collections import deque
 
 from msgspec import Struct
 
+from ...methods.actions import strength_of
 from ...methods.recommender import Recommender
 from ...stream.events import Interaction
 
@@ -39,7 +40,7 @@ class LiveHits:
 
     def _is_next_step(self, event: Interaction) -> bool:
         """A first event follows nothing, and a late or resent one would be listed from itself."""
-        if (self._model.actions or {}).get(event.action, 1) <= 0:
+        if strength_of(event.action, self._model.actions) <= 0:
             return False
         for latest in self._model.history(event.user, 1):
             if event.timestamp == latest.timestamp:

@@ -24,13 +24,16 @@ def write_tables(tables: Sequence[Table], out: IO[bytes], form: str) -> None:
         frame.lazy().cast({pl.selectors.categorical(): pl.String}).sink_parquet(out)
         return
     for start in range(0, len(frame) or 1, BLOCK_ROWS):
-        rows = frame.slice(start, BLOCK_ROWS)
-        if form == "jsonl":
-            text = rows.write_ndjson()
-        else:
-            text = rows.write_csv(include_header=start == 0, quote_style="non_numeric")
-        # Written from here, a closed pipe or a full disk is the usual OSError.
-        out.write(text.encode())
+        write_text(frame.slice(start, BLOCK_ROWS), out, form, is_first=start == 0)
+
+
+def write_text(rows: pl.DataFrame, out: IO[bytes], form: str, is_first: bool) -> None:
+    if form == "jsonl":
+        text = rows.write_ndjson()
+    else:
+        text = rows.write_csv(include_header=is_first, quote_style="non_numeric")
+    # Written from here, a closed pipe or a full disk is the usual OSError.
+    out.write(text.encode())
 
 
 def as_frame(table: Table) -> pl.DataFrame:

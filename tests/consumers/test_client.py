@@ -72,7 +72,7 @@ CALLS = {
 
 @pytest.mark.parametrize("name", CALLS)
 def test_it_answers_as_a_recommender_does(pair, name, monkeypatch):
-    monkeypatch.setattr(client_module, "_PAIRS_A_REQUEST", 2)
+    monkeypatch.setattr(client_module, "_RESULTS_A_REQUEST", 2)
     client, model = pair
     assert CALLS[name](client) == CALLS[name](model)
 

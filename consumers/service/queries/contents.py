@@ -122,14 +122,17 @@ class ItemsQuery(Query[FoundItems]):
     q: Annotated[str, Meta(max_length=MAX_TITLE_LENGTH)] | None = None
     n: Count = 10
     after: After | None = None
+    offset: Offset = 0
 
     def answer(self, model: "Recommender") -> FoundItems:
         if self.q is None:
+            if self.offset:
+                raise ValueError("offset needs q; page through all items with after")
             items, following = _page(model.items, self.n, self.after)
             return FoundItems(list(map(model.item_details, items)), following)
         if self.after is not None:
             raise ValueError("give q or after, not both")
-        return FoundItems(model.search_items(self.q, self.n))
+        return FoundItems(model.search_items(self.q, self.n, self.offset))
 
 
 class Users(Struct):

@@ -7,38 +7,53 @@ from msgspec import Meta, Struct
 from ....methods.answers import Recommendation
 from ....stream.events import MAX_TAG_LENGTH, MAX_TAGS
 from ....stream.values import to_id
-from .base import Answer, Count, Id, Ids, Method, TextId, TimedQuery
+from .base import MAX_RESULTS, Answer, Count, Id, Ids, Method, TextId, TimedQuery
 
 if TYPE_CHECKING:
     from ....methods.recommender import Recommender
 
-MAX_INLINE_RATINGS = 10_000
-MAX_SESSION = 10_000
+MAX_INLINE_EVENTS = 10_000
+MAX_OFFSET = 100_000
 MAX_CART = 1_000
+MAX_RESULTS_IN_ALL = 100_000
 
 Tags = Annotated[
     list[Annotated[str, Meta(max_length=MAX_TAG_LENGTH)]],
     Meta(max_length=MAX_TAGS, description="Keeps only items with any of these tags."),
 ]
+Where = Annotated[
+    dict[str, Any],
+    Meta(description='A filter on the items\' attributes, such as {"price": {"$lt": 50}}.'),
+]
+MaxPer = Annotated[
+    dict[str, int],
+    Meta(description='How many results may share an attribute\'s value, such as {"brand": 2}.'),
+]
 InlineRatings = Annotated[
     dict[TextId, float],
-    Meta(max_length=MAX_INLINE_RATINGS, description="By item; they count here and are not stored."),
+    Meta(max_length=MAX_INLINE_EVENTS, description="By item; they count here and are not stored."),
 ]
 Session = Annotated[
     list[Id | dict[Literal["item", "action"], Id]],
-    Meta(max_length=MAX_SESSION, description="Oldest first; it counts here and is not stored."),
+    Meta(max_length=MAX_INLINE_EVENTS, description="The visit so far, oldest first; not stored."),
 ]
 Repeats = Annotated[
-    bool, Meta(description="Allows or bars the user's own items. By default the stream decides.")
+    bool,
+    Meta(description="Whether to list what they have interacted with. By default as is usual."),
 ]
-Cart = Annotated[list[Id], Meta(min_length=1, max_length=MAX_CART)]
+Viewer = Annotated[Id, Meta(description="Leaves out what this user has rated or interacted with.")]
 
 
 class ListQuery(TimedQuery[Answer], kw_only=True):
     """Each field is the `Recommender` argument of that name."""
 
     n: Count = 10
+    offset: Annotated[int, Meta(ge=0, le=MAX_OFFSET, description="Passes over this many.")] = 0
+    where: Where | None = None
+    candidates: Annotated[Ids, Meta(description="Chooses among these items only.")] | None = None
+    exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
     tags: Tags | None = None
+    max_per: MaxPer | None = None
 
     def arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__struct_fields__} | {"at": self.time}
@@ -55,13 +70,11 @@ class RecommendQuery(ListQuery[Recommendations]):
 
     route = "/v1/recommend"
     user: Id | None = None
-    candidates: Annotated[Ids, Meta(description="Chooses among these items only.")] | None = None
-    exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
     method: Method | None = None
     ratings: InlineRatings | None = None
     session: Session | None = None
     repeats: Repeats | None = None
-    explain: Annotated[bool, Meta(description="Adds `because` and `parts` to each item.")] = False
+    explain: Annotated[bool, Meta(description="Fills `because` and `parts`.")] = False
 
     def answer(self, model: "Recommender") -> Recommendations:
         user = None if self.user is None else to_id(self.user, "user")
@@ -69,25 +82,46 @@ class RecommendQuery(ListQuery[Recommendations]):
         return Recommendations(user, self.method or model.method, items)
 
 
+class ManyRecommendations(Struct):
+    lists: list[Recommendations]
+
+
+class RecommendManyQuery(ListQuery[ManyRecommendations]):
+    """The best items for each of these users"""
+
+    route = "/v1/recommend-many"
+    users: Annotated[list[Id], Meta(max_length=MAX_RESULTS)]
+    method: Method | None = None
+    repeats: Repeats | None = None
+
+    def answer(self, model: "Recommender") -> ManyRecommendations:
+        if len(self.users) * self.n > MAX_RESULTS_IN_ALL:
+            raise ValueError(f"ask for at most {MAX_RESULTS_IN_ALL:,} results: users times n")
+        method = self.method or model.method
+        found = zip(self.users, model.recommend_many(**self.arguments()), strict=True)
+        return ManyRecommendations(
+            [Recommendations(to_id(user, "user"), method, items) for user, items in found]
+        )
+
+
 class SimilarItems(Struct):
+    """`item` is a list if several were given."""
+
     item: str | list[str]
     items: list[Recommendation]
 
 
 class SimilarQuery(ListQuery[SimilarItems]):
-    """The items most like a given one, or like several"""
+    """The items most like a given one, or like several, such as a cart"""
 
     route = "/v1/similar"
-    item: Id | Cart
-    candidates: Annotated[Ids, Meta(description="Chooses among these items only.")] | None = None
-    exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
+    item: Id | Annotated[list[Id], Meta(min_length=1, max_length=MAX_CART)]
+    user: Viewer | None = None
     method: Method | None = None
 
     def answer(self, model: "Recommender") -> SimilarItems:
-        ids = [
-            to_id(one, "item")
-            for one in (self.item if isinstance(self.item, list) else [self.item])
-        ]
+        given = self.item if isinstance(self.item, list) else [self.item]
+        ids = [to_id(item, "item") for item in given]
         return SimilarItems(
             ids[0] if len(ids) == 1 else ids, model.similar_items(**self.arguments())
         )
@@ -103,6 +137,7 @@ class TrendingQuery(ListQuery[TrendingItems]):
 
     route = "/v1/trending"
     window: Literal["all", "day", "week", "month"] = "all"
+    user: Viewer | None = None
 
     def answer(self, model: "Recommender") -> TrendingItems:
         return TrendingItems(self.window, model.trending(**self.arguments()))

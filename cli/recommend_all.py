@@ -1,0 +1,56 @@
+"""`trustream recommend-all`."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import typer
+
+from . import options
+from .asking import load, service_of
+from .list_options import Repeats, list_settings
+from .output import progress, say, working
+from .writing import PIPE, File, Force, Form, checked_format, writing
+
+# Enough to keep the cores busy, and few enough for the progress bar and Ctrl-C.
+RESULTS_AT_ONCE = 10_000
+
+
+def recommend_all(
+    context: typer.Context,
+    file: File,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    method: options.QueryMethod = None,
+    repeats: Repeats = None,
+    form: Form = None,
+    force: Force = False,
+    api_key: options.ApiKey = None,
+) -> None:
+    """Write every user's list to a file, working on all cores.
+
+    Examples:
+      trustream recommend-all lists.parquet --state model
+      trustream recommend-all lists.csv --state model -n 20 --where '{"in_stock": true}'
+    """
+    from ..consumers.list_files import ListsByUser, write_lists
+
+    chosen = checked_format(context, file, form, force)
+    asked = list_settings.of(context) | options.given(method=method, repeats=repeats)
+    with ExitStack() as stack:
+        with working("Loading"):
+            client = service_of(context, is_patient=True)
+            model = stack.enter_context(client) if client else load(Path(context.params["state"]))
+            users = model.users()
+        advance = stack.enter_context(progress("Making lists", len(users)))
+
+        def lists() -> Iterator[ListsByUser]:
+            step = max(RESULTS_AT_ONCE // max(asked["n"], 1), 1)
+            for start in range(0, len(users), step):
+                some = users[start : start + step]
+                yield dict(zip(some, model.recommend_many(some, **asked), strict=True))
+                advance(len(some))
+
+        write_lists(lists(), stack.enter_context(writing(file)), chosen, asked["offset"] + 1)
+    if file != PIPE:
+        say(f"Wrote the lists of {len(users):,} users to {file}.")
