@@ -6,6 +6,7 @@ from dataclasses import dataclass
 MIB = 2**20
 MAX_HEAD_BYTES = 128 * 2**10
 MAX_BODY_BYTES = 32 * MIB
+MAX_QUERY_VALUES = 1_000_000
 
 
 def cores() -> int:

@@ -9,6 +9,8 @@ import msgspec
 from litestar.openapi.spec import Operation
 
 from ..service.queries.base import Query
+from .errors import RefusedError
+from .limits import MAX_QUERY_VALUES
 
 Kind = TypeVar("Kind", bound=Query[Any])
 Schema = dict[str, Any]
@@ -38,6 +40,9 @@ class Parameters(Generic[Kind]):
         return query
 
     def from_body(self, body: bytes) -> Kind:
+        # Building millions of values would hold the GIL for seconds, only for them to be refused.
+        if len(body) > MAX_QUERY_VALUES and sum(map(body.count, b",[{")) > MAX_QUERY_VALUES:
+            raise RefusedError(413, f"a query may hold at most {MAX_QUERY_VALUES:,} values")
         try:
             query: Kind = msgspec.json.decode(body.removeprefix(codecs.BOM_UTF8), type=self._kind)
         except RecursionError:

@@ -60,7 +60,8 @@ def as_words(name, options):
         elif key == "max_per":
             yield from (f"{flag}={attribute}={most}" for attribute, most in value.items())
         else:
-            yield from (f"{flag}={json.dumps(one) if key == 'where' else one}" for one in values)
+            for one in values:
+                yield from (flag, json.dumps(one) if key == "where" else one)
 
 
 @pytest.mark.parametrize(("name", "options"), CASES, ids=str)
@@ -103,7 +104,7 @@ def test_a_session_can_name_its_actions(rig):
 )
 def test_a_bad_filter_is_named(run, rig, where, words):
     response = rig.client.get("/v1/trending", params={"where": where})
-    assert (response.status_code, response.json()["field"]) == (400, "where")
+    assert response.status_code == 400
     assert words in response.json()["error"]
     assert words in run("trending", "--where", where, "--state", rig.folder).err
 

@@ -212,6 +212,11 @@ def test_input_past_a_limit_is_refused(loaded):
     assert loaded.get("/v1/status")["events"] == len(EVENTS)
 
 
+def test_a_query_of_millions_of_values_is_refused_before_it_is_built(loaded):
+    body = b'{"where": {"a": [' + b"[]," * 2_000_000 + b"0]}}"
+    assert loaded.client.post("/v1/recommend", content=body).status_code == 413
+
+
 def test_unknown_routes_and_verbs_have_the_same_error_shape(loaded):
     missing, wrong_verb = loaded.client.get("/v2/predict"), loaded.client.put("/v1/predict")
     assert (missing.status_code, wrong_verb.status_code) == (404, 405)
