@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 
 from ..state.compile.jit import when_compiling
 from ..state.readers import CORES
-from ..stream.events import Rating
+from ..stream.events import PARTITION_STRIDE, Rating
+from ..stream.mirror import RowEvent, Truncate
 from .names import METHOD_CLASSES
 
 if TYPE_CHECKING:
@@ -26,7 +27,8 @@ Step = Callable[["Recommender"], None]
 def exercise(model: "Recommender", every_method: bool, report: Callable[[str], None]) -> None:
     """Put an empty, throwaway model through every kind of event and query."""
     steps = {"events": _take_events, "predictions": _predict, "lists": _make_lists}
-    steps |= _other_methods(model.method) if every_method else {}
+    if every_method:
+        steps |= {"a table's rows": _take_rows} | _other_methods(model.method)
     with when_compiling(partial(_start_second_process, model.method)):
         for number, (name, step) in enumerate(steps.items(), 1):
             report(f"Warming up, step {number} of {len(steps)}: {name}")
@@ -68,6 +70,14 @@ def _take_events(model: "Recommender") -> None:
     model.forget_user("c")
     model.date([Rating("a", "x", model.scale.low, id="first")], time.time())
     pickle.loads(pickle.dumps(model))
+
+
+def _take_rows(model: "Recommender") -> None:
+    now = time.time()
+    model.ingest(
+        [RowEvent(1, now, Rating("row", "x", model.scale.low)), Truncate(now)],
+        partition=PARTITION_STRIDE,
+    )
 
 
 def _predict(model: "Recommender", method: str | None = None) -> None:
