@@ -27,6 +27,7 @@ _IDENTITY = {
 # What Debezium puts in a NOT NULL column whose old value PostgreSQL did not log.
 _BLANKS = (None, 0, "", "00000000-0000-0000-0000-000000000000")
 _SHORT_BASE64 = re.compile(r"([\w+/]{4})?[\w+/]{2}[\w+/=]=")
+_ROW_ID = re.compile(r"(review|rating)?_?id", re.IGNORECASE)
 _EARLIEST_REVISION = 1.0
 
 
@@ -43,7 +44,8 @@ class RowReader:
     def is_row(self, key: Any, document: Row | None) -> bool:
         """Whether a record with no sign of Debezium in it, or a tombstone, is about a row.
 
-        Interactions are often keyed by a session or a pair, so for them a key is weak evidence.
+        Events are often keyed by what many of them share, such as a session. Taken for rows, they
+        would replace each other.
         """
         if self._mapping.rows or isinstance(key, TypedRow):
             return True
@@ -51,9 +53,10 @@ class RowReader:
             return False
         if document is not None and not key.items() <= document.items():
             return False
-        if self._mapping.is_for_items or key.keys() == {"id"}:
+        if self._mapping.is_for_items or any(map(_ROW_ID.fullmatch, key)):
             return True
-        return "rating" in self._mapping.fields and not self._is_shared(key)
+        is_pair = not self._user_columns.isdisjoint(key) and not self._item_columns.isdisjoint(key)
+        return is_pair and "rating" in self._mapping.fields
 
     def events(self, capture: Capture, key: Any, now: float | None) -> list[Event | Mirrored]:
         revised = capture.seen_at or now or capture.made_at or _EARLIEST_REVISION

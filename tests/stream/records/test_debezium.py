@@ -188,7 +188,7 @@ def test_a_flattened_row_that_is_marked_deleted_is_a_delete(model):
 
 @pytest.mark.parametrize("tombstone", [None, b"null"])
 def test_a_row_with_no_sign_of_debezium_is_known_by_its_key(tombstone, model):
-    row, options = {"review": 1, "by": "a", "item": "x", "stars": 4}, {"key": {"review": 1}}
+    row, options = {"review_id": 1, "by": "a", "item": "x", "stars": 4}, {"key": {"review_id": 1}}
     options["fields"] = {"user": "by", "rating": "stars"}
     model.ingest(decoded(*[row] * 30, row | {"item": "y"}, **options).events, 0)
     assert ratings(model) == {("a", "y"): 4}
@@ -245,11 +245,13 @@ def test_rows_that_share_a_key_do_not_replace_each_other(model):
     assert ratings(model) == {("a", "x"): 4, ("a", "y"): 1}
 
 
-def test_clicks_that_are_keyed_by_their_session_are_not_rows(model):
-    clicks = [{"session": "s", "by": "a", "item": item, "action": "view"} for item in "xy"]
-    model.ingest(decoded(*clicks, key={"session": "s"}, fields={"user": "by"}).events, 0)
-    assert model.counts().interactions == 2
-    assert "--rows" in reason_for(None, key={"session": "s"}, fields={"user": "by"})
+@pytest.mark.parametrize("field", ["rating", "count"])
+def test_events_that_are_keyed_by_their_order_are_not_rows(field, model):
+    events = [{"order": 1, "user": "a", "item": item, "action": "buy", "n": 2} for item in "xy"]
+    options = {"key": {"order": 1}, "fields": {field: "n"}}
+    model.ingest(decoded(*events, **options).events, 0)
+    assert len(model.history("a")) == 2
+    assert "--rows" in reason_for(None, **options)
 
 
 def test_the_lines_of_an_order_follow_their_row(model):
