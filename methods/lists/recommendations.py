@@ -164,7 +164,7 @@ def _similar_sources(selection: Selection, items: Codes, options: ListOptions) -
     if selection.workspace.catalogue.terms.count:
         yield described_like_items(selection, items[::-1].copy(), "content")
     if options.has_where:
-        yield liked_now(selection, query_time(selection.workspace, np.nan), options.end, None)
+        yield most_chosen(selection, "all", np.inf, options.end, 0)._replace(fallback="popular")
 
 
 def _selection_without(workspace: Workspace, user: str | None, options: ListOptions) -> Selection:
