@@ -14,19 +14,19 @@ from .output import working
 
 if TYPE_CHECKING:
     from ..consumers.client.client import Client
-    from ..methods.recommender import Recommender
+    from ..methods.model import Model
 
 Answer = dict[str, Any]
 
 
-def load(folder: Path) -> "Recommender":
+def load(folder: Path) -> "Model":
     # Imports make many objects and no garbage. Searching them, now and at the exit, would take a
     # fifth of a short command's time.
     gc.disable()
     try:
-        from ..methods.recommender import Recommender
+        from ..methods.model import Model
 
-        return Recommender.load(folder)
+        return Model.load(folder)
     finally:
         atexit.register(gc.freeze)
         gc.enable()

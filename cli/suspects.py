@@ -21,7 +21,7 @@ from .output import note, print_json, print_records, say, spelled_time, working
 
 if TYPE_CHECKING:
     from ..consumers.client.client import Client
-    from ..methods.recommender import Recommender
+    from ..methods.model import Model
 
 Send = Callable[[Sequence[Delete]], object]
 
@@ -101,10 +101,10 @@ def print_bursts(bursts: list[dict[str, Any]], title: str = "") -> None:
     print_records(rows, title, digits=2)
 
 
-def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Recommender", Send]:
+def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Model", Send]:
     """Where the bursts are found, and what makes deletes durable."""
     given, kafka = context.params, kafka_settings(context)
-    model: Client | Recommender
+    model: Client | Model
     if options.one_of(context, "url", "state") == "url":
         model = stack.enter_context(connect(given["url"], given["api_key"]))
         if not kafka:
@@ -120,7 +120,7 @@ def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Recommend
     return model, stack.enter_context(EventProducer(kafka.cluster, topic_for_posts(kafka))).send
 
 
-def _open_folder(stack: ExitStack, folder: Path) -> tuple["Recommender", Send]:
+def _open_folder(stack: ExitStack, folder: Path) -> tuple["Model", Send]:
     from ..consumers.kafka.bookmark import read_bookmarks
     from ..methods.durable import DurableRecommender
 
@@ -150,7 +150,7 @@ def _chosen(bursts: list[Suspect], item: str, start: str | None) -> list[Suspect
     return chosen
 
 
-def _deletes_for(bursts: list[Suspect], model: "Client | Recommender") -> Iterator[Delete]:
+def _deletes_for(bursts: list[Suspect], model: "Client | Model") -> Iterator[Delete]:
     """A burst of interactions leaves its members' ratings alone, and one of ratings the reverse."""
     for burst in bursts:
         moment = max(time.time(), burst.end + JUST_AFTER_SECONDS)

@@ -23,7 +23,7 @@ from .lists.ranking.examples import Case, examples_of
 from .lists.ranking.fitting import Examples, fit, gains
 
 if TYPE_CHECKING:
-    from .recommender import Recommender
+    from .model import Model
 
 FIT_FROM, TEST_FROM = 0.8, 0.9
 """Shares of the events."""
@@ -45,7 +45,7 @@ class Stretch(NamedTuple):
     interactions: InteractionTable
 
 
-def tune(model: "Recommender") -> Tuning:
+def tune(model: "Model") -> Tuning:
     with model.lock:
         events = Stretch(model.current_ratings(), model.current_interactions())
     early, middle, late = cut(events)

@@ -19,12 +19,12 @@ from ..stream.mirror import RowEvent, Truncate
 from .names import METHOD_CLASSES
 
 if TYPE_CHECKING:
-    from .recommender import Recommender
+    from .model import Model
 
-Step = Callable[["Recommender"], None]
+Step = Callable[["Model"], None]
 
 
-def exercise(model: "Recommender", every_method: bool, report: Callable[[str], None]) -> None:
+def exercise(model: "Model", every_method: bool, report: Callable[[str], None]) -> None:
     """Put an empty, throwaway model through every kind of event and query."""
     steps = {"events": _take_events, "predictions": _predict, "lists": _make_lists}
     if every_method:
@@ -51,7 +51,7 @@ def _other_methods(own: str) -> dict[str, Step]:
     return {name: partial(_use_method, method=name) for name in [*names.values(), "itbcf-cb"]}
 
 
-def _fill(model: "Recommender") -> None:
+def _fill(model: "Model") -> None:
     low, high = model.scale
     users, items = ["a", "a", "b", "b", "b", "c"], ["x", "y", "x", "y", "z", "z"]
     model.learn_many(users, items, [low, high, low, high, high, high])
@@ -65,14 +65,14 @@ def _fill(model: "Recommender") -> None:
     )
 
 
-def _take_events(model: "Recommender") -> None:
+def _take_events(model: "Model") -> None:
     _fill(model)
     model.forget_user("c")
     model.date([Rating("a", "x", model.scale.low, id="first")], time.time())
     pickle.loads(pickle.dumps(model))
 
 
-def _take_rows(model: "Recommender") -> None:
+def _take_rows(model: "Model") -> None:
     now = time.time()
     model.ingest(
         [RowEvent(1, now, Rating("row", "x", model.scale.low)), Truncate(now)],
@@ -80,12 +80,12 @@ def _take_rows(model: "Recommender") -> None:
     )
 
 
-def _predict(model: "Recommender", method: str | None = None) -> None:
+def _predict(model: "Model", method: str | None = None) -> None:
     model.predict_many(["a"], ["z"], method=method)
     model.explain("a", "z", method)
 
 
-def _make_lists(model: "Recommender") -> None:
+def _make_lists(model: "Model") -> None:
     model.similar_items("x")
     model.trending("day")
     model.trending(where={"price": 1}, max_per={"tags": 1})
@@ -95,16 +95,16 @@ def _make_lists(model: "Recommender") -> None:
     model.recommend(session=["x", {"item": "z", "action": "dislike"}], repeats=True)
 
 
-def _use_method(model: "Recommender", method: str) -> None:
+def _use_method(model: "Model", method: str) -> None:
     _predict(model, method)
     model.recommend("a", method=method, ratings={"new": model.scale.high})
     model.similar_items("x", method=method)
 
 
 def _stock_the_cache(method: str) -> None:
-    from .recommender import Recommender
+    from .model import Model
 
-    model = Recommender(method=method, cache_mb=1)
+    model = Model(method=method, cache_mb=1)
     _fill(model)
     for step in (_make_lists, *reversed(_other_methods(method).values())):
         step(model)

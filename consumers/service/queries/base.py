@@ -9,7 +9,7 @@ from ....methods.names import METHODS
 from ....stream.values import MAX_ID_LENGTH, to_time
 
 if TYPE_CHECKING:
-    from ....methods.recommender import Recommender
+    from ....methods.model import Model
 
 MAX_RESULTS = 1_000
 MAX_LISTED_IDS = 100_000
@@ -41,10 +41,10 @@ class Query(
     lists_users: ClassVar[bool] = False
     """Its answer names users whom the caller did not, so a read-only key may not ask it."""
 
-    def answer(self, model: "Recommender") -> Answer:
+    def answer(self, model: "Model") -> Answer:
         raise NotImplementedError
 
-    def answer_naming_nobody(self, model: "Recommender") -> Answer:
+    def answer_naming_nobody(self, model: "Model") -> Answer:
         """What the holder of a read-only key is told."""
         return self.answer(model)
 

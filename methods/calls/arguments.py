@@ -1,18 +1,24 @@
-"""The arguments of the batch calls: columns, or in place of the first a whole data frame."""
+"""The arguments of a model's calls: River's context, and columns or a whole data frame."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-from ..stream.source import Source
-from ..stream.table import (
+from ...stream.source import Source
+from ...stream.table import (
     Floats,
     IdColumn,
     InteractionTable,
     RatingTable,
+    python_time,
     require_equal_lengths,
     time_column,
 )
-from ..stream.values import Scale
+from ...stream.values import Scale, to_id
+
+NO_TIME = float("nan")
+
+Context = Mapping[Any, Any]
 
 
 def rating_table(users: Any, items: Any, ratings: Any, times: Any, scale: Scale) -> RatingTable:
@@ -58,8 +64,30 @@ def asked_pairs(users: Any, items: Any, timestamps: Any) -> tuple[IdColumn, IdCo
 
 def _read_frame(frame: Any, **options: Any) -> Source:
     """Its columns may have any of the names that a file's may."""
-    from ..stream.sources import read_source  # polars is slow to import.
+    from ...stream.sources import read_source  # polars is slow to import.
 
     if not hasattr(type(frame), "columns"):
         raise ValueError("items are missing: give a column of each, or one data frame")
     return read_source(frame, **options)
+
+
+def id_or_none(given: Any, name: str) -> str | None:
+    return None if given is None else to_id(given, name)
+
+
+def id_in(x: Context | None) -> str | None:
+    given = x.get("id") if isinstance(x, Mapping) else None
+    return None if given is None else to_id(given, "id")
+
+
+def time_or_none(x: Context | None) -> float | None:
+    time = time_in(x)
+    return None if math.isnan(time) else time
+
+
+def time_in(x: Context | None, now: float | None = None) -> float:
+    if x is None:
+        return NO_TIME
+    if type(x) is not dict and not isinstance(x, Mapping):
+        raise ValueError('x must be a dict, such as {"timestamp": 881250949}')
+    return python_time(x.get("timestamp"), now)

@@ -1,0 +1,141 @@
+"""The calls that take events."""
+
+import sys
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+from ...state.catalogue import read_ahead
+from ...state.dating import Dated
+from ...state.rejects import Reject, Rejects
+from ...state.settings import UNIT
+from ...stream.events import (
+    DEFAULT_ACTION,
+    RATING_ACTION,
+    Delete,
+    Event,
+    Forget,
+    Interaction,
+    Item,
+    Rating,
+    to_action,
+    to_repeats,
+)
+from ...stream.mirror import Mirrored, plain_events
+from ...stream.replay import batches
+from ...stream.source import Source
+from ...stream.table import (
+    Table,
+    parse_python_events,
+    python_rating,
+    require_within,
+)
+from ...stream.values import to_id
+from .arguments import (
+    NO_TIME,
+    Context,
+    id_in,
+    interaction_table,
+    rating_table,
+    time_in,
+    time_or_none,
+)
+from .configured import Configured
+
+_LONGEST_QUEUE = 4 * 65_536
+
+
+class Learning(Configured):
+    def learn_one(self, user: Hashable, item: Hashable, y: float, x: Context | None = None) -> None:
+        """Take a rating; `x` may hold its "timestamp" and "id"."""
+        state = self.state
+        if type(user) is not str or user not in state.data.users.codes:
+            user = to_id(user, "user")
+        if type(item) is not str or item not in state.data.items.codes:
+            item = to_id(item, "item")
+        try:
+            value = self._hundredths[y]
+        except (KeyError, TypeError):
+            value = round(python_rating(y, self.scale) * UNIT)
+            if len(self._hundredths) < 1_000:
+                self._hundredths[y] = value
+        if x is not None and (event_id := id_in(x)):
+            self.ingest([Rating(user, item, value / UNIT, time_or_none(x), event_id)])
+            return
+        state.queue.extend((user, item, value, NO_TIME if x is None else time_in(x)))
+        if len(state.queue) >= _LONGEST_QUEUE:
+            with self.lock:
+                state.settle()
+
+    def learn_many(
+        self, users: Any, items: Any = None, ratings: Any = None, timestamps: Any = None
+    ) -> None:
+        """Take ratings given as lists, arrays or dataframe columns, or as one whole frame."""
+        self.ingest([rating_table(users, items, ratings, timestamps, self.scale)])
+
+    def interact_one(
+        self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
+    ) -> None:
+        """Take an interaction; `x` may hold its "timestamp", "id" and "count"."""
+        pair, time = (to_id(user, "user"), to_id(item, "item")), time_or_none(x)
+        count = to_repeats(x.get("count") if x else None)
+        self.state.apply([Interaction(*pair, to_action(action), time, id_in(x), count)])
+
+    def interact_many(
+        self,
+        users: Any,
+        items: Any = None,
+        actions: Any = None,
+        timestamps: Any = None,
+        counts: Any = None,
+        ids: Any = None,
+    ) -> None:
+        """Take interactions as columns or as one whole frame; in order, if without times."""
+        self.ingest([interaction_table(users, items, actions, timestamps, counts, ids)])
+
+    def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> None:
+        """Delete a rating."""
+        pair = to_id(user, "user"), to_id(item, "item")
+        self.ingest([Delete(*pair, time_or_none(x), id_in(x), RATING_ACTION)])
+
+    def delete_item(self, item: Hashable) -> None:
+        """Remove its details, and keep it out of lists until it is described again."""
+        self.ingest([Item(to_id(item, "item"), deleted=True)])
+
+    def forget_user(self, user: Hashable) -> None:
+        """Erase a user's ratings and interactions, and the trust from and to them."""
+        self.ingest([Forget(to_id(user, "user"))])
+
+    def apply(self, events: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> None:
+        """Apply events of any type, given as dicts: all of them, or none if one is bad."""
+        self.ingest(parse_python_events(events, self.scale))
+
+    def ingest(
+        self, events: Iterable[Event | Table | Mirrored] | Source, partition: int | None = None
+    ) -> None:
+        """Apply parsed events and tables, or a whole source. No query sees only some of them."""
+        if isinstance(events, Source):
+            events = chain.from_iterable(batches(events, size=sys.maxsize))
+        events = list(events)
+        ahead = read_ahead(events)
+        with self.lock:
+            require_within(self.scale, plain_events(events))
+            self.state.apply(events, partition, ahead)
+
+    def date(self, events: Iterable[Event | Table], now: float) -> Dated:
+        """A service's intake: the events with their times, less known repeats. None is applied."""
+        return self.state.date(events, now)
+
+    # For whatever feeds it from a topic
+
+    @property
+    def origin(self) -> dict[str, Any]:
+        """Where the events came from and how far they were read; stored with them."""
+        return self.state.origin
+
+    @property
+    def rejects(self) -> Rejects:
+        return self.state.rejects
+
+    def keep_reject(self, reject: Reject) -> None:
+        self.state.keep_reject(reject)
