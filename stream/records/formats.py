@@ -151,13 +151,28 @@ def _reader_for(registry: Registry, number: int) -> tuple[str, Callable[[bytes],
     schema, references = registry.schema(number)
     if schema.kind == "JSON":
         return f"JSON of schema {number}", read_json
-    if schema.kind == "PROTOBUF":
-        from .protobuf import protobuf_reader as make_reader
-    else:
-        from .avro import avro_reader as make_reader
+    try:
+        if schema.kind == "PROTOBUF":
+            from .protobuf import protobuf_reader as make_reader
+        else:
+            from .avro import avro_reader as make_reader
+    except ModuleNotFoundError:
+        raise _needs_extra(schema.kind) from None
     try:
         return f"{schema.kind.title()} of schema {number}", make_reader(schema.text, references)
+    except ModuleNotFoundError as error:
+        # Other packages bring protobuf, but not Google's common types.
+        if error.name == "google.type":
+            raise _needs_extra(schema.kind) from None
+        raise ValueError(f"schema {number} cannot be used: {error}") from None
     except ConnectionError:
         raise
     except Exception as error:
         raise ValueError(f"schema {number} cannot be used: {str(error)[:200]}") from None
+
+
+def _needs_extra(kind: str) -> ConnectionError:
+    """As when the registry is down, the topic waits and nothing is rejected."""
+    return ConnectionError(
+        f"to read {kind.title()} records, install trustream with the extra `{kind.lower()}`"
+    )

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,9 @@ def test_numba_is_known_to_one_folder_and_the_state_to_the_model_alone():
                 assert not re.search(r"^\s*(from|import) (numba|llvmlite)", source, re.M), path
             if layer in ("consumers", "cli"):
                 assert not re.search(r"model\.state\b", source), path
+
+
+def test_an_install_has_every_folder():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    files = [path.relative_to(ROOT) for layer in LAYERS for path in (ROOT / layer).rglob("*.py")]
+    assert set(listed) == {"trustream", *(".".join(["trustream", *f.parent.parts]) for f in files)}

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sys
 import uuid
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -163,6 +164,17 @@ def test_framed_json_is_read_with_or_without_the_registry(registry):
     expected = [Rating("a", "x", 4.5, NOW)]
     assert events_of(value, registry=registry.settings) == expected
     assert events_of(b"\0\0\0\0\7" + json.dumps(GOOD).encode()) == expected
+
+
+@pytest.mark.parametrize(
+    ("extra", "module"), [("avro", "fastavro"), ("protobuf", "google.protobuf")]
+)
+def test_without_its_extra_a_format_waits_and_rejects_nothing(registry, monkeypatch, extra, module):
+    values = {"avro": avro(registry, FIELDS, GOOD), "protobuf": protobuf(registry, "shop.Review")}
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, f"trustream.stream.records.{extra}", raising=False)
+    with pytest.raises(ConnectionError, match=f"the extra `{extra}`"):
+        decoded(values[extra], registry=registry.settings)
 
 
 def test_avro_without_a_registry_says_what_is_needed(registry):
