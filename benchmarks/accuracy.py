@@ -99,7 +99,7 @@ def other_methods(run: Run) -> str:
 
 def shilling(run: Run) -> str:
     options = (
-        f"--protocol shilling --repeats 20 --method {DEFAULT_METHOD},{DEFAULT_METHOD}-no-trust"
+        f"--protocol shilling --repeats 10 --method {DEFAULT_METHOD},{DEFAULT_METHOD}-no-trust"
     )
     names = "MovieLens 100K", "latest-small", "CiaoDVD"
     found = [run(name, options).shilling for name in names]

@@ -201,6 +201,24 @@ def kept_places(guard: Guard, most: int) -> Codes:
     return places[:picks]
 
 
+@inner
+def kept_before(guard: Guard, place: int) -> int:
+    """How many of the holders before this place in the item's list are kept."""
+    count = 0
+    for run in range(guard.runs):
+        count += max(min(int(guard.run_end[run]), place) - int(guard.run_start[run]), 0)
+    return count
+
+
+@inner
+def kept_place(guard: Guard, nth: int) -> int:
+    """The place in the item's list of the holder who has `nth` kept ones before them."""
+    run = 0
+    while nth >= guard.run_end[run] - guard.run_start[run]:
+        nth, run = nth - int(guard.run_end[run] - guard.run_start[run]), run + 1
+    return int(guard.run_start[run]) + nth
+
+
 @kernel
 def kept_count(guard: Guard) -> int:
     return guard.kept
@@ -224,12 +242,7 @@ def withheld_between(guard: Guard, start: float, end: float) -> int:
         return 0
     first = holders_before(guard.pairs, guard.item, start, True)
     last = holders_before(guard.pairs, guard.item, end, True)
-    withheld = last - first
-    for run in range(guard.runs):
-        withheld -= max(
-            min(int(guard.run_end[run]), last) - max(int(guard.run_start[run]), first), 0
-        )
-    return withheld
+    return last - first - (kept_before(guard, last) - kept_before(guard, first))
 
 
 @kernel

@@ -34,6 +34,8 @@ _NOISE_OF_MEAN = 0.999 / np.maximum(np.arange(MOST_ROWS), 1)
 # A crowd is unusual whatever it says: so many, at so many times the usual pace.
 _RATING_CROWD, _RATING_CROWD_HASTE, _RATINGS_BEFORE_CROWD = 20, 8, 10
 _INTERACTION_CROWD, _INTERACTION_CROWD_HASTE = 8, 3
+# Within an hour fewer raters make one, unless they share one time, as in an import.
+_SUDDEN_CROWD = 8
 
 
 class Sample(Struct):
@@ -148,7 +150,8 @@ def _mark_ends(sample: Sample) -> bool:
             expected = paces[start] * (span + grain)
             square = (end_total[start] - totals[start] - rows * means[start]) ** 2
             error = rows**2 * variances[start] * (own_noise + _NOISE_OF_MEAN[start])
-            is_many = (count >= crowd) & (count >= crowd_haste * expected)
+            least = _SUDDEN_CROWD if span <= HOUR else crowd
+            is_many = (count >= least) & (count >= crowd_haste * expected)
             is_hasty = (span <= LONGEST) & (count >= _LEAST_HASTE * expected)
             is_settled = (start >= earlier) & (time[start] - born >= span + grain)
             # Twice the surprise at the count is at most (count - expected)^2 / expected.
@@ -225,7 +228,8 @@ def is_crowd(sample: Sample, start: int, end: int) -> bool:
         return count >= max(_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE * expected)
     age = sample.time[start] - sample.time[0]
     is_settled = sample.count_before[start] >= _RATINGS_BEFORE_CROWD and age >= WEEK
-    return bool(is_settled and count >= max(_RATING_CROWD, _RATING_CROWD_HASTE * expected))
+    least = _SUDDEN_CROWD if 0 < span_of(sample, start, end) <= HOUR else _RATING_CROWD
+    return bool(is_settled and count >= max(least, _RATING_CROWD_HASTE * expected))
 
 
 @inner

@@ -91,7 +91,8 @@ class BurstOracle:
     def is_crowd(self, window, usual, age):
         count, expected = count_of(window), usual.pace * duration_of(window)
         if self.step:
-            return count >= max(20, 8 * expected) and usual.count >= 10 and age >= WEEK
+            least = 8 if 0 < span_of(window) <= HOUR else 20
+            return count >= max(least, 8 * expected) and usual.count >= 10 and age >= WEEK
         return count >= max(8, 3 * expected)
 
     def is_unusual(self, rows, start, end, usual):
