@@ -7,7 +7,7 @@ import socket
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from multiprocessing.connection import Connection
 from urllib.parse import urlencode
@@ -57,16 +57,20 @@ def lists_by_threads(source: Source, repeats: int = 5) -> tuple[float, float]:
     return statistics.median(one[1:]), statistics.median(two[1:])
 
 
-def predict_p99_beside_a_slow_query(source: Source, repeats: int = 3) -> tuple[float, float]:
+def predict_p99_beside_a_slow_query(
+    source: Source, is_bulk: bool = False, repeats: int = 3
+) -> tuple[float, float]:
     """The median 99th percentile of `GET /v1/predict`, in seconds: idle, and beside a slow query.
 
-    That is a bulk prediction by the slowest method, which is sent again whenever it ends.
+    That is a list by the slowest method or, with `is_bulk`, its prediction of many pairs, which
+    takes all cores. Another is sent whenever it ends.
     """
     traffic, idle, beside = _Traffic(source), [], []
+    slow_query = traffic.slow_bulk if is_bulk else traffic.slow_list
     with _server(source) as port:
         for _ in range(repeats + 1):
             idle.append(_p99(port, traffic.predictions(PREDICTIONS)))
-            beside.append(_p99(port, traffic.predictions(PREDICTIONS), traffic.slow_query()))
+            beside.append(_p99(port, traffic.predictions(PREDICTIONS), slow_query))
             time.sleep(0.2)  # Until the service has seen that its client is gone.
     return statistics.median(idle[1:]), statistics.median(beside[1:])
 
@@ -84,7 +88,11 @@ class _Traffic:
         queries = (urlencode({"user": user}) for user in self._drawn(count).users)
         return [_request(f"GET /v1/recommend?{query}") for query in queries]
 
-    def slow_query(self) -> bytes:
+    def slow_list(self) -> bytes:
+        (user,) = self._drawn(1).users
+        return _request(f"GET /v1/recommend?{urlencode({'user': user, 'method': SLOW_METHOD})}")
+
+    def slow_bulk(self) -> bytes:
         users, items = self._drawn(MAX_LISTED_IDS).users, self._drawn(MAX_LISTED_IDS).items
         query = {"users": list(users), "items": list(items), "method": SLOW_METHOD}
         return _request("POST /v1/predict-many", msgspec.json.encode(query))
@@ -123,7 +131,9 @@ def _rate(port: int, requests: Sequence[bytes], connections: int = CONNECTIONS) 
         return len(requests) / (time.perf_counter() - start)
 
 
-def _p99(port: int, requests: Sequence[bytes], slow_query: bytes | None = None) -> float:
+def _p99(
+    port: int, requests: Sequence[bytes], slow_query: Callable[[], bytes] | None = None
+) -> float:
     """One client asks again as soon as it has an answer."""
     delays = []
     with (
@@ -131,11 +141,11 @@ def _p99(port: int, requests: Sequence[bytes], slow_query: bytes | None = None) 
         socket.create_connection((HOST, port)) as patient,
     ):
         if slow_query:
-            patient.sendall(slow_query)
+            patient.sendall(slow_query())
         for request in requests:
             if slow_query and select.select([patient], [], [], 0)[0]:
                 _await_success(patient)
-                patient.sendall(slow_query)
+                patient.sendall(slow_query())
             start = time.perf_counter()
             peer.sendall(request)
             _await_success(peer)

@@ -146,9 +146,10 @@ def http() -> Iterator[tuple[str, ...]]:
     one, two = http_rows.lists_by_threads(movielens_source("ml-1m"))
     row = Row("`GET /v1/recommend`, ml-1m, two threads", "one thread", 1.6, 1.9)
     yield row.cells(1 / two, 1 / one)
-    idle, beside = http_rows.predict_p99_beside_a_slow_query(source)
-    row = Row("`GET /v1/predict` beside a slow query, p99", "its p99 when idle", 5, 2, True)
-    yield row.cells(beside, idle)
+    for is_bulk, slow in ((False, "a slow list"), (True, "a slow query on all cores")):
+        idle, beside = http_rows.predict_p99_beside_a_slow_query(movielens_source("ml-1m"), is_bulk)
+        row = Row(f"`GET /v1/predict` beside {slow}, p99", "its p99 when idle", 5, 2, True)
+        yield row.cells(beside, idle)
 
 
 def kafka() -> Iterator[tuple[str, ...]]:
