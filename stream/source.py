@@ -18,8 +18,8 @@ class Reading:
     """The column that each field came from."""
     unused: list[str] = field(default_factory=list)
     rows: dict[str, int] = field(default_factory=dict)
-    """How many rows were `cancelled`, `without_user` or `without_details`, and so left out; taken
-    `by_session` for want of a user; or `repeated`, and so added to another's count."""
+    """How many rows were `cancelled`, `without_user`, `without_details` or `resent`, and so left
+    out; taken `by_session` for want of a user; or `repeated`, and added to another's count."""
     skipped: list[str] = field(default_factory=list, repr=False)
     """The place and cause of each bad row that `skip_bad` passed over."""
 

@@ -54,6 +54,8 @@ def collect(
     rows = _without_faults(pl.concat(frames, how="diagonal", rechunk=False), faults)
     scale = settle_scale(rows, scale, faults)
     rows = _without_faults(rows, faults)
+    before, rows = len(rows), _without_resent_ratings(rows)
+    check.outcomes["resent"] = before - len(rows)
     before, rows = len(rows), _with_repeats_added_up(rows)
     check.outcomes["repeated"] = before - len(rows)
     if layout is None or not (len(rows) or others):
@@ -67,6 +69,15 @@ def collect(
 
 def _without_faults(rows: pl.DataFrame, faults: Faults) -> pl.DataFrame:
     return rows.remove(pl.col("line").is_in(list(faults.causes))) if faults.causes else rows
+
+
+def _without_resent_ratings(rows: pl.DataFrame) -> pl.DataFrame:
+    """A table of ratings has no ids, so a model could not tell."""
+    if "id" not in rows:
+        return rows
+    is_rating = pl.col("rating").is_not_null()
+    is_first = pl.struct("user", "item", "id", is_rating).is_first_distinct()
+    return rows.remove(is_rating & pl.col("id").is_not_null() & ~is_first)
 
 
 def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,8 @@ KINDS = {
 _FIELDS = tuple(dict.fromkeys(field for must, may in KINDS.values() for field in must + may))
 _NOUNS = {
     "user": "user customer reviewer rater member visitor trustor truster",
-    "item": "item movie film product book article song track game anime business recipe artist",
+    "item": "item movie film product book article song track game anime business recipe",
+    "artist": "artist",
     "trustee": "trustee trusted",
     "session": "session usersession visit anonymous cookie",
 }
@@ -101,7 +102,8 @@ class Columns:
             if layout := self.by_name(names, by_elimination=True):
                 return layout
             raise ValueError(
-                f"cannot find the user and item among the columns {listed(names)}; {HOW_TO_NAME}"
+                f"cannot find the user and item among the columns {listed(names)}; pass --columns "
+                f"user= if they describe items, or {HOW_TO_NAME}"
             )
         layout = _layout(self.ordered, {}, by_elimination=False)
         if layout is None:
@@ -139,8 +141,12 @@ def _layout(
     found = {field: [] if field == "id" else _matches(field, free) for field in _FIELDS} | fixed
     if found["action"] and [free.get(at) for at in found["rating"]] == ["value"]:
         found["rating"] = []  # the value of a purchase is its price
+    if fixed.get("user") == [] and not found["session"]:
+        found["rating"] = []  # an item's mean
     if not (found["user"] or found["rating"]):
         found["user"], found["session"] = found["session"], []
+    if found["user"] and not found["item"]:
+        found["item"] = _matches("artist", free)  # In a table of items it is an attribute.
     if by_elimination:
         found |= _last_id(found, free)
     describes_items = not (found["user"] or found["rating"]) and (

@@ -42,6 +42,8 @@ def read_delimited(lines: Lines, columns: Columns, name: str, faults: Faults) ->
     for first, block in chain([(1 + skipped, text)], blocks):
         if block:
             frame = _cells(block, first, separator, len(layout.names), lines, faults)
+            # Files that were joined have the header again.
+            frame = frame.remove((pl.nth(0) == layout.names[0]) & (pl.nth(1) == layout.names[1]))
             yield Block(layout, frame.select("line", **layout.select()), from_text=True)
 
 

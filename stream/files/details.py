@@ -13,17 +13,37 @@ from .times import TimeReader
 # A few words among prices, such as "on request", do not make the prices text.
 LEAST_SHARE_OF_NUMBERS = 0.75
 _CURRENCY_OR_SPACE = r"^[$€£¥]|[$€£¥]$| "
-_WITH_POINT = r"^[-+]?(\d{1,15}|\d{1,3}(,\d{3})+)?(\.\d+)?([eE][-+]?\d{1,2})?$"
-_WITH_COMMA = r"^[-+]?(\d{1,15}|\d{1,3}(\.\d{3})+)(,\d+)?$"
+# By the decimal mark.
+_NUMBERS = {
+    ".": r"^[-+]?(\d{1,15}|\d{1,3}(,\d{3})+)?(\.\d+)?([eE][-+]\d{1,2})?$",
+    ",": r"^[-+]?(\d{1,15}|\d{1,3}(\.\d{3})+)(,\d+)?$",
+}
 _CODE = r"^0\d"
 _ISO_DATE = r"^\d{4}-\d\d-\d\d"
 _DATE = r"^(\d{1,4}[-./ ]\w{1,3}[-./ ]\d{1,4}|\w{3} \d{1,2}, \d{4})"
 
 
-def attribute_values(column: pl.Series, times: TimeReader) -> list[Any]:
-    cells, texts = column.to_list(), column.drop_nulls().unique(maintain_order=True)
-    values = _truths(texts) or _numbers(texts) or _lists(texts) or _times(texts, times)
-    return list(map(dict(zip(texts, values, strict=True)).get, cells)) if values else cells
+def attribute_values(
+    table: pl.DataFrame, times: TimeReader, from_text: bool
+) -> dict[str, list[Any]]:
+    if not from_text:
+        # A float32's 4.1 would be 4.0999999.
+        table = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+        local = pl.selectors.datetime(time_zone=None).dt.replace_time_zone
+        zoned = local(times.zone.key, ambiguous="earliest", non_existent="null")
+        return table.with_columns(zoned).to_dict(as_series=False)
+    distinct = {column.name: column.drop_nulls().unique(maintain_order=True) for column in table}
+    mark = _decimal_mark(pl.concat([pl.Series(dtype=pl.String), *distinct.values()]))
+    found = table.to_dict(as_series=False)
+    for name, texts in distinct.items():
+        if (
+            values := _truths(texts)
+            or _numbers(texts, mark)
+            or _lists(texts)
+            or _times(texts, times)
+        ):
+            found[name] = list(map(dict(zip(texts, values, strict=True)).get, found[name]))
+    return found
 
 
 def _truths(texts: pl.Series) -> list[Any] | None:
@@ -31,22 +51,26 @@ def _truths(texts: pl.Series) -> list[Any] | None:
     return list(map(TRUTHS.get, words)) if words.is_in(list(TRUTHS)).all() else None
 
 
-def _numbers(texts: pl.Series) -> list[Any] | None:
-    is_null = texts.is_in(NULL_WORDS)
-    bare = texts.str.normalize("NFKC").str.replace_all(_CURRENCY_OR_SPACE, "")
-    with_point, with_comma = bare.str.contains(_WITH_POINT), bare.str.contains(_WITH_COMMA)
-    could_be_either = (
-        with_point.equals(with_comma) and bare.filter(with_point).str.contains(",").any()
-    )
-    if could_be_either or bare.str.contains(_CODE).any():
+def _bare(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFKC").str.replace_all(_CURRENCY_OR_SPACE, "")
+
+
+def _decimal_mark(texts: pl.Series) -> str | None:
+    point, comma = (_bare(texts).str.contains(pattern).sum() for pattern in _NUMBERS.values())
+    return None if point == comma else "." if point > comma else ","
+
+
+def _numbers(texts: pl.Series, usual_mark: str | None) -> list[Any] | None:
+    """A column that could have either decimal mark, as in 1.200, has that of the other columns."""
+    is_null, bare = texts.is_in(NULL_WORDS), _bare(texts)
+    mark = _decimal_mark(texts) or usual_mark
+    if bare.str.contains(_CODE).any() or (not mark and bare.str.contains(r"\d,\d").any()):
         return None
-    if with_comma.sum() > with_point.sum():
-        plain = bare.str.replace_all(".", "", literal=True).str.replace(",", ".")
-        numbers = plain.cast(pl.Float64, strict=False).set(~with_comma, None)
-    else:
-        numbers = (
-            bare.str.replace_all(",", "").cast(pl.Float64, strict=False).set(~with_point, None)
-        )
+    plain = bare.str.replace_all("." if mark == "," else ",", "", literal=True).str.replace(
+        ",", "."
+    )
+    is_number = bare.str.contains(_NUMBERS[mark or "."])
+    numbers = plain.cast(pl.Float64, strict=False).set(~is_number, None)
     if numbers.count() < LEAST_SHARE_OF_NUMBERS * len(texts.filter(~is_null)):
         return None
     return [
@@ -64,9 +88,8 @@ def _lists(texts: pl.Series) -> list[Any] | None:
 
 def _times(texts: pl.Series, times: TimeReader) -> list[Any] | None:
     """ISO 8601 in UTC is a time as it stands. Dates that leave a doubt stay text."""
-    if texts.str.contains(_DATE).all() and not (
-        times.is_utc and texts.str.contains(_ISO_DATE).all()
-    ):
+    is_ready = times.zone.key == "UTC" and texts.str.contains(_ISO_DATE).all()
+    if texts.str.contains(_DATE).all() and not is_ready:
         with suppress(ValueError):
             seconds = times.dates(texts)
             moments = [datetime.fromtimestamp(each, UTC) for each in seconds]

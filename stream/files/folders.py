@@ -62,7 +62,7 @@ def _read_folder(folder: File, name: str, options: Options) -> Source:
     plain = replace(options, columns=None, date_format=None)
     beside: list[Event] = []
     for entry in named(DETAILS) + named(TRUST):
-        details = read(entry, plain)
+        details = read(entry, replace(plain, columns="user=") if entry in named(DETAILS) else plain)
         beside += [event for _, event in details.others]
         source.reading.skipped.extend(details.reading.skipped)
     for entry in named(USER_TAGS):

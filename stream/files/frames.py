@@ -18,6 +18,8 @@ def read_typed(table: pl.LazyFrame, columns: Columns) -> Iterator[Block]:
     table = table.cast({pl.selectors.categorical() | pl.selectors.enum(): pl.String})
     for field, dtype in table.collect_schema().items():
         plain = dtype.is_numeric() or dtype in (pl.String, pl.Null, pl.Date, pl.Datetime)
+        if isinstance(dtype, pl.Decimal) and not dtype.scale:
+            table = table.cast({field: pl.Int128})  # A database's ids.
         if not (plain or field in _ANY_TYPE or field.startswith(EXTRA)):
             raise ValueError(f"the {field} column holds {dtype}, not text, numbers or times")
     for start in range(0, table.select(pl.len()).collect().item(), BLOCK_ROWS):

@@ -1,10 +1,11 @@
 """Events as JSON: one a line, all in one array, or in an array under one key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, compress, repeat
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -18,17 +19,15 @@ from .opening import Faults, Lines
 from .scales import ANY_RATING
 from .times import TimeReader
 
-SAMPLE_RECORDS = 100
 ROW_TYPES = ("rating", "interaction")
 TYPES = (*ROW_TYPES, "delete", "forget", "item", "trust")
 _ROW_FIELDS = ("user", "item", "rating", "timestamp", "action", "count")
 _IDS = ("user", "item", "session", "id")
-# What polars makes of a value that is neither text nor a whole number, in a column of text.
-_NO_TEXT = r"^(true$|false$|[\[{]|-?\d+\.\d+$)"
+_DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
+_decode_object = msgspec.json.Decoder(dict).decode
 _decode_values = msgspec.json.Decoder().decode_lines
 
-Records = list[tuple[int, Any]]
-"""Each with its line, or with its number in a document."""
+Record = dict[str, Any]
 
 
 def is_document(start: str) -> bool:
@@ -45,102 +44,101 @@ class JsonReader:
 
     def __init__(self, columns: Columns, times: TimeReader, faults: Faults) -> None:
         self._columns, self._times, self._faults = columns, times, faults
+        self._names: dict[str, None] = {}
+        """The keys so far of the records that do not say what they are."""
         self._keys: dict[str, str] = {}
         """The file's key for each field and extra of a row."""
 
     def read_document(self, lines: Lines) -> Iterator[Block]:
-        records = list(enumerate(_decoded(lines.rest()), 1))
-        yield self._block(self._layout(records[:SAMPLE_RECORDS]), records)
+        yield self._block(*self._objects(enumerate(_decoded(lines.rest()), 1)))
 
     def read_lines(self, lines: Lines) -> Iterator[Block]:
-        layout = None
         for first, text in lines.blocks():
-            sample = list(islice(self._records(text, first), SAMPLE_RECORDS))
-            layout = layout or self._layout(sample)
-            block = self._only_rows(layout, text, first, sample)
-            yield block or self._block(layout, list(self._records(text, first)))
+            yield self._block(*self._records(text.split("\n")[:-1], first))
 
-    def _records(self, text: str, first: int) -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(re.finditer(r".*\n", text), first):
-            for record in self._faults.checked(number, _decoded, line[0]) or ():
-                yield number, record
+    def _records(self, texts: list[str], first: int) -> tuple[Sequence[int], list[Record]]:
+        with suppress(msgspec.DecodeError, RecursionError):
+            records = list(map(_decode_object, texts))
+            if _unwrapped(records[0]) == records[:1]:
+                return range(first, first + len(texts)), records
+        return self._objects(
+            (line, record)
+            for line, text in enumerate(texts, first)
+            for record in self._faults.checked(line, _decoded, text) or ()
+        )
 
-    def _layout(self, sample: Records) -> Layout:
-        """By the keys of the first records that do not say what they are."""
-        records = [record for _, record in sample if isinstance(record, dict)]
-        untyped = [
-            r for r in records if r.get("type") not in (TYPES[2:] if self._columns else TYPES)
+    def _objects(self, values: Iterator[tuple[int, Any]]) -> tuple[list[int], list[Record]]:
+        lines, records = [], []
+        for line, value in values:
+            if isinstance(value, dict):
+                lines.append(line)
+                records.append(value)
+            else:
+                self._faults.add([line], f"an event must be an object, not {shown(value)}")
+        return lines, records
+
+    def _block(self, lines: Sequence[int], records: list[Record]) -> Block:
+        """`lines` has each record's line, or its number in a document."""
+        types = self._column(lines, records, "type", "type").cast(pl.String).fill_null("")
+        is_untyped = ~types.is_in(TYPES[2:] if self._columns else TYPES)
+        layout = self._layout(compress(records, is_untyped.to_list()))
+        is_stated = types.is_in(TYPES)
+        if layout.kind != "item" and self._keys.get("action") != "type":
+            for at in (~is_stated & (types != "")).arg_true():
+                cause = f"type must be one of {', '.join(TYPES)}, not {shown(types[at])}"
+                self._faults.add([lines[at]], cause)
+        kinds = types.set(~is_stated, layout.kind)
+        is_row = kinds.is_in(ROW_TYPES)
+        others = [
+            (at - earlier, lines[at], self._fields(layout, kinds[at], records[at]))
+            for earlier, at in enumerate((~is_row).arg_true())
         ]
-        names = list(dict.fromkeys(key for record in untyped for key in record))
+        rows: list[Any] = [list(compress(each, is_row.to_list())) for each in (lines, records)]
+        keys = {"rating": "", "action": ""} | self._keys
+        cells = pl.DataFrame([self._column(rows[0], rows[1], *named) for named in keys.items()])
+        is_rating, is_interaction = (types.filter(is_row) == kind for kind in ROW_TYPES)
+        action = pl.col("action").cast(pl.String)
+        cells = cells.with_columns(
+            line=pl.Series(rows[0], dtype=pl.UInt32),
+            rating=pl.when(~is_interaction).then("rating"),
+            action=pl.when(is_interaction)
+            .then(action.fill_null(DEFAULT_ACTION))
+            .when(~is_rating)
+            .then(action),
+        )
+        return Block(layout, cells, others=list(self._events(others)))
+
+    def _layout(self, untyped: Iterator[Record]) -> Layout:
+        self._names |= dict.fromkeys(chain.from_iterable(untyped))
+        names = list(self._names)
         layout = self._columns.of_header(names) if names else Layout("rating", [], {}, {})
         keys = {field: names[at] for field, at in layout.positions.items() if field != "type"}
         if keys.get("timestamp", "timestamp") == "timestamp":
             self._times.doubts_numbers = False
         own = (*_ROW_FIELDS, "id") if keys.get("user", "user") == "user" else _ROW_FIELDS
-        # Our own keys hold wherever they first appear, unless `--columns` has ruled them out.
-        own_keys = {key: key for key in own if key not in names or key in ("id", "count")}
+        # Our own keys hold in records that say what they are, unless `--columns` rules them out.
+        free = {"id", "count"} - set(keys.values())
+        own_keys = {key: key for key in own if key not in names or key in free}
         self._keys = own_keys | keys | {EXTRA + name: name for name in layout.extras}
-        if "id" in own and "id" in names and layout.kind in ROW_TYPES:
+        if "id" in own_keys and "id" in names and layout.kind in ROW_TYPES:
             return replace(layout, positions=layout.positions | {"id": names.index("id")})
         return layout
 
-    def _only_rows(self, layout: Layout, text: str, first: int, sample: Records) -> Block | None:
-        """The fast way, for a block with a row on every line and the types of its first ones."""
-        records = [record for _, record in sample if isinstance(record, dict)]
-        if layout.kind not in ROW_TYPES:
-            return None
-        schema = {
-            key: _dtype({type(record.get(key)) for record in records}, field in _IDS)
-            for field, key in (self._keys | {"type": "type"}).items()
-        }
-        with suppress(pl.exceptions.PolarsError):
-            frame = pl.read_ndjson(text.encode(), schema=schema)
-            used = {field: key for field, key in self._keys.items() if _is_used(field, frame[key])}
-            ids = frame.select(key for field, key in used.items() if field in _IDS)
-            texts = ids.select(pl.selectors.string().str.contains(_NO_TEXT).any())
-            kinds = set(frame["type"].unique())
-            if len(frame) == text.count("\n") and not any(map(pl.Series.any, texts)):
-                cells = frame.select(**used).with_row_index("line", first)
-                if kinds <= {None} or (len(kinds) == 1 and _is_complete(kinds.pop(), cells)):
-                    return Block(layout, cells)
-        return None
+    def _column(self, lines: Sequence[int], records: list[Any], field: str, key: str) -> pl.Series:
+        """Values of several types become text."""
+        values = list(map(dict.get, records, repeat(key)))
+        kind, *more = set(map(type, values)) - {NoneType} or {str}
+        if kind in _DTYPES and not more:
+            with suppress(OverflowError, TypeError):
+                return pl.Series(field, values, _DTYPES[kind])
+        if field in _IDS:
+            values = [
+                value if value in (None, "") else self._faults.checked(line, to_id, value, field)
+                for line, value in zip(lines, values, strict=True)
+            ]
+        return pl.Series(field, map(_text, values), pl.String)
 
-    def _block(self, layout: Layout, records: Records) -> Block:
-        rows, others = [], []
-        for line, record in records:
-            kind = self._faults.checked(line, self._type, layout, record)
-            if kind in ROW_TYPES:
-                row = self._faults.checked(line, self._row, record)
-                rows += [(line, *row)] if row else []
-            elif kind:
-                others.append((len(rows), line, self._fields(layout, kind, record)))
-        schema = {"line": pl.UInt32, **dict.fromkeys(self._keys, pl.String)}
-        cells = pl.DataFrame(rows, schema, orient="row")
-        return Block(layout, cells, others=list(self._events(others)))
-
-    def _type(self, layout: Layout, record: Any) -> str:
-        if not isinstance(record, dict):
-            raise ValueError(f"an event must be an object, not {shown(record)}")
-        if record.get("type") in TYPES:
-            return str(record["type"])
-        if "type" in record and layout.kind != "item" and self._keys.get("action") != "type":
-            raise ValueError(f"type must be one of {', '.join(TYPES)}, not {shown(record['type'])}")
-        return layout.kind
-
-    def _row(self, record: dict[str, Any]) -> list[str | None]:
-        row = {field: record.get(key) for field, key in self._keys.items()}
-        if record.get("type") == "interaction":
-            row |= {"rating": None, "action": row["action"] or DEFAULT_ACTION}
-        elif record.get("type") == "rating":
-            row["action"] = None
-        return [
-            to_id(row[field], field)
-            if field in _IDS and row[field] not in (None, "")
-            else _text(row[field])
-            for field in self._keys
-        ]
-
-    def _fields(self, layout: Layout, kind: str, record: dict[str, Any]) -> dict[str, Any]:
+    def _fields(self, layout: Layout, kind: str, record: Record) -> Record:
         """The record under our names."""
         ours = {key: field for field, key in self._keys.items() if not field.startswith(EXTRA)}
         fields = {ours.get(key, key): value for key, value in record.items()} | {"type": kind}
@@ -186,25 +184,3 @@ def _unwrapped(value: Any) -> list[Any]:
 
 def _text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
-
-
-def _dtype(types: set[type], is_id: bool) -> Any:
-    """Polars refuses a value that does not fit, except in a column of text."""
-    types -= {type(None)}
-    if not types:
-        return pl.Null
-    if types <= {int, float}:
-        return pl.Int64 if is_id else pl.Float64
-    return pl.String
-
-
-def _is_used(field: str, column: pl.Series) -> bool:
-    return column.dtype != pl.Null or field in ("user", "item", "rating") or field[0] == EXTRA
-
-
-def _is_complete(kind: Any, cells: pl.DataFrame) -> bool:
-    """Whether every row has what its stated type needs, and nothing of the other type."""
-    has_action = "action" in cells and not cells["action"].has_nulls()
-    if kind == "interaction":
-        return has_action and cells["rating"].count() == 0
-    return bool(kind == "rating" and not cells["rating"].has_nulls())

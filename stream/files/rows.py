@@ -24,7 +24,8 @@ _OF_RATINGS = ("line", "row", "user", "item", "rating", "timestamp")
 _TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 _DRESSINGS = [*".,'\u00a0\u202f"]
 _FLAGS = cells.TRUTHS | {"1": True, "0": False}
-_LIKE_A_RATING = rf"^({cells.NUMBER}\s*(/.*|%|stars?|out of .*)?|[★☆*⭐]+|true|false|yes|no)$"
+_VERDICTS = "true|false|yes|no|[tyn]|[a-f][-+]?|(dis)?liked?|up|down|good|bad|positive|negative"
+_LIKE_A_RATING = rf"^({cells.NUMBER}\s*(/.*|%|stars?|out of .*)?|[★☆*⭐]+|{_VERDICTS})$"
 # In a table of items, at least this share of the rows is about a new item.
 LEAST_DISTINCT_ITEMS = 0.8
 
@@ -59,10 +60,12 @@ class RowChecker:
             frame = self._mapped(frame, "rating", self._rating, pl.Float64, where=is_rating)
         else:
             frame = frame.with_columns(rating=pl.lit(None, pl.Float64))
+        fields = [*_OF_RATINGS, "id"] if "id" in frame and frame["id"].count() else [*_OF_RATINGS]
         if not frame["rating"].has_nulls():
-            return frame.select(_OF_RATINGS)
-        frame = self._interactions(frame, pl.col("rating").is_null())
-        return frame.select(*_OF_RATINGS, "action", "count", *{"id"} & {*frame.columns})
+            return frame.select(fields)
+        return self._interactions(frame, pl.col("rating").is_null()).select(
+            *fields, "action", "count"
+        )
 
     def events(self, block: Block) -> Iterator[Event]:
         """The rows of a table of items or of trust."""
@@ -70,13 +73,8 @@ class RowChecker:
         frame = self._with_ids(frame, block.from_text, may_lack_user=pl.lit(False))
         if block.layout.kind == "item":
             frame = self._items(frame, block)
-        further = {name: frame.drop_in_place(EXTRA + name) for name in block.layout.extras}
-        attributes = {
-            name.strip(): attribute_values(column, self._times)
-            if block.from_text
-            else column.to_list()
-            for name, column in further.items()
-        }
+        further = {name.strip(): frame.drop_in_place(EXTRA + name) for name in block.layout.extras}
+        attributes = attribute_values(pl.DataFrame(further), self._times, block.from_text)
         for at, row in enumerate(frame.iter_rows(named=True)):
             line = row.pop("line")
             row["attributes"] = {
@@ -91,19 +89,24 @@ class RowChecker:
         if block.layout.is_settled or self._is_settled:
             return
         for name in block.layout.extras:
-            column = block.cells[EXTRA + name].drop_nulls()
-            if len(column) and not (column.dtype.is_nested() or column.dtype.is_object()):
-                texts = column.cast(pl.String).str.to_lowercase()
-                if 2 * texts.str.contains(_LIKE_A_RATING).sum() > len(texts):
-                    raise ValueError(
-                        f"the column {shown(name)} could be the rating; pass --columns "
-                        f"rating={name} if so, count={name} if it counts how often, or rating= "
-                        "if these are interactions with no rating"
-                    )
+            column = block.cells[EXTRA + name]
+            if column.dtype.is_nested() or column.dtype.is_object() or column.dtype == pl.Binary:
+                continue
+            texts = column.cast(pl.String).drop_nulls().unique()
+            texts = texts.filter(~texts.is_in(cells.NULL_WORDS)).str.to_lowercase()
+            if 2 * texts.str.contains(_LIKE_A_RATING).sum() >= len(texts) > 0:
+                raise ValueError(
+                    f"the column {shown(name)} could be the rating; pass --columns rating={name} "
+                    f"if so, count={name} if it counts how often, action={name} if it says what "
+                    "was done, or rating= if these are interactions with no rating"
+                )
 
     def _without_null_words(self, block: Block) -> pl.DataFrame:
         if not block.from_text:
-            return block.cells.with_columns(pl.selectors.float().fill_nan(None))
+            ids = pl.selectors.string() & pl.selectors.matches("^(user|session|id)$")
+            return block.cells.with_columns(
+                pl.selectors.float().fill_nan(None), ids.replace("", None)
+            )
         # A shop's rows that have no customer must not make one customer, named None.
         names = _NAMES[1:] if block.layout.kind == "interaction" else _NAMES
         return block.cells.with_columns(

@@ -42,7 +42,7 @@ class TimeReader:
             raise ValueError(
                 "--date-format must be a pattern such as %d/%m/%Y, unix or spreadsheet"
             )
-        self._zone = zone_named(timezone or "UTC")
+        self.zone = zone_named(timezone or "UTC")
         self._format, self._faults = date_format, faults
         self._dates: tuple[str, ...] = _DATES + _DAY_FIRST + _MONTH_FIRST
         self.doubts_numbers = date_format is None
@@ -63,17 +63,13 @@ class TimeReader:
             self._faults.checked(lines[row], _in_range, float(seconds[row]), column[row])
         return seconds
 
-    @property
-    def is_utc(self) -> bool:
-        return self._zone.key == "UTC"
-
     def dates(self, texts: pl.Series) -> Floats:
         """Of a column other than the file's times: all of it, also in the future, or an error."""
         if self._format and "%" in self._format:
             seconds = self._parsed(texts, self._format)
         else:
             seconds = np.full(len(texts), np.nan)
-        reader = TimeReader(None, self._zone.key, Faults(skip=False))
+        reader = TimeReader(None, self.zone.key, Faults(skip=False))
         reader._fill_in_dates(texts, seconds, np.zeros(len(texts), np.int32))
         return seconds
 
@@ -130,7 +126,7 @@ class TimeReader:
 
     def _iso(self, text: str) -> float:
         try:
-            return to_time(text, math.inf, self._zone)
+            return to_time(text, math.inf, self.zone)
         except ValueError as error:
             raise ValueError(f"{error}; give its pattern, as in --date-format '%d/%m/%y'") from None
 
@@ -139,9 +135,7 @@ class TimeReader:
         if getattr(moments.dtype, "time_zone", None) is None:
             local = moments.cast(pl.Datetime("us"))
             moments, later = (
-                times.dt.replace_time_zone(
-                    self._zone.key, ambiguous="earliest", non_existent="null"
-                )
+                times.dt.replace_time_zone(self.zone.key, ambiguous="earliest", non_existent="null")
                 for times in (local, local + timedelta(hours=1))
             )
             moments = moments.fill_null(later)

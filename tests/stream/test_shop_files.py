@@ -2,6 +2,8 @@
 
 import io
 import json
+from datetime import datetime
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -62,7 +64,11 @@ def test_rows_with_no_customer_do_not_become_one_customer(read, null):
 
 
 @pytest.mark.parametrize(
-    "grades", [(4, 2), (0.5, 13883.0), ("4/5", "2/5"), ("★★", "★"), (True, False)]
+    "grades",
+    [
+        *[(4, 2), (0.5, 13883.0), ("4/5", "2/5"), ("★★", "★"), (True, False), ("t", "f")],
+        *[("Like", "Dislike"), ("up", "down"), ("A+", "F"), ("4", "-")],
+    ],
 )
 def test_an_unknown_column_that_could_be_the_rating_gets_a_question(table, grades):
     rows = [("a", "x", grades[0]), ("b", "x", grades[1])]
@@ -228,6 +234,7 @@ def test_further_columns_of_items_are_attributes(table):
         (["4,50 €", "1.200,25", "3"], [4.5, 1200.25, 3]),
         (["1,200", "15"], ["1,200", "15"]),
         (["1", "2", "3", "on request"], [1, 2, 3, "on request"]),
+        (["2E10", "3E5"], ["2E10", "3E5"]),
         (["00123", "456"], ["00123", "456"]),
         (["EU", "NA"], ["EU", "NA"]),
         (["{red,blue}", "{}"], [("red", "blue"), ()]),
@@ -256,3 +263,63 @@ def test_interactions_are_paced_by_their_times(read):
     waits = []
     due = batches(source, speed=10, clock=lambda: sum(waits), sleep=waits.append)
     assert [sum(waits) for _ in due] == [0, 1, 3]
+
+
+@pytest.mark.parametrize("cells", ["4,5;1.200;1,250", "4.5;1,200;1.250"])
+def test_a_column_that_could_have_either_decimal_mark_has_that_of_the_others(read, cells):
+    [item] = read(f"sku;price;stock;weight\nx;{cells}\n").items
+    assert item.attributes == {"price": 4.5, "stock": 1200, "weight": 1.25}
+
+
+@pytest.mark.parametrize("artist", ["artist", "artist_id"])
+@pytest.mark.parametrize("key", ["id", "song_id"])
+def test_a_songs_artist_is_an_attribute(table, key, artist):
+    [song] = table(f"{key} title {artist}", ("s1", "Tea", "Ann")).items
+    assert (song.item, song.attributes) == ("s1", {artist: "Ann"})
+
+
+def test_items_may_have_a_mean_rating_or_a_seller(read, tmp_path):
+    content, tea = "asin,title,rating\nx,Tea,4.5\n", Item("x", "Tea", attributes={"rating": 4.5})
+    with pytest.raises(ValueError, match="--columns user= if they describe items"):
+        read(content)
+    assert read(content, columns="user=").items == [tea]
+    (shop := tmp_path / "shop").mkdir()
+    (shop / "events.csv").write_text("user,item\na,x\n")
+    (shop / "products.csv").write_text(content)
+    assert read_source(shop).items == [tea]
+    (shop / "products.csv").write_text("sku,username\nx,ann\n")
+    assert read_source(shop).items == [Item("x", attributes={"username": "ann"})]
+
+
+def test_files_that_were_joined_may_repeat_their_header(read):
+    assert list(read("user,item\na,x\n" * 2).interactions.users) == ["a", "a"]
+    assert read("item,title\nx,Tea\n" * 2).items == [Item("x", "Tea")] * 2
+    assert len(read("user,item,rating\na,x,3\n" * 2).ratings) == 2
+
+
+def test_an_empty_user_is_no_user(table):
+    source = table("user session item", ("a", "s", "x"), ("", "s", "y"), ("", "", "z"))
+    assert list(source.interactions.users) == ["a", "session:s"]
+
+
+@pytest.mark.parametrize("block", [100, 10**6])
+def test_a_key_counts_wherever_it_first_appears(read, monkeypatch, block):
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", block)
+    visits = [{"userId": "a", "sku": n} for n in range(150)]
+    dated = read(json_lines([*visits, visits[0] | {"date": NOW}]))
+    assert dated.interactions.timestamps[-1] == NOW
+    with pytest.raises(ValueError, match="'grade' could be the rating"):
+        read(json_lines([*visits, visits[0] | {"grade": 1}]))
+
+
+def test_case_27_a_resent_rating_in_a_file_does_not_undo_an_edit(read):
+    first = {"user": "a", "item": "x", "rating": 1, "id": "e1"}
+    source = read(json_lines([first, {"user": "a", "item": "x", "rating": 5}, first]))
+    assert (source.ratings.ratings.tolist(), source.reading.rows) == ([1, 5], {"resent": 1})
+
+
+def test_the_types_of_a_warehouses_parquet(read):
+    frame = pl.DataFrame({"sku": [Decimal(7)], "price": [4.1], "added": [datetime(2024, 1, 31, 9)]})
+    [item] = read(parquet(frame.cast({"price": pl.Float32})), timezone="Asia/Tokyo").items
+    assert (item.item, item.attributes["price"]) == ("7", 4.1)
+    assert item.attributes["added"] == "2024-01-31T09:00:00+09:00"
