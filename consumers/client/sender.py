@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ...stream.events import Event
+from ...stream.events import Event, Item
 from ..http.replies import Accepted
 from .transport import Transport, encode
 
@@ -26,7 +26,7 @@ class Sender:
         prefix = secrets.token_urlsafe(12)
         with self._dating:
             dated = [
-                replace(event, timestamp=self._now(), id=event.id or f"{prefix}{number}")
+                replace(event, timestamp=self._now(), id=_id_of(event, f"{prefix}{number}"))
                 if event.timestamp is None
                 else event
                 for number, event in enumerate(events)
@@ -44,6 +44,11 @@ class Sender:
         """Always later than the last, so that events take effect in the order of the calls."""
         self._latest = max(time.time(), self._latest + TICK_SECONDS)
         return self._latest
+
+
+def _id_of(event: Event, new: str) -> str | None:
+    """Kafka must keep every id, so one on each change of a price would keep them all for good."""
+    return event.id if event.id or isinstance(event, Item) else new
 
 
 def _encoded(events: Sequence[Event]) -> Iterator[bytes]:

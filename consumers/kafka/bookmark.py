@@ -52,8 +52,11 @@ def read_bookmarks(origin: dict[str, Any]) -> Bookmarks:
     stored = origin.get("topics", {})
     if "topics" not in origin and origin.get("topic"):
         # Format 1 had room for one topic, and counted its rejects during the trial only.
-        rejected = (origin.get("trial") or {}).get("rejected", 0)
-        stored = {origin["topic"]: origin | {"rejected": rejected}}
+        trial = origin.get("trial")
+        known = {"rejected": trial["rejected"] if trial else 0}
+        if not trial or trial["rejected"] < trial["records"]:
+            known["is_wrapped"] = False  # It has read plain events, and posts must stay with them.
+        stored = {origin["topic"]: origin | known}
     return msgspec.convert(stored, Bookmarks, str_keys=True)
 
 

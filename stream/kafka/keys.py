@@ -4,38 +4,58 @@ Compaction keeps the last record sent under a key, while a model keeps the newes
 first with an id. So records share a key only if the later one makes the earlier one needless.
 """
 
+import math
 import secrets
 
 import msgspec
 from kafka.partitioner.default import murmur2
 
 from ..events import Delete, Event, Forget, Interaction, Item, Rating, Trust
+from ..values import MAX_AHEAD
 
 ERASURE_HEADER = ("trustream", b"erase")
 """Marks a tombstone that only removes a forgotten user's record from Kafka, and is no event."""
 
-# An item's details change often, so those dated just now replace one another as untimed ones do.
-PRESENT_SECONDS = 1.0
+# Subjects share these by a hash. Sharing one can only cost a record the chance to be compacted.
+TIME_SLOTS = 2**16
 
 _to_json = msgspec.json.Encoder().encode
 
 
-def record_key(event: Event, sent: float) -> bytes:
-    """`sent` is the record's time, which an event with none will take."""
-    parts: list[object] = list(_subject(event))
-    time = event.timestamp
-    if isinstance(event, Interaction):
-        time = sent if time is None else time
-    elif time == sent // 1:
-        time = sent  # A time in whole seconds is read as its record's, within that second.
-    elif isinstance(event, Item) and time is not None and 0 <= sent - time < PRESENT_SECONDS:
-        time = None
-    if time is not None:
-        parts.append(float(time))
-    if event.id is not None:
-        # A repeat is dropped, so it must not take the place of its original.
-        parts.append(secrets.token_hex(8))
-    return _to_json(parts)
+class RecordKeys:
+    """One producer's keys. Its records must be handed to Kafka in the order of the calls."""
+
+    def __init__(self) -> None:
+        self._own_name = secrets.token_hex(6)
+        self._newest = [-math.inf] * TIME_SLOTS
+
+    def key(self, event: Event, sent: float) -> bytes:
+        """`sent` is the record's time, which an event with none will take."""
+        subject, time = _subject(event), event.timestamp
+        if time is None and isinstance(event, Interaction):
+            time = sent
+        if time is not None and _is_live_edit(event, time, sent) and self._is_newest(subject, time):
+            # No other producer has this key, so nothing older can follow under it.
+            return _to_json([*subject, self._own_name, *([event.id] if event.id else [])])
+        parts: list[object] = [*subject] if time is None else [*subject, float(time)]
+        if event.id is not None:
+            # A repeat is dropped, so it must not take the place of its original.
+            parts.append(secrets.token_hex(8))
+        return _to_json(parts)
+
+    def _is_newest(self, subject: tuple[str | None, ...], time: float) -> bool:
+        slot = hash(subject) % TIME_SLOTS
+        self._newest[slot] = max(self._newest[slot], time)
+        return self._newest[slot] == time
+
+
+def _is_live_edit(event: Event, time: float, sent: float) -> bool:
+    """Dated by a clock just now. Older events come from files, and may be sent again as they are.
+
+    A new replica must see every id that the others know, but an item's may be that of its row.
+    """
+    replaces = isinstance(event, Item) or (isinstance(event, Rating | Trust) and event.id is None)
+    return replaces and time % 1 != 0 and sent - time < MAX_AHEAD
 
 
 def partition_of(event: Event, partitions: int) -> int:

@@ -1,6 +1,7 @@
 """Writing events to a topic: one a record, every delivery checked."""
 
 import math
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -16,7 +17,7 @@ from ..replay import Batch, each_event
 from ..values import DAY, shown
 from .client import REQUEST_SECONDS, as_os_error, connect
 from .cluster import Cluster
-from .keys import ERASURE_HEADER, partition_of, record_key
+from .keys import ERASURE_HEADER, RecordKeys, partition_of
 from .settings import Topic
 
 # kafka-python buffers without limit, so a long send waits for each chunk but the newest two.
@@ -60,6 +61,7 @@ class EventProducer:
             raise ValueError(f"the mapping of topic {topic.name} is for reading only")
         self._cluster, self._topic, self._renames = cluster, topic.name, renames
         self._patience = patience
+        self._keys, self._handing_over = RecordKeys(), threading.Lock()
         self._producer = connect(
             KafkaProducer,
             cluster,
@@ -111,13 +113,14 @@ class EventProducer:
 
     def _hand_over(self, events: list[Event], partition: int | None) -> list[Any]:
         partitions, send = self._partitions(), self._producer.send
-        # Rounded up, or a consumer would take an event stamped just now to be ahead of its record.
-        now = math.ceil(time.time() * 1000)
         deliveries = []
-        for event in events:
-            key = record_key(event, now / 1000)
-            place = partition_of(event, partitions) if partition is None else partition
-            deliveries.append(send(self._topic, self._value(event), key, None, place, now))
+        with self._handing_over:
+            # Rounded up, or a consumer would take an event stamped now to be ahead of its record.
+            now = math.ceil(time.time() * 1000)
+            for event in events:
+                key = self._keys.key(event, now / 1000)
+                place = partition_of(event, partitions) if partition is None else partition
+                deliveries.append(send(self._topic, self._value(event), key, None, place, now))
         return deliveries
 
     def _confirm(self, deliveries: list[Any], ends: dict[int, int]) -> None:

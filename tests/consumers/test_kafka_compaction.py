@@ -9,7 +9,8 @@ import pytest
 
 from tests.support.broker import COMPACTED
 from tests.support.following import following, held, producing, rating
-from tests.support.serving import until
+from tests.support.serving import Served, until
+from trustream import Client
 from trustream.stream.events import Delete, Forget, Interaction, Item, Rating, Trust
 from trustream.stream.kafka.keys import partition_of
 
@@ -86,6 +87,21 @@ def test_edits_repeats_and_late_events_survive_compaction_as_they_counted(broker
                 assert replica.reach(*broker.ends(topic)) == {("edited", "x"): 5, ("late", "x"): 5}
                 details = replica.model.item_details("x")
                 assert (details.title, list(details.tags)) == ("New", ["Drama"])
+
+
+def test_a_clients_changes_of_stock_do_not_pile_up(broker, tmp_path):
+    topic = broker.topic(**COMPACTED)
+    with (
+        Served(tmp_path / "running", "--kafka", broker.address, "--topic", topic) as service,
+        Client(service.url) as client,
+    ):
+        for stock in range(1, 6):
+            client.ingest([Item("x", attributes={"stock": stock})])
+            service.post(rating("a", "x", stock))
+    broker.compact(topic, lambda records: len(records) == 2)
+    with following(tmp_path / "new", broker.address, topic) as new:
+        assert new.reach(*broker.ends(topic)) == {("a", "x"): 5}
+        assert new.model.item_details("x").attributes == {"stock": 5}
 
 
 def test_interactions_and_events_with_ids_count_once_before_and_after_compaction(broker, tmp_path):

@@ -124,3 +124,21 @@ def test_a_restored_backup_skips_stored_ranges_of_offsets_and_times(broker, tmp_
     ]:
         with following(tmp_path / "state", broker.address, topic, skips=(skip,)) as follower:
             assert refusal in follower.stopped()
+
+
+def test_forget_finds_records_that_give_no_event_and_leaves_other_peoples(broker, run, tmp_path):
+    topic, config = broker.topic(cleanup_policy="compact"), tmp_path / "site.toml"
+    config.write_text(
+        f'kafka = "{broker.address}"\n[topics.{topic}]\n'
+        'fields = { user = "who.id" }\nskip-if = "is_bot"\n'
+    )
+    values = {
+        b"passed over": {"who": {"id": 7}, "is_bot": True},
+        b"cut short": b'{"who": {"id": 7}, "it',
+        b"another user's, passed over": {"id": 7, "who": {"id": 8}, "is_bot": True},
+        b"another user's, rejected": {"id": 7, "who": {"id": 8}},
+    }
+    for key, value in values.items():
+        broker.write(topic, [value], key=key)
+    assert run("forget", "7", "--config", config).code == 0
+    assert [record.key for record in broker.read(topic) if not record.value] == list(values)[:2]

@@ -63,7 +63,8 @@ def test_offsets_that_we_did_not_commit_are_never_overwritten(broker, tmp_path, 
 
 def test_a_format_1_bookmark_goes_on_from_its_positions(broker, tmp_path):
     topic = broker.topic(2)
-    broker.write(topic, ratings(5), partition=1)
+    # A stray record, the first to be read now, does not make the topic someone else's.
+    broker.write(topic, [*ratings(3), b"\0stray", *ratings(5)[3:]], partition=1)
     topic_id = broker.admin.describe_topics([topic])[0]["topic_id"]
     with DurableRecommender(tmp_path) as stored:
         stored.model.origin.update({"topic": topic, "topic_id": topic_id, "started_at": {}})
@@ -71,8 +72,8 @@ def test_a_format_1_bookmark_goes_on_from_its_positions(broker, tmp_path):
         stored.commit()
     for _restart in range(2):
         with following(tmp_path, broker.address, topic) as follower:
-            assert set(follower.reach(0, 5)) == {("u3", "x"), ("u4", "x")}
-            assert follower.status().skipped == 7
+            assert set(follower.reach(0, 6)) == {("u3", "x"), ("u4", "x")}
+            assert (follower.status().skipped, follower.status().post_topic) == (7, topic)
 
 
 def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tmp_path):
