@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..stream.events import PARTITION_STRIDE, Event, Item
-from ..stream.mirror import RowDelete, RowEvent
+from ..stream.mirror import RowDelete, RowEvent, RowTable
 from ..stream.table import Table
 from .changes import (
     CHANGE,
@@ -23,6 +23,7 @@ from .changes import (
     Change,
     Changes,
     encoded,
+    pieces_of,
 )
 from .compile.jit import inlined, inner, kernel
 from .compile.struct import Flags, Floats
@@ -44,6 +45,20 @@ def record_rows(
     changes = np.array([_change(data, event, partition) for event in events], CHANGE)
     revised = np.array([event.revised for event in events])
     replaces = np.array([isinstance(one, RowDelete) or one.replaces for one in events], np.uint8)
+    _record_all(data, changes, revised, replaces, company)
+
+
+def record_row_table(data: Data, rows: RowTable, partition: int, company: Company) -> None:
+    changes = np.concatenate(
+        [piece.changes for piece in pieces_of(data, [rows.table], partition)], dtype=CHANGE
+    )
+    changes["key"] = rows.rows
+    _record_all(data, changes, rows.revised, np.zeros(len(changes), np.uint8), company)
+
+
+def _record_all(
+    data: Data, changes: Changes, revised: Floats, replaces: Flags, company: Company
+) -> None:
     data.fit(company)
     data.has_leftovers = True
     done = 0

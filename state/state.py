@@ -9,14 +9,14 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from ..stream.events import Event, Forget, Item
-from ..stream.mirror import Mirrored, RowDelete, RowEvent, Truncate
+from ..stream.mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
 from ..stream.table import InteractionTable, RatingTable, Table
 from .catalogue import Details, ReadAhead
 from .changes import TAKEN, Piece, changes_of_queue, pieces_of
 from .data import Data
 from .dating import Dated, dated
 from .erasure import drop_unmentioned, finish_forgetting, last_forget
-from .mirroring import after_truncate, record_rows, truncate
+from .mirroring import after_truncate, record_row_table, record_rows, truncate
 from .readers import Readers
 from .rebuilding import NO_COMPANY, rebuilt
 from .recording import FROM_A_TOPIC, record
@@ -180,6 +180,9 @@ class State:
         for kind, run in groupby(events, _kind_of_run):
             if kind is RowEvent:
                 record_rows(data, list(run), partition, self.readers)
+            elif kind is RowTable:
+                for rows in run:
+                    record_row_table(data, rows, partition, self.readers)
             elif kind is Truncate:
                 deletes = truncate(data, max(event.revised for event in run), partition)
                 self._apply_events(data, deletes, partition, now, ahead)
@@ -280,7 +283,7 @@ class State:
 def _kind_of_run(event: object) -> type | None:
     if isinstance(event, RowEvent | RowDelete):
         return RowEvent
-    return Truncate if isinstance(event, Truncate) else None
+    return type(event) if isinstance(event, RowTable | Truncate) else None
 
 
 def _making_room(data: Data, events: Iterable[Event | Table]) -> Iterable[Event | Table]:

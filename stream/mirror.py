@@ -6,11 +6,14 @@ counts although it is written again with an old date.
 """
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
-from .events import Delete, Event, Interaction, Rating, Trust
+from .events import Delete, Interaction, Rating, Trust
+from .table import Floats, Table
 
 
 class RowEvent(Struct, tag_field="type", tag="row", gc=False):
@@ -21,6 +24,14 @@ class RowEvent(Struct, tag_field="type", tag="row", gc=False):
     event: Rating | Interaction | Trust | Delete
     replaces: bool = False
     """First take back whatever the row stood for."""
+
+
+class RowTable(Struct, gc=False):
+    """Many `RowEvent`s that replace nothing, as columns."""
+
+    rows: NDArray[np.int64]
+    revised: Floats
+    table: Table
 
 
 class RowDelete(Struct, tag_field="type", tag="delete row", gc=False):
@@ -36,15 +47,15 @@ class Truncate(Struct, tag_field="type", tag="truncate", gc=False):
     revised: float
 
 
-Mirrored = RowEvent | RowDelete | Truncate
-
-Other = TypeVar("Other")
+Mirrored = RowEvent | RowTable | RowDelete | Truncate
 
 
-def plain_events(events: Iterable[Other | Mirrored]) -> list[Other | Event]:
-    """With each row's event in place of its wrapping, and without the removals of rows."""
-    return [
-        event.event if isinstance(event, RowEvent) else event
-        for event in events
-        if not isinstance(event, RowDelete | Truncate)
-    ]
+def plain_events(events: Iterable[Any]) -> list[Any]:
+    """With the rows' events and tables in place of their wrapping, and without removals of rows."""
+    return [_unwrapped(event) for event in events if not isinstance(event, RowDelete | Truncate)]
+
+
+def _unwrapped(event: object) -> object:
+    if isinstance(event, RowEvent):
+        return event.event
+    return event.table if isinstance(event, RowTable) else event

@@ -5,12 +5,14 @@ another from the positions applied so far. It ends when its input closes, so it 
 service.
 """
 
+import gc
 import os
 import queue
 import sys
 import threading
 import traceback
 from contextlib import suppress
+from importlib import import_module
 
 from kafka import errors
 
@@ -23,6 +25,8 @@ from .positions import CannotFollowError
 from .reader import Reader
 
 LAST_COMMIT_SECONDS = 2.0
+# A poll's documents are many and hold no cycles, so a search for those is seldom worth its time.
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def tell(message: object) -> None:
@@ -56,6 +60,11 @@ def erase_user(job: ErasingJob) -> None:
 
 
 def main() -> None:
+    for module in sys.argv[1:]:
+        with suppress(ImportError):  # The record that needs it says what to install.
+            import_module(module)
+    gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     job = receive(sys.stdin.buffer)
     if isinstance(job, ErasingJob):
         threading.Thread(target=erase_user, args=(job,)).start()

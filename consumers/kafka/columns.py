@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 from kafka.consumer.fetcher import Fetcher
 
-from ...stream.kafka.keys import ERASURE_HEADER
 from ...stream.records.decode import Records
 from .bookmark import Offsets
+from .unpacking import add_batches
 
 NO_EPOCH = -1
 READING_OPTIONS = {
@@ -24,10 +24,6 @@ READING_OPTIONS = {
     "retry_backoff_ms": 20,
     "metrics_enabled": False,
 }
-
-_ERASURE_NAME, _ERASURE_VALUE = ERASURE_HEADER[0].encode(), ERASURE_HEADER[1]
-# In a record each stands after its length, which is doubled.
-_ERASURE_MARK = b"".join(bytes([2 * len(part)]) + part for part in (_ERASURE_NAME, _ERASURE_VALUE))
 
 
 class Fetched(NamedTuple):
@@ -83,15 +79,19 @@ class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
 class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _unpack_records(self, partition: Any, batches: Any, *_: Any) -> Iterator[Fetched]:
         records = Records()
+        committed: list[Any] = []
         for batch in batches:
             if not batch.validate_crc():
                 raise errors.CorruptRecordError(f"{partition} at offset {batch.base_offset}")
             if batch.magic < 2:
+                add_batches(committed, self.fetch_offset, records)
+                committed.clear()
                 self._add_old_format(batch, records)
                 continue
             if self._is_committed_data(batch):
-                _add_batch(batch, self.fetch_offset, records)
+                committed.append(batch)
             self.leader_epoch, self.next_fetch_offset = batch.leader_epoch, batch.next_offset
+        add_batches(committed, self.fetch_offset, records)
         if records.offsets:
             yield Fetched(records.offsets[-1], records)
         self.drain()
@@ -112,47 +112,6 @@ class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
                 records.keys.append(record.key)
                 records.values.append(record.value)
                 self.next_fetch_offset = record.offset + 1
-
-
-def _add_batch(batch: Any, first_wanted: int, records: Records) -> None:
-    """A record is: length, attributes, time delta, offset delta, key, value, headers."""
-    batch._maybe_uncompress()
-    data, end = bytes(batch._buffer), batch._pos
-    base_offset, base_time = batch.base_offset, batch.first_timestamp
-    broker_time = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
-    for _ in range(batch.records_count):
-        length, at = _varint(data, end)
-        end = at + length
-        time_delta, at = _varint(data, at + 1)
-        offset_delta, at = _varint(data, at)
-        if base_offset + offset_delta < first_wanted:
-            continue
-        length, at = _varint(data, at)
-        if length < 0:
-            key = None
-        else:
-            key = data[at : at + length]
-            at += length
-        length, at = _varint(data, at)
-        if length < 0 and _ERASURE_MARK in data[at:end]:
-            continue
-        records.offsets.append(base_offset + offset_delta)
-        records.times.append(broker_time or base_time + time_delta)
-        records.keys.append(key)
-        records.values.append(None if length < 0 else data[at : at + length])
-
-
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """A zigzag integer, and where the next field starts."""
-    value = data[at]
-    if value > 0x7F:
-        byte, value, shift = value, value & 0x7F, 7
-        while byte > 0x7F:
-            at += 1
-            byte = data[at]
-            value |= (byte & 0x7F) << shift
-            shift += 7
-    return (value >> 1) ^ -(value & 1), at + 1
 
 
 def only_rows(records: Records, rows: Sequence[int]) -> Records:

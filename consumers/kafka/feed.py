@@ -23,6 +23,7 @@ from .report import TopicStatus
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 0.5
+REGISTRY_MODULES = ("httpx", "httpcore", "fastavro", "fastavro._read_py")
 
 
 class Feed:
@@ -56,7 +57,9 @@ class Feed:
         if is_new or trials.deserves_another(self.bookmark.trial, self._new_trial):
             self._start_over()
         # Started now, so that it loads while the model warms up. It reads nothing without a job.
-        self._reader = ReaderProcess()
+        self._reader = ReaderProcess(
+            REGISTRY_MODULES if settings.registry and self._is_named else ()
+        )
 
     @property
     def bookmark(self) -> Bookmark:

@@ -32,7 +32,8 @@ class Reader:
         settings, self._topic, self._bookmark = job.settings, job.topic, job.bookmark
         self._is_optional = job.topic not in settings.topics
         self._tell = tell
-        self._decoder = RecordDecoder(job.scale, job.topic.mapping, settings.registry)
+        registry = None if self._is_optional else settings.registry
+        self._decoder = RecordDecoder(job.scale, job.topic.mapping, registry)
         self._surveyor = Surveyor(settings.cluster, job.topic.name)
         self._consumer = connect(ColumnConsumer, settings.cluster, **READING_OPTIONS)
         self._keeper = DeleteKeeper(settings, job.topic, self._decoder, self._surveyor)

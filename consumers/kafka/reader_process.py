@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any, cast
 
@@ -16,10 +16,11 @@ EXIT_SECONDS = 3.0
 
 
 class ReaderProcess:
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[str] = ()) -> None:
+        """It imports these `modules` too while it waits for its job."""
         # In a session of its own, Ctrl-C reaches only the service, which then stops it in order.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __package__],
+            [sys.executable, "-P", "-m", __package__, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,

@@ -18,6 +18,8 @@ from .live_hits import LiveHits
 # Scoring may take this share of the time, and save up this many seconds of it while idle.
 TIME_SHARE = 0.03
 MOST_SAVED_SECONDS = 0.05
+# A service that is not ready yet has better uses for its time.
+MOST_SECONDS_IN_A_BACKLOG = 0.002
 
 
 class LiveScoring:
@@ -33,11 +35,12 @@ class LiveScoring:
         self._last_call = time.perf_counter()
         self._random = random.Random(0)
 
-    def observe(self, events: Batch) -> None:
+    def observe(self, events: Batch, is_backlog: bool = False) -> None:
         start = time.perf_counter()
         earned = (start - self._last_call) * self._time_share
         self._last_call = start
-        self._seconds_left = min(self._seconds_left + earned, MOST_SAVED_SECONDS)
+        most = MOST_SECONDS_IN_A_BACKLOG if is_backlog else MOST_SAVED_SECONDS
+        self._seconds_left = min(self._seconds_left + earned, most)
         if self._seconds_left <= 0:
             return
         deadline = start + self._seconds_left

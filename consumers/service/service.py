@@ -167,7 +167,7 @@ class Service:
         )
 
     def _before_ingest(self, events: Batch) -> None:
-        self._live.observe(events)
+        self._live.observe(events, is_backlog=bool(self._follower and not self._follower.caught_up))
         self.events += size_of(events)
 
     def _watch(self) -> None:

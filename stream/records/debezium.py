@@ -1,5 +1,6 @@
 """Changes to a table's rows, as Debezium reports them, whether flattened or not."""
 
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from .json_text import read_json
@@ -49,8 +50,8 @@ def as_capture(document: Row) -> Capture | None:
             _OPERATIONS[str(operation)],
             before,
             _row(document.get("after"), before, is_typed),
-            _seconds(source, ""),
-            _seconds(document, ""),
+            made_at(document),
+            seen_at(document),
             is_typed,
             str(source.get("table") or ""),
             document,
@@ -71,6 +72,24 @@ def flattened(document: Row) -> Capture:
     times = _seconds(document, "__source_"), _seconds(document, "__")
     table = str(document.get("__table") or "")
     return Capture(operation, before, after, *times, is_typed, table, document)
+
+
+def new_rows(documents: list[Row]) -> list[Row] | None:
+    """The rows, if every document is the envelope of an insert or of a snapshot's row."""
+    operations = list(map(dict.get, documents, repeat("op")))
+    if operations.count("c") + operations.count("r") < len(documents):
+        return None
+    rows: list[Any] = list(map(dict.get, documents, repeat("after")))
+    return rows if set(map(type, rows)) == {dict} else None
+
+
+def made_at(envelope: Row) -> float | None:
+    source = envelope.get("source")
+    return _seconds(source, "") if isinstance(source, dict) else None
+
+
+def seen_at(envelope: Row) -> float | None:
+    return _seconds(envelope, "")
 
 
 def _is_envelope(document: Row) -> bool:

@@ -1,16 +1,18 @@
 """Kafka records to checked events."""
 
+import re
 from collections import OrderedDict
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..events import RATING_ACTION, Delete, Event, Forget, Rating, parse_event
-from ..mirror import Mirrored
-from ..table import RatingTable, Table
+from ..mirror import Mirrored, RowTable
+from ..table import Floats, RatingTable, Table
 from ..values import Scale, to_id
-from .debezium import MARKERS, Capture, as_capture, flattened
+from .debezium import MARKERS, Capture, as_capture, flattened, new_rows
 from .formats import TOMBSTONE, DocumentReader
 from .items import item_fields
 from .logical_types import TypedRow
@@ -23,7 +25,8 @@ from .tables import TABLE_FROM, as_table, column_reader, gather_tables
 MAX_NOTICES = 100
 # A tombstone comes right after its delete, but other partitions' records may be read in between.
 REMEMBERED_DELETES = 10_000
-_OUR_KEY = b'["'
+# Ours hold a time in whole seconds. Without one, such a key is another producer's.
+_OUR_KEY = re.compile(rb'\[".*,\d+\.0[,\]]')
 _STRUCTURED_KEY = (b"{", b"\0")
 
 Events = list[Event | Mirrored]
@@ -69,7 +72,6 @@ class RecordDecoder:
     def decode(self, records: Records) -> Decoded:
         documents = self.documents.read_all(records.values)
         if len(documents) >= TABLE_FROM and (table := self._as_table(documents, records)):
-            _date_within_the_second(table, records)
             return Decoded([table], {}, 0, [])
         events: Events = []
         rejected, passed = {}, 0
@@ -97,21 +99,38 @@ class RecordDecoder:
         if len(self._notices) < MAX_NOTICES:
             self._notices[message] = None
 
-    def _as_table(self, documents: list[Any], records: Records) -> Table | None:
+    def _as_table(self, documents: list[Any], records: Records) -> Table | RowTable | None:
         theirs = column_reader(documents)
-        if theirs is None or min(records.times) < 0 or any(map(theirs, MARKERS)):
+        if theirs is None or min(records.times) < 0 or TypedRow in map(type, documents):
             return None
-        if TypedRow in map(type, documents):
-            return None
+        nows = np.array(records.times) / 1000
+        if any(map(theirs, MARKERS)):
+            return self._as_rows(documents, records.keys, nows)
         if KEY in self._mapper.mentions or self._may_hold_rows(records.keys):
             return None
         column = self._mapper.columns(theirs, documents)
-        return column and as_table(column, self._scale, np.array(records.times) / 1000)
+        table = column and as_table(column, self._scale, nows)
+        if isinstance(table, RatingTable):
+            _date_within_the_second(table, records.keys, nows)
+        return table
+
+    def _as_rows(
+        self, envelopes: list[Any], keys: list[bytes | None], nows: Floats
+    ) -> RowTable | None:
+        rows = new_rows(envelopes)
+        if not rows or not all(key and key.startswith(_STRUCTURED_KEY) for key in keys):
+            return None
+        table = self._rows.as_table(envelopes, rows, self.documents.read_all(keys), nows)
+        if table:
+            self._has_seen_rows = True
+            for key in self._deleted_keys.keys() & keys:
+                del self._deleted_keys[key]
+        return table
 
     def _may_hold_rows(self, keys: list[bytes | None]) -> bool:
         if self._mapping.rows or self._mapper.is_plain:
             return self._mapping.rows
-        return any(key.startswith(_STRUCTURED_KEY) for key in keys if key)
+        return any(map(bytes.startswith, filter(None, keys), repeat(_STRUCTURED_KEY)))
 
     def _events(self, key: bytes | None, document: Any, time_ms: int) -> Events:
         now = time_ms / 1000 if time_ms >= 0 else None
@@ -193,13 +212,11 @@ def _within_the_second(event: Event, key: bytes | None, now: float | None) -> Ev
     return event
 
 
-def _date_within_the_second(table: Table, records: Records) -> None:
-    if isinstance(table, RatingTable):
-        nows = np.array(records.times) / 1000
-        rows = np.flatnonzero(table.timestamps == nows // 1).tolist()
-        rows = [row for row in rows if not _is_ours(records.keys[row])]
-        table.timestamps[rows] = nows[rows]
+def _date_within_the_second(table: RatingTable, keys: list[bytes | None], nows: Floats) -> None:
+    rows = np.flatnonzero(table.timestamps == nows // 1).tolist()
+    rows = [row for row in rows if not _is_ours(keys[row])]
+    table.timestamps[rows] = nows[rows]
 
 
 def _is_ours(key: bytes | None) -> bool:
-    return key is not None and key.startswith(_OUR_KEY)
+    return key is not None and _OUR_KEY.match(key) is not None

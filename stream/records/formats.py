@@ -1,11 +1,12 @@
 """A record's bytes to a document, whichever way they were written."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
-from .json_text import JSON_ERRORS, MAX_EVENT_BYTES, read_json, require_small
+from .json_text import JSON_ERRORS, MAX_EVENT_BYTES, read_each, read_json, require_small
 from .logical_types import Convert, document_converter
 from .registry import Registry, RegistrySettings
 
@@ -42,17 +43,32 @@ class DocumentReader:
 
     def read_all(self, values: list[bytes | None]) -> list[Any]:
         """For each value its document, `TOMBSTONE`, or the `ValueError` that says what is wrong."""
-        if (documents := _plain_documents(values)) is not None:
-            self.format = "JSON"
-            return documents
-        documents = []
         self._unusable.clear()
+        with suppress(ValueError):
+            if (documents := self._read_alike(values)) is not None:
+                return documents
+        documents = []
         for value in values:
             try:
                 documents.append(TOMBSTONE if value is None else self.read(value))
             except ValueError as error:
                 documents.append(error)
         return documents
+
+    def _read_alike(self, values: list[Any]) -> list[Any] | None:
+        """The usual cases, without a round of questions for each record."""
+        if not values or not all(values) or max(map(len, values)) > MAX_EVENT_BYTES:
+            return None
+        if values[0].startswith(b"\0"):
+            frames = {value[:FRAME_BYTES] for value in values}
+            if len(frames) > 1 or len(frame := frames.pop()) < FRAME_BYTES:
+                return None
+            return self._read_framed(frame, [value[FRAME_BYTES:] for value in values])
+        if values[0].startswith(_WRAPPER_START):
+            return None
+        documents, self.format = read_each(values), "JSON"
+        may_be_wrapped = set(map(type, documents)) != {dict} or 2 in map(len, documents)
+        return None if may_be_wrapped and any(map(is_wrapper, documents)) else documents
 
     def read_key(self, key: bytes | None) -> Any:
         """A key that is no document is text, or else bytes."""
@@ -67,7 +83,7 @@ class DocumentReader:
     def read(self, data: bytes) -> Any:
         require_small(len(data), "a record")
         if data.startswith(b"\0") and len(data) >= FRAME_BYTES:
-            return self._read_framed(data)
+            return self._read_framed(data[:FRAME_BYTES], [data[FRAME_BYTES:]])[0]
         if data.startswith(_WRAPPER_START):
             for start, convert in self._wrappers:
                 if data.startswith(start) and data.endswith(b"}"):
@@ -93,13 +109,12 @@ class DocumentReader:
             return
         self._wrappers = [(start, convert), *self._wrappers[:3]]
 
-    def _read_framed(self, data: bytes) -> Any:
-        frame, payload = data[:FRAME_BYTES], data[FRAME_BYTES:]
+    def _read_framed(self, frame: bytes, payloads: list[bytes]) -> list[Any]:
         if self._registry is None:
             self.format = "JSON in a registry's frame"
-            if not payload.lstrip().startswith((b"{", b"[")):
+            if not all(payload.lstrip().startswith((b"{", b"[")) for payload in payloads):
                 raise ValueError("this is Avro or Protobuf from a schema registry: pass --registry")
-            return read_json(payload)
+            return read_each(payloads)
         if frame not in self._readers:
             if len(self._readers) >= MAX_CACHED_SCHEMAS:
                 self._readers.clear()
@@ -112,23 +127,10 @@ class DocumentReader:
                 raise
         self.format, read = self._readers[frame]
         try:
-            return read(payload)
+            return list(map(read, payloads))
         except Exception as error:  # On broken bytes these libraries raise errors of any type.
             cause = str(error)[:200] or "it ends too soon"
             raise ValueError(f"not valid {self.format}: {cause}") from None
-
-
-def _plain_documents(values: list[Any]) -> list[Any] | None:
-    """The usual case, without a round of questions for each record."""
-    if None in values or max(map(len, values), default=0) > MAX_EVENT_BYTES:
-        return None
-    if values and values[0].startswith(_WRAPPER_START):
-        return None
-    try:
-        documents = list(map(read_json, values))
-    except ValueError:
-        return None
-    return None if any(map(is_wrapper, documents)) else documents
 
 
 def is_wrapper(document: Any) -> bool:

@@ -1,6 +1,7 @@
 """JSON from outside, within limits that keep a hostile or careless text cheap."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -28,6 +29,17 @@ def read_json(text: bytes) -> Any:
         return _decode(text)
     except JSON_ERRORS as error:
         raise as_value_error(error) from None
+
+
+def read_each(texts: list[bytes]) -> list[Any]:
+    """`read_json` of each, without a look at the nesting of texts that have few brackets."""
+    whole = b"".join(texts)
+    if b"[" not in whole and whole.count(b"{") == len(texts):
+        with suppress(*JSON_ERRORS):
+            documents = list(map(_decode, texts))
+            if set(map(type, documents)) == {dict}:  # Then each has just one of the braces.
+                return documents
+    return list(map(read_json, texts))
 
 
 def require_small(size: int, what: str = "an event") -> None:

@@ -61,7 +61,10 @@ class Registry:
     def __init__(self, settings: RegistrySettings) -> None:
         import httpx
 
-        tls = ssl.create_default_context(cafile=settings.ca_file)
+        # The system's certificates are slow to load, and without any no server is trusted.
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if settings.url.lower().startswith("https"):
+            tls = ssl.create_default_context(cafile=settings.ca_file)
         if settings.cert_file:
             # With no password at all, OpenSSL would prompt for an encrypted key's.
             tls.load_cert_chain(settings.cert_file, settings.key_file, password="")

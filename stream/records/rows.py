@@ -3,16 +3,21 @@
 import re
 from collections.abc import Callable
 from hashlib import blake2b
+from itertools import repeat
 from typing import Any
 
+import numpy as np
+
 from ..events import RATING_ACTION, Delete, Event, Forget, Item, parse_event
-from ..mirror import Mirrored, RowDelete, RowEvent, Truncate
+from ..mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
+from ..table import Floats
 from ..values import MAX_AHEAD, Scale, shown
-from .debezium import Capture, Row
+from .debezium import Capture, Row, made_at, seen_at
 from .items import item_fields
-from .logical_types import TypedRow
+from .logical_types import Typed, TypedRow
 from .mapper import Fields, Mapper
-from .mapping import RecordMapping
+from .mapping import EVENT_ID, RecordMapping
+from .tables import as_table, column_reader
 
 KEY = "__key"
 """The name by which a path reaches the record's key."""
@@ -84,6 +89,43 @@ class RowReader:
                 events.append(RowEvent(number, revised, event, is_edit and bool(row)))
                 is_edit = False
         return events
+
+    def as_table(
+        self, envelopes: list[Row], rows: list[Row], keys: list[Any], nows: Floats
+    ) -> RowTable | None:
+        """What `events` gives, for new rows that are all good ratings or interactions."""
+        mapping = self._mapping
+        is_simple = not self._context and {"type", "id", "trustee"}.isdisjoint(
+            mapping.fields | mapping.constants
+        )
+        if not (is_simple and (theirs := column_reader(rows))):
+            return None
+        mapped = self._mapper.columns(theirs, rows)
+        kinds = set(map(type, envelopes))
+        if not mapped or len(kinds) > 1 or not (numbers := self._numbers_of(keys)):
+            return None
+        is_typed = issubclass(kinds.pop(), Typed)
+
+        def column(name: str) -> list[Any] | None:
+            values = None if name in ("type", "id") else mapped(name)
+            if name != "timestamp":
+                return values
+            if values is None or None in values:
+                values = list(map(_own_time_or, values or repeat(None), envelopes, revised, nows))
+            return values if is_typed else list(map(self._mapper.column_time, values))
+
+        seen = np.array(list(map(seen_at, envelopes)), np.float64)
+        revised = np.where(seen <= nows + MAX_AHEAD, seen, nows)
+        if not nows.all() or theirs(EVENT_ID) or theirs("trustee"):
+            return None
+        table = as_table(column, self._scale, nows)
+        return RowTable(np.array(numbers, np.int64), revised, table) if table else None
+
+    def _numbers_of(self, keys: list[Any]) -> list[int] | None:
+        """`_number_of` each key, where all have the same columns and name one row."""
+        if set(map(type, keys)) - {dict, Typed, TypedRow} or len(set(map(tuple, keys))) > 1:
+            return None
+        return None if self._is_shared(keys[0]) else [_hash(sorted(key.items())) for key in keys]
 
     def _number_of(self, key: Any, written: list[Fields]) -> int | None:
         """None where the key does not name one row: the table has none, or is keyed otherwise."""
@@ -245,6 +287,10 @@ class RowReader:
             "decimal.handling.mode=double on the connector, or give its digits after the point, "
             f"as in --field '{name}=decimal({column}, `2`)'"
         )
+
+
+def _own_time_or(time: Any, envelope: Row, revised: float, now: float) -> Any:
+    return float(min(made_at(envelope) or revised, now)) if time is None else time
 
 
 def _hash(value: Any) -> int:

@@ -107,7 +107,7 @@ class Broker:
 
     def write(self, topic, values, partition=0, key=None, timestamp_ms=None, **options):
         """Write as someone else's producer would: bytes and None as they are, the rest as JSON."""
-        with self.producer(linger_ms=50, **options) as producer:
+        with self.producer(linger_ms=10, **options) as producer:
             sent = [
                 producer.send(topic, as_bytes(value), as_bytes(key), None, partition, timestamp_ms)
                 for value in values

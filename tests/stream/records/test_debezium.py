@@ -22,8 +22,10 @@ from hypothesis import strategies as st
 from tests.support.records import NOW, SCALE, as_bytes, decoded, reason_for
 from trustream import Recommender
 from trustream.stream.events import Forget, Interaction, Rating
+from trustream.stream.mirror import RowTable
 from trustream.stream.records.decode import RecordDecoder, Records
 from trustream.stream.records.mapping import RecordMapping
+from trustream.stream.records.tables import TABLE_FROM
 
 CAPTURED = json.loads((Path(__file__).parents[2] / "fixtures" / "debezium.json").read_text())
 FORMS = ["wrapped", "bare", "flat", "rewritten"]
@@ -294,3 +296,49 @@ def test_an_odd_record_is_read_passed_over_or_rejected(op, before, after, key, m
     for value in ({"op": op, "before": before, "after": after, "source": key}, after):
         result = decoded(value, key=key, **mapping)
         assert bool(result.events) + result.passed + len(result.rejected) == 1
+
+
+@pytest.mark.parametrize(
+    ("mapping", "last", "is_table"),
+    [
+        ({"fields": REVIEWS}, {}, True),
+        ({"fields": REVIEWS}, {"created_at": 19_000}, True),
+        ({"fields": REVIEWS}, {"created_at": "2024-01-31T10:00:00Z"}, True),
+        ({"fields": PAIR | {"rating": "stars"}}, {"timestamp": NOW - 7}, True),
+        ({"fields": PAIR, "constants": {"action": "like"}}, {}, True),
+        ({"fields": PAIR | {"action": "type", "count": "id"}}, {}, True),
+        ({"fields": REVIEWS}, {"stars": None}, False),
+        ({"fields": REVIEWS}, {"stars": 77}, False),
+        ({"fields": REVIEWS}, {"user_id": {"scale": 0, "value": "Bw=="}}, False),
+    ],
+)
+def test_many_new_rows_at_once_are_taken_as_they_are_one_by_one(mapping, last, is_table):
+    rows = [
+        {"id": n, "user_id": n % 7, "product_id": f"p{n}", "stars": 1 + n % 5, "type": "Buy"}
+        | {"created_at": (NOW - n) * 10**6}
+        for n in range(1, TABLE_FROM + 1)
+    ]
+    rows[-1] |= last
+    seen = [{"ts_ms": NOW * 1000 - 5}, {"ts_us": (NOW + 999) * 10**6}, {}]
+    values = [
+        as_bytes({"op": "cr"[n % 2], "after": row, "source": {"ts_ms": n * 10**9}} | seen[n % 3])
+        for n, row in enumerate(rows)
+    ]
+    keys = [as_bytes({"id": row["id"]}) for row in rows]
+    delete = as_bytes({"op": "d", "before": None, "source": {}})
+
+    def read(size):
+        decoder, model = RecordDecoder(SCALE, RecordMapping(**mapping)), Recommender(scale=SCALE)
+        events = []
+        for part in (slice(at, at + size) for at in range(0, len(rows), size)):
+            batch = Records([0] * size, [NOW * 1000] * size, keys[part], values[part])
+            events += decoder.decode(batch).events
+        model.ingest(events + decoder.decode_one(keys[3], delete, NOW * 1000 + 1), 0)
+        return events, [*model.current_ratings(), *model.current_interactions()]
+
+    (singly, expected), (together, found) = read(1), read(len(rows))
+    assert found == expected
+    assert "p4" not in {event.item for event in found} != set()
+    assert isinstance(together[0], RowTable) == is_table
+    if is_table:
+        assert together[0].revised.tolist() == [event.revised for event in singly]

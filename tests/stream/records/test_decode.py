@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.records import NOW, SCALE, decoded, events_of, reason_for, records
 from trustream.stream.events import Interaction, Rating, parse_events
+from trustream.stream.kafka.keys import RecordKeys
 from trustream.stream.records.body import decode_body
 from trustream.stream.records.decode import RecordDecoder
 from trustream.stream.records.json_text import MAX_EVENT_BYTES, MAX_NESTING, TooLargeError
@@ -149,4 +150,6 @@ def test_an_edit_dated_in_whole_seconds_follows_what_that_second_already_holds(c
     assert times({"type": "forget", "user": 7, "timestamp": NOW}) == {NOW + 0.75}
     assert times(GOOD | {"timestamp": NOW - 1}) == {NOW - 1}
     assert times(CLICK | {"timestamp": NOW}) == {NOW}
-    assert times(GOOD | {"timestamp": NOW}, key=b'["rating","7","x"]') == {NOW}
+    assert times(GOOD | {"timestamp": NOW}, key=b'["rating","7","x"]') == {NOW + 0.75}
+    ours = RecordKeys().key(Rating("7", "x", 4, float(NOW)), NOW + 0.75)
+    assert times(GOOD | {"timestamp": NOW}, key=ours) == {NOW}
