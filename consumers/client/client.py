@@ -52,7 +52,7 @@ class Client:
     """A running service, with the calls and answers of `Recommender`. It is thread-safe.
 
     A call that learns returns once its events are durable. An event with no time gets this
-    machine's, and an id, so every request can be repeated: one that fails for a passing reason is,
+    machine's, so every request can be repeated: one that fails for a passing reason is,
     for `retry_seconds`, and then raises `ConnectionError`. Bad input raises `ValueError`, a missing
     or read-only key `PermissionError`, and a query past the service's deadline `TimeoutError`.
     """

@@ -274,12 +274,20 @@ def test_producing_to_a_topic_that_is_not_created_says_what_to_do(cluster, monke
         producer.send([Rating("a", "x", 4)])
 
 
-def test_a_broker_that_goes_down_or_is_down_at_the_start_is_awaited(cluster, tmp_path):
-    topic = cluster.topic()
+def test_a_broker_that_is_down_is_awaited_and_records_that_it_lost_are_noticed(cluster, tmp_path):
+    topic, losing = cluster.topic(), cluster.topic()
+    segment = cluster.folder / "data" / f"{losing}-0" / f"{0:020}.log"
+    cluster.write(losing, ratings(2))
+    surviving = segment.read_bytes()
+    cluster.write(losing, ratings(3, "lost"))
+    with following(tmp_path / "away", cluster.address, losing) as away:
+        away.reach(5)
+
     cluster.write(topic, ratings(3))
     with following(tmp_path / "early", cluster.address, topic) as early:
         early.publish([Rating("a", "x", 4)])
         cluster.kill()
+        segment.write_bytes(surviving)
         with following(tmp_path / "late", cluster.address, topic) as late:
             for follower in (early, late):
                 assert cluster.address in until(lambda f=follower: f.status().waiting)
@@ -292,20 +300,8 @@ def test_a_broker_that_goes_down_or_is_down_at_the_start_is_awaited(cluster, tmp
             assert early.reach(5) == late.reach(5)
             assert len(held(late.model)) == 5
 
-
-def test_records_that_kafka_lost_while_we_were_away_are_noticed(cluster, tmp_path):
-    topic = cluster.topic()
-    segment = cluster.folder / "data" / f"{topic}-0" / f"{0:020}.log"
-    cluster.write(topic, ratings(2))
-    surviving = segment.read_bytes()
-    cluster.write(topic, ratings(3, "lost"))
-    with following(tmp_path, cluster.address, topic) as follower:
-        follower.reach(5)
-    cluster.kill()
-    segment.write_bytes(surviving)
-    cluster.start()
-    cluster.write(topic, ratings(8, "in their place"))
-    assert cluster.ends(topic) == [10]
-    with following(tmp_path, cluster.address, topic) as follower:
-        assert "Kafka has lost records that this state has read" in follower.stopped()
-        assert len(held(follower.model)) == 5
+    cluster.write(losing, ratings(8, "in their place"))
+    assert cluster.ends(losing) == [10]
+    with following(tmp_path / "away", cluster.address, losing) as away:
+        assert "Kafka has lost records that this state has read" in away.stopped()
+        assert len(held(away.model)) == 5

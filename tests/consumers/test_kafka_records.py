@@ -165,6 +165,7 @@ def test_only_committed_transactions_apply(broker, tmp_path):
             assert follower.status().lag == 0
 
 
+@pytest.mark.slow
 def test_markers_that_compaction_has_emptied_do_not_stop_the_stream(broker, tmp_path):
     topic = broker.topic(**COMPACTED, delete_retention_ms=0)
     with broker.producer(transactional_id=topic) as producer:

@@ -69,6 +69,7 @@ def test_replay_and_forget_write_where_the_files_service_reads_posts(broker, run
         assert replica.reach(4, topic=f"trustream.{theirs}") == {("b", "x"): 1}
 
 
+@pytest.mark.slow
 def test_nothing_is_written_to_debeziums_topic_even_if_it_needs_no_mapping(broker, tmp_path):
     topic = broker.topic(**COMPACTED)
     broker.write(topic, [change(rating("a", "x"))], key={"id": 1})
@@ -101,6 +102,7 @@ def test_a_registry_that_is_down_stalls_its_topic_alone_and_rejects_nothing(brok
         assert follower.why_not_ready()
 
 
+@pytest.mark.slow
 def test_a_restored_backup_skips_stored_ranges_of_offsets_and_times(broker, tmp_path):
     topic, hour_ago = broker.topic(), int(time.time() - 3_600) * 1000
     broker.write(topic, ratings(2), timestamp_ms=hour_ago)

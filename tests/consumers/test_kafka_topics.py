@@ -19,6 +19,7 @@ from trustream.stream.kafka.settings import Topic
 from trustream.stream.values import Scale
 
 
+@pytest.mark.slow
 def test_a_missing_topic_is_awaited_and_not_created(broker, tmp_path):
     with following(tmp_path, broker.address, "made-later") as follower:
         assert "does not exist" in until(lambda: follower.status().waiting)
@@ -76,6 +77,7 @@ def test_a_format_1_bookmark_goes_on_from_its_positions(broker, tmp_path):
             assert (follower.status().skipped, follower.status().post_topic) == (7, topic)
 
 
+@pytest.mark.slow
 def test_a_recreated_topic_stops_the_state_until_it_is_told_to_switch(broker, tmp_path):
     topic = broker.topic()
     broker.write(topic, ratings(5))
@@ -112,6 +114,7 @@ def test_a_log_that_ends_before_our_position_is_a_different_topic():
         place(Bookmark(None, {0: 5}), view, Topic("ratings"))
 
 
+@pytest.mark.slow
 def test_retention_passing_our_position_stops_until_the_gap_is_skipped(broker, tmp_path, caplog):
     topic, old, new = broker.topic(), tmp_path / "old", tmp_path / "new"
     broker.write(topic, ratings(3))
@@ -145,6 +148,7 @@ def test_retention_passing_a_running_follower_stops_it(broker, tmp_path):
         assert "now starts at 15000" in follower.stopped()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_frozen_reader_is_replaced(broker, tmp_path, monkeypatch, caplog, blow):
     topic = broker.topic()
