@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from ...state.catalogue import read_ahead
+from ...state.catalogue import ReadAhead, read_ahead
 from ...state.dating import Dated
 from ...state.rejects import Reject, Rejects
 from ...state.settings import UNIT
@@ -111,13 +111,16 @@ class Learning(Configured):
         self.ingest(parse_python_events(events, self.scale))
 
     def ingest(
-        self, events: Iterable[Event | Table | Mirrored] | Source, partition: int | None = None
+        self,
+        events: Iterable[Event | Table | Mirrored] | Source,
+        partition: int | None = None,
+        ahead: ReadAhead | None = None,
     ) -> None:
         """Apply parsed events and tables, or a whole source. No query sees only some of them."""
         if isinstance(events, Source):
             events = chain.from_iterable(batches(events, size=sys.maxsize))
         events = list(events)
-        ahead = read_ahead(events)
+        ahead = read_ahead(events) if ahead is None else ahead
         with self.lock:
             require_within(self.scale, plain_events(events))
             self.state.apply(events, partition, ahead)
@@ -127,6 +130,10 @@ class Learning(Configured):
         return self.state.date(events, now)
 
     # For whatever feeds it from a topic
+
+    def read_ahead(self, events: Iterable[Event | Table | Mirrored]) -> ReadAhead:
+        """`ingest`'s work on items' text. Do it before taking `lock`, for which queries wait."""
+        return read_ahead(events)
 
     @property
     def origin(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import pytest
 from tests.support.serving import Rig, until
 from trustream.consumers.http import routes
 from trustream.consumers.http.limits import Limits
+from trustream.state import catalogue
 
 
 @pytest.fixture
@@ -39,8 +40,21 @@ def test_posts_wait_for_a_commit_and_share_one_while_queries_go_on(rig):
     assert committing.calls <= 2
 
 
+def test_queries_go_on_while_the_text_of_a_post_is_read(rig, monkeypatch):
+    rig.start()
+    monkeypatch.setattr(catalogue, "count_terms", catalogue.count_terms)  # To have it put back.
+    reading = rig.gate(catalogue, "count_terms")
+    event = {"type": "item", "item": "x", "title": "Green tea"}
+    post = rig.pool.submit(rig.client.post, "/v1/events", json=event)
+    until(lambda: reading.calls)
+    assert rig.client.get("/v1/item?item=x", timeout=30).json()["title"] is None
+    reading.opened.set()
+    assert post.result().is_success
+    assert [found["item"] for found in rig.client.get("/v1/items?q=tea").json()["items"]] == ["x"]
+
+
 def test_a_post_that_runs_out_of_memory_can_be_sent_again(rig, monkeypatch):
-    def fail(events):
+    def fail(events, ahead):
         raise MemoryError
 
     rig.start()
