@@ -1,8 +1,10 @@
 """Plain questions about the data: what is in it, and single similarities, counters and trust."""
 
+import heapq
 import random
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -21,8 +23,11 @@ from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
 from .answers import Counts, ItemDetails, PastEvent
 from .bursts.guard import find_bursts, guard_of, kept_mean
+from .deadline import check_deadline
 from .method import method_named
 from .paper.neighbourhood import Neighbourhood
+
+_IDS_IN_A_RUN, _MERGED_AT_ONCE = 16_384, 256
 
 
 def similarity(workspace: Workspace, first: str, second: str, of_users: bool) -> float:
@@ -139,21 +144,39 @@ def _active_users(workspace: Workspace) -> Codes:
 
 
 class _SortedIds:
-    """Kept until the next write, so that paging through a quiet model sorts its ids once."""
+    """Ids in short sorted runs, so that no sort holds the GIL for long, and a write spoils few."""
 
     def __init__(self, workspace: Workspace, of_users: bool) -> None:
         self._workspace, self._of_users, self._version = workspace, of_users, -1
-        self._names: list[str] = []
+        self._ids = workspace.users if of_users else workspace.items
+        self._by_code: dict[int, list[str]] = {}
+        self._sorted: dict[int, list[str]] = {}
+        self._is_listed = b""
 
     def page(self, n: int | None, after: str | None) -> list[str]:
-        workspace = self._workspace
-        if self._version != workspace.version:
-            ids = workspace.users if self._of_users else workspace.items
-            codes = _active_users(workspace) if self._of_users else _known_items(workspace)
-            self._names = sorted(map(ids.names.__getitem__, codes.tolist()))
-            self._version = workspace.version
-        first = 0 if after is None else bisect_right(self._names, after)
-        return self._names[first : None if n is None else first + n]
+        if self._version != self._workspace.version:
+            self._catch_up()
+        tails = (
+            map(run.__getitem__, range(bisect_right(run, after or ""), len(run)))
+            for run in self._sorted.values()
+        )
+        names, find, is_listed = heapq.merge(*tails), self._ids.find, self._is_listed
+        page: list[str] = []
+        while (n is None or len(page) < n) and (some := list(islice(names, _MERGED_AT_ONCE))):
+            page += [name for name in some if is_listed[find(name)]]
+            check_deadline()
+        return page[:n]
+
+    def _catch_up(self) -> None:
+        workspace, size = self._workspace, len(self._ids)
+        for start in range(0, size, _IDS_IN_A_RUN):
+            names = self._ids.names[start : min(start + _IDS_IN_A_RUN, size)]
+            if names != self._by_code.get(start):
+                check_deadline()
+                self._by_code[start], self._sorted[start] = names, sorted(names)
+        is_listed = np.zeros(size, np.uint8)
+        is_listed[_active_users(workspace) if self._of_users else _known_items(workspace)] = 1
+        self._is_listed, self._version = is_listed.tobytes(), workspace.version
 
 
 def page_of_ids(
