@@ -1,7 +1,9 @@
 """`Recommender`'s calls, put to a service."""
 
 import math
+import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from itertools import chain
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -26,6 +28,7 @@ from ...stream.events import (
     to_action,
     to_repeats,
 )
+from ...stream.tabular import Rows
 from ...stream.values import MAX_RATING, Scale, to_count, to_id
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
@@ -35,6 +38,7 @@ from .sender import Sender
 from .transport import Transport, encode
 
 if TYPE_CHECKING:
+    from ...stream.source import Source
     from ...stream.table import Floats, Table
 
 Context = Mapping[Any, Any]
@@ -109,9 +113,12 @@ class Client:
         rating = _columns().python_rating(y, _ANY_SCALE)
         return self.ingest([Rating(*_pair(user, item), rating, _time_in(x), _id_in(x))])
 
-    def learn_many(self, users: Any, items: Any, ratings: Any, timestamps: Any = None) -> Accepted:
-        table = _columns().RatingTable.of(users, items, ratings, timestamps, _ANY_SCALE)
-        return self.ingest([table])
+    def learn_many(
+        self, users: Any, items: Any = None, ratings: Any = None, timestamps: Any = None
+    ) -> Accepted:
+        # Reading a whole frame depends on the scale, as in whether a zero is a rating.
+        scale = self.scale if items is None else _ANY_SCALE
+        return self.ingest([_arguments().rating_table(users, items, ratings, timestamps, scale)])
 
     def interact_one(
         self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
@@ -123,13 +130,13 @@ class Client:
     def interact_many(
         self,
         users: Any,
-        items: Any,
+        items: Any = None,
         actions: Any = None,
         timestamps: Any = None,
         counts: Any = None,
         ids: Any = None,
     ) -> Accepted:
-        table = _columns().InteractionTable.of(users, items, actions, timestamps, counts, ids)
+        table = _arguments().interaction_table(users, items, actions, timestamps, counts, ids)
         return self.ingest([table])
 
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> Accepted:
@@ -150,9 +157,12 @@ class Client:
     def apply(self, events: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> Accepted:
         return self.ingest(_columns().parse_python_events(events, _ANY_SCALE))
 
-    def ingest(self, events: Iterable["Event | Table"]) -> Accepted:
-        from ...stream.replay import each_event
+    def ingest(self, events: "Iterable[Event | Table] | Source") -> Accepted:
+        from ...stream.replay import batches, each_event
+        from ...stream.source import Source
 
+        if isinstance(events, Source):
+            events = chain.from_iterable(batches(events, size=sys.maxsize))
         parts = list(events)
         _columns().require_within(_ANY_SCALE, parts)
         bodies = self._sender.bodies_of(list(each_event(parts)))
@@ -185,18 +195,15 @@ class Client:
         return self.ask(predictions.ExplainQuery(*_pair(user, item), method, n, at=_time(at)))
 
     def predict_many(
-        self, users: Any, items: Any, timestamps: Any = None, method: str | None = None
+        self, users: Any, items: Any = None, timestamps: Any = None, method: str | None = None
     ) -> "Floats":
         import numpy as np
 
-        columns = _columns()
-        users, items = columns.IdColumn.of(users, "user"), columns.IdColumn.of(items, "item")
-        times = columns.time_column(timestamps, len(users), math.inf)
-        columns.require_equal_lengths(users=users, items=items, timestamps=times)
+        users, items, times = _arguments().asked_pairs(users, items, timestamps)
         ratings = np.empty(len(users))
         for start in range(0, len(users), _RESULTS_A_REQUEST):
             rows = slice(start, start + _RESULTS_A_REQUEST)
-            given = None if timestamps is None else times[rows].tolist()
+            given = None if np.isnan(times[rows]).all() else times[rows].tolist()
             query = predictions.PredictManyQuery(
                 list(users[rows]), list(items[rows]), given, method
             )
@@ -231,7 +238,7 @@ class Client:
         options |= {"session": session, "repeats": repeats, "explain": explain}
         options |= {"user": user, "n": n, "candidates": candidates, "exclude": exclude}
         options |= {"tags": tags, "method": method, "ratings": ratings, "at": at}
-        return self.ask(lists.RecommendQuery(**_list_options(options))).items
+        return Rows(self.ask(lists.RecommendQuery(**_list_options(options))).items)
 
     def recommend_many(self, users: Ids, n: int = 10, **options: Any) -> list[list[Recommendation]]:
         ids, given = _ids(users, "user"), _list_options(options)
@@ -240,7 +247,7 @@ class Client:
             lists.RecommendManyQuery(ids[start : start + step], n=n, **given)
             for start in range(0, len(ids), step)
         )
-        return [found.items for query in queries for found in self.ask(query).lists]
+        return [Rows(found.items) for query in queries for found in self.ask(query).lists]
 
     def similar_items(
         self,
@@ -255,7 +262,7 @@ class Client:
     ) -> list[Recommendation]:
         options |= {"item": item, "n": n, "candidates": candidates, "exclude": exclude}
         options |= {"tags": tags, "method": method, "at": at}
-        return self.ask(lists.SimilarQuery(**_list_options(options))).items
+        return Rows(self.ask(lists.SimilarQuery(**_list_options(options))).items)
 
     def trending(
         self,
@@ -266,7 +273,7 @@ class Client:
         **options: Any,
     ) -> list[Recommendation]:
         options |= {"window": window, "n": n, "tags": tags, "at": at}
-        return self.ask(lists.TrendingQuery(**_list_options(options))).items
+        return Rows(self.ask(lists.TrendingQuery(**_list_options(options))).items)
 
     # Looking at the state
 
@@ -291,21 +298,24 @@ class Client:
             found = self.ask(contents.SuspectsQuery(days=days, n=size, offset=start))
             return found.suspects, start + size if start + size < found.total else None
 
-        return _gathered(page, None, 0)
+        return Rows(_gathered(page, None, 0))
 
     def history(self, user: Hashable, n: int | None = None, offset: int = 0) -> list[PastEvent]:
         def page(size: int, start: int) -> tuple[list[PastEvent], int | None]:
             found = self.ask(contents.HistoryQuery(to_id(user, "user"), size, start))
             return found.items, found.next
 
-        return _gathered(page, n, offset)
+        return Rows(_gathered(page, n, offset))
+
+    def has_rated(self, user: Hashable, item: Hashable) -> bool:
+        return self.ratings_of(user, [item]) != [None]
 
     def ratings_of(self, user: Hashable, items: Ids) -> list[float | None]:
         ids = list(_columns().IdColumn.of(items, "item"))
         return self.ask(contents.RatingsQuery(to_id(user, "user"), ids)).ratings
 
     def export_user(self, user: Hashable) -> list[Event]:
-        return self.ask(contents.ExportQuery(to_id(user, "user"))).events
+        return Rows(self.ask(contents.ExportQuery(to_id(user, "user"))).events)
 
     def users(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
         def page(size: int, start: str) -> tuple[list[str], str | None]:
@@ -328,7 +338,7 @@ class Client:
         return self.ask(contents.ItemQuery(to_id(item, "item")))
 
     def search_items(self, text: str, n: int = 10, offset: int = 0) -> list[ItemDetails]:
-        return self.ask(contents.ItemsQuery(text, n, offset=offset)).items
+        return Rows(self.ask(contents.ItemsQuery(text, n, offset=offset)).items)
 
 
 def _columns() -> ModuleType:
@@ -336,6 +346,12 @@ def _columns() -> ModuleType:
     from ...stream import table
 
     return table
+
+
+def _arguments() -> ModuleType:
+    from ...methods.calls import arguments
+
+    return arguments
 
 
 def _gathered(

@@ -13,13 +13,14 @@ import pandas as pd
 import pytest
 
 from tests.support.serving import Rig, Served
-from trustream import Client, Recommender, generate
+from trustream import Client, Recommender, generate, read_source
 from trustream.consumers.client import client as client_module
 from trustream.consumers.client import sender
 
 SOURCE = generate(3_000, users=60, items=150)
 TAG = SOURCE.items[0].tags[0]
 AT = float(SOURCE.ratings.timestamps[1_500])
+FRAME = pd.DataFrame({"user": "framed", "item": [7, 8], "rating": [2, 5], "timestamp": AT})
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,9 @@ def pair(tmp_path_factory):
             learner.unlearn_one("keen", 3, {"timestamp": AT})
             learner.interact_one("shopper", 7, "Cart", {"timestamp": AT, "count": 2})
             learner.interact_many(["shopper"] * 2, [8, 9], None, [AT + 1, AT + 2], ids=["a", "a"])
+            learner.learn_many(FRAME)
+            learner.interact_many(FRAME.drop(columns="rating"))
+            learner.ingest(read_source(FRAME.assign(user="reader"), scale=(1, 5)))
             learner.forget_user(3)
         yield client, model
 
@@ -62,6 +66,9 @@ CALLS = {
     "similarities": lambda m: (m.item_similarity(1, 2), m.user_similarity(1, 2)),
     "trust": lambda m: (m.trust(1, 7), m.counters(1, 7)),
     "history": lambda m: (m.history("keen"), m.history("keen", 1_001), m.history(3)),
+    "frames": lambda m: (m.predict_many(FRAME).tolist(), m.history("framed"), m.history("reader")),
+    "printing": lambda m: (repr(m.recommend(1)), repr(m.history("shopper"))),
+    "has_rated": lambda m: (m.has_rated("keen", 2), m.has_rated("keen", 3)),
     "ratings_of": lambda m: m.ratings_of(3, [*m.items(40), "unknown"]),
     "pages": lambda m: (m.users(), m.users(3, 20), m.items(), m.history("keen", 5, 2_098)),
     "export": lambda m: (m.export_user(2)[:-1], m.export_user("shopper")),
