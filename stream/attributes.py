@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,6 +17,7 @@ MAX_ATTRIBUTES = 1_000
 MAX_NAME_LENGTH = 256
 MAX_VALUE_LENGTH = 2_048
 MAX_ELEMENTS = 1_000
+MAX_WARNINGS = 100
 
 Scalar = bool | int | float | str
 Attribute = Scalar | tuple[int | str, ...]
@@ -25,6 +25,7 @@ Attribute = Scalar | tuple[int | str, ...]
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
 _STORABLE_INTEGERS = range(-(2**63), 2**64)
+_warned_of: set[str] = set()
 
 
 def parse_attributes(fields: Iterable[tuple[Any, Any]]) -> dict[str, Attribute | None]:
@@ -96,6 +97,8 @@ def _to_element(value: Any) -> int | str:
     return element
 
 
-@lru_cache(MAX_ATTRIBUTES)
 def _warn_once(name: str, reason: str) -> None:
-    logging.getLogger("trustream").warning("An item's field %s is left out: %s.", name, reason)
+    """Fields may be named by ids, which must not fill the log."""
+    if len(_warned_of) < MAX_WARNINGS and name not in _warned_of:
+        _warned_of.add(name)
+        logging.getLogger("trustream").warning("An item's field %s is left out: %s.", name, reason)

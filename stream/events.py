@@ -165,6 +165,8 @@ def _parse_item(fields: Mapping[str, Any], timestamp: float | None, event_id: st
     if fields.get("deleted") is True:
         event.deleted = True
         return event
+    if str(deleted := fields.get("deleted")).lower() in ("true", "1"):
+        raise ValueError(f"deleted must be true or false, not {shown(deleted)}")
     title, tags, text, hidden = map(fields.get, ITEM_FIELDS)
     if title is not None:
         event.title = to_text(title, "title", MAX_TITLE_LENGTH)

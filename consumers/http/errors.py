@@ -20,7 +20,7 @@ MAX_MESSAGE_LENGTH = 500
 _OWN_FAULT = re.compile(
     r"(?:event (\d+): )?"
     r"(?:(type|id|user|item|ratings?|action|count|timestamp|title|tags?|text|hidden|trustee|value"
-    r"|method|at|producer|session|where|offset)\b)?"
+    r"|deleted|method|at|producer|session|where|offset)\b)?"
 )
 _MSGSPEC_FAULT = re.compile(r"(.*?)(?: - at (?:`key` in )?`\$\.?((\w*).*)`)?", re.DOTALL)
 _MSGSPEC_FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from trustream import Recommender
+from trustream.stream import attributes
 from trustream.stream.attributes import MAX_ATTRIBUTES, MAX_VALUE_LENGTH
 from trustream.stream.events import Item, parse_event
 from trustream.stream.kafka.keys import record_key
@@ -54,10 +55,20 @@ def test_a_further_field_is_an_attribute_that_survives_encoding(given, kept):
     assert parse_event(msgspec.json.decode(msgspec.json.encode(event)), SCALE) == event
 
 
-def test_a_field_that_cannot_be_an_attribute_is_left_out_with_a_warning(caplog):
+def test_a_field_that_cannot_be_an_attribute_is_left_out_with_a_warning(caplog, monkeypatch):
+    monkeypatch.setattr(attributes, "_warned_of", set())
     fields = about(title="T", box={"w": 1}, vector=[0.5], raw=b"x") | {"$ref": 1, 7: 1}
     assert parse_event(fields, SCALE) == Item("x", "T")
     assert "'box' is left out" in caplog.text
+    for _ in range(2):
+        parse_event(about(**{f"variant{k}": {} for k in range(2_000)}), SCALE)
+    assert len(caplog.records) == attributes.MAX_WARNINGS
+
+
+@pytest.mark.parametrize("flag", [1, "true", "True", "1"])
+def test_a_delete_is_not_taken_for_an_attribute(flag):
+    with pytest.raises(ValueError, match="deleted must be true or false"):
+        parse_event(about(deleted=flag), SCALE)
 
 
 def test_too_many_attributes_are_refused():
