@@ -35,6 +35,6 @@ drawWith(() => {
 
 addEventListener("popstate", readAddress);
 // The keyboard has left the list that it was on.
-addEventListener("keyup", ({ target }) => target.closest(".items, .subject") || release());
+addEventListener("keyup", ({ target }) => target.closest(".holding") || release());
 readAddress();
 watch();

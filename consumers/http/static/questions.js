@@ -12,7 +12,7 @@ const NO_PAGE = { entries: [], offset: 0, isLast: true };
 
 export function recommended() {
   const { user, method, where } = state.view;
-  return pageOf("recommended", "recommend", { user, method, where }, RECOMMENDED);
+  return pageOf("recommended", "recommend", { user, method, where, explain: true }, RECOMMENDED);
 }
 
 export function pastEvents() {

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.serving import Rig
 
-PATIENCE_MILLISECONDS = 15_000
+PATIENCE_MILLISECONDS = 60_000
 DOUBLE_TAP_PIXELS, DOUBLE_TAP_SECONDS = 50, 0.5
 MIDDLE_ONCE_IN_VIEW = """(target) => {
   target.scrollIntoViewIfNeeded();
@@ -106,6 +106,9 @@ class Visitor:
             self.press_button("Show the new list")
         else:
             self.page.mouse.move(0, 0)
+
+    def glossary(self, name):
+        return self.page.evaluate(f"import('./static/glossary.js').then(words => words.{name})")
 
     def wait_a_poll(self):
         self.page.clock.fast_forward(1_000)

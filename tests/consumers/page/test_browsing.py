@@ -40,6 +40,10 @@ def test_with_no_address_it_shows_some_user(visitor, blank):
 def test_a_wrong_address_says_what_is_wrong(visitor, films):
     visitor.open(films, user="1", method="no-such")
     expect(visitor.find("#recommended .bad")).to_contain_text("no-such")
+    visitor.open(films, user="1", where="{price")
+    expect(visitor.find("#recommended .bad")).to_contain_text("JSON")
+    visitor.press(visitor.find("#filters .chip"))
+    visitor.rows("recommended")
 
 
 def test_the_whole_history_can_be_paged_through(visitor, blank):
@@ -65,6 +69,42 @@ def test_search_shows_the_users_own_ratings(visitor, films, user):
     assert own.keys() & {entry.item for entry in found}
     for box, entry in zip(visitor.find("#found .item input").all(), found, strict=True):
         expect(box).to_have_value(f"{own[entry.item]:g}" if entry.item in own else "")
+
+
+def test_search_goes_on_past_its_first_page(visitor, films):
+    found = films.model.search_items("the", 12)
+    visitor.open(films, user="1", q="the")
+    visitor.expect_list("found", found[:6])
+    visitor.press_button("Next page", visitor.find("#found"))
+    visitor.expect_list("found", found[6:])
+    visitor.page.get_by_label("Find an item").fill(found[0].title.lower())
+    expect(visitor.find("#found strong").first).to_have_text(found[0].title)
+
+
+def test_a_filter_is_built_linked_paged_and_removed(visitor, shop):
+    page, filters = visitor.page, visitor.find("#filters")
+    unfiltered = shop.model.recommend("1")
+    tag = unfiltered[0].tags[0]
+    visitor.open(shop, user="1")
+    visitor.expect_list("recommended", unfiltered)
+    visitor.press(filters.locator("summary"))
+    for field, test, value in (("price", "is below", "60"), ("tags", "is not", tag)):
+        filters.get_by_label("Attribute", exact=True).fill(field)
+        filters.get_by_label("Test").select_option(label=test)
+        filters.get_by_label("Value").fill(value)
+        visitor.press_button("Add")
+    page.reload()
+    where = {"price": {"$lt": 60}, "tags": {"$ne": tag}}
+    passing = shop.model.recommend("1", 20, where=where)
+    assert all(one.attributes["price"] < 60 and tag not in one.tags for one in passing)
+    visitor.expect_list("recommended", passing[:10])
+    visitor.expect_list("similar", shop.model.similar_items(passing[0].item, where=where))
+    visitor.press_button("Next page", visitor.find("#recommended"))
+    visitor.expect_list("recommended", passing[10:])
+    for left in (1, 0):
+        visitor.press(filters.locator(".chip").first)
+        expect(filters.locator(".chip")).to_have_count(left)
+    visitor.expect_list("recommended", unfiltered)
 
 
 def test_similar_items_lead_on(visitor, films):

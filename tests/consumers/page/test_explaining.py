@@ -14,10 +14,6 @@ def numbers(texts):
     return [Decimal(text.replace("\N{MINUS SIGN}", "-")) for text in texts]
 
 
-def glossary(visitor, name):
-    return visitor.page.evaluate(f"import('./static/glossary.js').then(words => words.{name})")
-
-
 def test_an_item_has_one_number_while_the_stream_moves(visitor, films, user):
     visitor.open(films, user=user)
     row = visitor.rows("recommended").nth(1)
@@ -32,7 +28,7 @@ def test_an_item_has_one_number_while_the_stream_moves(visitor, films, user):
 
 def test_the_parts_add_up_as_shown_and_each_is_explained(visitor, films, user):
     visitor.open(films, user=user)
-    meanings = glossary(visitor, "PARTS")
+    meanings = visitor.glossary("PARTS")
     for entry in films.model.recommend(user, 6):
         visitor.open(films, user=user, item=entry.item)
         expect(visitor.find(".subject strong")).to_have_text(entry.title)
@@ -51,10 +47,10 @@ def test_every_method_is_compared_and_explained(visitor, films, user):
     visitor.open(films, user=user, item=item)
     answers = [films.model.explain(user, item, method) for method in METHODS]
     expect(visitor.find(".method b")).to_have_text([f"{one.rating:.2f}" for one in answers])
-    meanings = glossary(visitor, "METHODS")
+    meanings = visitor.glossary("METHODS")
     expect(visitor.find(".method .muted")).to_contain_text([meanings[name] for name in METHODS])
     terms = {part.name for one in answers for part in one.parts} | set(FALLBACKS[1:])
-    assert terms <= glossary(visitor, "PARTS").keys()
+    assert terms <= visitor.glossary("PARTS").keys()
     expect(visitor.find("#recommended .note")).to_contain_text("differs from")
 
 

@@ -21,3 +21,15 @@ def test_a_shop_has_actions_and_no_stars(visitor, shop):
     visitor.press_button("Remove every cart of this item", past)
     visitor.expect_saved("removing every cart")
     assert shop.model.history(user) == []
+
+
+def test_a_place_in_the_list_is_explained(visitor, shop):
+    listed = [entry for user in "123" for entry in shop.model.recommend(user, explain=True)]
+    entry = next(one for one in listed[:10] if one.because and one.parts)
+    visitor.open(shop, user="1", item=entry.item)
+    why, meanings = visitor.find("#why-listed"), visitor.glossary("FEATURES")
+    expect(why).to_contain_text(entry.reason)
+    expect(why.locator("td a")).to_have_text([one.title for one in entry.because[:5]])
+    largest = max(entry.parts, key=lambda part: abs(part.value))
+    expect(why.locator(".part").first).to_contain_text(meanings[largest.name])
+    assert {part.name for one in listed for part in one.parts} <= meanings.keys()

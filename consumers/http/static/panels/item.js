@@ -33,7 +33,7 @@ function heading(details) {
   const [entry] = withOwnRatings([details]);
   const attributes = Object.entries(details.attributes).map(([name, value]) => `${name}: ${value}`);
   // The first recommended item must not give way to another while it is being rated here.
-  return element("div", { class: "subject", ...recommended().holding },
+  return element("div", { class: "subject holding", ...recommended().holding },
     element("p", {}, element("strong", {}, nameOf(details)), muted(joined([factsOf(details, MOST_TAGS), ...attributes]))),
     why && element("p", { class: "verdict" }, element("b", {}, fixed(why.rating)), muted("predicted")),
     takesRatings() && ratingControl(entry),
@@ -48,10 +48,9 @@ function actionsOnOffer() {
 function similarPanel(item, name) {
   const { method, where } = state.view;
   const { value, error } = ask("similar", { item, method, where, n: SIMILAR });
-  const click = () => document.getElementById("why").scrollIntoView();
-  const rows = value?.items.map((entry) => row(entry, entry.reason));
+  const rows = value?.items.map((entry) => row(entry, entry.reason, { reveals: "why" }));
   return card("similar", "Similar items",
     note(`To ${name}${where ? ", among those that pass the filter" : ""}.`),
-    !rows ? pending(error) : element("ol", { class: "items", click }, rows),
+    !rows ? pending(error) : element("ol", { class: "items" }, rows),
     rows?.length === 0 && empty("None is known yet."));
 }

@@ -82,7 +82,7 @@ export function historyPanel() {
 
 const reaction = (entry) => (takesRatings() ? ratingControl(entry) : actionButtons(entry));
 
-export function row(entry, remark, { rank, predicted, control } = {}) {
+export function row(entry, remark, { rank, predicted, control, reveals }) {
   const { item, action } = entry;
   const attributes = {
     key: action ? JSON.stringify([item, action, entry.timestamp]) : item,
@@ -91,7 +91,7 @@ export function row(entry, remark, { rank, predicted, control } = {}) {
   };
   return element("li", attributes,
     rank && element("span", { class: "rank muted" }, rank),
-    link({ item }, [element("strong", {}, nameOf(entry)), muted(remark)], { class: "name" }),
+    link({ item }, [element("strong", {}, nameOf(entry)), muted(remark)], { class: "name", reveals }),
     typeof predicted === "number" && element("b", { class: "predicted", title: "Predicted rating" }, fixed(predicted)),
     control);
 }
@@ -99,11 +99,10 @@ export function row(entry, remark, { rank, predicted, control } = {}) {
 function list(page, rows, whenEmpty) {
   if (!rows) return pending(page.error);
   if (!rows.length) return empty(page.offset ? "There are no more." : whenEmpty);
-  return [
-    element("ol", { key: page.identity, class: "items", ...page.holding }, rows),
+  return element("div", { key: page.identity, class: "holding", ...page.holding },
+    element("ol", { class: "items" }, rows),
     page.isOutdated && element("p", { class: "outdated" },
-      "Held still while you are on it. ", button("Show the new list", release, { class: "plain" })),
-  ];
+      "Held still for you. ", button("Show the new list", release, { class: "plain" })));
 }
 
 const listPanel = (id, heading, page, ...contents) =>

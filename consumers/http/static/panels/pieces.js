@@ -21,15 +21,21 @@ export const once = (act) => (event) => {
 export const button = (text, act, attributes = {}) =>
   element("button", { type: "button", click: once(act), ...attributes }, text);
 
-/** A link to another view. With a modifier key it is left to the browser, for a new tab. */
-export function link(changes, contents, attributes = {}) {
-  const follow = once(() => go(changes));
+/**
+ * A link to another view, which scrolls to the element with the id `reveals`. With a modifier key
+ * it is left to the browser, for a new tab.
+ */
+export function link(changes, contents, { reveals, ...attributes } = {}) {
+  const follow = once(() => {
+    if (reveals) document.getElementById(reveals).scrollIntoView();
+    go(changes);
+  });
   const click = (event) => event.ctrlKey || event.metaKey || event.shiftKey || follow(event);
   return element("a", { href: linkTo(changes), click, ...attributes }, contents);
 }
 
-export const itemLink = (entry) => link({ item: entry.item }, nameOf(entry));
-export const userLink = (user) => link({ user }, user);
+export const itemLink = (entry) => link({ item: entry.item }, nameOf(entry), { reveals: "why" });
+export const userLink = (user) => link({ user, item: "" }, user, { reveals: "choice" });
 
 /** Stands in for an answer that has not come. */
 export const pending = (error) => (error

@@ -23,7 +23,7 @@ export function whyListed(item) {
     shares?.length > 0 && table(["Because of", "Share"], shares),
     parts?.length > 0 && [
       note("What moves it up or down the list most, against the average candidate:"),
-      element("ul", { class: "features" }, steps(parts.slice(0, LISTED), FEATURES, 0)),
+      element("ul", { class: "features" }, steps(largest(parts), FEATURES, 0)),
     ],
   ];
   return element("div", { id: "why-listed" },
@@ -31,6 +31,8 @@ export function whyListed(item) {
     element("p", {}, reason),
     detail.some(Boolean) && (predicts() ? folded("What put it there", detail) : detail));
 }
+
+const largest = (parts) => parts.toSorted((one, other) => Math.abs(other.value) - Math.abs(one.value)).slice(0, LISTED);
 
 export function whyPredicted() {
   if (!predicts()) return hasRatings() && empty("Choose a user to see a predicted rating.");
@@ -59,8 +61,8 @@ function sum({ parts, rating }) {
 }
 
 function steps(parts, meanings, least) {
-  const largest = Math.max(least, ...parts.map(({ value }) => Math.abs(value))) || 1;
-  return parts.map(({ name, value }) => line(term(name, meanings), bar(value / largest), signed(value)));
+  const full = Math.max(least, ...parts.map(({ value }) => Math.abs(value))) || 1;
+  return parts.map(({ name, value }) => line(term(name, meanings), bar(value / full), signed(value)));
 }
 
 const term = (name, meanings) => [meanings[name], element("small", { class: "muted" }, name.replaceAll("-", " "))];
