@@ -103,7 +103,7 @@ class Visitor:
 
     def leave_list(self):
         if self.is_phone:
-            self.press_button("Show the new list")
+            self.press_button("Update it")
         else:
             self.page.mouse.move(0, 0)
 

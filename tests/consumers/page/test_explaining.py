@@ -51,7 +51,7 @@ def test_every_method_is_compared_and_explained(visitor, films, user):
     expect(visitor.find(".method .muted")).to_contain_text([meanings[name] for name in METHODS])
     terms = {part.name for one in answers for part in one.parts} | set(FALLBACKS[1:])
     assert terms <= visitor.glossary("PARTS").keys()
-    expect(visitor.find("#recommended .note")).to_contain_text("differs from")
+    expect(visitor.find("#recommended .note")).to_contain_text("can differ from")
 
 
 def test_a_suspect_burst_is_listed_and_leads_to_its_item(visitor, tmp_path):

@@ -43,7 +43,7 @@ const suggesting = (name, label, suggestions) => [
     name,
     list: `${name}-suggestions`,
     "aria-label": label,
-    placeholder: suggestions[0] ?? label,
+    placeholder: suggestions.length ? `e.g. ${suggestions[0]}` : label,
     autocomplete: "off",
     autocapitalize: "off",
     required: true,

@@ -33,10 +33,11 @@ export function recommendedPanel() {
 }
 
 function guidance() {
-  if (!state.view.user) return "To rate or choose something, enter a user or press New user.";
-  if (!takesRatings()) return "What this user is likeliest to turn to next. View or buy one, and the list follows.";
-  return "The order is by what this user is likely to choose and enjoy next, so it differs from that of "
-    + "the predicted rating, in green. Rate one, and the list follows.";
+  const { user, method } = state.view;
+  if (!user) return "Enter a user, or press New user, to rate or choose items.";
+  const order = method ? "In this method's own order" : "In order of what the user is likely to choose and enjoy next";
+  const caveat = predicts() ? ", which can differ from that of the predicted rating, in green" : "";
+  return `${order}${caveat}. Press a title to see why.`;
 }
 
 /** Asked again with each explanation, and that has the last word: an item has one number. */
@@ -102,7 +103,7 @@ function list(page, rows, whenEmpty) {
   return element("div", { key: page.identity, class: "holding", ...page.holding },
     element("ol", { class: "items" }, rows),
     page.isOutdated && element("p", { class: "outdated" },
-      "Held still for you. ", button("Show the new list", release, { class: "plain" })));
+      "The list has changed. ", button("Update it", release, { class: "plain" })));
 }
 
 const listPanel = (id, heading, page, ...contents) =>

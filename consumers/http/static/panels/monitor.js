@@ -35,7 +35,7 @@ function error({ mae, baseline, last_drift: drift }) {
     ` drifted ${drift.mae_after > drift.mae_before ? "up" : "down"} at ${new Date(drift.time * 1000).toLocaleTimeString()}`);
   const meaning = mae === null
     ? "no rating scored yet"
-    : `average miss on new ratings; the item's mean (dashed) misses by ${fixed(baseline.mae, 3)}`;
+    : `average miss on new ratings; item's mean (dashed): ${fixed(baseline.mae, 3)}`;
   return card("error", ["Live error", drifted],
     figure(fixed(mae, 3), meaning),
     measureChart("Mean absolute error over time, beside the baseline's", "mae", "baseline_mae", fixed));
@@ -44,7 +44,7 @@ function error({ mae, baseline, last_drift: drift }) {
 function hits({ hit_rate: share, baseline_hit_rate: baseline }) {
   const meaning = share === null
     ? "no interaction scored yet"
-    : `of next items were in the top 10; with the most popular (dashed), ${percent(baseline)}`;
+    : `of next items in the top 10; most popular (dashed): ${percent(baseline)}`;
   return card("hits", "Live hits",
     figure(percent(share), meaning),
     measureChart("Hit rate over time, beside the baseline's", "hit_rate", "baseline_hit_rate", (value) => percent(value, 0)));

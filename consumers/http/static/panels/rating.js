@@ -28,8 +28,9 @@ export function ratingControl(entry) {
     "aria-label": `Rating of ${nameOf(entry)}`,
   };
   const removal = { class: "remove", "aria-label": "Remove the rating", title: "Remove the rating", disabled: current === null };
+  const buttons = choices(current, give);
   return element("div", attributes,
-    choices(current, give), box(current, give), button("×", () => give(null), removal));
+    buttons, box(current, give, buttons ? "–" : state.status.scale.join(" to ")), button("×", () => give(null), removal));
 }
 
 /** One stop for Tab; the arrow keys move within it. */
@@ -66,8 +67,9 @@ const halfStar = (value, current) =>
   element("svg", { class: value <= current && "lit", viewBox: `${value % 1 ? 0 : 10} 0 10 20`, "aria-hidden": "true" },
     element("path", { d: STAR }));
 
-function box(current, give) {
+function box(current, give, placeholder) {
   const [low, high] = state.status.scale;
+  const label = `Any rating from ${low} to ${high}`;
   const change = ({ target }) => {
     if (target.value !== "" && target.checkValidity()) give(target.valueAsNumber);
     else target.reportValidity();
@@ -78,8 +80,9 @@ function box(current, give) {
     max: high,
     step: "any",
     value: current,
-    placeholder: `${low}…${high}`,
-    "aria-label": `Any rating from ${low} to ${high}`,
+    placeholder,
+    title: label,
+    "aria-label": label,
     change,
     // What was typed and not taken must not pass for the rating.
     blur: ({ target }) => { target.value = current ?? ""; },

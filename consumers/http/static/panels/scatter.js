@@ -1,4 +1,5 @@
-// The users behind a prediction: similarity across, and trust up. With no trust, the rating is up.
+// The users behind a prediction: similarity across, and trust up. Where trust tells them little apart,
+// the rating is up.
 
 import { element } from "../dom.js";
 import { state } from "../state.js";
@@ -6,6 +7,7 @@ import { fixed, percent } from "../words.js";
 
 // A rating within this share of the scale is near the prediction.
 const NEAR = 1 / 8;
+const LEAST_TRUST_SPREAD = 0.1;
 const SMALLEST_RADIUS = 2.5;
 const RADIUS_BY_WEIGHT = 9;
 
@@ -13,7 +15,8 @@ export const sideOf = (difference) => (difference < 0 ? "below" : "above");
 
 export function scatter({ producers, rating }) {
   const [low, high] = state.status.scale;
-  const up = producers.every(({ trust }) => trust !== null) ? "trust" : "rating";
+  const trusts = producers.map(({ trust }) => trust ?? 0);
+  const up = Math.max(...trusts) - Math.min(...trusts) >= LEAST_TRUST_SPREAD ? "trust" : "rating";
   const [x, y] = [axis(producers, "similarity", 16, 95), axis(producers, up, 78, 8)];
   const heaviest = Math.max(...producers.map(({ weight }) => weight)) || 1;
   const circles = producers.map((producer) => element("circle", {

@@ -16,7 +16,7 @@ const FULL_BAR = 0.1;
 export function whyListed(item) {
   const { entries = [], offset } = recommended();
   const place = entries.findIndex((entry) => entry.item === item);
-  if (place < 0) return null;
+  if (place < 0) return !predicts() && empty("It is not among the recommendations shown.");
   const { reason, because, parts } = entries[place];
   const shares = because?.slice(0, LISTED).map((entry) => [itemLink(entry), percent(entry.weight, 0)]);
   const detail = [
@@ -89,9 +89,10 @@ function producers(why) {
   return [
     element("h3", {}, "Who had a say ", muted(`the weightiest ${why.producers.length} of ${counted(why.support, "user")}`)),
     scatter(why),
-    note("Each circle is a user, sized by weight. Green rated it above the prediction, orange below, grey near it. "
-      + "Similarity is how alike they rate; trust is how well others bear their ratings out."),
-    folded("The weightiest users", table(["User", "Rated", "Similarity", "Trust", "Weight"], rows)),
+    note("Each circle is a user, sized by weight. Green rated it above the prediction, orange below, grey near it."),
+    folded("The weightiest users",
+      table(["User", "Rated", "Similarity", "Trust", "Weight"], rows),
+      note("Similarity is how alike two users rate. Trust is how far this method believes the user's rating.")),
   ];
 }
 
