@@ -13,29 +13,34 @@ export function patchChildren(parent, children) {
   const wanted = described(children);
   const keys = new Set(wanted.map(({ key }) => key));
   const kept = new Map();
-  for (const node of [...parent.childNodes]) {
-    const { key } = drawn.get(node);
+  for (let node = parent.firstChild, next; node; node = next) {
+    next = node.nextSibling;
+    // A browser's translator or an extension may have put in nodes of its own.
+    const key = drawn.get(node)?.key;
     if (keys.delete(key)) kept.set(key, node);
     else node.remove();
   }
-  wanted.forEach((child, place) => {
+  let following = parent.firstChild;
+  for (const child of wanted) {
     const node = kept.get(child.key) ?? create(child.tag, parent);
     kept.delete(child.key);
-    if (parent.childNodes[place] !== node) parent.insertBefore(node, parent.childNodes[place] ?? null);
+    if (node === following) following = node.nextSibling;
+    else parent.insertBefore(node, following);
     patch(node, child);
-  });
+  }
 }
 
 const isAbsent = (value) => value === null || value === undefined || value === false;
 
 /** A child that is left out still counts as a place, so that those after it keep their keys. */
-function described(children, path = "") {
-  return children.flatMap((child, place) => {
-    if (Array.isArray(child)) return described(child, `${path}${place}.`);
-    if (isAbsent(child)) return [];
-    if (!child.tag) return { key: `${path}${place}`, text: String(child) };
-    return { ...child, key: `${path}${child.tag} ${child.attributes.key ?? place}` };
+function described(children, path = "", found = []) {
+  children.forEach((child, place) => {
+    if (isAbsent(child)) return;
+    if (Array.isArray(child)) described(child, `${path}${place}.`, found);
+    else if (child.tag) found.push({ key: `${path}${child.tag} ${child.attributes.key ?? place}`, ...child });
+    else found.push({ key: `${path}${place}`, text: String(child) });
   });
+  return found;
 }
 
 function create(tag, parent) {
@@ -53,7 +58,10 @@ function patch(node, child) {
   }
   // First, since a select takes its value only once it has the options.
   patchChildren(node, child.children);
-  for (const name of Object.keys({ ...before, ...child.attributes })) {
+  for (const name in before) {
+    if (!(name in child.attributes)) setAttribute(node, name, null);
+  }
+  for (const name in child.attributes) {
     if (child.attributes[name] !== before[name]) setAttribute(node, name, child.attributes[name]);
   }
 }

@@ -12,6 +12,8 @@ const TRUST_MODES = {
 };
 
 export const METHODS = {
+  // The address may name any method, such as "constructor".
+  __proto__: null,
   "itbcf-plus": "Blends trusted similar users, similar items and the user's habits",
   "itbcf-plus-no-trust": "The same blend, with everyone trusted alike",
   ...Object.fromEntries(Object.entries(TRUST_LEVELS).flatMap(([level, record]) =>

@@ -5,6 +5,7 @@ import { fetchWanted } from "./answers.js";
 import { element, patchChildren } from "./dom.js";
 import { release } from "./listing.js";
 import { choice, tabs } from "./panels/choice.js";
+import { observeComparison } from "./panels/comparison.js";
 import { header, signIn } from "./panels/header.js";
 import { itemPanels } from "./panels/item.js";
 import { foundPanel, historyPanel, recommendedPanel } from "./panels/lists.js";
@@ -31,6 +32,7 @@ drawWith(() => {
   patchChildren(document.getElementById("page"), [header(), body]);
   document.title = joined([item && `Item ${item}`, user && `User ${user}`, "trustream"]);
   fetchWanted();
+  observeComparison();
 });
 
 addEventListener("popstate", readAddress);

@@ -9,6 +9,8 @@ export const state = {
   pages: {},
   /** The list that the pointer or the keyboard is on, with the rows that it had then. */
   held: null,
+  /** The comparison asks every method, so only while it is on the screen. */
+  isComparisonInView: false,
 
   /** The service's last status and activity, and why the last check failed. */
   status: null,

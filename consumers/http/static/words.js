@@ -1,8 +1,10 @@
 // Numbers, times and names as the page writes them.
 
 const HUNDRED = 100;
+const NUMBER = new Intl.NumberFormat("en");
+const MOMENT = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "short" });
 
-export const whole = (number) => Math.round(number).toLocaleString("en");
+export const whole = (number) => NUMBER.format(Math.round(number));
 export const fixed = (number, digits = 2) => (number === null ? "–" : number.toFixed(digits).replace("-", "−"));
 export const signed = (number) => (number < 0 ? fixed(number) : `+${fixed(number)}`);
 export const percent = (share, digits = 1) => (share === null ? "–" : `${fixed(HUNDRED * share, digits)}%`);
@@ -12,8 +14,7 @@ export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}${tex
 export const joined = (facts) => facts.filter(Boolean).join(" · ");
 
 /** Events from a file with no times are all at time zero. */
-export const moment = (time) =>
-  time ? new Date(time * 1000).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" }) : "No date";
+export const moment = (time) => (time ? MOMENT.format(time * 1000) : "No date");
 
 /** Rounds values to hundredths so that they add up to `total` as `fixed` writes it. */
 export function roundedToSum(values, total) {

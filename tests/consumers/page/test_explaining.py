@@ -45,6 +45,7 @@ def test_the_parts_add_up_as_shown_and_each_is_explained(visitor, films, user):
 def test_every_method_is_compared_and_explained(visitor, films, user):
     item = films.model.recommend(user)[0].item
     visitor.open(films, user=user, item=item)
+    visitor.find("#comparison").scroll_into_view_if_needed()
     answers = [films.model.explain(user, item, method) for method in METHODS]
     expect(visitor.find(".method b")).to_have_text([f"{one.rating:.2f}" for one in answers])
     meanings = visitor.glossary("METHODS")

@@ -51,7 +51,7 @@ const pointsOf = (field, height) =>
   samplesOf(field).map((sample) => [100 * (1 - (newest() - sample.time) / span()), 100 * (1 - height(sample[field]))]);
 
 const series = (points, kind) => element("polyline", { class: kind, points: points.join(" ") });
-const compact = (value) => value.toLocaleString("en", { notation: "compact" });
+const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
 const ago = (seconds) => (seconds < 120 ? `${Math.round(seconds)} s ago` : `${Math.round(seconds / 60)} min ago`);
 
 function chart(label, marks, height, lines, remark, format = compact) {

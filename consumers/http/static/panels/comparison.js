@@ -4,14 +4,25 @@ import { ask } from "../answers.js";
 import { element } from "../dom.js";
 import { METHODS } from "../glossary.js";
 import { explanation } from "../questions.js";
-import { state } from "../state.js";
+import { state, update } from "../state.js";
 import { fixed } from "../words.js";
 import { card, link, muted, note } from "./pieces.js";
+
+const observer = new IntersectionObserver((changes) => {
+  const change = changes.findLast(({ target }) => target.isConnected);
+  if (change) update({ isComparisonInView: change.isIntersecting });
+}, { rootMargin: "100px" });
+
+/** After each drawing, which may have made the panel anew. */
+export function observeComparison() {
+  const panel = document.getElementById("comparison");
+  if (panel) observer.observe(panel);
+}
 
 export function comparisonPanel(item, name) {
   const { view: { user, method: chosen }, status } = state;
   const rows = [];
-  let isTurn = true;
+  let isTurn = state.isComparisonInView;
   for (const method of ask("methods").value?.methods ?? []) {
     const isChosen = method === (chosen || status.method);
     // One at a time, so that the service's other callers get their turns in between.
