@@ -75,3 +75,14 @@ def test_a_full_queue_of_posts_answers_at_once(tmp_path, monkeypatch):
         assert next(as_completed(posts)).result().status_code == 503
         committing.opened.set()
         assert sorted(post.result().status_code for post in posts) == [200, 200, 503]
+
+
+def test_queries_that_wait_behind_a_long_write_hold_up_no_health_check(rig):
+    rig.start()
+    paths = ["/v1/predict?user=a&item=x", "/v1/recommend?user=a", "/v1/status", "/metrics"] * 3
+    with rig.stored.model.lock:
+        waiting = [rig.pool.submit(rig.client.get, path) for path in paths] + [rig.post("a")]
+        for path in ["/healthz", "/readyz"] * 10:
+            assert rig.client.get(path).is_success
+        assert not any(request.done() for request in waiting)
+    assert all(request.result().is_success for request in waiting)
