@@ -22,6 +22,8 @@ class Readers:
     def __init__(self) -> None:
         self.workspaces: list[Workspace] = []
         self._swept_at = 0.0
+        self._has_even_shares = True
+        """False while a workspace that was busy when the shares changed still has its old one."""
 
     def free_workspace(self, data: Data, settings: Settings) -> Workspace:
         """The first that is free, so that a lone thread always has the same, warm one."""
@@ -37,18 +39,17 @@ class Readers:
         else:
             workspace = Workspace(data, settings)
             self.workspaces.append(workspace)
-        if workspace.cache_bytes != self._cache_share(settings):
+        if not self._has_even_shares or workspace.cache_bytes != self._cache_share(settings):
             self._share_out_cache(settings)
         workspace.taken_at = now
         return workspace
 
     def _sweep(self, data: Data, settings: Settings, now: float) -> None:
-        """See to the workspaces that were busy when they went stale, or when the shares changed."""
+        """See to the workspaces that were busy when they went stale, and to the idle ones."""
         self.drop_stale(data, settings)
         for workspace in self.workspaces[1:]:
             if workspace.is_free and now > workspace.taken_at + _IDLE_SECONDS:
                 self._drop(workspace)
-        self._share_out_cache(settings)
         self.let_go_of_old_arrays(data)
         self._swept_at = now
 
@@ -56,12 +57,13 @@ class Readers:
         return int(settings.cache_mb * 2**20) // len(self.workspaces)
 
     def _share_out_cache(self, settings: Settings) -> None:
+        share = self._cache_share(settings)
         for workspace in self.workspaces:
-            share = self._cache_share(settings)
             if workspace.is_free and workspace.is_sound and workspace.cache_bytes != share:
                 workspace.is_sound = False
                 workspace.set_cache(share)
                 workspace.is_sound = True
+        self._has_even_shares = all(one.cache_bytes == share for one in self.workspaces)
 
     def drop_stale(self, data: Data, settings: Settings) -> None:
         """Drop the free workspaces that cannot be used again."""

@@ -47,6 +47,7 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
     new.actions = Vocabulary(old.actions.names.copy())
     new.clock, new.interaction_clock = old.sealed_clock, old.sealed_interaction_clock
     new.partition = old.partition
+    new.last_stamp, new.last_late_stamp = old.last_stamp, old.last_late_stamp
     new.deleted, new.forgotten = Markers(old.deleted.current()), Markers(old.forgotten.current())
     new.receipts = Markers(old.receipts.current(since=min(new.clock, now)))
     if details is None:

@@ -138,11 +138,21 @@ def _date(data: Data, change: Change, now: float) -> None:
     # The start of the second, so that an event dated in whole seconds can still follow it.
     change["time"] = min(data.clock, np.floor(now))
     if change["kind"] == INTERACT:
-        # Each gets a moment of its own, or it would be a repeat of the last.
-        barred = barred_until(data, change)[0]
-        change["time"] = max(change["time"], data.interaction_clock, barred) + TICK
+        _date_interaction(data, change, now)
     elif change["kind"] != DESCRIBE:
         _put_after(change, standing(data, change))
+
+
+@inner
+def _date_interaction(data: Data, change: Change, now: float) -> None:
+    """Each gets a moment of its own, or it would be a repeat of the last."""
+    barred, last = barred_until(data, change)[0], data.interaction_clock
+    if barred < now < last:
+        # Following someone else's fast clock would mute this user's events dated now.
+        last = max(now, data.last_stamp)
+    change["time"] = max(change["time"], last, barred) + TICK
+    if barred < now:
+        data.last_stamp = max(data.last_stamp, change["time"])
 
 
 @inlined

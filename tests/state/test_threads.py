@@ -152,3 +152,26 @@ def test_a_query_that_outlasted_a_compaction_does_not_keep_the_old_data(monkeypa
     model.state.read_together(3, compact)
     model.counts()
     assert old_ratings() is None
+
+
+def test_a_workspace_that_was_busy_gives_up_its_larger_share_of_the_cache():
+    model = Recommender(cache_mb=6)
+    with ThreadPoolExecutor(1) as pool:
+        is_reading, is_over = threading.Event(), threading.Event()
+
+        def go_on(workspace):
+            is_reading.set()
+            is_over.wait()
+
+        def start_a_second(workspace):
+            second = pool.submit(model.state.read, go_on)
+            is_reading.wait()
+            return second
+
+        second = model.state.read(start_a_second)
+        model.state.read_together(2, len)
+        model.counts()
+        is_over.set()
+        second.result()
+    model.counts()
+    assert [one.cache_bytes for one in model.state.readers.workspaces] == [2 * 2**20] * 3

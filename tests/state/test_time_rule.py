@@ -133,6 +133,19 @@ def test_an_id_makes_an_event_with_no_time_safe_to_resend(target):
     assert target.rating() is None
 
 
+def test_a_fast_clock_elsewhere_does_not_carry_views_with_no_time_ahead(target):
+    view = {"user": "a", "item": "x", "action": "view"}
+    target.send(view | {"user": "b", "timestamp": time.time() + 200})
+    target.send(view, view)
+    target.send(view)
+    assert len(target.model.history("a")) == 3
+    target.send(remove("delete", time.time()))
+    assert target.model.history("a") == []
+    target.send(view, remove("forget"))
+    target.send(rate(4, time.time()))
+    assert target.rating() == 4
+
+
 def test_an_id_holds_when_the_newest_time_leaps_to_the_present(target):
     first = rate(1, id="e1")
     target.send(first)
