@@ -65,6 +65,7 @@ class RecordDecoder:
         self._mapper = Mapper(self._mapping, self._notify)
         self._rows = RowReader(scale, self._mapping, self._mapper, self._notify)
         self._deleted_keys: OrderedDict[bytes | None, None] = OrderedDict()
+        self._tombstoned_at: OrderedDict[bytes | None, float] = OrderedDict()
         self._has_seen_rows = False
         self._notices: dict[str, None] = {}
         self._notices_given = 0
@@ -143,6 +144,9 @@ class RecordDecoder:
                 return self._mapped(document, key, now)
             capture = capture or flattened(document)
             self._note_deletion(key, capture.operation == "delete")
+            # A tombstone has only Kafka's time, which is later than the connector's by its lag.
+            if capture.seen_at and capture.seen_at < self._tombstoned_at.get(key, 0):
+                capture = capture._replace(seen_at=self._tombstoned_at[key])
             return self._rows.events(capture, columns, now)
         if isinstance(document, ValueError):
             raise document
@@ -180,9 +184,7 @@ class RecordDecoder:
         self._has_seen_rows = True
         self._deleted_keys.pop(key, None)
         if is_deleted:
-            self._deleted_keys[key] = None
-            if len(self._deleted_keys) > REMEMBERED_DELETES:
-                self._deleted_keys.popitem(last=False)
+            _remember(self._deleted_keys, key, None)
 
     def _tombstone(self, key: bytes | None, now: float | None) -> Events:
         columns = self.documents.read_key(key)
@@ -193,11 +195,19 @@ class RecordDecoder:
             return []
         is_item = self._mapping.is_for_items and KEY in self._mapper.mentions
         if key and (self._has_seen_rows or is_item or self._rows.is_row(columns, None)):
+            _remember(self._tombstoned_at, key, now or 0)
             return self._rows.events(Capture("delete", None, None), columns, now)
         raise ValueError(
             'a tombstone whose key is not ["rating", user, item]; if each key names a row of a '
             "table, add --rows"
         )
+
+
+def _remember(latest: OrderedDict[bytes | None, Any], key: bytes | None, value: Any) -> None:
+    latest[key] = value
+    latest.move_to_end(key)
+    if len(latest) > REMEMBERED_DELETES:
+        latest.popitem(last=False)
 
 
 def _within_the_second(event: Event, key: bytes | None, now: float | None) -> Event:

@@ -1,9 +1,12 @@
 """An item's fields, from a record that was not written for us."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from ..events import ITEM_FIELDS
+from .json_text import read_json
 from .mapper import Fields, Mapper
 from .mapping import RecordMapping
 
@@ -25,7 +28,7 @@ def item_fields(fields: Fields, record: Fields, mapping: RecordMapping, mapper: 
         nested = item.get("attributes")
         item["attributes"] = (nested if isinstance(nested, dict) else {}) | {"type": record["type"]}
     if isinstance(tags := item.get("tags"), str):
-        tags = _TAG_SEPARATOR.split(tags.strip())
+        tags = _tags_in(tags.strip())
     if isinstance(tags, list):
         tags = [str(tag) if type(tag) is int else tag for tag in tags]
         item["tags"] = [tag for tag in tags if tag not in ("", None)]
@@ -33,6 +36,14 @@ def item_fields(fields: Fields, record: Fields, mapping: RecordMapping, mapper: 
         if item.get(flag) in (0, 1):
             item[flag] = bool(item[flag])
     return item
+
+
+def _tags_in(text: str) -> Any:
+    """Debezium sends a JSON column as text."""
+    if text.startswith("[") or text == "null":
+        with suppress(ValueError):
+            return read_json(text.encode()) or []
+    return _TAG_SEPARATOR.split(text)
 
 
 def _is_wanted(name: str, mapping: RecordMapping) -> bool:

@@ -1,7 +1,7 @@
 """The events that bring a model in line with a change to a table's row."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from hashlib import blake2b
 from itertools import repeat
 from typing import Any
@@ -33,6 +33,7 @@ _IDENTITY = {
 _BLANKS = (None, 0, "", "00000000-0000-0000-0000-000000000000")
 _SHORT_BASE64 = re.compile(r"([\w+/]{4})?[\w+/]{2}[\w+/=]=")
 _ROW_ID = re.compile(r"(review|rating)?_?id", re.IGNORECASE)
+_STRUCT_FIELD = re.compile(r"[{,](\w+)=")
 _EARLIEST_REVISION = 1.0
 
 
@@ -73,7 +74,7 @@ class RowReader:
             raise ValueError(f"the {capture.operation} has no row")
         after = None if capture.operation == "delete" else capture.after
         written = [] if after is None else self._written(after, capture, key)
-        row = self._number_of(key, written)
+        row = self._number_of(key, after or capture.before or {}, written)
         is_edit = capture.operation not in ("snapshot", "insert")
         events = self._removals(capture, key, row, written, revised) if is_edit else []
         for fields in written:
@@ -127,16 +128,24 @@ class RowReader:
             return None
         return None if self._is_shared(keys[0]) else [_hash(sorted(key.items())) for key in keys]
 
-    def _number_of(self, key: Any, written: list[Fields]) -> int | None:
+    def _number_of(self, key: Any, row: Row, written: list[Fields]) -> int | None:
         """None where the key does not name one row: the table has none, or is keyed otherwise."""
         if not isinstance(key, dict):
-            return None if key is None else _hash(key)
+            columns = self._columns_in(key, row)
+            return None if key is None or (columns and self._is_shared(columns)) else _hash(key)
         is_item = bool(written) and written[0]["type"] == "item"
         return None if self._is_shared(key) and not is_item else _hash(sorted(key.items()))
 
-    def _is_shared(self, key: Row) -> bool:
+    def _columns_in(self, key: Any, row: Row) -> list[str]:
+        """Those that a key was made of, if it is one bare value or Kafka Connect's text."""
+        if isinstance(key, str) and key.startswith("Struct{"):
+            return _STRUCT_FIELD.findall(key)
+        ids = (name for name in row if name in self._id_columns or name.lower().endswith("id"))
+        return [name for name in ids if str(row[name]) == str(key)]
+
+    def _is_shared(self, columns: Collection[str]) -> bool:
         """Such as the user alone, by which a connector may be told to partition its records."""
-        is_one_side = key.keys() <= self._user_columns or key.keys() <= self._item_columns
+        is_one_side = set(columns) <= self._user_columns or set(columns) <= self._item_columns
         return is_one_side and not (self._mapping.rows or self._mapping.each)
 
     def _removals(

@@ -239,12 +239,42 @@ def test_a_row_that_no_longer_counts_is_taken_back(edit, key, before, model):
     assert ratings(model) == {("a", "x"): 4}
 
 
-def test_rows_that_share_a_key_do_not_replace_each_other(model):
-    key, other = {"user": "a"}, ROW | {"item": "y"}
+@pytest.mark.parametrize("key", [{"user": "a"}, "a", b"a", b"Struct{user=a}"])
+def test_rows_that_share_a_key_do_not_replace_each_other(key, model):
+    other = ROW | {"id": 2, "item": "y"}
     change(model, "c", after=ROW, key=key)
     change(model, "c", after=other, key=key)
     change(model, "u", other, other | {"rating": 1}, key, 1)
     assert ratings(model) == {("a", "x"): 4, ("a", "y"): 1}
+    change(model, "d", other | {"rating": 1}, None, key, 2)
+    assert ratings(model) == {("a", "x"): 4}
+
+
+@pytest.mark.parametrize("key", [b"1", b"Struct{id=1}"])
+def test_a_primary_key_as_text_names_its_row_although_the_user_has_that_number(key, model):
+    change(model, "c", after=ROW | {"user": 1}, key=key)
+    assert ratings(model) == {("1", "x"): 4}
+    change(model, "d", {"id": 1, "user": 0, "item": "", "rating": 0}, None, key, 1)
+    assert ratings(model) == {}
+
+
+def test_an_item_that_is_inserted_again_before_its_tombstone_reaches_kafka_stays(model):
+    def row(name, ms_ago):
+        return {"id": "x", "name": name, "__op": "c", "__ts_ms": NOW * 1000 - ms_ago}
+
+    values = row("first", 30), None, row("second", 20), row("third", 10)
+    events = decoded(*values, key={"id": "x"}, fields={"item": "id", "title": "name"}).events
+    model.ingest(events, 0)
+    assert model.item_details("x").title == "third"
+
+
+@pytest.mark.parametrize(
+    ("text", "tags"),
+    [('["tea, green", 7]', ("tea, green", "7")), ("[]", ()), ("[new]|tea", ("[new]", "tea"))],
+)
+def test_tags_may_be_a_json_column(text, tags, model):
+    change(model, "c", after={"id": "x", "tags": text}, key={"id": "x"}, fields={"item": "id"})
+    assert model.item_details("x").tags == tags
 
 
 @pytest.mark.parametrize("field", ["rating", "count"])
