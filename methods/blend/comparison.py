@@ -203,7 +203,7 @@ def _compare_items(comparison: Comparison, rated: Side, raters: Side, mean: floa
             memory = _memory_of(comparison, raters.partner[k])
             shared = slice(comparison.end[memory - 1], comparison.end[memory])
             slots, values = comparison.shared_slot[shared], comparison.shared_value[shared]
-            _add_rater(words, reciprocal, raters.given[k], slots, values)
+            _add_rater(words, reciprocal, int(raters.given[k]), slots, values)
     sums, means = (words[words_for(step) :], step), comparison.means[: rated.size]
     for k in range(rated.size):
         means[k] = workspace.ratings.by_item.mean[rated.partner[k]]
