@@ -57,7 +57,6 @@ def measure(stream: Stream, with_als: bool = False, with_restart: bool = False) 
         traffic.rate(queries["list"], 2, COLD)
         rounds = [[traffic.rate(queries["list"], threads) for threads in (1, 2)] for _ in range(3)]
         found["rates"] = list(map(statistics.median, zip(*rounds, strict=True)))
-        found["als"] = _als_seconds(stream, traffic.asked["user"][:WARM].tolist())
     if with_restart:
         with tempfile.TemporaryDirectory() as folder:
             found["save"] = seconds(model.save, folder)
@@ -67,6 +66,8 @@ def measure(stream: Stream, with_als: bool = False, with_restart: bool = False) 
             gc.collect()
             found["restart"] = seconds(_restart, folder, user, expected)
         found["peak"] = peak_bytes()
+    if with_als:  # Last, so that its memory is not counted.
+        found["als"] = _als_seconds(stream, traffic.asked["user"][:WARM].tolist())
     return found
 
 
