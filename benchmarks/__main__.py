@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import item_rows, operations, shapes, targets
 
-PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference" / "performance.md"
 TABLES = {
     "targets": (targets.HEADER, targets.GROUPS),
     "sizes": (targets.SIZES_HEADER, (targets.sizes,)),

@@ -27,7 +27,7 @@ from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
 from .interaction_scores import TUNED, scores_on
 from .interaction_trials import BENCHMARKS
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+DOCS = Path(__file__).resolve().parents[1] / "docs" / "reference"
 DATA = {
     "MovieLens 100K": "ml-100k",
     "latest-small": "ml-latest-small",

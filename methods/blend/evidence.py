@@ -1,6 +1,6 @@
 """Reading a pair's two sides, and from them the features of `features`.
 
-docs/default-method.md has every formula.
+docs/reference/default-method.md has every formula.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Finding the stretches of an item's list that break with what came before them.
 
 This reads the one list and nothing else. Who the holders are is for `verdict` to ask.
-docs/manipulation.md has the rule.
+docs/reference/manipulation.md has the rule.
 """
 
 import math

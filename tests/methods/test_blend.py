@@ -204,7 +204,7 @@ def test_a_few_top_ratings_show_a_taste(data, slasher):
 
 
 def test_the_manual_names_every_feature():
-    page = (Path(__file__).parents[2] / "docs" / "default-method.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/default-method.md").read_text()
     for name in (*SIGNALS, *(term.name for term in TERMS)):
         assert all(f"`{word}`" in page for word in name.split("."))
     assert all(f"`{term.part}`" in page for term in TERMS)

@@ -1,4 +1,4 @@
-"""The rule of docs/manipulation.md, in plain Python. It imports nothing of the product."""
+"""docs/reference/manipulation.md, in plain Python. It imports nothing of the product."""
 
 import math
 from collections import Counter, defaultdict, namedtuple

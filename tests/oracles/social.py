@@ -1,4 +1,4 @@
-"""docs/cold-start.md, computed from scratch in the plainest way. It imports nothing of the product.
+"""docs/reference/cold-start.md, computed the plainest way. It imports nothing of the product.
 
 Both classes take a `World`'s parts.
 """

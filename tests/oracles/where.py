@@ -1,4 +1,4 @@
-"""docs/filters.md, one item at a time. It imports nothing of the product."""
+"""docs/reference/filters.md, one item at a time. It imports nothing of the product."""
 
 import operator
 import re

@@ -1,6 +1,6 @@
 """The features of a candidate. The kernels, the fit and the stored constants share this table.
 
-docs/recommendations.md says what each one measures.
+docs/reference/recommendations.md says what each one measures.
 """
 
 from enum import IntEnum
