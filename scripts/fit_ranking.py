@@ -10,13 +10,13 @@ With --leave-out it writes nothing, and reports what each data set loses if the 
 import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.interaction_trials import BENCHMARKS
+from benchmarks.interaction_trials import BENCHMARKS, MINUTE
 from trustream import Recommender
 from trustream.consumers.evaluation.dataset import Dataset
 from trustream.consumers.evaluation.lists import relevant_items
@@ -37,7 +37,7 @@ Ask = tuple[Asker, float, set[str]]
 Lesson = Callable[[Path], Examples]
 
 HELD_OUT_SESSIONS, HELD_OUT_UNORDERED = 0.08, 0.17
-MOVIELENS_PARTS = 4
+PAGE_SIZES, SECONDS_A_PAGE = (1, 3, 2, 5), 30
 LEFT_OUT_CASES = 6_000
 
 
@@ -126,8 +126,18 @@ def rated(most: int, fifths: int, folder: Path, columns: str | None = None) -> E
     return of_ratings(data.ratings, data.scale, 1 + fifths, most)
 
 
-def movielens_in_order(part: int, folder: Path) -> Examples:
-    """A part of MovieLens 1M's users: the ratings of one copy, in the order of the other."""
+def movielens_in_order(parts: int, part: int, fifths: int, folder: Path) -> Examples:
+    """A part of MovieLens 1M's users, so that the fit meets communities of several sizes."""
+    both = rated_in_order(folder).filter(pl.col("user").cast(int) % parts == part)
+    # People rate a page of films at a time, so pages of several sizes share a time.
+    times = both["time"] // (MINUTE * PAGE_SIZES[part % len(PAGE_SIZES)]) * SECONDS_A_PAGE
+    table = RatingTable.of(both["user"], both["item"], both["rating"], times, Scale(1, 5))
+    return of_ratings(table, Scale(1, 5), fifths, len(table.users.names))
+
+
+@cache
+def rated_in_order(folder: Path) -> pl.DataFrame:
+    """The ratings of one copy of MovieLens 1M, with the times of the other. Its test has none."""
     rated = read_source(folder.with_name("ml-1m-untimed")).ratings
     ratings = pl.DataFrame(
         {"user": rated.users.codes, "item": rated.items.codes, "rating": rated.ratings}
@@ -136,12 +146,8 @@ def movielens_in_order(part: int, folder: Path) -> Examples:
     rows = [*zip(trial.train.users, trial.train.items, trial.train.timestamps, strict=True)]
     rows += [(question.user, *wanted, None) for question, wanted, _ in trial.cases]
     order = pl.DataFrame(rows, ["user", "item", "time"], orient="row")
-    both = matched(order).join(matched(ratings), ["user_key", "item_key"]).drop_nulls()
-    both = both.filter(pl.col("user").cast(int) % MOVIELENS_PARTS == part).sort("time", "user")
-    # People rate a page of films at a time, so half of the parts get ties.
-    times = both["time"] // 180 * 30 if part % 2 else both["time"]
-    table = RatingTable.of(both["user"], both["item"], both["rating"], times, Scale(1, 5))
-    return of_ratings(table, Scale(1, 5), 1, len(table.users.names))
+    both = matched(order).join(matched(ratings), ["user_key", "item_key"])
+    return both.drop_nulls().sort("time", "user")
 
 
 def matched(pairs: pl.DataFrame) -> pl.DataFrame:
@@ -159,21 +165,22 @@ LESSONS: dict[str, list[Lesson]] = {
     "ml-1m-sequences": [
         partial(sequences, 6_040),
         partial(sequences, 1_500, untimed=True),
-        *(partial(movielens_in_order, part) for part in range(MOVIELENS_PARTS)),
+        *(partial(movielens_in_order, 4, part, 1) for part in range(4)),
+        *(partial(movielens_in_order, 7, part, 2) for part in range(7)),
     ],
     "diginetica": [partial(sessions, 12_000)],
     "yoochoose64": [partial(sessions, 7_000)],
     "gowalla": [partial(unordered, 10_000, 0.0, 0), partial(unordered, 10_000, np.nan, 1)],
     "lastfm-plays": [partial(unordered, 600, 0.0, 0), partial(unordered, 600, np.nan, 1)],
     "online-retail": [partial(baskets, 2_000, depth) for depth in (1, 2)],
-    "ml-latest-small": [partial(rated, 700, fifths) for fifths in (1, 2, 3, 4)],
+    "ml-latest-small": [partial(rated, 700, fifths) for fifths in (1, 2, 3, 4, 5)],
     "filmtrust": [partial(rated, 800, 1)],
     "ciaodvd": [partial(rated, 2_500, 1, columns="user,item,-,-,rating,timestamp")],
 }
 
 
-def examples_for(folder: Path, cache: Path | None) -> Examples:
-    kept = cache and cache / f"{folder.name}.npz"
+def examples_for(folder: Path, store: Path | None) -> Examples:
+    kept = store and store / f"{folder.name}.npz"
     if kept and kept.exists():
         return Examples(**np.load(kept))
     examples = Examples.joined([lesson(folder).instructive() for lesson in LESSONS[folder.name]])

@@ -16,6 +16,7 @@ PENALTY = 4.0
 """What an aversion of 1 takes off the logarithm of a score."""
 _NEWEST_ITEMS = 32
 _HOLDERS = 128
+_LEAST_STRENGTH = 0.02
 _HALF_RANK = 7.0
 # Only what is nearly as close to the disliked item as anything is gets pushed away.
 _SHARPNESS = 4
@@ -75,8 +76,9 @@ def _choose_dislikes(aversion: Aversion, taste: Taste, tally: Tally) -> None:
     disliked, strength, count = aversion.disliked, aversion.strength, 0
     for slot in range(1, min(taste.size, _NEWEST_ITEMS) + 1):
         recency = _HALF_RANK / (_HALF_RANK + taste.rank[slot])
-        own = min(-taste.weight[slot], 1.0) * recency / (recency + taste.recent_total)
-        if own > 0 and (count < MOST_DISLIKES or own > strength[count - 1]):
+        dislike = min(max(-taste.weight[slot], 0.0), 1.0)
+        own = dislike**2 * recency / (recency + taste.recent_total)
+        if own > _LEAST_STRENGTH and (count < MOST_DISLIKES or own > strength[count - 1]):
             count = min(count + 1, MOST_DISLIKES)
             place = count - 1
             while place and strength[place - 1] < own:

@@ -12,6 +12,15 @@ _LAST_PLACE = 2**_PLACE_BITS - 1
 
 
 @inner
+def highest_of(scores: Floats) -> float:
+    """Or 0. Floats above 0 are in the order of their bits, and a maximum of integers vectorises."""
+    highest = 0
+    for place in range(len(scores)):
+        highest = max(highest, int(np.float64(scores[place]).view(np.int64)))
+    return float(np.int64(highest).view(np.float64))
+
+
+@inner
 def find_best(scores: Floats, highest: float, keys: Ints, best: Codes) -> int:
     """Fill `best` with the places of the highest scores above 0, in order; returns how many.
 

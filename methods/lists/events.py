@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...state.compile.jit import inlined, inner
-from ...state.compile.struct import Floats, Struct
+from ...state.compile.struct import Floats, Ints, Struct
 from ...state.data import MOST_ACTIONS
 from ...state.log import action_of, count_of
 from ...state.pairs import Pairs
@@ -30,6 +30,8 @@ class Events(Struct):
     guard: Guard
     has_suspects: int
     """This query has found users whom a burst discredits."""
+    clean_at: Ints
+    """By item: the last version of the workspace in which it was found to have no burst."""
     are_ratings: int
     weights: Floats
     """By a rating's hundredths above `low`, or by action."""
@@ -92,9 +94,7 @@ def weight_of(weights: Floats, are_ratings: int, low: int, value: int) -> float:
 @inlined
 def combined(later: float, earlier: float) -> float:
     """One user's weight for an item: the strongest. Only a stronger action undoes a dislike."""
-    if later < 0 or later > abs(earlier):
-        return later
-    return earlier
+    return later if (later < 0) | (later > abs(earlier)) else earlier
 
 
 @inner

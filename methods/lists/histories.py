@@ -1,13 +1,17 @@
 """Reading bounded stretches of other users' histories, and adding up what they hold."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...state.compile.jit import inlined, inner
-from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct
+from ...state.compile.prefetch import prefetch
+from ...state.compile.struct import Codes, Flags, Ints, Struct
 from ...state.pairs import Pairs
 from ...state.workspace import Workspace
 from .events import Events, combined, weight_of
 from .holders import Holders, Slots
+
+Singles = NDArray[np.float32]
 
 SLOTS = 2**15
 """More than the items that one query can meet."""
@@ -15,8 +19,10 @@ COLUMNS = 16
 REACH = 1_024
 """An event further than this from the end of a history is not looked for."""
 MOST_RUNS = 640
-MOST_EVENTS = 25_000
+MOST_EVENTS = 16_000
 _BLOCK = 16
+"""The codes in a line of the processor's cache."""
+_PREFETCHED_LINES = 4
 
 
 class Tally(Struct):
@@ -26,7 +32,7 @@ class Tally(Struct):
     """The next slot."""
     slot_of: Slots
     item: Codes
-    sums: Floats
+    sums: Singles
     """At `slot * COLUMNS + column`."""
     kept_at: Codes
     """By slot: one past the item's last place in the `Runs`."""
@@ -62,6 +68,16 @@ def meet(tally: Tally, slot_of: Slots, items: Codes, item: int) -> np.uint32:
     return slot
 
 
+@inlined
+def prefetch_history(pairs: Pairs, user: int) -> None:
+    """Ask for the user's newest events."""
+    lists = pairs.by_user
+    start, last = lists.start[user], lists.start[user] + lists.size[user] - 1
+    for line in range(_PREFETCHED_LINES):
+        prefetch(lists.other, max(last - line * _BLOCK, start))
+    prefetch(lists.value, last)
+
+
 @inner
 def last_place_of(pairs: Pairs, user: int, item: int) -> int:
     """The index in the `by_user` columns of the user's newest event for the item, or -1."""
@@ -94,7 +110,7 @@ class Runs(Struct):
     are_ratings: Flags
 
     slot: Slots
-    weight: Floats
+    weight: Singles
     """The user's weight for the item, at its newest place in the run; 0 at the others."""
     returns: Flags
     """The run has the item again later."""
@@ -114,6 +130,10 @@ def add_run(runs: Runs, tally: Tally, events: Events, user: int, anchor: int, sp
     place = end - 1 if place < 0 else place
     end = min(end, max(place + span * 2 // 3, start + span))
     start = max(start, end - span)
+    for index in range(start, end, _BLOCK):
+        prefetch(lists.value, index)
+        prefetch(lists.other, index)
+    prefetch(lists.entry, place)
     first = runs.start[run]
     source = start - first
     runs.count, runs.start[run + 1], runs.source[run] = run + 1, end - source, source
@@ -126,12 +146,10 @@ def add_run(runs: Runs, tally: Tally, events: Events, user: int, anchor: int, sp
     for index in range(end - 1, start - 1, -1):
         at, slot = np.uint32(index - source), meet(tally, slot_of, items, others[np.uint64(index)])
         own_weight = weight_of(weights, are_ratings, low, values[np.uint64(index)])
-        slots[at], returns[at] = slot, kept_at[slot] > first
-        if returns[at]:
-            kept = np.uint32(kept_at[slot] - 1)
-            weight[kept], weight[at] = combined(weight[kept], own_weight), 0.0
-        else:
-            weight[at], kept_at[slot] = own_weight, at + 1
+        is_repeat = kept_at[slot] > first
+        kept = np.uint32(kept_at[slot] - 1 if is_repeat else at)
+        slots[at], returns[at], weight[at], kept_at[slot] = slot, is_repeat, 0.0, kept + 1
+        weight[kept] = combined(weight[kept], np.float32(own_weight))
 
 
 @inlined

@@ -60,6 +60,7 @@ class Holders(Struct):
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.strengths = workspace, Strengths(workspace)
         self.ratings, self.interactions = workspace.derived(rating_events), self.strengths.events
+        self.room = (0, 0)
         # Each kind rounds its share up.
         self.allocate(MOST_HOLDERS + 1, "user", "weight", "distance")
 
@@ -70,8 +71,11 @@ def holders_for(workspace: Workspace, time: float, is_guarded: bool = True) -> H
     holders.strengths.follow()
     holders.asker, holders.time, holders.is_guarded = NOBODY, time, is_guarded
     for events in holders.ratings, holders.interactions:
-        events.guard.fit(*workspace.room)
         events.has_suspects = False
+        if holders.room != workspace.room:
+            events.guard.fit(*workspace.room)
+            events.allocate(workspace.room[1], "clean_at")
+    holders.room = workspace.room
     return holders
 
 
@@ -80,12 +84,22 @@ def screen_item(holders: Holders, item: int) -> bool:
     """If the item has a burst, its members are left out of what this query goes on to read."""
     has_burst = False
     for events in holders.ratings, holders.interactions:
-        if holders.is_guarded and events.pairs.by_item.size[item]:
+        if _has_bursts(holders, events, item):
             if not events.has_suspects:
                 clear_suspects(events.guard)
-            if screen(events.guard, item):
-                events.has_suspects = has_burst = True
+            events.has_suspects = has_burst = screen(events.guard, item)
     return has_burst
+
+
+@inner
+def _has_bursts(holders: Holders, events: Events, item: int) -> bool:
+    """If so, the guard holds them."""
+    version = holders.workspace.version
+    if not (holders.is_guarded and events.pairs.by_item.size[item]):
+        return False
+    if events.clean_at[item] != version and not find_bursts(events.guard, item):
+        events.clean_at[item] = version
+    return bool(events.clean_at[item] != version)
 
 
 @inner
@@ -93,7 +107,7 @@ def believed(holders: Holders, item: int) -> tuple[int, float]:
     """The item's number of holders and its shrunk mean rating, without its bursts."""
     raters, mean = believed_ratings(holders, item)
     visitors, guard = holders.workspace.interactions.by_item.size[item], holders.interactions.guard
-    if holders.is_guarded and visitors and find_bursts(guard, item):
+    if _has_bursts(holders, holders.interactions, item):
         visitors = kept_count(guard)
     return int(raters + visitors), shrunk(holders.workspace, raters * mean, raters)
 
@@ -102,7 +116,7 @@ def believed(holders: Holders, item: int) -> tuple[int, float]:
 def believed_ratings(holders: Holders, item: int) -> tuple[int, float]:
     """Their number, and their mean in hundredths."""
     by_item, guard = holders.workspace.ratings.by_item, holders.ratings.guard
-    if holders.is_guarded and by_item.size[item] and find_bursts(guard, item):
+    if _has_bursts(holders, holders.ratings, item):
         return kept_count(guard), kept_mean(guard)
     return int(by_item.size[item]), float(by_item.mean[item])
 
@@ -119,7 +133,7 @@ def believed_between(holders: Holders, item: int, start: float, end: float) -> t
 @inner
 def _believed_between(holders: Holders, events: Events, item: int, start: float, end: float) -> int:
     count = holders_between(events.pairs, item, start, end)
-    if holders.is_guarded and count and find_bursts(events.guard, item):
+    if count and _has_bursts(holders, events, item):
         count -= withheld_between(events.guard, start, end)
     return count
 

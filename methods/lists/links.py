@@ -9,7 +9,7 @@ from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
 from ...state.log import action_of
 from ...state.workspace import Workspace
 from ..actions import participle_of
-from .events import weight_of
+from .events import Events, weight_of
 from .histories import SLOTS, Runs, Tally, events_of_run
 from .holders import Holders
 
@@ -17,6 +17,8 @@ LINKABLE = 32
 """Only the items in the first slots, which are the user's newest, are named in reasons."""
 _BY_RATING = -1
 _FIELDS = 5
+_RANKS, _IN_RUN = 3, 2
+_BITS = (1 << np.arange(LINKABLE)).astype(np.uint32)
 
 
 class Link(NamedTuple):
@@ -44,7 +46,7 @@ class Links(Struct):
     """At `row * LINKABLE + bit`. Row 0 of `both` counts all runs."""
     telling: Floats
     strongest: Floats
-    """At `2 * row`: the two highest weights among the item's fans."""
+    """At `_RANKS * row`: the two highest weights among the item's fans, and that in this run."""
     actions: Ints
     found: Ints
     """At `place * _FIELDS`: a `Link`."""
@@ -59,9 +61,9 @@ class Links(Struct):
     def of(self, items: Codes, weights: Floats, unit: float) -> list[Link]:
         """`weights` is by slot, for the user's items. The runs' weights are in this `unit`."""
         rows = len(items) + 1
-        if len(self.actions) < 2 * rows:
+        if len(self.actions) < _RANKS * rows:
             self.allocate(rows * LINKABLE, "both", "after", "telling")
-            self.allocate(2 * rows, "strongest", "actions")
+            self.allocate(_RANKS * rows, "strongest", "actions")
             self.allocate(rows * _FIELDS, "found")
         _find(self, self.runs, self.tally, self.holders, items, weights, unit)
         fields = self.found[: len(items) * _FIELDS].reshape(-1, _FIELDS)
@@ -102,7 +104,11 @@ def _find(
 ) -> None:
     rows, hidden = len(items) + 1, holders.workspace.catalogue.hidden
     links.both[: rows * LINKABLE], links.after[: rows * LINKABLE] = 0, 0
-    links.strongest[: 2 * rows], links.actions[: 2 * rows], links.found[: rows * _FIELDS] = 0, 0, 0
+    (
+        links.strongest[: _RANKS * rows],
+        links.actions[: _RANKS * rows],
+        links.found[: rows * _FIELDS],
+    ) = 0, 0, 0
     for slot in range(1, LINKABLE + 1):
         may_be_named = slot < len(weights) and weights[slot] > 0 and not hidden[tally.item[slot]]
         links.weight[slot - 1] = weights[slot] if may_be_named else 0.0
@@ -124,50 +130,57 @@ def _count_run(links: Links, runs: Runs, holders: Holders, run: int, unit: float
     liked = earlier = 0
     for place in range(runs.start[run], runs.start[run + 1]):
         liked |= bit[slots[np.uint64(place)]] * (weight[np.uint64(place)] > least)
-    _count_bits(liked, links.both)
+    count_bits(liked, links.both, 0)
     for place in range(runs.start[run], runs.start[run + 1]):
         slot = slots[np.uint64(place)]
         row = row_of[slot]
-        if row and weight[place] > least:
-            _count_bits(liked, links.both[row * LINKABLE :])
-            _count_bits(liked & earlier, links.after[row * LINKABLE :])
-            links.found[row * _FIELDS - 1] += 1
-            _note_action(links, runs, holders, run, place, row)
+        if row:
+            _note_action(links, events, events.pairs.by_user.value[runs.source[run] + place], row)
+            if weight[place] > least:
+                count_bits(liked, links.both, row)
+                count_bits(liked & earlier, links.after, row)
+                _add_fan(links, row)
+            if not runs.returns[place]:
+                links.strongest[_RANKS * row + _IN_RUN] = 0.0
         earlier |= bit[slot]
 
 
 @inlined
-def _count_bits(bits: int, counts: Values) -> None:
+def count_bits(bits: int, counts: Values, row: int) -> None:
+    """Add each of `LINKABLE` bits to its count in this row."""
+    first, low_bits = np.uint32(row * LINKABLE), np.uint32(bits)
     for bit in range(LINKABLE):
-        counts[bit] += bits >> bit & 1
+        counts[first + bit] += (low_bits & _BITS[bit]) != 0
 
 
-@inner
-def _note_action(links: Links, runs: Runs, holders: Holders, run: int, last: int, row: int) -> None:
-    events, action, strength = events_of_run(holders, runs, run), _BY_RATING, 0.0
-    values = events.pairs.by_user.value[runs.source[run] + runs.start[run] :]
-    slots = runs.slot[runs.start[run] : last + 1]
-    for step in range(len(slots) - 1, -1, -1):
-        if slots[step] == slots[-1]:
-            weight = weight_of(events.weights, events.are_ratings, events.low, values[step])
-            if weight > strength:
-                action = _BY_RATING if events.are_ratings else action_of(values[step])
-                strength = weight
-            if events.are_ratings:
-                break
-    strongest, actions = links.strongest[2 * row :], links.actions[2 * row :]
-    if strength > strongest[0]:
-        strongest[1], actions[1] = strongest[0], actions[0]
-        strongest[0], actions[0] = strength, action
-    elif strength > strongest[1]:
-        strongest[1], actions[1] = strength, action
+@inlined
+def _note_action(links: Links, events: Events, value: int, row: int) -> None:
+    weight = weight_of(events.weights, events.are_ratings, events.low, value)
+    cell = _RANKS * row + _IN_RUN
+    if weight > links.strongest[cell]:
+        links.strongest[cell] = weight
+        links.actions[cell] = _BY_RATING if events.are_ratings else action_of(value)
+
+
+@inlined
+def _add_fan(links: Links, row: int) -> None:
+    strongest, actions, first = links.strongest, links.actions, _RANKS * row
+    links.found[row * _FIELDS - 1] += 1
+    strength, action = strongest[first + _IN_RUN], actions[first + _IN_RUN]
+    if strength > strongest[first]:
+        strongest[first + 1], actions[first + 1] = strongest[first], actions[first]
+        strongest[first], actions[first] = strength, action
+    elif strength > strongest[first + 1]:
+        strongest[first + 1], actions[first + 1] = strength, action
 
 
 @inner
 def _choose(links: Links, tally: Tally, place: int, slot: int) -> None:
     row, found, best = place + 1, links.found[place * _FIELDS :], 0.0
     found[1] = found[4]
-    found[3] = links.actions[2 * row + 1 if links.strongest[2 * row + 1] else 2 * row]
+    found[3] = links.actions[
+        _RANKS * row + 1 if links.strongest[_RANKS * row + 1] else _RANKS * row
+    ]
     for bit in range(LINKABLE):
         cell = row * LINKABLE + bit
         count = links.both[cell] if bit + 1 != slot else 0

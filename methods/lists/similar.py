@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
-from ...state.compile.prefetch import prefetch
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.derived.similarity import correlation
 from ...state.settings import TIE
 from ...state.workspace import Workspace
 from .best import find_best
 from .events import holder_count
-from .histories import COLUMNS, Runs, Tally, add_run, clear_tally, meet, tally_for
+from .histories import COLUMNS, Runs, Tally, add_run, clear_tally, meet, prefetch_history, tally_for
 from .holders import Holders, events_of_row, holders_for, read_holders, screen_item
 from .links import Link, Links
 from .selection import Offer, Selection, is_allowed
@@ -21,13 +20,13 @@ from .wording import counted, title_of
 MOST_ITEMS = 16
 """Of a cart, so many of the last items are searched from."""
 HOLDER_BUDGET = 300
-EVENT_BUDGET = 20_000
-SPAN = 160
+EVENT_BUDGET = 12_000
+SPAN = 100
 # With this many shared users, the overlap and the correlation each count half.
 _HALF_OVERLAP = 3
 _HALF_CORRELATION = 10
 _OFTEN = 3
-_SCREENED = 16
+_SCREENED = 12
 # The tally's columns. X is the rating of the item that was asked about, and Y that of the other.
 _RATERS, _X, _Y, _XX, _YY, _XY, _VISITORS, _STRENGTH, _SCORE, _BEST, _SOURCE, _SHARED = range(12)
 _IS_EXACT, _IS_RATED = 12, 13
@@ -37,7 +36,11 @@ class Similar(Struct):
     holders: Holders
     tally: Tally
     runs: Runs
+    sums: Floats
+    """By the tally's slots, whose own sums are not precise enough."""
 
+    used: int
+    """The slots that have sums."""
     offered: int
     offered_item: Codes
     offered_score: Floats
@@ -48,6 +51,7 @@ class Similar(Struct):
         derived = workspace.derived
         self.holders, self.tally, self.runs = derived(Holders), derived(Tally), derived(Runs)
         self.allocate(len(self.tally.item), "offered_item", "offered_score", "keys")
+        self.allocate(len(self.tally.sums), "sums")
         self.allocate(_SCREENED, "best")
 
 
@@ -59,7 +63,7 @@ def chosen_alike(selection: Selection, items: Codes) -> Offer:
     _find_similar(similar, selection, items[-MOST_ITEMS:])
 
     def reason(item: int, link: Link | None) -> str:
-        sums = tally.sums[int(tally.slot_of[item]) * COLUMNS :]
+        sums = similar.sums[int(tally.slot_of[item]) * COLUMNS :]
         title, shared = title_of(workspace, int(sums[_SOURCE])), int(sums[_SHARED])
         if sums[_IS_RATED] or link is None:
             at_least = "" if sums[_IS_EXACT] else "at least "
@@ -91,7 +95,8 @@ def _find_similar(similar: Similar, selection: Selection, items: Codes) -> None:
 
 @inner
 def _search(similar: Similar, selection: Selection, items: Codes) -> None:
-    tally, sums = similar.tally, similar.tally.sums
+    tally, sums = similar.tally, similar.sums
+    sums[: similar.used * COLUMNS] = 0
     clear_tally(tally)
     similar.runs.count = 0
     for item in items:
@@ -102,7 +107,7 @@ def _search(similar: Similar, selection: Selection, items: Codes) -> None:
         if score > TIE and is_allowed(selection, tally.item[slot]):
             similar.offered_item[count], similar.offered_score[count] = tally.item[slot], score
             count += 1
-    similar.offered = count
+    similar.offered, similar.used = count, tally.size
 
 
 @inner
@@ -117,9 +122,7 @@ def _compare_with(similar: Similar, item: int, most_holders: int, most_events: i
         True,
     )
     for row in range(count):
-        lists, user = events_of_row(holders, row).pairs.by_user, holders.user[row]
-        prefetch(lists.other, lists.start[user] + lists.size[user] - 1)
-        prefetch(lists.value, lists.start[user] + lists.size[user] - 1)
+        prefetch_history(events_of_row(holders, row).pairs, holders.user[row])
     first, own = runs.start[runs.count], meet(tally, tally.slot_of, tally.item, item)
     for row in range(count):
         events, user, run = events_of_row(holders, row), holders.user[row], runs.count
@@ -131,18 +134,18 @@ def _compare_with(similar: Similar, item: int, most_holders: int, most_events: i
         if runs.slot[runs.anchor[run]] != own:
             continue
         if events.are_ratings:
-            _add_rater(tally, runs, run, holders.workspace)
+            _add_rater(similar.sums, runs, run, holders.workspace)
             raters += 1
         elif runs.weight[runs.anchor[run]] > 0:
-            _add_visitor(tally, runs, run)
+            _add_visitor(similar.sums, runs, run)
             visitors, strength = visitors + 1, strength + runs.weight[runs.anchor[run]]
     is_exact &= raters == holders.workspace.ratings.by_item.size[item]
-    _score(tally, holders.workspace, item, raters, strength, is_exact)
+    _score(similar, item, raters, strength, is_exact)
 
 
 @inner
-def _add_rater(tally: Tally, runs: Runs, run: int, workspace: Workspace) -> None:
-    values, sums, slots = workspace.ratings.by_user.value, tally.sums, runs.slot
+def _add_rater(sums: Floats, runs: Runs, run: int, workspace: Workspace) -> None:
+    values, slots = workspace.ratings.by_user.value, runs.slot
     source = runs.source[run]
     x = float(values[source + runs.anchor[run]])
     for place in range(runs.start[run], runs.start[run + 1]):
@@ -156,9 +159,9 @@ def _add_rater(tally: Tally, runs: Runs, run: int, workspace: Workspace) -> None
 
 
 @inner
-def _add_visitor(tally: Tally, runs: Runs, run: int) -> None:
+def _add_visitor(sums: Floats, runs: Runs, run: int) -> None:
     """A visitor counts by the weaker of their weights for the two items."""
-    sums, slots, weights, own = tally.sums, runs.slot, runs.weight, runs.weight[runs.anchor[run]]
+    slots, weights, own = runs.slot, runs.weight, runs.weight[runs.anchor[run]]
     for place in range(runs.start[run], runs.start[run + 1]):
         row, weight = slots[np.uint64(place)] * COLUMNS, weights[np.uint64(place)]
         sums[row + _VISITORS] += weight > 0
@@ -166,13 +169,12 @@ def _add_visitor(tally: Tally, runs: Runs, run: int) -> None:
 
 
 @inner
-def _score(
-    tally: Tally, workspace: Workspace, item: int, raters: int, strength: float, is_exact: bool
-) -> None:
+def _score(similar: Similar, item: int, raters: int, strength: float, is_exact: bool) -> None:
     """Adds to each slot's score, notes the item that adds most, and clears the sums."""
+    tally, workspace = similar.tally, similar.holders.workspace
     rated_share = workspace.ratings.by_item.size[item] / max(holder_count(workspace, item), 1)
     for slot in range(1, tally.size):
-        sums, other = tally.sums[slot * COLUMNS : (slot + 1) * COLUMNS], tally.item[slot]
+        sums, other = similar.sums[slot * COLUMNS : (slot + 1) * COLUMNS], tally.item[slot]
         rated = chosen = 0.0
         if sums[_RATERS]:
             rated = rated_share * _by_ratings(workspace, sums, item, other, raters)

@@ -40,6 +40,8 @@ class Taste(Struct):
     last_basket: int
     is_untimed: int
     """The moments are apart only by their order of arrival."""
+    is_broad: int
+    """It has ratings or no order, so that its latest items tell less and a search reads more."""
     lately_total: float
     habit_total: float
 
@@ -96,6 +98,7 @@ def read_taste(taste: Taste, tally: Tally, holders: Holders, profile: Profile) -
         taste.moments += 1
         lately = lately * _LATELY_DECAY if taste.moments < MOST_OWN else 0.0
     taste.is_untimed = instants > 0 and 2 * instants >= taste.moments - 1
+    taste.is_broad = taste.ratings > 0 or taste.is_untimed or taste.last_basket == taste.size > 1
     _rank(taste)
     _choose_seeds(taste, tally, holders.workspace)
 

@@ -25,9 +25,11 @@ from .taste import Taste
 from .windows import Window, window_at
 from .wording import counted
 
-FIRST_DEPTH, LAST_DEPTH = 64, ROUND
+FIRST_DEPTH, LAST_DEPTH = 16, ROUND
 """How many of the most chosen items are scored: more while one beyond them could be listed."""
 _DEEPER = 4
+_JUDGED_DEPTH = 64
+"""So many are compared with what the user dislikes."""
 # A quiet month is topped up with this many events, shared out as in all time.
 _PRIOR_MONTH = 200
 _APPEAL_POWER = 3
@@ -60,15 +62,19 @@ def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) ->
     workspace, holders = selection.workspace, selection.workspace.derived(Holders)
     month, ever = window_at(workspace, "month", time), window_at(workspace, "all", time)
     top_up = _PRIOR_MONTH / max(workspace.ratings.count + workspace.interactions.count, 1)
-    spared: dict[int, float] = {}
+
+    def leaders(depth: int) -> tuple[Codes, Codes]:
+        return month.leaders(selection, depth, 1), ever.leaders(selection, depth, 0)
+
+    spared = {}
+    if taste and (taste.weight[1 : taste.size + 1] < 0).any():
+        spared = _spared(workspace, taste, np.union1d(*leaders(_JUDGED_DEPTH)))
 
     def scored(depth: int) -> Scored:
-        lately, always = month.leaders(selection, depth, 1), ever.leaders(selection, depth, 0)
+        lately, always = leaders(depth)
         items = np.union1d(lately, always)
         scores = np.empty(len(items))
         _score_liked_now(holders, month, top_up, items, scores)
-        if taste and taste.size and depth == FIRST_DEPTH:
-            spared.update(zip(items.tolist(), _spared(workspace, taste, items), strict=True))
         if spared:
             scores *= [spared.get(item, 1.0) for item in items.tolist()]
         if len(always) < depth:
@@ -118,11 +124,12 @@ def _users_in(holders: Holders, window: Window, item: int) -> str:
     return counted(visitors, "visitor")
 
 
-def _spared(workspace: Workspace, taste: Taste, items: Codes) -> list[float]:
+def _spared(workspace: Workspace, taste: Taste, items: Codes) -> dict[int, float]:
     """The share of each item's score that the user's dislikes leave."""
     aversion, derived = workspace.derived(Aversion), workspace.derived
     _judge(aversion, taste, derived(Tally), derived(Holders), items)
-    return list(np.exp(-PENALTY * aversion.degree[: len(items)]).tolist())
+    shares = np.exp(-PENALTY * aversion.degree[: len(items)])
+    return dict(zip(items.tolist(), shares.tolist(), strict=True))
 
 
 @kernel

@@ -48,8 +48,8 @@ class World:
             self._ids.add(receipt)
         self._clock = max(self._clock, event.get("timestamp", self._clock))
         getattr(self, f"_{kind}")(event)
-        horizon = self._interaction_clock - self._keep
-        self.interactions = {key: it for key, it in self.interactions.items() if it[1] >= horizon}
+        if (horizon := self._interaction_clock - self._keep) > -math.inf:
+            self.interactions = {k: it for k, it in self.interactions.items() if it[1] >= horizon}
 
     def _order(self, event, rivals):
         if "timestamp" in event:

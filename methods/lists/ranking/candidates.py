@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from ....state.compile.jit import inner, summing
-from ....state.compile.struct import Codes, Floats, Ints, Struct
-from ..best import find_best
-from ..histories import COLUMNS, SLOTS, Tally
+from ....state.compile.jit import inner, kernel, summing
+from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
+from ..best import find_best, highest_of
+from ..histories import COLUMNS, SLOTS, Singles, Tally
 from ..selection import Selection, is_allowed
 from ..taste import MOST_OWN, Taste
-from .constants import Singles
 from .features import FEATURES, Feature
 from .neighbours import RETURNS, Neighbours
 
@@ -43,6 +42,7 @@ _OWN_WEIGHT, _HALF_OWN_AGE = 3.0, 8
 USUAL_REPEATS = 0.06
 """Where users come back less often than this, the user's own items are held back."""
 _ACTION_PRIOR = 0.2
+_SPARE_CANDIDATES = 28
 _LEAST_SUM = 1e-12
 _LEAST_ROUGH = 1e-6
 
@@ -53,12 +53,11 @@ class Candidates(Struct):
     readiness: Floats
     """By slot, for the user's own items: from 0, barred, to 1, offered without reserve."""
     offers_own: int
-    highest: Floats
+    highest: Singles
     """By column."""
-    scales: Floats
+    scales: Singles
     rough: Floats
-    allowed_rough: Floats
-    """By slot; 0 for an item that is not offered, or not allowed."""
+    """By slot; 0 for an item that is not offered, or that has a row."""
     best_rough: float
     keys: Ints
     best: Codes
@@ -67,15 +66,18 @@ class Candidates(Struct):
     rows: int
     slot: Codes
     item: Codes
+    is_allowed: Flags
+    share: Floats
+    """Of the best rough score."""
     features: Singles
     """At `row * FEATURES + feature`."""
 
     def __init__(self) -> None:
         self.allocate(MOST_OWN + 1, "readiness")
         self.allocate(COLUMNS, "highest", "scales")
-        self.allocate(SLOTS, "rough", "allowed_rough", "keys")
-        self.allocate(CANDIDATES, "best")
-        self.allocate(MOST_ROWS, "slot", "item")
+        self.allocate(SLOTS, "rough", "keys")
+        self.allocate(CANDIDATES + _SPARE_CANDIDATES, "best")
+        self.allocate(MOST_ROWS, "slot", "item", "is_allowed", "share")
         self.allocate(MOST_ROWS * FEATURES, "features")
 
 
@@ -90,35 +92,46 @@ def choose_candidates(
 ) -> None:
     _set_readiness(chosen, taste, near, repeats)
     _score_roughly(chosen, tally, taste)
-    rough, allowed_rough = chosen.rough[: tally.size], chosen.allowed_rough[: tally.size]
-    items, best_rough, refused = tally.item, 0.0, 0
+    rough = chosen.rough[: tally.size]
+    best_rough = highest_of(rough)
+    best = chosen.best[: find_best(rough, best_rough, chosen.keys, chosen.best)]
+    chosen.best_rough, chosen.leaders, chosen.rows = best_rough, min(len(best), LEADERS), 0
+    allowed = _add_rows(chosen, tally, selection, best, CANDIDATES)
+    if allowed < CANDIDATES and len(best) == len(chosen.best):
+        # A narrow filter: only now is it worth asking of every item.
+        keep_allowed(chosen, tally, selection)
+        best = best[: find_best(rough, best_rough, chosen.keys, best[: CANDIDATES - allowed])]
+        _add_rows(chosen, tally, selection, best, len(best))
+
+
+@inner
+def _add_rows(
+    chosen: Candidates, tally: Tally, selection: Selection, slots: Codes, most: int
+) -> int:
+    """Returns how many of them are allowed."""
+    allowed = 0
+    for slot in slots:
+        row, item = chosen.rows, tally.item[slot]
+        is_offered = is_allowed(selection, item)
+        if allowed < most and (is_offered or row < chosen.leaders):
+            chosen.slot[row], chosen.item[row], chosen.is_allowed[row] = slot, item, is_offered
+            chosen.share[row] = chosen.rough[slot] / chosen.best_rough
+            chosen.rows, allowed, chosen.rough[slot] = row + 1, allowed + is_offered, 0.0
+    return allowed
+
+
+@kernel
+def keep_allowed(chosen: Candidates, tally: Tally, selection: Selection) -> None:
+    rough, items = chosen.rough, tally.item
     for slot in range(tally.size):
-        is_refused = rough[slot] > 0 and not is_allowed(selection, items[slot])
-        allowed_rough[slot] = 0.0 if is_refused else rough[slot]
-        best_rough, refused = max(best_rough, rough[slot]), refused + is_refused
-    chosen.best_rough = best_rough
-    if refused:
-        rows = find_best(rough, best_rough, chosen.keys, chosen.slot[:LEADERS])
-        chosen.leaders = rows
-        # The allowed leaders are the first of the allowed.
-        leading = 0
-        for slot in chosen.slot[:rows]:
-            leading += allowed_rough[slot] > 0
-        count = find_best(allowed_rough, best_rough, chosen.keys, chosen.best)
-        for slot in chosen.best[leading:count]:
-            chosen.slot[rows], rows = slot, rows + 1
-    else:
-        rows = find_best(rough, best_rough, chosen.keys, chosen.slot[:CANDIDATES])
-        chosen.leaders = min(rows, LEADERS)
-    chosen.rows = rows
-    for row in range(rows):
-        chosen.item[row] = items[chosen.slot[row]]
+        if rough[slot] and not is_allowed(selection, items[slot]):
+            rough[slot] = 0.0
 
 
 @inner
 def _set_readiness(chosen: Candidates, taste: Taste, near: Neighbours, repeats: int) -> None:
     """Unless the query says, it follows how often others came back after the same action."""
-    votes, chosen.offers_own = near.runs.count, False
+    votes, chosen.offers_own = near.votes, False
     overall = (near.repeats * votes + 1 - taste.size / max(taste.events, 1)) / (votes + 1)
     for slot in range(1, taste.size + 1):
         action, readiness = taste.last_action[slot], 1.0
@@ -145,7 +158,7 @@ def _score_roughly(chosen: Candidates, tally: Tally, taste: Taste) -> None:
         scales[column] = _WEIGHTS[column] / highest[column]
     scales[DESCRIBED] = 1.0
     for slot in range(1, tally.size):
-        row, total = np.uint32(slot) * COLUMNS, 0.0
+        row, total = np.uint32(slot) * COLUMNS, np.float32(0)
         for column in range(COLUMNS):
             total += sums[row + column] * scales[column]
         support = sums[row + Feature.NEIGHBOURS] + sums[row + Feature.AFTER_IN_CONTEXT]

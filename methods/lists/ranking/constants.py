@@ -7,11 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
+from ..histories import Singles
 from .features import Feature
-
-Singles = NDArray[np.float32]
 
 FIRST_UNITS, SECOND_UNITS = 48, 24
 DEFAULTS = Path(__file__).with_name("constants.json")

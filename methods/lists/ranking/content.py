@@ -11,17 +11,15 @@ from ..described import (
     most_alike,
     search_described,
 )
-from ..events import holder_count
 from ..histories import COLUMNS, Tally, meet
 from ..taste import Taste
 from .candidates import DESCRIBED, MOST_ARRIVALS
 
-_FEW_HOLDERS = 10
-"""An item with this many holders counts as half thin."""
+_FEW_USERS = 40
 _LEAST_THINNESS = 0.2
 _DESCRIBED_CANDIDATES = 32
 _ROUGH_WEIGHT = 4.0
-_SCORE_WEIGHT = 20.0
+_SCORE_WEIGHT = 15.0
 _ARRIVALS_COMPARED = 8
 _LEAST_ARRIVAL_COSINE = 0.4
 _BEST_ARRIVAL_PLACE, _WORST_ARRIVAL_PLACE = 4, 8
@@ -31,7 +29,7 @@ _BEST_ARRIVAL_PLACE, _WORST_ARRIVAL_PLACE = 4, 8
 class Content(Struct):
     likeness: Likeness
     thinness: float
-    """From 0, where many hold each of the user's newest items, to 1."""
+    """0 where many users share an item with the profile, and more as they get fewer."""
     best: Codes
 
     arrivals: int
@@ -46,17 +44,13 @@ class Content(Struct):
 
 
 @inner
-def add_described(content: Content, tally: Tally, taste: Taste, workspace: Workspace) -> None:
-    likeness, thin, total = content.likeness, 0.0, 0.0
+def add_described(content: Content, tally: Tally, taste: Taste, crowd: int) -> None:
+    """`crowd` is the number of users who were found to share an item with the profile."""
+    likeness, content.thinness, content.arrivals = content.likeness, 0.0, 0
     model_on_taste(likeness, taste, tally)
-    for k in range(likeness.models):
-        weight = max(likeness.model_weight[k], 0.0)
-        thin += weight * _FEW_HOLDERS / (_FEW_HOLDERS + holder_count(workspace, likeness.model[k]))
-        total += weight
-    thinness = thin / total if total else 0.0
-    content.thinness, content.arrivals = max(thinness - _LEAST_THINNESS, 0.0), 0
-    if not total:
+    if not likeness.models:
         return
+    content.thinness = max(_FEW_USERS / (_FEW_USERS + crowd) - _LEAST_THINNESS, 0.0)
     search_described(likeness, content.thinness == 0)
     for item in content.best[: most_alike(likeness, True, content.best)]:
         slot = meet(tally, tally.slot_of, tally.item, item)

@@ -3,25 +3,25 @@
 import math
 
 from ....state.compile.jit import inner
-from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Struct
 from ....state.settings import TIE
+from ..best import highest_of
 from ..events import holder_count
 from ..histories import Tally
 from ..holders import MOST_HOLDERS, Holders, Roll, clear_roll, enrol, read_holders
+from ..links import LINKABLE
 from ..taste import MOST_SEEDS, Taste
 
-HOLDER_BUDGET = 5_000
-MASKED_SEEDS = 32
+HOLDER_BUDGET, WIDE_HOLDER_BUDGET = 3_000, 8_000
+MASKED_SEEDS = LINKABLE
 _LEAST_HOLDERS = 16
-_MOST_USERS = HOLDER_BUDGET + MOST_SEEDS * (_LEAST_HOLDERS + 1)
+_MOST_USERS = WIDE_HOLDER_BUDGET + MOST_SEEDS * (_LEAST_HOLDERS + 1)
 # Seeds with few holders leave some of their share unspent, so each may take more than its own.
 _OVERDRAFT = 1.5
 _RARITY = 0.4
 _ERA_WEIGHT, _HALF_ERA_DISTANCE = 2.0, 0.125
 _LATEST_WEIGHT = 0.5
 _ACTIVITY_PRIOR = 10
-_LOOK_AHEAD = 16
 
 
 class Crowd(Struct):
@@ -32,8 +32,8 @@ class Crowd(Struct):
     """The share of the profile that they hold; rare and recent items count for more."""
     latest_overlap: Floats
     similarity: Floats
-    activity: Floats
-    """Their number of events."""
+    damping: Floats
+    """1 / sqrt(their number of events + a prior)."""
     anchor: Codes
     """The newest of the profile's items that they hold."""
     shared: Codes
@@ -48,7 +48,7 @@ class Crowd(Struct):
 
     def __init__(self) -> None:
         self.roll = Roll(_MOST_USERS)
-        self.allocate(_MOST_USERS + 1, "overlap", "latest_overlap", "similarity", "activity")
+        self.allocate(_MOST_USERS + 1, "overlap", "latest_overlap", "similarity", "damping")
         self.allocate(_MOST_USERS + 1, "anchor", "shared")
         self.allocate(MOST_SEEDS, "seed_weight")
 
@@ -58,7 +58,8 @@ def find_crowd(crowd: Crowd, taste: Taste, tally: Tally, holders: Holders) -> No
     size = crowd.roll.size
     crowd.overlap[:size], crowd.latest_overlap[:size], crowd.shared[:size] = 0, 0, 0
     clear_roll(crowd.roll)
-    budget, weight_left = HOLDER_BUDGET, taste.recent_total
+    budget = WIDE_HOLDER_BUDGET if taste.is_broad else HOLDER_BUDGET
+    weight_left = taste.recent_total
     recent_total = latest_total = weight_total = 0.0
     fans = 0
     for seed in range(taste.seeds):
@@ -106,19 +107,18 @@ def _add_holders(
 def _measure(crowd: Crowd, holders: Holders, recent_total: float, latest_total: float) -> None:
     users, size = crowd.roll.user, crowd.roll.size
     overlap, latest_overlap = crowd.overlap, crowd.latest_overlap
-    activity, similarity = crowd.activity, crowd.similarity
-    activity[:size] = 0
+    damping, similarity = crowd.damping, crowd.similarity
+    damping[:size] = _ACTIVITY_PRIOR
     for events in holders.ratings, holders.interactions:
         sizes = events.pairs.by_user.size
         if events.pairs.count:
             for number in range(1, size):
-                prefetch(sizes, users[min(number + _LOOK_AHEAD, size - 1)])
-                activity[number] += sizes[users[number]]
-    best_overlap = best_similarity = 0.0
-    for number in range(1, size):
-        overlap[number] /= recent_total
-        both = overlap[number] + _LATEST_WEIGHT / latest_total * latest_overlap[number]
-        similarity[number] = both / math.sqrt(activity[number] + _ACTIVITY_PRIOR)
-        best_overlap = max(best_overlap, overlap[number])
-        best_similarity = max(best_similarity, similarity[number])
-    crowd.best_overlap, crowd.best_similarity = best_overlap, best_similarity
+                damping[number] += sizes[users[number]]
+    to_share, latest_scale = 1 / max(recent_total, TIE), _LATEST_WEIGHT / max(latest_total, TIE)
+    for number in range(size):
+        overlap[number] *= to_share
+        damping[number] = 1 / math.sqrt(damping[number])
+        both = overlap[number] + latest_scale * latest_overlap[number]
+        similarity[number] = both * damping[number]
+    crowd.best_overlap = highest_of(overlap[:size])
+    crowd.best_similarity = highest_of(similarity[:size])

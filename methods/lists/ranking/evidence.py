@@ -6,15 +6,15 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch
-from ....state.compile.struct import Codes, Floats, Ints, Struct
+from ....state.compile.struct import Floats, Ints, Struct, Values
 from ....state.workspace import Workspace
 from ..events import around, holder_count, holders_up_to
-from ..histories import COLUMNS, Tally
+from ..histories import COLUMNS, Singles, Tally
 from ..holders import Holders, Slots, believed, cell_of, read_holders
+from ..links import count_bits
 from ..popular import rating_advantage, shrunk_mean
 from ..taste import Taste
 from .candidates import MOST_ROWS, USUAL_REPEATS, Candidates
-from .constants import Singles
 from .crowd import MASKED_SEEDS, Crowd
 from .features import FEATURES, Feature
 from .neighbours import RETURNS, Neighbours
@@ -46,15 +46,15 @@ class Evidence(Struct):
     """By row."""
     pushed: Floats
     """By number in the crowd: the rough scores of the leaders that they hold."""
-    masks: Codes
-    """One candidate's holders' bits for the seeds."""
+    both: Values
+    """By seed: how many of one candidate's holders hold it."""
 
     def __init__(self, crowd: Crowd) -> None:
         self.allocate(MOST_ROWS * (_HOLDERS + 1) + 1, "number")
         self.allocate(MOST_ROWS + 1, "start", "sampled", "alike", "coherence", "push")
         self.allocate(MOST_ROWS, "short_trend", "long_trend")
         self.allocate(len(crowd.overlap), "pushed")
-        self.allocate(_HOLDERS + 1, "masks")
+        self.allocate(MASKED_SEEDS, "both")
 
 
 @inner
@@ -76,10 +76,11 @@ def measure(
         features, slot = _row(chosen, row), chosen.slot[row]
         for feature in range(FEATURES):
             features[feature] = first[feature]
-        _describe_sums(features, chosen, tally.sums[slot * COLUMNS :], slot)
+        _describe_sums(features, chosen, tally.sums[slot * COLUMNS :], row)
         _describe_popularity(features, workspace, chosen.item[row], tally, taste)
         if slot <= taste.size:
-            _describe_own(features, taste, tally.sums[slot * COLUMNS :], slot)
+            voting_share = near.votes / max(near.runs.count, 1)
+            _describe_own(features, taste, tally.sums[slot * COLUMNS :], slot, voting_share)
     _describe_holders(evidence, chosen, taste, holders, crowd)
     _describe_trends(evidence, chosen, holders)
 
@@ -165,15 +166,14 @@ def _spread(share: float, spread: float) -> float:
 
 
 @inner
-def _describe_sums(features: Singles, chosen: Candidates, sums: Floats, slot: int) -> None:
+def _describe_sums(features: Singles, chosen: Candidates, sums: Singles, row: int) -> None:
     for column in range(Feature.AFTER_IN_CONTEXT.value, Feature.NEIGHBOUR_COUNT.value):
         features[column] = _spread(sums[column] / chosen.highest[column], _SUM_SPREAD)
     features[Feature.NEXT] = _spread(sums[Feature.NEXT], 1)
     features[Feature.SOON_AFTER] = _spread(sums[Feature.SOON_AFTER], 2)
     features[Feature.SOON_BEFORE] = _spread(sums[Feature.SOON_BEFORE], 2)
     features[Feature.NEIGHBOUR_COUNT] = _spread(sums[Feature.NEIGHBOUR_COUNT], 1)
-    share = chosen.rough[slot] / chosen.best_rough
-    features[Feature.SEARCH_SCORE] = math.log(share + _LEAST_ROUGH_SHARE)
+    features[Feature.SEARCH_SCORE] = math.log(chosen.share[row] + _LEAST_ROUGH_SHARE)
 
 
 @inner
@@ -190,7 +190,9 @@ def _describe_popularity(
 
 
 @inner
-def _describe_own(features: Singles, taste: Taste, sums: Floats, slot: int) -> None:
+def _describe_own(
+    features: Singles, taste: Taste, sums: Singles, slot: int, voting_share: float
+) -> None:
     features[Feature.OWN], features[Feature.OWN_IS_LAST] = 1, taste.last_age[slot] == 0
     features[Feature.OWN_COUNT] = math.log(taste.count[slot])
     features[Feature.OWN_STRENGTH] = math.log(taste.weight[slot] + _TINY)
@@ -199,7 +201,7 @@ def _describe_own(features: Singles, taste: Taste, sums: Floats, slot: int) -> N
     features[Feature.OWN_LATELY] = taste.lately[slot] / taste.lately_total
     features[Feature.OWN_HABIT] = _spread(taste.habit[slot] / taste.habit_total, _HABIT_SPREAD)
     returns = sums[RETURNS] + _USUAL_RETURNS * _RETURNS_PRIOR
-    rate = returns / (sums[Feature.NEIGHBOUR_COUNT] + _RETURNS_PRIOR)
+    rate = returns / (sums[Feature.NEIGHBOUR_COUNT] * voting_share + _RETURNS_PRIOR)
     features[Feature.OTHERS_RETURN] = _spread(rate, _RETURN_SPREAD)
 
 
@@ -215,7 +217,7 @@ def _describe_holders(
         _row(chosen, row)[Feature.SHARED_HOLDERS] = _spread(overlap, _OVERLAP_SPREAD)
         slot, push = chosen.slot[row], 0.0
         if row < chosen.leaders and slot > taste.size:
-            push = chosen.rough[slot] / chosen.best_rough / math.sqrt(evidence.sampled[row])
+            push = chosen.share[row] / math.sqrt(evidence.sampled[row])
         evidence.push[row] = push
         for number in numbers[start[row] : start[row + 1]]:
             pushed[number] += push
@@ -223,7 +225,7 @@ def _describe_holders(
     for row in range(chosen.rows):
         total, push = 0.0, evidence.push[row]
         for number in numbers[start[row] : start[row + 1]]:
-            total += (pushed[number] - push) / math.sqrt(crowd.activity[number] + _SAMPLE_PRIOR)
+            total += (pushed[number] - push) * crowd.damping[number]
         evidence.coherence[row] = total / math.sqrt(evidence.sampled[row])
         if push:
             best_alike = max(best_alike, evidence.alike[row])
@@ -249,14 +251,12 @@ def _read_back(
         numbers[np.uint64(end)], end = number, end + (number > 0)
     evidence.start[row + 1], evidence.sampled[row] = end, count + _SAMPLE_PRIOR
     evidence.alike[row] = alike / (count + _SAMPLE_PRIOR)
-    overlap, held = 0.0, evidence.masks
-    for k in range(_HOLDERS + 1):
-        held[k] = masks[numbers[np.uint64(first + k)]] if first + k < end else 0
+    overlap, both, seed_weight = 0.0, evidence.both, crowd.seed_weight
+    both[:] = 0
+    for k in range(first, end):
+        count_bits(masks[numbers[np.uint64(k)]], both, 0)
     for seed in range(min(taste.seeds, MASKED_SEEDS)):
-        both = 0
-        for k in range(_HOLDERS + 1):
-            both += held[k] >> seed & 1
-        overlap += crowd.seed_weight[seed] * both * both
+        overlap += seed_weight[seed] * (both[seed] * both[seed])
     return overlap / (count + _SAMPLE_PRIOR)
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....state.compile.struct import Floats
-from .constants import FIRST_UNITS, SECOND_UNITS, Constants, Singles
+from ..histories import Singles
+from .constants import FIRST_UNITS, SECOND_UNITS, Constants
 from .features import FEATURES
 
 DEPTH = 10

@@ -5,12 +5,21 @@ import math
 import numpy as np
 
 from ....state.compile.jit import inner
-from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Ints, Struct
 from ....state.data import MOST_ACTIONS
 from ....state.log import action_of
 from ..best import find_best
-from ..histories import COLUMNS, MOST_RUNS, SLOTS, Runs, Tally, add_run, events_of_run, time_in
+from ..histories import (
+    COLUMNS,
+    MOST_RUNS,
+    SLOTS,
+    Runs,
+    Tally,
+    add_run,
+    events_of_run,
+    prefetch_history,
+    time_in,
+)
 from ..holders import Holders
 from ..taste import Taste
 from .crowd import Crowd
@@ -18,13 +27,14 @@ from .features import Feature
 from .regression import Regression, regress
 
 MOST_NEIGHBOURS = MOST_RUNS // 2
-EVENT_BUDGET = 9_000
+EVENT_BUDGET, WIDE_EVENT_BUDGET = 6_000, 14_000
 SPAN = 200
 RETURNS = Feature.NEIGHBOUR_COUNT + 1
 """The tally's column for the neighbours who came back to the item."""
 # Finding a history costs about as much as reading this many of its events.
 _EVENTS_PER_RUN = 8
-_TIMED_RUNS = 32
+_LOOK_AHEAD = 6
+_TIMED_RUNS, _VOTING_RUNS = 32, 48
 _SHORT_RUN, _SHORT_RUN_DECAY, _LONG_RUN_DECAY = 40, 0.8, 0.9
 _SEVERAL_DECAY, _SEVERAL_HALF_RANK = 0.93, 6
 _ANCHORS, _ANCHOR_SLOTS = 3, 32
@@ -49,6 +59,7 @@ class Neighbours(Struct):
 
     history_length: float
     simultaneous: float
+    votes: int
     repeats: float
     stutter: float
     """Means over the runs: see the features of these names."""
@@ -70,7 +81,7 @@ def add_neighbours(
     near: Neighbours, tally: Tally, taste: Taste, holders: Holders, crowd: Crowd
 ) -> None:
     runs = near.runs
-    _read_runs(near, tally, holders, crowd)
+    _read_runs(near, tally, holders, crowd, WIDE_EVENT_BUDGET if taste.is_broad else EVENT_BUDGET)
     _read_times(near, holders)
     _count_repeats(near, tally, holders)
     weight, scale = runs.weight, 1 / crowd.usual_weight
@@ -82,27 +93,29 @@ def add_neighbours(
 
 
 @inner
-def _read_runs(near: Neighbours, tally: Tally, holders: Holders, crowd: Crowd) -> None:
+def _read_runs(near: Neighbours, tally: Tally, holders: Holders, crowd: Crowd, budget: int) -> None:
     runs, users, lengths = near.runs, crowd.roll.user, 0.0
     similarity, runs.count = crowd.similarity[: crowd.roll.size], 0
     chosen = near.chosen[: find_best(similarity, crowd.best_similarity, near.keys, near.chosen)]
-    for events in holders.ratings, holders.interactions:
-        lists = events.pairs.by_user
-        if events.pairs.count:
-            for number in chosen:
-                last = lists.start[users[number]] + lists.size[users[number]] - 1
-                prefetch(lists.other, last)
-                prefetch(lists.value, last)
-                prefetch(lists.entry, last)
-    for number in chosen:
-        if runs.start[runs.count] + _EVENTS_PER_RUN * runs.count >= EVENT_BUDGET:
+    for number in chosen[:_LOOK_AHEAD]:
+        _prefetch(holders, users[number])
+    for rank, number in enumerate(chosen):
+        _prefetch(holders, users[chosen[min(rank + _LOOK_AHEAD, len(chosen) - 1)]])
+        if runs.start[runs.count] + _EVENTS_PER_RUN * runs.count >= budget:
             break
         for events in holders.ratings, holders.interactions:
             if events.pairs.count and events.pairs.by_user.size[users[number]]:
                 near.similarity[runs.count] = similarity[number] / crowd.best_similarity
-                lengths += math.log(crowd.activity[number])
+                lengths += math.log(events.pairs.by_user.size[users[number]])
                 add_run(runs, tally, events, users[number], crowd.anchor[number], SPAN)
     near.history_length = lengths / max(runs.count, 1)
+
+
+@inner
+def _prefetch(holders: Holders, user: int) -> None:
+    for events in holders.ratings, holders.interactions:
+        if events.pairs.count:
+            prefetch_history(events.pairs, user)
 
 
 @inner
@@ -123,26 +136,24 @@ def _read_times(near: Neighbours, holders: Holders) -> None:
 def _count_repeats(near: Neighbours, tally: Tally, holders: Holders) -> None:
     """Each run has one vote, so that no user can make a stream seem to repeat."""
     runs, values, repeats, stutter = near.runs, holders.interactions.pairs.by_user.value, 0.0, 0.0
-    slots, returns = runs.slot, runs.returns
+    slots, returns, sums = runs.slot, runs.returns, tally.sums
     action_share, action_returns = near.action_share, near.action_returns
     action_share[:], action_returns[:] = 0, 0
-    for run in range(runs.count):
+    near.votes = 0
+    for run in range(min(runs.count, _VOTING_RUNS)):
         if runs.are_ratings[run]:
             continue
         start, end, source = runs.start[run], runs.start[run + 1], runs.source[run]
-        vote, last_action, streak = 1 / (end - start), action_of(values[source + start]), 0
+        vote, near.votes = 1 / (end - start), near.votes + 1
         for index in range(start, end):
             place, action = np.uint64(index), action_of(values[np.uint64(source + index)])
-            if action != last_action:
-                action_share[last_action] += vote * streak
-                last_action, streak = action, 0
-            streak += 1
-            if returns[place]:
-                repeats, action_returns[action] = repeats + vote, action_returns[action] + vote
-                stutter += vote * (slots[place] == slots[index + 1])
-                tally.sums[slots[place] * COLUMNS + RETURNS] += 1
-        action_share[last_action] += vote * streak
-    near.repeats, near.stutter = repeats / max(runs.count, 1), stutter / max(runs.count, 1)
+            returned = vote * returns[place]
+            action_share[action] += vote
+            action_returns[action] += returned
+            repeats += returned
+            stutter += returned * (slots[place] == slots[np.uint64(index + 1)])
+            sums[slots[place] * COLUMNS + RETURNS] += returns[place]
+    near.repeats, near.stutter = repeats / max(near.votes, 1), stutter / max(near.votes, 1)
 
 
 @inner
@@ -168,12 +179,12 @@ def _add_runs(near: Neighbours, tally: Tally, taste: Taste) -> None:
         for place in range(start, end):
             slot, liking = slots[np.uint64(place)], weight[np.uint64(place)]
             row = slot * COLUMNS
-            sums[row + Feature.NEIGHBOURS] += liking * similarity
-            sums[row + Feature.CLOSEST_NEIGHBOURS] += liking * closeness
-            sums[row + Feature.REGRESSION] += liking * coefficient
-            sums[row + Feature.SAME_ERA] += liking * same_era
-            sums[row + Feature.FOLLOWS_LATEST] += liking * (voice * since_latest)
-            sums[row + Feature.FOLLOWS_SEVERAL] += liking * (since_several * since_several)
+            sums[row + Feature.NEIGHBOURS] += liking * np.float32(similarity)
+            sums[row + Feature.CLOSEST_NEIGHBOURS] += liking * np.float32(closeness)
+            sums[row + Feature.REGRESSION] += liking * np.float32(coefficient)
+            sums[row + Feature.SAME_ERA] += liking * np.float32(same_era)
+            sums[row + Feature.FOLLOWS_LATEST] += liking * np.float32(voice * since_latest)
+            sums[row + Feature.FOLLOWS_SEVERAL] += liking * np.float32(since_several**2)
             sums[row + Feature.NEIGHBOUR_COUNT] += liking
             since_latest = since_latest * decay + latest[slot]
             since_several = since_several * _SEVERAL_DECAY + several[slot]

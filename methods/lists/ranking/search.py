@@ -6,7 +6,7 @@ import numpy as np
 
 from ....state.compile.jit import inner, kernel
 from ....state.compile.struct import Codes, Floats, Struct
-from ....state.profile import Profile
+from ....state.profile import Profile, items_of
 from ....state.workspace import Workspace
 from ..aversion import PENALTY, Aversion, judge
 from ..best import find_best
@@ -14,8 +14,8 @@ from ..described import likeness_for
 from ..histories import Runs, Tally, tally_for
 from ..holders import Holders, screen_item
 from ..selection import Selection, is_allowed
-from ..taste import Taste, read_taste
-from .candidates import MOST_ROWS, Candidates, choose_candidates
+from ..taste import MOST_OWN, Taste, read_taste
+from .candidates import AS_THE_STREAM, MOST_ROWS, Candidates, choose_candidates
 from .constants import Constants, default_constants
 from .content import Content, add_described, bonus_of, leaders_ahead_of
 from .crowd import Crowd, find_crowd
@@ -26,7 +26,7 @@ from .network import Network, score_of
 from .sequels import add_sequels
 
 _MOST_SEARCHES = 3
-_SCREENED_SEEDS, _SCREENED_BEST = 3, 16
+_SCREENED_BEST = 12
 _ARRIVAL_GAP = 1e-3
 _HALF_SCORE = 5.0
 
@@ -67,7 +67,7 @@ class Search(Struct):
         self.network = Network(Constants.from_json(tuned) if tuned else default_constants())
         self.allocate(MOST_ROWS, "score", "held_back", "described", "offered_item", "offered_score")
         self.allocate(_SCREENED_BEST, "best")
-        self.allocate(_SCREENED_SEEDS + _MOST_SEARCHES * _SCREENED_BEST, "discounted_item")
+        self.allocate(1 + _MOST_SEARCHES * _SCREENED_BEST, "discounted_item")
 
 
 def search_for(workspace: Workspace) -> Search:
@@ -82,9 +82,10 @@ def rank(search: Search, profile: Profile, selection: Selection, repeats: int) -
     search.discounted = 0
     for attempt in range(_MOST_SEARCHES):
         read_taste(search.taste, search.tally, search.holders, profile)
-        for slot in search.taste.seed[: min(search.taste.seeds, _SCREENED_SEEDS)]:
-            if not attempt:
-                _screen(search, search.tally.item[slot])
+        if repeats == AS_THE_STREAM:
+            _bar_oldest(search, profile, selection)
+        if search.taste.seeds:
+            _screen(search, search.tally.item[search.taste.seed[0]])
         _search(search, selection, repeats)
         discounted = search.discounted
         if attempt + 1 < _MOST_SEARCHES:
@@ -93,6 +94,15 @@ def rank(search: Search, profile: Profile, selection: Selection, repeats: int) -
                 _screen(search, search.offered_item[place])
         if search.discounted == discounted:
             return
+
+
+@inner
+def _bar_oldest(search: Search, profile: Profile, selection: Selection) -> None:
+    """Items too far back to be in the taste would otherwise pass for new to the user."""
+    if profile.interactions.size + profile.ratings.size > MOST_OWN:
+        for item in items_of(profile.interactions):
+            if not search.tally.slot_of[item]:
+                selection.barred[item] = selection.stamp
 
 
 @inner
@@ -109,9 +119,9 @@ def _screen(search: Search, item: int) -> None:
 def _search(search: Search, selection: Selection, repeats: int) -> None:
     holders, tally, taste, chosen = search.holders, search.tally, search.taste, search.chosen
     find_crowd(search.crowd, taste, tally, holders)
-    add_sequels(tally, taste, holders, search.crowd)
+    add_sequels(tally, taste, holders, search.crowd, chosen.keys)
     add_neighbours(search.near, tally, taste, holders, search.crowd)
-    add_described(search.content, tally, taste, holders.workspace)
+    add_described(search.content, tally, taste, search.crowd.roll.size - 1)
     choose_candidates(chosen, tally, taste, search.near, selection, repeats)
     if chosen.rows:
         measure(search.evidence, chosen, tally, taste, holders, search.crowd, search.near)
@@ -136,11 +146,9 @@ def _score(search: Search) -> None:
 
 @inner
 def _offer(search: Search, selection: Selection) -> None:
-    """What is left in `allowed_rough` is for a list that goes on past the candidates."""
     chosen, content, search.offered = search.chosen, search.content, 0
     for row in range(chosen.rows):
-        if chosen.allowed_rough[chosen.slot[row]]:
-            chosen.allowed_rough[chosen.slot[row]] = 0.0
+        if chosen.is_allowed[row]:
             _add_offer(search, chosen.item[row], search.score[row])
     for arrival in range(content.arrivals):
         if is_allowed(selection, content.arrival[arrival]):

@@ -1,70 +1,72 @@
 """The search's second step: what others did just after and before the profile's latest items."""
 
-import math
-
 import numpy as np
 
-from ....state.compile.jit import inner
+from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch
+from ....state.compile.struct import Ints
+from ....state.settings import TIE
 from ..events import Events, weight_of
-from ..histories import COLUMNS, Tally, last_place_of, meet
+from ..histories import COLUMNS, Tally, last_place_of, meet, prefetch_history
 from ..holders import Holders, cell_of, events_of_row, read_holders
 from ..taste import Taste
 from .crowd import Crowd
 from .features import Feature
 
-HOLDERS_BY_SEED = (300, 100, 50, 50, 50, 50, 50, 50)
+HOLDERS_BY_SEED = (250, 80, 40, 40, 30, 30, 30)
 _STEPS_BEFORE, _STEPS_AFTER = 5, 7
-_SEED_DECAY = 0.7
+_RANK_DECAY = 0.7
 _HOLDERS_PRIOR, _HOLDERS_POWER = 5, 0.75
 # What follows an item says something even where the holder disliked it, though too little to be
 # offered for that alone: such a holder adds nothing to BEFORE_RECENT and AFTER_IN_CONTEXT.
 _LEAST_HOLDER_WEIGHT = 0.3
 _LEAST_CONTEXT, _LEAST_OVERLAP = 0.08, 0.3
 _EARLIER_SEEDS_CONTEXT = 0.25
+_INVERSE = 1 / np.arange(_STEPS_AFTER + len(HOLDERS_BY_SEED)).clip(1)
+_INVERSE_ROOT = np.sqrt(_INVERSE)
 
 
 @inner
-def add_sequels(tally: Tally, taste: Taste, holders: Holders, crowd: Crowd) -> None:
+def add_sequels(tally: Tally, taste: Taste, holders: Holders, crowd: Crowd, places: Ints) -> None:
+    """`places` is scratch."""
+    roll, unit, best_overlap = crowd.roll, crowd.usual_weight, max(crowd.best_overlap, TIE)
     for seed in range(min(taste.seeds, len(HOLDERS_BY_SEED))):
         slot = taste.seed[seed]
-        item = tally.item[slot]
-        count = read_holders(holders, item, HOLDERS_BY_SEED[seed])
-        share = taste.weight[slot] * _SEED_DECAY**seed / (count + _HOLDERS_PRIOR) ** _HOLDERS_POWER
-        _prefetch_histories(holders)
+        count = read_holders(holders, tally.item[slot], HOLDERS_BY_SEED[seed])
+        rank = taste.rank[slot] - taste.rank[taste.seed[0]]
+        share = taste.weight[slot] * _RANK_DECAY**rank / (count + _HOLDERS_PRIOR) ** _HOLDERS_POWER
+        _find_places(holders, tally.item[slot], places)
         for row in range(count):
-            events, user = events_of_row(holders, row), holders.user[row]
-            place = last_place_of(events.pairs, user, item)
+            events, user, place = events_of_row(holders, row), holders.user[row], places[row]
             if place < 0:
                 continue
-            liking = max(holders.weight[row], 0.0) / crowd.usual_weight
-            weight = (
-                _LEAST_HOLDER_WEIGHT + (1 - _LEAST_HOLDER_WEIGHT) * liking
-            ) / crowd.usual_weight
+            liking = max(holders.weight[row], 0.0) / unit
+            weight = (_LEAST_HOLDER_WEIGHT + (1 - _LEAST_HOLDER_WEIGHT) * liking) / unit
             fans_share = share if liking else 0.0
             context = _add_before(tally, taste, events, user, place, weight, seed, fans_share)
-            number = crowd.roll.table[cell_of(crowd.roll.table, crowd.roll.user, user)]
-            context *= _LEAST_OVERLAP + (
-                crowd.overlap[number] / crowd.best_overlap if number else 0
-            )
-            context *= _EARLIER_SEEDS_CONTEXT / seed if seed else 1.0
-            _add_after(tally, events, user, place, weight, seed, share, context * (liking > 0))
+            overlap = crowd.overlap[roll.table[cell_of(roll.table, roll.user, user)]]
+            context *= _LEAST_OVERLAP + overlap / best_overlap if liking else 0.0
+            context *= _EARLIER_SEEDS_CONTEXT / max(rank, _EARLIER_SEEDS_CONTEXT)
+            _add_after(tally, events, user, place, weight, seed, share, context)
 
 
 @inner
-def _prefetch_histories(holders: Holders) -> None:
+def _find_places(holders: Holders, item: int, places: Ints) -> None:
+    """Each pass asks for the memory that the next one reads, so that the waits overlap."""
     for row in range(holders.count):
         lists, user = events_of_row(holders, row).pairs.by_user, holders.user[row]
         prefetch(lists.start, user)
         prefetch(lists.size, user)
     for row in range(holders.count):
-        lists, user = events_of_row(holders, row).pairs.by_user, holders.user[row]
-        last = lists.start[user] + lists.size[user] - 1
-        prefetch(lists.other, last)
-        prefetch(lists.value, last)
+        prefetch_history(events_of_row(holders, row).pairs, holders.user[row])
+    for row in range(holders.count):
+        pairs = events_of_row(holders, row).pairs
+        places[row] = last_place_of(pairs, holders.user[row], item)
+        prefetch(pairs.by_user.value, places[row] - _STEPS_BEFORE)
+        prefetch(pairs.by_user.value, places[row] + _STEPS_AFTER)
 
 
-@inner
+@inlined
 def _add_before(
     tally: Tally,
     taste: Taste,
@@ -83,15 +85,17 @@ def _add_before(
         at = np.uint64(place - step)
         if others[at] != others[place]:
             slot = meet(tally, slot_of, items, others[at])
-            gain = weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0) / step
-            context += taste.latest[slot] / math.sqrt(step)
+            gain = (
+                weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0) * _INVERSE[step]
+            )
+            context += taste.latest[slot] * _INVERSE_ROOT[step]
             sums[slot * COLUMNS + Feature.BEFORE_RECENT] += share * gain
             if not seed:
                 sums[slot * COLUMNS + Feature.SOON_BEFORE] += gain
     return context
 
 
-@inner
+@inlined
 def _add_after(
     tally: Tally,
     events: Events,
@@ -109,8 +113,8 @@ def _add_after(
         at = np.uint64(place + step)
         row = meet(tally, slot_of, items, others[at]) * COLUMNS
         gain = weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0)
-        sums[row + Feature.AFTER_RECENT] += share * gain / math.sqrt(step + seed)
-        sums[row + Feature.AFTER_IN_CONTEXT] += context * gain / step
+        sums[row + Feature.AFTER_RECENT] += share * gain * _INVERSE_ROOT[step + seed]
+        sums[row + Feature.AFTER_IN_CONTEXT] += context * gain * _INVERSE[step]
         if not seed:
-            sums[row + Feature.SOON_AFTER] += gain / step
+            sums[row + Feature.SOON_AFTER] += gain * _INVERSE[step]
             sums[row + Feature.NEXT] += gain if step == 1 else 0.0

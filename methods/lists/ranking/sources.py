@@ -15,7 +15,7 @@ from ..histories import COLUMNS
 from ..links import Link, Links
 from ..selection import Offer, Selection
 from ..wording import counted, title_of
-from .candidates import ALLOWED, AS_THE_STREAM, BARRED, DESCRIBED
+from .candidates import ALLOWED, AS_THE_STREAM, BARRED, DESCRIBED, keep_allowed
 from .features import FEATURES, Feature
 from .fitting import contributions
 from .search import rank, search_for
@@ -33,6 +33,7 @@ class Ranked:
         self.workspace: Workspace = selection.workspace
         self.search, self._profile = search_for(self.workspace), profile
         self._links = self.workspace.derived(Links)
+        self._selection = selection
         self._by_content: list[int] = []
         rank(self.search, profile, selection, REPEATS[repeats])
 
@@ -43,7 +44,8 @@ class Ranked:
             amend = self._explain
         scores = (1 + search.offered_score[: search.offered]) / 2
         yield Offer(search.offered_item[: search.offered], scores, self._reasons, None, amend)
-        slots = np.flatnonzero(chosen.allowed_rough[: search.tally.size])
+        keep_allowed(chosen, search.tally, self._selection)
+        slots = np.flatnonzero(chosen.rough[: search.tally.size])
         scores = chosen.rough[slots] / (chosen.rough[slots] + chosen.best_rough)
         yield Offer(search.tally.item[slots], scores, self._reasons, None, amend)
 
