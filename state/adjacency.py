@@ -8,7 +8,8 @@ from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 COLUMNS = ("other", "value", "entry")
 HEADERS = ("start", "size", "total", "squares", "mean", "last_entry", "sorted_at")
 """By owner. A reader has its own copy of these, and shares the columns."""
-_SPARE_ELEMENTS = 4_096
+# More free space means fewer repacks, but it fills with moved lists and so takes memory.
+_FREE_SHARE, _SPARE_ELEMENTS = 0.2, 4_096
 
 
 class Adjacency(Struct):
@@ -68,7 +69,7 @@ class Adjacency(Struct):
         start, top = np.cumsum(capacity) - capacity, int(capacity.sum())
         for name in COLUMNS:
             old = getattr(self, name)
-            new = np.empty(top + top // 3 + _SPARE_ELEMENTS, old.dtype)
+            new = np.empty(int(top * (1 + _FREE_SHARE)) + _SPARE_ELEMENTS, old.dtype)
             _copy_lists(self, old.view(np.uint32), new.view(np.uint32), start)
             setattr(self, name, new)
         self.allocate(len(self.size), "start", "capacity")

@@ -1,6 +1,7 @@
 """Between ids and the small integers that index the arrays."""
 
 from collections.abc import Callable, Iterable
+from itertools import repeat
 
 import numpy as np
 
@@ -71,12 +72,15 @@ class Vocabulary:
         column = IdColumn.of(codes)
         return IdColumn(column.codes, [self.names[int(code)] for code in column.names])
 
-    @staticmethod
-    def _translate(ids: IdColumn, code_of: Callable[[str], int]) -> Codes:
+    def _translate(self, ids: IdColumn, code_of: Callable[[str], int]) -> Codes:
         # A slice of a table keeps all of the table's names; only those that it uses may be added.
         is_used = np.zeros(len(ids.names), np.bool_)
         is_used[ids.codes] = True
         used = np.flatnonzero(is_used)
         codes = np.empty(len(ids.names), np.uint32)
-        codes[used] = list(map(code_of, map(ids.names.__getitem__, used.tolist())))
+        names = list(map(ids.names.__getitem__, used.tolist()))
+        known = np.fromiter(map(self.codes.get, names, repeat(self.size)), np.uint32, len(names))
+        for place in np.flatnonzero(known >= self.size).tolist():
+            known[place] = code_of(names[place])
+        codes[used] = known
         return codes[ids.codes]
