@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -n 2 --dist loadfile
 # These run again with bounds checks, and a short form of them as plain Python.
 EXACTNESS := tests/methods/test_*exactness.py $(addprefix tests/state/test_,interactions.py threads.py time_rule.py)
 
@@ -11,12 +12,12 @@ demo: $(VENV)/.has-product
 	$(BIN)/trustream demo
 
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: $(VENV)/.has-test
-	$(BIN)/python -m pytest -m slow $(ARGS)
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -m "not slow" $(EXACTNESS)
-	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest -m "not slow" -k all_along $(EXACTNESS)
+	$(PYTEST) -m slow $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" $(EXACTNESS)
+	NUMBA_DISABLE_JIT=1 $(PYTEST) -m "not slow" -k all_along $(EXACTNESS)
 
 # mypy cannot follow an editable install's folder mapping, so it checks a plain one.
 lint: $(VENV)/.has-lint
