@@ -12,7 +12,7 @@ from trustream import Recommender
 from trustream.stream import attributes
 from trustream.stream.attributes import MAX_ATTRIBUTES, MAX_VALUE_LENGTH
 from trustream.stream.events import Item, parse_event
-from trustream.stream.kafka.keys import record_key
+from trustream.stream.kafka.keys import RecordKeys
 from trustream.stream.values import Scale
 
 SCALE = Scale(1, 5)
@@ -78,7 +78,7 @@ def test_too_many_attributes_are_refused():
 
 def test_records_that_set_different_things_have_different_keys():
     events = about(a=1), about(b=1), about(a=1, b=None), about(deleted=True), about()
-    assert len({record_key(parse_event(event, SCALE), 0) for event in events}) == len(events)
+    assert len({RecordKeys().key(parse_event(event, SCALE), 0) for event in events}) == len(events)
 
 
 def test_a_delete_that_lacks_its_user_deletes_no_item():
