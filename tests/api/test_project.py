@@ -1,39 +1,14 @@
-"""The repository's own rules: the docs' examples run, their links hold, and imports go one way."""
+"""The repository's own rules: imports go one way, and an install has every folder."""
 
 import ast
 import re
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LAYERS = ["stream", "state", "methods", "consumers", "cli"]
-
-
-def examples_in(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-
-
-def anchors_in(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-@pytest.mark.parametrize("page", [*filter(examples_in, PAGES)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path):
-    subprocess.run([sys.executable, "-c", "\n".join(examples_in(page))], cwd=tmp_path, check=True)
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_hold(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors_in(target), f"{path}#{anchor}"
 
 
 @pytest.mark.parametrize("layer", LAYERS)

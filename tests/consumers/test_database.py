@@ -1,14 +1,8 @@
 """From real PostgreSQL, through Debezium and a real broker, to a served shelf."""
 
-import os
 import random
-import re
 import shutil
-import signal
-import subprocess
-import sys
-from contextlib import ExitStack, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,11 +10,11 @@ import pytest
 from tests.conftest import unavailable
 from tests.support.broker import free_ports
 from tests.support.database import Database
+from tests.support.examples import GUIDES, blocks_in, follow
 from tests.support.serving import Served, until
 
 pytestmark = pytest.mark.slow
 
-GUIDE = Path(__file__).parents[2] / "docs" / "guides" / "your-stream.md"
 USERS, ITEMS = range(1, 13), [f"p{number}" for number in range(15)]
 CHEAP = {"in_stock": True, "price": {"$lt": 50}}
 TABLES = """
@@ -142,38 +136,5 @@ def test_the_state_and_its_filtered_lists_equal_the_tables(broker, database, tmp
 
 
 def test_the_guides_commands_give_what_it_shows(broker, database, tmp_path):
-    text = GUIDE.read_text("utf-8")
     ports = {9092: broker.port, 5433: database.port, 5434: database.port + 1, 8000: free_ports(1)}
-    text = re.sub(r"\b(9092|5433|5434|8000)\b", lambda port: str(ports[int(port[0])]), text)
-    blocks = re.findall(r"^```(sh|text)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    functions = "".join(re.findall(r"^\w+\(\) \{\n.*?^\}\n", text, re.DOTALL | re.MULTILINE))
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-
-    def run(commands):
-        shell = subprocess.Popen(
-            ["bash", "-euo", "pipefail", "-c", functions + commands],
-            cwd=tmp_path,
-            env=environment,
-            stdout=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-        output = shell.communicate()[0]
-        if commands.rstrip().endswith("&"):
-            cleanup.callback(os.killpg, shell.pid, signal.SIGKILL)
-        return output if shell.returncode == 0 else None
-
-    def shows(commands, expected):
-        output = run(commands) or ""
-        print(output)
-        return all(line in output for line in expected.splitlines())
-
-    assert sum(kind == "text" for kind, _ in blocks) == 4
-    with ExitStack() as cleanup:
-        for (kind, commands), (next_kind, shown) in zip(
-            blocks, [*blocks[1:], ("", "")], strict=True
-        ):
-            if kind == "sh" and next_kind == "text":
-                until(partial(shows, commands, shown), shown)
-            elif kind == "sh":
-                assert run(commands) is not None, commands
+    follow(blocks_in(GUIDES / "your-stream.md", ports), tmp_path)
