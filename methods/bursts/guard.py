@@ -211,12 +211,13 @@ def kept_before(guard: Guard, place: int) -> int:
 
 
 @inner
-def kept_place(guard: Guard, nth: int) -> int:
-    """The place in the item's list of the holder who has `nth` kept ones before them."""
+def kept_time(guard: Guard, nth: int) -> float:
+    """The time of the kept holder who has `nth` kept ones before them."""
     run = 0
     while nth >= guard.run_end[run] - guard.run_start[run]:
         nth, run = nth - int(guard.run_end[run] - guard.run_start[run]), run + 1
-    return int(guard.run_start[run]) + nth
+    entry = entries_of(guard.pairs.by_item, guard.item)[int(guard.run_start[run]) + nth]
+    return float(guard.pairs.log.time[entry])
 
 
 @kernel
@@ -233,6 +234,16 @@ def kept_mean(guard: Guard) -> float:
     for place in places:
         total += int(values[place])
     return total / max(len(places), 1)
+
+
+@inner
+def kept_squares(guard: Guard, origin: float) -> float:
+    """The kept ratings' sum of squares about `origin`, from the same ratings as `kept_mean`."""
+    values, places = values_of(guard.pairs.by_item, guard.item), kept_places(guard, FLOOD)
+    squares = 0.0
+    for place in places:
+        squares += (values[place] - origin) ** 2
+    return squares * guard.kept / max(len(places), 1)
 
 
 @kernel

@@ -48,7 +48,7 @@ def recommend(
     """A method of the paper ranks by its predictions, which makes poor lists, only if named."""
     time, n = query_time(workspace, time), options.end
     chosen = workspace.settings.method if name is None else name
-    profile = profile_for(workspace, asker, time, chosen != "itbcf-plus-no-trust")
+    profile = profile_for(workspace, asker, time, _is_guarded(workspace, name))
     selection = selection_for(workspace, options)
     selection.bar(items_of(profile.ratings))
     has_ratings = workspace.ratings.count or not workspace.interactions.count
@@ -105,7 +105,11 @@ def similar_items(
     if name in PAPER_METHODS or (name == "popular" and workspace.ratings.count):
         return _listed([rated_alike(selection, items, name == "popular")], selection, options, rate)
     return _listed(
-        _similar_sources(selection, items, options), selection, options, rate, banded=True
+        _similar_sources(selection, items, options, _is_guarded(workspace, name)),
+        selection,
+        options,
+        rate,
+        banded=True,
     )
 
 
@@ -159,8 +163,14 @@ def _cold_sources(
     yield liked_now(selection, time, n, None)
 
 
-def _similar_sources(selection: Selection, items: Codes, options: ListOptions) -> Iterator[Offer]:
-    yield chosen_alike(selection, items)
+def _is_guarded(workspace: Workspace, name: str | None) -> bool:
+    return (name or workspace.settings.method) != "itbcf-plus-no-trust"
+
+
+def _similar_sources(
+    selection: Selection, items: Codes, options: ListOptions, is_guarded: bool
+) -> Iterator[Offer]:
+    yield chosen_alike(selection, items, is_guarded)
     if selection.workspace.catalogue.terms.count:
         yield described_like_items(selection, items[::-1].copy(), "content")
     if options.has_where:

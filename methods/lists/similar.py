@@ -9,10 +9,18 @@ from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.derived.similarity import correlation
 from ...state.settings import TIE
 from ...state.workspace import Workspace
+from ..bursts.guard import kept_squares
 from .best import find_best
-from .events import holder_count
 from .histories import COLUMNS, Runs, Tally, add_run, clear_tally, meet, prefetch_history, tally_for
-from .holders import Holders, events_of_row, holders_for, read_holders, screen_item
+from .holders import (
+    Holders,
+    believed,
+    believed_ratings,
+    events_of_row,
+    holders_for,
+    read_holders,
+    screen_item,
+)
 from .links import Link, Links
 from .selection import Offer, Selection, is_allowed
 from .wording import counted, title_of
@@ -55,10 +63,10 @@ class Similar(Struct):
         self.allocate(_SCREENED, "best")
 
 
-def chosen_alike(selection: Selection, items: Codes) -> Offer:
+def chosen_alike(selection: Selection, items: Codes, is_guarded: bool) -> Offer:
     """Each item's scores are added up."""
     workspace, tally = selection.workspace, tally_for(selection.workspace)
-    holders_for(workspace, np.inf)
+    holders_for(workspace, np.inf, is_guarded)
     similar, links = workspace.derived(Similar), workspace.derived(Links)
     _find_similar(similar, selection, items[-MOST_ITEMS:])
 
@@ -172,14 +180,23 @@ def _add_visitor(sums: Floats, runs: Runs, run: int) -> None:
 def _score(similar: Similar, item: int, raters: int, strength: float, is_exact: bool) -> None:
     """Adds to each slot's score, notes the item that adds most, and clears the sums."""
     tally, workspace = similar.tally, similar.holders.workspace
-    rated_share = workspace.ratings.by_item.size[item] / max(holder_count(workspace, item), 1)
+    (all_raters, mean), holders = believed_ratings(similar.holders, item), similar.holders
+    squares = _squares_above_low(workspace, item)
+    if all_raters < workspace.ratings.by_item.size[item]:
+        squares = kept_squares(holders.ratings.guard, workspace.low)
+    visitors = believed(holders, item)[0] - all_raters
+    rated_share = all_raters / max(all_raters + visitors, 1)
     for slot in range(1, tally.size):
         sums, other = similar.sums[slot * COLUMNS : (slot + 1) * COLUMNS], tally.item[slot]
         rated = chosen = 0.0
         if sums[_RATERS]:
-            rated = rated_share * _by_ratings(workspace, sums, item, other, raters)
+            rated = rated_share * _by_ratings(
+                workspace, sums, other, all_raters / raters, mean, squares
+            )
         if sums[_VISITORS]:
-            chosen = (1 - rated_share) * _by_interactions(workspace, sums, item, other, strength)
+            chosen = (1 - rated_share) * _by_interactions(
+                workspace, sums, other, visitors, strength
+            )
         sums[_SCORE] += rated + chosen
         if rated + chosen > sums[_BEST] + TIE:
             sums[_BEST], sums[_SOURCE], sums[_IS_EXACT] = rated + chosen, item, is_exact
@@ -189,15 +206,17 @@ def _score(similar: Similar, item: int, raters: int, strength: float, is_exact: 
 
 
 @inlined
-def _by_ratings(workspace: Workspace, sums: Floats, item: int, other: int, raters: int) -> float:
-    """The sample's sums are scaled up to all the item's raters."""
+def _by_ratings(
+    workspace: Workspace, sums: Floats, other: int, unseen: float, mean: float, squares: float
+) -> float:
+    """A sampled rater stands for `unseen` of the item's. `mean` and `squares` are of them all."""
     by_item, low = workspace.ratings.by_item, workspace.low
     n, x, y, xy = sums[_RATERS], sums[_X], sums[_Y], sums[_XY]
-    scale = min(by_item.size[item] / raters, by_item.size[other] / n)
-    lengths = math.sqrt(_squares_above_low(workspace, item) * _squares_above_low(workspace, other))
+    scale = min(unseen, by_item.size[other] / n)
+    lengths = math.sqrt(squares * _squares_above_low(workspace, other))
     cosine = min(scale * (xy - low * (x + y) + n * low**2) / max(lengths, 1.0), 1.0)
     pair = n, x, y, sums[_XX], sums[_YY], xy
-    agreement = correlation(pair, by_item.mean[item], by_item.mean[other], workspace.min_overlap)
+    agreement = correlation(pair, mean, by_item.mean[other], workspace.min_overlap)
     agreement *= n / (n + _HALF_CORRELATION)
     return float(cosine * n / (n + _HALF_OVERLAP) * (1 + agreement) / 2)
 
@@ -212,8 +231,10 @@ def _squares_above_low(workspace: Workspace, item: int) -> float:
 
 @inlined
 def _by_interactions(
-    workspace: Workspace, sums: Floats, item: int, other: int, strength: float
+    workspace: Workspace, sums: Floats, other: int, visitors: int, strength: float
 ) -> float:
     size, n = workspace.interactions.by_item.size, sums[_VISITORS]
-    shared = min(size[item] * sums[_STRENGTH] / strength, size[other])
-    return float(shared / math.sqrt(float(size[item]) * size[other]) * n / (n + _HALF_OVERLAP))
+    shared = min(visitors * sums[_STRENGTH] / strength, size[other])
+    return float(
+        shared / math.sqrt(float(max(visitors, 1)) * size[other]) * n / (n + _HALF_OVERLAP)
+    )

@@ -6,8 +6,9 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch
-from ....state.compile.struct import Floats, Ints, Struct, Values
+from ....state.compile.struct import Codes, Floats, Ints, Struct, Values
 from ....state.workspace import Workspace
+from ...bursts.guard import Guard, find_bursts, keep_all, kept_before, kept_time
 from ..events import around, holder_count, holders_up_to
 from ..histories import COLUMNS, Singles, Tally
 from ..holders import Holders, Slots, believed, cell_of, read_holders
@@ -66,7 +67,9 @@ def measure(
     holders: Holders,
     crowd: Crowd,
     near: Neighbours,
+    discounted: Codes,
 ) -> None:
+    """`discounted` are the items that were found to have a burst."""
     workspace, first = holders.workspace, chosen.features[:FEATURES]
     _prefetch_holders(chosen, holders)
     first[:] = 0
@@ -82,12 +85,14 @@ def measure(
             voting_share = near.votes / max(near.runs.count, 1)
             _describe_own(features, taste, tally.sums[slot * COLUMNS :], slot, voting_share)
     _describe_holders(evidence, chosen, taste, holders, crowd)
-    _describe_trends(evidence, chosen, holders)
+    _describe_trends(evidence, chosen, holders, discounted)
+    for item in discounted:
+        _discount(chosen, holders, item)
 
 
 @inner
-def discount(chosen: Candidates, holders: Holders, item: int) -> None:
-    """Take a burst out of what the item's features say of its holders. It shows no trend."""
+def _discount(chosen: Candidates, holders: Holders, item: int) -> None:
+    """Take a burst out of what the item's features say of its holders."""
     for row in range(chosen.rows):
         if chosen.item[row] == item:
             features, (kept, mean) = _row(chosen, row), believed(holders, item)
@@ -96,7 +101,6 @@ def discount(chosen: Candidates, holders: Holders, item: int) -> None:
             features[Feature.POPULARITY_OVER_PROFILE] += change
             features[Feature.POPULARITY_OVER_LAST] += change
             features[Feature.MEAN_RATING] = rating_advantage(holders.workspace, mean)
-            features[Feature.SHORT_TREND] = features[Feature.LONG_TREND] = 0
 
 
 @inlined
@@ -261,25 +265,34 @@ def _read_back(
 
 
 @inner
-def _describe_trends(evidence: Evidence, chosen: Candidates, holders: Holders) -> None:
+def _pace_around(guard: Guard, place: int, holders: int, now: float) -> tuple[float, float]:
+    """The share of the item's kept holders that it gains a second, and the time that these span."""
+    start, end = around(place, holders, guard.kept)
+    span = max(kept_time(guard, end - 1), now) - min(kept_time(guard, start), now) + 1
+    return (end - start + 1) / (guard.kept + 1) / span, span
+
+
+@inner
+def _describe_trends(
+    evidence: Evidence, chosen: Candidates, holders: Holders, discounted: Codes
+) -> None:
     """How fast each item gains holders around the query's time, against the leaders."""
     workspace, now = holders.workspace, holders.time
     short, long, yardsticks = evidence.short_trend, evidence.long_trend, _TREND_YARDSTICKS
     for row in range(chosen.rows):
         item, ratings, interactions = chosen.item[row], workspace.ratings, workspace.interactions
         is_rated = ratings.by_item.size[item] > interactions.by_item.size[item]
-        pairs = ratings if is_rated else interactions
-        size, place = int(pairs.by_item.size[item]), holders_up_to(pairs, item, now)
-        entries, times = pairs.by_item.entry[pairs.by_item.start[item] :], pairs.log.time
+        guard = holders.ratings.guard if is_rated else holders.interactions.guard
+        keep_all(guard, item)
+        for other in discounted:
+            if other == item:
+                find_bursts(guard, item)
         short[row] = long[row] = 0.0
-        if size:
-            start, end = around(place, _LONG_TREND_HOLDERS, size)
-            span = max(times[entries[end - 1]], now) - min(times[entries[start]], now) + 1
-            long[row] = (end - start + 1) / (size + 1) / span
-            start, end = around(place, _SHORT_TREND_HOLDERS, size)
-            span = max(times[entries[end - 1]], now) - min(times[entries[start]], now) + 1
-            short[row] = (end - start + 1) / (size + 1) / span
-            idle = abs(now - times[entries[max(place - 1, 0)]])
+        if guard.kept:
+            place = kept_before(guard, holders_up_to(guard.pairs, item, now))
+            long[row], _ = _pace_around(guard, place, _LONG_TREND_HOLDERS, now)
+            short[row], span = _pace_around(guard, place, _SHORT_TREND_HOLDERS, now)
+            idle = abs(now - kept_time(guard, max(place - 1, 0)))
             _row(chosen, row)[Feature.IDLENESS] = math.sqrt(idle / span)
     _set_against_leaders(chosen, short, Feature.SHORT_TREND.value, min(chosen.leaders, yardsticks))
     _set_against_leaders(chosen, long, Feature.LONG_TREND.value, min(chosen.leaders, yardsticks))

@@ -19,7 +19,7 @@ from .candidates import AS_THE_STREAM, MOST_ROWS, Candidates, choose_candidates
 from .constants import Constants, default_constants
 from .content import Content, add_described, bonus_of, leaders_ahead_of
 from .crowd import Crowd, find_crowd
-from .evidence import Evidence, discount, measure
+from .evidence import Evidence, measure
 from .features import FEATURES
 from .neighbours import Neighbours, add_neighbours
 from .network import Network, score_of
@@ -124,9 +124,10 @@ def _search(search: Search, selection: Selection, repeats: int) -> None:
     add_described(search.content, tally, taste, search.crowd.roll.size - 1)
     choose_candidates(chosen, tally, taste, search.near, selection, repeats)
     if chosen.rows:
-        measure(search.evidence, chosen, tally, taste, holders, search.crowd, search.near)
-        for item in search.discounted_item[: search.discounted]:
-            discount(chosen, holders, item)
+        discounted = search.discounted_item[: search.discounted]
+        measure(
+            search.evidence, chosen, tally, taste, holders, search.crowd, search.near, discounted
+        )
         judge(search.aversion, taste, tally, holders, chosen.item[: chosen.rows], chosen.leaders)
     _score(search)
     _offer(search, selection)
