@@ -77,10 +77,7 @@ def is_busy_all_over(
 
 @inner
 def most_in_common(companions: Companions, item: int, users: Codes, earlier: Codes) -> float:
-    """Fill `excess`, and return the largest.
-
-    If there are earlier users to compare with, having no other item is something in common too.
-    """
+    """Fill `excess`, and return the largest. Having no other item is something in common too."""
     for other in companions.met[: companions.met_count]:
         companions.excess[other] = companions.last_holder[other] = 0
     now, then = min(len(users), COMPARED_HOLDERS), max(min(len(earlier), COMPARED_HOLDERS), 1)
@@ -88,9 +85,18 @@ def most_in_common(companions: Companions, item: int, users: Codes, earlier: Cod
     _tally(companions, item, users, then)
     _tally(companions, item, earlier, -now)
     for other in companions.met[: companions.met_count]:
-        if other != _NO_OTHER_ITEM or len(earlier):
-            most = max(most, companions.excess[other])
+        most = max(most, companions.excess[other])
     return most / companions.whole
+
+
+@inner
+def most_holders(companions: Companions, common: float, time: float) -> int:
+    """The most holders before this time of any item with an `excess` of `common` or more."""
+    most = 0
+    for other in companions.met[: companions.met_count]:
+        if companions.excess[other] >= common * companions.whole:
+            most = max(most, holders_before(companions.pairs, other, time, False))
+    return most
 
 
 @inner

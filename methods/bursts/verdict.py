@@ -12,7 +12,7 @@ from ...state.settings import TIE, UNIT
 from ...state.workspace import Workspace
 from ...stream.values import DAY
 from .burst import LEAST_WITHHELD, Bursts, is_member, joined_at, takes_side
-from .companions import COMPARED_HOLDERS, Companions, is_busy_all_over, most_in_common
+from .companions import COMPARED_HOLDERS, Companions, is_busy_all_over, most_holders, most_in_common
 from .stretches import (
     HOUR,
     LEAST_DISSENT,
@@ -125,8 +125,14 @@ def _is_campaign(hearing: Hearing) -> bool:
     sample, companions, item = hearing.sample, hearing.companions, hearing.item
     start, end, accused = hearing.start, hearing.end, hearing.accused[: hearing.accused_count]
     common = math.inf
-    if not sample.quarter and start < _LEAST_TO_COMPARE:
-        if most_in_common(companions, item, accused, sample.user[:0]) < _IN_COMMON_AT_LAUNCH:
+    is_young = start < _LEAST_TO_COMPARE or sample.time[start] - sample.time[0] < HOUR
+    if is_young and not sample.quarter:
+        # In a young stream all items are born together. An attacker rides on an older one.
+        most_in_common(companions, item, accused, sample.user[:0])
+        if (
+            most_holders(companions, _IN_COMMON_AT_LAUNCH, sample.time[start] - DAY)
+            < _LEAST_TO_COMPARE
+        ):
             return False
     elif is_crowd(sample, start, end):
         common = _IN_COMMON

@@ -196,3 +196,19 @@ def test_a_crowd_that_rates_the_same_few_items_as_usual_is_still_withheld():
     targets = {item: [2, 3, 3, 4] for item in ("i40", "i42", "i44", "i46")}
     model = model_of(REAL, campaign(accounts(60), targets))
     assert suspected(model) == {(item, user) for item in targets for user in accounts(60)}
+
+
+@pytest.mark.parametrize(("users", "pause"), [(30, 60), (300, 700), (300, None)])
+def test_a_young_shop_whose_customers_all_buy_alike_has_no_suspects(users, pause):
+    baskets = ["bread", "butter", "jam", "tea"], ["nails", "hammer"], ["bread", "wine"]
+    rows = [
+        (user, item)
+        for user in range(users)
+        for item in baskets[user % 2 if user < 20 else user % 3]
+    ]
+    times = pause and [END + pause * place for place in range(len(rows))]
+    model = Recommender()
+    model.interact_many(*zip(*rows, strict=True), timestamps=times)
+    model.learn_many(*zip(*rows, strict=True), [4] * len(rows), times)
+    assert model.suspects() == []
+    assert model.recommend(session=["bread"])[0].item in ("butter", "jam", "tea", "wine")

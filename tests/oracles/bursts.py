@@ -164,7 +164,9 @@ class BurstOracle:
         is_flagrant = dissent >= 16
         if self.share_joined(sided, *joined) >= 2 / 3:
             is_crowd = self.is_crowd(window, usual, age)
-            is_unlike, common = self.unlike(item, sided, earlier) if is_crowd else (True, [])
+            is_unlike, common = (
+                self.unlike(item, window, sided, earlier) if is_crowd else (True, [])
+            )
             if not (
                 is_flagrant or (is_unlike and self.stands_out(item, window, sided, usual, common))
             ):
@@ -229,7 +231,7 @@ class BurstOracle:
                     return False
         return not votes or fmean(votes) < 0.5
 
-    def unlike(self, item, members, earlier):
+    def unlike(self, item, window, members, earlier):
         """Whether a crowd of newcomers differs from the earlier users, and by which items."""
 
         def company(rows):
@@ -239,8 +241,10 @@ class BurstOracle:
             return {other: Fraction(count, len(some)) for other, count in counts.items()}
 
         now, before = company(members), company(earlier)
-        if not self.step and len(earlier) < 8:
-            return any(share >= 0.75 for other, share in now.items() if other is not None), []
+        if not self.step and (len(earlier) < 8 or window[0].time - earlier[0].time < HOUR):
+            ridden = [self.holders[other] for other, share in now.items() if share >= 0.75]
+            older = [sum(one.time < window[0].time - DAY for one in some) for some in ridden]
+            return max(older, default=0) >= 8, []
         common = [other for other, share in now.items() if share - before.get(other, 0) >= 0.5]
         regulars = fmean(self.joined[row.user] < row.time - DAY for row in spread_over(earlier, 16))
         return bool(self.step or common) or regulars > 0.5, common
