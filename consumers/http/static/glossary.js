@@ -44,6 +44,7 @@ export const PARTS = {
   "trusted-users": "What trusted users gave it",
   "like-items": "Items with like tags and title",
   skew: "Less room near the ends of the scale",
+  taste: "How akin it is to this user's few favourites",
   "usual-values": "A pull to the values this user gives",
   "clipped-to-scale": "Cut off to stay within the scale",
 };
