@@ -31,10 +31,10 @@ export function explanation() {
   return item && predicts() ? ask("explain", { user, item, method, n: PRODUCERS }) : {};
 }
 
-/** The entries with the user's own `rating`, as of `edition`, in place of any other. */
+/** The entries with the user's own `rating` as of `edition`: null for none, undefined until known. */
 export function withOwnRatings(entries) {
   const { user } = state.view;
   const items = entries.map(({ item }) => item);
   const { value, edition = 0 } = user && items.length ? ask("ratings", { user, items }) : {};
-  return entries.map((entry, place) => ({ ...entry, rating: value?.ratings[place] ?? null, edition }));
+  return entries.map((entry, place) => ({ ...entry, rating: value?.ratings[place], edition }));
 }

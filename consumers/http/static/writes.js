@@ -43,6 +43,7 @@ export function lastWrite(user, item, action, edition) {
 
 /** The same event with the same id, so it counts once even if the first did arrive. */
 export function retry(one) {
+  update({ writes: state.writes.map((other) => ({ ...other, isAnnounced: false })) });
   revise(one, { outcome: "saving", inEdition: Infinity });
   sending = sending.then(() => send(one));
 }

@@ -8,13 +8,21 @@ from trustream.stream.events import Forget, Item
 from trustream.stream.replay import batches
 from trustream.stream.synthetic.generator import generate
 
-from .site import PATIENCE_MILLISECONDS, Site, Visitor
+from .site import PATIENCE_MILLISECONDS, Person, Site
 
 TURNED_DOWN = re.compile(r"status of (400|401|403|503)|net::ERR_(CONNECTION|EMPTY|FAILED|SOCKET)")
 SCREENS = {
     "desktop": {"viewport": {"width": 1360, "height": 900}},
     "phone": {"viewport": {"width": 340, "height": 700}, "has_touch": True, "is_mobile": True},
 }
+# The other tests run at a phone's width with the slow ones.
+MOST_TELLING_ON_A_PHONE = ("test_looks.py", "test_rating.py")
+
+
+def pytest_itemcollected(item):
+    is_on_phone = "screen" in item.fixturenames and item.callspec.params["screen"] == "phone"
+    if is_on_phone and item.path.name not in MOST_TELLING_ON_A_PHONE:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="package")
@@ -37,16 +45,16 @@ def screen(request, browser):
         page.clock.install()
         page.on("console", on_console)
         page.on("pageerror", lambda error: faults.append(error))
-        yield Visitor(page, is_phone=request.param == "phone"), faults
+        yield Person(page, is_phone=request.param == "phone"), faults
 
 
 @pytest.fixture
-def visitor(screen):
-    visitor, faults = screen
+def person(screen):
+    person, faults = screen
     faults.clear()
-    yield visitor
-    visitor.page.goto("about:blank")
-    visitor.page.mouse.move(0, 0)
+    yield person
+    person.page.goto("about:blank")
+    person.page.mouse.move(0, 0)
     assert faults == []
 
 

@@ -44,7 +44,7 @@ def middle_of(target):
     return target.evaluate(MIDDLE_ONCE_IN_VIEW)
 
 
-class Visitor:
+class Person:
     """Uses a mouse on a desktop, and a finger on a phone."""
 
     def __init__(self, page, is_phone):

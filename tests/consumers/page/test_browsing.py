@@ -8,123 +8,123 @@ from trustream.state.rejects import Reject
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>bold</b>"
 
 
-def test_the_address_holds_the_view_and_back_returns_through_it(visitor, films, user):
-    page, method = visitor.page, visitor.page.get_by_label("Method", exact=True)
-    visitor.open(films, user=user)
+def test_the_address_holds_the_view_and_back_returns_through_it(person, films, user):
+    page, method = person.page, person.page.get_by_label("Method", exact=True)
+    person.open(films, user=user)
     page.get_by_label("User", exact=True).press_sequentially("xy")
     page.go_back()
     expect(page.get_by_label("User", exact=True)).to_have_value(user)
     method.select_option("popular")
     popular = films.model.recommend(user, method="popular")
-    visitor.expect_list("recommended", popular)
-    visitor.press(visitor.find("#recommended .name").nth(3))
+    person.expect_list("recommended", popular)
+    person.press(person.find("#recommended .name").nth(3))
     assert page.url.endswith(f"#user={user}&item={popular[3].item}&method=popular")
     page.reload()
-    expect(visitor.find(".subject strong")).to_be_visible()
-    expect(visitor.find(".subject strong")).to_have_text(popular[3].title)
-    expect(visitor.find(".method.chosen a")).to_have_text("popular")
+    expect(person.find(".subject strong")).to_be_visible()
+    expect(person.find(".subject strong")).to_have_text(popular[3].title)
+    expect(person.find(".method.chosen a")).to_have_text("popular")
     page.go_back()
     expect(method).to_be_visible()
-    expect(visitor.find(".subject strong")).to_have_text(popular[0].title)
+    expect(person.find(".subject strong")).to_have_text(popular[0].title)
     page.go_back()
     expect(method).to_have_value("")
-    visitor.expect_list("recommended", films.model.recommend(user))
+    person.expect_list("recommended", films.model.recommend(user))
 
 
-def test_with_no_address_it_shows_some_user(visitor, blank):
+def test_with_no_address_it_shows_some_user(person, blank):
     blank.send(rating("only", "x"))
-    visitor.page.goto(blank.url)
-    expect(visitor.page).to_have_url(f"{blank.url}/#user=only")
+    person.page.goto(blank.url)
+    expect(person.page).to_have_url(f"{blank.url}/#user=only")
 
 
-def test_a_wrong_address_says_what_is_wrong(visitor, films):
-    visitor.open(films, user="1", method="no-such")
-    expect(visitor.find("#recommended .bad")).to_contain_text("no-such")
-    visitor.open(films, user="1", where="{price")
-    expect(visitor.find("#recommended .bad")).to_contain_text("JSON")
-    visitor.press(visitor.find("#filters .chip"))
-    visitor.rows("recommended")
+def test_a_wrong_address_says_what_is_wrong(person, films):
+    person.open(films, user="1", method="no-such")
+    expect(person.find("#recommended .bad")).to_contain_text("no-such")
+    person.open(films, user="1", where="{price")
+    expect(person.find("#recommended .bad")).to_contain_text("JSON")
+    person.press(person.find("#filters .chip"))
+    person.rows("recommended")
 
 
-def test_the_whole_history_can_be_paged_through(visitor, blank):
+def test_the_whole_history_can_be_paged_through(person, blank):
     blank.send(*(rating("a", f"i{number}") for number in range(23)))
-    visitor.open(blank, user="a")
-    visitor.rows("history")
-    history, panel = blank.model.history("a"), visitor.find("#history")
+    person.open(blank, user="a")
+    person.rows("history")
+    history, panel = blank.model.history("a"), person.find("#history")
     for start in (0, 10):
-        visitor.expect_list("history", history[start : start + 10])
-        visitor.press_button("Next page", panel)
-    visitor.expect_list("history", history[20:])
+        person.expect_list("history", history[start : start + 10])
+        person.press_button("Next page", panel)
+    person.expect_list("history", history[20:])
     expect(panel.get_by_label("Next page")).to_be_disabled()
-    visitor.press_button("Previous page", panel)
-    visitor.expect_list("history", history[10:20])
+    person.press_button("Previous page", panel)
+    person.expect_list("history", history[10:20])
 
 
-def test_search_shows_the_users_own_ratings(visitor, films, user):
+def test_search_shows_the_users_own_ratings(person, films, user):
     own = films.ratings(user)
-    visitor.open(films, user=user)
-    visitor.page.get_by_label("Find an item").fill("the")
+    person.open(films, user=user)
+    person.page.get_by_label("Find an item").fill("the")
     found = films.model.search_items("the", 6)
-    visitor.expect_list("found", found)
+    person.expect_list("found", found)
     assert own.keys() & {entry.item for entry in found}
-    for box, entry in zip(visitor.find("#found .item input").all(), found, strict=True):
+    for box, entry in zip(person.find("#found .item input").all(), found, strict=True):
         expect(box).to_have_value(f"{own[entry.item]:g}" if entry.item in own else "")
 
 
-def test_search_goes_on_past_its_first_page(visitor, films):
+def test_search_goes_on_past_its_first_page(person, films):
     found = films.model.search_items("the", 12)
-    visitor.open(films, user="1", q="the")
-    visitor.expect_list("found", found[:6])
-    visitor.press_button("Next page", visitor.find("#found"))
-    visitor.expect_list("found", found[6:])
-    visitor.page.get_by_label("Find an item").fill(found[0].title.lower())
-    expect(visitor.find("#found strong").first).to_have_text(found[0].title)
+    person.open(films, user="1", q="the")
+    person.expect_list("found", found[:6])
+    person.press_button("Next page", person.find("#found"))
+    person.expect_list("found", found[6:])
+    person.page.get_by_label("Find an item").fill(found[0].title.lower())
+    expect(person.find("#found strong").first).to_have_text(found[0].title)
 
 
-def test_a_filter_is_built_linked_paged_and_removed(visitor, shop):
-    page, filters = visitor.page, visitor.find("#filters")
+def test_a_filter_is_built_linked_paged_and_removed(person, shop):
+    page, filters = person.page, person.find("#filters")
     unfiltered = shop.model.recommend("1")
     tag = unfiltered[0].tags[0]
-    visitor.open(shop, user="1")
-    visitor.expect_list("recommended", unfiltered)
-    visitor.press(filters.locator("summary"))
+    person.open(shop, user="1")
+    person.expect_list("recommended", unfiltered)
+    person.press(filters.locator("summary"))
     for field, test, value in (("price", "is below", "60"), ("tags", "is not", tag)):
         filters.get_by_label("Attribute", exact=True).fill(field)
         filters.get_by_label("Test").select_option(label=test)
         filters.get_by_label("Value").fill(value)
-        visitor.press_button("Add")
+        person.press_button("Add")
     page.reload()
     where = {"price": {"$lt": 60}, "tags": {"$ne": tag}}
     passing = shop.model.recommend("1", 20, where=where)
     assert all(one.attributes["price"] < 60 and tag not in one.tags for one in passing)
-    visitor.expect_list("recommended", passing[:10])
-    visitor.expect_list("similar", shop.model.similar_items(passing[0].item, where=where))
-    visitor.press_button("Next page", visitor.find("#recommended"))
-    visitor.expect_list("recommended", passing[10:])
+    person.expect_list("recommended", passing[:10])
+    person.expect_list("similar", shop.model.similar_items(passing[0].item, where=where))
+    person.press_button("Next page", person.find("#recommended"))
+    person.expect_list("recommended", passing[10:])
     for left in (1, 0):
-        visitor.press(filters.locator(".chip").first)
+        person.press(filters.locator(".chip").first)
         expect(filters.locator(".chip")).to_have_count(left)
-    visitor.expect_list("recommended", unfiltered)
+    person.expect_list("recommended", unfiltered)
 
 
-def test_similar_items_lead_on(visitor, films):
-    visitor.open(films, user="1", item="1")
+def test_similar_items_lead_on(person, films):
+    person.open(films, user="1", item="1")
     similar = films.model.similar_items("1")
-    visitor.expect_list("similar", similar)
-    visitor.press(visitor.find("#similar .name").last)
-    expect(visitor.find(".subject strong")).to_have_text(similar[-1].title)
-    expect(visitor.find(".subject strong")).to_be_in_viewport()
+    person.expect_list("similar", similar)
+    person.press(person.find("#similar .name").last)
+    expect(person.find(".subject strong")).to_have_text(similar[-1].title)
+    expect(person.find(".subject strong")).to_be_in_viewport()
 
 
-def test_markup_in_titles_ids_and_rejects_shows_as_text(visitor, blank, request):
+def test_markup_in_titles_ids_and_rejects_shows_as_text(person, blank, request):
     request.addfinalizer(lambda: blank.model.rejects.drop_topic(MARKUP, 1))
     blank.model.keep_reject(Reject(MARKUP, 2, 41, "<em>reason</em>", b"<em>record</em>", 0))
     item = {"type": "item", "item": MARKUP, "title": MARKUP, "tags": [MARKUP], "brand": MARKUP}
     blank.send(item, rating(MARKUP, MARKUP), rating("other", MARKUP))
-    visitor.open(blank, user=MARKUP, q="bold")
-    visitor.press(visitor.find("#found .name"))
+    person.open(blank, user=MARKUP, q="bold")
+    person.press(person.find("#found .name"))
     for place in ("#found strong", "#history strong", ".subject strong"):
-        expect(visitor.find(place).first).to_have_text(MARKUP)
-    expect(visitor.find("#recommended h2")).to_contain_text(MARKUP)
-    expect(visitor.find("#rejects code")).to_have_text("<em>record</em>")
-    assert visitor.find("main img").count() == 0
+        expect(person.find(place).first).to_have_text(MARKUP)
+    expect(person.find("#recommended h2")).to_contain_text(MARKUP)
+    expect(person.find("#rejects code")).to_have_text("<em>record</em>")
+    assert person.find("main img").count() == 0

@@ -14,55 +14,55 @@ def numbers(texts):
     return [Decimal(text.replace("\N{MINUS SIGN}", "-")) for text in texts]
 
 
-def test_an_item_has_one_number_while_the_stream_moves(visitor, films, user):
-    visitor.open(films, user=user)
-    row = visitor.rows("recommended").nth(1)
+def test_an_item_has_one_number_while_the_stream_moves(person, films, user):
+    person.open(films, user=user)
+    row = person.rows("recommended").nth(1)
     item, listed = row.get_attribute("data-item"), row.locator(".predicted").inner_text()
     films.send(*({"user": user, "item": other, "rating": 0.5} for other in films.ratings(user)))
     predicted = f"{films.model.predict_one(user, item):.2f}"
     assert predicted != listed
-    visitor.press(row.locator(".name"))
+    person.press(row.locator(".name"))
     for place in (".verdict b", ".total .value", ".item.chosen .predicted", ".method.chosen b"):
-        expect(visitor.find(place)).to_have_text(predicted)
+        expect(person.find(place)).to_have_text(predicted)
 
 
-def test_the_parts_add_up_as_shown_and_each_is_explained(visitor, films, user):
-    visitor.open(films, user=user)
-    meanings = visitor.glossary("PARTS")
+def test_the_parts_add_up_as_shown_and_each_is_explained(person, films, user):
+    person.open(films, user=user)
+    meanings = person.glossary("PARTS")
     for entry in films.model.recommend(user, 6):
-        visitor.open(films, user=user, item=entry.item)
-        expect(visitor.find(".subject strong")).to_have_text(entry.title)
+        person.open(films, user=user, item=entry.item)
+        expect(person.find(".subject strong")).to_have_text(entry.title)
         why = films.model.explain(user, entry.item, n=40)
-        expect(visitor.find(".sum .part:not(.total)")).to_contain_text(
+        expect(person.find(".sum .part:not(.total)")).to_contain_text(
             [meanings[part.name] for part in why.parts]
         )
-        *shown, total = numbers(visitor.find(".sum .value").all_inner_texts())
+        *shown, total = numbers(person.find(".sum .value").all_inner_texts())
         assert sum(shown) == total == Decimal(f"{why.rating:.2f}")
         assert all(abs(float(a) - b.value) < 0.01 for a, b in zip(shown, why.parts, strict=True))
-        expect(visitor.find(".scatter circle")).to_have_count(len(why.producers))
+        expect(person.find(".scatter circle")).to_have_count(len(why.producers))
 
 
-def test_every_method_is_compared_and_explained(visitor, films, user):
+def test_every_method_is_compared_and_explained(person, films, user):
     item = films.model.recommend(user)[0].item
-    visitor.open(films, user=user, item=item)
-    visitor.find("#comparison").scroll_into_view_if_needed()
+    person.open(films, user=user, item=item)
+    person.find("#comparison").scroll_into_view_if_needed()
     answers = [films.model.explain(user, item, method) for method in METHODS]
-    expect(visitor.find(".method b")).to_have_text([f"{one.rating:.2f}" for one in answers])
-    meanings = visitor.glossary("METHODS")
-    expect(visitor.find(".method .muted")).to_contain_text([meanings[name] for name in METHODS])
+    expect(person.find(".method b")).to_have_text([f"{one.rating:.2f}" for one in answers])
+    meanings = person.glossary("METHODS")
+    expect(person.find(".method .muted")).to_contain_text([meanings[name] for name in METHODS])
     terms = {part.name for one in answers for part in one.parts} | set(FALLBACKS[1:])
-    assert terms <= visitor.glossary("PARTS").keys()
-    expect(visitor.find("#recommended .note")).to_contain_text("can differ from")
+    assert terms <= person.glossary("PARTS").keys()
+    expect(person.find("#recommended .note")).to_contain_text("can differ from")
 
 
-def test_a_suspect_burst_is_listed_and_leads_to_its_item(visitor, tmp_path):
+def test_a_suspect_burst_is_listed_and_leads_to_its_item(person, tmp_path):
     with Site(tmp_path) as site:
         site.model.apply([*ordinary_ratings(), *campaign(accounts(50), {"i40": 5})])
         [suspect] = site.model.suspects()
-        visitor.open(site, user="u1")
-        listed = visitor.find("#suspects li")
+        person.open(site, user="u1")
+        listed = person.find("#suspects li")
         expect(listed).to_contain_text("Item i40: 50 accounts rated it 5.0")
         expect(listed.locator("details a")).to_have_text(suspect.users)
-        visitor.press(listed.get_by_role("link", name="Item i40"))
-        expect(visitor.find(".withheld")).to_contain_text(f"by {suspect.shift:+.2f}")
-        expect(visitor.find(".subject")).to_be_in_viewport()
+        person.press(listed.get_by_role("link", name="Item i40"))
+        expect(person.find(".withheld")).to_contain_text(f"by {suspect.shift:+.2f}")
+        expect(person.find(".subject")).to_be_in_viewport()

@@ -17,9 +17,7 @@ pytestmark = pytest.mark.slow
 BACKLOG = 60_000
 
 
-def test_it_shows_a_backlog_being_read_and_what_was_rejected(
-    visitor, broker, tmp_path, monkeypatch
-):
+def test_it_shows_a_backlog_being_read_and_what_was_rejected(person, broker, tmp_path, monkeypatch):
     is_stalled, may_go_on, messages = threading.Event(), threading.Event(), ReaderProcess.messages
 
     def stalling_after_first_records(reader):
@@ -32,26 +30,26 @@ def test_it_shows_a_backlog_being_read_and_what_was_rejected(
     monkeypatch.setattr(ReaderProcess, "messages", stalling_after_first_records)
     topic = broker.topic()
     broker.write(topic, [*ratings(BACKLOG), b"<b>not JSON", rating("a", "y", 9), rating("a", "z")])
-    health, lag = visitor.find("#health"), visitor.find("#lag strong")
+    health, lag = person.find("#health"), person.find("#lag strong")
     with Site(tmp_path, kafka=settings_for(broker.address, topic)) as site:
         site.callback(may_go_on.set)
         assert is_stalled.wait(PATIENCE)
-        visitor.open(site, user="a")
+        person.open(site, user="a")
         expect(health).to_have_text("Catching up")
         behind = site.service.status().lag
         assert 0 < behind < BACKLOG
         expect(lag).to_have_text(f"{behind:,}")
-        expect(visitor.find("#history")).to_contain_text("no events yet")
+        expect(person.find("#history")).to_contain_text("no events yet")
 
         may_go_on.set()
         expect(health).to_have_text("Live")
         expect(lag).to_have_text("0")
-        visitor.expect_items("history", ["z"])
-        expect(visitor.find("#rejects h2")).to_contain_text("2 in all")
-        rejects = visitor.find("#rejects li")
+        person.expect_items("history", ["z"])
+        expect(person.find("#rejects h2")).to_contain_text("2 in all")
+        rejects = person.find("#rejects li")
         expect(rejects).to_contain_text(["rating 9 is outside the scale", "<b>not JSON"])
         expect(rejects.last).to_contain_text(f"{topic} · partition 0 · offset {BACKLOG}")
 
-        visitor.press_button("Rate 5", visitor.rows("history"))
-        visitor.expect_saved()
+        person.press_button("Rate 5", person.rows("history"))
+        person.expect_saved()
         assert broker.ends(topic) == [BACKLOG + 4]

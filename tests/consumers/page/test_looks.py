@@ -28,52 +28,52 @@ CUT_OFF = """elements => elements.filter((one) => one.getBoundingClientRect().ri
 ).map((one) => one.textContent)"""
 
 
-def test_search_is_on_the_first_screen_and_no_text_is_cut_off(visitor, blank):
+def test_search_is_on_the_first_screen_and_no_text_is_cut_off(person, blank):
     title = "A title that goes on and on, " * 6 + "W" * 80
     blank.send(*({"type": "item", "item": item, "title": title} for item in "xy"))
     blank.send(rating("a", "x", 5), rating("b", "x", 5), rating("b", "y", 5))
-    visitor.open(blank, user="a")
-    expect(visitor.find("#recommended .item").first).to_be_in_viewport()
-    expect(visitor.page.get_by_label("Find an item")).to_be_in_viewport(ratio=1)
-    texts = visitor.find(".card:visible, .name > :visible")
+    person.open(blank, user="a")
+    expect(person.find("#recommended .item").first).to_be_in_viewport()
+    expect(person.page.get_by_label("Find an item")).to_be_in_viewport(ratio=1)
+    texts = person.find(".card:visible, .name > :visible")
     assert texts.evaluate_all(CUT_OFF) == []
-    visitor.press(visitor.find("#recommended .name").first)
-    expect(visitor.find(".verdict")).to_be_in_viewport()
+    person.press(person.find("#recommended .name").first)
+    expect(person.find(".verdict")).to_be_in_viewport()
     assert texts.evaluate_all(CUT_OFF) == []
-    assert visitor.page.evaluate("innerWidth") == visitor.page.viewport_size["width"]
+    assert person.page.evaluate("innerWidth") == person.page.viewport_size["width"]
 
 
-def test_looking_at_an_item_keeps_the_place_in_the_list(visitor, films, user):
-    visitor.open(films, user=user)
-    name = visitor.rows("recommended").nth(8).locator(".name")
+def test_looking_at_an_item_keeps_the_place_in_the_list(person, films, user):
+    person.open(films, user=user)
+    name = person.rows("recommended").nth(8).locator(".name")
     name.scroll_into_view_if_needed()
     place = name.bounding_box()
-    visitor.press(name)
-    expect(visitor.find(".verdict")).to_be_in_viewport()
-    visitor.page.go_back()
+    person.press(name)
+    expect(person.find(".verdict")).to_be_in_viewport()
+    person.page.go_back()
     expect(name).to_be_visible()
     assert name.bounding_box() == place
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_text_and_stars_stand_out(visitor, films, scheme):
-    visitor.page.emulate_media(color_scheme=scheme)
-    visitor.open(films, user="1")
-    expect(visitor.find(".verdict")).to_be_attached()
-    expect(visitor.find(".stars .lit").first).to_be_attached()
-    texts = visitor.find("p, a, b, h2, .muted, .pill, summary, input, button:enabled")
+def test_text_and_stars_stand_out(person, films, scheme):
+    person.page.emulate_media(color_scheme=scheme)
+    person.open(films, user="1")
+    expect(person.find(".verdict")).to_be_attached()
+    expect(person.find(".stars .lit").first).to_be_attached()
+    texts = person.find("p, a, b, h2, .muted, .pill, summary, input, button:enabled")
     assert min(texts.evaluate_all(CONTRASTS, "color")) >= 4.5
-    assert min(visitor.find(".stars svg").evaluate_all(CONTRASTS, "stroke")) >= 3
+    assert min(person.find(".stars svg").evaluate_all(CONTRASTS, "stroke")) >= 3
 
 
 @pytest.mark.parametrize("burst", [50, 20_000])
-def test_an_opening_burst_does_not_flatten_the_rate(visitor, blank, monkeypatch, burst):
+def test_an_opening_burst_does_not_flatten_the_rate(person, blank, monkeypatch, burst):
     rates, now = [burst] * 5 + [50] * 20, time.time()
     samples = [Sample(now + k, rate, 0, 0.7, 0.8, None, None) for k, rate in enumerate(rates)]
     monkeypatch.setattr(blank.service.activity, "samples", lambda: samples)
-    visitor.open(blank, user="a")
-    points = visitor.find("#rate .series").get_attribute("points").split()
+    person.open(blank, user="a")
+    points = person.find("#rate .series").get_attribute("points").split()
     heights = [100 - float(point.split(",")[1]) for point in points]
     assert 30 < heights[-1] <= heights[0] <= 100
-    assert ("log scale" in visitor.find("#rate").text_content()) == (burst > 50)
-    assert len(visitor.find("#error .baseline").get_attribute("points").split()) == len(rates)
+    assert ("log scale" in person.find("#rate").text_content()) == (burst > 50)
+    assert len(person.find("#error .baseline").get_attribute("points").split()) == len(rates)

@@ -14,61 +14,61 @@ from .site import Site
 KEYS = Keys(["key-of-the-owner"], ["key-of-a-reader"])
 
 
-def test_across_a_restart_no_user_is_shown_or_rated_for_another(visitor, tmp_path):
-    health, failed = visitor.find("#health"), visitor.find(".notice.failed")
+def test_across_a_restart_no_user_is_shown_or_rated_for_another(person, tmp_path):
+    health, failed = person.find("#health"), person.find(".notice.failed")
     with Site(tmp_path) as site:
         site.send(rating("a", "of a"), rating("b", "of b"))
-        visitor.open(site, user="b")
-        row = visitor.rows("history")
-    visitor.press_button("Rate 5", row)
+        person.open(site, user="b")
+        row = person.rows("history")
+    person.press_button("Rate 5", row)
     expect(failed).to_contain_text("Not saved: 5 for Item of b, as user b")
     expect(row.locator("input")).to_have_value("3")
-    visitor.page.get_by_label("User", exact=True).fill("a")
-    visitor.wait_a_poll()
+    person.page.get_by_label("User", exact=True).fill("a")
+    person.wait_a_poll()
     expect(health).to_have_text("No answer")
-    assert visitor.items("history") == []
+    assert person.items("history") == []
 
     with Site(tmp_path, port=site.port) as site:
-        visitor.wait_a_poll()
+        person.wait_a_poll()
         expect(health).to_have_text("Live")
-        visitor.expect_items("history", ["of a"])
-        visitor.press_button("Try again", failed)
-        visitor.expect_saved("as user b")
+        person.expect_items("history", ["of a"])
+        person.press_button("Try again", failed)
+        person.expect_saved("as user b")
         expect(failed).to_have_count(0)
         assert (site.ratings("a"), site.ratings("b")) == ({"of a": 3}, {"of b": 5})
 
 
-def test_a_restart_between_two_checks_renews_the_lists(visitor, tmp_path):
+def test_a_restart_between_two_checks_renews_the_lists(person, tmp_path):
     def hide(is_hidden):
-        visitor.page.evaluate(
+        person.page.evaluate(
             "value => Object.defineProperty(document, 'hidden', {value, configurable: true})",
             is_hidden,
         )
 
     with Site(tmp_path / "first") as site:
         site.send(rating("a", "old"))
-        visitor.open(site, user="a")
-        visitor.expect_items("history", ["old"])
+        person.open(site, user="a")
+        person.expect_items("history", ["old"])
         hide(True)
     with Site(tmp_path / "second", port=site.port) as site:
         site.send(rating("a", "new"))
-        visitor.page.clock.fast_forward(60_000)
+        person.page.clock.fast_forward(60_000)
         hide(False)
-        visitor.wait_a_poll()
-        visitor.expect_items("history", ["new"])
+        person.wait_a_poll()
+        person.expect_items("history", ["new"])
 
 
-def test_events_of_others_are_offered_and_move_nothing(visitor, blank):
+def test_events_of_others_are_offered_and_move_nothing(person, blank):
     blank.send(rating("a", "x"))
-    visitor.open(blank, user="a")
-    visitor.expect_items("history", ["x"])
+    person.open(blank, user="a")
+    person.expect_items("history", ["x"])
     blank.send(rating("a", "y"))
-    visitor.wait_a_poll()
-    expect(visitor.find("#refresh")).to_have_text("Refresh: 1 new event")
-    assert visitor.items("history") == ["x"]
-    visitor.press(visitor.find("#refresh"))
-    visitor.expect_items("history", ["y", "x"])
-    expect(visitor.find("#refresh")).to_have_text("Refresh")
+    person.wait_a_poll()
+    expect(person.find("#refresh")).to_have_text("Refresh: 1 new event")
+    assert person.items("history") == ["x"]
+    person.press(person.find("#refresh"))
+    person.expect_items("history", ["y", "x"])
+    expect(person.find("#refresh")).to_have_text("Refresh")
 
 
 @pytest.fixture
@@ -88,54 +88,54 @@ def freeze(blank):
     thaw()
 
 
-def test_a_frozen_service_is_not_live_and_saves_nothing(visitor, blank, freeze):
+def test_a_frozen_service_is_not_live_and_saves_nothing(person, blank, freeze):
     blank.send(rating("a", "x"))
-    visitor.open(blank, user="a")
-    row, thaw = visitor.rows("history"), freeze()
-    visitor.press_button("Rate 5", row)
-    visitor.wait_a_poll()
+    person.open(blank, user="a")
+    row, thaw = person.rows("history"), freeze()
+    person.press_button("Rate 5", row)
+    person.wait_a_poll()
     until(lambda: blank.service.status.calls and blank.service.publish.calls)
-    visitor.page.clock.fast_forward(10_000)
-    expect(visitor.find("#health")).to_have_text("No answer")
-    expect(visitor.find(".notice.trouble")).to_contain_text("not answering")
-    expect(visitor.find(".notice.failed")).to_contain_text("Not saved: 5 for Item x")
-    expect(visitor.find(".notice.failed")).to_contain_text("may yet arrive")
+    person.page.clock.fast_forward(10_000)
+    expect(person.find("#health")).to_have_text("No answer")
+    expect(person.find(".notice.trouble")).to_contain_text("not answering")
+    expect(person.find(".notice.failed")).to_contain_text("Not saved: 5 for Item x")
+    expect(person.find(".notice.failed")).to_contain_text("may yet arrive")
     thaw()
-    visitor.wait_a_poll()
-    expect(visitor.find("#health")).to_have_text("Live")
+    person.wait_a_poll()
+    expect(person.find("#health")).to_have_text("Live")
 
 
-def test_trying_again_after_a_lost_answer_counts_once(visitor, shop):
+def test_trying_again_after_a_lost_answer_counts_once(person, shop):
     def lose_answer(route):
         route.fetch()
         route.abort()
 
-    user = f"unlucky {visitor.is_phone}"
-    visitor.open(shop, user=user)
-    visitor.page.route("**/v1/events", lose_answer, times=1)
-    visitor.press_button("Buy", visitor.rows("recommended").first)
-    visitor.press_button("Try again", visitor.find(".notice.failed"))
-    visitor.expect_saved("purchase of")
+    user = f"unlucky {person.is_phone}"
+    person.open(shop, user=user)
+    person.page.route("**/v1/events", lose_answer, times=1)
+    person.press_button("Buy", person.rows("recommended").first)
+    person.press_button("Try again", person.find(".notice.failed"))
+    person.expect_saved("purchase of")
     assert [(past.action, past.count) for past in shop.model.history(user)] == [("purchase", 1)]
 
 
-def test_it_asks_for_the_key_and_tells_a_reader_what_was_not_saved(visitor, tmp_path):
+def test_it_asks_for_the_key_and_tells_a_reader_what_was_not_saved(person, tmp_path):
     with Site(tmp_path, keys=KEYS) as site:
         site.client.headers["Authorization"] = "Bearer key-of-the-owner"
-        visitor.open(site, user="a")
+        person.open(site, user="a")
         for key, told in (("wrong", "That is not the key."), ("key-of-a-reader", "Nothing to")):
-            visitor.page.get_by_label("API key").fill(key)
-            visitor.page.keyboard.press("Enter")
-            expect(visitor.page.get_by_text(told)).to_be_visible()
+            person.page.get_by_label("API key").fill(key)
+            person.page.keyboard.press("Enter")
+            expect(person.page.get_by_text(told)).to_be_visible()
         site.send(rating("a", "x"))
-        visitor.wait_a_poll()
-        visitor.press_button("Rate 5", visitor.rows("history"))
-        failed = visitor.find(".notice.failed span")
+        person.wait_a_poll()
+        person.press_button("Rate 5", person.rows("history"))
+        failed = person.find(".notice.failed span")
         expect(failed).to_contain_text("Not saved: 5 for Item x, as user a. A read-only key may")
         expect(failed).not_to_contain_text("may yet arrive")
-        visitor.page.reload()
-        expect(visitor.rows("history").locator("input")).to_have_value("3")
-        assert "key-of" not in visitor.page.url
+        person.page.reload()
+        expect(person.rows("history").locator("input")).to_have_value("3")
+        assert "key-of" not in person.page.url
 
 
 @pytest.mark.parametrize(("host", "arrives"), [("localhost", False), ("127.0.0.1", True)])

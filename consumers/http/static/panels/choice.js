@@ -55,7 +55,8 @@ function refreshButton() {
     release();
     refresh();
   };
-  return button(unseen > 0 ? `Refresh: ${counted(unseen, "new event")}` : "Refresh", act, { id: "refresh", class: "plain" });
+  const text = unseen > 0 ? `Refresh: ${counted(unseen, "new event")}` : "Refresh";
+  return button(text, act, { id: "refresh", class: "plain" });
 }
 
 /** Only on a screen too narrow for both lists. */

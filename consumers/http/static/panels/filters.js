@@ -6,7 +6,8 @@ import { state } from "../state.js";
 import { button, folded } from "./pieces.js";
 
 const TESTS = new Map([
-  ["$eq", "is"], ["$ne", "is not"], ["$lt", "is below"], ["$lte", "is at most"], ["$gte", "is at least"], ["$gt", "is above"],
+  ["$eq", "is"], ["$ne", "is not"],
+  ["$lt", "is below"], ["$lte", "is at most"], ["$gte", "is at least"], ["$gt", "is above"],
 ]);
 
 /** The listed entries supply the suggestions. */

@@ -32,9 +32,10 @@ function heading(details) {
   const why = explanation().value;
   const [entry] = withOwnRatings([details]);
   const attributes = Object.entries(details.attributes).map(([name, value]) => `${name}: ${value}`);
+  const facts = joined([factsOf(details, MOST_TAGS), ...attributes]);
   // The first recommended item must not give way to another while it is being rated here.
   return element("div", { class: "subject holding", ...recommended().holding },
-    element("p", {}, element("strong", {}, nameOf(details)), muted(joined([factsOf(details, MOST_TAGS), ...attributes]))),
+    element("p", {}, element("strong", {}, nameOf(details)), muted(facts)),
     why && element("p", { class: "verdict" }, element("b", {}, fixed(why.rating)), muted("predicted")),
     takesRatings() && ratingControl(entry),
     (hasInteractions() || !hasRatings()) && actionButtons(entry, actionsOnOffer()));

@@ -31,21 +31,23 @@ function lagMeaning({ kafka, lag: records }) {
 }
 
 function error({ mae, baseline, last_drift: drift }) {
-  const drifted = drift && muted(
-    ` drifted ${drift.mae_after > drift.mae_before ? "up" : "down"} at ${new Date(drift.time * 1000).toLocaleTimeString()}`);
   const meaning = mae === null
     ? "no rating scored yet"
     : `average miss on new ratings; item's mean (dashed): ${fixed(baseline.mae, 3)}`;
-  return card("error", ["Live error", drifted],
+  return card("error", ["Live error", drift && drifted(drift)],
     figure(fixed(mae, 3), meaning),
     measureChart("Mean absolute error over time, beside the baseline's", "mae", "baseline_mae", fixed));
 }
+
+const drifted = ({ time, mae_before: before, mae_after: after }) =>
+  muted(` drifted ${after > before ? "up" : "down"} at ${new Date(time * 1000).toLocaleTimeString()}`);
 
 function hits({ hit_rate: share, baseline_hit_rate: baseline }) {
   const meaning = share === null
     ? "no interaction scored yet"
     : `of next items in the top 10; most popular (dashed): ${percent(baseline)}`;
+  const inPercent = (value) => percent(value, 0);
   return card("hits", "Live hits",
     figure(percent(share), meaning),
-    measureChart("Hit rate over time, beside the baseline's", "hit_rate", "baseline_hit_rate", (value) => percent(value, 0)));
+    measureChart("Hit rate over time, beside the baseline's", "hit_rate", "baseline_hit_rate", inPercent));
 }

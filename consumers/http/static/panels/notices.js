@@ -8,13 +8,14 @@ import { button } from "./pieces.js";
 
 export function notices() {
   const { writes, trouble, status } = state;
-  const last = writes.at(-1);
+  const saving = writes.findLast(({ outcome }) => outcome === "saving");
+  const announced = writes.findLast(({ isAnnounced }) => isAnnounced);
   const problem = trouble ? `${sentence(trouble)} What is shown may be out of date.` : status?.problem;
   return element("div", { id: "notices", role: "status" },
     problem && element("p", { class: "notice trouble" }, problem),
     writes.filter(({ outcome }) => outcome === "failed").map(failed),
-    last?.outcome === "saving" && element("p", { class: "notice" }, `Saving ${described(last)}…`),
-    last?.isAnnounced && saved(last));
+    saving && element("p", { class: "notice" }, `Saving ${described(saving)}…`),
+    !saving && announced && saved(announced));
 }
 
 const described = ({ what, event }) => `${what}, as user ${event.user}`;

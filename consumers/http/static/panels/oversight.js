@@ -9,6 +9,7 @@ import { card, empty, folded, itemLink, muted, note, pending, userLink } from ".
 const SHOWN = 20;
 const SHOWN_USERS = 100;
 const SHOWN_RECORD_LENGTH = 200;
+const NO_REJECTS = { value: { records: [] } };
 // Finding the bursts is a long query.
 const SUSPECTS_EVERY_SECONDS = 30;
 
@@ -34,7 +35,7 @@ function suspect({ kind, start, end, users, rating, shift, ...about }) {
 export function rejectsPanel() {
   const { rejected, events } = state.status;
   // Any event may be a forget, which purges that user's records.
-  const { value, error } = rejected ? ask("rejects", { n: SHOWN }, `${rejected} ${events}`) : { value: { records: [] } };
+  const { value, error } = rejected ? ask("rejects", { n: SHOWN }, `${rejected} ${events}`) : NO_REJECTS;
   return card("rejects", ["Rejected records", inAll(rejected)],
     note("Kafka records that could not be applied. A bad HTTP request gets its error at once."),
     value ? entries(value.records.map(reject), "None is kept.") : pending(error));

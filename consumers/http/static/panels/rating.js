@@ -10,6 +10,7 @@ import { button } from "./pieces.js";
 const MOST_STARS = 10;
 const MOST_STARS_WITH_HALVES = 5;
 const MOST_NUMBERS = 5;
+const REMOVE = "Remove the rating";
 const HALF = 0.5;
 const STAR = "M10 2l2.4 5.2 5.6.7-4.2 3.9 1.1 5.6-4.9-2.8-4.9 2.8 1.1-5.6L2 7.9l5.6-.7z";
 const NEIGHBOUR_BY_KEY = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" };
@@ -27,10 +28,12 @@ export function ratingControl(entry) {
     role: "group",
     "aria-label": `Rating of ${nameOf(entry)}`,
   };
-  const removal = { class: "remove", "aria-label": "Remove the rating", title: "Remove the rating", disabled: current === null };
+  const removal = { class: "remove", "aria-label": REMOVE, title: REMOVE, disabled: typeof current !== "number" };
   const buttons = choices(current, give);
   return element("div", attributes,
-    buttons, box(current, give, buttons ? "–" : state.status.scale.join(" to ")), button("×", () => give(null), removal));
+    buttons,
+    box(current, give, buttons ? "–" : state.status.scale.join(" to ")),
+    button("×", () => give(null), removal));
 }
 
 /** One stop for Tab; the arrow keys move within it. */

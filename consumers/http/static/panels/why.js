@@ -73,9 +73,10 @@ const line = (label, picture, figure, kind = "part") =>
 
 function bar(share) {
   const width = 50 * Math.abs(share);
+  const left = share < 0 ? 50 - width : 50;
   return element("svg", { "aria-hidden": "true" },
     element("line", { class: "rule", x1: "50%", x2: "50%", y1: -6, y2: 15 }),
-    element("rect", { class: sideOf(share), x: `${share < 0 ? 50 - width : 50}%`, width: `${width}%`, height: 9, rx: 2 }));
+    element("rect", { class: sideOf(share), x: `${left}%`, width: `${width}%`, height: 9, rx: 2 }));
 }
 
 const withheld = ({ rating, shift, start }) =>
@@ -89,7 +90,7 @@ function producers(why) {
   return [
     element("h3", {}, "Who had a say ", muted(`the weightiest ${why.producers.length} of ${counted(why.support, "user")}`)),
     scatter(why),
-    note("Each circle is a user, sized by weight. Green rated it above the prediction, orange below, grey near it."),
+    note("Circles are users, sized by weight. Green rated it above the prediction, orange below, grey near it."),
     folded("The weightiest users",
       table(["User", "Rated", "Similarity", "Trust", "Weight"], rows),
       note("Similarity is how alike two users rate. Trust is how far this method believes the user's rating.")),
