@@ -23,7 +23,7 @@ from trustream.consumers.evaluation.lists import relevant_items
 from trustream.consumers.evaluation.splits import last_fifth
 from trustream.consumers.evaluation.trials import Splitter, Trial
 from trustream.methods.lists.asking import Asker
-from trustream.methods.lists.ranking.constants import DEFAULTS, as_text
+from trustream.methods.lists.ranking.constants import DEFAULTS, as_text, default_constants
 from trustream.methods.lists.ranking.examples import Case, examples_of
 from trustream.methods.lists.ranking.fitting import Examples, fit, gains
 from trustream.methods.lists.recommendations import profile_for
@@ -38,7 +38,9 @@ Lesson = Callable[[Path], Examples]
 
 HELD_OUT_SESSIONS, HELD_OUT_UNORDERED = 0.08, 0.17
 PAGE_SIZES, SECONDS_A_PAGE = (1, 3, 2, 5), 30
-LEFT_OUT_CASES = 6_000
+MOVIELENS_CASES, LEFT_OUT_CASES = 300, 3_000
+# Real ratings with real times are scarce.
+TWICE = "ml-latest-small"
 
 
 def examples_after(train: Table, scale: Scale, asks: list[Ask], most: int) -> Examples:
@@ -132,7 +134,7 @@ def movielens_in_order(parts: int, part: int, fifths: int, folder: Path) -> Exam
     # People rate a page of films at a time, so pages of several sizes share a time.
     times = both["time"] // (MINUTE * PAGE_SIZES[part % len(PAGE_SIZES)]) * SECONDS_A_PAGE
     table = RatingTable.of(both["user"], both["item"], both["rating"], times, Scale(1, 5))
-    return of_ratings(table, Scale(1, 5), fifths, len(table.users.names))
+    return of_ratings(table, Scale(1, 5), fifths, MOVIELENS_CASES)
 
 
 @cache
@@ -191,7 +193,7 @@ def examples_for(folder: Path, store: Path | None) -> Examples:
 
 
 def report_leaving_out(data: Path, examples: dict[str, Examples]) -> None:
-    whole = fit(Examples.joined(list(examples.values())))
+    whole = default_constants()
     for name, benchmark in BENCHMARKS.items():
         without = fit(Examples.joined([part for one, part in examples.items() if one != name]))
         test = of_trial(benchmark.trial(data / name), LEFT_OUT_CASES)
@@ -206,6 +208,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keeps features; empty it if the search changes")
     given = parser.parse_args()
     examples = {name: examples_for(given.data / name, given.cache) for name in LESSONS}
+    examples[TWICE] = Examples.joined(2 * [examples[TWICE]])
     if given.leave_out:
         report_leaving_out(given.data, examples)
     else:

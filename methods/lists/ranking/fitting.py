@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ....state.compile.struct import Floats
 from ..histories import Singles
 from .constants import FIRST_UNITS, SECOND_UNITS, Constants
-from .features import FEATURES
+from .features import FEATURES, Feature
 
 DEPTH = 10
 """The fit aims at nDCG at this depth."""
@@ -20,6 +20,7 @@ _MOMENTUM, _SQUARES_MOMENTUM, _LEAST_GRADIENT = 0.9, 0.99, 1e-7
 # Keeps a feature that hardly varies from being magnified.
 _LEAST_SPREAD = 0.05
 _PATH_STEPS = 32
+_TAKES_NOISE = np.array([not it.label.startswith(("own", "others")) for it in Feature], np.float32)
 _ABSENT = np.float32(-1e4)
 
 
@@ -53,10 +54,12 @@ class Schedule(NamedTuple):
     rate: float
     decay: float
     """The pull toward the starting constants, or toward zero without any."""
+    noise: float
+    """Added to the standardised features, so that the network cannot tell data sets by them."""
 
 
-FROM_SCRATCH = Schedule(epochs=6, rate=0.006, decay=0.15)
-FROM_DEFAULTS = Schedule(epochs=5, rate=0.003, decay=0.5)
+FROM_SCRATCH = Schedule(epochs=5, rate=0.006, decay=0.15, noise=0.25)
+FROM_DEFAULTS = Schedule(epochs=5, rate=0.003, decay=0.5, noise=0.0)
 
 
 def layers(constants: Constants, features: Singles) -> tuple[Singles, Singles, Singles]:
@@ -99,6 +102,7 @@ def fit(examples: Examples, start: Constants | None = None, seed: int = 0) -> Co
         schedule, anchor = FROM_DEFAULTS, _for_inputs(start, mean, spread)
         constants = Constants(*map(np.copy, anchor))
 
+    noise = schedule.noise * _TAKES_NOISE
     batches = [
         batch
         for _ in range(schedule.epochs)
@@ -109,7 +113,9 @@ def fit(examples: Examples, start: Constants | None = None, seed: int = 0) -> Co
     means, squares = ([np.zeros_like(weights) for weights in constants] for _ in range(2))
     for step, chosen in enumerate(batches, 1):
         batch = examples.rows(chosen)
-        gradients = _gradients(constants, (batch.features - mean) / spread, batch)
+        shifts = noise * rng.standard_normal((len(chosen), 1, FEATURES), np.float32)
+        inputs = (batch.features.astype(np.float32) - mean) / spread + shifts
+        gradients = _gradients(constants, inputs, batch)
         rate = schedule.rate * min(step / _WARM_UP_STEPS, 1) * (1 - step / len(batches))
         for k, (weights, gradient) in enumerate(zip(constants, gradients, strict=True)):
             means[k] += (1 - _MOMENTUM) * (gradient - means[k])
