@@ -120,7 +120,9 @@ class Reader:
         self._keeper.keep(partition, records, decoded.events)
         bad = []
         for row, reason in decoded.rejected.items():
-            content = records.values[row] or records.keys[row] or b""
+            content = self._decoder.documents.as_json(
+                records.values[row] or records.keys[row] or b""
+            )
             bad.append(
                 BadRecord(row, records.offsets[row], reason, content, records.times[row] / 1000)
             )

@@ -70,6 +70,13 @@ class DocumentReader:
         may_be_wrapped = set(map(type, documents)) != {dict} or 2 in map(len, documents)
         return None if may_be_wrapped and any(map(is_wrapper, documents)) else documents
 
+    def as_json(self, data: bytes) -> bytes:
+        """A rejected record in a form that can be read, and searched for a forgotten user's id."""
+        if data.startswith((b"\0", _WRAPPER_START)):
+            with suppress(*JSON_ERRORS, ValueError, TypeError, OverflowError, OSError):
+                return msgspec.json.encode(self.read(data))
+        return data
+
     def read_key(self, key: bytes | None) -> Any:
         """A key that is no document is text, or else bytes."""
         if not key:

@@ -177,6 +177,15 @@ def test_without_its_extra_a_format_waits_and_rejects_nothing(registry, monkeypa
         decoded(values[extra], registry=registry.settings)
 
 
+def test_a_rejected_record_is_kept_as_json_so_that_a_forget_finds_its_user(registry):
+    record = {"user": 123_456, "item": "x", "rating": 9.0}
+    value = avro(registry, FIELDS | {"user": "long"}, record)
+    wrapped = json.dumps({"schema": {"doc": "long" * 999}, "payload": record}).encode()
+    reader = DocumentReader(registry.settings)
+    assert json.loads(reader.as_json(value)) == json.loads(reader.as_json(wrapped)) == record
+    assert reader.as_json(value[:7]) == value[:7]
+
+
 def test_avro_without_a_registry_says_what_is_needed(registry):
     assert "--registry" in reason_for(avro(registry, FIELDS, GOOD))
 
