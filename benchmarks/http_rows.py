@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import cycle
 from multiprocessing.connection import Connection
 from urllib.parse import urlencode
 
@@ -18,28 +19,33 @@ from litestar import get
 
 from trustream.consumers.http.app import Application
 from trustream.consumers.http.limits import Limits
+from trustream.consumers.http.response import JsonResponse
 from trustream.consumers.http.server import listen, running
 from trustream.consumers.service.queries.base import MAX_LISTED_IDS
 from trustream.consumers.service.service import Service
 from trustream.methods.durable import DurableRecommender
+from trustream.stream.events import Rating
 from trustream.stream.source import Source
 
 HOST = "127.0.0.1"
 CONNECTIONS = 8
 PREDICTIONS, LISTS = 10_000, 2_000
-BATCH = 10_000
+BATCH, EDITS = 10_000, 20_000
 SLOW_METHOD = "profile-cb"
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
-def predict_against_empty(source: Source, repeats: int = 5) -> tuple[float, float]:
+def predict_against_empty(
+    source: Source, has_writes: bool = True, repeats: int = 5
+) -> tuple[float, float]:
     """Median requests a second: of an empty Litestar route, and of `GET /v1/predict`.
 
     The two take turns on one server. Every round asks for new pairs; the first only warms up.
+    With writes, each prediction pays for one, and the empty route for none.
     """
     traffic, empty, predicted = _Traffic(source), [], []
-    with _server(source) as port:
+    with _server(source, has_writes=has_writes) as port:
         for _ in range(repeats + 1):
             empty.append(_rate(port, [_request("GET /empty")] * PREDICTIONS))
             predicted.append(_rate(port, traffic.predictions(PREDICTIONS)))
@@ -62,8 +68,8 @@ def predict_p99_beside_a_slow_query(
 ) -> tuple[float, float]:
     """The median 99th percentile of `GET /v1/predict`, in seconds: idle, and beside a slow query.
 
-    That is a list by the slowest method or, with `is_bulk`, its prediction of many pairs, which
-    takes all cores. Another is sent whenever it ends.
+    That is a list by the slowest method or, with `is_bulk`, its prediction of many pairs.
+    Another is sent whenever it ends.
     """
     traffic, idle, beside = _Traffic(source), [], []
     slow_query = traffic.slow_bulk if is_bulk else traffic.slow_list
@@ -87,6 +93,9 @@ class _Traffic:
     def lists(self, count: int) -> list[bytes]:
         queries = (urlencode({"user": user}) for user in self._drawn(count).users)
         return [_request(f"GET /v1/recommend?{query}") for query in queries]
+
+    def edits(self, count: int) -> list[Rating]:
+        return list(self._drawn(count))
 
     def slow_list(self) -> bytes:
         (user,) = self._drawn(1).users
@@ -166,11 +175,14 @@ def _await_success(peer: socket.socket) -> None:
 
 
 @contextmanager
-def _server(source: Source, threads: int = Limits.threads) -> Iterator[int]:
+def _server(
+    source: Source, threads: int = Limits.threads, has_writes: bool = True
+) -> Iterator[int]:
     """The port of a service that has taken the source's ratings."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(theirs, source.scale, threads))
+    edits = _Traffic(source).edits(EDITS if has_writes else 0)
+    process = context.Process(target=_serve, args=(theirs, source.scale, threads, edits))
     process.start()
     theirs.close()
     with closing(ours):
@@ -180,10 +192,27 @@ def _server(source: Source, threads: int = Limits.threads) -> Iterator[int]:
     process.join()
 
 
-def _serve(parent: Connection, scale: tuple[float, float], threads: int) -> None:
+class _WritingApplication(Application):
+    """Gives a rating again, a moment later, before each query: a post would add a disk's wait."""
+
+    def __init__(self, service: Service, limits: Limits, edits: list[Rating]) -> None:
+        super().__init__(service, limits=limits)
+        self._model, self._edits = service.model, enumerate(cycle(edits), 1)
+
+    async def __call__(self, scope, receive, send) -> None:
+        if scope["method"] == "GET" and scope["path"] != "/empty":
+            number, edit = next(self._edits)
+            moment = {"timestamp": edit.timestamp + number * 1e-6}
+            self._model.learn_one(edit.user, edit.item, edit.rating, moment)
+        await super().__call__(scope, receive, send)
+
+
+def _serve(
+    parent: Connection, scale: tuple[float, float], threads: int, edits: list[Rating]
+) -> None:
     """What `trustream serve` runs, and an empty route, until the parent hangs up."""
 
-    @get("/empty")
+    @get("/empty", response_class=JsonResponse)
     async def empty() -> dict[str, str]:
         return {}
 
@@ -192,8 +221,11 @@ def _serve(parent: Connection, scale: tuple[float, float], threads: int) -> None
         DurableRecommender(folder, scale) as stored,
         listen(HOST, 0) as listener,
     ):
-        service = Service(stored)
-        application = Application(service, limits=Limits(threads))
+        service, limits = Service(stored), Limits(threads)
+        if edits:
+            application = _WritingApplication(service, limits, edits)
+        else:
+            application = Application(service, limits=limits)
         application.router.register(empty)
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])

@@ -140,13 +140,14 @@ def starting() -> Iterator[tuple[str, ...]]:
 
 def http() -> Iterator[tuple[str, ...]]:
     source = movielens_source("ml-100k")
-    empty, ours = http_rows.predict_against_empty(source)
-    row = Row("`GET /v1/predict`", "an empty Litestar route", 0.6, 0.8)
-    yield row.cells(1 / ours, 1 / empty)
+    for has_writes, when in ((True, "a write before each"), (False, "no writes")):
+        empty, ours = http_rows.predict_against_empty(source, has_writes)
+        row = Row(f"`GET /v1/predict`, {when}", "an empty Litestar route", 0.6, 0.8)
+        yield row.cells(1 / ours, 1 / empty)
     one, two = http_rows.lists_by_threads(movielens_source("ml-1m"))
     row = Row("`GET /v1/recommend`, ml-1m, two threads", "one thread", 1.6, 1.9)
     yield row.cells(1 / two, 1 / one)
-    for is_bulk, slow in ((False, "a slow list"), (True, "a slow query on all cores")):
+    for is_bulk, slow in ((False, "a slow list"), (True, "a slow bulk query")):
         idle, beside = http_rows.predict_p99_beside_a_slow_query(movielens_source("ml-1m"), is_bulk)
         row = Row(f"`GET /v1/predict` beside {slow}, p99", "its p99 when idle", 5, 2, True)
         yield row.cells(beside, idle)
