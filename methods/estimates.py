@@ -12,14 +12,13 @@ from ..state.data import Data
 from ..state.listing import ALONE
 from ..state.pairs import follow, list_changes
 from ..state.profile import Profile
-from ..state.readers import CORES
 from ..state.recording import record_one, reserve
 from ..state.state import State
 from ..state.workspace import Workspace, profile_of, query_time
 from ..stream.table import IdColumn, RatingTable
 from .deadline import slices
 from .method import Estimate, Method, estimate, method_named, to_rating
-from .threads import side_by_side
+from .threads import side_by_side, threads_allowed
 
 # A further thread starts with no cached rows, which only a long batch pays for.
 _LEAST_FOR_A_THREAD = 2_000
@@ -78,7 +77,7 @@ def estimate_items(method: Method, profile: Profile, items: Codes, time: float) 
 
 
 def threads_for(rows: int) -> int:
-    return max(min(CORES, rows // _LEAST_FOR_A_THREAD), 1)
+    return threads_allowed(rows // _LEAST_FOR_A_THREAD)
 
 
 def estimate_many(

@@ -1,15 +1,33 @@
 """Running one query on several cores, with a workspace for each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
+from ..state.readers import CORES
 from ..state.workspace import Workspace
 from .deadline import check_deadline, limited
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
+
+_MOST_THREADS = ContextVar("most_threads", default=CORES)
+
+
+@contextmanager
+def on_threads(most: int) -> Iterator[None]:
+    """Within it, none of this thread's queries is shared out among more threads than this."""
+    token = _MOST_THREADS.set(min(most, CORES))
+    try:
+        yield
+    finally:
+        _MOST_THREADS.reset(token)
+
+
+def threads_allowed(wanted: int) -> int:
+    return max(min(_MOST_THREADS.get(), wanted), 1)
 
 
 def side_by_side(

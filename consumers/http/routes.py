@@ -85,7 +85,8 @@ class Routes:
             threads.close()
 
     def _query_handlers(self, kind: type[Query[Any]]) -> list[HTTPRouteHandler]:
-        parameters, model, run = Parameters(kind), self._service.model, self._queries.run
+        parameters, model = Parameters(kind), self._service.model
+        run = self._queries.run_bulk if kind.is_bulk else self._queries.run
         latency, reply = self._metrics.latency.labels(kind.route), kind.answer_type()
         name = kind.route.rpartition("/")[2].replace("-", "_")
         shared: dict[str, Any] = {

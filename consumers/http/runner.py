@@ -13,6 +13,7 @@ from typing import Any
 from litestar.types import Receive
 
 from ...methods.deadline import QueryStoppedError, limited
+from ...methods.threads import on_threads
 from ..service.queries.base import Answer
 from .errors import RefusedError
 from .lanes import Lane
@@ -27,6 +28,8 @@ class QueryRunner:
         self._seconds, self._is_stopping = limits.query_seconds, is_stopping
         self._quick = Lane("queries", limits.threads, limits.queue)
         self._slow = Lane("slow queries", limits.threads, limits.slow_queue)
+        # A bulk query leaves a core to the others.
+        self._bulk_threads = max(limits.threads - 1, 1)
 
     async def run(self, query: Callable[[], Answer], receive: Receive) -> Answer:
         deadline = time.monotonic() + self._seconds
@@ -34,6 +37,10 @@ class QueryRunner:
             return await self._quick.run(partial(_on_trial, query, deadline))
         except QueryStoppedError:
             return await self._run_slow(query, deadline, receive)
+
+    async def run_bulk(self, query: Callable[[], Answer], receive: Receive) -> Answer:
+        """For one that the model shares out among threads."""
+        return await self.run(on_threads(self._bulk_threads)(query), receive)
 
     def slow_queries(self) -> int:
         """How many are running or waiting."""

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from itertools import chain, zip_longest
 from typing import Any
 
-from ...state.readers import CORES
 from ...state.state import State
 from ...state.workspace import Workspace
 from ...stream.values import shown, to_id
 from ..answers import Recommendation
 from ..deadline import check_deadline
-from ..threads import side_by_side
+from ..threads import side_by_side, threads_allowed
 
 Listed = list[Recommendation]
 
@@ -25,7 +24,7 @@ def lists_for(
     if not isinstance(users, Iterable) or isinstance(users, str | bytes):
         raise ValueError(f"users must be a list, not {shown(users)}")
     ids = [to_id(user, "user") for user in users]
-    threads = max(min(CORES, len(ids) // _LEAST_FOR_A_THREAD), 1)
+    threads = threads_allowed(len(ids) // _LEAST_FOR_A_THREAD)
 
     def work(workspace: Workspace, part: list[str]) -> list[Listed]:
         found = []

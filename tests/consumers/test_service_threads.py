@@ -53,6 +53,21 @@ def test_queries_go_on_while_the_text_of_a_post_is_read(rig, monkeypatch):
     assert [found["item"] for found in rig.client.get("/v1/items?q=tea").json()["items"]] == ["x"]
 
 
+def test_a_bulk_query_leaves_a_thread_to_the_others(tmp_path, monkeypatch):
+    def read_together(count, query):
+        counts.append(count)
+        return usual(count, query)
+
+    with Rig(tmp_path, Limits(threads=2)) as rig:
+        rig.start()
+        state, counts, ids = rig.stored.model.state, [], list(range(50_000))
+        usual = state.read_together
+        monkeypatch.setattr(state, "read_together", read_together)
+        assert rig.client.post("/v1/predict-many", json={"users": ids, "items": ids}).is_success
+        assert rig.client.post("/v1/recommend-many", json={"users": ids[:300]}).is_success
+        assert set(counts) == {1}
+
+
 def test_a_post_that_runs_out_of_memory_can_be_sent_again(rig, monkeypatch):
     def fail(events, ahead):
         raise MemoryError

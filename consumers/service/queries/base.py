@@ -40,6 +40,8 @@ class Query(
     route: ClassVar[str]
     lists_users: ClassVar[bool] = False
     """Its answer names users whom the caller did not, so a read-only key may not ask it."""
+    is_bulk: ClassVar[bool] = False
+    """The model shares it out among threads."""
 
     def answer(self, model: "Model") -> Answer:
         raise NotImplementedError

@@ -90,6 +90,7 @@ class RecommendManyQuery(ListQuery[ManyRecommendations]):
     """The best items for each of these users"""
 
     route = "/v1/recommend-many"
+    is_bulk = True
     users: Annotated[list[Id], Meta(max_length=MAX_RESULTS)]
     method: Method | None = None
     repeats: Repeats | None = None

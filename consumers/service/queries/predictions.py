@@ -53,6 +53,7 @@ class PredictManyQuery(Query[PredictedRatings]):
     """Predict a rating for each pair: the first user and the first item, and so on"""
 
     route = "/v1/predict-many"
+    is_bulk = True
     users: Ids
     items: Ids
     timestamps: Annotated[list[Time | None], Meta(max_length=MAX_LISTED_IDS)] | None = None
