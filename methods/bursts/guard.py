@@ -211,6 +211,16 @@ def kept_before(guard: Guard, place: int) -> int:
 
 
 @inner
+def before_floods(guard: Guard, end: int) -> int:
+    """Moves the end of some places in the item's list back, until the last is in no flood."""
+    for burst in range(guard.bursts.count - 1, -1, -1):
+        first, last = guard.first[burst], guard.last[burst]
+        if first < end <= last and last - first > FLOOD:
+            end = int(first)
+    return end
+
+
+@inner
 def kept_time(guard: Guard, nth: int) -> float:
     """The time of the kept holder who has `nth` kept ones before them."""
     run = 0

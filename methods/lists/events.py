@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Floats, Ints, Struct
 from ...state.data import MOST_ACTIONS
@@ -21,6 +22,7 @@ TOP_RATING_WEIGHT = 4.0
 """In views."""
 _MIDDLE_RATING_WEIGHT = TOP_RATING_WEIGHT * math.sqrt((0.5 - NEUTRAL_RATING) / (1 - NEUTRAL_RATING))
 _WEIGHT_PER_LOG_COUNT = 0.25
+_LOOKED_BACK_EVENTS = 256
 
 
 class Events(Struct):
@@ -35,6 +37,8 @@ class Events(Struct):
     are_ratings: int
     weights: Floats
     """By a rating's hundredths above `low`, or by action."""
+    has_neutral_actions: int
+    """Some action may have the strength 0, as an impression does."""
     low: int
     liked_above: float
     """The weight that an event must pass for a reason to call it liked."""
@@ -80,6 +84,7 @@ class Strengths:
     def _set(self, code: int, name: str) -> None:
         self.events.weights[code] = strength = strength_of(name, self._workspace.settings.actions)
         self.has_dislikes |= strength < 0
+        self.events.has_neutral_actions |= strength == 0
 
 
 @inlined
@@ -88,13 +93,28 @@ def weight_of(weights: Floats, are_ratings: int, low: int, value: int) -> float:
     if are_ratings:
         return float(weights[np.uint32(value - low)])
     strength, count = float(weights[action_of(value)]), count_of(value)
-    return strength if count == 1 else strength * (1 + _WEIGHT_PER_LOG_COUNT * math.log(count))
+    if count == 1:
+        return strength
+    # A repeat adds no more than that of a view, or one event could outweigh hundreds of users.
+    return strength + max(min(strength, 1.0), -1.0) * _WEIGHT_PER_LOG_COUNT * math.log(count)
 
 
 @inlined
 def combined(later: float, earlier: float) -> float:
     """One user's weight for an item: the strongest. Only a stronger action undoes a dislike."""
     return later if (later < 0) | (later > abs(earlier)) else earlier
+
+
+@inner
+def weight_in_history(events: Events, user: int, item: int) -> float:
+    """The user's weight for the item, from their newest events."""
+    items, values = others_of(events.pairs.by_user, user), values_of(events.pairs.by_user, user)
+    weight = 0.0
+    for place in range(len(items) - 1, max(len(items) - _LOOKED_BACK_EVENTS, 0) - 1, -1):
+        if items[place] == item:
+            earlier = weight_of(events.weights, events.are_ratings, events.low, values[place])
+            weight = combined(weight, earlier)
+    return weight
 
 
 @inner

@@ -5,11 +5,12 @@ from numpy.typing import NDArray
 
 from ...state.adjacency import others_of
 from ...state.compile.jit import inlined, inner, kernel
-from ...state.compile.struct import Codes, Floats, Struct
+from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.vocabulary import NOBODY
 from ...state.workspace import Workspace
 from ..bursts.guard import (
     FLOOD,
+    before_floods,
     clear_suspects,
     find_bursts,
     is_suspect,
@@ -26,6 +27,7 @@ from .events import (
     holders_between,
     holders_up_to,
     rating_events,
+    weight_in_history,
     weight_of,
 )
 from .popular import shrunk
@@ -56,13 +58,15 @@ class Holders(Struct):
     weight: Floats
     distance: Floats
     """From the query's time, as a share of all the item's holders."""
+    unsuspected: Ints
+    """Scratch: places in an item's list."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.strengths = workspace, Strengths(workspace)
         self.ratings, self.interactions = workspace.derived(rating_events), self.strengths.events
         self.room = (0, 0)
         # Each kind rounds its share up.
-        self.allocate(MOST_HOLDERS + 1, "user", "weight", "distance")
+        self.allocate(MOST_HOLDERS + 1, "user", "weight", "distance", "unsuspected")
 
 
 def holders_for(workspace: Workspace, time: float, is_guarded: bool = True) -> Holders:
@@ -145,6 +149,12 @@ def read_holders(holders: Holders, item: int, most: int) -> int:
     _read(holders, holders.ratings, item, most, total)
     holders.raters = holders.count
     _read(holders, holders.interactions, item, most, total)
+    if holders.interactions.has_neutral_actions:
+        # An item's list has each user's newest event, but an impression replaces no purchase.
+        for row in range(holders.raters, holders.count):
+            if not holders.weight[row]:
+                user = holders.user[row]
+                holders.weight[row] = weight_in_history(holders.interactions, user, item)
     return holders.count
 
 
@@ -160,12 +170,12 @@ def _read(holders: Holders, events: Events, item: int, most: int, total: int) ->
     weights, are_ratings, low = events.weights, events.are_ratings, events.low
     user, weight, distance = holders.user, holders.weight, holders.distance
     count, asker, step = holders.count, holders.asker, 1 / size
-    if events.has_suspects:
-        start = _start_without_suspects(events, item, start, end)
-    has_suspects, guard = events.has_suspects, events.guard
-    for place in range(end - 1, start - 1, -1):
-        if has_suspects and is_suspect(guard, others[first + place]):
-            continue
+    has_suspects, unsuspected = events.has_suspects, holders.unsuspected
+    wanted = (
+        _find_unsuspected(holders, events, item, end, end - start) if has_suspects else end - start
+    )
+    for nth in range(wanted):
+        place = unsuspected[nth] if has_suspects else end - 1 - nth
         at, row = np.uint64(first + place), np.uint64(count)
         user[row], distance[row] = others[at], abs(place - now) * step
         weight[row] = weight_of(weights, are_ratings, low, values[at])
@@ -174,13 +184,20 @@ def _read(holders: Holders, events: Events, item: int, most: int, total: int) ->
 
 
 @inner
-def _start_without_suspects(events: Events, item: int, start: int, end: int) -> int:
-    """Reaches back past suspects, so that they do not crowd others out of the sample."""
-    users, wanted, place = others_of(events.pairs.by_item, item), end - start, end
-    while wanted and place > max(start - FLOOD, 0):
-        place -= 1
-        wanted -= not is_suspect(events.guard, users[place])
-    return place
+def _find_unsuspected(holders: Holders, events: Events, item: int, end: int, most: int) -> int:
+    """Reaches back past suspects, so that they do not crowd others out of the sample.
+
+    A flood has more members than are marked, so it is passed over whole.
+    """
+    users, place, found = others_of(events.pairs.by_item, item), end, 0
+    may_be_flooded = len(users) > FLOOD and _has_bursts(holders, events, item)
+    for _ in range(most + FLOOD):
+        place = (before_floods(events.guard, place) if may_be_flooded else place) - 1
+        if place < 0 or found == most:
+            break
+        holders.unsuspected[found] = place
+        found += not is_suspect(events.guard, users[place])
+    return found
 
 
 @inlined

@@ -90,7 +90,9 @@ def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) ->
             f", {lately:,} in the last month" if lately else ""
         )
         ratings, mean = believed_ratings(holders, item)
-        return f"Averages {mean / UNIT:.1f} from {users}" if ratings else f"Chosen by {users}"
+        if ratings:
+            return f"Averages {mean / UNIT:.1f} from {users}"
+        return f"{'Chosen' if _approval(holders, item) == 1 else 'Seen'} by {users}"
 
     return _deep_source(scored, n, lambda items: list(map(reason, items.tolist())), "popular")
 
@@ -153,19 +155,25 @@ def _believed_count(holders: Holders, window: Window, item: int) -> int:
 
 
 @kernel
+def _approval(holders: Holders, item: int) -> float:
+    """The share of its newest holders, but for visitors who disliked it or were only shown it."""
+    count, unmoved = read_holders(holders, item, _APPROVAL_HOLDERS), 0
+    for weight in holders.weight[holders.raters : count]:
+        unmoved += weight <= 0
+    return 1 - unmoved / max(count, 1)
+
+
+@kernel
 def _score_liked_now(
     holders: Holders, month: Window, top_up: float, items: Codes, scores: Floats
 ) -> None:
     workspace = holders.workspace
     for k in range(len(items)):
-        item, dislikes = items[k], 0
+        item = items[k]
         (always, mean), liking = believed(holders, item), 1.0
         if workspace.ratings.count:
             liking = (mean - workspace.low) / (workspace.high - workspace.low)
         if workspace.interactions.by_item.size[item]:
-            count = read_holders(holders, item, _APPROVAL_HOLDERS)
-            for weight in holders.weight[holders.raters : count]:
-                dislikes += weight < 0
-            liking *= 1 - dislikes / max(count, 1)
+            liking *= _approval(holders, item)
         users = _believed_count(holders, month, item) + top_up * always
         scores[k] = users * liking**_APPEAL_POWER

@@ -131,6 +131,27 @@ def test_one_user_repeating_an_action_has_a_bounded_effect(shop):
     assert shop.trending()[0].score == 21
 
 
+def test_one_event_with_a_huge_count_has_a_bounded_effect():
+    model = Recommender()
+    for number in range(100):
+        visit(model, number, ["kettle", "teapot"])
+    now = model.counts().newest
+    model.interact_many(["bot"] * 2, ["kettle", "spam"], "purchase", [now, now + 1], [10_000] * 2)
+    assert ids(model.recommend(session=["kettle"], repeats=False)) == ["teapot", "spam"]
+
+
+def test_an_impression_is_no_choice_and_replaces_none(shop):
+    for number in range(30):
+        visit(shop, number, ["advert", "drill"], "impression")
+    first = shop.recommend(session=["drill"])[0]
+    assert (first.item in TOOLS, first.fallback) == (True, None)
+    last = shop.recommend("nobody")[-1]
+    assert (last.item, last.reason) == ("advert", "Seen by 30 visitors, 10 in the last month")
+    session = [{"item": "cups", "action": "impression"}, "kettle"]
+    reasons = {one.item: one.reason for one in shop.recommend(session=session, repeats=True)}
+    assert reasons["cups"] == "Often bought after Kettle"
+
+
 def test_ratings_and_interactions_feed_one_list():
     model = Recommender()
     for number in range(10):
@@ -179,12 +200,13 @@ def test_a_hidden_item_is_in_no_reason(shop):
     assert not any("Drill" in one.reason or one.because for listed in lists for one in listed)
 
 
+@pytest.mark.parametrize("count", [400, 6_000])
 @pytest.mark.parametrize("form", [list, as_views])
-def test_a_burst_of_new_accounts_is_in_no_list(form):
+def test_a_burst_of_new_accounts_is_in_no_list(form, count):
     model, hit, target = Recommender(), "i1", "i100"
     model.apply(form(ordinary_ratings()))
     before = ids(model.similar_items(hit, 5))
-    model.apply(form(campaign(accounts(400), {hit: 5, target: 5}, start=END - 600)))
+    model.apply(form(campaign(accounts(count), {hit: 5, target: 5}, start=END - 600)))
     lists = model.recommend(session=[hit]), model.recommend(), model.trending("week")
     assert not any(target in ids(listed) for listed in lists)
     assert len({*before, *ids(model.similar_items(hit, 5))}) <= 7

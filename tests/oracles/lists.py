@@ -15,7 +15,7 @@ from tests.oracles.social import ContentOracle, TrustOracle, length
 from tests.oracles.world import lot
 
 SPANS = {"all": math.inf, "day": 86_400, "week": 604_800, "month": 2_592_000}
-STRENGTHS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -1}
+STRENGTHS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -1, "impression": 0}
 RATED, DONE = KINDS = "rated", "done"
 ACTION_TIE = 2**14 - 1
 
@@ -75,13 +75,18 @@ class ListOracle(ContentOracle):
             for pair, time in world.times.items()
         ]
         for (user, item, _), (action, time, count) in world.interactions.items():
-            weight = STRENGTHS[action] * (1 + math.log(count) / 4)
+            weight = STRENGTHS[action] + min(STRENGTHS[action], 1) * math.log(count) / 4
             self.events.append(Event(user, item, time, weight, DONE, action, count))
         self.history, self.holders, newest = defaultdict(list), defaultdict(list), {}
         for event in sorted(self.events, key=lambda event: event.order(event.item)):
             self.history[event.kind, event.user].append(event)
             newest[event.kind, event.user, event.item] = event
         for event in sorted(newest.values(), key=lambda event: event.order(event.user)):
+            if event.kind == DONE and not event.weight:
+                lately = reversed(self.history[DONE, event.user][-256:])
+                event = event._replace(
+                    weight=combined(it.weight for it in lately if it.item == event.item)
+                )
             self.holders[event.kind, event.item].append(event)
         self.items = sorted({event.item for event in self.events} | world.items.keys())
         self.shown = {item for item in self.items if not world.items.get(item, {}).get("hidden")}
@@ -251,7 +256,7 @@ class ListOracle(ContentOracle):
         for item in self.items:
             liking = self.place(self.shrunk_mean(item)) if self.ratings else 1
             if sample := self.sample(item, 32, at, asker):
-                liking *= 1 - fmean(it.kind == DONE and it.weight < 0 for it, _ in sample)
+                liking *= 1 - fmean(it.kind == DONE and it.weight <= 0 for it, _ in sample)
             users = month[item] + 200 * self.size(item) / max(len(self.events), 1)
             scores[item] = users * liking**3
         return scores

@@ -18,7 +18,7 @@ SCALES = {
     (0, 10_000): [0, 0.7, 1, 5_000, 9_999.99],
 }
 TAGS = ["drama", "Comedy", "space opera", "war"]
-ACTIONS = ["view", "view", "cart", "purchase", "dislike"]
+ACTIONS = ["view", "view", "cart", "purchase", "dislike", "impression"]
 WORDS = ["red", "planet", "night", "of", "return", "été"]
 
 

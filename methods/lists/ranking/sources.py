@@ -56,7 +56,7 @@ class Ranked:
         is_ordered, reasons = search.near.simultaneous < _MOSTLY, []
         self._by_content = []
         for item, slot, link in zip(items.tolist(), slots, links, strict=True):
-            if 0 < slot <= own:
+            if 0 < slot <= own and taste.weight[slot] > 0:
                 reasons.append(self._own_reason(slot))
             elif link.fans:
                 reasons.append(self._linked_reason(link, is_ordered))
