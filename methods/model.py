@@ -5,8 +5,8 @@ from collections.abc import Callable
 from .answers import Tuning
 from .calls.inspecting import Inspecting
 from .calls.learning import Learning
-from .calls.listing import Listing
 from .calls.predicting import Predicting
+from .calls.recommending import Recommending
 from .calls.storing import Storing
 from .lists import recommendations
 from .method import method_named
@@ -14,7 +14,7 @@ from .tuning import tune
 from .warm_up import exercise
 
 
-class Model(Learning, Predicting, Listing, Inspecting, Storing):
+class Model(Learning, Predicting, Recommending, Inspecting, Storing):
     def tune(self) -> Tuning:
         """Refit the ranking on the earlier events; keep the result if it is better on the later."""
         return tune(self)

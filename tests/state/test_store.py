@@ -17,6 +17,7 @@ from trustream import Recommender, StoreError
 from trustream.methods.durable import DurableRecommender
 from trustream.state.rejects import Reject
 from trustream.state.storage.database import Database, backup, read_rejects
+from trustream.stream.mirror import RowDelete
 from trustream.stream.synthetic.generator import generate
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "format-1"
@@ -234,3 +235,25 @@ def test_a_state_of_format_1_opens_whole(tmp_path):
         assert model._get_params() == fresh._get_params()
         assert model.origin["positions"] == {"0": 14}
         assert [reject.record for reject in model.rejects.kept] == [b"{"]
+
+
+def test_a_state_of_format_2_opens_whole(tmp_path):
+    """The fixture is what `events.json` left, with a table's row and a rejected record. Keep it."""
+    shutil.copytree(FIXTURE.with_name("format-2"), tmp_path, dirs_exist_ok=True)
+    events = json.loads((tmp_path / "events.json").read_text(encoding="utf-8"))
+    model, fresh = Recommender.load(tmp_path), Recommender(scale=(0.5, 5))
+    fresh.apply(events)
+    assert model.ratings_of("cat", ["x"]) == [4]
+    model.ingest([RowDelete(7, 1_700_000_040.0)], 1 << 16)
+    assert contents(model) == contents(fresh)
+    # The markers keep out what was deleted or forgotten, and the ids what is sent again.
+    model.apply([*events[:-1], events[-4] | {"timestamp": 1_700_000_050}])
+    assert contents(model) == contents(fresh)
+    assert model.item_details("y").attributes == {
+        "price": 4.5,
+        "in_stock": True,
+        "sizes": ("S", "M"),
+    }
+    assert model.item_details("w").deleted
+    assert (model.epsilon, model.actions, model.keep_days) == (1.5, {"cart": 2}, 30)
+    assert (model.origin["note"], model.rejects.kept[0].record) == ("kept", b"{")

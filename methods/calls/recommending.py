@@ -21,7 +21,7 @@ from .arguments import id_or_none
 from .configured import Configured
 
 
-class Listing(Configured):
+class Recommending(Configured):
     def recommend(
         self,
         user: Hashable | None = None,
