@@ -19,7 +19,7 @@ COLUMNS = 16
 REACH = 1_024
 """An event further than this from the end of a history is not looked for."""
 MOST_RUNS = 640
-MOST_EVENTS = 16_000
+MOST_EVENTS = 23_000
 _BLOCK = 16
 """The codes in a line of the processor's cache."""
 _PREFETCHED_LINES = 4

@@ -127,7 +127,7 @@ class Search:
             sums["next"] += gain * (seed == 0 and step == 1)
 
     def read_runs(self):
-        self.runs, budget = [], 14_000 if self.is_broad else 6_000
+        self.runs, budget = [], 22_000 if self.rated else 14_000 if self.is_broad else 6_000
         for user in best(self.similarity, 320):
             if sum(len(run.events) + 8 for run in self.runs) >= budget:
                 break
@@ -194,7 +194,7 @@ class Search:
                 since_several += (
                     6 / (6 + self.own[event.item].rank) if event.item in self.own else 0
                 )
-            if number < 32:
+            if number < (64 if self.rated else 32):
                 self.add_sittings(run)
 
     def add_sittings(self, run):
@@ -208,7 +208,8 @@ class Search:
         ]
         for item in shared[:3]:
             anchor = items.index(item)
-            places = range(max(anchor - 8, 0), min(anchor + 40, len(items)))
+            near = range(max(anchor - 8, 0), min(anchor + 40, len(items)))
+            places = range(len(items)) if run.kind == RATED else near
             gaps = {k: run.events[k].time - run.events[anchor].time for k in places}
             seconds = 111 + 0.43 * min((gap for gap in gaps.values() if gap > 0), default=0)
             for k, gap in gaps.items():

@@ -27,7 +27,7 @@ from .features import Feature
 from .regression import Regression, regress
 
 MOST_NEIGHBOURS = MOST_RUNS // 2
-EVENT_BUDGET, WIDE_EVENT_BUDGET = 6_000, 14_000
+EVENT_BUDGET, WIDE_EVENT_BUDGET, RATED_EVENT_BUDGET = 6_000, 14_000, 22_000
 SPAN = 200
 RETURNS = Feature.NEIGHBOUR_COUNT + 1
 """The tally's column for the neighbours who came back to the item."""
@@ -39,6 +39,8 @@ _SHORT_RUN, _SHORT_RUN_DECAY, _LONG_RUN_DECAY = 40, 0.8, 0.9
 _SEVERAL_DECAY, _SEVERAL_HALF_RANK = 0.93, 6
 _ANCHORS, _ANCHOR_SLOTS = 3, 32
 _SITTING_BEFORE, _SITTING_AFTER = 8, 40
+# People rate dozens of items in a sitting, so a run of ratings is read whole.
+_RATED_SITTING_RUNS = 64
 _SITTING_SECONDS, _SITTING_PAUSES = 111.0, 0.43
 _EARLIER_IN_SITTING = 0.064
 _REGRESSION_VOICE = 0.43
@@ -72,7 +74,7 @@ class Neighbours(Struct):
         self.allocate(MOST_NEIGHBOURS, "chosen")
         self.allocate(SLOTS, "keys", "several")
         self.allocate(MOST_RUNS, "similarity", "age")
-        self.allocate(_SITTING_BEFORE + _SITTING_AFTER, "times")
+        self.allocate(SPAN, "times")
         self.allocate(MOST_ACTIONS, "action_share", "action_returns")
 
 
@@ -81,7 +83,8 @@ def add_neighbours(
     near: Neighbours, tally: Tally, taste: Taste, holders: Holders, crowd: Crowd
 ) -> None:
     runs = near.runs
-    _read_runs(near, tally, holders, crowd, WIDE_EVENT_BUDGET if taste.is_broad else EVENT_BUDGET)
+    budget = WIDE_EVENT_BUDGET if taste.is_broad else EVENT_BUDGET
+    _read_runs(near, tally, holders, crowd, RATED_EVENT_BUDGET if taste.ratings else budget)
     _read_times(near, holders)
     _count_repeats(near, tally, holders)
     weight, scale = runs.weight, 1 / crowd.usual_weight
@@ -198,7 +201,7 @@ def _add_sittings(near: Neighbours, tally: Tally, taste: Taste, holders: Holders
     coefficients = squares = 1e-9
     for run in range(runs.count):
         coefficients, squares = coefficients + abs(coefficient[run]), squares + similarity[run] ** 2
-    for run in range(min(runs.count, _TIMED_RUNS)):
+    for run in range(min(runs.count, _RATED_SITTING_RUNS if taste.ratings else _TIMED_RUNS)):
         voice = _REGRESSION_VOICE * max(coefficient[run], 0.0) / coefficients
         voice += (1 - _REGRESSION_VOICE) * similarity[run] ** 2 / squares
         previous = 0
@@ -219,8 +222,9 @@ def _add_sitting(
     near: Neighbours, tally: Tally, holders: Holders, run: int, anchor: int, voice: float
 ) -> None:
     runs, gaps, sums = near.runs, near.times, tally.sums
-    start = max(runs.start[run], anchor - _SITTING_BEFORE)
-    size = min(runs.start[run + 1], anchor + _SITTING_AFTER) - start
+    before, after = (SPAN, SPAN) if runs.are_ratings[run] else (_SITTING_BEFORE, _SITTING_AFTER)
+    start = max(runs.start[run], anchor - before)
+    size = min(runs.start[run + 1], anchor + after) - start
     pairs = events_of_run(holders, runs, run).pairs
     entries, times = pairs.by_user.entry[runs.source[run] + start :], pairs.log.time
     anchor_time, pause = times[entries[anchor - start]], 0.0
