@@ -149,7 +149,7 @@ def add_run(runs: Runs, tally: Tally, events: Events, user: int, anchor: int, sp
         is_repeat = kept_at[slot] > first
         kept = np.uint32(kept_at[slot] - 1 if is_repeat else at)
         slots[at], returns[at], weight[at], kept_at[slot] = slot, is_repeat, 0.0, kept + 1
-        weight[kept] = combined(weight[kept], np.float32(own_weight))
+        weight[kept] = combined(float(weight[kept]), float(np.float32(own_weight)))
 
 
 @inlined

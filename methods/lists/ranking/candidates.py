@@ -163,7 +163,7 @@ def _score_roughly(chosen: Candidates, tally: Tally, taste: Taste) -> None:
             total += sums[row + column] * scales[column]
         support = sums[row + Feature.NEIGHBOURS] + sums[row + Feature.AFTER_IN_CONTEXT]
         support += sums[row + Feature.BEFORE_RECENT] + sums[row + DESCRIBED]
-        rough[slot] = max(total, _LEAST_ROUGH) if support > 0 else 0.0
+        rough[slot] = max(float(total), _LEAST_ROUGH) if support > 0 else 0.0
     for slot in range(1, taste.size + 1):
         habit = taste.habit[slot] / taste.habit_total / (1 + taste.last_age[slot] / _HALF_OWN_AGE)
         own = _OWN_WEIGHT * math.sqrt(habit) * (taste.weight[slot] > 0)

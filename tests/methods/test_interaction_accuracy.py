@@ -1,0 +1,21 @@
+"""The default ranking on samples of the public interaction benchmarks."""
+
+import pytest
+
+from benchmarks.interaction_scores import scores_on
+from benchmarks.interaction_trials import BENCHMARKS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "measured"),
+    [
+        ("amazon-beauty", [0.1098, 0.0718]),
+        ("diginetica", [0.5475, 0.2046]),
+        ("online-retail", [0.3265]),
+    ],
+)
+def test_accuracy_stays_as_measured(data, name, measured):
+    [(_, scores)] = scores_on(data / name, ["itbcf-plus"], cases=4_000)
+    found = [getattr(scores, field) for field in BENCHMARKS[name].measures.values()]
+    assert found == pytest.approx(measured, abs=0.002)
