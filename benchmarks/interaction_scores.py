@@ -1,6 +1,7 @@
 """Scores the default ranking, before and after `tune`, and its peers on public interactions."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from trustream.consumers.evaluation.contenders import Arena
@@ -8,6 +9,7 @@ from trustream.consumers.evaluation.dataset import Dataset
 from trustream.consumers.evaluation.listers import asking, lister_named
 from trustream.consumers.evaluation.lists import ListScores, Scoreboard, lists_of
 from trustream.methods.names import DEFAULT_METHOD
+from trustream.methods.tuning import UntimedError
 from trustream.stream.source import Source
 from trustream.stream.table import RatingTable
 from trustream.stream.values import Scale
@@ -31,7 +33,8 @@ def scores_on(
     for name in methods:
         if name == TUNED:
             model = arena.taught(arena.new_model(DEFAULT_METHOD), trial.train)
-            model.tune()
+            with suppress(UntimedError):  # The defaults then stand.
+                model.tune()
             lister = asking(model, trial.allows_seen)
         else:
             lister = lister_named(name, arena, trial)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..state.log import ACTION_BITS
 from ..state.profile import Profile
+from ..state.recording import TICK
 from ..state.settings import UNIT
 from ..state.workspace import Workspace, query_time
 from ..stream.table import InteractionTable, RatingTable, Table
@@ -32,10 +33,15 @@ MOST_EVENTS = 5_000_000
 MOST_FIT_CASES, MOST_TEST_CASES = 20_000, 10_000
 _MOST_CASES_PER_USER = 8
 _RATINGS_AHEAD = 10
+_UNTIMED_SECONDS = 1.5 * TICK
 _LIKED_FROM = 0.75
 """A share of the scale."""
 
 Rows = NDArray[np.intp]
+
+
+class UntimedError(ValueError):
+    """There is no telling the earlier events from the later ones."""
 
 
 class Stretch(NamedTuple):
@@ -48,6 +54,7 @@ class Stretch(NamedTuple):
 def tune(model: "Model") -> Tuning:
     with model.lock:
         events = Stretch(model.current_ratings(), model.current_interactions())
+    _require_times(events.interactions)
     early, middle, late = cut(events)
     learner = model.clone({"keep_days": None, "ranking": None})
     learner.ingest(early)
@@ -68,6 +75,13 @@ def tune(model: "Model") -> Tuning:
     if after > before:
         model.ranking = stored
     return Tuning(fitted_on, tested_on, before, after, after > before)
+
+
+def _require_times(interactions: InteractionTable) -> None:
+    """The order of a file may mean nothing, and a fit to it then ruins the lists."""
+    gaps = np.diff(np.unique(interactions.timestamps))
+    if len(gaps) and np.median(gaps) < _UNTIMED_SECONDS:
+        raise UntimedError("tuning needs times, and most of these interactions came without one")
 
 
 def cut(events: Stretch) -> tuple[Stretch, Stretch, Stretch]:

@@ -66,6 +66,13 @@ def test_the_constants_are_a_setting_that_is_stored_and_can_be_shared(tuned, tmp
     assert replica.recommend(7) == odd_shop().recommend(7)
 
 
+def test_interactions_without_times_are_refused(tuned):
+    model, events = Recommender(), tuned[0].current_interactions()
+    model.interact_many(events.users, events.items)
+    with pytest.raises(ValueError, match="needs times"):
+        model.tune()
+
+
 def test_too_few_events_are_refused():
     for model in Recommender(), odd_shop(50):
         with pytest.raises(ValueError, match="too few events"):
