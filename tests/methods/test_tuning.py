@@ -155,5 +155,5 @@ def test_the_gradients_are_those_of_the_loss():
 
 
 def test_the_manual_names_every_feature():
-    page = (Path(__file__).parents[2] / "docs/recommendations.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/recommendations.md").read_text("utf-8")
     assert [feature.label for feature in Feature if f"`{feature.label}`" not in page] == []

@@ -1,4 +1,4 @@
-"""What docs/recommendations.md says of every list but the ranking, computed in the plainest way.
+"""What the manual says of every list but the ranking, computed in the plainest way.
 
 It imports nothing of the product, and knows nothing of bursts.
 """
