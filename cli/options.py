@@ -56,7 +56,7 @@ Item = Annotated[str, typer.Argument(metavar="ITEM", help="The item's id.")]
 Count = Annotated[int, typer.Option("-n", min=0, metavar="N", help="How many to list.")]
 At = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="The query's time. By default the newest rating's."),
+    typer.Option(metavar="TIME", help="The query's time. By default the newest event's."),
 ]
 QueryMethod = Annotated[
     str | None,
