@@ -39,8 +39,8 @@ Lesson = Callable[[Path], Examples]
 HELD_OUT_SESSIONS, HELD_OUT_UNORDERED = 0.08, 0.17
 PAGE_SIZES, SECONDS_A_PAGE = (1, 3, 2, 5), 30
 MOVIELENS_CASES, LEFT_OUT_CASES = 300, 3_000
-# Real ratings with real times are scarce.
-TWICE = "ml-latest-small"
+# Real ratings with real times are scarce, and so are large sets of events in no order.
+TWICE = ("ml-latest-small", "gowalla")
 
 
 def examples_after(train: Table, scale: Scale, asks: list[Ask], most: int) -> Examples:
@@ -176,6 +176,7 @@ LESSONS: dict[str, list[Lesson]] = {
     "lastfm-plays": [partial(unordered, 600, 0.0, 0), partial(unordered, 600, np.nan, 1)],
     "online-retail": [partial(baskets, 2_000, depth) for depth in (1, 2)],
     "ml-latest-small": [partial(rated, 700, fifths) for fifths in (1, 2, 3, 4, 5)],
+    "ml-1m-untimed": [partial(rated, 2_500, 1)],
     "filmtrust": [partial(rated, 800, 1)],
     "ciaodvd": [partial(rated, 2_500, 1, columns="user,item,-,-,rating,timestamp")],
 }
@@ -208,7 +209,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keeps features; empty it if the search changes")
     given = parser.parse_args()
     examples = {name: examples_for(given.data / name, given.cache) for name in LESSONS}
-    examples[TWICE] = Examples.joined(2 * [examples[TWICE]])
+    examples |= {name: Examples.joined(2 * [examples[name]]) for name in TWICE}
     if given.leave_out:
         report_leaving_out(given.data, examples)
     else:
