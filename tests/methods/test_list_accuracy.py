@@ -12,8 +12,8 @@ from trustream.stream.sources import read_source
 @pytest.mark.parametrize(
     ("name", "columns", "default", "popular"),
     [
-        ("ml-100k", None, 0.2215, 0.0979),
-        ("ml-latest-small", None, 0.1603, 0.0615),
+        ("ml-100k", None, 0.2222, 0.0979),
+        ("ml-latest-small", None, 0.1584, 0.0615),
         ("filmtrust", None, 0.5265, 0.4767),
         ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0526, 0.0170),
     ],

@@ -73,6 +73,7 @@ class Search:
     def find_crowd(self):
         taste, budget = self.taste, 8_000 if self.is_broad else 3_000
         era = 2 if taste.moments > 1 and not taste.is_untimed else 0
+        lately = 0.1 if taste.is_untimed else 0.5
         left, weights, totals = taste.recent_total, [], np.zeros(2)
         overlaps, self.shared, self.asked = defaultdict(lambda: np.zeros(2)), defaultdict(list), {}
         for item in taste.seeds:
@@ -94,7 +95,7 @@ class Search:
             self.overlap[user], latest = both / totals / self.unit
             events = sum(len(self.data.history[kind, user]) for kind in KINDS)
             self.damping[user] = 1 / math.sqrt(events + 10)
-            self.similarity[user] = (self.overlap[user] + latest / 2) * self.damping[user]
+            self.similarity[user] = (self.overlap[user] + latest * lately) * self.damping[user]
 
     def add_sequels(self):
         limits = 250, 80, 40, 40, 30, 30, 30

@@ -20,7 +20,8 @@ _MOST_USERS = WIDE_HOLDER_BUDGET + MOST_SEEDS * (_LEAST_HOLDERS + 1)
 _OVERDRAFT = 1.5
 _RARITY = 0.4
 _ERA_WEIGHT, _HALF_ERA_DISTANCE = 2.0, 0.125
-_LATEST_WEIGHT = 0.5
+# Events without times may be in no order, so that the latest say no more than the others.
+_LATEST_WEIGHT, _UNTIMED_LATEST_WEIGHT = 0.5, 0.1
 _ACTIVITY_PRIOR = 10
 
 
@@ -77,7 +78,9 @@ def find_crowd(crowd: Crowd, taste: Taste, tally: Tally, holders: Holders) -> No
             fans, weight_total = fans + (weight > 0), weight_total + max(weight, 0.0)
         _add_holders(crowd, taste, holders, seed, item, rarity)
     crowd.usual_weight = weight_total / fans if fans else 1.0
-    _measure(crowd, holders, recent_total * crowd.usual_weight, latest_total * crowd.usual_weight)
+    latest_weight = _UNTIMED_LATEST_WEIGHT if taste.is_untimed else _LATEST_WEIGHT
+    latest_scale = latest_weight / max(latest_total * crowd.usual_weight, TIE)
+    _measure(crowd, holders, recent_total * crowd.usual_weight, latest_scale)
 
 
 @inner
@@ -104,7 +107,7 @@ def _add_holders(
 
 
 @inner
-def _measure(crowd: Crowd, holders: Holders, recent_total: float, latest_total: float) -> None:
+def _measure(crowd: Crowd, holders: Holders, recent_total: float, latest_scale: float) -> None:
     users, size = crowd.roll.user, crowd.roll.size
     overlap, latest_overlap = crowd.overlap, crowd.latest_overlap
     damping, similarity = crowd.damping, crowd.similarity
@@ -114,7 +117,7 @@ def _measure(crowd: Crowd, holders: Holders, recent_total: float, latest_total: 
         if events.pairs.count:
             for number in range(1, size):
                 damping[number] += sizes[users[number]]
-    to_share, latest_scale = 1 / max(recent_total, TIE), _LATEST_WEIGHT / max(latest_total, TIE)
+    to_share = 1 / max(recent_total, TIE)
     for number in range(size):
         overlap[number] *= to_share
         damping[number] = 1 / math.sqrt(damping[number])
