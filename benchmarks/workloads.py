@@ -100,7 +100,7 @@ def long_tail() -> np.ndarray:
     """600,000 ratings by 20,000 users. Every other one is of a rare item: 260,000 items in all."""
     rows, rng = as_rows(generate(600_000, 20_000, 20_000).ratings), np.random.default_rng(0)
     rare = rng.random(len(rows)) < 0.5
-    rows["item"][rare] = rng.integers(20_001, 700_001, rare.sum())
+    rows["item"][rare] = rng.integers(20_001, 800_001, rare.sum())
     return rows
 
 
