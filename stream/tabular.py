@@ -11,6 +11,8 @@ from msgspec import Struct, structs
 
 SHOWN_ROWS = 20
 _LONGEST_CELL = 60
+# Jupyter would typeset whatever stands between two dollar signs in a title.
+_TABLE = '<table class="tex2jax_ignore mathjax_ignore">'
 
 
 @cache
@@ -29,11 +31,17 @@ class Row(Struct):
 
     __dataclass_fields__ = _AsDataclass()
 
+    def __repr__(self) -> str:
+        """One line, unless it holds tables, which cannot stand within a line."""
+        plain, lists = _plain_and_lists(self)
+        if not any(isinstance(rows, Rows) for rows in lists.values()):
+            return super().__repr__()
+        tables = (f"{name}:\n{as_text(rows, len(rows))}" for name, rows in lists.items())
+        return "\n\n".join([as_text([plain], 1), *tables])
+
     def _repr_html_(self) -> str:
         """Its plain fields, and then a table for each list of rows."""
-        values = structs.asdict(self)
-        lists = {name: value for name, value in values.items() if _holds_rows(value)}
-        plain = {name: value for name, value in values.items() if name not in lists}
+        plain, lists = _plain_and_lists(self)
         tables = (f"<p>{name}</p>{as_html(rows, len(rows))}" for name, rows in lists.items())
         return as_html([plain], 1) + "".join(tables)
 
@@ -69,7 +77,13 @@ def as_html(rows: Iterable[Any], count: int) -> str:
         for tag in ["td" if number else "th"]
     )
     table = "".join(f"<tr>{line}</tr>" for line in lines)
-    return f"<table>{table}</table>" + "".join(f"<p>{line}</p>" for line in _footer(count))
+    return f"{_TABLE}{table}</table>" + "".join(f"<p>{line}</p>" for line in _footer(count))
+
+
+def _plain_and_lists(row: Row) -> tuple[dict[str, Any], dict[str, list[Row]]]:
+    values = structs.asdict(row)
+    lists = {name: value for name, value in values.items() if _holds_rows(value)}
+    return {name: value for name, value in values.items() if name not in lists}, lists
 
 
 def _holds_rows(value: Any) -> bool:

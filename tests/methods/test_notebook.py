@@ -60,9 +60,18 @@ def test_answers_print_as_tables_in_which_text_stays_text(model):
     assert first.split()[:2] == ["2", "<b>Tea</b>"]
     assert footer == f"({len(history)} rows)"
     assert "&lt;b&gt;Tea" in history._repr_html_()
-    assert "<p>producers</p><table>" in model.explain("1", "2")._repr_html_()
+    assert "mathjax_ignore" in history._repr_html_()
+    assert "<p>producers</p><table" in model.explain("1", "2")._repr_html_()
     assert repr(model.current_ratings()).endswith("(3,000 rows)")
     assert repr(model.history("nobody")) == "(0 rows)"
+
+
+def test_an_explanation_prints_each_table_on_lines_of_its_own(model):
+    why = model.explain("1", "2")
+    plain, parts, *_ = repr(why).split("\n\n")
+    assert plain.split()[:3] == ["user", "item", "rating"]
+    assert parts == f"parts:\n{why.parts!r}"
+    assert repr(model.estimate("1", "2")).startswith("Prediction(user='1', item='2', rating=")
 
 
 @pytest.mark.parametrize("library", [pd, pl])
