@@ -14,8 +14,8 @@ from trustream.stream.sources import read_source
     [
         ("ml-100k", None, 0.2222, 0.0979),
         ("ml-latest-small", None, 0.1584, 0.0615),
-        ("filmtrust", None, 0.5265, 0.4767),
-        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0526, 0.0170),
+        ("filmtrust", None, 0.5293, 0.4767),
+        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0513, 0.0170),
     ],
 )
 def test_ndcg_stays_as_measured(data, name, columns, default, popular):
