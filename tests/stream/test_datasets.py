@@ -60,7 +60,7 @@ def write_edition(edition, parent):
 
 
 @pytest.mark.parametrize("edition", EDITIONS)
-def test_case_13_every_edition_keeps_its_titles_as_a_folder_and_a_zip(tmp_path, edition):
+def test_every_edition_keeps_its_titles_as_a_folder_and_a_zip(tmp_path, edition):
     for path in write_edition(edition, tmp_path):
         source = read_source(path)
         assert list(source.ratings) == [Rating("1", "73", 4, 881250949)]

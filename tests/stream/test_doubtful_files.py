@@ -32,7 +32,7 @@ def rated(values):
         ("Blade Runner", "ann"),
     ],
 )
-def test_case_28_rows_with_the_item_first_get_a_question(read, item, user):
+def test_rows_with_the_item_first_get_a_question(read, item, user):
     row = f"{item},{user},5.0,1005177600\n"
     with pytest.raises(ValueError, match=r"no header.*--columns"):
         read(row)
@@ -49,14 +49,14 @@ def test_ids_that_say_what_they_are_need_no_header(read, user):
     ("cell", "item"),
     [(r'"\"022\""', '"022"'), (r'"a \"b\" c"', 'a "b" c'), ('"C:\\"', "C:\\"), ('"a""b"', 'a"b')],
 )
-def test_case_29_quotes_may_be_escaped_either_way(read, cell, item):
+def test_quotes_may_be_escaped_either_way(read, cell, item):
     good = '"1";"x";"5"\n' * 3
     source = read(f'"User-ID";"ISBN";"Book-Rating"\n{good}"2";{cell};"7"\n{good}')
     assert list(source.ratings.items) == [*"xxx", item, *"xxx"]
 
 
 @pytest.mark.parametrize("block", [64, 10_000])
-def test_case_29_skip_bad_keeps_every_good_row_and_lists_the_others(read, monkeypatch, block):
+def test_skip_bad_keeps_every_good_row_and_lists_the_others(read, monkeypatch, block):
     monkeypatch.setattr(opening, "BLOCK_CHARACTERS", block)
     bad = ["a,x,abc,1", "a,x", ",x,3,1", "a,x,3,soon", "a,x,3,2999-01-01", "a,x,3,1,1", "a,x,55,1"]
     bad += ['a,"x"y,3,1', "1.2E+11,x,3,1", 'a,"x,3,1']
@@ -101,7 +101,7 @@ def test_skip_bad_answers_no_question_and_hides_no_total_failure(read):
         ("?", 50, [1, 3, 5], (1, 5)),
     ],
 )
-def test_case_30_a_marker_for_not_rated_gets_a_question(read, marker, uses, values, scale):
+def test_a_marker_for_not_rated_gets_a_question(read, marker, uses, values, scale):
     content = rated([marker] * uses + values)
     with pytest.raises(ValueError, match=r"line 2: .*--unrated"):
         read(content)
@@ -116,7 +116,7 @@ def test_zero_is_a_rating_where_it_is_as_common_as_its_neighbour_or_the_scale_sa
     assert len(read(rated([0] * 600 + [5, 10] * 100), scale=(0, 10)).ratings) == 800
 
 
-def test_case_32_a_float32_column_that_lost_digits_is_refused(read):
+def test_a_float32_column_that_lost_digits_is_refused(read):
     users = np.array([16777216, 16777217], np.float32)
     with pytest.raises(ValueError, match="row 1: user 16777216 has lost digits"):
         read(parquet(pl.DataFrame({"user": users, "item": 1, "rating": 3})))
@@ -132,7 +132,7 @@ def test_case_32_a_float32_column_that_lost_digits_is_refused(read):
     ],
 )
 @pytest.mark.parametrize("null", ["\\N", "NULL", ""])
-def test_case_35_a_database_dump(read, tags, null):
+def test_a_database_dump(read, tags, null):
     source = read(f"id,title,tags,hidden\n1,{null},{tags},f\n2,Cup,{{}},t\n3,None,{null},{null}\n")
     assert source.items == [
         Item("1", tags=("drinks", "lang:en"), hidden=False),
@@ -148,7 +148,7 @@ def test_a_null_among_numbers_is_no_user(read, null):
 
 
 @pytest.mark.parametrize(("above", "below"), [("```csv", "```"), ("~~~", "~~~"), ("", "Thanks!")])
-def test_case_36_what_surrounds_a_table_is_no_item(read, above, below):
+def test_what_surrounds_a_table_is_no_item(read, above, below):
     assert read(f"{above}\nitem,title\nx,Tea\n{below}\n").items == [Item("x", "Tea")]
 
 
@@ -156,7 +156,7 @@ def test_a_row_of_totals_is_no_item(read):
     assert [item.item for item in read("item,title,price\nx,Tea,4\nTotal,,4\n").items] == ["x"]
 
 
-def test_case_22_a_row_ahead_is_refused_until_its_zone_is_named(read):
+def test_a_row_ahead_is_refused_until_its_zone_is_named(read):
     now = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=1)
     local = f"{now.astimezone(ZoneInfo('Asia/Tokyo')):%Y-%m-%d %H:%M:%S}"
     content = f"user,item,rating,time\na,x,3,{local}\n"

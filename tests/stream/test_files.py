@@ -171,7 +171,7 @@ def test_options_settle_what_a_file_leaves_open(read, content, options):
         ("7" * 300 + ",y,3,1583107200", "user is longer than 256 characters"),
     ],
 )
-def test_case_14_a_broken_row_names_its_file_line_and_cause(read, header, separator, row, cause):
+def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row, cause):
     content = f"{header}{ROWS}\n{row}\n{ROWS}".replace(",", separator)
     with pytest.raises(ValueError, match=rf"input\.csv, line {6 if header else 5}: {cause}"):
         read(content)

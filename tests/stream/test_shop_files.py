@@ -312,7 +312,7 @@ def test_a_key_counts_wherever_it_first_appears(read, monkeypatch, block):
         read(json_lines([*visits, visits[0] | {"grade": 1}]))
 
 
-def test_case_27_a_resent_rating_in_a_file_does_not_undo_an_edit(read):
+def test_a_resent_rating_in_a_file_does_not_undo_an_edit(read):
     first = {"user": "a", "item": "x", "rating": 1, "id": "e1"}
     source = read(json_lines([first, {"user": "a", "item": "x", "rating": 5}, first]))
     assert (source.ratings.ratings.tolist(), source.reading.rows) == ([1, 5], {"resent": 1})
