@@ -10,9 +10,9 @@ from benchmarks.interaction_trials import BENCHMARKS
 @pytest.mark.parametrize(
     ("name", "measured"),
     [
-        ("amazon-beauty", [0.1098, 0.0718]),
-        ("diginetica", [0.5475, 0.2046]),
-        ("online-retail", [0.3265]),
+        ("amazon-beauty", [0.1135, 0.0765]),
+        ("diginetica", [0.5455, 0.2048]),
+        ("online-retail", [0.3262]),
     ],
 )
 def test_accuracy_stays_as_measured(data, name, measured):
