@@ -202,7 +202,7 @@ class _WritingApplication(Application):
     async def __call__(self, scope, receive, send) -> None:
         if scope["method"] == "GET" and scope["path"] != "/empty":
             number, edit = next(self._edits)
-            moment = {"timestamp": edit.timestamp + number * 1e-6}
+            moment = {"timestamp": edit.timestamp and edit.timestamp + number * 1e-6}
             self._model.learn_one(edit.user, edit.item, edit.rating, moment)
         await super().__call__(scope, receive, send)
 
