@@ -114,8 +114,8 @@ def produce_to_visible_p99(broker, source):
     with tempfile.TemporaryDirectory() as folder, _service(folder, settings, source) as service:
         ingest = service.model.ingest
 
-        def timed_ingest(events, partition):
-            ingest(events, partition)
+        def timed_ingest(events, *others):
+            ingest(events, *others)
             ingests.append((time.time(), events))
 
         service.model.ingest = timed_ingest
