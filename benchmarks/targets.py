@@ -26,7 +26,9 @@ STREAMS = {
     "100 million ratings": Stream(100 * MILLION),
     "10 million interactions": Stream(10 * MILLION, False),
     "100 million interactions": Stream(100 * MILLION, False),
-    "10 million users": Stream(30 * MILLION, False, 11 * MILLION, 2 * MILLION),
+    "30 million interactions, 2 million items": Stream(
+        30 * MILLION, False, 11 * MILLION, 2 * MILLION
+    ),
 }
 MEMORY_TARGETS = {"25 million ratings": (2.5, 1.5), "100 million interactions": (8, 4)}
 
@@ -108,7 +110,7 @@ def scale() -> Iterator[tuple[str, ...]]:
     compared = {
         "100 million ratings": "10 million ratings",
         "100 million interactions": "10 million interactions",
-        "10 million users": "10 million interactions",
+        "30 million interactions, 2 million items": "10 million interactions",
     }
     for name, against in compared.items():
         for when, times in _measured(name)["list"].items():
