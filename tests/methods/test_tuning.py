@@ -21,7 +21,7 @@ from trustream.stream.sources import read_source
 from trustream.stream.table import IdColumn
 
 
-def odd_shop(users=1_200):
+def odd_shop(users=3_600):
     """Its visitors end where they began, which the built-in constants do not expect."""
     model, rng, rows = Recommender(), random.Random(0), []
     for user in range(users):
