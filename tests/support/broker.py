@@ -57,14 +57,23 @@ class Broker:
                 start_new_session=True,
             )
 
-    def wait_ready(self):
+    def wait_ready(self, brokers=1):
+        """Until it knows of this many brokers: an admin client keeps those that it first met."""
+
         def answers():
             assert self._process.poll() is None, (self.folder / "broker.log").read_text()
             with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
                 return True
 
         until(answers, "the broker", START_SECONDS)
-        self.admin = KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=120_000)
+        self.admin = until(lambda: self._admin_that_knows(brokers), "all brokers", START_SECONDS)
+
+    def _admin_that_knows(self, brokers):
+        admin = KafkaAdminClient(bootstrap_servers=self.address, bootstrap_timeout_ms=120_000)
+        if brokers == 1 or len(admin._manager.cluster.brokers()) >= brokers:
+            return admin
+        admin.close()
+        return None
 
     def send_signal(self, number):
         os.killpg(self._process.pid, number)
@@ -177,7 +186,7 @@ def cluster_of(count, folder):
             stack.callback(brokers[-1].kill)
             brokers[-1].launch()
         for broker in brokers:
-            broker.wait_ready()
+            broker.wait_ready(count)
         until(lambda: len(brokers[0].admin.describe_cluster()["brokers"]) == count)
         yield brokers
 
