@@ -63,20 +63,23 @@ def erase(settings: KafkaSettings, scale: Scale, user: str) -> Erased:
         ends = producer.send([Forget(user, now)])
         topics = [*settings.topics, *([] if posts in settings.topics else [posts])]
         searches = [_Search(settings, topic, scale, user).run(now) for topic in topics]
+        forgotten_at = now
         if (newest := max(search.newest for search in searches)) >= now:
             # Or the replicas would keep an event dated ahead, whose record is about to go.
-            ends |= producer.send([Forget(user, newest + JUST_AFTER_SECONDS)])
+            forgotten_at = newest + JUST_AFTER_SECONDS
+            ends |= producer.send([Forget(user, forgotten_at)])
         producer.send([event for search in searches for event in search.events_to_rescue()])
-    for search in searches:
-        name = search.topic.name
-        if search.exists and not search.is_compacted:
-            report.not_compacted.append(name)
-        if search.not_ours:
-            report.left[name] = search.not_ours
-        if search.keys:
-            with EventProducer(settings.cluster, Topic(name)) as producer:
-                producer.erase(search.keys)
-            report.tombstones[name] = len(search.keys)
+        for search in searches:
+            name = search.topic.name
+            if search.exists and not search.is_compacted:
+                report.not_compacted.append(name)
+            if search.not_ours:
+                report.left[name] = search.not_ours
+            if search.keys:
+                with EventProducer(settings.cluster, Topic(name)) as eraser:
+                    eraser.erase(search.keys)
+                producer.send(list(search.events_written_meanwhile(forgotten_at)))
+                report.tombstones[name] = len(search.keys)
     return Erased(report, ends)
 
 
@@ -89,6 +92,7 @@ class _Search:
         """The keys whose last record is about the user, with its events about others."""
         self.not_ours = 0
         self.newest = 0.0
+        self._read_to: Offsets = {}
         self._cluster, self._user, self._id = settings.cluster, user, user.encode()
         self._decoder = RecordDecoder(scale, topic.mapping, settings.registry)
         paths = (topic.mapping.fields.get(ours, ours) for ours in ("user", "trustee"))
@@ -108,11 +112,30 @@ class _Search:
         for partition, records in scan(self._cluster, self.topic.name, since):
             for key, value, events in self._about_the_user(partition, records):
                 self._note(partition, key, value, events)
+            if records.offsets:
+                self._read_to[partition] = records.offsets[-1] + 1
         return self
 
     def events_to_rescue(self) -> Iterator[Event]:
         for events in self.keys.values():
             yield from events
+
+    def events_written_meanwhile(self, forgotten_at: float) -> Iterator[Event]:
+        """Those under the erased keys since the search, which a tombstone may have followed."""
+        for partition, records in scan(self._cluster, self.topic.name, read_to=self._read_to):
+            for key, value, time_ms in zip(
+                records.keys, records.values, records.times, strict=True
+            ):
+                if key and value and RecordKey(partition, key) in self.keys:
+                    for event in self._events_in(key, value, time_ms):
+                        if not self._is_theirs(event) or (event.timestamp or 0) > forgotten_at:
+                            yield event
+
+    def _events_in(self, key: bytes | None, value: bytes | None, time_ms: int) -> list[Event]:
+        try:
+            return plain_events(self._decoder.decode_one(key, value, time_ms))
+        except ValueError:
+            return []
 
     def _about_the_user(
         self, partition: int, records: Records
@@ -123,10 +146,7 @@ class _Search:
                 self.keys.pop(RecordKey(partition, key), None)
             if not self._may_mention(value or key or b""):
                 continue
-            try:
-                events: list[Event] = plain_events(self._decoder.decode_one(key, value, time_ms))
-            except ValueError:
-                events = []
+            events = self._events_in(key, value, time_ms)
             if any(self._is_theirs(event) and not isinstance(event, Forget) for event in events):
                 yield key, value, events
             elif not events and value and self._names_the_user(value):

@@ -9,6 +9,7 @@ from kafka import TopicPartition, errors
 from ...stream.kafka.client import as_os_error, connect
 from ...stream.kafka.cluster import Cluster
 from ...stream.records.decode import Records
+from .bookmark import Offsets
 from .columns import READING_OPTIONS, ColumnConsumer
 from .survey import Surveyor
 
@@ -20,13 +21,16 @@ class NoSuchTopicError(OSError):
 
 
 def scan(
-    cluster: Cluster, topic: str, since: float | None = None
+    cluster: Cluster, topic: str, since: float | None = None, read_to: Offsets | None = None
 ) -> Generator[tuple[int, Records]]:
-    """Each partition's committed records in order, from its start or from a Unix time."""
+    """Each partition's committed records in order, from its start or from a Unix time.
+
+    `read_to` has the offsets at which an earlier scan ended, from which this one goes on.
+    """
     try:
         with closing(Surveyor(cluster, topic)) as surveyor:
             view = surveyor.view()
-            starts = view.first
+            starts = view.first | (read_to or {})
             if since is not None:
                 found = surveyor.first_from(int(since * 1000))
                 starts = {partition: offset for partition, (offset, _) in found.items()}

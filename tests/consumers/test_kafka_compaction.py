@@ -8,11 +8,14 @@ import msgspec
 import pytest
 
 from tests.support.broker import COMPACTED
-from tests.support.following import following, held, producing, rating
+from tests.support.following import following, held, producing, rating, settings_for
 from tests.support.serving import Served, until
 from trustream import Client
+from trustream.consumers.kafka.erasure import erase
 from trustream.stream.events import Delete, Forget, Interaction, Item, Rating, Trust
 from trustream.stream.kafka.keys import partition_of
+from trustream.stream.kafka.producer import EventProducer
+from trustream.stream.values import Scale
 
 pytestmark = pytest.mark.slow
 
@@ -166,6 +169,28 @@ def test_forget_leaves_nothing_of_the_user_in_a_compacted_topic(broker, run, tmp
                 assert (counts.users, counts.interactions, counts.trust_statements) == (3, 0, 0)
     files = [file for folder in ("running", "new") for file in (tmp_path / folder).iterdir()]
     assert not any(b"to-forget" in file.read_bytes() for file in files)
+
+
+def test_what_is_written_under_a_key_during_its_erasure_survives(broker, tmp_path, monkeypatch):
+    topic, send_tombstones = broker.topic(**COMPACTED), EventProducer.erase
+    broker.write(topic, [rating("a", "x", 1)], key=b"again")
+    broker.write(topic, [rating("a", "y", 1)], key=b"shared")
+    broker.write(topic, [rating("a", "z", 1)], key=b"late")
+
+    def overtaken(producer, keys):
+        broker.write(topic, [rating("a", "x", 5)], key=b"again")
+        broker.write(topic, [rating("b", "y", 4)], key=b"shared")
+        broker.write(topic, [rating("a", "z", 2, NOW - 60)], key=b"late")
+        send_tombstones(producer, keys)
+
+    monkeypatch.setattr(EventProducer, "erase", overtaken)
+    erase(settings_for(broker.address, topic), Scale(1, 5), "a")
+    left = broker.compact(
+        topic, lambda records: all(r.offset > 6 or r.offset == 3 for r in records)
+    )
+    assert not any(b'"z"' in (record.value or b"") for record in left)
+    with following(tmp_path, broker.address, topic) as new:
+        assert new.reach(*broker.ends(topic)) == {("a", "x"): 5, ("b", "y"): 4}
 
 
 def test_a_service_erases_and_says_what_stays_in_a_topic_that_is_not_compacted(broker, tmp_path):
