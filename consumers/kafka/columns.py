@@ -6,6 +6,7 @@ a header name that is not UTF-8. This uses its internals, which is why its versi
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
@@ -57,6 +58,9 @@ class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
         for place, state in self._subscription.assignment.items():
             epoch = epochs.get(place.partition, NO_EPOCH)
             state.seek(OffsetAndMetadata(positions[place.partition], "", epoch))
+        # Left to the poll, finding the leaders would wait out a pause of 100 ms meant for retries.
+        with suppress(errors.KafkaError):
+            self._manager.run(self._cluster.refresh_metadata)
 
     def epochs(self) -> dict[int, int]:
         """By partition, the leader epoch of the record before the position, where it is known."""
