@@ -62,14 +62,14 @@ def _record_starts(data: bytes, count: int) -> list[int]:
     starts, at = [], 0
     for _ in range(count):
         starts.append(at)
-        byte = data[at]
-        doubled, shift = byte & PAYLOAD_BITS, 7
-        while byte >= MORE_BYTES:
-            at += 1
-            byte = data[at]
-            doubled += (byte & PAYLOAD_BITS) << shift
-            shift += 7
-        at += 1 + doubled // 2
+        first, second = data[at], data[at + 1]
+        if first < MORE_BYTES:
+            at += 1 + first // 2
+        elif second < MORE_BYTES:
+            at += 2 + (first - MORE_BYTES + second * MORE_BYTES) // 2
+        else:
+            size, fields_at = _varints(np.frombuffer(data, np.uint8), np.array([at]))
+            at = int(fields_at[0] + size[0])
     return starts
 
 

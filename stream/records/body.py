@@ -11,7 +11,15 @@ import msgspec
 from ..events import Event, parse_event
 from ..table import Table
 from ..values import Scale
-from .json_text import JSON_ERRORS, TooLargeError, as_value_error, read_json, require_small
+from .flat_json import flat_columns
+from .json_text import (
+    JSON_ERRORS,
+    TooLargeError,
+    as_value_error,
+    read_each,
+    read_json,
+    require_small,
+)
 from .tables import TABLE_FROM, as_table, column_reader, gather_tables
 
 MAX_BODY_EVENTS = 100_000
@@ -39,7 +47,7 @@ def decode_body(body: bytes, scale: Scale, now: float | None = None) -> Sequence
     texts = _split(body) if _ARRAY.match(body) else [body]
     if len(texts) >= TABLE_FROM and max(map(len, texts)) <= SMALL_EVENT_BYTES:
         with suppress(ValueError):
-            column = column_reader(list(map(read_json, map(bytes, texts))))
+            column = flat_columns(texts) or column_reader(read_each(list(map(bytes, texts))))
             if column and (table := as_table(column, scale, now)):
                 return [table]
     events: list[Event] = []

@@ -3,6 +3,9 @@
 from itertools import repeat
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..table import Floats
 from .json_text import read_json
 from .logical_types import Typed, TypedRow, scaled_decimal
 
@@ -19,6 +22,9 @@ _OPERATIONS = {
 # PostgreSQL leaves a long value out of an update that does not change it.
 _UNAVAILABLE = "__debezium_unavailable_value"
 _UNAVAILABLE_FORMS = (_UNAVAILABLE, [_UNAVAILABLE])
+# The fields that may hold a time, the finest first, with their ticks a second.
+_TICKS = (("ts_us", 1e6), ("ts_ms", 1e3))
+_TOO_MANY_TICKS = 2**63
 
 Row = dict[str, Any]
 
@@ -92,6 +98,18 @@ def seen_at(envelope: Row) -> float | None:
     return _seconds(envelope, "")
 
 
+def each_seen_at(envelopes: list[Row]) -> Floats:
+    """NaN where there is none."""
+    for name, per_second in _TICKS:
+        ticks: list[Any] = list(map(dict.get, envelopes, repeat(name)))
+        kinds = set(map(type, ticks))
+        if kinds == {int} and min(ticks) > 0 and max(ticks) < _TOO_MANY_TICKS:
+            return np.array(ticks, np.int64) / per_second
+        if int in kinds:
+            break
+    return np.array(list(map(seen_at, envelopes)), np.float64)
+
+
 def _is_envelope(document: Row) -> bool:
     return "after" in document or "before" in document or isinstance(document.get("source"), dict)
 
@@ -113,7 +131,7 @@ def _row(given: Any, before: Row | None, is_typed: bool) -> Row | None:
 
 
 def _seconds(fields: Row, prefix: str) -> float | None:
-    for name, per_second in (("ts_us", 1e6), ("ts_ms", 1e3)):
-        if type(ticks := fields.get(prefix + name)) is int and 0 < ticks < 2**63:
+    for name, per_second in _TICKS:
+        if type(ticks := fields.get(prefix + name)) is int and 0 < ticks < _TOO_MANY_TICKS:
             return ticks / per_second
     return None

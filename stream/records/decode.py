@@ -13,6 +13,7 @@ from ..mirror import Mirrored, RowTable
 from ..table import Floats, RatingTable, Table
 from ..values import Scale, to_id
 from .debezium import MARKERS, Capture, as_capture, flattened, new_rows
+from .flat_json import flat_columns
 from .formats import TOMBSTONE, DocumentReader
 from .items import item_fields
 from .logical_types import TypedRow
@@ -20,7 +21,7 @@ from .mapper import Mapper
 from .mapping import RecordMapping
 from .registry import RegistrySettings
 from .rows import KEY, RowReader
-from .tables import TABLE_FROM, as_table, column_reader, gather_tables
+from .tables import TABLE_FROM, Column, as_table, column_reader, gather_tables
 
 MAX_NOTICES = 100
 # A tombstone comes right after its delete, but other partitions' records may be read in between.
@@ -40,6 +41,9 @@ class Records:
     times: list[int] = field(default_factory=list)
     keys: list[bytes | None] = field(default_factory=list)
     values: list[bytes | None] = field(default_factory=list)
+
+    def seconds(self) -> Floats:
+        return np.fromiter(self.times, np.int64, len(self.times)) / 1000
 
 
 class Decoded(NamedTuple):
@@ -71,8 +75,11 @@ class RecordDecoder:
         self._notices_given = 0
 
     def decode(self, records: Records) -> Decoded:
+        may_be_table = len(records.times) >= TABLE_FROM and min(records.times) >= 0
+        if may_be_table and (flat := self._flat_table(records)):
+            return Decoded([flat], {}, 0, [])
         documents = self.documents.read_all(records.values)
-        if len(documents) >= TABLE_FROM and (table := self._as_table(documents, records)):
+        if may_be_table and (table := self._as_table(documents, records)):
             return Decoded([table], {}, 0, [])
         events: Events = []
         rejected, passed = {}, 0
@@ -100,16 +107,24 @@ class RecordDecoder:
         if len(self._notices) < MAX_NOTICES:
             self._notices[message] = None
 
+    def _flat_table(self, records: Records) -> Table | None:
+        theirs = flat_columns(records.values) if self._mapper.reads_only_names else None
+        if theirs is None or any(map(theirs, (*MARKERS, "payload"))):
+            return None
+        return self._mapped_table(theirs, records.values, records)
+
     def _as_table(self, documents: list[Any], records: Records) -> Table | RowTable | None:
         theirs = column_reader(documents)
-        if theirs is None or min(records.times) < 0 or TypedRow in map(type, documents):
+        if theirs is None or TypedRow in map(type, documents):
             return None
-        nows = np.array(records.times) / 1000
         if any(map(theirs, MARKERS)):
-            return self._as_rows(documents, records.keys, nows)
+            return self._as_rows(documents, records.keys, records.seconds())
+        return self._mapped_table(theirs, documents, records)
+
+    def _mapped_table(self, theirs: Column, documents: list[Any], records: Records) -> Table | None:
         if KEY in self._mapper.mentions or self._may_hold_rows(records.keys):
             return None
-        column = self._mapper.columns(theirs, documents)
+        column, nows = self._mapper.columns(theirs, documents), records.seconds()
         table = column and as_table(column, self._scale, nows)
         if isinstance(table, RatingTable):
             _date_within_the_second(table, records.keys, nows)

@@ -9,6 +9,7 @@ import numpy as np
 
 MAX_EVENT_BYTES = 2**20
 MAX_NESTING = 32
+_COUNTED_TOGETHER_FROM = 64
 JSON_ERRORS = (msgspec.MsgspecError, UnicodeError, RecursionError)
 
 # The closing quote is optional, or a text that lacks it would be scanned again from every quote.
@@ -33,12 +34,9 @@ def read_json(text: bytes) -> Any:
 
 def read_each(texts: list[bytes]) -> list[Any]:
     """`read_json` of each, without a look at the nesting of texts that have few brackets."""
-    whole = b"".join(texts)
-    if b"[" not in whole and whole.count(b"{") == len(texts):
+    if len(texts) >= _COUNTED_TOGETHER_FROM and _most_brackets(texts) <= MAX_NESTING:
         with suppress(*JSON_ERRORS):
-            documents = list(map(_decode, texts))
-            if set(map(type, documents)) == {dict}:  # Then each has just one of the braces.
-                return documents
+            return list(map(_decode, texts))
     return list(map(read_json, texts))
 
 
@@ -58,3 +56,11 @@ def as_value_error(error: Exception) -> ValueError:
 def _nesting(text: bytes) -> int:
     structure = np.frombuffer(_STRING.sub(b"", text), np.uint8)
     return int(_DEPTH_CHANGE[structure].cumsum(dtype=np.int32).max(initial=0))
+
+
+def _most_brackets(texts: list[bytes]) -> int:
+    """How many any one of them opens."""
+    octets = np.frombuffer(b"".join(texts), np.uint8)
+    brackets = np.flatnonzero((octets == ord("{")) | (octets == ord("[")))
+    ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+    return int(np.diff(brackets.searchsorted(ends), prepend=0).max())

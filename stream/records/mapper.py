@@ -31,6 +31,8 @@ class Mapper:
         self._each = FieldPath(mapping.each) if mapping.each else None
         paths = [*self._paths.values(), self._skip_if, self._each]
         self.mentions = {name for path in paths if path for name in path.mentions}
+        self.reads_only_names = all(path.is_name for path in self._paths.values())
+        """Then `columns` does not look into the records themselves."""
         self.is_plain = mapping == RecordMapping(timezone=mapping.timezone)
         """Whether the records are our own events."""
 
@@ -176,6 +178,12 @@ class Mapper:
             clock = datetime.fromtimestamp(to_time(value, math.inf), UTC)
             return clock.replace(tzinfo=self.zone)
         return value
+
+    def column_times(self, values: list[Any]) -> list[Any]:
+        is_unix_time = self.zone is None and set(map(type, values)) == {int}
+        if is_unix_time and min(values) >= _DAY_NUMBERS.stop:
+            return values
+        return list(map(self.column_time, values))
 
     def columns(self, theirs: Column, records: list[Fields]) -> Column | None:
         """What `events` gives, a column at once; None if this mapping is too rich for that."""

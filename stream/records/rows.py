@@ -4,15 +4,17 @@ import re
 from collections.abc import Callable, Collection
 from hashlib import blake2b
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..events import RATING_ACTION, Delete, Event, Forget, Item, parse_event
 from ..mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
 from ..table import Floats
 from ..values import MAX_AHEAD, Scale, shown
-from .debezium import Capture, Row, made_at, seen_at
+from .debezium import Capture, Row, each_seen_at, made_at
 from .items import item_fields
 from .logical_types import Typed, TypedRow
 from .mapper import Fields, Mapper
@@ -103,7 +105,7 @@ class RowReader:
             return None
         mapped = self._mapper.columns(theirs, rows)
         kinds = set(map(type, envelopes))
-        if not mapped or len(kinds) > 1 or not (numbers := self._numbers_of(keys)):
+        if not mapped or len(kinds) > 1 or (numbers := self._numbers_of(keys)) is None:
             return None
         is_typed = issubclass(kinds.pop(), Typed)
 
@@ -113,20 +115,20 @@ class RowReader:
                 return values
             if values is None or None in values:
                 values = list(map(_own_time_or, values or repeat(None), envelopes, revised, nows))
-            return values if is_typed else list(map(self._mapper.column_time, values))
+            return values if is_typed else self._mapper.column_times(values)
 
-        seen = np.array(list(map(seen_at, envelopes)), np.float64)
+        seen = each_seen_at(envelopes)
         revised = np.where(seen <= nows + MAX_AHEAD, seen, nows)
         if not nows.all() or theirs(EVENT_ID) or theirs("trustee"):
             return None
         table = as_table(column, self._scale, nows)
-        return RowTable(np.array(numbers, np.int64), revised, table) if table else None
+        return RowTable(numbers, revised, table) if table else None
 
-    def _numbers_of(self, keys: list[Any]) -> list[int] | None:
+    def _numbers_of(self, keys: list[Any]) -> NDArray[np.int64] | None:
         """`_number_of` each key, where all have the same columns and name one row."""
         if set(map(type, keys)) - {dict, Typed, TypedRow} or len(set(map(tuple, keys))) > 1:
             return None
-        return None if self._is_shared(keys[0]) else [_hash(sorted(key.items())) for key in keys]
+        return None if not keys[0] or self._is_shared(keys[0]) else _hashes(keys)
 
     def _number_of(self, key: Any, row: Row, written: list[Fields]) -> int | None:
         """None where the key does not name one row: the table has none, or is keyed otherwise."""
@@ -305,6 +307,16 @@ def _own_time_or(time: Any, envelope: Row, revised: float, now: float) -> Any:
 def _hash(value: Any) -> int:
     """63 bits, and never zero."""
     return int.from_bytes(blake2b(ascii(value).encode(), digest_size=8).digest()) >> 1 or 1
+
+
+def _hashes(keys: list[Row]) -> NDArray[np.int64]:
+    """`_hash(sorted(key.items()))` of each, where all have the same columns."""
+    names = sorted(keys[0])
+    pairs = (f"({name!a}, ".replace("%", "%%") + "%a)" for name in names)
+    template = f"[{', '.join(pairs)}]".encode()
+    rows = zip(*(map(itemgetter(name), keys) for name in names), strict=True)
+    digests = b"".join([blake2b(template % row, digest_size=8).digest() for row in rows])
+    return (np.frombuffer(digests, ">u8") >> 1).astype(np.int64).clip(1)
 
 
 def _number_of_event(fields: Fields) -> int:

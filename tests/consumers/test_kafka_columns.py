@@ -34,6 +34,12 @@ def test_what_was_written_is_read_from_any_offset_in_either_format(written, magi
     assert unpacked(batch_of(written, magic), first) == written[first:]
 
 
+def test_a_records_length_may_take_any_number_of_bytes():
+    sizes = [*range(50, 70), *range(8_170, 8_200), 2**20 // 2, 3]
+    written = [(7, None, b"\xff" * size) for size in sizes]
+    assert unpacked(batch_of(written)) == written
+
+
 def test_a_header_name_need_not_be_utf8():
     class Latin(str):
         def encode(self, _):

@@ -372,3 +372,19 @@ def test_many_new_rows_at_once_are_taken_as_they_are_one_by_one(mapping, last, i
     assert isinstance(together[0], RowTable) == is_table
     if is_table:
         assert together[0].revised.tolist() == [event.revised for event in singly]
+
+
+@pytest.mark.parametrize(
+    "key_of", [lambda n: {"id": n}, lambda n: {"z%s": f"é'{n}", "a": n / 2, "%": None}]
+)
+@pytest.mark.parametrize("seen", [{"ts_ms": NOW * 1000 - 5}, {"ts_us": NOW * 10**6, "ts_ms": 7}])
+def test_a_row_has_the_same_number_and_revision_alone_and_in_a_crowd(key_of, seen):
+    row = {"user_id": 1, "product_id": "p", "stars": 3, "created_at": NOW * 1000}
+    value = as_bytes({"op": "c", "after": row} | seen)
+    keys = [as_bytes(key_of(n)) for n in range(TABLE_FROM)]
+    decoder = RecordDecoder(SCALE, RecordMapping(REVIEWS))
+    crowd = Records([0] * TABLE_FROM, [NOW * 1000] * TABLE_FROM, keys, [value] * TABLE_FROM)
+    [together] = decoder.decode(crowd).events
+    singly = [event for key in keys for event in decoder.decode_one(key, value, NOW * 1000)]
+    assert together.rows.tolist() == [event.row for event in singly]
+    assert together.revised.tolist() == [event.revised for event in singly]

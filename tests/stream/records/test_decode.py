@@ -113,6 +113,13 @@ def test_nesting_is_limited_but_brackets_in_text_are_not():
     assert decode_body(json.dumps(GOOD | {"x": '\\"[' * 99}).encode(), SCALE) == [GOOD_EVENT]
     with pytest.raises(ValueError, match="nested more than 32 deep"):
         decode_body(nested(MAX_NESTING), SCALE)
+    crowd = [*[nested(MAX_NESTING - 1)] * 99, nested(MAX_NESTING), nested(1)]
+    assert decoded(*crowd).rejected == {99: "the JSON is nested more than 32 deep"}
+
+
+@pytest.mark.parametrize("name", ["", "a b", 'a"b', "\\", "é", "field_0", "__class__"])
+def test_a_further_field_of_a_crowd_may_have_any_name(name):
+    assert events_of(*[{name: 1} | GOOD] * TABLE_FROM) == [GOOD_EVENT] * TABLE_FROM
 
 
 HUGE = json.dumps(GOOD)[:-1].encode() + b', "x": [' + b"[]," * MAX_EVENT_BYTES + b"1]}"
