@@ -316,7 +316,8 @@ def _hashes(keys: list[Row]) -> NDArray[np.int64]:
     template = f"[{', '.join(pairs)}]".encode()
     rows = zip(*(map(itemgetter(name), keys) for name in names), strict=True)
     digests = b"".join([blake2b(template % row, digest_size=8).digest() for row in rows])
-    return (np.frombuffer(digests, ">u8") >> 1).astype(np.int64).clip(1)
+    numbers: NDArray[np.int64] = (np.frombuffer(digests, ">u8") >> 1).astype(np.int64)
+    return numbers.clip(1)
 
 
 def _number_of_event(fields: Fields) -> int:
