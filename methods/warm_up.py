@@ -67,6 +67,7 @@ def _fill(model: "Model") -> None:
 
 def _take_events(model: "Model") -> None:
     _fill(model)
+    model.interact_one("c", "x")
     model.forget_user("c")
     model.date([Rating("a", "x", model.scale.low, id="first")], time.time())
     pickle.loads(pickle.dumps(model))

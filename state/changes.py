@@ -37,6 +37,10 @@ Changes = NDArray[Any]
 Change = Any
 """One record. Writing to a field writes to the array."""
 
+Queued = tuple[str, str, str | None, int, float]
+"""An event without an id: user, item, action and count or None and hundredths, time or NaN."""
+QUEUED_FIELDS = 5
+
 _PIECE = 1 << 18
 _NO_TIME = float("nan")
 
@@ -63,16 +67,30 @@ def pieces_of(data: Data, events: Iterable[Event | Table], partition: int) -> It
         yield _piece_of_run(data, run, partition)
 
 
-def changes_of_queue(data: Data, queued: list[Any], partition: int) -> Changes:
-    """`queued` has four elements a rating: user, item, hundredths and time."""
-    if len(queued) == 4:
-        pair = data.users.add(queued[0]), data.items.add(queued[1])
-        return np.array([(RATE, *pair, queued[2], queued[3], 0, partition, TAKEN)], CHANGE)
-    changes = np.zeros(len(queued) // 4, CHANGE)
-    changes["user"] = data.users.add_list(queued[0::4])
-    changes["item"] = data.items.add_list(queued[1::4])
-    changes["value"], changes["time"], changes["partition"] = queued[2::4], queued[3::4], partition
+def changes_of_queue(data: Data, queued: list[Any]) -> Changes:
+    """`queued` has the fields of one `Queued` after another."""
+    users, items, actions, numbers, times = (queued[k::QUEUED_FIELDS] for k in range(QUEUED_FIELDS))
+    changes = np.zeros(len(users), CHANGE)
+    changes["user"], changes["item"] = data.users.add_list(users), data.items.add_list(items)
+    changes["value"] = np.fromiter(numbers, np.int64, len(numbers))
+    changes["time"] = np.fromiter(times, np.float64, len(times))
+    changes["partition"] = data.partition
+    if any(actions):
+        code_of = {action: action and data.action_code(action) for action in dict.fromkeys(actions)}
+        rows = np.flatnonzero(np.fromiter(actions, np.bool_, len(actions)))
+        codes = np.fromiter(map(code_of.__getitem__, filter(None, actions)), np.int64, len(rows))
+        changes["kind"][rows] = INTERACT
+        changes["value"][rows] = changes["value"][rows] << ACTION_BITS | codes
     return changes
+
+
+def encoded_lone(data: Data, queued: list[Any]) -> tuple[int, int, int, int, float]:
+    """Kind, user, item, value and time of the first in the queue."""
+    user, item, action, value, time = queued[:QUEUED_FIELDS]
+    user, item = data.users.add(user), data.items.add(item)
+    if action is None:
+        return RATE, user, item, value, time
+    return INTERACT, user, item, value << ACTION_BITS | data.action_code(action), time
 
 
 def _piece_of_run(data: Data, run: list[Event], partition: int) -> Piece:

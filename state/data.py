@@ -11,7 +11,7 @@ from .catalogue import Catalogue
 from .compile.jit import brief_kernel, inner, kernel
 from .compile.struct import Codes, Ints, Struct, Values
 from .hashing import lot_of
-from .listing import ALONE, BESIDE_LONG_READERS, BESIDE_READERS, NEEDS_QUIET, NEEDS_ROOM
+from .listing import ALONE, BESIDE_LONG_READERS, NEEDS_QUIET, NEEDS_ROOM
 from .log import ACTION_BITS, BLOCK, Log, retire_before
 from .markers import SERIALS, Markers, find_links
 from .pairs import NEEDS_SPACE, Lister, Pairs, list_changes
@@ -28,7 +28,8 @@ _LEAST_ROOM = 64
 class Company(Protocol):
     """The queries that are reading the data just now."""
 
-    def are_reading(self) -> bool: ...
+    def presence(self) -> int:
+        """ALONE if there are none, and otherwise BESIDE_READERS."""
 
     def outlast_a_wait(self, part: object = None) -> bool:
         """Wait a little for them to end; True if one is left, or one that holds this part."""
@@ -101,7 +102,7 @@ class Data(Struct):
 
     def action_code(self, action: str) -> int:
         """Past the limit, a new action is what an unknown one counts as anyway: a view."""
-        if len(self.actions) < MOST_ACTIONS:
+        if self.actions.size < MOST_ACTIONS:
             return self.actions.add(action)
         return self.actions.find(action) or self.actions.find(DEFAULT_ACTION)
 
@@ -154,10 +155,10 @@ class Data(Struct):
 
     def seal(self, company: Company, keep_seconds: float) -> None:
         """Bring the lists up to the logs, and then make the write whole in one step."""
-        who = BESIDE_READERS if company.are_reading() else ALONE
-        if _seal(self, who, keep_seconds):
+        who = company.presence()
+        if try_to_seal(self, who, keep_seconds):
             return
-        while not _seal(self, who, keep_seconds):
+        while not try_to_seal(self, who, keep_seconds):
             for lister in self.listers:
                 if lister.need == NEEDS_SPACE:
                     lister.make_space()
@@ -202,7 +203,7 @@ def _roomy(used: int, room: int) -> int:
 
 
 @kernel
-def _seal(data: Data, company: int, keep_seconds: float) -> bool:
+def try_to_seal(data: Data, company: int, keep_seconds: float) -> bool:
     retire_before(data.interactions.log, data.interaction_clock - keep_seconds)
     is_listed = True
     for lister in (data.rating_lister, data.interaction_lister, data.trust_lister):

@@ -4,6 +4,7 @@ import os
 import time
 
 from .data import Data
+from .listing import ALONE, BESIDE_READERS
 from .settings import Settings
 from .workspace import Workspace
 
@@ -23,7 +24,7 @@ class Readers:
         self.workspaces: list[Workspace] = []
         self._swept_at = 0.0
         self._has_even_shares = True
-        """False while a workspace that was busy when the shares changed still has its old one."""
+        """False from a change in the number of workspaces until each has its new share."""
 
     def free_workspace(self, data: Data, settings: Settings) -> Workspace:
         """The first that is free, so that a lone thread always has the same, warm one."""
@@ -38,8 +39,9 @@ class Readers:
                 return self.free_workspace(data, settings)
         else:
             workspace = Workspace(data, settings)
+            self._has_even_shares = False
             self.workspaces.append(workspace)
-        if not self._has_even_shares or workspace.cache_bytes != self._cache_share(settings):
+        if not self._has_even_shares:
             self._share_out_cache(settings)
         workspace.taken_at = now
         return workspace
@@ -53,11 +55,8 @@ class Readers:
         self.let_go_of_old_arrays(data)
         self._swept_at = now
 
-    def _cache_share(self, settings: Settings) -> int:
-        return int(settings.cache_mb * 2**20) // len(self.workspaces)
-
     def _share_out_cache(self, settings: Settings) -> None:
-        share = self._cache_share(settings)
+        share = int(settings.cache_mb * 2**20) // len(self.workspaces)
         for workspace in self.workspaces:
             if workspace.is_free and workspace.is_sound and workspace.cache_bytes != share:
                 workspace.is_sound = False
@@ -77,6 +76,7 @@ class Readers:
                 self._drop(workspace)
 
     def _drop(self, workspace: Workspace) -> None:
+        self._has_even_shares = False
         self.workspaces.remove(workspace)
         workspace.release()
 
@@ -93,8 +93,11 @@ class Readers:
         for workspace in self.workspaces:
             workspace.release()
 
-    def are_reading(self) -> bool:
-        return not all(workspace.is_free for workspace in self.workspaces)
+    def presence(self) -> int:
+        for workspace in self.workspaces:
+            if not workspace.is_free:
+                return BESIDE_READERS
+        return ALONE
 
     def outlast_a_wait(self, part: object = None) -> bool:
         patience = _PATIENCE_SECONDS if part is None else _PART_PATIENCE_SECONDS

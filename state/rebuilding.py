@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from .catalogue import Catalogue, Details
 from .compile.struct import Codes
 from .data import LOGS, Company, Data
+from .listing import ALONE
 from .log import ROW_ENTRY, Log
 from .markers import Markers
 from .vocabulary import Vocabulary
@@ -16,8 +17,8 @@ _PIECE = 1 << 20
 
 
 class _NoCompany:
-    def are_reading(self) -> bool:
-        return False
+    def presence(self) -> int:
+        return ALONE
 
     def outlast_a_wait(self, part: object = None) -> bool:
         return False

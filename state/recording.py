@@ -21,8 +21,8 @@ from .changes import (
     Change,
     Changes,
 )
-from .compile.jit import inlined, inner, kernel
-from .data import Data
+from .compile.jit import brief_kernel, inlined, inner, kernel
+from .data import Data, try_to_seal
 from .log import (
     LOOK_AHEAD,
     Log,
@@ -52,6 +52,8 @@ TICK = 1e-6
 """Puts one event just after another."""
 FROM_A_TOPIC = math.inf
 """In place of the present, for events that every replica must take in the same way."""
+UNRECORDED, RECORDED, SEALED = range(3)
+"""How far `record_and_seal` got."""
 _LEAVE_A_MARKER = (TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, WITHDRAW_ROW)
 
 
@@ -97,6 +99,27 @@ def _record_all(data: Data, changes: Changes, now: float) -> int:
             expect(log, ahead["user"], ahead["item"], identity)
         record_one(data, changes[k], now)
     return len(changes)
+
+
+@brief_kernel
+def record_and_seal(
+    data: Data,
+    space: Changes,
+    encoded: tuple[int, int, int, int, float],
+    now: float,
+    company: int,
+    keep_seconds: float,
+) -> int:
+    """A whole write of one event, as far as it goes without Python. `space` holds one change."""
+    change = space[0]
+    change["kind"], change["user"], change["item"], change["value"], change["time"] = encoded
+    change["key"], change["partition"] = 0, data.partition
+    if not has_room_for_one(data):
+        return UNRECORDED
+    record_one(data, change, now)
+    return (
+        SEALED if not data.has_leftovers and try_to_seal(data, company, keep_seconds) else RECORDED
+    )
 
 
 @inner

@@ -4,22 +4,32 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
+
+import numpy as np
 
 from ..stream.events import Event, Forget, Item
 from ..stream.mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
 from ..stream.table import InteractionTable, RatingTable, Table
 from .catalogue import Details, ReadAhead
-from .changes import TAKEN, Piece, changes_of_queue, pieces_of
+from .changes import (
+    CHANGE,
+    QUEUED_FIELDS,
+    TAKEN,
+    Piece,
+    Queued,
+    changes_of_queue,
+    encoded_lone,
+    pieces_of,
+)
 from .data import Data
 from .dating import Dated, dated
 from .erasure import drop_unmentioned, finish_forgetting, last_forget
 from .mirroring import after_truncate, record_row_table, record_rows, truncate
 from .readers import Readers
 from .rebuilding import NO_COMPANY, rebuilt
-from .recording import FROM_A_TOPIC, record
+from .recording import FROM_A_TOPIC, SEALED, UNRECORDED, record, record_and_seal
 from .rejects import Reject, Rejects
 from .settings import Settings
 from .stopping import QueryStoppedError
@@ -27,19 +37,21 @@ from .workspace import Workspace
 
 Answer = TypeVar("Answer")
 
-# Markers are looked over once in this many writes, since one write adds few.
+# Markers, and the waste that lone events leave, are looked over once in this many writes.
 _WRITES_A_TIDYING = 64
+_LONGEST_QUEUE = QUEUED_FIELDS * 65_536
 
 
-@dataclass(slots=True)
 class _Write:
     """A write under way: what it takes to finish it, or to go back to before it."""
 
-    data: Data
-    seals: int
-    queued: int = 0
-    old_details: dict[int, Details | None] = field(default_factory=dict)
-    forgotten: list[str] = field(default_factory=list)
+    __slots__ = "data", "forgotten", "layout", "old_details", "queued", "seals", "sizes"
+
+    def __init__(self, data: Data, queued: int = 0) -> None:
+        self.data, self.seals, self.layout, self.queued = data, data.seals, data.layout, queued
+        self.sizes = data.users.size, data.items.size
+        self.old_details: dict[int, Details | None] = {}
+        self.forgotten: list[str] = []
 
     @property
     def is_sealed(self) -> bool:
@@ -62,7 +74,8 @@ class State:
         self.origin: dict[str, Any] = {}
         """Where the events came from and how far they were read; stored with them."""
         self.queue: list[Any] = []
-        """Ratings not yet written, four elements each: user, item, hundredths, time."""
+        """The fields of the `Queued` events that are not yet written."""
+        self._lone_change = np.zeros(1, CHANGE)
         self._unfinished: _Write | None = None
         self._writes = 0
         weakref.finalize(self, self.readers.release)
@@ -95,17 +108,27 @@ class State:
     def _take_workspace(self, taken: list[Workspace]) -> None:
         workspace = self.readers.free_workspace(self.data, self.settings)
         taken.append(workspace)
-        workspace.is_sound, workspace.reading_since = False, time.monotonic()
+        workspace.is_sound, workspace.reading_since = False, workspace.taken_at
         if workspace.writes != self._writes:
             workspace.follow()
             workspace.writes = self._writes
 
     # Writing
 
+    def enqueue(self, event: Queued) -> None:
+        """Take a checked event without the lock. It is written before any other call goes on."""
+        self.queue.extend(event)
+        if len(self.queue) >= _LONGEST_QUEUE:
+            with self.lock:
+                self.settle()
+
     def settle(self) -> None:
         """Make the data whole and current. Call it holding the lock."""
         if self.queue and not self._unfinished:
-            self._transact(self._take_queue)
+            if len(self.queue) == QUEUED_FIELDS:
+                self._write_lone_event()
+            else:
+                self._transact(self._take_queue)
         if self._unfinished:
             self._recover(self._unfinished)
             self.settle()
@@ -162,9 +185,25 @@ class State:
         queued = self.queue[:]
         assert self._unfinished
         self._unfinished.queued = len(queued)
-        changes = changes_of_queue(data, queued, data.partition)
+        changes = changes_of_queue(data, queued)
         data.fit(self.readers)
         record(data, changes, time.time())
+
+    def _write_lone_event(self) -> None:
+        """What `_transact` would do, in a third of the time: queries often come between events."""
+        data, space, now = self.data, self._lone_change, time.time()
+        self._writes += 1
+        write = self._unfinished = _Write(data, QUEUED_FIELDS)
+        encoded = encoded_lone(data, self.queue)
+        data.fit(self.readers)
+        company, keep_seconds = self.readers.presence(), self.settings.keep_seconds
+        reached = record_and_seal(data, space, encoded, now, company, keep_seconds)
+        if reached == SEALED and data.layout == write.layout and self._writes % _WRITES_A_TIDYING:
+            self._finish(write)
+            return
+        if reached == UNRECORDED:
+            record(data, space, now)
+        self._conclude(write)
 
     def _apply(
         self,
@@ -224,22 +263,24 @@ class State:
             catalogue.index_text(data.item_lot, ahead)
 
     def _transact(self, work: Callable[[Data], Answer]) -> Answer:
-        data = self.data
-        layout, sizes = data.layout, (data.users.size, data.items.size)
         self._writes += 1
-        write = self._unfinished = _Write(data, data.seals)
-        answer = work(data)
+        write = self._unfinished = _Write(self.data)
+        answer = work(self.data)
+        self._conclude(write)
+        return answer
+
+    def _conclude(self, write: _Write) -> None:
+        data = write.data
         try:
             data.seal(self.readers, self.settings.keep_seconds)
             if data.has_leftovers:
-                drop_unmentioned(data, *sizes, self.readers)
+                drop_unmentioned(data, *write.sizes, self.readers)
             self._finish(write)
-            self._tidy(layout)
+            self._tidy(write.layout)
         except MemoryError:
             # Once the events are taken, an error would have the caller send them a second time.
             if not write.is_sealed:
                 raise
-        return answer
 
     def _finish(self, write: _Write) -> None:
         """The steps that follow the seal. They can be repeated."""
@@ -270,7 +311,7 @@ class State:
         if data.layout != old_layout:
             self.readers.let_go_of_old_arrays(data)
         if data.layout != old_layout or not self._writes % _WRITES_A_TIDYING:
-            self._unfinished = _Write(data, data.seals)
+            self._unfinished = _Write(data)
             data.deleted = data.deleted.tidied()
             data.receipts = data.receipts.tidied(since=min(data.clock, time.time()))
             self._unfinished = None

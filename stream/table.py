@@ -36,7 +36,6 @@ from .values import (
 )
 
 Floats = NDArray[np.float64]
-_STARTED = time.time()
 Rows = slice | NDArray[Any]
 
 
@@ -275,7 +274,7 @@ def python_rating(value: Any, scale: Scale) -> float:
 
 def python_time(value: Any, now: float | None = None) -> float:
     """A time from a Python caller, or NaN for none. Takes numpy's times too."""
-    if type(value) in (int, float) and 0 <= value <= _STARTED:
+    if (type(value) is float or type(value) is int) and 0 <= value <= time.time():
         return float(value)
     if value is None or (isinstance(value, float | np.datetime64 | datetime) and value != value):
         return np.nan

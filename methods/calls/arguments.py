@@ -76,8 +76,8 @@ def id_or_none(given: Any, name: str) -> str | None:
 
 
 def id_in(x: Context | None) -> str | None:
-    given = x.get("id") if isinstance(x, Mapping) else None
-    return None if given is None else to_id(given, "id")
+    """For a context that `time_in` has accepted."""
+    return None if x is None else id_or_none(x.get("id"), "id")
 
 
 def time_or_none(x: Context | None) -> float | None:

@@ -21,6 +21,8 @@ SETTINGS = Settings.__struct_fields__
 class Configured:
     scale: Scale
     method: str
+    actions: Mapping[str, float] | None
+    ranking: Mapping[str, Any] | None
     seed: int | None
 
     def __init__(
@@ -53,17 +55,7 @@ class Configured:
         """The writer's. Hold it to make events and their `origin` one step."""
         return self.state.lock
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in SETTINGS:
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        value = getattr(self.state.settings, name)
-        # Changing a dict in place would have no effect.
-        return MappingProxyType(value) if isinstance(value, dict) else value
-
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in SETTINGS:
-            self.set_params(**{name: value})
-            return
         if name == "seed":
             self._rng = random.Random(value)
         super().__setattr__(name, value)
@@ -80,6 +72,23 @@ class Configured:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return copy.deepcopy(msgspec.structs.asdict(self.state.settings)) | {"seed": self.seed}
+
+
+def _setting(name: str) -> property:
+    def read(model: Configured) -> Any:
+        value = getattr(model.state.settings, name)
+        # Changing a dict in place would have no effect.
+        return MappingProxyType(value) if isinstance(value, dict) else value
+
+    def change(model: Configured, value: Any) -> None:
+        model.set_params(**{name: value})
+
+    return property(read, change)
+
+
+# With `__getattr__` in their place, Python would look up every attribute of a model the slow way.
+for _name in SETTINGS:
+    setattr(Configured, _name, _setting(_name))
 
 
 def _checked(settings: Settings) -> Settings:

@@ -32,7 +32,6 @@ from ...stream.table import (
 )
 from ...stream.values import to_id
 from .arguments import (
-    NO_TIME,
     Context,
     id_in,
     interaction_table,
@@ -41,8 +40,6 @@ from .arguments import (
     time_or_none,
 )
 from .configured import Configured
-
-_LONGEST_QUEUE = 4 * 65_536
 
 
 class Learning(Configured):
@@ -59,13 +56,11 @@ class Learning(Configured):
             value = round(python_rating(y, self.scale) * UNIT)
             if len(self._hundredths) < 1_000:
                 self._hundredths[y] = value
-        if x is not None and (event_id := id_in(x)):
-            self.ingest([Rating(user, item, value / UNIT, time_or_none(x), event_id)])
-            return
-        state.queue.extend((user, item, value, NO_TIME if x is None else time_in(x)))
-        if len(state.queue) >= _LONGEST_QUEUE:
-            with self.lock:
-                state.settle()
+        time = time_in(x)
+        if x and "id" in x:
+            self.ingest([Rating(user, item, value / UNIT, time_or_none(x), id_in(x))])
+        else:
+            state.enqueue((user, item, None, value, time))
 
     def learn_many(
         self, users: Any, items: Any = None, ratings: Any = None, timestamps: Any = None
@@ -77,9 +72,12 @@ class Learning(Configured):
         self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
     ) -> None:
         """Take an interaction; `x` may hold its "timestamp", "id" and "count"."""
-        pair, time = (to_id(user, "user"), to_id(item, "item")), time_or_none(x)
-        count = to_repeats(x.get("count") if x else None)
-        self.state.apply([Interaction(*pair, to_action(action), time, id_in(x), count)])
+        user, item, time = to_id(user, "user"), to_id(item, "item"), time_in(x)
+        count, action = to_repeats(x["count"]) if x and "count" in x else 1, to_action(action)
+        if x and "id" in x:
+            self.ingest([Interaction(user, item, action, time_or_none(x), id_in(x), count)])
+        else:
+            self.state.enqueue((user, item, action, count, time))
 
     def interact_many(
         self,

@@ -1,6 +1,7 @@
 """Interactions accumulate, count once, and go when they are deleted, forgotten or too old."""
 
 import pickle
+import random
 
 import pytest
 from hypothesis import given
@@ -94,3 +95,27 @@ def test_keep_days_bounds_memory_under_endless_visitors():
     assert len(model.state.data.users) < 6_000
     model.keep_days = 0.5
     assert model.counts().interactions == 1_000
+
+
+@pytest.mark.parametrize("events_between_queries", [1, 7, 5_000])
+def test_single_calls_leave_what_one_batch_does(events_between_queries):
+    """Enough of them that the logs, the lists and the ids all outgrow their arrays."""
+    rng, events, model = random.Random(0), [], Recommender()
+    for number in range(3_000):
+        user, item = f"u{rng.randrange(200)}", f"i{rng.randrange(100)}"
+        x = rng.choice([{}, {"timestamp": rng.randrange(50)}])
+        if rng.random() < 0.5:
+            x["rating"] = rng.randint(1, 5)
+            model.learn_one(user, item, x["rating"], x)
+        else:
+            x |= {
+                "action": rng.choice(["view", "cart", f"new{number % 9}"]),
+                "count": number % 3 + 1,
+            }
+            model.interact_one(user, item, x["action"], x)
+        events.append({"user": user, "item": item} | x)
+        if number % events_between_queries == 0:
+            model.counts()
+    at_once = Recommender()
+    at_once.apply(events)
+    assert held_by(model) == held_by(at_once)

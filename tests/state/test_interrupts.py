@@ -32,12 +32,22 @@ def learn_singly(model):
     model.counts()
 
 
+def learn_between_queries(model):
+    """A known pair, then new ids, and then an interaction: each is written alone."""
+    for user, item in ("u2", "i3"), ("u140", "i90"):
+        model.learn_one(user, item, 2, {"timestamp": 40})
+        model.counts()
+    model.interact_one("u141", "i3", "cart", {"timestamp": 41})
+    model.counts()
+
+
 def re_rate_until_compacted(model):
     model.learn_many(["u1"] * 3_000, ["i1"] * 3_000, [2] * 3_000, np.arange(100, 3_100))
 
 
 CALLS = {
     "learn_one": learn_singly,
+    "learn_one between queries": learn_between_queries,
     "learn_many": lambda model: model.learn_many(*COLUMNS),
     "interact_many": lambda model: model.interact_many(*FEW[:2], timestamps=FEW[3]),
     "apply": lambda model: model.apply(EVENTS),
@@ -131,7 +141,7 @@ def test_a_broken_off_call_leaves_the_model_right(name, breaker):
                 breaker(point).run(call, model)
             except breaker.error:
                 broken += 1
-            if name != "learn_one":
+            if not name.startswith("learn_one"):
                 assert held_by(model) in (before, after), point
             call(model)
             assert (held_by(model), answers(model)) == (after, expected), point
