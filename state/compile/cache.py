@@ -8,20 +8,21 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.compiler import compile_result
 from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
 from .fingerprint import fingerprint
+from .libraries import KernelLibrary, full_name
 
 _DIGEST_BYTES = 32
+_KERNELS: dict[str, Any] = {}
 
 
 def cache_folder() -> Path:
@@ -30,8 +31,9 @@ def cache_folder() -> Path:
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, dispatcher: Any) -> None:
+        self._function = dispatcher.py_func
+        _KERNELS[full_name(self._function)] = dispatcher
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         function = self._function
@@ -49,13 +51,44 @@ class KernelCache(NullCache):  # type: ignore[misc]
         digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(content).digest() != digest:
             return None
-        # numba would first load all that it needs to compile, which adds a third to a start.
-        return CompileResult._rebuild(context, *pickle.loads(content))
+        return _rebuild(context, *pickle.loads(content))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        path, content = self._path(signature, result.codegen), dumps(result._reduce())
+        path, content = self._path(signature, result.codegen), dumps(_parts(result))
         partial = path.with_suffix(f".{os.getpid()}")
         with suppress(OSError):  # With nowhere to write, every run compiles.
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.write_bytes(hashlib.sha256(content).digest() + content)
             partial.replace(path)
+
+
+def _parts(result: Any) -> tuple[Any, ...]:
+    library, description = result.library, result.fndesc
+    description.typemap = description.calltypes = None
+    machine_code = library.key, library._get_compiled_object(), library.symbols
+    return library.callees, machine_code, description, result.environment, result.signature
+
+
+def _rebuild(
+    context: Any,
+    callees: Any,
+    machine_code: Any,
+    description: Any,
+    environment: Any,
+    signature: Any,
+) -> Any:
+    """numba would first load all that it needs to compile, which adds a third to a start."""
+    for name, argument_types in callees:
+        _KERNELS[name].compile(argument_types)
+    library = KernelLibrary.of_machine_code(context.codegen(), *machine_code)
+    return compile_result(
+        typing_context=context.typing_context,
+        target_context=context,
+        entry_point=context.get_executable(library, description, environment),
+        library=library,
+        fndesc=description,
+        environment=environment,
+        signature=signature,
+        objectmode=False,
+        lifted=(),
+    )

@@ -1,14 +1,23 @@
 """numba's compiler, adjusted for kernels that call many small functions and allocate nothing."""
 
+import gc
+import hashlib
 from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
+from numba.core import ir
+from numba.core import typed_passes as typed
+from numba.core import untyped_passes as untyped
+from numba.core.compiler import CompilerBase
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.funcdesc import default_mangler
+from numba.core.ir_utils import get_definition, guard
 from numba.core.registry import CPUDispatcher
-from numba.core.typed_passes import NopythonTypeInference
+
+from .libraries import InnerLibrary, KernelLibrary, full_name
+from .lowering import STAND_INS, KernelLowering
 
 OPTIONS = {
     # With nothing allocated there is no need for reference counts. With them, learning and
@@ -28,10 +37,16 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
         options = {"nopython": True, **OPTIONS, **options}
         super().__init__(function, targetoptions=options, pipeline_class=pipeline)
 
-    @property
-    def _numba_type_(self) -> Any:
-        """What other kernels call in its place."""
-        return getattr(self, "inner_type", None) or types.Dispatcher(self)
+    def compile(self, signature: Any) -> Any:
+        """Without the garbage collector, whose searches would take a seventh of the time."""
+        with global_compiler_lock:
+            was_collecting = gc.isenabled()
+            gc.disable()
+            try:
+                return super().compile(signature)
+            finally:
+                if was_collecting:
+                    gc.enable()
 
     def get_call_template(self, args: Any, keywords: Any) -> Any:
         """Pass every integer as int64, so that a function is compiled once whoever calls it.
@@ -43,7 +58,7 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class _InferenceAllowingViews(NopythonTypeInference):  # type: ignore[misc]
+class _InferenceAllowingViews(typed.NopythonTypeInference):  # type: ignore[misc]
     """Without reference counts numba refuses to return a view. Ours are of arrays Python holds."""
 
     _name = "trustream_type_inference"
@@ -55,35 +70,74 @@ class _InferenceAllowingViews(NopythonTypeInference):  # type: ignore[misc]
         return changed
 
 
-class KernelPipeline(CompilerBase):  # type: ignore[misc]
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _UseStandIns(FunctionPass):  # type: ignore[misc]
+    _name = "trustream_stand_ins"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for call in block.find_exprs("call"):
+                called = guard(get_definition, state.func_ir, call.func)
+                if isinstance(called, ir.Global) and (called.name, len(call.args)) in STAND_INS:
+                    called.value = STAND_INS[called.name, len(call.args)]
+                    called.name += "()"  # numba refuses another value under a builtin's name.
+        return True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed.NativeLowering):  # type: ignore[misc]
+    _name = "trustream_lowering"
+    lowering_class = KernelLowering
+
+
+# numba's other passes serve closures, generators, whole-array arithmetic and reference counts.
+_PASSES = (
+    untyped.TranslateByteCode,
+    untyped.FixupArgs,
+    _UseStandIns,
+    untyped.DeadBranchPrune,
+    untyped.GenericRewrites,
+    untyped.ReconstructSSA,
+    _InferenceAllowingViews,
+    typed.PreLowerStripPhis,
+    typed.InlineOverloads,
+    _Lowering,
+    typed.NoPythonBackend,
+)
+
+
+class _Pipeline(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
-        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        pipeline.passes = [
-            (_InferenceAllowingViews if step is NopythonTypeInference else step, description)
-            for step, description in pipeline.passes
-        ]
+        pipeline = PassManager("trustream")
+        for step in _PASSES:
+            pipeline.add_pass(step)
         pipeline.finalize()
         return [pipeline]
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+def _lasting_symbol(name: str, argument_types: Any, abi_tags: Any = (), uid: Any = None) -> Any:
+    """The same in every process, unlike numba's, since cached kernels call each other by it."""
+    digest = hashlib.sha256(str(list(map(str, argument_types))).encode()).hexdigest()[:16]
+    return default_mangler(name, (), abi_tags=[digest], uid=uid)
 
 
-class InnerPipeline(KernelPipeline):
-    """Stops at LLVM code, for a kernel to link in.
-
-    numba would optimise a function and make machine code of it, and do so again in every caller.
-    That way, a first `predict_then_learn` compiles for 21 s instead of 8 s.
-    """
-
+class KernelPipeline(_Pipeline):
     def define_pipelines(self) -> list[Any]:
         state = self.state
-        state.library = _LinkOnlyLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        key = full_name(state.func_id.func), tuple(state.args)
+        state.library = KernelLibrary(state.targetctx.codegen(), key)
+        state.targetctx = state.targetctx.subtarget(mangler=_lasting_symbol)
+        state.func_id.unique_id = 0
+        return super().define_pipelines()
+
+
+class InnerPipeline(_Pipeline):
+    def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = InnerLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
         # numba files compiled code under its entry point, which any distinct builtin can stand for.
         state.targetctx = state.targetctx.subtarget(get_executable=lambda *_: [].clear)
         return super().define_pipelines()

@@ -26,7 +26,10 @@ _INNER_DISPATCHERS: list[Dispatcher] = []
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and kernels may. It runs without the GIL."""
+    """Compile a function to machine code of its own, for Python or other kernels to call.
+
+    It runs without the GIL. A kernel is never inlined, so its callers compile sooner.
+    """
     return _entry_point(function, nogil=True)
 
 
@@ -39,14 +42,15 @@ def _entry_point(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     compiled = Dispatcher(function, KernelPipeline, nogil=nogil)
-    compiled._cache = KernelCache(function)
-    compiled.inner_type = _inner_type(function)
+    compiled._cache = KernelCache(compiled)
     return cast(Function, compiled)
 
 
 def inner(function: Function, **options: Any) -> Function:
-    """Compile a function for kernels alone, which takes less time. Python runs it as written."""
-    infer_global(function, _inner_type(function, **options))
+    """Compile a function into each kernel that calls it. Python runs it as written."""
+    dispatcher = Dispatcher(function, InnerPipeline, no_cpython_wrapper=True, **options)
+    _INNER_DISPATCHERS.append(dispatcher)
+    infer_global(function, types.Dispatcher(dispatcher))
     return function
 
 
@@ -70,12 +74,6 @@ def by_class(function: Function) -> Function:
     options = OPTIONS | {"pipeline_class": InnerPipeline}
     overload(function, strict=False, jit_options=options)(implementation)
     return function
-
-
-def _inner_type(function: Function, **options: Any) -> Any:
-    dispatcher = Dispatcher(function, InnerPipeline, no_cpython_wrapper=True, **options)
-    _INNER_DISPATCHERS.append(dispatcher)
-    return types.Dispatcher(dispatcher)
 
 
 class _Listener(event.Listener):  # type: ignore[misc]

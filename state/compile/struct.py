@@ -21,7 +21,6 @@ from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
-from numba.np.arrayobj import populate_array
 from numba.np.numpy_support import as_dtype
 from numpy.typing import NDArray
 
@@ -191,12 +190,17 @@ def _get_field(context: Any, builder: Any, struct_type: _StructType, table: Any,
     slot, field_type = struct_type.fields[name]
     if not isinstance(field_type, types.Array):
         return builder.load(_slot(builder, table, slot, context.get_value_type(field_type)))
-    element = context.get_data_type(field_type.dtype)
-    itemsize = context.get_constant(types.intp, context.get_abi_sizeof(element))
-    array = context.make_array(field_type)(context, builder)
+    element, word = context.get_data_type(field_type.dtype), ir.IntType(64)
+    itemsize = word(as_dtype(field_type.dtype).itemsize)
     data = builder.load(_slot(builder, table, slot, element.as_pointer()))
-    length = builder.load(_slot(builder, table, slot + 1, ir.IntType(64)))
-    return populate_array(array, data, [length], [itemsize], itemsize, meminfo=None)._getvalue()
+    length = builder.load(_slot(builder, table, slot + 1, word))
+    position_of = context.data_model_manager[field_type].get_field_position
+    array = context.get_constant_null(field_type)
+    for part, value in ("data", data), ("nitems", length), ("itemsize", itemsize):
+        array = builder.insert_value(array, value, position_of(part))
+    for part, value in ("shape", length), ("strides", itemsize):
+        array = builder.insert_value(array, value, [position_of(part), 0])
+    return array
 
 
 def _set_field(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:

@@ -67,6 +67,20 @@ def test_a_kernel_reads_and_writes_nested_structs_and_calls_by_class(kind, expec
     assert (holder.box.count, holder.box.weights[0]) == (5, -1)
 
 
+@kernel
+def bounded_swap(numbers, index, low):
+    numbers[0], numbers[index] = numbers[index], numbers[0] + 0.5
+    return max(int(numbers[0]), low), min(low, numbers[index])
+
+
+@pytest.mark.parametrize("index", [-1, 2, np.uint32(1), np.int8(-2)])
+@pytest.mark.parametrize("low", [-7, 2.5])
+def test_indexing_and_builtins_mean_what_they_do_in_python(index, low):
+    compiled, plain = np.array([1.0, -2.75, 3.25]), np.array([1.0, -2.75, 3.25])
+    assert bounded_swap(compiled, index, low) == bounded_swap.py_func(plain, index, low)
+    assert compiled.tolist() == plain.tolist()
+
+
 @pytest.mark.parametrize("array", [np.zeros(4, np.float32), np.zeros(8)[::2]])
 def test_a_struct_refuses_an_array_that_a_kernel_would_misread(array):
     with pytest.raises(TypeError, match="contiguous float64"):
@@ -132,3 +146,41 @@ def test_the_cache_is_read_where_it_cannot_be_written_and_mended_where_it_is_dam
         file.write_bytes(file.read_bytes()[:kept])
         assert compiles()
     assert not compiles()
+
+
+CALLING_PROGRAM = """
+import sys
+import numpy as np
+from trustream.state.compile.jit import inner, kernel
+
+@kernel
+def first_of(rows):
+    return rows[0]["value"]
+
+@inner
+def doubled(rows):
+    return 2 * first_of(rows)
+
+@kernel
+def caller(rows):
+    return doubled(rows) + 1
+
+print(globals()[sys.argv[1]](np.array([(20,)], [("value", "i8")])))
+"""
+
+
+def test_a_cached_kernel_calls_one_that_another_process_compiled_or_that_is_gone(tmp_path):
+    (tmp_path / "program.py").write_text(CALLING_PROGRAM)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+
+    def run(name):
+        command = [sys.executable, tmp_path / "program.py", name]
+        ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+        return int(ran.stdout), "Compiling" in ran.stderr
+
+    assert run("caller") == (41, True)
+    [callee] = tmp_path.glob("first_of-*")
+    callee.unlink()
+    assert [run("first_of"), run("caller")] == [(20, True), (41, False)]
+    callee.unlink()
+    assert run("caller") == (41, True)
