@@ -124,13 +124,14 @@ def estimate_then_learn(state: State, name: str | None, table: RatingTable) -> E
         changes = np.concatenate(pieces).astype(pieces[0].dtype)
         users, items = changes["user"].copy(), changes["item"].copy()
         data.fit(state.readers)
-        reserve(data, changes)
+        now = clock.time()
+        reserve(data, changes, now)
         # The lists are changed in place, so a query that goes on must be left the old ones.
         is_watched = state.readers.outlast_a_wait()
         for lists, owners in (data.ratings.by_user, users), (data.ratings.by_item, items):
             lists.repack(owners) if is_watched else lists.reserve(owners)
         workspace.follow()
-        method, pairs, now = method_named(workspace, name), _Pairs(len(changes)), clock.time()
+        method, pairs = method_named(workspace, name), _Pairs(len(changes))
         with workspace.user_rows.expecting(users), workspace.item_rows.expecting(items):
             for part in slices(len(changes)):
                 _learn_rows(method, data, changes[part], pairs, part.start, now)

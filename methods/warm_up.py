@@ -69,6 +69,7 @@ def _take_events(model: "Model") -> None:
     _fill(model)
     model.interact_one("c", "x")
     model.forget_user("c")
+    model.apply({"type": "item", "item": "x", "timestamp": int(time.time())})
     model.date([Rating("a", "x", model.scale.low, id="first")], time.time())
     pickle.loads(pickle.dumps(model))
 

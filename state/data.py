@@ -64,6 +64,8 @@ class Data(Struct):
     last_stamp: float
     last_late_stamp: float
     """The last times that the intake gave an interaction: now, and after a marker ahead of now."""
+    queued_since: float
+    """The events being written may have waited since then; infinity if they have just come."""
     sealed_clock: float
     sealed_interaction_clock: float
     seals: int
@@ -84,6 +86,7 @@ class Data(Struct):
         self.rating_lister, self.interaction_lister, self.trust_lister = self.listers
         self.deleted, self.forgotten, self.receipts = Markers(), Markers(), Markers()
         self.interaction_clock = self.sealed_interaction_clock = -np.inf
+        self.queued_since = np.inf
         self.allocate(MOST_ACTIONS, "action_lot")
         self.room = (0, 0)
         """The length of the arrays indexed by user and by item."""

@@ -32,16 +32,17 @@ from .changes import (
 )
 from .compile.jit import inlined, inner, kernel
 from .data import Data
-from .hashing import mix
-from .log import count_of
-from .markers import Markers, mark, marked
+from .hashing import lot_of, mix
+from .markers import Markers, Order, mark, marked
 from .recording import TICK
 from .standing import (
-    PRESENT_SECONDS,
     barred_until,
     deleted_at,
+    is_first_sight,
     is_fresh_forget,
+    is_new_and_of_this_second,
     key_of,
+    present_from,
     receipt_key,
     standing,
 )
@@ -70,12 +71,30 @@ def dated(data: Data, pieces: list[Piece], now: float) -> Dated:
         _date_all(data, changes, earlier, now)
         if isinstance(given, list):
             _keep_row_updates(data, changes, given, item_ids)
-            events += _dated_run(data, changes, given, item_times)
+            events += _dated_run(data, changes, given, item_times, now)
         else:
             is_new = changes["outcome"] == TAKEN
             events.append(replace(given, timestamps=changes["time"].copy())[is_new])
         superseded += int(np.count_nonzero(changes["outcome"] == SUPERSEDED))
     return Dated(events, superseded)
+
+
+def item_order(data: Data, item: int, event: Item, order: Order, now: float) -> Order:
+    """The order under which an item's event is applied: its own, or the last of its second."""
+    if not _is_new_item_of_this_second(data, event, now):
+        return order
+    details = data.catalogue[item]
+    orders = [order, details.deleted or order, *details.written.values()]
+    return max(one for one in orders if one[0] < order[0] + 1)
+
+
+def _is_new_item_of_this_second(data: Data, event: Item, now: float) -> bool:
+    time = event.timestamp
+    if time is None or time % 1 != 0 or time < present_from(data, now):
+        return False
+    data.receipts.reserve(1)
+    content = lot_of(msgspec.json.encode(event, order="sorted").decode())
+    return is_first_sight(data.receipts, content, float(time))
 
 
 def _keep_row_updates(
@@ -92,7 +111,7 @@ def _keep_row_updates(
 
 
 def _dated_run(
-    data: Data, changes: Changes, run: list[Event], item_times: dict[str, float]
+    data: Data, changes: Changes, run: list[Event], item_times: dict[str, float], now: float
 ) -> Iterator[Event | Table]:
     found = (changes[field].tolist() for field in ("kind", "time", "outcome"))
     for k, (event, kind, time, outcome) in enumerate(zip(run, *found, strict=True)):
@@ -100,12 +119,14 @@ def _dated_run(
             continue
         if isinstance(event, Item):
             written = data.catalogue.written_at(data.items.find(event.item), event)
-            if event.timestamp is None:
-                time = max([time, item_times.get(event.item, time), *(t + TICK for t in written)])
+            latest = max([*written, item_times.get(event.item, -np.inf)])
+            is_new = _is_new_item_of_this_second(data, event, now)
+            if event.timestamp is None or (is_new and time < latest < time + 1):
+                time = max(time, latest + TICK)
             elif written and time < min(written):
                 changes["outcome"][k] = SUPERSEDED
                 continue
-            item_times[event.item] = max(time + TICK, item_times.get(event.item, time))
+            item_times[event.item] = max(time, item_times.get(event.item, time))
         yield event if time == event.timestamp else msgspec.structs.replace(event, timestamp=time)
 
 
@@ -143,25 +164,11 @@ def _date_one(data: Data, change: Change, earlier: Markers, now: float) -> None:
                 latest = data.last_late_stamp = max(latest, data.last_late_stamp) + TICK
         change["time"] = max(now, latest + TICK)
         return
-    # A whole second stands for any moment in it, so it may follow what that second already holds.
-    is_this_second = time % 1 == 0 and time >= now - PRESENT_SECONDS
-    is_first = is_this_second and _is_first_sight(data, change, now)
-    is_lifted = is_first and time <= latest < time + 1
+    is_lifted = is_new_and_of_this_second(data, change, now) and time <= latest < time + 1
     if latest >= time and (is_lifted or is_fresh_forget(data, change, now)):
         change["time"] = latest + TICK
     elif time < latest or (kind == INTERACT and time == barred_until(data, change)[0]):
         change["outcome"] = SUPERSEDED
-
-
-@inner
-def _is_first_sight(data: Data, change: Change, now: float) -> bool:
-    """Remembers the event, as it was sent, for as long as its time counts as the present."""
-    is_action = change["kind"] in (INTERACT, DELETE_ACTION)
-    value = count_of(change["value"]) if is_action else change["value"]
-    key = mix(mix(receipt_key(data, change), value), int(change["time"]))
-    is_first = marked(data.receipts, key)[0] < now
-    mark(data.receipts, key, 0, (change["time"] + PRESENT_SECONDS, 0))
-    return bool(is_first)
 
 
 @inlined

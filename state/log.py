@@ -52,7 +52,7 @@ class Log(Struct):
     key: Ints
     """A hash of the entry's row or of an interaction's id, or 0."""
     revised: Floats
-    """When the change to the entry's row was reported, or 0 if it came from no row."""
+    """When its row's change was reported, negated if the row's age is unknown; 0 for no row."""
     has_rows: int
 
     retired_length: int

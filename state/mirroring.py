@@ -3,6 +3,9 @@
 An entry that came from a row has the row's hash as its key, and the time at which its change was
 reported as `revised`. One row's changes are in one partition, so they come in order. Between rows,
 and against other events, `revised` decides; against a forget, the entry's own time does.
+
+A row with no time of its own keeps that of its insert. If the insert was not seen, or was erased,
+its age is unknown, and every forget of its user covers it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,8 +34,16 @@ from .data import Company, Data
 from .hashing import mix
 from .log import Log, identity_of, is_live, link_row, probe, retire, row_bucket
 from .markers import is_earlier, mark, marked
-from .recording import has_room_for_one, replace_entry, reserve
-from .standing import OF_NO_ROW, deleted_at, forgotten_until, key_of, order_of, pair_key
+from .recording import FROM_A_TOPIC, has_room_for_one, replace_entry, reserve
+from .standing import (
+    OF_NO_ROW,
+    deleted_at,
+    forgotten_until,
+    is_of_unknown_age,
+    key_of,
+    order_of,
+    pair_key,
+)
 from .vocabulary import NOBODY
 
 # Beside the kinds of change, the kind of marker for a topic's last truncate.
@@ -45,7 +56,8 @@ def record_rows(
     changes = np.array([_change(data, event, partition) for event in events], CHANGE)
     revised = np.array([event.revised for event in events])
     replaces = np.array([isinstance(one, RowDelete) or one.replaces for one in events], np.uint8)
-    _record_all(data, changes, revised, replaces, company)
+    undated = np.array([isinstance(one, RowEvent) and one.is_undated for one in events], np.uint8)
+    _record_all(data, changes, revised, replaces, undated, company)
 
 
 def record_row_table(data: Data, rows: RowTable, partition: int, company: Company) -> None:
@@ -53,17 +65,18 @@ def record_row_table(data: Data, rows: RowTable, partition: int, company: Compan
         [piece.changes for piece in pieces_of(data, [rows.table], partition)], dtype=CHANGE
     )
     changes["key"] = rows.rows
-    _record_all(data, changes, rows.revised, np.zeros(len(changes), np.uint8), company)
+    replaces = np.zeros(len(changes), np.uint8)
+    _record_all(data, changes, rows.revised, replaces, rows.is_undated.view(np.uint8), company)
 
 
 def _record_all(
-    data: Data, changes: Changes, revised: Floats, replaces: Flags, company: Company
+    data: Data, changes: Changes, revised: Floats, replaces: Flags, undated: Flags, company: Company
 ) -> None:
     data.fit(company)
     data.has_leftovers = True
     done = 0
-    while (done := _record_rows(data, changes, revised, replaces, done)) < len(changes):
-        reserve(data, changes[done:])
+    while (done := _record_rows(data, changes, revised, replaces, undated, done)) < len(changes):
+        reserve(data, changes[done:], FROM_A_TOPIC)
 
 
 def truncate(data: Data, revised: float, partition: int) -> list[Item]:
@@ -103,25 +116,41 @@ def _change(data: Data, event: RowEvent | RowDelete, partition: int) -> tuple[fl
 
 
 @kernel
-def _record_rows(data: Data, changes: Changes, revised: Floats, replaces: Flags, start: int) -> int:
+def _record_rows(
+    data: Data, changes: Changes, revised: Floats, replaces: Flags, undated: Flags, start: int
+) -> int:
     """Returns how many there was room for. A change that was broken off can be taken again."""
     for k in range(start, len(changes)):
+        if not has_room_for_one(data):
+            return k
         change = changes[k]
         topic = change["partition"] // PARTITION_STRIDE
         row = max(mix(change["key"], topic), 1)
+        has_known_age = not undated[k] or _keep_date(data, change, row)
         if replaces[k]:
             is_delete = change["kind"] == WITHDRAW_ROW
             for log in (data.ratings.log, data.interactions.log, data.trust.log):
                 if not _withdraw(data, log, row, is_delete):
                     return k
-        if not has_room_for_one(data):
-            return k
         if change["kind"] == DELETE_RATING or (change["kind"] == TRUST and not change["value"]):
             _delete_if_of_no_row(data, change, revised[k])
         elif change["kind"] != WITHDRAW_ROW and revised[k] >= _truncated_at(data, topic):
             change["key"] = row
-            _write(data, change, revised[k])
+            _write(data, change, revised[k], has_known_age)
     return len(changes)
+
+
+@inner
+def _keep_date(data: Data, change: Change, row: int) -> bool:
+    """Give the change the time that its row has for this user, if any. True if that is its age."""
+    for log in (data.ratings.log, data.interactions.log, data.trust.log):
+        link = int(log.last_by_row[row_bucket(log, row)])
+        while link:
+            entry, link = link - 1, int(log.earlier_by_row[link - 1])
+            if log.key[entry] == row and log.user[entry] == change["user"] and is_live(log, entry):
+                change["time"] = log.time[entry]
+                return not is_of_unknown_age(log, entry)
+    return False
 
 
 @inner
@@ -164,9 +193,11 @@ def _mark_deleted(data: Data, log: Log, entry: int) -> None:
 
 
 @inner
-def _write(data: Data, change: Change, revised: float) -> None:
+def _write(data: Data, change: Change, revised: float, has_known_age: bool) -> None:
     kind, time, partition = change["kind"], float(change["time"]), int(change["partition"])
     forgotten, deleted = forgotten_until(data, change), deleted_at(data, data.deleted, change)
+    if not has_known_age and forgotten[0] > -np.inf:
+        return
     if kind == INTERACT:
         log, is_barred = data.interactions.log, time <= max(forgotten[0], deleted[0])
         data.interaction_clock = max(data.interaction_clock, time)
@@ -182,7 +213,8 @@ def _write(data: Data, change: Change, revised: float) -> None:
         return
     replace_entry(log, change, slot, tag, old)
     entry = log.length - 1
-    log.key[entry], log.revised[entry], log.has_rows = change["key"], revised, True
+    log.key[entry], log.has_rows = change["key"], True
+    log.revised[entry] = revised if has_known_age else -revised
     link_row(log, entry)
 
 
@@ -205,6 +237,6 @@ def _truncate(data: Data, revised: float, topic: int) -> None:
     mark(data.deleted, mix(topic, _TRUNCATE), 0, (revised, 0))
     for log in (data.ratings.log, data.interactions.log, data.trust.log):
         for entry in range(log.length):
-            is_covered = 0 < log.revised[entry] <= revised and is_live(log, entry)
+            is_covered = 0 < abs(log.revised[entry]) <= revised and is_live(log, entry)
             if is_covered and log.partition[entry] // PARTITION_STRIDE == topic:
                 retire(log, entry)

@@ -40,8 +40,11 @@ from .standing import (
     barred_until,
     is_covered,
     is_fresh_forget,
+    is_new_and_of_this_second,
+    is_of_unknown_age,
     key_of,
     order_of,
+    present_from,
     receipt_key,
     standing,
 )
@@ -61,11 +64,12 @@ def record(data: Data, changes: Changes, now: float) -> None:
     """Apply the changes, and fill in their times and outcomes."""
     done = _record_all(data, changes, now)
     if done < len(changes):
-        reserve(data, changes[done:])
+        reserve(data, changes[done:], now)
         _record_all(data, changes[done:], now)
 
 
-def reserve(data: Data, changes: Changes) -> None:
+def reserve(data: Data, changes: Changes, now: float) -> None:
+    may_leave_a_receipt = (changes["key"] != 0) | (changes["time"] >= present_from(data, now))
     # One more than each needs, since the kernel asks for room in all of them.
     kinds = (np.bincount(changes["kind"], minlength=WITHDRAW_ROW + 1) + 1).tolist()
     data.reserve(
@@ -74,7 +78,7 @@ def reserve(data: Data, changes: Changes) -> None:
         trust=kinds[TRUST],
         deleted=sum(kinds[kind] for kind in _LEAVE_A_MARKER),
         forgotten=kinds[FORGET],
-        receipts=int(np.count_nonzero(changes["key"])) + 1,
+        receipts=int(np.count_nonzero(may_leave_a_receipt)) + 1,
     )
 
 
@@ -130,8 +134,8 @@ def record_one(data: Data, change: Change, now: float) -> None:
         # The newest time so far may be years ago, and leap to the present before a resend.
         if now != FROM_A_TOPIC:
             arrival = now
-    elif is_fresh_forget(data, change, now):
-        _put_after(change, standing(data, change))
+    elif change["time"] >= present_from(data, now) and kind != DESCRIBE:
+        _place_in_the_present(data, change, now)
     order = float(change["time"]), int(change["partition"])
 
     outcome = TAKEN
@@ -164,6 +168,25 @@ def _date(data: Data, change: Change, now: float) -> None:
         _date_interaction(data, change, now)
     elif change["kind"] != DESCRIBE:
         _put_after(change, standing(data, change))
+
+
+@inner
+def _place_in_the_present(data: Data, change: Change, now: float) -> None:
+    """A forget, or an event dated in whole seconds, may have to follow one that is dated later."""
+    time = float(change["time"])
+    # If it has an id, that will show it to be a repeat.
+    may_follow = time % 1 == 0 if change["key"] else is_new_and_of_this_second(data, change, now)
+    is_forget = is_fresh_forget(data, change, now)
+    if not (may_follow or is_forget):
+        return
+    latest = standing(data, change)
+    if is_forget:
+        _put_after(change, latest)
+    elif time <= latest[0] < time + 1:
+        if change["kind"] == INTERACT:
+            change["time"] = latest[0] + TICK
+        elif is_earlier((time, int(change["partition"])), latest):
+            _put_after(change, latest)
 
 
 @inner
@@ -264,7 +287,8 @@ def _clear_chain(log: Log, change: Change, order: Order, as_trustee: bool) -> No
         is_later = log.time[entry] > order[0]
         if not log.accumulates:
             is_later = is_earlier(order, (log.time[entry], int(log.partition[entry])))
-        if change["kind"] == FORGET and not (is_later and is_live(log, entry)):
+        outlasts_a_forget = is_later and is_live(log, entry) and not is_of_unknown_age(log, entry)
+        if change["kind"] == FORGET and not outlasts_a_forget:
             erase(log, entry)
         elif is_live(log, entry) and not is_later and is_covered(log, entry, change):
             retire(log, entry)

@@ -12,11 +12,11 @@ from .changes import (
     TRUST,
     Change,
 )
-from .compile.jit import inlined, inner
+from .compile.jit import brief_kernel, inlined, inner
 from .data import Data
 from .hashing import mix
-from .log import Log, action_of, is_live, probe
-from .markers import Markers, Order, later, marked, order_at
+from .log import Log, action_of, count_of, is_live, probe
+from .markers import Markers, Order, later, mark, marked, order_at
 
 PRESENT_SECONDS = 5.0
 """A sender that dates an event no further back than this means "now"."""
@@ -26,8 +26,14 @@ OF_NO_ROW = 200
 
 @inlined
 def order_of(log: Log, entry: int) -> Order:
-    time = log.revised[entry] if log.has_rows and log.revised[entry] else log.time[entry]
+    time = abs(log.revised[entry]) if log.has_rows and log.revised[entry] else log.time[entry]
     return float(time), int(log.partition[entry])
+
+
+@inlined
+def is_of_unknown_age(log: Log, entry: int) -> bool:
+    """Its row may be far older than its time, and so older than any forget."""
+    return bool(log.has_rows and log.revised[entry] < 0)
 
 
 @inlined
@@ -131,3 +137,27 @@ def is_fresh_forget(data: Data, change: Change, now: float) -> bool:
     time = change["time"]
     is_present = change["kind"] == FORGET and time >= now - PRESENT_SECONDS
     return bool(is_present and time > barred_until(data, change)[0])
+
+
+@inner
+def is_new_and_of_this_second(data: Data, change: Change, now: float) -> bool:
+    """Its time stands for any moment of that second, so it follows what the second holds so far."""
+    time, is_action = change["time"], change["kind"] in (INTERACT, DELETE_ACTION)
+    if time % 1 != 0 or time < present_from(data, now):
+        return False
+    value = count_of(change["value"]) if is_action else change["value"]
+    return is_first_sight(data.receipts, mix(receipt_key(data, change), value), time)
+
+
+@inlined
+def present_from(data: Data, now: float) -> float:
+    return min(now, data.queued_since) - PRESENT_SECONDS
+
+
+@brief_kernel
+def is_first_sight(receipts: Markers, content: int, time: float) -> bool:
+    """Remembers the event, as it was sent, for as long as its time counts as the present."""
+    key = mix(content, int(time))
+    is_first = marked(receipts, key)[0] == -np.inf
+    mark(receipts, key, 0, (time + PRESENT_SECONDS, 0))
+    return bool(is_first)

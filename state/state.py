@@ -1,5 +1,6 @@
 """Everything a model knows: one writer changes it, all or nothing, while any number read it."""
 
+import math
 import threading
 import time
 import weakref
@@ -24,7 +25,7 @@ from .changes import (
     pieces_of,
 )
 from .data import Data
-from .dating import Dated, dated
+from .dating import Dated, dated, item_order
 from .erasure import drop_unmentioned, finish_forgetting, last_forget
 from .mirroring import after_truncate, record_row_table, record_rows, truncate
 from .readers import Readers
@@ -78,6 +79,7 @@ class State:
         self._lone_change = np.zeros(1, CHANGE)
         self._unfinished: _Write | None = None
         self._writes = 0
+        self._settled_at = time.time()
         weakref.finalize(self, self.readers.release)
 
     # Reading
@@ -125,10 +127,13 @@ class State:
     def settle(self) -> None:
         """Make the data whole and current. Call it holding the lock."""
         if self.queue and not self._unfinished:
+            self.data.queued_since = self._settled_at
             if len(self.queue) == QUEUED_FIELDS:
                 self._write_lone_event()
             else:
                 self._transact(self._take_queue)
+            self.data.queued_since = math.inf
+        self._settled_at = time.time()
         if self._unfinished:
             self._recover(self._unfinished)
             self.settle()
@@ -244,9 +249,9 @@ class State:
             data.fit(self.readers)
             record(data, piece.changes, now)
             if isinstance(piece.events, list):
-                self._take_the_rest(data, piece, ahead)
+                self._take_the_rest(data, piece, now, ahead)
 
-    def _take_the_rest(self, data: Data, piece: Piece, ahead: ReadAhead | None) -> None:
+    def _take_the_rest(self, data: Data, piece: Piece, now: float, ahead: ReadAhead | None) -> None:
         """What kernels cannot do: item details, and noting whom to finish forgetting."""
         write, catalogue = self._unfinished, None
         assert write
@@ -258,7 +263,8 @@ class State:
                 if outcome == TAKEN or event.id == data.catalogue[item].event_id:
                     catalogue = catalogue or data.own_catalogue(self.readers)
                     write.old_details.setdefault(item, catalogue.details.get(item))
-                    catalogue.update(item, event, (moment, partition))
+                    order = item_order(data, item, event, (moment, partition), now)
+                    catalogue.update(item, event, order)
         if catalogue:
             catalogue.index_text(data.item_lot, ahead)
 

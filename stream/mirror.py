@@ -24,6 +24,8 @@ class RowEvent(Struct, tag_field="type", tag="row", gc=False):
     event: Rating | Interaction | Trust | Delete
     replaces: bool = False
     """First take back whatever the row stood for."""
+    is_undated: bool = False
+    """The event's time is only that of an update or a snapshot: the row may be any older."""
 
 
 class RowTable(Struct, gc=False):
@@ -32,6 +34,7 @@ class RowTable(Struct, gc=False):
     rows: NDArray[np.int64]
     revised: Floats
     table: Table
+    is_undated: NDArray[np.bool_]
 
 
 class RowDelete(Struct, tag_field="type", tag="delete row", gc=False):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection
 from hashlib import blake2b
-from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -37,6 +36,7 @@ _SHORT_BASE64 = re.compile(r"([\w+/]{4})?[\w+/]{2}[\w+/=]=")
 _ROW_ID = re.compile(r"(review|rating)?_?id", re.IGNORECASE)
 _STRUCT_FIELD = re.compile(r"[{,](\w+)=")
 _EARLIEST_REVISION = 1.0
+_OF_OLD_ROWS = ("snapshot", "update")
 
 
 class RowReader:
@@ -81,6 +81,7 @@ class RowReader:
         events = self._removals(capture, key, row, written, revised) if is_edit else []
         for fields in written:
             number = row or _number_of_event(fields)
+            is_undated = fields.get("timestamp") is None and capture.operation in _OF_OLD_ROWS
             if fields.get("timestamp") is None:
                 fields["timestamp"] = min(capture.made_at or revised, now or revised)
             event = self._parsed(fields, now)
@@ -89,7 +90,7 @@ class RowReader:
             if isinstance(event, Item | Forget | Delete):
                 events.append(event)
             else:
-                events.append(RowEvent(number, revised, event, is_edit and bool(row)))
+                events.append(RowEvent(number, revised, event, is_edit and bool(row), is_undated))
                 is_edit = False
         return events
 
@@ -108,13 +109,16 @@ class RowReader:
         if not mapped or len(kinds) > 1 or (numbers := self._numbers_of(keys)) is None:
             return None
         is_typed = issubclass(kinds.pop(), Typed)
+        is_undated = np.zeros(len(rows), np.bool_)
 
         def column(name: str) -> list[Any] | None:
             values = None if name in ("type", "id") else mapped(name)
             if name != "timestamp":
                 return values
             if values is None or None in values:
-                values = list(map(_own_time_or, values or repeat(None), envelopes, revised, nows))
+                values = values or [None] * len(rows)
+                is_undated[:] = list(map(_is_undated_snapshot, values, envelopes))
+                values = list(map(_own_time_or, values, envelopes, revised, nows))
             return values if is_typed else self._mapper.column_times(values)
 
         seen = each_seen_at(envelopes)
@@ -122,7 +126,7 @@ class RowReader:
         if not nows.all() or theirs(EVENT_ID) or theirs("trustee"):
             return None
         table = as_table(column, self._scale, nows)
-        return RowTable(numbers, revised, table) if table else None
+        return RowTable(numbers, revised, table, is_undated) if table else None
 
     def _numbers_of(self, keys: list[Any]) -> NDArray[np.int64] | None:
         """`_number_of` each key, where all have the same columns and name one row."""
@@ -166,8 +170,9 @@ class RowReader:
         if row and not written and kind != "item":
             events.append(RowDelete(row, revised))
         kept = set(map(_identity, written))
+        rewritten = set() if row else set(map(_number_of_event, written))
         for fields in earlier:
-            if not row and kind != "item":
+            if not row and kind != "item" and _number_of_event(fields) not in rewritten:
                 events.append(RowDelete(_number_of_event(fields), revised))
             if _identity(fields) in kept or _unknown(fields) or fields["type"] == "interaction":
                 continue
@@ -298,6 +303,10 @@ class RowReader:
             "decimal.handling.mode=double on the connector, or give its digits after the point, "
             f"as in --field '{name}=decimal({column}, `2`)'"
         )
+
+
+def _is_undated_snapshot(time: Any, envelope: Row) -> bool:
+    return time is None and envelope["op"] == "r"
 
 
 def _own_time_or(time: Any, envelope: Row, revised: float, now: float) -> Any:

@@ -51,6 +51,21 @@ def target(request):
     return request.param()
 
 
+@pytest.fixture
+def second():
+    """This one, once no compiling is left that would make it the past."""
+    for warm in (Direct(), Intake()):
+        warm.send(rate(1), {"type": "item", "item": "x", "timestamp": math.floor(time.time())})
+        warm.send(
+            remove("forget"),
+            rate(2),
+            remove("delete"),
+            {"user": "a", "item": "x", "action": "view"},
+        )
+        warm.rating()
+    return math.floor(time.time())
+
+
 def rate(rating, timestamp=None, **more):
     return {"user": "a", "item": "x", "rating": rating, "timestamp": timestamp} | more
 
@@ -102,6 +117,57 @@ def test_a_resent_rating_does_not_undo_a_change_with_no_time(target, change, lea
     for sent in (first, event(None), first):
         target.send(sent)
     assert target.rating() == expected
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("first", [None, 0, 0.5])
+def test_a_whole_second_follows_the_untimed_changes_of_that_second(target, change, first, second):
+    event, expected = CHANGES[change]
+    target.send(rate(3, second, user="b"))
+    opening = rate(1, None if first is None else second + first)
+    for sent in (opening, rate(2), event(second)):
+        target.send(sent)
+    assert target.rating() == expected
+    target.send(rate(4))
+    target.send(event(second))
+    assert target.rating() == 4
+
+
+@pytest.mark.parametrize("removal", ["delete", "forget"])
+@pytest.mark.parametrize("more", [{}, {"id": "e1"}])
+def test_interactions_and_removals_of_one_second_keep_their_order(removal, more, second):
+    model = Recommender()
+    view = {"user": "a", "item": "x", "action": "view"}
+    cart = view | {"action": "cart", "timestamp": second} | more
+    model.apply([rate(3, second, user="b"), view, remove(removal), cart, cart])
+    assert [past.action for past in model.history("a")] == ["cart"]
+    model.apply([view, remove(removal, second), cart])
+    assert model.history("a") == []
+
+
+def test_a_whole_second_follows_them_however_late_the_next_query(second, monkeypatch):
+    model = Recommender()
+    model.learn_one("b", "x", 3, {"timestamp": second})
+    model.learn_one("a", "x", 1)
+    model.learn_one("a", "x", 2)
+    model.learn_one("a", "x", 5, {"timestamp": second})
+    monkeypatch.setattr(time, "time", lambda: second + 60)
+    assert model.ratings_of("a", ["x"]) == [5]
+
+
+def test_many_events_of_this_second_all_count():
+    model, count = Recommender(), 5_000
+    model.learn_many(range(count), ["x"] * count, [3] * count, [math.floor(time.time())] * count)
+    model.predict_then_learn(range(count), ["y"] * count, [3] * count, [int(time.time())] * count)
+    assert model.counts().ratings == 2 * count
+
+
+def test_a_whole_second_follows_the_untimed_details_of_that_second(target, second):
+    item = {"type": "item", "item": "x"}
+    target.send(rate(3, second, user="b"))
+    for title, moment in (("first", None), ("second", None), ("third", second)):
+        target.send(item | {"title": title, "timestamp": moment})
+    assert target.model.item_details("x").title == "third"
 
 
 def test_a_forget_dated_now_reaches_a_rating_from_a_fast_clock_but_only_once(target):

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 
 from tests.support.records import NOW, SCALE, as_bytes, decoded, reason_for
 from trustream import Recommender
-from trustream.stream.events import Forget, Interaction, Rating
+from trustream.stream.events import Forget, Interaction, Rating, parse_event
 from trustream.stream.mirror import RowTable
 from trustream.stream.records.decode import RecordDecoder, Records
 from trustream.stream.records.mapping import RecordMapping
@@ -226,6 +226,63 @@ def test_a_second_snapshot_does_not_revive_a_forgotten_user(model):
     model.ingest([Forget("a", NOW - 90)])
     change(model, "r", after=ROW, key={"id": 1}, second=50)
     assert ratings(model) == {}
+
+
+UNDATED = {
+    "rating": {"user": "a", "item": "x", "rating": 4},
+    "interaction": {"user": "a", "item": "x", "action": "purchase"},
+    "trust": {"user": "b", "trustee": "a"},
+}
+
+
+@pytest.mark.parametrize("kind", UNDATED)
+@pytest.mark.parametrize("key", [{"id": 1}, None])
+@pytest.mark.parametrize("operations", ["cr", "rr", "cu", "ru", "-r", "-u"])
+@pytest.mark.parametrize("forget_is_read", ["in time", "last"])
+def test_a_row_with_no_time_does_not_revive_a_forgotten_user(
+    kind, key, operations, forget_is_read, model
+):
+    """A dash is a record that compaction has removed."""
+    row, (first, then), forget = UNDATED[kind], operations, [Forget("a", NOW - 90)]
+    if first != "-":
+        change(model, first, after=row, key=key)
+    model.ingest(forget if forget_is_read == "in time" else [])
+    change(model, then, row if then == "u" else None, row, key, second=50)
+    model.ingest(forget if forget_is_read == "last" else [])
+    assert list(model.export_user("a")) == []
+
+
+@pytest.mark.parametrize("kind", UNDATED)
+@pytest.mark.parametrize("key", [{"id": 1}, None])
+@pytest.mark.parametrize("forget_is_read", ["in time", "last"])
+def test_a_row_inserted_after_a_forget_counts_and_keeps_its_date(kind, key, forget_is_read, model):
+    row, forget = UNDATED[kind], [Forget("a", NOW - 90)]
+    edited = (
+        row | {"rating": {"rating": 2}, "interaction": {"count": 2}, "trust": {"value": 0.5}}[kind]
+    )
+    model.ingest(forget if forget_is_read == "in time" else [])
+    change(model, "c", after=row, key=key, second=20)
+    change(model, "r", after=row, key=key, second=30)
+    change(model, "u", row, edited, key, second=40)
+    model.ingest(forget if forget_is_read == "last" else [])
+    assert list(model.export_user("a")) == [
+        parse_event(edited | {"type": kind, "timestamp": NOW - 79}, SCALE)
+    ]
+
+
+def test_a_forget_reaches_a_whole_snapshot_with_no_times_after_a_restart(model, tmp_path):
+    rows = [UNDATED["rating"] | {"id": n, "item": n} for n in range(TABLE_FROM)]
+    values = [as_bytes({"op": "r" if row["id"] else "c", "after": row}) for row in rows]
+    keys = [as_bytes({"id": row["id"]}) for row in rows]
+    records = Records([0] * len(rows), [NOW * 1000] * len(rows), keys, values)
+    [table] = RecordDecoder(SCALE).decode(records).events
+    model.ingest([table], 0)
+    model.save(tmp_path)
+    model = Recommender.load(tmp_path)
+    model.ingest([Forget("a", NOW - 90)])
+    assert ratings(model) == {("a", "0"): 4}
+    model.ingest([table], 0)
+    assert ratings(model) == {("a", "0"): 4}
 
 
 @pytest.mark.parametrize("edit", [{"status": "removed"}, {"rating": None}])
