@@ -51,7 +51,7 @@ def export_user(
     state: options.StateFolder = None,
     api_key: options.ApiKey = None,
 ) -> None:
-    """Print all that is held about a user as JSON: ratings, interactions, and trust both ways.
+    """Print all that is held about a user as JSON: their events, and their rejected records.
 
     Example:
       trustream export-user 196 --state model > 196.json

@@ -24,13 +24,11 @@ def rejects(
     Examples:
       trustream rejects --state model -n 20
     """
+    from ..methods.answers import RejectedRecord
     from ..state.storage.database import read_rejects
 
     total, kept = read_rejects(state)
-    listed = [
-        msgspec.structs.asdict(reject) | {"record": reject.record.decode(errors="backslashreplace")}
-        for reject in (kept[-n:] if n else kept)
-    ]
+    listed = [msgspec.structs.asdict(RejectedRecord.of(one)) for one in (kept[-n:] if n else kept)]
     if as_json:
         print_json({"rejected": total, "records": listed})
     elif listed:

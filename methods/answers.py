@@ -1,7 +1,16 @@
 """What queries return. The HTTP routes and `--json` print these as they are."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec.structs import asdict
+
 from ..stream.attributes import Attribute
+from ..stream.events import Event
 from ..stream.tabular import Row
+
+if TYPE_CHECKING:
+    from ..state.rejects import Reject
 
 
 class Prediction(Row):
@@ -122,6 +131,46 @@ class PastEvent(Row):
     timestamp: float
     action: str | None = None
     count: int = 1
+
+
+class RejectedRecord(Row):
+    topic: str
+    partition: int
+    offset: int
+    reason: str
+    record: str
+    time: float
+
+    @classmethod
+    def of(cls, reject: "Reject") -> Self:
+        text = reject.record.decode(errors="backslashreplace")
+        return cls(reject.topic, reject.partition, reject.offset, reject.reason, text, reject.time)
+
+
+class UserExport(Row):
+    """All that is held about a user. It iterates, and becomes a frame, as its events.
+
+    It is no list, because polars would read every event of one by the fields of the first.
+    """
+
+    user: str
+    events: list[Event]
+    rejected: list[RejectedRecord]
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.events[place]
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        import polars as pl  # It is slow to import.
+
+        frame = pl.DataFrame(list(map(asdict, self.events)), infer_schema_length=None)
+        return frame.__arrow_c_stream__(requested_schema)
 
 
 class Counts(Row):

@@ -95,7 +95,7 @@ def history(workspace: Workspace, user: str, n: int | None, offset: int) -> list
 
 
 def events_of(workspace: Workspace, user: str) -> list[Event]:
-    """All that is held about the user, as the events that would bring it back."""
+    """The events that would bring back the user, and the trust from and to them."""
     code, users = workspace.users.find(user), workspace.users.names
     events: list[Event] = [
         Interaction(user, one.item, one.action or "", one.timestamp, count=one.count)

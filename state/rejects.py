@@ -9,6 +9,8 @@ import msgspec
 
 MAX_KEPT = 1_000
 MAX_RECORD_BYTES = 2_048
+# More than the kept bytes can name.
+MAX_USERS = 200
 # A shorter id, such as 7, is part of too many other things to count unless it stands alone.
 _DISTINCTIVE_LENGTH = 8
 _FEW_USERS = 500
@@ -24,6 +26,8 @@ class Reject(msgspec.Struct):
     reason: str
     record: bytes
     time: float
+    users: list[str] = []
+    """Those that it names where its topic has users."""
 
 
 class Rejects:
@@ -45,13 +49,19 @@ class Rejects:
 
     def add(self, reject: Reject, last_forget: Callable[[Collection[str]], float]) -> None:
         """Only the place and time are kept of a record that an earlier forget would have purged."""
-        reject = msgspec.structs.replace(reject, record=reject.record[:MAX_RECORD_BYTES])
+        reject = msgspec.structs.replace(
+            reject, record=reject.record[:MAX_RECORD_BYTES], users=reject.users[:MAX_USERS]
+        )
         # Only a hash is left of a forgotten id, so try everything that could be one.
-        if reject.time <= last_forget(_possible_ids(_text(reject))):
-            reject.reason, reject.record = "a bad record of a forgotten user", b""
+        if reject.time <= last_forget({*reject.users, *_possible_ids(_text(reject))}):
+            reject.reason, reject.record, reject.users = "a bad record of a forgotten user", b"", []
         self.kept = [*self.kept[1 - MAX_KEPT :], reject]
         self.total += 1
         self.version += 1
+
+    def of(self, user: str) -> list[Reject]:
+        """Unlike a purge, which may take too many, this must not give away another's record."""
+        return [reject for reject in self.kept if user in reject.users]
 
     def drop_topic(self, topic: str, count: int) -> None:
         """Take back the `count` rejects of a topic that is to be read again."""
@@ -104,8 +114,8 @@ def _possible_ids(text: str) -> set[str]:
 
 
 def _text(reject: Reject) -> str:
-    """The record and its reason, as they are and with JSON's escapes undone."""
-    text = f"{reject.record.decode(errors='replace')} {reject.reason}"
+    """The record, its reason and its users, as they are and with JSON's escapes undone."""
+    text = " ".join([reject.record.decode(errors="replace"), reject.reason, *reject.users])
     plain = _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
     both = text if plain == text else f"{text} {plain}"
     return both.encode(errors="replace").decode()  # Half a surrogate pair cannot be hashed.

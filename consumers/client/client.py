@@ -15,6 +15,7 @@ from ...methods.answers import (
     Prediction,
     Recommendation,
     Suspect,
+    UserExport,
 )
 from ...stream.events import (
     DEFAULT_ACTION,
@@ -314,8 +315,9 @@ class Client:
         ids = list(_columns().IdColumn.of(items, "item"))
         return self.ask(contents.RatingsQuery(to_id(user, "user"), ids)).ratings
 
-    def export_user(self, user: Hashable) -> list[Event]:
-        return Rows(self.ask(contents.ExportQuery(to_id(user, "user"))).events)
+    def export_user(self, user: Hashable) -> UserExport:
+        found = self.ask(contents.ExportQuery(to_id(user, "user")))
+        return UserExport(found.user, Rows(found.events), Rows(found.rejected))
 
     def users(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
         def page(size: int, start: str) -> tuple[list[str], str | None]:

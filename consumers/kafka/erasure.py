@@ -1,14 +1,10 @@
 """Forgetting a user through Kafka, and having compaction remove their records from it."""
 
-import json
-import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import product
 from typing import NamedTuple
 
-import msgspec
 from kafka import errors
 
 from ...stream.events import Event, Forget, Item, Trust
@@ -17,8 +13,8 @@ from ...stream.kafka.producer import EventProducer, RecordKey, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.mirror import plain_events
 from ...stream.records.decode import RecordDecoder, Records
-from ...stream.records.paths import FieldPath
-from ...stream.values import MAX_AHEAD, Scale, to_id
+from ...stream.records.naming import UserFinder
+from ...stream.values import MAX_AHEAD, Scale
 from .bookmark import Offsets
 from .report import Erasure
 from .scan import NoSuchTopicError, scan
@@ -95,8 +91,7 @@ class _Search:
         self._read_to: Offsets = {}
         self._cluster, self._user, self._id = settings.cluster, user, user.encode()
         self._decoder = RecordDecoder(scale, topic.mapping, settings.registry)
-        paths = (topic.mapping.fields.get(ours, ours) for ours in ("user", "trustee"))
-        self._paths = [FieldPath(path) for path in paths if path]
+        self._finder = UserFinder(topic.mapping, self._decoder.documents)
 
     def run(self, now: float) -> "_Search":
         try:
@@ -149,25 +144,12 @@ class _Search:
             events = self._events_in(key, value, time_ms)
             if any(self._is_theirs(event) and not isinstance(event, Forget) for event in events):
                 yield key, value, events
-            elif not events and value and self._names_the_user(value):
+            elif not events and value and self._user in self._finder.users_in(key, value):
                 yield key, value, []
 
     def _may_mention(self, content: bytes) -> bool:
         is_plain_text = b"\\" not in content and not content.startswith(REGISTRY_FRAME)
         return self._id in content or not is_plain_text
-
-    def _names_the_user(self, value: bytes) -> bool:
-        """For a record that gives no event: it is passed over, or rejected."""
-        [document] = self._decoder.documents.read_all([value])
-        if isinstance(document, ValueError):
-            return _naming(self._paths, self._user).search(value) is not None
-        for fields, path in product(
-            document if isinstance(document, list) else [document], self._paths
-        ):
-            with suppress(ValueError):
-                if isinstance(fields, dict) and to_id(path.read(fields)) == self._user:
-                    return True
-        return False
 
     def _is_theirs(self, event: Event) -> bool:
         if isinstance(event, Trust):
@@ -188,10 +170,3 @@ class _Search:
         else:
             others = [event for event in events if not self._is_theirs(event)]
             self.keys[RecordKey(partition, key)] = others
-
-
-def _naming(paths: list[FieldPath], user: str) -> re.Pattern[bytes]:
-    """Finds the user's id under the last name of one of the paths, in text that is not JSON."""
-    names = b"|".join(re.escape(path.text.rpartition(".")[2].encode()) for path in paths)
-    forms = {msgspec.json.encode(user), json.dumps(user).encode(), user.encode()}
-    return re.compile(rb'"(%b)"\s*:\s*(%b)(?![\w.])' % (names, b"|".join(map(re.escape, forms))))

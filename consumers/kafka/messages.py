@@ -45,6 +45,7 @@ class BadRecord(Struct):
     reason: str
     value: bytes
     time: float
+    users: list[str]
 
 
 class Run(Struct):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ...stream.kafka.client import connect
 from ...stream.records.decode import RecordDecoder, Records
+from ...stream.records.naming import UserFinder
 from . import skipping
 from .columns import READING_OPTIONS, ColumnConsumer, only_rows
 from .messages import Absent, BadRecord, Moved, Notice, Poll, ReadingJob, Run, Trouble
@@ -34,6 +35,7 @@ class Reader:
         self._tell = tell
         registry = None if self._is_optional else settings.registry
         self._decoder = RecordDecoder(job.scale, job.topic.mapping, registry)
+        self._finder = UserFinder(job.topic.mapping, self._decoder.documents)
         self._surveyor = Surveyor(settings.cluster, job.topic.name)
         self._consumer = connect(ColumnConsumer, settings.cluster, **READING_OPTIONS)
         self._keeper = DeleteKeeper(settings, job.topic, self._decoder, self._surveyor)
@@ -120,12 +122,10 @@ class Reader:
         self._keeper.keep(partition, records, decoded.events)
         bad = []
         for row, reason in decoded.rejected.items():
-            content = self._decoder.documents.as_json(
-                records.values[row] or records.keys[row] or b""
-            )
-            bad.append(
-                BadRecord(row, records.offsets[row], reason, content, records.times[row] / 1000)
-            )
+            key, value, moment = records.keys[row], records.values[row], records.times[row] / 1000
+            content = self._decoder.documents.as_json(value or key or b"")
+            users = self._finder.users_in(key, value)
+            bad.append(BadRecord(row, records.offsets[row], reason, content, moment, users))
         passed_over = decoded.passed + count - len(records.offsets)
         return Run(partition, count, passed_over, decoded.events, bad)
 

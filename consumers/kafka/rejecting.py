@@ -20,8 +20,8 @@ class RejectKeeper:
     def keep(self, run: Run) -> None:
         rejects = self._model.rejects
         for bad in run.bad:
-            reject = Reject(self._topic, run.partition, bad.offset, bad.reason, bad.value, bad.time)
-            self._model.keep_reject(reject)
+            place = self._topic, run.partition, bad.offset
+            self._model.keep_reject(Reject(*place, bad.reason, bad.value, bad.time, bad.users))
         if run.bad and time.monotonic() > self._next_log:
             self._next_log = time.monotonic() + LOG_SECONDS
             # A reason may quote the record, and a forget cannot reach into the log.

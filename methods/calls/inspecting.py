@@ -3,9 +3,6 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ...stream.events import (
-    Event,
-)
 from ...stream.table import (
     IdColumn,
     InteractionTable,
@@ -18,7 +15,9 @@ from ..answers import (
     Counts,
     ItemDetails,
     PastEvent,
+    RejectedRecord,
     Suspect,
+    UserExport,
 )
 from ..bursts.suspects import all_suspects
 from ..search import search_items
@@ -62,9 +61,12 @@ class Inspecting(Configured):
         ids = list(IdColumn.of(items, "item"))
         return self.state.read(inspection.ratings_of, to_id(user, "user"), ids)
 
-    def export_user(self, user: Hashable) -> list[Event]:
-        """All that is held about the user, the trust from and to them included, as events."""
-        return Rows(self.state.read(inspection.events_of, to_id(user, "user")))
+    def export_user(self, user: Hashable) -> UserExport:
+        """All that is held about the user: events, with trust both ways, and rejected records."""
+        name = to_id(user, "user")
+        events = self.state.read(inspection.events_of, name)
+        rejected = map(RejectedRecord.of, self.state.rejects.of(name))
+        return UserExport(name, Rows(events), Rows(rejected))
 
     def users(self, n: int | None = None, after: Hashable | None = None) -> list[str]:
         """The users with a rating or an interaction, by id. `after` is the last of a page."""

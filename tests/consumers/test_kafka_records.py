@@ -219,3 +219,27 @@ def test_an_older_bad_record_read_after_a_forget_is_kept_without_its_text(broker
         follower.reach(6)
         kept = [(reject.offset, bool(reject.record)) for reject in follower.model.rejects.kept]
         assert kept == [(2, False), (3, False), (4, True), (5, True)]
+
+
+def test_an_export_has_the_users_rejected_records_and_nobody_elses(broker, run, tmp_path):
+    topic = broker.topic()
+    broker.write(
+        topic,
+        [
+            {"by": {"id": 7}, "item": "x", "rating": 4},
+            {"by": {"id": 7}, "item": "y", "rating": 99},
+            {"by": {"id": 8}, "item": 7, "rating": 7, "id": 7},
+            {"op": "c", "after": {"by": {"id": "7"}, "item": "z", "rating": 99}},
+            b'{"by": {"id": 7}, "item": ',
+            b'{"by": {"id": 77}, "item": ',
+            {"padding": "x" * 3_000, "by": {"id": 7}},
+        ],
+    )
+    with following(tmp_path, broker.address, topic, fields={"user": "by.id"}) as follower:
+        follower.reach(7)
+    exported = run("export-user", "7", "--state", tmp_path).json()
+    assert [event["item"] for event in exported["events"]] == ["x"]
+    assert [record["offset"] for record in exported["rejected"]] == [1, 3, 4, 6]
+    with following(tmp_path, broker.address, topic, fields={"user": "by.id"}) as follower:
+        follower.model.forget_user("7")
+        assert [reject.users for reject in follower.model.rejects.kept] == [["77"]]

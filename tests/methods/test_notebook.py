@@ -46,6 +46,23 @@ def test_an_answer_becomes_a_frame_in_one_step(model, name, library):
     assert list(frame[columns[0]]) == [getattr(row, columns[0]) for row in answer] != []
 
 
+@pytest.mark.parametrize("library", [pd, pl])
+def test_an_export_of_mixed_events_becomes_a_frame_and_a_copy(library):
+    model, copy = Recommender(), Recommender()
+    model.learn_many(["a"] * 200, range(200), [4] * 200)
+    model.interact_one("a", "x", "cart", {"count": 2})
+    model.apply({"type": "trust", "user": "b", "trustee": "a", "value": 0.5})
+    export = model.export_user("a")
+    frame = library.DataFrame(export)
+    found = {name: [v for v in frame[name] if not pd.isna(v)] for name in frame.columns}
+    assert (found["rating"], found["action"], found["count"]) == ([4] * 200, ["cart"], [2])
+    assert (found["trustee"], found["value"], found["user"][-1]) == (["a"], [0.5], "b")
+    assert len(library.DataFrame(model.export_user("nobody"))) == 0
+    assert "(202 rows)" in repr(export)
+    copy.ingest(export)
+    assert copy.export_user("a") == export
+
+
 def test_estimates_become_a_frame(model):
     frame = pd.DataFrame(model.estimate_many(["1", "nobody"], ["2", "2"])._asdict())
     assert list(frame["rating"]) == pytest.approx(

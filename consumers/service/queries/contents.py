@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct, structs
 
-from ....methods.answers import Counts, ItemDetails, PastEvent, Suspect
+from ....methods.answers import Counts, ItemDetails, PastEvent, RejectedRecord, Suspect, UserExport
 from ....methods.names import METHODS
-from ....stream.events import MAX_TITLE_LENGTH, Event
+from ....stream.events import MAX_TITLE_LENGTH
 from ....stream.values import MAX_ID_LENGTH, to_id
 from .base import Count, Id, Ids, Offset, Query
 
@@ -82,20 +82,15 @@ class RatingsQuery(Query[OwnRatings]):
         return OwnRatings(to_id(self.user, "user"), model.ratings_of(self.user, self.items))
 
 
-class UserExport(Struct):
-    user: str
-    events: list[Event]
-
-
 class ExportQuery(Query[UserExport]):
-    """All that is held about a user, the trust from and to them included, as events"""
+    """All that is held about a user: events, with trust both ways, and rejected records"""
 
     route = "/v1/export"
     lists_users = True
     user: Id
 
     def answer(self, model: "Model") -> UserExport:
-        return UserExport(to_id(self.user, "user"), model.export_user(self.user))
+        return model.export_user(self.user)
 
 
 class ItemQuery(Query[ItemDetails]):
@@ -202,15 +197,6 @@ class MethodsQuery(Query[Methods]):
         return Methods(model.method, tuple(METHODS))
 
 
-class RejectedRecord(Struct):
-    topic: str
-    partition: int
-    offset: int
-    reason: str
-    record: str
-    time: float
-
-
 class RejectedRecords(Struct):
     total: int
     records: list[RejectedRecord]
@@ -225,15 +211,5 @@ class RejectsQuery(Query[RejectedRecords]):
 
     def answer(self, model: "Model") -> RejectedRecords:
         rejects = model.rejects
-        records = [
-            RejectedRecord(
-                reject.topic,
-                reject.partition,
-                reject.offset,
-                reject.reason,
-                reject.record.decode(errors="backslashreplace"),
-                reject.time,
-            )
-            for reject in list(rejects.kept)[::-1][: self.n]
-        ]
+        records = list(map(RejectedRecord.of, rejects.kept[::-1][: self.n]))
         return RejectedRecords(rejects.total, records)
