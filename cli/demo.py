@@ -14,6 +14,8 @@ import msgspec
 import typer
 
 from . import options
+from .file_options import file_settings
+from .groups import with_options
 from .lists import print_list
 from .output import print_table, progress, say, working
 from .predict import print_explanation
@@ -42,6 +44,7 @@ SMALLEST_BATCH, MOST_BATCHES = 10, 10_000
 REPORTS = 5
 
 
+@with_options(file_settings)
 def demo(
     context: typer.Context,
     file: Annotated[

@@ -8,6 +8,7 @@ import typer
 
 from . import options
 from .file_options import file_settings
+from .groups import with_options
 from .model_options import model_settings
 from .output import note, print_json, print_table, progress, say, working
 from .reading import describe
@@ -20,6 +21,7 @@ def _flag(name: str, help: str, panel: str = "Protocols", **details: Any) -> Any
     return typer.Option(name, help=help, rich_help_panel=panel, **details)
 
 
+@with_options(file_settings, model_settings)
 def evaluate(
     context: typer.Context,
     file: options.SourceName,

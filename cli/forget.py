@@ -11,13 +11,15 @@ from ..consumers.kafka.report import Erasure
 from ..stream.values import MAX_RATING, Scale, to_id
 from . import options
 from .asking import connect
-from .kafka_options import kafka_settings
+from .groups import with_options
+from .kafka_options import KAFKA_OPTIONS, kafka_settings
 from .output import print_json, say, working
 
 # The service reads its compacted topics whole before it answers.
 SEARCH_SECONDS = 3_600
 
 
+@with_options(*KAFKA_OPTIONS)
 def forget(
     context: typer.Context,
     user: options.User,

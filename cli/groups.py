@@ -2,26 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 from typing import Any, ClassVar, Generic, TypeVar
 
 import typer
 from typer.core import TyperCommand, TyperOption
 
 Built = TypeVar("Built")
+Function = Callable[..., None]
 
 
 class OptionGroup(Generic[Built]):
     """Options declared once, as the parameters of a function that builds a value from them."""
 
     def __init__(self, build: Callable[..., Built]) -> None:
-        holder = typer.Typer(add_completion=False)
-        holder.command()(build)
         self._build = build
-        self.options = typer.main.get_command(holder).params
+        self.options = _as_command(build).params
         self.names = [str(option.name) for option in self.options]
 
     def of(self, context: typer.Context) -> Built:
-        """The value for the running command, which must have been added with this group."""
+        """The value for the running command, which must take this group: see `with_options`."""
         return self._build(**{name: context.params[name] for name in self.names})
 
 
@@ -46,8 +46,28 @@ class Command(TyperCommand):
         return ctx.invoke(self.callback, **own)
 
 
-def command_with(*shared: OptionGroup[Any]) -> type[Command]:
-    class CommandWithGroups(Command):
-        groups = shared
+_GROUPS: dict[Function, tuple[OptionGroup[Any], ...]] = {}
 
-    return CommandWithGroups
+
+def with_options(*groups: OptionGroup[Any]) -> Callable[[Function], Function]:
+    """Give a command's function these groups besides its own parameters."""
+
+    def mark(function: Function) -> Function:
+        _GROUPS[function] = groups
+        return function
+
+    return mark
+
+
+@cache
+def command_of(function: Function) -> Any:
+    class CommandWithGroups(Command):
+        groups = _GROUPS.get(function, ())
+
+    return _as_command(function, CommandWithGroups)
+
+
+def _as_command(function: Callable[..., Any], kind: type[TyperCommand] = TyperCommand) -> Any:
+    holder = typer.Typer(add_completion=False)
+    holder.command(cls=kind)(function)
+    return typer.main.get_command(holder)

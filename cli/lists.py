@@ -7,12 +7,14 @@ import typer
 from ..consumers.service.queries.lists import RecommendQuery, SimilarQuery, TrendingQuery
 from . import options
 from .asking import Answer, ask
+from .groups import with_options
 from .list_options import Repeats, Viewer, list_settings
 from .output import note, print_json, print_table
 
 SHOWN_CAUSES = 3
 
 
+@with_options(list_settings)
 def recommend(
     context: typer.Context,
     user: Annotated[
@@ -60,6 +62,7 @@ def recommend(
     _show(context, answer, "predicted")
 
 
+@with_options(list_settings)
 def similar(
     context: typer.Context,
     items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="One id, or a cart's.")],
@@ -81,6 +84,7 @@ def similar(
     _show(context, answer, "mean")
 
 
+@with_options(list_settings)
 def trending(
     context: typer.Context,
     url: options.Url = None,

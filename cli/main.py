@@ -2,34 +2,42 @@
 
 import io
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from .backup import backup
-from .demo import demo
-from .evaluate import evaluate
-from .export import export
-from .file_options import file_settings
-from .forget import forget
-from .groups import OptionGroup, command_with
-from .history import export_user, history
-from .kafka_options import KAFKA_OPTIONS, WRITING_OPTIONS, following_settings
-from .list_options import list_settings
-from .lists import recommend, similar, trending
-from .model_options import model_settings
+from .groups import command_of
 from .output import note
-from .peek import peek
-from .predict import explain, predict, trust
-from .recommend_all import recommend_all
-from .rejects import rejects
-from .replay import replay
-from .serve import serve
-from .status import status
-from .suspects import remove_burst, suspects
-from .tune import tune
-from .watch import watch
+
+# Each command's module, in the order of the help. Its function there has the command's name.
+_MODULES = {
+    "demo": "demo",
+    "serve": "serve",
+    "replay": "replay",
+    "watch": "watch",
+    "predict": "predict",
+    "explain": "predict",
+    "trust": "predict",
+    "recommend": "lists",
+    "recommend-all": "recommend_all",
+    "similar": "lists",
+    "trending": "lists",
+    "history": "history",
+    "export-user": "history",
+    "status": "status",
+    "suspects": "suspects",
+    "remove-burst": "suspects",
+    "export": "export",
+    "evaluate": "evaluate",
+    "tune": "tune",
+    "forget": "forget",
+    "peek": "peek",
+    "backup": "backup",
+    "rejects": "rejects",
+}
 
 FAILED = 1
 EXAMPLES = """Examples:
@@ -39,42 +47,34 @@ trustream replay ratings.csv --state model
 trustream recommend 196 --state model
 trustream serve --state model"""
 
+
+class _Commands(Mapping[str, Any]):
+    """Only the command that is asked for is imported."""
+
+    def __getitem__(self, name: str) -> Any:
+        module = import_module(f".{_MODULES[name]}", __package__)
+        return command_of(getattr(module, name.replace("-", "_")))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
+
+
+class _Group(TyperGroup):
+    def __init__(self, **details: Any) -> None:
+        super().__init__(**{**details, "commands": _Commands()})
+
+
 app = typer.Typer(
     name="trustream",
+    cls=_Group,
     help="A streaming recommender with exact, incremental trust-based collaborative filtering.",
     epilog=EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
-
-
-def _add(command: Callable[..., None], *groups: OptionGroup[Any]) -> None:
-    app.command(cls=command_with(*groups))(command)
-
-
-_add(demo, file_settings)
-_add(serve, model_settings, *KAFKA_OPTIONS, following_settings)
-_add(replay, file_settings, model_settings, *WRITING_OPTIONS)
-_add(watch, file_settings, model_settings)
-_add(predict)
-_add(explain)
-_add(trust)
-_add(recommend, list_settings)
-_add(recommend_all, list_settings)
-_add(similar, list_settings)
-_add(trending, list_settings)
-_add(history)
-_add(export_user)
-_add(status)
-_add(suspects)
-_add(remove_burst, *KAFKA_OPTIONS)
-_add(export)
-_add(evaluate, file_settings, model_settings)
-_add(tune)
-_add(forget, *KAFKA_OPTIONS)
-_add(peek, *KAFKA_OPTIONS)
-_add(backup)
-_add(rejects)
 
 
 @app.callback(invoke_without_command=True)

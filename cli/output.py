@@ -70,6 +70,16 @@ def print_records(records: Sequence[dict[str, Any]], title: str = "", digits: in
         print_table(fields, ([row[field] for field in fields] for row in records), title, digits)
 
 
+def print_bursts(bursts: list[dict[str, Any]], title: str = "") -> None:
+    rows = [
+        burst
+        | {"start": spelled_time(burst["start"]), "end": spelled_time(burst["end"])}
+        | {"users": len(burst["users"])}
+        for burst in bursts
+    ]
+    print_records(rows, title, digits=2)
+
+
 def spelled_time(seconds: float) -> str:
     moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC"

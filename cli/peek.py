@@ -10,7 +10,8 @@ import typer
 from ..stream.kafka.settings import KafkaSettings
 from ..stream.records.mapping import RecordMapping
 from ..stream.values import MAX_RATING, Scale
-from .kafka_options import kafka_settings
+from .groups import with_options
+from .kafka_options import KAFKA_OPTIONS, kafka_settings
 from .options import AsJson, RatingScale
 from .output import print_json, say
 
@@ -23,6 +24,7 @@ SHOWN_CHARACTERS = 400
 SHOWN_EVENTS = 5
 
 
+@with_options(*KAFKA_OPTIONS)
 def peek(
     context: typer.Context,
     n: Annotated[int, typer.Option("-n", min=0, metavar="N", help="How many to show.")] = 5,

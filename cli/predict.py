@@ -7,8 +7,7 @@ import typer
 from ..consumers.service.queries.predictions import ExplainQuery, PredictQuery, TrustQuery
 from . import options
 from .asking import Answer, ask
-from .output import print_json, print_records, say
-from .suspects import print_bursts
+from .output import print_bursts, print_json, print_records, say
 
 
 def predict(

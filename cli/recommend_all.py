@@ -8,6 +8,7 @@ import typer
 
 from . import options
 from .asking import load, service_of
+from .groups import with_options
 from .list_options import Repeats, list_settings
 from .output import progress, say, working
 from .writing import PIPE, File, Force, Form, checked_format, writing
@@ -16,6 +17,7 @@ from .writing import PIPE, File, Force, Form, checked_format, writing
 RESULTS_AT_ONCE = 10_000
 
 
+@with_options(list_settings)
 def recommend_all(
     context: typer.Context,
     file: File,

@@ -13,7 +13,9 @@ from ..stream.kafka.cluster import Cluster
 from ..stream.kafka.settings import Topic
 from . import options
 from .asking import connect
-from .kafka_options import cluster_settings, topic_to_write
+from .file_options import file_settings
+from .groups import with_options
+from .kafka_options import WRITING_OPTIONS, cluster_settings, topic_to_write
 from .model_options import model_settings
 from .output import note, progress
 from .reading import read_given, summarise
@@ -30,6 +32,7 @@ Send = Callable[["Batch"], object]
 BATCH_SIZES = {"kafka": 20_000, "url": 10_000, "state": 500_000}
 
 
+@with_options(file_settings, model_settings, *WRITING_OPTIONS)
 def replay(
     context: typer.Context,
     file: options.SourceName,

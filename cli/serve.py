@@ -9,13 +9,15 @@ import typer
 
 from ..consumers.http.limits import Limits
 from . import options
-from .kafka_options import kafka_settings
+from .groups import with_options
+from .kafka_options import KAFKA_OPTIONS, following_settings, kafka_settings
 from .model_options import model_settings
 from .options import option
 
 log = logging.getLogger(__name__)
 
 
+@with_options(model_settings, *KAFKA_OPTIONS, following_settings)
 def serve(
     context: typer.Context,
     state: Annotated[

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
@@ -16,8 +16,9 @@ from ..stream.events import RATING_ACTION, Delete
 from ..stream.values import to_id, to_time
 from . import options
 from .asking import ask, connect, load
-from .kafka_options import kafka_settings
-from .output import note, print_json, print_records, say, spelled_time, working
+from .groups import with_options
+from .kafka_options import KAFKA_OPTIONS, kafka_settings
+from .output import note, print_bursts, print_json, say, working
 
 if TYPE_CHECKING:
     from ..consumers.client.client import Client
@@ -55,6 +56,7 @@ def suspects(
         say("No burst is being discounted.")
 
 
+@with_options(*KAFKA_OPTIONS)
 def remove_burst(
     context: typer.Context,
     item: options.Item,
@@ -89,16 +91,6 @@ def remove_burst(
                 return
         send(deletes)
     say(f"Sent {len(deletes):,} deletes for item {item}.")
-
-
-def print_bursts(bursts: list[dict[str, Any]], title: str = "") -> None:
-    rows = [
-        burst
-        | {"start": spelled_time(burst["start"]), "end": spelled_time(burst["end"])}
-        | {"users": len(burst["users"])}
-        for burst in bursts
-    ]
-    print_records(rows, title, digits=2)
 
 
 def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Model", Send]:
