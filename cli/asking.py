@@ -1,7 +1,5 @@
 """Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
-import atexit
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +7,7 @@ import msgspec
 import typer
 
 from ..consumers.service.queries.base import Query
+from ..state.collecting import kept_until_exit
 from . import options
 from .output import working
 
@@ -20,16 +19,10 @@ Answer = dict[str, Any]
 
 
 def load(folder: Path) -> "Model":
-    # Imports make many objects and no garbage. Searching them, now and at the exit, would take a
-    # fifth of a short command's time.
-    gc.disable()
-    try:
+    with kept_until_exit():
         from ..methods.model import Model
 
         return Model.load(folder)
-    finally:
-        atexit.register(gc.freeze)
-        gc.enable()
 
 
 def connect(url: str, api_key: str | None, **patience: float) -> "Client":

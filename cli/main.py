@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from ..state.collecting import kept_until_exit
 from .groups import command_of
 from .output import note
 
@@ -52,8 +53,9 @@ class _Commands(Mapping[str, Any]):
     """Only the command that is asked for is imported."""
 
     def __getitem__(self, name: str) -> Any:
-        module = import_module(f".{_MODULES[name]}", __package__)
-        return command_of(getattr(module, name.replace("-", "_")))
+        with kept_until_exit():
+            module = import_module(f".{_MODULES[name]}", __package__)
+            return command_of(getattr(module, name.replace("-", "_")))
 
     def __iter__(self) -> Iterator[str]:
         return iter(_MODULES)
@@ -94,8 +96,10 @@ def _before_any_command(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    with kept_until_exit():
+        command_line = typer.main.get_command(app)
     try:
-        code = app(prog_name="trustream", standalone_mode=False)
+        code = command_line(prog_name="trustream", standalone_mode=False)
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "trustream")
         note(f"error: {error.format_message().rstrip('.')}. See `{command} --help`.")

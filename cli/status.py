@@ -1,11 +1,14 @@
 """`trustream status`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import typer
 
-from ..consumers.service.queries.contents import SummaryQuery
+from ..consumers.service.queries.contents import Summary, SummaryQuery
+from ..state.storage.overview import read_overview
 from . import options
 from .asking import Answer, ask, service_of
 from .output import print_json, say, spelled_time
@@ -30,7 +33,7 @@ def status(
         with client:
             answer = client.status()
     else:
-        answer = ask(context, SummaryQuery)
+        answer = _stored_summary(context.params["state"]) or ask(context, SummaryQuery)
     if as_json:
         print_json(answer)
         return
@@ -38,6 +41,23 @@ def status(
     width = max(map(len, facts), default=0)
     for name, value in facts.items():
         say(f"{name:{width}}  {value}")
+
+
+def _stored_summary(folder: Path) -> Answer | None:
+    """None if the model must be loaded for it."""
+    stored = read_overview(folder)
+    if stored.totals is None:
+        return None
+    summary = Summary(
+        **msgspec.structs.asdict(stored.totals),
+        cache_bytes=0,
+        cache_hits=0,
+        cache_misses=0,
+        rejected=stored.rejected,
+        method=stored.settings.method,
+        scale=stored.settings.scale,
+    )
+    return dict(msgspec.to_builtins(summary))
 
 
 def _facts(answer: Answer, within: str = "") -> Iterator[tuple[str, str]]:

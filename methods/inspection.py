@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from msgspec import structs
 
-from ..state.adjacency import Adjacency
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Codes, Flags
+from ..state.counting import totals_of
 from ..state.derived.similarity import similarities
 from ..state.log import ACTION_BITS, action_of, count_of
 from ..state.pairs import Pairs
 from ..state.settings import UNIT
 from ..state.state import State
 from ..state.vocabulary import NOBODY
-from ..state.workspace import Workspace, is_known, newest_time
+from ..state.workspace import Workspace, is_known
 from ..stream.events import Event, Interaction, Rating, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
@@ -192,28 +193,15 @@ def sample_users(workspace: Workspace, n: int, source: random.Random) -> list[st
 
 
 def counts(workspace: Workspace, state: State) -> Counts:
-    ratings, interactions = workspace.ratings, workspace.interactions
     caches = [
         rows for one in state.readers.workspaces.copy() for rows in (one.user_rows, one.item_rows)
     ]
-    newest = newest_time(workspace)
     return Counts(
-        ratings.count,
-        _in_either(ratings.by_user, interactions.by_user),
-        _in_either(ratings.by_item, interactions.by_item),
-        workspace.trust.count,
+        **structs.asdict(totals_of(workspace)),
         cache_bytes=sum(cache.bytes_used for cache in caches),
         cache_hits=sum(cache.hits for cache in caches),
         cache_misses=sum(cache.misses for cache in caches),
-        interactions=interactions.count,
-        newest=newest if newest > -np.inf else None,
     )
-
-
-def _in_either(first: Adjacency, second: Adjacency) -> int:
-    if not (first.owners and second.owners):
-        return first.owners + second.owners
-    return int(np.count_nonzero(first.size | second.size))
 
 
 def _live_entries(pairs: Pairs) -> Codes:

@@ -71,7 +71,8 @@ def _whole_tag(tag: str) -> str:
 
 def _counted(lines: list[str]) -> Iterator[TermCounts]:
     characters = np.frombuffer("".join(lines).encode("utf-32-le"), np.uint32)
-    for point in np.unique(characters[_ROLES.take(characters) == _UNSEEN]).tolist():
+    unseen = characters[_ROLES.take(characters) == _UNSEEN]
+    for point in np.flatnonzero(np.bincount(unseen)).tolist():
         _ROLES[point] = _role_of(chr(point))
     tally, ends = _Tally(), np.zeros(len(lines) + 1, np.int64)
     tally.counts = np.empty(2 * len(characters), np.int64)

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -67,6 +68,7 @@ def run(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr(sys, "argv", ["trustream", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
+        gc.unfreeze()  # A command expects its process to end.
         return Result(ended.value.code or 0, *capsys.readouterr())
 
     return run

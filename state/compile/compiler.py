@@ -1,6 +1,5 @@
 """numba's compiler, adjusted for kernels that call many small functions and allocate nothing."""
 
-import gc
 import hashlib
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +15,7 @@ from numba.core.funcdesc import default_mangler
 from numba.core.ir_utils import get_definition, guard
 from numba.core.registry import CPUDispatcher
 
+from ..collecting import collector_paused
 from .libraries import InnerLibrary, KernelLibrary, full_name
 from .lowering import STAND_INS, KernelLowering
 
@@ -39,14 +39,11 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
 
     def compile(self, signature: Any) -> Any:
         """Without the garbage collector, whose searches would take a seventh of the time."""
-        with global_compiler_lock:
-            was_collecting = gc.isenabled()
-            gc.disable()
-            try:
-                return super().compile(signature)
-            finally:
-                if was_collecting:
-                    gc.enable()
+        with global_compiler_lock, collector_paused():
+            return super().compile(signature)
+
+    def _compilation_chain_init_hook(self) -> None:
+        """numba would search all installed packages for extensions, even to load a kernel."""
 
     def get_call_template(self, args: Any, keywords: Any) -> Any:
         """Pass every integer as int64, so that a function is compiled once whoever calls it.

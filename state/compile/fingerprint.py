@@ -7,34 +7,47 @@ from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[2]
 KERNEL_FOLDERS = (_ROOT / "state", _ROOT / "methods")
-_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+# It begins with plain text, which is found ten times as fast as the start of a line.
+_RELATIVE_IMPORT = re.compile(r"\nfrom (\.+)([\w.]*) import (\([^)]*\)|.*)")
+
+
+class _File:
+    def __init__(self, path: Path) -> None:
+        content = path.read_bytes()
+        self.digest = hashlib.sha256(content).digest()
+        imports = _RELATIVE_IMPORT.findall(f"\n{content.decode()}")
+        self.imported = [name for found in imports for name in _files_of(path.parent, *found)]
 
 
 @cache
 def fingerprint(source: str) -> str:
     """A hash of the file and of all that it imports, directly or not, from the kernel folders."""
-    found, waiting = set(), [Path(source).resolve()]
+    found, waiting = {}, [str(Path(source).resolve())]
     while waiting:
-        if (path := waiting.pop()) not in found and path.is_file():
-            found.add(path)
-            waiting += _imported_by(path)
-    return hashlib.sha256(b"".join(map(_digest, sorted(found)))).hexdigest()[:16]
+        if (name := waiting.pop()) not in found and (file := _read(name)):
+            found[name] = file.digest
+            waiting += file.imported
+    return hashlib.sha256(b"".join(found.values())).hexdigest()[:16]
 
 
 @cache
-def _digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
+def _read(name: str) -> _File | None:
+    path = Path(name)
+    return _File(path) if path.is_file() else None
 
 
-@cache
-def _imported_by(path: Path) -> list[Path]:
+def _files_of(folder: Path, dots: str, module: str, names: str) -> list[str]:
     """Files that may not exist, since an imported name can be a module or something in one."""
-    files = []
-    for dots, module, names in _RELATIVE_IMPORT.findall(path.read_text("utf-8")):
-        home = path.parents[len(dots) - 1].joinpath(*module.split("."))
-        if any(map(home.is_relative_to, KERNEL_FOLDERS)):
-            modules = (
-                [home / name for name in re.findall(r"\w+", names)] if home.is_dir() else [home]
-            )
-            files += [module.with_suffix(".py") for module in modules]
-    return files
+    home, is_package = _home_of(folder, dots, module)
+    if home is None:
+        return []
+    if is_package:
+        return [str(home / f"{name}.py") for name in re.findall(r"\w+", names)]
+    return [f"{home}.py"]
+
+
+@cache
+def _home_of(folder: Path, dots: str, module: str) -> tuple[Path | None, bool]:
+    home = (folder.parents[len(dots) - 2] if dots != "." else folder).joinpath(*module.split("."))
+    is_ours = any(home.parts[: len(top.parts)] == top.parts for top in KERNEL_FOLDERS)
+    return home if is_ours else None, home.is_dir()

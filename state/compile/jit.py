@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _COMPILING = "numba:compile"
 # numba's types refer to dispatchers only weakly.
 _INNER_DISPATCHERS: list[Dispatcher] = []
+_UNDECLARED: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 
 
 def kernel(function: Function) -> Function:
@@ -48,9 +49,7 @@ def _entry_point(function: Function, nogil: bool) -> Function:
 
 def inner(function: Function, **options: Any) -> Function:
     """Compile a function into each kernel that calls it. Python runs it as written."""
-    dispatcher = Dispatcher(function, InnerPipeline, no_cpython_wrapper=True, **options)
-    _INNER_DISPATCHERS.append(dispatcher)
-    infer_global(function, types.Dispatcher(dispatcher))
+    _UNDECLARED.append((function, options))
     return function
 
 
@@ -74,6 +73,15 @@ def by_class(function: Function) -> Function:
     options = OPTIONS | {"pipeline_class": InnerPipeline}
     overload(function, strict=False, jit_options=options)(implementation)
     return function
+
+
+def _declare_inner_functions() -> None:
+    """numba is told of them only when it compiles, which most runs never do."""
+    while _UNDECLARED:
+        function, options = _UNDECLARED.pop()
+        dispatcher = Dispatcher(function, InnerPipeline, no_cpython_wrapper=True, **options)
+        _INNER_DISPATCHERS.append(dispatcher)
+        infer_global(function, types.Dispatcher(dispatcher))
 
 
 class _Listener(event.Listener):  # type: ignore[misc]
@@ -101,3 +109,4 @@ def _give_notice() -> None:
 
 
 event.register(_COMPILING, _Listener(_give_notice))
+event.register(_COMPILING, _Listener(_declare_inner_functions))

@@ -2,7 +2,7 @@
 
 | Kind | Block n holds |
 | --- | --- |
-| header | The format, settings, clocks, origin and the key of the forgotten users' hashes |
+| header | The format, settings, clocks, totals, origin and the key of the forgotten users' hashes |
 | ratings, interactions, trust | Log entries from 1,024 n on; an erased one is all zeros |
 | ratings-rows, and so on | The same entries' rows, once any of them has come from a table |
 | ratings-retired, and so on | The log's journal from 1,024 n on |
@@ -24,6 +24,7 @@ import numpy as np
 from msgspec import msgpack
 
 from ..catalogue import Catalogue, Details
+from ..counting import is_quick_to_count, totals_of
 from ..data import LOGS, MARKERS, Data
 from ..log import BLOCK, ROW_ENTRY, Log
 from ..markers import MARKER, Markers
@@ -34,6 +35,7 @@ from ..state import State
 from ..vocabulary import Vocabulary
 from . import format_1
 from .database import FORMAT, Block, DamagedError
+from .overview import Totals
 
 _NAMES = ("users", "items", "actions")
 _DETAILS_BLOCK = 64
@@ -52,6 +54,7 @@ class Header(msgspec.Struct):
     """How many entries, ids and so on there are, by kind: a missing block shows."""
     interaction_clock: float = -np.inf
     format: int = 1
+    totals: Totals | None = None
 
 
 class _Series(NamedTuple):
@@ -91,7 +94,8 @@ def changed_blocks(state: State, old: Stored, new: Stored) -> Iterator[Block]:
     data = state.data
     order = data.clock, data.partition
     described = state.settings, *order, state.origin, data.secret, _sizes(data)
-    yield "header", 0, msgpack.encode(Header(*described, data.interaction_clock, FORMAT))
+    totals = totals_of(data) if is_quick_to_count(data) else None
+    yield "header", 0, msgpack.encode(Header(*described, data.interaction_clock, FORMAT, totals))
 
     for kind, series in _series_of(data).items():
         serial, length, blanked = old.series.get(kind, (-1, 0, 0))

@@ -19,6 +19,9 @@ import typer
 from tests.support.serving import Served, until
 from trustream import Recommender
 from trustream.cli.main import app
+from trustream.consumers.service.queries.contents import SummaryQuery
+from trustream.state import counting
+from trustream.state.storage.overview import read_overview
 from trustream.stream.replay import batches, each_event
 from trustream.stream.synthetic.generator import generate
 
@@ -295,6 +298,33 @@ def test_the_shell_completes_commands_and_methods():
 
     assert completed("trustream pre") == ["predict"]
     assert completed("trustream predict --method user") == ["user-cf"]
+
+
+@pytest.mark.parametrize("has_totals", [True, False])
+def test_the_status_of_a_folder_is_that_of_its_loaded_model(run, monkeypatch, has_totals):
+    if not has_totals:
+        monkeypatch.setattr(counting, "_QUICKLY_COUNTED_IDS", 0)
+    model = Recommender(scale=(0, 10), method="user-cf")
+    model.learn_many(["a", "b", "gone"], ["x", "x", "z"], [1, 9, 5], [10, 20, 40])
+    model.interact_many(["b", "c"], ["x", "y"], timestamps=[30, 30])
+    model.apply([{"type": "trust", "user": "a", "trustee": "d"}])
+    model.forget_user("gone")
+    model.save("model")
+    assert (read_overview("model").totals is not None) == has_totals
+    status = run("status", "--state", "model", "--json").json()
+    assert (status["users"], status["items"], status["newest"]) == (3, 2, 30)
+    assert status == json.loads(msgspec.json.encode(SummaryQuery().answer(model.load("model"))))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "needless"), [(["status"], {"numpy"}), (["predict", 2, 5], {"jmespath"})]
+)
+def test_a_question_to_a_folder_loads_only_what_it_needs(state, arguments, needless):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    report = process(*arguments, "--state", state, env=environment, text=True).stderr
+    loaded = set(re.findall(r"\| +(\w+)", report))
+    assert "sqlite3" in loaded
+    assert not loaded & {"river", "polars", "kafka", "litestar", "httpx", *needless}
 
 
 def test_help_and_remote_questions_load_nothing_heavy(service):

@@ -102,7 +102,7 @@ def test_the_fingerprint_follows_imports_into_subfolders(tmp_path, monkeypatch):
 
     def after_editing(name, text):
         (tmp_path / name).write_text(text)
-        for cached in (fingerprint.fingerprint, fingerprint._digest, fingerprint._imported_by):
+        for cached in (fingerprint.fingerprint, fingerprint._read):
             cached.cache_clear()
         return fingerprint.fingerprint(str(tmp_path / "top.py"))
 
