@@ -3,10 +3,12 @@
 from hashlib import blake2b
 
 from .compile.jit import inlined
+from .compile.wrapping import wrapped_product
 
 MOST_LOAD = 0.8
 _SMALLEST_TABLE = 256
 _BITS_63 = 2**63 - 1
+_SPREADER, _STIRRER = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
 
 
 def lot_of(name: str) -> int:
@@ -16,10 +18,25 @@ def lot_of(name: str) -> int:
 
 @inlined
 def mix(first: int, second: int) -> int:
-    """63 well-stirred bits from two integers."""
-    mixed = (int(first) * 0x2545F4914F6CDD1D ^ int(second)) & _BITS_63
-    mixed = ((mixed ^ mixed >> 31) * 0x5851F42D4C957F2D) & _BITS_63
-    return mixed ^ mixed >> 32
+    """64 well-stirred bits from two integers, as a signed one. Stores hold its values."""
+    return _stirred((wrapped_product(first, _SPREADER) ^ int(second)) & _BITS_63)
+
+
+@inlined
+def mix_in(mixed: int, further: int) -> int:
+    """For a hash and a further integer. In a key that is stored, neither can replace the other."""
+    return _stirred(wrapped_product(mixed, _SPREADER) ^ (int(further) & _BITS_63))
+
+
+@inlined
+def _stirred(bits: int) -> int:
+    bits = wrapped_product(bits ^ _top_bits(bits, 33), _STIRRER)
+    return bits ^ _top_bits(bits, 32)
+
+
+@inlined
+def _top_bits(bits: int, count: int) -> int:
+    return (bits >> (64 - count)) & ((1 << count) - 1)
 
 
 def table_length(rows: int) -> int:

@@ -125,7 +125,7 @@ def _record_rows(
             return k
         change = changes[k]
         topic = change["partition"] // PARTITION_STRIDE
-        row = max(mix(change["key"], topic), 1)
+        row = mix(change["key"], topic) or 1
         has_known_age = not undated[k] or _keep_date(data, change, row)
         if replaces[k]:
             is_delete = change["kind"] == WITHDRAW_ROW

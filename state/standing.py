@@ -14,7 +14,7 @@ from .changes import (
 )
 from .compile.jit import brief_kernel, inlined, inner
 from .data import Data
-from .hashing import mix
+from .hashing import mix, mix_in
 from .log import Log, action_of, count_of, is_live, probe
 from .markers import Markers, Order, later, mark, marked, order_at
 
@@ -38,7 +38,7 @@ def is_of_unknown_age(log: Log, entry: int) -> bool:
 
 @inlined
 def pair_key(user_lot: int, other_lot: int, kind: int) -> int:
-    return mix(mix(user_lot, other_lot), kind)
+    return mix_in(mix(user_lot, other_lot), kind)
 
 
 @inner
@@ -46,7 +46,9 @@ def key_of(data: Data, change: Change, kind: int) -> int:
     """Names the change's pair, for markers of this kind. It depends on ids, not on codes."""
     other_lot = data.user_lot if change["kind"] == TRUST else data.item_lot
     key = pair_key(data.user_lot[change["user"]], other_lot[change["item"]], kind)
-    return mix(key, data.action_lot[action_of(change["value"])]) if kind == DELETE_ACTION else key
+    return (
+        mix_in(key, data.action_lot[action_of(change["value"])]) if kind == DELETE_ACTION else key
+    )
 
 
 @inlined
@@ -59,7 +61,7 @@ def receipt_key(data: Data, change: Change) -> int:
     subject = key_of(data, change, DELETE_ACTION if kind == INTERACT else kind)
     if kind in (RATE, TRUST):
         subject = mix(subject, change["value"])
-    return mix(mix(subject, kind), change["key"])
+    return mix_in(mix_in(subject, kind), change["key"])
 
 
 @inner
@@ -146,7 +148,7 @@ def is_new_and_of_this_second(data: Data, change: Change, now: float) -> bool:
     if time % 1 != 0 or time < present_from(data, now):
         return False
     value = count_of(change["value"]) if is_action else change["value"]
-    return is_first_sight(data.receipts, mix(receipt_key(data, change), value), time)
+    return is_first_sight(data.receipts, mix_in(receipt_key(data, change), value), time)
 
 
 @inlined
