@@ -20,22 +20,24 @@ COMMAND = sys.executable, "-m", "trustream"
 
 @contextmanager
 def environments() -> Iterator[tuple[Path, list[dict[str, str]]]]:
-    """A scratch folder, and the environments that run this version and the release."""
+    """A scratch folder, and the environments that run this version and the release.
+
+    Both are installed, as users have them: a working copy may have no bytecode.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         archive = ["git", "archive", "-o", folder / "release.tar", RELEASE]
         subprocess.run(archive, cwd=ROOT, check=True)
-        shutil.unpack_archive(folder / "release.tar", folder / "source")
-        install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
-        subprocess.run([*install, folder / "release", folder / "source"], check=True)
-        versions = {"ours": {}, "theirs": {"PYTHONPATH": str(folder / "release")}}
-        yield (
-            folder,
-            [
-                os.environ | paths | {"NUMBA_CACHE_DIR": str(folder / f"{name}-kernels")}
-                for name, paths in versions.items()
-            ],
-        )
+        shutil.unpack_archive(folder / "release.tar", folder / "theirs")
+        shutil.copytree(ROOT, folder / "ours", ignore=shutil.ignore_patterns(".*", "build"))
+        yield folder, [_installed(folder / name) for name in ("ours", "theirs")]
+
+
+def _installed(source: Path) -> dict[str, str]:
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+    subprocess.run([*install, f"{source}-installed", source], check=True)
+    places = {"PYTHONPATH": f"{source}-installed", "NUMBA_CACHE_DIR": f"{source}-kernels"}
+    return os.environ | places
 
 
 def first_demo(folder: Path, environment: dict[str, str]) -> float:

@@ -97,8 +97,10 @@ def demo(
             stored = DurableRecommender(folder, scale or source.scale, method=method)
             share = 1 if _is_rated(source) else SCORING_SHARE_OF_INTERACTIONS
             service = Service(stack.enter_context(stored), label=label, scoring_share=share)
+            # Ratings are replayed with predictions alone, while another process compiles the lists.
+            application, with_lists = Application(service), not _is_rated(source)
             stack.enter_context(
-                running(service, Application(service), listener, stop.defer, report)
+                running(service, application, listener, stop.defer, report, with_lists)
             )
 
         url = url_of(listener)
@@ -116,6 +118,8 @@ def demo(
         user = (_tour_of_ratings if _is_rated(source) else _tour_of_interactions)(service.model)
         say()
         if sys.stdout.isatty() if keep_serving is None else keep_serving:
+            with working("Loading") as report:
+                service.model.warm_up(every_method=False, report=report)
             say(f"Open {url}/#{urlencode({'user': user})} and try it out. Ctrl-C ends the demo.")
             _trickle(service, stream, stop)
         else:
@@ -202,7 +206,9 @@ def _fairly_active(users: "IdColumn") -> str:
 
 
 def _print_top(model: "Recommender", user: str) -> list["Recommendation"]:
-    if best := model.recommend(user):
+    with working("Making a list"):
+        best = model.recommend(user)
+    if best:
         say()
         say(f"Top {len(best)} for user {user}:")
         print_list({"items": msgspec.to_builtins(best)})

@@ -20,12 +20,17 @@ class Model(Learning, Predicting, Recommending, Inspecting, Storing):
         return tune(self)
 
     def warm_up(
-        self, every_method: bool = True, report: Callable[[str], None] = lambda step: None
+        self,
+        every_method: bool = True,
+        report: Callable[[str], None] = lambda step: None,
+        with_lists: bool = True,
     ) -> None:
         """Compile or load the kernels, so that no query waits. `report` is told of each step.
 
-        Without `every_method` it waits only for those of its own method and lists.
+        Without `every_method` it waits only for those of its own method and lists, and without
+        `with_lists` too, only for those that learn batches and predict.
         """
-        exercise(self.clone({"cache_mb": 1}), every_method, report)
+        exercise(self.clone({"cache_mb": 1}), every_method, with_lists, report)
         self.state.read(method_named, None)
-        self.state.read(recommendations.build_indexes)
+        if with_lists:
+            self.state.read(recommendations.build_indexes)

@@ -24,9 +24,13 @@ if TYPE_CHECKING:
 Step = Callable[["Model"], None]
 
 
-def exercise(model: "Model", every_method: bool, report: Callable[[str], None]) -> None:
-    """Put an empty, throwaway model through every kind of event and query."""
-    steps = {"events": _take_events, "predictions": _predict, "lists": _make_lists}
+def exercise(
+    model: "Model", every_method: bool, with_lists: bool, report: Callable[[str], None]
+) -> None:
+    """Put an empty, throwaway model through the kinds of event and query."""
+    steps: dict[str, Step] = {"events": _take_events, "items": _take_items, "predictions": _predict}
+    if with_lists:
+        steps |= _SHARED_STEPS
     if every_method:
         steps |= {"a table's rows": _take_rows} | _other_methods(model.method)
     with when_compiling(partial(_start_second_process, model.method)):
@@ -37,7 +41,6 @@ def exercise(model: "Model", every_method: bool, report: Callable[[str], None]) 
 
 @cache
 def _start_second_process(method: str) -> None:
-    """It stocks the kernel cache: first with the lists, and then with the other methods."""
     if CORES > 1:
         quiet = subprocess.DEVNULL
         command = [sys.executable, "-m", __name__, method]
@@ -51,22 +54,24 @@ def _other_methods(own: str) -> dict[str, Step]:
     return {name: partial(_use_method, method=name) for name in [*names.values(), "itbcf-cb"]}
 
 
-def _fill(model: "Model") -> None:
+def _take_events(model: "Model") -> None:
     low, high = model.scale
     users, items = ["a", "a", "b", "b", "b", "c"], ["x", "y", "x", "y", "z", "z"]
     model.learn_many(users, items, [low, high, low, high, high, high])
     model.interact_many(users, items)
+    model.apply({"type": "trust", "user": "d", "trustee": "b"})
+
+
+def _take_items(model: "Model") -> None:
     model.apply(
         [
             {"type": "item", "item": "x", "title": "first", "tags": ["tag"], "price": 1},
             {"type": "item", "item": "new", "title": "second", "tags": ["tag"]},
-            {"type": "trust", "user": "d", "trustee": "b"},
         ]
     )
 
 
-def _take_events(model: "Model") -> None:
-    _fill(model)
+def _take_changes(model: "Model") -> None:
     model.interact_one("c", "x")
     model.forget_user("c")
     model.apply({"type": "item", "item": "x", "timestamp": int(time.time())})
@@ -87,14 +92,34 @@ def _predict(model: "Model", method: str | None = None) -> None:
     model.explain("a", "z", method)
 
 
-def _make_lists(model: "Model") -> None:
+def _find_similar(model: "Model") -> None:
     model.similar_items("x")
+
+
+def _browse(model: "Model") -> None:
     model.trending("day")
     model.trending(where={"price": 1}, max_per={"tags": 1})
     model.search_items("first")
+
+
+def _find_suspects(model: "Model") -> None:
+    model.suspects()
+
+
+def _recommend(model: "Model") -> None:
+    model.recommend(session=["x", {"item": "z", "action": "dislike"}], repeats=True)
     model.recommend("a", ratings={"new": model.scale.high})
     model.recommend("d")
-    model.recommend(session=["x", {"item": "z", "action": "dislike"}], repeats=True)
+
+
+# The second process takes these from the other end.
+_SHARED_STEPS: dict[str, Step] = {
+    "edits and restarts": _take_changes,
+    "trends and searches": _browse,
+    "similar items": _find_similar,
+    "suspects": _find_suspects,
+    "lists": _recommend,
+}
 
 
 def _use_method(model: "Model", method: str) -> None:
@@ -104,11 +129,16 @@ def _use_method(model: "Model", method: str) -> None:
 
 
 def _stock_the_cache(method: str) -> None:
+    """The order keeps it out of the first process's way: one would wait for the other's kernel."""
     from .model import Model
 
     model = Model(method=method, cache_mb=1)
-    _fill(model)
-    for step in (_make_lists, *reversed(_other_methods(method).values())):
+    _take_items(model)
+    _take_events(model)
+    # Parts of a prediction that the first process comes to last.
+    model.user_similarity("a", "b")
+    model.predict_one("d", "x", method="web-of-trust")
+    for step in reversed((_other_methods(method) | _SHARED_STEPS).values()):
         step(model)
 
 

@@ -47,6 +47,7 @@ def running(
     listener: socket.socket,
     when_warm: Callable[[], None] = lambda: None,
     report: Callable[[str], None] = log.info,
+    with_lists: bool = True,
 ) -> Iterator[None]:
     """Answer health checks at once, and enter the block when the service takes events.
 
@@ -74,7 +75,7 @@ def running(
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:
-        service.model.warm_up(every_method=False, report=report)
+        service.model.warm_up(every_method=False, report=report, with_lists=with_lists)
         when_warm()
         service.start()
         yield

@@ -8,7 +8,8 @@ import hashlib
 import os
 import pickle
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from .fingerprint import fingerprint
 from .libraries import KernelLibrary, full_name
 
 _DIGEST_BYTES = 32
+_MOST_WAIT_SECONDS = 60
 _KERNELS: dict[str, Any] = {}
 
 
@@ -41,6 +43,20 @@ class KernelCache(NullCache):  # type: ignore[misc]
         compiler = sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
         key = hashlib.sha256(repr((source, compiler, list(map(str, signature)))).encode())
         return cache_folder() / f"{function.__name__}-{key.hexdigest()[:32]}"
+
+    @contextmanager
+    def claimed(self, signature: Any, codegen: Any) -> Iterator[None]:
+        """Wait for a process that is compiling the kernel, or else make the others wait."""
+        path = self._path(signature, codegen)
+        with ExitStack() as stack:
+            if not path.exists():
+                from filelock import FileLock
+
+                # After the wait, or with nowhere to write, it compiles all the same.
+                with suppress(OSError):
+                    claim = path.parent / "claims" / path.name
+                    stack.enter_context(FileLock(claim, timeout=_MOST_WAIT_SECONDS))
+            yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """None, so that the kernel is compiled, unless a whole file holds it."""

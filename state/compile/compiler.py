@@ -16,6 +16,7 @@ from numba.core.ir_utils import get_definition, guard
 from numba.core.registry import CPUDispatcher
 
 from ..collecting import collector_paused
+from .cache import KernelCache
 from .libraries import InnerLibrary, KernelLibrary, full_name
 from .lowering import STAND_INS, KernelLowering
 
@@ -37,11 +38,6 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
         options = {"nopython": True, **OPTIONS, **options}
         super().__init__(function, targetoptions=options, pipeline_class=pipeline)
 
-    def compile(self, signature: Any) -> Any:
-        """Without the garbage collector, whose searches would take a seventh of the time."""
-        with global_compiler_lock, collector_paused():
-            return super().compile(signature)
-
     def _compilation_chain_init_hook(self) -> None:
         """numba would search all installed packages for extensions, even to load a kernel."""
 
@@ -52,6 +48,18 @@ class Dispatcher(CPUDispatcher):  # type: ignore[misc]
         """
         widened = (types.int64 if isinstance(arg, types.Integer) else arg for arg in args)
         return super().get_call_template(tuple(map(types.unliteral, widened)), keywords)
+
+
+class KernelDispatcher(Dispatcher):
+    def __init__(self, function: Callable[..., Any], nogil: bool) -> None:
+        super().__init__(function, _KernelPipeline, nogil=nogil)
+        self._cache = KernelCache(self)
+
+    def compile(self, signature: Any) -> Any:
+        """Without the garbage collector, whose searches would take a seventh of the time."""
+        claim = self._cache.claimed(signature, self.targetctx.codegen())
+        with global_compiler_lock, claim, collector_paused():
+            return super().compile(signature)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -121,7 +129,7 @@ def _lasting_symbol(name: str, argument_types: Any, abi_tags: Any = (), uid: Any
     return default_mangler(name, (), abi_tags=[digest], uid=uid)
 
 
-class KernelPipeline(_Pipeline):
+class _KernelPipeline(_Pipeline):
     def define_pipelines(self) -> list[Any]:
         state = self.state
         key = full_name(state.func_id.func), tuple(state.args)

@@ -15,8 +15,7 @@ from numba.core import event
 from numba.core.typing.templates import infer_global
 from numba.extending import overload
 
-from .cache import KernelCache
-from .compiler import OPTIONS, Dispatcher, InnerPipeline, KernelPipeline
+from .compiler import OPTIONS, Dispatcher, InnerPipeline, KernelDispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,9 +41,7 @@ def brief_kernel(function: Function) -> Function:
 def _entry_point(function: Function, nogil: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return function
-    compiled = Dispatcher(function, KernelPipeline, nogil=nogil)
-    compiled._cache = KernelCache(compiled)
-    return cast(Function, compiled)
+    return cast(Function, KernelDispatcher(function, nogil))
 
 
 def inner(function: Function, **options: Any) -> Function:

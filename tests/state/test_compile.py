@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from subprocess import PIPE
 
 import numpy as np
 import pytest
@@ -141,11 +142,21 @@ def test_the_cache_is_read_where_it_cannot_be_written_and_mended_where_it_is_dam
         return "Compiling" in ran.stderr
 
     assert [compiles("locked"), compiles(), compiles("locked")] == [True, True, False]
-    [file] = (tmp_path / "kernels").iterdir()
+    [file] = (tmp_path / "kernels").glob("triple-*")
     for kept in (0, 500):
         file.write_bytes(file.read_bytes()[:kept])
         assert compiles()
     assert not compiles()
+
+
+def test_of_processes_that_start_together_one_compiles(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    command, pipes = [sys.executable, tmp_path / "program.py"], {"stdout": PIPE, "stderr": PIPE}
+    started = [subprocess.Popen(command, env=environment, text=True, **pipes) for _ in range(3)]
+    outputs, notices = zip(*(process.communicate() for process in started), strict=True)
+    assert outputs == ("42\n",) * 3
+    assert sum("Compiling" in notice for notice in notices) == 1
 
 
 CALLING_PROGRAM = """
