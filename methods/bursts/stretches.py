@@ -10,6 +10,7 @@ import numpy as np
 
 from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner
+from ...state.compile.prefetch import prefetch_span
 from ...state.compile.struct import Codes, Flags, Floats, Struct
 from ...state.pairs import Pairs
 from ...stream.values import DAY
@@ -84,6 +85,14 @@ def _place_of_row(row: int, holders: int) -> int:
         return holders - (MOST_ROWS - row)
     between = MOST_ROWS - 2 * _END_ROWS
     return _END_ROWS + spread_place(row - _END_ROWS, between, holders - 2 * _END_ROWS)
+
+
+@inner
+def prefetch_sample(pairs: Pairs, item: int) -> None:
+    """Ask for the entries, which `read_sample` needs before it can ask for their times."""
+    start, size = pairs.by_item.start[item], pairs.by_item.size[item]
+    prefetch_span(pairs.by_item.entry, start, start + min(size, 2 * MOST_ROWS))
+    prefetch_span(pairs.by_item.entry, start + max(size - _END_ROWS, 0), start + size)
 
 
 @inner

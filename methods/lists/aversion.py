@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
+
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Flags, Floats, Struct
 from ...state.workspace import Workspace
 from ..content.tfidf import TfIdf, cosines, has_terms
 from .histories import Tally
-from .holders import Holders, Roll, cell_of, clear_roll, enrol, read_holders
+from .holders import Holders, keep_fans, read_holders
 from .taste import Taste
 
 MOST_JUDGED = 192
@@ -21,6 +23,8 @@ _HALF_RANK = 7.0
 # Only what is nearly as close to the disliked item as anything is gets pushed away.
 _SHARPNESS = 4
 _LEAST_HOLDER_COSINE, _LEAST_TEXT_COSINE = 0.1, 0.4
+# Gives each bit of a byte a byte of its own, so that one addition counts all eight.
+_BITS_APART = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<i8")
 
 
 class Aversion(Struct):
@@ -31,10 +35,10 @@ class Aversion(Struct):
     fans: Floats
     """By dislike."""
 
-    roll: Roll
     likes: Flags
-    """By number in the roll: a bit for each disliked item that this user likes."""
-    shared: Floats
+    """By user: a bit for each disliked item that they like. It is zero between calls."""
+    fan: Codes
+    """The users who have a bit."""
     cosine: Floats
     """At `judged item * MOST_DISLIKES + dislike`."""
     text_cosine: Floats
@@ -42,11 +46,18 @@ class Aversion(Struct):
     """By judged item, from 0 to 1."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.tfidf, self.roll = workspace.derived(TfIdf), Roll(MOST_DISLIKES * (_HOLDERS + 1))
-        self.allocate(MOST_DISLIKES, "disliked", "strength", "fans", "shared")
-        self.allocate(len(self.roll.user), "likes")
+        self.tfidf = workspace.derived(TfIdf)
+        self.allocate(MOST_DISLIKES, "disliked", "strength", "fans")
+        self.allocate(MOST_DISLIKES * (_HOLDERS + 1), "fan")
         self.allocate(MOST_JUDGED * MOST_DISLIKES, "cosine")
         self.allocate(MOST_JUDGED, "text_cosine", "degree")
+
+
+def aversion_for(workspace: Workspace) -> Aversion:
+    aversion = workspace.derived(Aversion)
+    if len(aversion.likes) < workspace.room[0]:
+        aversion.allocate(workspace.room[0], "likes")
+    return aversion
 
 
 @inner
@@ -58,9 +69,11 @@ def judge(
     _choose_dislikes(aversion, taste, tally)
     if not aversion.dislikes:
         return
-    _enrol_fans(aversion, holders)
+    marked = _mark_fans(aversion, holders)
     for k in range(len(items)):
         _compare_holders(aversion, holders, items[k], aversion.cosine[k * MOST_DISLIKES :])
+    for user in aversion.fan[:marked]:
+        aversion.likes[user] = 0
     for dislike in range(aversion.dislikes):
         by_holders = aversion.cosine[dislike::MOST_DISLIKES]
         _raise(aversion, dislike, by_holders[: len(items)], yardsticks, _LEAST_HOLDER_COSINE)
@@ -89,31 +102,28 @@ def _choose_dislikes(aversion: Aversion, taste: Taste, tally: Tally) -> None:
 
 
 @inner
-def _enrol_fans(aversion: Aversion, holders: Holders) -> None:
-    roll = aversion.roll
-    clear_roll(roll)
-    aversion.likes[:], aversion.fans[:] = 0, 0
+def _mark_fans(aversion: Aversion, holders: Holders) -> int:
+    """Returns the length of `fan`."""
+    marked = 0
     for dislike in range(aversion.dislikes):
-        for row in range(read_holders(holders, aversion.disliked[dislike], _HOLDERS)):
-            if holders.weight[row] > 0:
-                aversion.likes[enrol(roll, roll.table, roll.user, holders.user[row])] |= (
-                    1 << dislike
-                )
-                aversion.fans[dislike] += 1
+        read_holders(holders, aversion.disliked[dislike], _HOLDERS)
+        aversion.fans[dislike] = keep_fans(holders)
+        for user in holders.user[: holders.count]:
+            aversion.likes[user] |= 1 << dislike
+            aversion.fan[marked], marked = user, marked + 1
+    return marked
 
 
 @inner
 def _compare_holders(aversion: Aversion, holders: Holders, item: int, cosine: Floats) -> None:
-    table, enrolled, likes = aversion.roll.table, aversion.roll.user, aversion.likes
-    users, weights, shared, fans = holders.user, holders.weight, aversion.shared, 0
-    shared[:] = 0
+    counts = fans = 0
     for row in range(read_holders(holders, item, _HOLDERS)):
-        bits = likes[table[cell_of(table, enrolled, users[row])]] * (weights[row] > 0)
-        fans += weights[row] > 0
-        for dislike in range(MOST_DISLIKES):
-            shared[dislike] += bits >> dislike & 1
+        is_fan = holders.weight[row] > 0
+        counts += _BITS_APART[aversion.likes[holders.user[row]]] * is_fan
+        fans += is_fan
     for dislike in range(aversion.dislikes):
-        cosine[dislike] = shared[dislike] / math.sqrt(max(fans * aversion.fans[dislike], 1.0))
+        shared = counts >> 8 * dislike & 0xFF
+        cosine[dislike] = shared / math.sqrt(max(fans * aversion.fans[dislike], 1.0))
 
 
 @inner

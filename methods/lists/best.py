@@ -9,6 +9,7 @@ from ...state.compile.struct import Codes, Floats, Ints
 STEPS = 2**30
 _PLACE_BITS = 20
 _LAST_PLACE = 2**_PLACE_BITS - 1
+_HALVINGS = 10
 
 
 @inner
@@ -26,12 +27,15 @@ def find_best(scores: Floats, highest: float, keys: Ints, best: Codes) -> int:
 
     Scores are compared in steps of `highest / STEPS`, and of equal ones the first wins.
     """
-    count, scale = 0, STEPS / highest if highest else 0.0
+    floor, count = _floor_of_best(scores, highest, len(best)), 0
     for place in range(len(scores)):
-        keys[np.uint64(count)] = int(scores[place] * scale + 0.5) << _PLACE_BITS | (
-            _LAST_PLACE - place
+        keys[np.uint64(count)] = place
+        count += scores[place] > floor
+    scale = STEPS / highest if highest else 0.0
+    for k in range(count):
+        keys[k] = int(scores[np.uint64(keys[k])] * scale + 0.5) << _PLACE_BITS | (
+            _LAST_PLACE - keys[k]
         )
-        count += scores[place] > 0
     size = min(count, len(best))
     _move_highest_first(keys[:count], size)
     for place in range(size):
@@ -40,6 +44,21 @@ def find_best(scores: Floats, highest: float, keys: Ints, best: Codes) -> int:
             rank += keys[other] > key
         best[rank] = _LAST_PLACE - (key & _LAST_PLACE)
     return size
+
+
+@inner
+def _floor_of_best(scores: Floats, highest: float, size: int) -> float:
+    """A score that the best `size` are above, and not many others. Counting vectorises."""
+    low, high, above = 0.0, highest, len(scores)
+    for _ in range(_HALVINGS):
+        if above <= size + size // 2:
+            break
+        middle, count = (low + high) / 2, 0
+        for place in range(len(scores)):
+            count += scores[place] > middle
+        low, high, above = (middle, high, count) if count >= size else (low, middle, above)
+    # Those that tie with the last of the best must stay in.
+    return max(low - 2 * highest / STEPS, 0.0)
 
 
 @inner

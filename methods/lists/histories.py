@@ -1,28 +1,29 @@
 """Reading bounded stretches of other users' histories, and adding up what they hold."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...state.compile.jit import inlined, inner
-from ...state.compile.prefetch import prefetch
-from ...state.compile.struct import Codes, Flags, Ints, Struct
+from ...state.compile.lanes import LANES, Lanes, lanes_at, put_lanes
+from ...state.compile.prefetch import prefetch, prefetch_span
+from ...state.compile.struct import Codes, Flags, Ints, Singles, Struct
 from ...state.pairs import Pairs
 from ...state.workspace import Workspace
 from .events import Events, combined, weight_of
-from .holders import Holders, Slots
-
-Singles = NDArray[np.float32]
+from .holders import Holders
+from .roll import Slots, enrol
 
 SLOTS = 2**15
 """More than the items that one query can meet."""
-COLUMNS = 16
+COLUMNS = LANES
 REACH = 1_024
 """An event further than this from the end of a history is not looked for."""
 MOST_RUNS = 640
 MOST_EVENTS = 23_000
+LOOK_AHEAD = 8
+"""How many users early a history is asked for."""
 _BLOCK = 16
 """The codes in a line of the processor's cache."""
-_PREFETCHED_LINES = 4
+_PREFETCHED_EVENTS = 96
 
 
 class Tally(Struct):
@@ -39,7 +40,7 @@ class Tally(Struct):
 
     def __init__(self, workspace: Workspace) -> None:
         self.allocate(SLOTS, "item", "kept_at")
-        self.allocate(SLOTS * COLUMNS, "sums")
+        self.allocate_aligned(SLOTS * COLUMNS, "sums")
 
 
 def tally_for(workspace: Workspace) -> Tally:
@@ -60,22 +61,35 @@ def clear_tally(tally: Tally) -> None:
 
 
 @inlined
-def meet(tally: Tally, slot_of: Slots, items: Codes, item: int) -> np.uint32:
-    """The item's slot. `slot_of` and `items` are the tally's."""
-    size, is_new = tally.size, slot_of[item] == 0
-    slot = np.uint32(size if is_new else slot_of[item])
-    slot_of[item], items[np.uint64(size)], tally.size = slot, item, size + is_new
+def meet(tally: Tally, item: int) -> np.uint32:
+    """The item's slot."""
+    slot, tally.size = enrol(tally.slot_of, tally.item, tally.size, item)
     return slot
 
 
 @inlined
+def sums_of(tally: Tally, slot: int) -> Lanes:
+    return lanes_at(tally.sums, slot * COLUMNS)
+
+
+@inlined
+def add_to_sums(tally: Tally, slot: int, gains: Lanes) -> None:
+    put_lanes(tally.sums, slot * COLUMNS, sums_of(tally, slot) + gains)
+
+
+@inlined
+def prefetch_header(pairs: Pairs, user: int) -> None:
+    """Ask for what `prefetch_history` reads."""
+    prefetch(pairs.by_user.start, user)
+    prefetch(pairs.by_user.size, user)
+
+
+@inlined
 def prefetch_history(pairs: Pairs, user: int) -> None:
-    """Ask for the user's newest events."""
+    """Ask for the items of the user's newest events."""
     lists = pairs.by_user
-    start, last = lists.start[user], lists.start[user] + lists.size[user] - 1
-    for line in range(_PREFETCHED_LINES):
-        prefetch(lists.other, max(last - line * _BLOCK, start))
-    prefetch(lists.value, last)
+    end = lists.start[user] + lists.size[user]
+    prefetch_span(lists.other, end - min(lists.size[user], _PREFETCHED_EVENTS), end)
 
 
 @inner
@@ -121,8 +135,11 @@ class Runs(Struct):
 
 
 @inner
-def add_run(runs: Runs, tally: Tally, events: Events, user: int, anchor: int, span: int) -> None:
-    """Up to `span` events, two thirds of them after the user's event for the anchor item."""
+def place_run(runs: Runs, events: Events, user: int, anchor: int, span: int) -> None:
+    """Up to `span` events, two thirds of them after the user's event for the anchor item.
+
+    It only asks for their memory. Placing all runs before reading any lets the waits overlap.
+    """
     lists, run = events.pairs.by_user, runs.count
     start = lists.start[user]
     end = start + lists.size[user]
@@ -130,31 +147,52 @@ def add_run(runs: Runs, tally: Tally, events: Events, user: int, anchor: int, sp
     place = end - 1 if place < 0 else place
     end = min(end, max(place + span * 2 // 3, start + span))
     start = max(start, end - span)
-    for index in range(start, end, _BLOCK):
-        prefetch(lists.value, index)
-        prefetch(lists.other, index)
-    prefetch(lists.entry, place)
-    first = runs.start[run]
-    source = start - first
+    prefetch_span(lists.other, start, end)
+    prefetch_span(lists.value, start, end)
+    source = start - runs.start[run]
     runs.count, runs.start[run + 1], runs.source[run] = run + 1, end - source, source
     runs.anchor[run], runs.are_ratings[run] = place - source, events.are_ratings
 
-    others, values = lists.other, lists.value
-    weights, are_ratings, low = events.weights, events.are_ratings, events.low
-    slots, weight, returns = runs.slot, runs.weight, runs.returns
-    slot_of, items, kept_at = tally.slot_of, tally.item, tally.kept_at
-    for index in range(end - 1, start - 1, -1):
-        at, slot = np.uint32(index - source), meet(tally, slot_of, items, others[np.uint64(index)])
-        own_weight = weight_of(weights, are_ratings, low, values[np.uint64(index)])
-        is_repeat = kept_at[slot] > first
-        kept = np.uint32(kept_at[slot] - 1 if is_repeat else at)
-        slots[at], returns[at], weight[at], kept_at[slot] = slot, is_repeat, 0.0, kept + 1
-        weight[kept] = combined(float(weight[kept]), float(np.float32(own_weight)))
+
+@inner
+def read_run(runs: Runs, tally: Tally, holders: Holders, run: int) -> None:
+    """Its items are met from new to old."""
+    events = events_of_run(holders, runs, run)
+    first, end, source = runs.start[run], runs.start[run + 1], runs.source[run]
+    others, values, size = events.pairs.by_user.other, events.pairs.by_user.value, tally.size
+    for place in range(end - 1, first - 1, -1):
+        item = others[np.uint64(source + place)]
+        runs.slot[np.uint64(place)], size = enrol(tally.slot_of, tally.item, size, item)
+    tally.size, weights, low = size, events.weights, events.low
+    if events.are_ratings:
+        for place in range(first, end):
+            at, value = np.uint64(place), values[np.uint64(source + place)]
+            runs.weight[at], runs.returns[at] = weight_of(weights, True, low, value), False
+        return
+    for place in range(end - 1, first - 1, -1):
+        at, value = np.uint64(place), values[np.uint64(source + place)]
+        _weigh_interaction(runs, tally, at, first, weight_of(weights, False, low, value))
+
+
+@inlined
+def _weigh_interaction(runs: Runs, tally: Tally, place: int, first: int, weight: float) -> None:
+    """`first` is the start of the run, whose later places have been weighed."""
+    at = np.uint64(place)
+    newest = np.int64(tally.kept_at[runs.slot[at]]) - 1
+    is_repeat, kept = newest >= first, np.uint32(max(newest, place))
+    runs.returns[at], runs.weight[at], tally.kept_at[runs.slot[at]] = is_repeat, 0.0, kept + 1
+    runs.weight[kept] = combined(float(runs.weight[kept]), float(np.float32(weight)))
 
 
 @inlined
 def events_of_run(holders: Holders, runs: Runs, run: int) -> Events:
     return holders.ratings if runs.are_ratings[run] else holders.interactions
+
+
+@inlined
+def anchor_index(runs: Runs, run: int) -> int:
+    """In the `by_user` columns."""
+    return int(runs.source[run] + runs.anchor[run])
 
 
 @inlined

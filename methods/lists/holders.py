@@ -1,10 +1,10 @@
 """Reading a bounded sample of the users who hold an item: who rated it, or interacted with it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...state.adjacency import others_of
 from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.prefetch import prefetch_span
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.vocabulary import NOBODY
 from ...state.workspace import Workspace
@@ -19,6 +19,7 @@ from ..bursts.guard import (
     screen,
     withheld_between,
 )
+from ..bursts.stretches import prefetch_sample
 from .events import (
     Events,
     Strengths,
@@ -32,12 +33,7 @@ from .events import (
 )
 from .popular import shrunk
 
-Slots = NDArray[np.uint16]
-
 MOST_HOLDERS = 600
-_TABLE_BITS = 15
-_LAST_CELL = 2**_TABLE_BITS - 1
-_MULTIPLIER = 0x9E3779B1
 
 
 class Holders(Struct):
@@ -93,6 +89,13 @@ def screen_item(holders: Holders, item: int) -> bool:
                 clear_suspects(events.guard)
             events.has_suspects = has_burst = screen(events.guard, item)
     return has_burst
+
+
+@inner
+def prefetch_screening(holders: Holders, item: int) -> None:
+    for events in holders.ratings, holders.interactions:
+        if holders.is_guarded and events.pairs.count and not events.guard.is_quiet[item]:
+            prefetch_sample(events.pairs, item)
 
 
 @inner
@@ -205,39 +208,24 @@ def events_of_row(holders: Holders, row: int) -> Events:
     return holders.ratings if row < holders.raters else holders.interactions
 
 
-class Roll(Struct):
-    """Numbers the users that a query meets, from 1 on. It is small, however many users exist."""
-
-    size: int
-    """The next number."""
-    user: Codes
-    table: Slots
-
-    def __init__(self, most: int) -> None:
-        self.allocate(most + 1, "user")
-        self.allocate(2**_TABLE_BITS, "table")
-
-
-@inlined
-def clear_roll(roll: Roll) -> None:
-    roll.table[:] = 0
-    roll.size = 1
+@inner
+def keep_fans(holders: Holders) -> int:
+    """Leave only those with a weight above 0, whatever their kind. Returns how many they are."""
+    user, weight, distance, fans = holders.user, holders.weight, holders.distance, 0
+    for row in range(holders.count):
+        kept, liking = np.uint64(fans), weight[row]
+        user[kept], weight[kept], distance[kept] = user[row], liking, distance[row]
+        fans += liking > 0
+    holders.count = fans
+    return fans
 
 
-@inlined
-def cell_of(table: Slots, users: Codes, user: int) -> np.uint32:
-    """Where the roll's table has the user's number, or else a 0."""
-    cell = np.uint32(int(user) * _MULTIPLIER >> (32 - _TABLE_BITS) & _LAST_CELL)
-    while (table[cell] != 0) & (users[table[cell]] != user):
-        cell = np.uint32((cell + 1) & _LAST_CELL)
-    return cell
-
-
-@inlined
-def enrol(roll: Roll, table: Slots, users: Codes, user: int) -> np.uint32:
-    """The user's number. `table` and `users` are the roll's."""
-    cell, size = cell_of(table, users, user), roll.size
-    is_new = table[cell] == 0
-    number = np.uint32(size if is_new else table[cell])
-    table[cell], users[number], roll.size = number, user, size + is_new
-    return number
+@inner
+def prefetch_holders(holders: Holders, item: int, most: int) -> None:
+    """Ask for the newest, which `read_holders` usually takes."""
+    for events in holders.ratings, holders.interactions:
+        lists = events.pairs.by_item
+        if events.pairs.count:
+            end = lists.start[item] + lists.size[item]
+            prefetch_span(lists.other, end - min(most, lists.size[item]), end)
+            prefetch_span(lists.value, end - min(most, lists.size[item]), end)

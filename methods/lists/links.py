@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
-from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
+from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ...state.log import action_of
 from ...state.workspace import Workspace
 from ..actions import participle_of
 from .events import Events, weight_of
-from .histories import SLOTS, Runs, Tally, events_of_run
+from .histories import MOST_EVENTS, SLOTS, Runs, Tally, events_of_run
 from .holders import Holders
 
 LINKABLE = 32
@@ -37,7 +37,11 @@ class Links(Struct):
     bit: Codes
     """By slot: the bit of an item that may be named."""
     row_of: Values
-    """By slot: 1 + the item's place in the list. Both are zero between calls."""
+    """By slot: 1 + the item's place in the list, or 0."""
+    matters: Flags
+    """By slot: it has a bit or a row."""
+    places: Codes
+    """Those of one run whose items matter."""
     weight: Floats
     """By bit: how much the item matters to the user; 0 if it must not be named."""
 
@@ -55,7 +59,8 @@ class Links(Struct):
         self.workspace = workspace
         self.runs, self.tally = workspace.derived(Runs), workspace.derived(Tally)
         self.holders = workspace.derived(Holders)
-        self.allocate(SLOTS, "bit", "row_of")
+        self.allocate(SLOTS, "bit", "row_of", "matters")
+        self.allocate(MOST_EVENTS, "places")
         self.allocate(LINKABLE, "weight")
 
     def of(self, items: Codes, weights: Floats, unit: float) -> list[Link]:
@@ -112,14 +117,15 @@ def _find(
     for slot in range(1, LINKABLE + 1):
         may_be_named = slot < len(weights) and weights[slot] > 0 and not hidden[tally.item[slot]]
         links.weight[slot - 1] = weights[slot] if may_be_named else 0.0
-        links.bit[slot] = int(may_be_named) << (slot - 1)
+        links.bit[slot], links.matters[slot] = int(may_be_named) << (slot - 1), may_be_named
     for place in range(len(items)):
-        links.row_of[tally.slot_of[items[place]]] = place + 1
+        slot = tally.slot_of[items[place]]
+        links.row_of[slot], links.matters[slot] = place + 1, True
     for run in range(runs.count):
         _count_run(links, runs, holders, run, unit)
     for place in range(len(items)):
         slot = tally.slot_of[items[place]]
-        links.row_of[slot] = 0
+        links.row_of[slot] = links.matters[slot] = 0
         _choose(links, tally, place, slot)
 
 
@@ -127,12 +133,15 @@ def _find(
 def _count_run(links: Links, runs: Runs, holders: Holders, run: int, unit: float) -> None:
     events, slots, weight = events_of_run(holders, runs, run), runs.slot, runs.weight
     bit, row_of, least = links.bit, links.row_of, events.liked_above / unit
-    liked = earlier = 0
+    liked = earlier = count = 0
     for place in range(runs.start[run], runs.start[run + 1]):
-        liked |= bit[slots[np.uint64(place)]] * (weight[np.uint64(place)] > least)
+        links.places[np.uint64(count)] = place
+        count += links.matters[slots[np.uint64(place)]]
+    for place in links.places[:count]:
+        liked |= bit[slots[place]] * (weight[place] > least)
     count_bits(liked, links.both, 0)
-    for place in range(runs.start[run], runs.start[run + 1]):
-        slot = slots[np.uint64(place)]
+    for place in links.places[:count]:
+        slot = slots[place]
         row = row_of[slot]
         if row:
             _note_action(links, events, events.pairs.by_user.value[runs.source[run] + place], row)

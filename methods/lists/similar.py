@@ -11,7 +11,19 @@ from ...state.settings import TIE
 from ...state.workspace import Workspace
 from ..bursts.guard import kept_squares
 from .best import find_best
-from .histories import COLUMNS, Runs, Tally, add_run, clear_tally, meet, prefetch_history, tally_for
+from .histories import (
+    COLUMNS,
+    LOOK_AHEAD,
+    Runs,
+    Tally,
+    clear_tally,
+    meet,
+    place_run,
+    prefetch_header,
+    prefetch_history,
+    read_run,
+    tally_for,
+)
 from .holders import (
     Holders,
     believed,
@@ -120,28 +132,15 @@ def _search(similar: Similar, selection: Selection, items: Codes) -> None:
 
 @inner
 def _compare_with(similar: Similar, item: int, most_holders: int, most_events: int) -> None:
-    """Raters and visitors each get their share of the events."""
     holders, tally, runs = similar.holders, similar.tally, similar.runs
-    count, raters, visitors, strength, is_exact = (
-        read_holders(holders, item, most_holders),
-        0,
-        0,
-        0.0,
-        True,
-    )
-    for row in range(count):
-        prefetch_history(events_of_row(holders, row).pairs, holders.user[row])
-    first, own = runs.start[runs.count], meet(tally, tally.slot_of, tally.item, item)
-    for row in range(count):
-        events, user, run = events_of_row(holders, row), holders.user[row], runs.count
-        budget = most_events * holders.raters // count if events.are_ratings else most_events
-        if runs.start[run] - first >= budget:
-            continue
-        add_run(runs, tally, events, user, item, SPAN)
-        is_exact &= events.pairs.by_user.size[user] <= SPAN
+    first_run, own = runs.count, meet(tally, item)
+    is_exact = _place_runs(runs, holders, item, most_holders, most_events)
+    raters, visitors, strength = 0, 0, 0.0
+    for run in range(first_run, runs.count):
+        read_run(runs, tally, holders, run)
         if runs.slot[runs.anchor[run]] != own:
             continue
-        if events.are_ratings:
+        if runs.are_ratings[run]:
             _add_rater(similar.sums, runs, run, holders.workspace)
             raters += 1
         elif runs.weight[runs.anchor[run]] > 0:
@@ -149,6 +148,29 @@ def _compare_with(similar: Similar, item: int, most_holders: int, most_events: i
             visitors, strength = visitors + 1, strength + runs.weight[runs.anchor[run]]
     is_exact &= raters == holders.workspace.ratings.by_item.size[item]
     _score(similar, item, raters, strength, is_exact)
+
+
+@inner
+def _place_runs(
+    runs: Runs, holders: Holders, item: int, most_holders: int, most_events: int
+) -> bool:
+    """Raters and visitors each get their share of the events. False if a history is cut short."""
+    count, first, are_whole = (
+        read_holders(holders, item, most_holders),
+        runs.start[runs.count],
+        True,
+    )
+    for row in range(count):
+        prefetch_header(events_of_row(holders, row).pairs, holders.user[row])
+    for row in range(count):
+        events, user = events_of_row(holders, row), holders.user[row]
+        budget = most_events * holders.raters // count if events.are_ratings else most_events
+        if runs.start[runs.count] - first < budget:
+            ahead = min(row + LOOK_AHEAD, count - 1)
+            prefetch_history(events_of_row(holders, ahead).pairs, holders.user[ahead])
+            place_run(runs, events, user, item, SPAN)
+            are_whole &= events.pairs.by_user.size[user] <= SPAN
+    return are_whole
 
 
 @inner

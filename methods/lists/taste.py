@@ -120,7 +120,7 @@ def _note(
     item, value = history.item[history.start + place], history.value[history.start + place]
     if taste.size == MOST_OWN and not tally.slot_of[item]:
         return
-    slot, age = int(meet(tally, tally.slot_of, tally.item, item)), taste.moments
+    slot, age = int(meet(tally, item)), taste.moments
     weight = weight_of(events.weights, events.are_ratings, events.low, value)
     if slot > taste.size:
         taste.size, taste.last_age[slot], taste.last_action[slot] = slot, age, action_of(value)

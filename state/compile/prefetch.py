@@ -11,9 +11,19 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numpy.typing import NDArray
 
+from .jit import inlined
+from .struct import LINE_BYTES
+
 
 def prefetch(array: NDArray[Any], index: int) -> None:
     """Start loading `array[index]` into the processor's cache. Any index is safe."""
+
+
+@inlined
+def prefetch_span(array: NDArray[Any], start: int, end: int) -> None:
+    for index in range(start, end, LINE_BYTES // array.itemsize):
+        prefetch(array, index)
+    prefetch(array, end - 1)
 
 
 def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

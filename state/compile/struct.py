@@ -31,9 +31,12 @@ Codes = NDArray[np.uint32]
 Values = NDArray[np.int32]
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Flags = NDArray[np.uint8]
 
 _STRETCH = 1 << 18
+LINE_BYTES = 64
+"""Of a line of the processor's cache."""
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -89,6 +92,13 @@ class Struct:
         """Replace the named arrays with zeros."""
         for name in names:
             setattr(self, name, np.zeros(length, getattr(self, name).dtype))
+
+    def allocate_aligned(self, length: int, *names: str) -> None:
+        """The same, starting on a line of the processor's cache, so that no `Lanes` span two."""
+        for name in names:
+            padded = np.zeros(length + LINE_BYTES, getattr(self, name).dtype)
+            start = -padded.ctypes.data % LINE_BYTES // padded.itemsize
+            setattr(self, name, padded[start : start + length])
 
 
 def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Scalar]:
@@ -186,14 +196,23 @@ def _slot(builder: Any, table: Any, slot: int, value_type: Any) -> Any:
     return builder.bitcast(cgutils.gep_inbounds(builder, words, slot), value_type.as_pointer())
 
 
+def _load_fixed(builder: Any, place: Any) -> Any:
+    """No kernel replaces an array or a struct, so a loop need not look one up again."""
+    loaded = builder.load(place)
+    loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return loaded
+
+
 def _get_field(context: Any, builder: Any, struct_type: _StructType, table: Any, name: str) -> Any:
     slot, field_type = struct_type.fields[name]
     if not isinstance(field_type, types.Array):
-        return builder.load(_slot(builder, table, slot, context.get_value_type(field_type)))
+        place = _slot(builder, table, slot, context.get_value_type(field_type))
+        is_number = isinstance(field_type, types.Number)
+        return builder.load(place) if is_number else _load_fixed(builder, place)
     element, word = context.get_data_type(field_type.dtype), ir.IntType(64)
     itemsize = word(as_dtype(field_type.dtype).itemsize)
-    data = builder.load(_slot(builder, table, slot, element.as_pointer()))
-    length = builder.load(_slot(builder, table, slot + 1, word))
+    data = _load_fixed(builder, _slot(builder, table, slot, element.as_pointer()))
+    length = _load_fixed(builder, _slot(builder, table, slot + 1, word))
     position_of = context.data_model_manager[field_type].get_field_position
     array = context.get_constant_null(field_type)
     for part, value in ("data", data), ("nitems", length), ("itemsize", itemsize):

@@ -4,14 +4,16 @@ import math
 
 import numpy as np
 
-from ....state.compile.jit import inner, kernel, summing
-from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
+from ....state.compile.jit import inner, kernel
+from ....state.compile.lanes import lane_sum, lanes_at, larger, put_lanes
+from ....state.compile.struct import Codes, Flags, Floats, Ints, Singles, Struct
 from ..best import find_best, highest_of
-from ..histories import COLUMNS, SLOTS, Singles, Tally
+from ..histories import COLUMNS, SLOTS, Tally, sums_of
 from ..selection import Selection, is_allowed
 from ..taste import MOST_OWN, Taste
 from .features import FEATURES, Feature
 from .neighbours import RETURNS, Neighbours
+from .network import ROWS_AT_ONCE
 
 CANDIDATES = 100
 LEADERS = 48
@@ -37,7 +39,8 @@ ROUGH_WEIGHTS: dict[int, float] = {
     Feature.SAME_SITTING: 0.15,
 }
 """Each sum is first divided by its highest value."""
-_WEIGHTS = np.array([ROUGH_WEIGHTS.get(column, 0.0) for column in range(COLUMNS)])
+_WEIGHTS = np.array([ROUGH_WEIGHTS.get(column, 0.0) for column in range(COLUMNS)], np.float32)
+_WEIGHTS[DESCRIBED] = 1.0
 _OWN_WEIGHT, _HALF_OWN_AGE = 3.0, 8
 USUAL_REPEATS = 0.06
 """Where users come back less often than this, the user's own items are held back."""
@@ -55,7 +58,6 @@ class Candidates(Struct):
     offers_own: int
     highest: Singles
     """By column."""
-    scales: Singles
     rough: Floats
     """By slot; 0 for an item that is not offered, or that has a row."""
     best_rough: float
@@ -74,11 +76,11 @@ class Candidates(Struct):
 
     def __init__(self) -> None:
         self.allocate(MOST_OWN + 1, "readiness")
-        self.allocate(COLUMNS, "highest", "scales")
+        self.allocate(COLUMNS, "highest")
         self.allocate(SLOTS, "rough", "keys")
         self.allocate(CANDIDATES + _SPARE_CANDIDATES, "best")
         self.allocate(MOST_ROWS, "slot", "item", "is_allowed", "share")
-        self.allocate(MOST_ROWS * FEATURES, "features")
+        self.allocate_aligned((MOST_ROWS + ROWS_AT_ONCE) * FEATURES, "features")
 
 
 @inner
@@ -145,25 +147,20 @@ def _set_readiness(chosen: Candidates, taste: Taste, near: Neighbours, repeats: 
         chosen.offers_own |= readiness > 0
 
 
-@summing
+@inner
 def _score_roughly(chosen: Candidates, tally: Tally, taste: Taste) -> None:
-    sums, highest, scales, rough = tally.sums, chosen.highest, chosen.scales, chosen.rough
-    highest[:] = _LEAST_SUM
+    sums, rough, highest = tally.sums, chosen.rough, larger(sums_of(tally, 0), _LEAST_SUM)
     for slot in range(1, tally.size):
         if slot > taste.size or chosen.readiness[slot]:
-            row = np.uint32(slot) * COLUMNS
-            for column in range(COLUMNS):
-                highest[column] = max(highest[column], sums[row + column])
-    for column in range(COLUMNS):
-        scales[column] = _WEIGHTS[column] / highest[column]
-    scales[DESCRIBED] = 1.0
+            highest = larger(highest, sums_of(tally, slot))
+    put_lanes(chosen.highest, 0, highest)
+    chosen.highest[DESCRIBED] = 1.0
+    scales = lanes_at(_WEIGHTS, 0) / lanes_at(chosen.highest, 0)
     for slot in range(1, tally.size):
-        row, total = np.uint32(slot) * COLUMNS, np.float32(0)
-        for column in range(COLUMNS):
-            total += sums[row + column] * scales[column]
+        row, total = np.uint32(slot) * COLUMNS, lane_sum(sums_of(tally, slot) * scales)
         support = sums[row + Feature.NEIGHBOURS] + sums[row + Feature.AFTER_IN_CONTEXT]
         support += sums[row + Feature.BEFORE_RECENT] + sums[row + DESCRIBED]
-        rough[slot] = max(float(total), _LEAST_ROUGH) if support > 0 else 0.0
+        rough[np.uint64(slot)] = max(float(total), _LEAST_ROUGH) * (support > 0)
     for slot in range(1, taste.size + 1):
         habit = taste.habit[slot] / taste.habit_total / (1 + taste.last_age[slot] / _HALF_OWN_AGE)
         own = _OWN_WEIGHT * math.sqrt(habit) * (taste.weight[slot] > 0)

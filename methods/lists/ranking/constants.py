@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from ..histories import Singles
+from ....state.compile.struct import Singles
 from .features import Feature
 
 FIRST_UNITS, SECOND_UNITS = 48, 24

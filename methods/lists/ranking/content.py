@@ -53,7 +53,7 @@ def add_described(content: Content, tally: Tally, taste: Taste, crowd: int) -> N
     content.thinness = max(_FEW_USERS / (_FEW_USERS + crowd) - _LEAST_THINNESS, 0.0)
     search_described(likeness, content.thinness == 0)
     for item in content.best[: most_alike(likeness, True, content.best)]:
-        slot = meet(tally, tally.slot_of, tally.item, item)
+        slot = meet(tally, item)
         gain = _ROUGH_WEIGHT * content.thinness * max(cosine_of(likeness, item), 0.0)
         tally.sums[slot * COLUMNS + DESCRIBED] = gain
     for item in content.best[: most_alike(likeness, False, content.best[:_ARRIVALS_COMPARED])]:

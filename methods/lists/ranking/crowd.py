@@ -3,13 +3,14 @@
 import math
 
 from ....state.compile.jit import inner
-from ....state.compile.struct import Codes, Floats, Struct
+from ....state.compile.struct import Codes, Floats, Ints, Struct
 from ....state.settings import TIE
 from ..best import highest_of
 from ..events import holder_count
 from ..histories import Tally
-from ..holders import MOST_HOLDERS, Holders, Roll, clear_roll, enrol, read_holders
+from ..holders import MOST_HOLDERS, Holders, keep_fans, prefetch_holders, read_holders
 from ..links import LINKABLE
+from ..roll import Roll, clear_roll, enrol
 from ..taste import MOST_SEEDS, Taste
 
 HOLDER_BUDGET, WIDE_HOLDER_BUDGET = 3_000, 8_000
@@ -40,6 +41,8 @@ class Crowd(Struct):
     shared: Codes
     """A bit for each of the first `MASKED_SEEDS` seeds."""
 
+    seed_holders: Ints
+    """By seed: how many of its holders are read."""
     seed_weight: Floats
     """By seed: its weight for each holder read."""
     best_overlap: float
@@ -51,7 +54,7 @@ class Crowd(Struct):
         self.roll = Roll(_MOST_USERS)
         self.allocate(_MOST_USERS + 1, "overlap", "latest_overlap", "similarity", "damping")
         self.allocate(_MOST_USERS + 1, "anchor", "shared")
-        self.allocate(MOST_SEEDS, "seed_weight")
+        self.allocate(MOST_SEEDS, "seed_holders", "seed_weight")
 
 
 @inner
@@ -59,24 +62,19 @@ def find_crowd(crowd: Crowd, taste: Taste, tally: Tally, holders: Holders) -> No
     size = crowd.roll.size
     crowd.overlap[:size], crowd.latest_overlap[:size], crowd.shared[:size] = 0, 0, 0
     clear_roll(crowd.roll)
-    budget = WIDE_HOLDER_BUDGET if taste.is_broad else HOLDER_BUDGET
-    weight_left = taste.recent_total
+    _share_out_budget(crowd, taste, tally, holders)
     recent_total = latest_total = weight_total = 0.0
     fans = 0
     for seed in range(taste.seeds):
-        slot = taste.seed[seed]
+        slot, most = taste.seed[seed], crowd.seed_holders[seed]
         item, recent = tally.item[slot], taste.recent[slot]
-        size = holder_count(holders.workspace, item)
-        share = _OVERDRAFT * recent / max(weight_left, _OVERDRAFT * recent)
-        most = min(size, max(_LEAST_HOLDERS, min(MOST_HOLDERS, int(budget * share + TIE))))
-        budget, weight_left = max(budget - most, 0), weight_left - recent
-        rarity = float(size) ** -_RARITY
+        rarity = float(holder_count(holders.workspace, item)) ** -_RARITY
         recent_total += recent * rarity
         latest_total += taste.latest[slot] * rarity
         crowd.seed_weight[seed] = recent / most / taste.recent_total
-        for weight in holders.weight[: read_holders(holders, item, most)]:
-            fans, weight_total = fans + (weight > 0), weight_total + max(weight, 0.0)
-        _add_holders(crowd, taste, holders, seed, item, rarity)
+        read_holders(holders, item, most)
+        fans += keep_fans(holders)
+        weight_total += _add_fans(crowd, taste, holders, seed, item, rarity)
     crowd.usual_weight = weight_total / fans if fans else 1.0
     latest_weight = _UNTIMED_LATEST_WEIGHT if taste.is_untimed else _LATEST_WEIGHT
     latest_scale = latest_weight / max(latest_total * crowd.usual_weight, TIE)
@@ -84,26 +82,38 @@ def find_crowd(crowd: Crowd, taste: Taste, tally: Tally, holders: Holders) -> No
 
 
 @inner
-def _add_holders(
+def _share_out_budget(crowd: Crowd, taste: Taste, tally: Tally, holders: Holders) -> None:
+    budget = WIDE_HOLDER_BUDGET if taste.is_broad else HOLDER_BUDGET
+    weight_left = taste.recent_total
+    for seed in range(taste.seeds):
+        item, recent = tally.item[taste.seed[seed]], taste.recent[taste.seed[seed]]
+        share = _OVERDRAFT * recent / max(weight_left, _OVERDRAFT * recent)
+        most = max(_LEAST_HOLDERS, min(MOST_HOLDERS, int(budget * share + TIE)))
+        crowd.seed_holders[seed] = most = min(most, holder_count(holders.workspace, item))
+        budget, weight_left = max(budget - most, 0), weight_left - recent
+        prefetch_holders(holders, item, most)
+
+
+@inner
+def _add_fans(
     crowd: Crowd, taste: Taste, holders: Holders, seed: int, item: int, rarity: float
-) -> None:
+) -> float:
+    """Returns the sum of their weights."""
     roll, slot = crowd.roll, taste.seed[seed]
     # A profile of one moment may come from data without times, where holders are in no order.
     era = _ERA_WEIGHT if taste.moments > 1 and not taste.is_untimed else 0.0
     recent, latest = taste.recent[slot] * rarity / (1 + era / 3), taste.latest[slot] * rarity
-    bit = 1 << seed if seed < MASKED_SEEDS else 0
-    table, enrolled = roll.table, roll.user
-    users, weights, distance = holders.user, holders.weight, holders.distance
-    overlap, latest_overlap = crowd.overlap, crowd.latest_overlap
-    anchor, shared = crowd.anchor, crowd.shared
+    bit, size, total = 1 << seed if seed < MASKED_SEEDS else 0, roll.size, 0.0
     for row in range(holders.count):
-        if weights[row] > 0:
-            number = enrol(roll, table, enrolled, users[row])
-            anchor[number] = anchor[number] if overlap[number] else item
-            same_era = _HALF_ERA_DISTANCE / (_HALF_ERA_DISTANCE + distance[row])
-            overlap[number] += recent * weights[row] * (1 + era * same_era)
-            latest_overlap[number] += latest * weights[row]
-            shared[number] |= bit
+        number, size = enrol(roll.number_of, roll.user, size, holders.user[row])
+        weight = holders.weight[row]
+        same_era = _HALF_ERA_DISTANCE / (_HALF_ERA_DISTANCE + holders.distance[row])
+        crowd.overlap[number] += recent * weight * (1 + era * same_era)
+        crowd.latest_overlap[number] += latest * weight
+        crowd.shared[number] |= bit
+        total += weight
+    crowd.anchor[roll.size : size], roll.size = item, size
+    return total
 
 
 @inner

@@ -4,28 +4,31 @@ import math
 
 import numpy as np
 
+from ....state.adjacency import entries_of
 from ....state.compile.jit import inlined, inner
+from ....state.compile.lanes import LANES, lanes_at, put_lanes
 from ....state.compile.prefetch import prefetch
-from ....state.compile.struct import Codes, Floats, Ints, Struct, Values
+from ....state.compile.struct import Codes, Floats, Ints, Singles, Struct, Values
 from ....state.workspace import Workspace
 from ...bursts.guard import Guard, find_bursts, keep_all, kept_before, kept_time
 from ..events import around, holder_count, holders_up_to
-from ..histories import COLUMNS, Singles, Tally
-from ..holders import Holders, Slots, believed, cell_of, read_holders
+from ..histories import COLUMNS, Tally, sums_of
+from ..holders import Holders, believed, prefetch_holders, read_holders
 from ..links import count_bits
 from ..popular import rating_advantage, shrunk_mean
+from ..roll import Slots
 from ..taste import Taste
 from .candidates import MOST_ROWS, USUAL_REPEATS, Candidates
 from .crowd import MASKED_SEEDS, Crowd
-from .features import FEATURES, Feature
+from .features import FEATURES, SPREADS, Feature
+from .logarithm import quick_log
 from .neighbours import RETURNS, Neighbours
 from .sequels import HOLDERS_BY_SEED
 
 _HOLDERS = 48
 _SHORT_TREND_HOLDERS, _LONG_TREND_HOLDERS = 12, 48
+_TIMED_HOLDERS = 1, _SHORT_TREND_HOLDERS, _LONG_TREND_HOLDERS
 _TREND_YARDSTICKS = 20
-# In log(1 + spread x share), shares below 1 / spread all look much the same.
-_SUM_SPREAD, _HOLDER_SPREAD, _OVERLAP_SPREAD, _HABIT_SPREAD, _RETURN_SPREAD = 30, 20, 200, 20, 5
 _LEAST_ROUGH_SHARE = 0.003
 _SAMPLE_PRIOR = 3
 _USUAL_RETURNS, _RETURNS_PRIOR = 0.15, 2
@@ -71,16 +74,20 @@ def measure(
 ) -> None:
     """`discounted` are the items that were found to have a burst."""
     workspace, first = holders.workspace, chosen.features[:FEATURES]
-    _prefetch_holders(chosen, holders)
+    _prefetch_candidates(chosen, holders)
     first[:] = 0
     _describe_profile(first, chosen, tally, taste, workspace)
     _describe_stream(first, chosen, crowd, near)
+    last_holders = _last_holders(workspace, tally, taste) + 0.5
+    log_usual, log_last = _log_usual_holders(workspace), math.log(last_holders)
+    chosen.highest[: Feature.AFTER_IN_CONTEXT.value], chosen.highest[Feature.NEIGHBOUR_COUNT] = 1, 1
     for row in range(chosen.rows - 1, -1, -1):
         features, slot = _row(chosen, row), chosen.slot[row]
-        for feature in range(FEATURES):
-            features[feature] = first[feature]
-        _describe_sums(features, chosen, tally.sums[slot * COLUMNS :], row)
-        _describe_popularity(features, workspace, chosen.item[row], tally, taste)
+        for start in range(COLUMNS, FEATURES, LANES):
+            put_lanes(features, start, lanes_at(first, start))
+        put_lanes(features, 0, sums_of(tally, slot) / lanes_at(chosen.highest, 0))
+        features[Feature.SEARCH_SCORE] = math.log(chosen.share[row] + _LEAST_ROUGH_SHARE)
+        _describe_popularity(features, workspace, chosen.item[row], log_usual, log_last)
         if slot <= taste.size:
             voting_share = near.votes / max(near.runs.count, 1)
             _describe_own(features, taste, tally.sums[slot * COLUMNS :], slot, voting_share)
@@ -88,6 +95,8 @@ def measure(
     _describe_trends(evidence, chosen, holders, discounted)
     for item in discounted:
         _discount(chosen, holders, item)
+    for row in range(chosen.rows):
+        _spread_shares(_row(chosen, row))
 
 
 @inner
@@ -109,15 +118,31 @@ def _row(chosen: Candidates, row: int) -> Singles:
 
 
 @inner
-def _prefetch_holders(chosen: Candidates, holders: Holders) -> None:
-    for events in holders.ratings, holders.interactions:
-        lists = events.pairs.by_item
-        if events.pairs.count:
-            for item in chosen.item[: chosen.rows]:
-                last = lists.start[item] + lists.size[item] - 1
-                prefetch(lists.other, last)
-                prefetch(lists.value, last)
-                prefetch(lists.entry, last)
+def _prefetch_candidates(chosen: Candidates, holders: Holders) -> None:
+    for item in chosen.item[: chosen.rows]:
+        prefetch_holders(holders, item, _HOLDERS)
+        pairs = _main_guard(holders, item).pairs
+        end = pairs.by_item.start[item] + pairs.by_item.size[item]
+        for back in _TIMED_HOLDERS:
+            prefetch(pairs.by_item.entry, end - min(back, pairs.by_item.size[item]))
+
+
+@inlined
+def _prefetch_times(holders: Holders, item: int) -> None:
+    """Those that the trends usually read."""
+    pairs = _main_guard(holders, item).pairs
+    entries = entries_of(pairs.by_item, item)
+    for back in _TIMED_HOLDERS:
+        if len(entries):
+            prefetch(pairs.log.time, entries[max(len(entries) - back, 0)])
+
+
+@inlined
+def _main_guard(holders: Holders, item: int) -> Guard:
+    """Over the kind of event that the item has more of."""
+    ratings, interactions = holders.ratings, holders.interactions
+    is_rated = ratings.pairs.by_item.size[item] > interactions.pairs.by_item.size[item]
+    return ratings.guard if is_rated else interactions.guard
 
 
 @inlined
@@ -163,33 +188,23 @@ def _describe_stream(features: Singles, chosen: Candidates, crowd: Crowd, near: 
         features[Feature.STREAM_STUTTER] = near.stutter
 
 
-@inlined
-def _spread(share: float, spread: float) -> float:
-    """In single precision, which is quicker and is all that the network reads."""
-    return math.copysign(math.log(np.float32(1 + spread * abs(share))), share)
-
-
 @inner
-def _describe_sums(features: Singles, chosen: Candidates, sums: Singles, row: int) -> None:
-    for column in range(Feature.AFTER_IN_CONTEXT.value, Feature.NEIGHBOUR_COUNT.value):
-        features[column] = _spread(sums[column] / chosen.highest[column], _SUM_SPREAD)
-    features[Feature.NEXT] = _spread(sums[Feature.NEXT], 1)
-    features[Feature.SOON_AFTER] = _spread(sums[Feature.SOON_AFTER], 2)
-    features[Feature.SOON_BEFORE] = _spread(sums[Feature.SOON_BEFORE], 2)
-    features[Feature.NEIGHBOUR_COUNT] = _spread(sums[Feature.NEIGHBOUR_COUNT], 1)
-    features[Feature.SEARCH_SCORE] = math.log(chosen.share[row] + _LEAST_ROUGH_SHARE)
+def _spread_shares(features: Singles) -> None:
+    for feature in range(FEATURES):
+        share, spread = features[feature], SPREADS[feature]
+        logarithm = quick_log(np.float32(1) + spread * abs(share))
+        features[feature] = math.copysign(logarithm, share) if spread else share
 
 
 @inner
 def _describe_popularity(
-    features: Singles, workspace: Workspace, item: int, tally: Tally, taste: Taste
+    features: Singles, workspace: Workspace, item: int, log_usual: float, log_last: float
 ) -> None:
-    holders = holder_count(workspace, item) + 0.5
-    popularity = math.log(holders) - _log_usual_holders(workspace)
-    features[Feature.POPULARITY] = popularity
+    """Given the logarithms of the holders of a usual item, and of the user's last."""
+    log_holders = math.log(holder_count(workspace, item) + 0.5)
+    features[Feature.POPULARITY] = popularity = log_holders - log_usual
     features[Feature.POPULARITY_OVER_PROFILE] = popularity - features[Feature.PROFILE_POPULARITY]
-    over_last = holders / (_last_holders(workspace, tally, taste) + 0.5)
-    features[Feature.POPULARITY_OVER_LAST] = math.log(over_last)
+    features[Feature.POPULARITY_OVER_LAST] = log_holders - log_last
     features[Feature.MEAN_RATING] = rating_advantage(workspace, shrunk_mean(workspace, item))
 
 
@@ -200,13 +215,13 @@ def _describe_own(
     features[Feature.OWN], features[Feature.OWN_IS_LAST] = 1, taste.last_age[slot] == 0
     features[Feature.OWN_COUNT] = math.log(taste.count[slot])
     features[Feature.OWN_STRENGTH] = math.log(taste.weight[slot] + _TINY)
-    features[Feature.OWN_LAST_AGE] = math.log1p(taste.last_age[slot])
-    features[Feature.OWN_FIRST_AGE] = math.log1p(taste.first_age[slot])
+    features[Feature.OWN_LAST_AGE] = taste.last_age[slot]
+    features[Feature.OWN_FIRST_AGE] = taste.first_age[slot]
     features[Feature.OWN_LATELY] = taste.lately[slot] / taste.lately_total
-    features[Feature.OWN_HABIT] = _spread(taste.habit[slot] / taste.habit_total, _HABIT_SPREAD)
+    features[Feature.OWN_HABIT] = taste.habit[slot] / taste.habit_total
     returns = sums[RETURNS] + _USUAL_RETURNS * _RETURNS_PRIOR
     rate = returns / (sums[Feature.NEIGHBOUR_COUNT] * voting_share + _RETURNS_PRIOR)
-    features[Feature.OTHERS_RETURN] = _spread(rate, _RETURN_SPREAD)
+    features[Feature.OTHERS_RETURN] = rate
 
 
 @inner
@@ -217,8 +232,9 @@ def _describe_holders(
     numbers, start, pushed = evidence.number, evidence.start, evidence.pushed
     pushed[: crowd.roll.size] = 0
     for row in range(chosen.rows):
+        _prefetch_times(holders, chosen.item[row])
         overlap = _read_back(evidence, row, chosen.item[row], taste, holders, crowd)
-        _row(chosen, row)[Feature.SHARED_HOLDERS] = _spread(overlap, _OVERLAP_SPREAD)
+        _row(chosen, row)[Feature.SHARED_HOLDERS] = overlap
         slot, push = chosen.slot[row], 0.0
         if row < chosen.leaders and slot > taste.size:
             push = chosen.share[row] / math.sqrt(evidence.sampled[row])
@@ -236,8 +252,8 @@ def _describe_holders(
             best_coherence = max(best_coherence, evidence.coherence[row])
     for row in range(chosen.rows):
         features, coherence = _row(chosen, row), evidence.coherence[row]
-        features[Feature.HOLDERS_ALIKE] = _spread(evidence.alike[row] / best_alike, _HOLDER_SPREAD)
-        features[Feature.COHERENCE] = _spread(coherence / best_coherence, _HOLDER_SPREAD)
+        features[Feature.HOLDERS_ALIKE] = evidence.alike[row] / best_alike
+        features[Feature.COHERENCE] = coherence / best_coherence
 
 
 @inner
@@ -245,12 +261,12 @@ def _read_back(
     evidence: Evidence, row: int, item: int, taste: Taste, holders: Holders, crowd: Crowd
 ) -> float:
     """Notes the item's holders in the crowd. Returns its mean squared cosine with the seeds."""
-    table, enrolled, numbers = crowd.roll.table, crowd.roll.user, evidence.number
+    number_of, numbers = crowd.roll.number_of, evidence.number
     users, weights, similarity, masks = holders.user, holders.weight, crowd.similarity, crowd.shared
     count, first, alike = read_holders(holders, item, _HOLDERS), evidence.start[row], 0.0
     end = first
     for k in range(count):
-        number = table[cell_of(table, enrolled, users[k])]
+        number = number_of[users[k]]
         alike += similarity[number] * max(weights[k], 0.0)
         numbers[np.uint64(end)], end = number, end + (number > 0)
     evidence.start[row + 1], evidence.sampled[row] = end, count + _SAMPLE_PRIOR
@@ -277,12 +293,11 @@ def _describe_trends(
     evidence: Evidence, chosen: Candidates, holders: Holders, discounted: Codes
 ) -> None:
     """How fast each item gains holders around the query's time, against the leaders."""
-    workspace, now = holders.workspace, holders.time
+    now = holders.time
     short, long, yardsticks = evidence.short_trend, evidence.long_trend, _TREND_YARDSTICKS
     for row in range(chosen.rows):
-        item, ratings, interactions = chosen.item[row], workspace.ratings, workspace.interactions
-        is_rated = ratings.by_item.size[item] > interactions.by_item.size[item]
-        guard = holders.ratings.guard if is_rated else holders.interactions.guard
+        item = chosen.item[row]
+        guard = _main_guard(holders, item)
         keep_all(guard, item)
         for other in discounted:
             if other == item:

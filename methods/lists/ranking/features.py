@@ -10,15 +10,20 @@ import numpy as np
 
 
 class Feature(IntEnum):
-    """Numbered in order. A value outside its range counts as the nearer end."""
+    """Numbered in order. A value outside its range counts as the nearer end.
+
+    A share with a `spread` is given as log(1 + spread x share), with the share's sign. Shares below
+    1 / spread then all look much the same.
+    """
 
     low: float
     high: float
+    spread: float
 
-    def __new__(cls, low: float, high: float) -> Self:
+    def __new__(cls, low: float, high: float, spread: float = 0) -> Self:
         number = len(cls.__members__)
         feature = int.__new__(cls, number)
-        feature._value_, feature.low, feature.high = number, low, high
+        feature._value_, feature.low, feature.high, feature.spread = number, low, high, spread
         return feature
 
     @property
@@ -26,26 +31,26 @@ class Feature(IntEnum):
         return self.name.lower().replace("_", "-")
 
     # What others did just after and before the profile's latest items.
-    NEXT = 0, 5
-    SOON_AFTER = 0, 5.5
-    SOON_BEFORE = 0, 5.5
-    AFTER_IN_CONTEXT = 0, 4
-    AFTER_RECENT = 0, 4
-    BEFORE_RECENT = 0, 4
+    NEXT = 0, 5, 1
+    SOON_AFTER = 0, 5.5, 2
+    SOON_BEFORE = 0, 5.5, 2
+    AFTER_IN_CONTEXT = 0, 4, 30
+    AFTER_RECENT = 0, 4, 30
+    BEFORE_RECENT = 0, 4, 30
     # What the neighbours hold.
-    NEIGHBOURS = 0, 4
-    CLOSEST_NEIGHBOURS = 0, 4
-    REGRESSION = -2.5, 4
-    SAME_ERA = 0, 4
-    FOLLOWS_LATEST = 0, 4
-    FOLLOWS_SEVERAL = 0, 4
-    SAME_SITTING = 0, 4
-    NEIGHBOUR_COUNT = 0, 6
+    NEIGHBOURS = 0, 4, 30
+    CLOSEST_NEIGHBOURS = 0, 4, 30
+    REGRESSION = -2.5, 4, 30
+    SAME_ERA = 0, 4, 30
+    FOLLOWS_LATEST = 0, 4, 30
+    FOLLOWS_SEVERAL = 0, 4, 30
+    SAME_SITTING = 0, 4, 30
+    NEIGHBOUR_COUNT = 0, 6, 1
     SEARCH_SCORE = -6, 0
     # Who holds the candidate.
-    HOLDERS_ALIKE = 0, 4.5
-    SHARED_HOLDERS = 0, 4.5
-    COHERENCE = 0, 4.5
+    HOLDERS_ALIKE = 0, 4.5, 20
+    SHARED_HOLDERS = 0, 4.5, 200
+    COHERENCE = 0, 4.5, 20
     # The candidate alone.
     POPULARITY = -3, 5
     POPULARITY_OVER_PROFILE = -6, 5
@@ -59,11 +64,11 @@ class Feature(IntEnum):
     OWN_COUNT = 0, 3.5
     OWN_STRENGTH = -2, 2
     OWN_IS_LAST = 0, 1
-    OWN_LAST_AGE = 0, 4.5
-    OWN_FIRST_AGE = 0, 4.5
+    OWN_LAST_AGE = 0, 4.5, 1
+    OWN_FIRST_AGE = 0, 4.5, 1
     OWN_LATELY = 0, 1
-    OWN_HABIT = 0, 3.1
-    OTHERS_RETURN = 0, 2.5
+    OWN_HABIT = 0, 3.1, 20
+    OTHERS_RETURN = 0, 2.5, 5
     # The profile: the same for all candidates.
     PROFILE_ITEMS = 0, 7
     PROFILE_MOMENTS = 0, 7
@@ -85,3 +90,4 @@ class Feature(IntEnum):
 FEATURES = len(Feature)
 LOWS = np.array([feature.low for feature in Feature], np.float32)
 HIGHS = np.array([feature.high for feature in Feature], np.float32)
+SPREADS = np.array([feature.spread for feature in Feature], np.float32)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ....state.compile.struct import Floats
-from ..histories import Singles
+from ....state.compile.struct import Floats, Singles
 from .constants import FIRST_UNITS, SECOND_UNITS, Constants
 from .features import FEATURES, Feature
 

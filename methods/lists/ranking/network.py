@@ -1,19 +1,20 @@
-"""The network that turns a candidate's features into its score."""
+"""The network that turns each candidate's features into its score."""
 
 import numpy as np
 
-from ....state.compile.jit import inlined, summing
-from ....state.compile.struct import Struct
-from ..histories import Singles
+from ....state.compile.jit import inlined, inner
+from ....state.compile.lanes import LANES, lane_sum, lanes_at, larger, put_lanes
+from ....state.compile.struct import Floats, Singles, Struct
 from .constants import FIRST_UNITS, SECOND_UNITS, Constants
 from .features import FEATURES, HIGHS, LOWS
 
-_AT_ONCE = 4
-"""Inputs are added so many at a time, which divides the stores by as much."""
+ROWS_AT_ONCE = 4
+"""They share each read of a weight. The arrays must have room for as many more rows."""
+_SECOND_WIDTH = -(-SECOND_UNITS // LANES) * LANES
 
 
 class Network(Struct):
-    """`Constants` as flat arrays."""
+    """`Constants` as flat arrays, with the second layer filled up to whole lanes by idle units."""
 
     first: Singles
     first_bias: Singles
@@ -25,46 +26,54 @@ class Network(Struct):
     first_output: Singles
     second_output: Singles
 
-    def __init__(self, constants: Constants) -> None:
+    def __init__(self, constants: Constants, most_rows: int) -> None:
         self.constants = constants
         for name, weights in constants._asdict().items():
-            setattr(self, name, weights.flatten())
-        self.allocate(FIRST_UNITS, "first_output")
-        self.allocate(SECOND_UNITS, "second_output")
+            idle_units = np.zeros((*weights.shape[:-1], -weights.shape[-1] % LANES))
+            flat = np.concatenate([weights, idle_units], axis=-1).ravel()
+            self.allocate_aligned(len(flat), name)
+            getattr(self, name)[:] = flat
+        self.allocate_aligned((most_rows + ROWS_AT_ONCE) * FIRST_UNITS, "first_output")
+        self.allocate_aligned((most_rows + ROWS_AT_ONCE) * _SECOND_WIDTH, "second_output")
 
 
-@summing
-def score_of(network: Network, features: Singles) -> float:
-    """Clips the features to their ranges in place."""
-    first, second, score = network.first_output, network.second_output, np.float32(0)
-    direct, last = network.direct, network.last
-    for feature in range(FEATURES):
-        features[feature] = min(max(features[feature], LOWS[feature]), HIGHS[feature])
-    _layer(features, FEATURES, network.first, network.first_bias, first, FIRST_UNITS)
-    _layer(first, FIRST_UNITS, network.second, network.second_bias, second, SECOND_UNITS)
-    for feature in range(FEATURES):
-        score += features[feature] * direct[feature]
-    for unit in range(SECOND_UNITS):
-        score += second[unit] * last[unit]
-    return float(score)
+@inner
+def score_rows(network: Network, features: Singles, scores: Floats) -> None:
+    """Fill `scores`. Clips the features to their ranges in place."""
+    rows, first, second = len(scores), network.first_output, network.second_output
+    for row in range(rows):
+        own = features[row * FEATURES :]
+        for feature in range(FEATURES):
+            own[feature] = min(max(own[feature], LOWS[feature]), HIGHS[feature])
+    _layer(features, rows, FEATURES, network.first, network.first_bias, first)
+    _layer(first, rows, FIRST_UNITS, network.second, network.second_bias, second)
+    for row in range(rows):
+        scores[row] = _product(features, row, network.direct) + _product(second, row, network.last)
+
+
+@inner
+def _layer(
+    inputs: Singles, rows: int, size: int, weights: Singles, bias: Singles, outputs: Singles
+) -> None:
+    """relu(inputs @ weights + bias), for rows of `size` inputs."""
+    units = len(bias)
+    for row in range(0, rows, ROWS_AT_ONCE):
+        for unit in range(0, units, LANES):
+            a = b = c = d = lanes_at(bias, unit)
+            for k in range(size):
+                lanes, at = lanes_at(weights, k * units + unit), row * size + k
+                a = a + lanes * inputs[np.uint64(at)]
+                b = b + lanes * inputs[np.uint64(at + size)]
+                c = c + lanes * inputs[np.uint64(at + 2 * size)]
+                d = d + lanes * inputs[np.uint64(at + 3 * size)]
+            for nth, sums in enumerate((a, b, c, d)):
+                put_lanes(outputs, (row + nth) * units + unit, larger(sums, 0))
 
 
 @inlined
-def _layer(
-    inputs: Singles, size: int, weights: Singles, bias: Singles, outputs: Singles, units: int
-) -> None:
-    """relu(inputs @ weights + bias). Inlined, its loops are laid out for the constant sizes."""
-    for unit in range(units):
-        outputs[unit] = bias[unit]
-    for group in range(size // _AT_ONCE):
-        k, row = group * _AT_ONCE, np.uint32(group * _AT_ONCE * units)
-        a, b, c, d = inputs[k], inputs[k + 1], inputs[k + 2], inputs[k + 3]
-        for unit in range(units):
-            at = row + unit
-            pair = a * weights[at] + b * weights[at + units]
-            outputs[unit] += pair + (c * weights[at + 2 * units] + d * weights[at + 3 * units])
-    for k in range(size - size % _AT_ONCE, size):
-        for unit in range(units):
-            outputs[unit] += inputs[k] * weights[k * units + unit]
-    for unit in range(units):
-        outputs[unit] = max(outputs[unit], np.float32(0))
+def _product(rows: Singles, row: int, weights: Singles) -> float:
+    start = row * len(weights)
+    total = lanes_at(rows, start) * lanes_at(weights, 0)
+    for k in range(LANES, len(weights), LANES):
+        total += lanes_at(rows, start + k) * lanes_at(weights, k)
+    return float(lane_sum(total))

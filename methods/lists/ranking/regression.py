@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from ....state.compile.jit import inlined, inner
+from ....state.compile.jit import inner, summing
 from ....state.compile.struct import Floats, Struct
 from ....state.workspace import Workspace
 from ..events import holder_count
@@ -43,7 +43,7 @@ class Regression(Struct):
         self.allocate(MOST_RUNS, "penalty", "diagonal", "residual", "direction")
 
 
-@inner
+@summing
 def regress(
     solver: Regression,
     runs: Runs,
@@ -84,7 +84,7 @@ def _set_target(solver: Regression, tally: Tally, taste: Taste, workspace: Works
         target[slot] = importance[slot] * wanted
 
 
-@inner
+@summing
 def _solve(solver: Regression, runs: Runs, size: int) -> None:
     """Conjugate gradients, preconditioned by the diagonal."""
     slots, weight, importance, rebuilt = runs.slot, runs.weight, solver.importance, solver.rebuilt
@@ -113,7 +113,7 @@ def _solve(solver: Regression, runs: Runs, size: int) -> None:
                 residual[run] -= length * product
 
 
-@inlined
+@summing
 def _product(runs: Runs, run: int, by_slot: Floats) -> float:
     slots, weight, total = runs.slot, runs.weight, 0.0
     for place in range(runs.start[run], runs.start[run + 1]):

@@ -8,11 +8,11 @@ from ....state.compile.jit import inner, kernel
 from ....state.compile.struct import Codes, Floats, Struct
 from ....state.profile import Profile, items_of
 from ....state.workspace import Workspace
-from ..aversion import PENALTY, Aversion, judge
+from ..aversion import PENALTY, Aversion, aversion_for, judge
 from ..best import find_best
 from ..described import likeness_for
 from ..histories import Runs, Tally, tally_for
-from ..holders import Holders, screen_item
+from ..holders import Holders, prefetch_screening, screen_item
 from ..selection import Selection, is_allowed
 from ..taste import MOST_OWN, Taste, read_taste
 from .candidates import AS_THE_STREAM, MOST_ROWS, Candidates, choose_candidates
@@ -20,9 +20,8 @@ from .constants import Constants, default_constants
 from .content import Content, add_described, bonus_of, leaders_ahead_of
 from .crowd import Crowd, find_crowd
 from .evidence import Evidence, measure
-from .features import FEATURES
 from .neighbours import Neighbours, add_neighbours
-from .network import Network, score_of
+from .network import Network, score_rows
 from .sequels import add_sequels
 
 _MOST_SEARCHES = 3
@@ -64,7 +63,9 @@ class Search(Struct):
         self.crowd, self.near = Crowd(), Neighbours(derived(Runs))
         self.content, self.aversion = Content(workspace), derived(Aversion)
         self.chosen, self.evidence = Candidates(), Evidence(self.crowd)
-        self.network = Network(Constants.from_json(tuned) if tuned else default_constants())
+        self.network = Network(
+            Constants.from_json(tuned) if tuned else default_constants(), MOST_ROWS
+        )
         self.allocate(MOST_ROWS, "score", "held_back", "described", "offered_item", "offered_score")
         self.allocate(_SCREENED_BEST, "best")
         self.allocate(1 + _MOST_SEARCHES * _SCREENED_BEST, "discounted_item")
@@ -73,7 +74,11 @@ class Search(Struct):
 def search_for(workspace: Workspace) -> Search:
     tally_for(workspace)
     likeness_for(workspace)
-    return workspace.derived(Search)
+    aversion_for(workspace)
+    search = workspace.derived(Search)
+    if len(search.crowd.roll.number_of) < workspace.room[0]:
+        search.crowd.roll.fit(workspace.room[0])
+    return search
 
 
 @kernel
@@ -90,7 +95,10 @@ def rank(search: Search, profile: Profile, selection: Selection, repeats: int) -
         discounted = search.discounted
         if attempt + 1 < _MOST_SEARCHES:
             scores, best = search.offered_score[: search.offered], search.best
-            for place in best[: find_best(scores, 1.0, search.chosen.keys, best)]:
+            best = best[: find_best(scores, 1.0, search.chosen.keys, best)]
+            for place in best:
+                prefetch_screening(search.holders, search.offered_item[place])
+            for place in best:
                 _screen(search, search.offered_item[place])
         if search.discounted == discounted:
             return
@@ -136,13 +144,14 @@ def _search(search: Search, selection: Selection, repeats: int) -> None:
 @inner
 def _score(search: Search) -> None:
     chosen = search.chosen
+    score_rows(search.network, chosen.features, search.score[: chosen.rows])
     for row in range(chosen.rows):
-        slot, features = chosen.slot[row], chosen.features[row * FEATURES : (row + 1) * FEATURES]
+        slot = chosen.slot[row]
         search.held_back[row] = math.log(chosen.readiness[slot]) if slot <= search.taste.size else 0
         search.described[row] = bonus_of(search.content, chosen.item[row])
         terms = search.held_back[row] + search.described[row]
         terms -= PENALTY * search.aversion.degree[row]
-        search.score[row] = score_of(search.network, features) + terms
+        search.score[row] += terms
 
 
 @inner

@@ -7,8 +7,9 @@ from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Ints
 from ....state.settings import TIE
 from ..events import Events, weight_of
-from ..histories import COLUMNS, Tally, last_place_of, meet, prefetch_history
-from ..holders import Holders, cell_of, events_of_row, read_holders
+from ..histories import COLUMNS, Tally, last_place_of, prefetch_header, prefetch_history
+from ..holders import Holders, events_of_row, read_holders
+from ..roll import enrol
 from ..taste import Taste
 from .crowd import Crowd
 from .features import Feature
@@ -44,7 +45,7 @@ def add_sequels(tally: Tally, taste: Taste, holders: Holders, crowd: Crowd, plac
             weight = (_LEAST_HOLDER_WEIGHT + (1 - _LEAST_HOLDER_WEIGHT) * liking) / unit
             fans_share = share if liking else 0.0
             context = _add_before(tally, taste, events, user, place, weight, seed, fans_share)
-            overlap = crowd.overlap[roll.table[cell_of(roll.table, roll.user, user)]]
+            overlap = crowd.overlap[roll.number_of[user]]
             context *= _LEAST_OVERLAP + overlap / best_overlap if liking else 0.0
             context *= _EARLIER_SEEDS_CONTEXT / max(rank, _EARLIER_SEEDS_CONTEXT)
             _add_after(tally, events, user, place, weight, seed, share, context)
@@ -54,9 +55,7 @@ def add_sequels(tally: Tally, taste: Taste, holders: Holders, crowd: Crowd, plac
 def _find_places(holders: Holders, item: int, places: Ints) -> None:
     """Each pass asks for the memory that the next one reads, so that the waits overlap."""
     for row in range(holders.count):
-        lists, user = events_of_row(holders, row).pairs.by_user, holders.user[row]
-        prefetch(lists.start, user)
-        prefetch(lists.size, user)
+        prefetch_header(events_of_row(holders, row).pairs, holders.user[row])
     for row in range(holders.count):
         prefetch_history(events_of_row(holders, row).pairs, holders.user[row])
     for row in range(holders.count):
@@ -64,6 +63,7 @@ def _find_places(holders: Holders, item: int, places: Ints) -> None:
         places[row] = last_place_of(pairs, holders.user[row], item)
         prefetch(pairs.by_user.value, places[row] - _STEPS_BEFORE)
         prefetch(pairs.by_user.value, places[row] + _STEPS_AFTER)
+        prefetch(pairs.by_user.other, places[row] - _STEPS_BEFORE)
 
 
 @inlined
@@ -79,12 +79,12 @@ def _add_before(
 ) -> float:
     """Returns the context: how much of the profile's latest items these steps hold."""
     lists, sums, context = events.pairs.by_user, tally.sums, _LEAST_CONTEXT
-    others, values, slot_of, items = lists.other, lists.value, tally.slot_of, tally.item
+    others, values, size = lists.other, lists.value, tally.size
     weights, are_ratings, low = events.weights, events.are_ratings, events.low
     for step in range(1, min(_STEPS_BEFORE, place - lists.start[user]) + 1):
         at = np.uint64(place - step)
         if others[at] != others[place]:
-            slot = meet(tally, slot_of, items, others[at])
+            slot, size = enrol(tally.slot_of, tally.item, size, others[at])
             gain = (
                 weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0) * _INVERSE[step]
             )
@@ -92,6 +92,7 @@ def _add_before(
             sums[slot * COLUMNS + Feature.BEFORE_RECENT] += share * gain
             if not seed:
                 sums[slot * COLUMNS + Feature.SOON_BEFORE] += gain
+    tally.size = size
     return context
 
 
@@ -107,14 +108,16 @@ def _add_after(
     context: float,
 ) -> None:
     lists, sums = events.pairs.by_user, tally.sums
-    others, values, slot_of, items = lists.other, lists.value, tally.slot_of, tally.item
+    others, values, size = lists.other, lists.value, tally.size
     weights, are_ratings, low = events.weights, events.are_ratings, events.low
     for step in range(1, min(_STEPS_AFTER + 1, lists.start[user] + lists.size[user] - place)):
         at = np.uint64(place + step)
-        row = meet(tally, slot_of, items, others[at]) * COLUMNS
+        slot, size = enrol(tally.slot_of, tally.item, size, others[at])
+        row = slot * COLUMNS
         gain = weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0)
         sums[row + Feature.AFTER_RECENT] += share * gain * _INVERSE_ROOT[step + seed]
         sums[row + Feature.AFTER_IN_CONTEXT] += context * gain * _INVERSE[step]
         if not seed:
             sums[row + Feature.SOON_AFTER] += gain * _INVERSE[step]
             sums[row + Feature.NEXT] += gain if step == 1 else 0.0
+    tally.size = size
