@@ -1,13 +1,13 @@
 """Running a method over one pair or many, with or without learning each after it is predicted."""
 
 import time as clock
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..state.changes import Changes, pieces_of
-from ..state.compile.jit import inlined, kernel
-from ..state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from ..state.compile.jit import kernel
+from ..state.compile.struct import Codes, Flags, Floats, Ints, Values
 from ..state.data import Data
 from ..state.listing import ALONE
 from ..state.pairs import follow, list_changes
@@ -22,6 +22,7 @@ from .threads import side_by_side, threads_allowed
 
 # A further thread starts with no cached rows, which only a long batch pays for.
 _LEAST_FOR_A_THREAD = 2_000
+_NO_USERS = np.empty(0, np.uint32)
 
 
 class Estimates(NamedTuple):
@@ -30,22 +31,9 @@ class Estimates(NamedTuple):
     fallback: Flags
     """Places in `FALLBACKS`; 0 is none."""
 
-
-class _Pairs(Struct):
-    """What to estimate, and the results. With no `users`, all are for one profile."""
-
-    users: Codes
-    items: Codes
-    times: Floats
-    rating: Floats
-    support: Values
-    fallback: Flags
-
-    def __init__(self, rows: int) -> None:
-        self.allocate(rows, "rating", "support", "fallback")
-
-    def estimates(self) -> Estimates:
-        return Estimates(self.rating, self.support, self.fallback)
+    @classmethod
+    def empty(cls, rows: int) -> Self:
+        return cls(np.empty(rows), np.empty(rows, np.int32), np.empty(rows, np.uint8))
 
 
 @kernel
@@ -53,27 +41,35 @@ def estimate_one(method: Method, profile: Profile, item: int, time: float) -> Es
     return estimate(method, profile, item, query_time(method.workspace, time))
 
 
-@inlined
-def _keep(method: Method, pairs: _Pairs, row: int, found: Estimate) -> None:
-    hundredths, pairs.support[row], pairs.fallback[row] = found
-    pairs.rating[row] = to_rating(method.workspace, hundredths)
-
-
 @kernel
-def _estimate_rows(method: Method, profile: Profile, pairs: _Pairs, rows: Ints) -> None:
+def _estimate_rows(
+    method: Method,
+    profile: Profile,
+    users: Codes,
+    items: Codes,
+    times: Floats,
+    rows: Ints,
+    rating: Floats,
+    support: Values,
+    fallback: Flags,
+) -> None:
+    """With no `users`, all are for the one profile."""
     for row in rows:
-        if len(pairs.users):
-            profile = profile_of(method.workspace, pairs.users[row])
-        _keep(method, pairs, row, estimate_one(method, profile, pairs.items[row], pairs.times[row]))
+        if len(users):
+            profile = profile_of(method.workspace, users[row])
+        hundredths, support[row], fallback[row] = estimate_one(
+            method, profile, items[row], times[row]
+        )
+        rating[row] = to_rating(method.workspace, hundredths)
 
 
 def estimate_items(method: Method, profile: Profile, items: Codes, time: float) -> Estimates:
     """One profile's rating of each item."""
-    pairs, rows = _Pairs(len(items)), np.arange(len(items))
-    pairs.items, pairs.times = items, np.full(len(items), time)
+    found, rows = Estimates.empty(len(items)), np.arange(len(items))
+    times = np.array([time]).repeat(len(items))
     for part in slices(len(items), method.first_slice):
-        _estimate_rows(method, profile, pairs, rows[part])
-    return pairs.estimates()
+        _estimate_rows(method, profile, _NO_USERS, items, times, rows[part], *found)
+    return found
 
 
 def threads_for(rows: int) -> int:
@@ -83,25 +79,25 @@ def threads_for(rows: int) -> int:
 def estimate_many(
     workspaces: list[Workspace], name: str | None, users: IdColumn, items: IdColumn, times: Floats
 ) -> Estimates:
-    pairs, view = _Pairs(len(users)), workspaces[0]
-    pairs.users, pairs.items = view.users.find_column(users), view.items.find_column(items)
-    pairs.times = times
+    found, view = Estimates.empty(len(users)), workspaces[0]
+    user_codes, item_codes = view.users.find_column(users), view.items.find_column(items)
+    asked = user_codes, item_codes, np.require(times, float, "CW")
     # One user's pairs in a row keep that user's sums in the processor's cache.
-    order = np.argsort(pairs.users, kind="stable")
+    order = np.argsort(user_codes, kind="stable")
     # Most work is done once an item, so the threads share none.
-    thread = pairs.items[order] % len(workspaces)
+    thread = item_codes[order] % len(workspaces)
 
     def work(workspace: Workspace, rows: Ints) -> None:
         method = predictor_named(workspace, name)
         with (
-            workspace.user_rows.expecting(pairs.users[rows]),
-            workspace.item_rows.expecting(pairs.items[rows]),
+            workspace.user_rows.expecting(user_codes[rows]),
+            workspace.item_rows.expecting(item_codes[rows]),
         ):
             for part in slices(len(rows), method.first_slice):
-                _estimate_rows(method, workspace.stored, pairs, rows[part])
+                _estimate_rows(method, workspace.stored, *asked, rows[part], *found)
 
     side_by_side(workspaces, [order[thread == k] for k in range(len(workspaces))], work)
-    return pairs.estimates()
+    return found
 
 
 def predictor_named(workspace: Workspace, name: str | None) -> Method:
@@ -120,7 +116,7 @@ def estimate_then_learn(state: State, name: str | None, table: RatingTable) -> E
     def learn(workspace: Workspace, data: Data) -> Estimates:
         pieces = [piece.changes for piece in pieces_of(data, [table], data.partition)]
         if not pieces:
-            return _Pairs(0).estimates()
+            return Estimates.empty(0)
         changes = np.concatenate(pieces).astype(pieces[0].dtype)
         users, items = changes["user"].copy(), changes["item"].copy()
         data.fit(state.readers)
@@ -131,26 +127,33 @@ def estimate_then_learn(state: State, name: str | None, table: RatingTable) -> E
         for lists, owners in (data.ratings.by_user, users), (data.ratings.by_item, items):
             lists.repack(owners) if is_watched else lists.reserve(owners)
         workspace.follow()
-        method, pairs = method_named(workspace, name), _Pairs(len(changes))
+        method, found = method_named(workspace, name), Estimates.empty(len(changes))
         with workspace.user_rows.expecting(users), workspace.item_rows.expecting(items):
             for part in slices(len(changes)):
-                _learn_rows(method, data, changes[part], pairs, part.start, now)
-        return pairs.estimates()
+                _learn_rows(method, data, changes[part], now, *(column[part] for column in found))
+        return found
 
     return state.write_and_read(learn)
 
 
 @kernel
 def _learn_rows(
-    method: Method, data: Data, changes: Changes, pairs: _Pairs, first: int, now: float
+    method: Method,
+    data: Data,
+    changes: Changes,
+    now: float,
+    rating: Floats,
+    support: Values,
+    fallback: Flags,
 ) -> None:
     workspace = method.workspace
     for k in range(len(changes)):
         change = changes[k]
         profile = profile_of(workspace, change["user"])
-        _keep(
-            method, pairs, first + k, estimate_one(method, profile, change["item"], change["time"])
+        hundredths, support[k], fallback[k] = estimate_one(
+            method, profile, change["item"], change["time"]
         )
+        rating[k] = to_rating(workspace, hundredths)
         record_one(data, change, now)
         list_changes(data.rating_lister, ALONE)
         follow(workspace.ratings, data.ratings)

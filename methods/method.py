@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..state.compile.jit import by_class, inlined, inner
-from ..state.compile.struct import Codes, Floats, Struct
+from ..state.compile.struct import Codes, Floats
 from ..state.profile import Profile
 from ..state.settings import UNIT, require_choice
-from ..state.workspace import Workspace
+from ..state.workspace import Fitted, Workspace
 from .answers import Neighbour, Part, Producer, Suspect
 from .names import (
     FALLBACKS,
@@ -31,7 +31,7 @@ Reasons = tuple[list[Part], list[Producer], list[Neighbour]]
 _WHOLE_LIST = slice(None)
 
 
-class Method(Struct):
+class Method(Fitted):
     """A way to predict, with its work space. A workspace has at most one instance for each name."""
 
     estimate: ClassVar[Callable[[Any, Profile, int, float], Estimate]]
@@ -44,16 +44,9 @@ class Method(Struct):
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.workspace, self.name = workspace, name
-        self._room = (0, 0)
 
     def prepare(self) -> None:
         """Called before every query, with the view up to date."""
-        if self._room != self.workspace.room:
-            self._room = self.workspace.room
-            self.fit(*self._room)
-
-    def fit(self, users: int, items: int) -> None:
-        """Size the work space for this many user and item codes."""
 
     def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
         """For the pair just estimated: parts that add up to its rating, and who had a say."""

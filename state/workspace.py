@@ -23,6 +23,13 @@ SESSION_STEP = 30.0
 """The seconds between the events of a session that comes without times."""
 
 
+class Fitted(Struct):
+    """What is derived from a workspace and has arrays by user or item. The workspace sizes them."""
+
+    def fit(self, users: int, items: int) -> None:
+        """Make room for this many user and item codes."""
+
+
 class Workspace(Struct):
     """One thread at a time uses it. It can be thrown away at any time.
 
@@ -79,10 +86,13 @@ class Workspace(Struct):
 
     def derived(self, make: Callable[..., Derived], *args: Any) -> Derived:
         """`make(self, *args)`, made once: for the caches and scratch that methods keep."""
-        key = (make, *args)
-        if key not in self._derived:
-            self._derived[key] = make(self, *args)
-        made: Derived = self._derived[key]
+        key = (make, *args) if args else make
+        made: Derived | None = self._derived.get(key)
+        if made is None:
+            made = make(self, *args)
+            if isinstance(made, Fitted):
+                made.fit(*self.room)
+            self._derived[key] = made
         return made
 
     def release(self) -> None:
@@ -116,6 +126,9 @@ class Workspace(Struct):
         if self.room != data.room:
             for cache in (self.user_rows, self.item_rows, self.counters):
                 cache.fit()
+            for made in self._derived.values():
+                if isinstance(made, Fitted):
+                    made.fit(*data.room)
         if raters is not self.ratings.by_item.other:
             self.counters.reset()
         self.room, self.layout = data.room, data.layout

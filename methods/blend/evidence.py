@@ -10,11 +10,11 @@ from ...state.compile.jit import inlined, inner, kernel, summing
 from ...state.compile.struct import Codes, Floats, Struct
 from ...state.profile import Profile, items_of, time_at, values_in
 from ...state.workspace import Workspace
-from ..bursts.guard import Guard, find_bursts, guard_of, keep_all, kept_mean, kept_places
+from ..bursts.guard import Guard, find_bursts, guard_of, keep_all, kept_mean
 from ..content.tfidf import TfIdf, cosines, has_terms, like_items
 from ..social.circle import Circle, has_edges, weigh
 from . import features
-from .comparison import MOST_RATED, MOST_RATERS, Comparison, compare, forget_profile
+from .comparison import MOST_RATED, MOST_RATERS, Comparison, compare, draw_raters, forget_profile
 from .features import Group, View
 from .side import (
     PRIOR,
@@ -95,8 +95,7 @@ class Evidence(Struct):
         self.allocate(features.SIGNAL_COUNT, "signals")
 
     def fit(self, users: int, items: int) -> None:
-        for part in (self.guard, self.comparison):
-            part.fit(users, items)
+        self.comparison.fit(users, items)
         self.circle.fit(users)
         self.allocate(max(users, items), "ties")
 
@@ -187,17 +186,17 @@ def _read_rated(evidence: Evidence, profile: Profile) -> None:
 
 @inner
 def _read_raters(evidence: Evidence, item: int, item_mean: float) -> None:
-    """The item's ratings that are not withheld, or some from all through its life."""
+    """The item's ratings that are not withheld, or some of the newest, drawn by lot."""
     side, ratings = evidence.raters, evidence.workspace.ratings
     users, values = others_of(ratings.by_item, item), values_of(ratings.by_item, item)
     partner, given, value = side.partner, side.given, side.value
-    places, total = kept_places(evidence.guard, MOST_RATERS), 0
+    places, total = draw_raters(evidence.comparison, evidence.guard), 0
     for k in range(len(places)):
         partner[k], given[k] = users[places[k]], values[places[k]]
         total += int(values[places[k]])
     side.size = len(places)
     standardise(side, ratings.by_user, side.size, evidence.mean, evidence.spread)
-    if side.size < evidence.guard.kept:
+    if 0 < side.size < evidence.guard.kept:
         # Giving the sample the mean of them all takes most of the chance out of it.
         error = (total / side.size - item_mean) / evidence.spread
         for k in range(side.size):

@@ -104,7 +104,6 @@ class Blend(Method):
         self.evidence, self.gate = Evidence(workspace, uses_trust=name == DEFAULT_METHOD), Gate()
 
     def prepare(self) -> None:
-        super().prepare()
         self.evidence.prepare()
 
     def fit(self, users: int, items: int) -> None:

@@ -1,11 +1,13 @@
 """The guard: finds an item's bursts, and tells queries which of its holders to leave out."""
 
+import numpy as np
+
 from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel
-from ...state.compile.struct import Codes, Flags, Ints, Struct
+from ...state.compile.struct import Codes, Flags, Ints
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
 from ...state.pairs import Pairs
-from ...state.workspace import Workspace
+from ...state.workspace import Fitted, Workspace
 from .burst import MOST_BURSTS, Bursts, holders_before, is_member
 from .stretches import (
     LEAST_ROWS,
@@ -24,7 +26,7 @@ FLOOD = 4_096
 """Of more holders than this during one burst none is kept, since sorting them would take long."""
 
 
-class Guard(Struct):
+class Guard(Fitted):
     """Over the ratings or the interactions. All but the marks is about the item last examined."""
 
     pairs: Pairs
@@ -51,25 +53,21 @@ class Guard(Struct):
 
     def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
         self.pairs, self.hearing, self.cursor = pairs, Hearing(workspace, pairs), Cursor(pairs.log)
-        self.bursts, self.stamp, self._room = self.hearing.bursts, 1, (0, 0)
+        self.bursts, self.stamp = self.hearing.bursts, 1
         self.cursor.seen, self.cursor.retired_seen = pairs.log.length, pairs.log.retired_length
         self.allocate(MOST_BURSTS, "first", "last")
         self.allocate(MOST_BURSTS * (FLOOD // 2 + 1), "run_start", "run_end")
         self.allocate(FLOOD, "places")
 
     def fit(self, users: int, items: int) -> None:
-        if self._room != (users, items):
-            self.grow(users, "marked")
-            self.grow(items, "is_quiet")
-            self.hearing.companions.fit(items)
-            self._room = users, items
+        self.grow(users, "marked")
+        self.grow(items, "is_quiet")
+        self.hearing.companions.fit(items)
 
 
 def guard_of(workspace: Workspace, pairs: Pairs) -> Guard:
-    """The workspace's guard over its ratings or its interactions, ready for a query."""
-    guard = workspace.derived(Guard, pairs)
-    guard.fit(*workspace.room)
-    return guard
+    """The workspace's guard over its ratings or its interactions."""
+    return workspace.derived(Guard, pairs)
 
 
 @inner
@@ -199,6 +197,20 @@ def kept_places(guard: Guard, most: int) -> Codes:
             passed, run = passed + int(guard.run_end[run] - guard.run_start[run]), run + 1
         places[pick] = guard.run_start[run] + nth - passed
     return places[:picks]
+
+
+@inner
+def drawn_places(guard: Guard, lots: Ints, highest: int) -> Codes:
+    """The places of those among the newest `FLOOD` kept holders whose lot is at most `highest`."""
+    users, places = others_of(guard.pairs.by_item, guard.item), guard.places
+    too_old, count = max(guard.kept - FLOOD, 0), 0
+    for run in range(guard.runs):
+        start, end = int(guard.run_start[run]), int(guard.run_end[run])
+        for place in range(start + too_old, end):
+            places[np.uint64(count)] = place
+            count += lots[users[np.uint64(place)]] <= highest
+        too_old = max(too_old - (end - start), 0)
+    return places[:count]
 
 
 @inner

@@ -51,7 +51,6 @@ class Content(Method):
         self.tfidf = workspace.derived(TfIdf)
 
     def prepare(self) -> None:
-        super().prepare()
         self.tfidf.prepare()
 
     def fit(self, users: int, items: int) -> None:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ...state.compile.jit import inner
-from ...state.compile.struct import Codes, Flags, Floats, Struct
-from ...state.workspace import Workspace
+from ...state.compile.struct import Codes, Flags, Floats
+from ...state.workspace import Fitted, Workspace
 from ..content.tfidf import TfIdf, cosines, has_terms
 from .histories import Tally
 from .holders import Holders, keep_fans, read_holders
@@ -27,7 +27,7 @@ _LEAST_HOLDER_COSINE, _LEAST_TEXT_COSINE = 0.1, 0.4
 _BITS_APART = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<i8")
 
 
-class Aversion(Struct):
+class Aversion(Fitted):
     tfidf: TfIdf
     dislikes: int
     disliked: Codes
@@ -52,12 +52,8 @@ class Aversion(Struct):
         self.allocate(MOST_JUDGED * MOST_DISLIKES, "cosine")
         self.allocate(MOST_JUDGED, "text_cosine", "degree")
 
-
-def aversion_for(workspace: Workspace) -> Aversion:
-    aversion = workspace.derived(Aversion)
-    if len(aversion.likes) < workspace.room[0]:
-        aversion.allocate(workspace.room[0], "likes")
-    return aversion
+    def fit(self, users: int, items: int) -> None:
+        self.allocate(users, "likes")
 
 
 @inner

@@ -14,7 +14,7 @@ from ...state.workspace import Workspace
 from ..content.tfidf import TfIdf, cosines, has_terms, idf, inverse_length_of
 from .best import find_best, lowest_of_best
 from .events import holder_count
-from .histories import Tally, tally_for
+from .histories import Tally
 from .holders import Holders
 from .selection import Offer, Selection
 from .taste import Taste, read_taste
@@ -206,7 +206,7 @@ def _search_like_items(likeness: Likeness, items: Codes) -> None:
 def described_like_taste(selection: Selection, profile: Profile, fallback: str | None) -> Offer:
     workspace, likeness = selection.workspace, likeness_for(selection.workspace)
     taste, holders = workspace.derived(Taste), workspace.derived(Holders)
-    _search_like_taste(likeness, taste, tally_for(workspace), holders, profile)
+    _search_like_taste(likeness, taste, workspace.derived(Tally), holders, profile)
     return _source(likeness, selection, fallback)
 
 

@@ -7,7 +7,7 @@ from ...state.compile.lanes import LANES, Lanes, lanes_at, put_lanes
 from ...state.compile.prefetch import prefetch, prefetch_span
 from ...state.compile.struct import Codes, Flags, Ints, Singles, Struct
 from ...state.pairs import Pairs
-from ...state.workspace import Workspace
+from ...state.workspace import Fitted, Workspace
 from .events import Events, combined, weight_of
 from .holders import Holders
 from .roll import Slots, enrol
@@ -26,7 +26,7 @@ _BLOCK = 16
 _PREFETCHED_EVENTS = 96
 
 
-class Tally(Struct):
+class Tally(Fitted):
     """Gives each item that a query meets a slot, from 1 on, with a row of sums."""
 
     size: int
@@ -42,12 +42,8 @@ class Tally(Struct):
         self.allocate(SLOTS, "item", "kept_at")
         self.allocate_aligned(SLOTS * COLUMNS, "sums")
 
-
-def tally_for(workspace: Workspace) -> Tally:
-    tally = workspace.derived(Tally)
-    if len(tally.slot_of) < workspace.room[1]:
-        tally.allocate(workspace.room[1], "slot_of")
-    return tally
+    def fit(self, users: int, items: int) -> None:
+        self.allocate(items, "slot_of")
 
 
 @inner

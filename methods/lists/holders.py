@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...state.adjacency import others_of
-from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.jit import brief_kernel, inlined, inner, kernel
 from ...state.compile.prefetch import prefetch_span
-from ...state.compile.struct import Codes, Floats, Ints, Struct
+from ...state.compile.struct import Codes, Floats, Ints
 from ...state.vocabulary import NOBODY
-from ...state.workspace import Workspace
+from ...state.workspace import Fitted, Workspace
 from ..bursts.guard import (
     FLOOD,
     before_floods,
@@ -36,7 +36,7 @@ from .popular import shrunk
 MOST_HOLDERS = 600
 
 
-class Holders(Struct):
+class Holders(Fitted):
     """The last sample: raters first, and each kind from new to old."""
 
     workspace: Workspace
@@ -60,23 +60,26 @@ class Holders(Struct):
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.strengths = workspace, Strengths(workspace)
         self.ratings, self.interactions = workspace.derived(rating_events), self.strengths.events
-        self.room = (0, 0)
         # Each kind rounds its share up.
         self.allocate(MOST_HOLDERS + 1, "user", "weight", "distance", "unsuspected")
+
+    def fit(self, users: int, items: int) -> None:
+        for events in self.ratings, self.interactions:
+            events.allocate(items, "clean_at")
 
 
 def holders_for(workspace: Workspace, time: float, is_guarded: bool = True) -> Holders:
     """The workspace's reader, ready for a query."""
     holders = workspace.derived(Holders)
     holders.strengths.follow()
-    holders.asker, holders.time, holders.is_guarded = NOBODY, time, is_guarded
-    for events in holders.ratings, holders.interactions:
-        events.has_suspects = False
-        if holders.room != workspace.room:
-            events.guard.fit(*workspace.room)
-            events.allocate(workspace.room[1], "clean_at")
-    holders.room = workspace.room
+    _start_query(holders, float(time), is_guarded)
     return holders
+
+
+@brief_kernel
+def _start_query(holders: Holders, time: float, is_guarded: bool) -> None:
+    holders.asker, holders.time, holders.is_guarded = NOBODY, time, is_guarded
+    holders.ratings.has_suspects = holders.interactions.has_suspects = False
 
 
 @inner

@@ -26,7 +26,7 @@ from .options import ListOptions
 from .ranking.search import search_for
 from .ranking.sources import Ranked
 from .rated_alike import rated_alike
-from .selection import Offer, Selection, selection_for, take
+from .selection import Offer, Selection, bar_history, selection_for, take
 from .similar import chosen_alike
 from .trending import liked_now, most_chosen
 from .windows import SPANS, window_at
@@ -50,7 +50,7 @@ def recommend(
     chosen = workspace.settings.method if name is None else name
     profile = profile_for(workspace, asker, time, _is_guarded(workspace, name))
     selection = selection_for(workspace, options)
-    selection.bar(items_of(profile.ratings))
+    bar_history(selection, profile.ratings)
     has_ratings = workspace.ratings.count or not workspace.interactions.count
     method = method_named(workspace, name) if has_ratings or name is not None else None
 
@@ -182,8 +182,8 @@ def _selection_without(workspace: Workspace, user: str | None, options: ListOpti
     selection = selection_for(workspace, options)
     if user is not None:
         profile = workspace.profile(user)
-        selection.bar(items_of(profile.ratings))
-        selection.bar(items_of(profile.interactions))
+        bar_history(selection, profile.ratings)
+        bar_history(selection, profile.interactions)
     return selection
 
 
@@ -191,7 +191,7 @@ def _bar_seen(selection: Selection, profile: Profile, repeats: bool | None) -> N
     """With repeats, only what the user has ever disliked."""
     holders = selection.workspace.derived(Holders)
     if not repeats:
-        selection.bar(items_of(profile.interactions))
+        bar_history(selection, profile.interactions)
     elif holders.strengths.has_dislikes:
         _bar_disliked(selection, holders.interactions, profile)
 

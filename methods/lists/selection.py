@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...state.compile.jit import inlined, kernel
-from ...state.compile.struct import Codes, Floats, Ints, Struct
-from ...state.workspace import Workspace, is_known
+from ...state.compile.jit import brief_kernel, inlined, kernel
+from ...state.compile.struct import Codes, Floats, Ints
+from ...state.profile import History, items_of
+from ...state.workspace import Fitted, Workspace, is_known
 from ..answers import Recommendation
 from ..deadline import check_deadline, slices
 from ..filters.caps import Caps
@@ -45,7 +46,7 @@ class Offer(NamedTuple):
     """For one that gives only its best, `ROUND` at most: so many more, of those still allowed."""
 
 
-class Selection(Struct):
+class Selection(Fitted):
     """Which items the query under way may list. Starting one costs only the items that it names."""
 
     workspace: Workspace
@@ -63,11 +64,12 @@ class Selection(Struct):
         self.workspace, self.predicate = workspace, Predicate(workspace)
         self.allocate(_MOST_GATHERED + _EARLY_MARGIN + STRETCH, "gathered")
 
-    def start(self) -> None:
+    def fit(self, users: int, items: int) -> None:
+        self.allocate(items, "barred", "named")
+
+    def start(self, conditions: list[Condition]) -> None:
         self.stamp, self.is_restricted = self.stamp + 1, False
-        self.require([])
-        if len(self.barred) < self.workspace.room[1]:
-            self.allocate(self.workspace.room[1], "barred", "named")
+        self.require(conditions)
 
     def require(self, conditions: list[Condition]) -> None:
         """In place of the earlier ones, which they must imply."""
@@ -115,6 +117,12 @@ def is_allowed(selection: Selection, item: int) -> bool:
     return not selection.workspace.catalogue.hidden[item]
 
 
+@brief_kernel
+def bar_history(selection: Selection, history: History) -> None:
+    for item in items_of(history):
+        selection.barred[item] = selection.stamp
+
+
 @kernel
 def _gather(selection: Selection, start: int, end: int, size: int, count: int) -> int:
     """Add the items of this range that pass; returns how many there are, or -1 for too many."""
@@ -144,8 +152,7 @@ def _mark_allowed(selection: Selection, items: Codes, marks: NDArray[np.bool_]) 
 def selection_for(workspace: Workspace, options: ListOptions) -> Selection:
     """The workspace's selection, started for this query."""
     selection, find = workspace.derived(Selection), workspace.items.find
-    selection.start()
-    selection.require(options.conditions)
+    selection.start(options.conditions)
     for name in options.max_per:
         require_attribute(workspace, name)
     if options.exclude:
@@ -213,11 +220,10 @@ def _in_rounds(
 
 def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leaders:
     """The best `n`; ties go by id."""
-    scores = np.rint(scores * _STEPS_IN_ONE) / _STEPS_IN_ONE
     if 0 < n < len(items):
-        contenders = (scores >= np.sort(scores)[-n]).nonzero()
+        # A step lower than the n-th, since those may round to a tie with it.
+        contenders = (scores >= np.sort(scores)[-n] - 1 / _STEPS_IN_ONE).nonzero()
         items, scores = items[contenders], scores[contenders]
-    score_of = dict(zip(items.tolist(), scores.tolist(), strict=True))
-    by_id = sorted(score_of, key=workspace.items.names.__getitem__)
-    best = sorted(by_id, key=score_of.__getitem__, reverse=True)[:n]
-    return best, [score_of[item] for item in best]
+    codes, steps = items.tolist(), np.rint(scores * -_STEPS_IN_ONE).tolist()
+    best = sorted(zip(steps, map(workspace.items.names.__getitem__, codes), codes, strict=True))[:n]
+    return [item for _, _, item in best], [-step / _STEPS_IN_ONE for step, _, _ in best]

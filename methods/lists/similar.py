@@ -22,7 +22,6 @@ from .histories import (
     prefetch_header,
     prefetch_history,
     read_run,
-    tally_for,
 )
 from .holders import (
     Holders,
@@ -77,7 +76,7 @@ class Similar(Struct):
 
 def chosen_alike(selection: Selection, items: Codes, is_guarded: bool) -> Offer:
     """Each item's scores are added up."""
-    workspace, tally = selection.workspace, tally_for(selection.workspace)
+    workspace, tally = selection.workspace, selection.workspace.derived(Tally)
     holders_for(workspace, np.inf, is_guarded)
     similar, links = workspace.derived(Similar), workspace.derived(Links)
     _find_similar(similar, selection, items[-MOST_ITEMS:])

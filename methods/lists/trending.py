@@ -9,7 +9,7 @@ from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats
 from ...state.settings import UNIT
 from ...state.workspace import Workspace
-from .aversion import PENALTY, Aversion, aversion_for, judge
+from .aversion import PENALTY, Aversion, judge
 from .events import holder_count
 from .histories import Tally
 from .holders import (
@@ -128,7 +128,7 @@ def _users_in(holders: Holders, window: Window, item: int) -> str:
 
 def _spared(workspace: Workspace, taste: Taste, items: Codes) -> dict[int, float]:
     """The share of each item's score that the user's dislikes leave."""
-    aversion, derived = aversion_for(workspace), workspace.derived
+    aversion, derived = workspace.derived(Aversion), workspace.derived
     _judge(aversion, taste, derived(Tally), derived(Holders), items)
     shares = np.exp(-PENALTY * aversion.degree[: len(items)])
     return dict(zip(items.tolist(), shares.tolist(), strict=True))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....state.profile import Profile, items_of
+from ....state.profile import Profile
 from ....state.workspace import Workspace
 from ...deadline import check_deadline
 from ..holders import holders_for
-from ..selection import Selection
+from ..selection import Selection, bar_history
 from .candidates import CANDIDATES
 from .features import FEATURES
 from .fitting import Examples
@@ -38,8 +38,8 @@ def examples_of(workspace: Workspace, cases: Iterable[Case], most: int) -> Examp
     )
     for row, (profile, time, repeats, wanted) in zip(range(most), cases, strict=False):
         check_deadline()
-        selection.start()
-        selection.bar(items_of(profile.ratings))
+        selection.start([])
+        bar_history(selection, profile.ratings)
         holders_for(workspace, time).asker = profile.user
         rank(search, profile, selection, REPEATS[repeats])
         size, codes = min(chosen.rows, CANDIDATES), list(map(workspace.items.find, wanted))

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from ....state.compile.jit import inner, kernel
-from ....state.compile.struct import Codes, Floats, Struct
+from ....state.compile.struct import Codes, Floats
 from ....state.profile import Profile, items_of
-from ....state.workspace import Workspace
-from ..aversion import PENALTY, Aversion, aversion_for, judge
+from ....state.workspace import Fitted, Workspace
+from ..aversion import PENALTY, Aversion, judge
 from ..best import find_best
 from ..described import likeness_for
-from ..histories import Runs, Tally, tally_for
+from ..histories import Runs, Tally
 from ..holders import Holders, prefetch_screening, screen_item
 from ..selection import Selection, is_allowed
 from ..taste import MOST_OWN, Taste, read_taste
@@ -30,7 +30,7 @@ _ARRIVAL_GAP = 1e-3
 _HALF_SCORE = 5.0
 
 
-class Search(Struct):
+class Search(Fitted):
     """What it finds holds until the workspace's next list."""
 
     holders: Holders
@@ -70,15 +70,13 @@ class Search(Struct):
         self.allocate(_SCREENED_BEST, "best")
         self.allocate(1 + _MOST_SEARCHES * _SCREENED_BEST, "discounted_item")
 
+    def fit(self, users: int, items: int) -> None:
+        self.crowd.roll.fit(users)
+
 
 def search_for(workspace: Workspace) -> Search:
-    tally_for(workspace)
     likeness_for(workspace)
-    aversion_for(workspace)
-    search = workspace.derived(Search)
-    if len(search.crowd.roll.number_of) < workspace.room[0]:
-        search.crowd.roll.fit(workspace.room[0])
-    return search
+    return workspace.derived(Search)
 
 
 @kernel

@@ -52,7 +52,7 @@ class Ranked:
     def _reasons(self, items: Codes) -> list[str]:
         search, taste = self.search, self.search.taste
         links = self._links.of(items, taste.recent[: taste.size + 1], search.crowd.usual_weight)
-        slots, own = search.tally.slot_of[items].tolist(), taste.size
+        slots, own = search.tally.slot_of.take(items).tolist(), taste.size
         is_ordered, reasons = search.near.simultaneous < _MOSTLY, []
         self._by_content = []
         for item, slot, link in zip(items.tolist(), slots, links, strict=True):
