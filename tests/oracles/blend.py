@@ -12,6 +12,7 @@ from statistics import fmean
 from tests.oracles.bursts import BurstOracle, spread_over
 from tests.oracles.paper import TIE, Oracle
 from tests.oracles.social import ContentOracle, TrustOracle
+from tests.oracles.world import lot
 
 FITTED = json.loads(
     (Path(__file__).parent.parent.parent / "methods" / "blend" / "weights.json").read_text()
@@ -86,12 +87,16 @@ class BlendOracle(Oracle):
         kept = self.bursts.kept(item) if uses_trust else holders
         averaged = kept if len(kept) == len(holders) else spread_over(kept, 4096)
         item_mean = mean_or_0([one.value / 100 for one in averaged])
-        given = {one.user: self.ratings[one.user, item] for one in spread_over(kept, 640)}
-        compared, left = set(), 70_000
-        for rater in reversed(given):
-            if len(self.of_user[rater]) <= min(left, 5_000):
-                compared.add(rater)
-                left -= len(self.of_user[rater])
+        pool = kept[-4096:]
+        share = 1 if len(pool) <= 640 else 600 / len(pool)
+        drawn = [one.user for one in pool if lot(one.user) <= share * 2**63][:640]
+        given = {rater: self.ratings[rater, item] for rater in drawn}
+        sizes = {it: len(self.of_user[it]) for it in given if len(self.of_user[it]) <= 5_000}
+        total, compared, spent = sum(sizes.values()), set(), 0
+        for rater, size in sizes.items():
+            if total <= 70_000 or lot(rater) <= share * 65_625 / total * 2**63:
+                spent += size
+                compared |= {rater} if spent <= 70_000 else set()
 
         rated, raters, unseen = [], [], len(kept) / max(len(compared), 1)
         for j, rating in own.items():
