@@ -35,6 +35,9 @@ class Estimates(NamedTuple):
     def empty(cls, rows: int) -> Self:
         return cls(np.empty(rows), np.empty(rows, np.int32), np.empty(rows, np.uint8))
 
+    def part(self, rows: slice) -> Self:
+        return type(self)(self.rating[rows], self.support[rows], self.fallback[rows])
+
 
 @kernel
 def estimate_one(method: Method, profile: Profile, item: int, time: float) -> Estimate:
@@ -81,7 +84,7 @@ def estimate_many(
 ) -> Estimates:
     found, view = Estimates.empty(len(users)), workspaces[0]
     user_codes, item_codes = view.users.find_column(users), view.items.find_column(items)
-    asked = user_codes, item_codes, np.require(times, float, "CW")
+    asked = user_codes, item_codes, np.require(times, float, ["C", "W"])
     # One user's pairs in a row keep that user's sums in the processor's cache.
     order = np.argsort(user_codes, kind="stable")
     # Most work is done once an item, so the threads share none.
@@ -130,7 +133,7 @@ def estimate_then_learn(state: State, name: str | None, table: RatingTable) -> E
         method, found = method_named(workspace, name), Estimates.empty(len(changes))
         with workspace.user_rows.expecting(users), workspace.item_rows.expecting(items):
             for part in slices(len(changes)):
-                _learn_rows(method, data, changes[part], now, *(column[part] for column in found))
+                _learn_rows(method, data, changes[part], now, *found.part(part))
         return found
 
     return state.write_and_read(learn)

@@ -14,9 +14,12 @@ from ..bursts.guard import Guard, find_bursts, guard_of, keep_all, kept_mean
 from ..content.tfidf import TfIdf, cosines, has_terms, like_items
 from ..social.circle import Circle, has_edges, weigh
 from . import features
-from .comparison import MOST_RATED, MOST_RATERS, Comparison, compare, draw_raters, forget_profile
+from .acquaintances import forget_user
+from .comparison import Comparison, compare, draw_raters
 from .features import Group, View
 from .side import (
+    MOST_RATED,
+    MOST_RATERS,
     PRIOR,
     Side,
     partners_of,
@@ -95,7 +98,7 @@ class Evidence(Struct):
         self.allocate(features.SIGNAL_COUNT, "signals")
 
     def fit(self, users: int, items: int) -> None:
-        self.comparison.fit(users, items)
+        self.comparison.known.fit(users, items)
         self.circle.fit(users)
         self.allocate(max(users, items), "ties")
 
@@ -181,7 +184,7 @@ def _read_rated(evidence: Evidence, profile: Profile) -> None:
     copy(values_in(profile.ratings)[unread:], side.given)
     stored = max(ratings.by_user.size[profile.user] - unread, 0)
     standardise(side, ratings.by_item, stored, evidence.mean, evidence.spread)
-    forget_profile(evidence.comparison)
+    forget_user(evidence.comparison.known)
 
 
 @inner
@@ -193,7 +196,8 @@ def _read_raters(evidence: Evidence, item: int, item_mean: float) -> None:
     places, total = draw_raters(evidence.comparison, evidence.guard), 0
     for k in range(len(places)):
         partner[k], given[k] = users[places[k]], values[places[k]]
-        total += int(values[places[k]])
+    for k in range(len(places)):
+        total += int(given[k])
     side.size = len(places)
     standardise(side, ratings.by_user, side.size, evidence.mean, evidence.spread)
     if 0 < side.size < evidence.guard.kept:

@@ -13,6 +13,8 @@ from ...state.compile.struct import Codes, Floats, Struct, Values
 from ...state.settings import TIE
 from .features import VIEWS, Summary, View
 
+MOST_RATED, MOST_RATERS = 1_024, 640
+"""How many ratings each side reads."""
 PRIOR = 3
 """A bias is shrunk as if it had this many more ratings, all at the mean."""
 # A similarity from this many shared ratings counts half: as a weight, and in a regression.

@@ -8,7 +8,6 @@ from ...state.settings import require_choice
 from ...stream.table import (
     python_time,
 )
-from ...stream.tabular import Rows
 from ..answers import (
     Recommendation,
 )
@@ -49,9 +48,7 @@ class Recommending(Configured):
         options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
         asker = Asker.of(user, ratings, session, repeats, self.scale)
         time = python_time(at, math.inf)
-        return Rows(
-            self.state.read(recommendations.recommend, asker, options, method, time, explain)
-        )
+        return self.state.read(recommendations.recommend, asker, options, method, time, explain)
 
     def recommend_many(
         self,
@@ -98,7 +95,7 @@ class Recommending(Configured):
         options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
         python_time(at, math.inf)
         cart, user = cart_of(item), id_or_none(user, "user")
-        return Rows(self.state.read(recommendations.similar_items, cart, user, options, method))
+        return self.state.read(recommendations.similar_items, cart, user, options, method)
 
     def trending(
         self,
@@ -118,4 +115,4 @@ class Recommending(Configured):
         require_choice(window, "window", tuple(SPANS))
         options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
         user, time = id_or_none(user, "user"), python_time(at, math.inf)
-        return Rows(self.state.read(recommendations.trending, window, user, options, time))
+        return self.state.read(recommendations.trending, window, user, options, time)

@@ -23,7 +23,7 @@ LOOK_AHEAD = 8
 """How many users early a history is asked for."""
 _BLOCK = 16
 """The codes in a line of the processor's cache."""
-_PREFETCHED_EVENTS = 96
+_PREFETCHED_EVENTS = 192
 
 
 class Tally(Fitted):
@@ -166,15 +166,15 @@ def read_run(runs: Runs, tally: Tally, holders: Holders, run: int) -> None:
             runs.weight[at], runs.returns[at] = weight_of(weights, True, low, value), False
         return
     for place in range(end - 1, first - 1, -1):
-        at, value = np.uint64(place), values[np.uint64(source + place)]
-        _weigh_interaction(runs, tally, at, first, weight_of(weights, False, low, value))
+        weight = weight_of(weights, False, low, values[np.uint64(source + place)])
+        _weigh_interaction(runs, tally, place, first, weight)
 
 
 @inlined
 def _weigh_interaction(runs: Runs, tally: Tally, place: int, first: int, weight: float) -> None:
     """`first` is the start of the run, whose later places have been weighed."""
     at = np.uint64(place)
-    newest = np.int64(tally.kept_at[runs.slot[at]]) - 1
+    newest = int(tally.kept_at[runs.slot[at]]) - 1
     is_repeat, kept = newest >= first, np.uint32(max(newest, place))
     runs.returns[at], runs.weight[at], tally.kept_at[runs.slot[at]] = is_repeat, 0.0, kept + 1
     runs.weight[kept] = combined(float(runs.weight[kept]), float(np.float32(weight)))

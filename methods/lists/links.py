@@ -1,7 +1,8 @@
 """What the runs say of the listed items: who liked each, with which of the user's items."""
 
-from typing import NamedTuple
+from itertools import starmap
 
+import msgspec
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
@@ -21,7 +22,7 @@ _RANKS, _IN_RUN = 3, 2
 _BITS = (1 << np.arange(LINKABLE)).astype(np.uint32)
 
 
-class Link(NamedTuple):
+class Link(msgspec.Struct, gc=False):
     item: int
     """The user's item that tells most, or 0."""
     fans: int
@@ -72,7 +73,7 @@ class Links(Struct):
             self.allocate(rows * _FIELDS, "found")
         _find(self, self.runs, self.tally, self.holders, items, weights, unit)
         fields = self.found[: len(items) * _FIELDS].reshape(-1, _FIELDS)
-        return list(map(Link._make, fields.tolist()))
+        return list(starmap(Link, fields.tolist()))
 
     def shares(self, place: int) -> list[tuple[int, float, float]]:
         """For a listed item, the user's items that bear on it, most telling first.

@@ -57,7 +57,8 @@ def recommend(
     def rate(items: Codes) -> list[float | None]:
         if method is None or not has_ratings:
             return [None] * len(items)
-        return list(estimate_items(method, profile, items, time).rating.tolist())
+        ratings: list[float | None] = estimate_items(method, profile, items, time).rating.tolist()
+        return ratings
 
     is_default = name not in PAPER_METHODS and chosen not in ("popular", "content", *SOCIAL_METHODS)
     if is_default:
@@ -238,7 +239,7 @@ def _listed(
     rate: Rater,
     banded: bool = False,
 ) -> list[Recommendation]:
-    listed = Rows[Recommendation]()
+    listed: Rows[Recommendation] = Rows()
     for source, (items, scores) in take(sources, selection, options):
         if banded:
             band = _BANDS[source.fallback]
@@ -266,7 +267,7 @@ def _entries(
             about.tags,
             reason,
             fallback,
-            attributes=about.attributes.copy(),
+            about.attributes.copy(),
         )
         for item, about, score, rating, reason, fallback in zip(
             items, details, *columns, strict=False

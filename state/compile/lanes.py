@@ -42,7 +42,6 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 
 _TYPE, _VECTOR = _LanesType("lanes"), ir.VectorType(ir.FloatType(), LANES)
-_SINGLES = types.Array(types.float32, 1, "C")
 _MAY_FUSE = ("contract",)
 
 
@@ -50,6 +49,10 @@ _MAY_FUSE = ("contract",)
 class _Model(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes_type: _LanesType) -> None:
         super().__init__(manager, lanes_type, _VECTOR)
+
+
+def _is_singles(array: Any) -> bool:
+    return bool(array.dtype == types.float32 and array.layout == "C")
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -61,33 +64,15 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [start]), _VECTOR.as_pointer())
 
 
-@type_callable(lanes_at)
-def _type_of_lanes_at(context: Any) -> Any:
-    return lambda array, start: _TYPE if array.dtype == types.float32 else None
-
-
-@lower_builtin(lanes_at, types.Array, types.Integer)
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(_address(context, builder, signature, args), align=4)
 
 
-@type_callable(put_lanes)
-def _type_of_put_lanes(context: Any) -> Any:
-    return lambda array, start, lanes: types.none if array == _SINGLES else None
-
-
-@lower_builtin(put_lanes, types.Array, types.Integer, _LanesType)
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[2], _address(context, builder, signature, args), align=4)
     return context.get_dummy_value()
 
 
-@type_callable(lane_sum)
-def _type_of_lane_sum(context: Any) -> Any:
-    return lambda lanes: types.float32
-
-
-@lower_builtin(lane_sum, _LanesType)
 def _sum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
     name = f"llvm.vector.reduce.fadd.v{LANES}f32"
@@ -114,6 +99,14 @@ def _define(function: Callable[..., Any], build: Callable[[Any, Any, Any], Any])
     lower_builtin(function, _LanesType, types.Any)(lower)
 
 
+type_callable(lanes_at)(lambda _: lambda array, start: _TYPE if _is_singles(array) else None)
+type_callable(put_lanes)(
+    lambda _: lambda array, start, lanes: types.none if _is_singles(array) else None
+)
+type_callable(lane_sum)(lambda _: lambda lanes: types.float32)
+lower_builtin(lanes_at, types.Array, types.Integer)(_load)
+lower_builtin(put_lanes, types.Array, types.Integer, _LanesType)(_store)
+lower_builtin(lane_sum, _LanesType)(_sum)
 _define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_MAY_FUSE))
 _define(operator.iadd, lambda builder, a, b: builder.fadd(a, b, flags=_MAY_FUSE))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_MAY_FUSE))

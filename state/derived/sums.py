@@ -41,14 +41,34 @@ def reciprocal_of(step: int) -> int:
 
 
 @inlined
+def in_steps(value: int, reciprocal: int) -> int:
+    return (value * reciprocal) >> 32
+
+
+@inlined
 def accumulate(words: Ints, reciprocal: int, slot: int, sign: int, x: int, y: int) -> None:
     if reciprocal:
-        x, y = (x * reciprocal) >> 32, (y * reciprocal) >> 32
+        x, y = in_steps(x, reciprocal), in_steps(y, reciprocal)
         words[np.uint64(2 * slot)] += sign * (1 + (x << _BITS) + (y << 2 * _BITS))
         words[np.uint64(2 * slot + 1)] += sign * (x * x + (y * y << _BITS) + (x * y << 2 * _BITS))
     else:
         for field, term in enumerate((1, x, y, x * x, y * y, x * y)):
             words[np.uint64(WIDE * slot + field)] += sign * term
+
+
+@inlined
+def level_word(y: int) -> int:
+    """n, y and yy, in steps. Ratings that share an x, their level, are added up one word each."""
+    return 1 + (y << _BITS) + (y * y << 2 * _BITS)
+
+
+@inlined
+def add_level(words: Ints, x: int, by_slot: Ints) -> None:
+    """Add each slot's sum of `level_word`s to a packed row."""
+    for slot in range(len(by_slot)):
+        n, y, yy = by_slot[slot] & _MASK, by_slot[slot] >> _BITS & _MASK, by_slot[slot] >> 2 * _BITS
+        words[2 * slot] += n + (n * x << _BITS) + (y << 2 * _BITS)
+        words[2 * slot + 1] += n * x * x + (yy << _BITS) + (x * y << 2 * _BITS)
 
 
 @inlined
