@@ -3,11 +3,14 @@
 import numpy as np
 
 from .compile.jit import inlined, inner, kernel
-from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values, zeros
 
 COLUMNS = ("other", "value", "entry")
 HEADERS = ("start", "size", "total", "squares", "mean", "last_entry", "sorted_at")
-"""By owner. A reader has its own copy of these, and shares the columns."""
+"""By owner. A reader has its own copy of these, and shares the columns.
+
+Lists of interactions are not tallied: all but `start` and `size` stay zero, and take no memory.
+"""
 # More free space means fewer repacks, but it fills with moved lists and so takes memory.
 _FREE_SHARE, _SPARE_ELEMENTS = 0.2, 4_096
 
@@ -25,6 +28,8 @@ class Adjacency(Struct):
     top: int
     is_private: int
     """No reader has been given these columns."""
+    packings: int
+    """How often the columns have been replaced."""
 
     start: Ints
     size: Values
@@ -69,12 +74,12 @@ class Adjacency(Struct):
         start, top = np.cumsum(capacity) - capacity, int(capacity.sum())
         for name in COLUMNS:
             old = getattr(self, name)
-            new = np.empty(int(top * (1 + _FREE_SHARE)) + _SPARE_ELEMENTS, old.dtype)
+            new = zeros(int(top * (1 + _FREE_SHARE)) + _SPARE_ELEMENTS, old.dtype)
             _copy_lists(self, old.view(np.uint32), new.view(np.uint32), start)
             setattr(self, name, new)
         self.allocate(len(self.size), "start", "capacity")
         self.start[:used], self.capacity[:used] = start, capacity
-        self.top, self.is_private = top, True
+        self.top, self.is_private, self.packings = top, True, self.packings + 1
 
 
 @inlined
@@ -153,8 +158,10 @@ def make_room(lists: Adjacency, owners: Codes) -> bool:
 
 
 @inlined
-def copy_header(source: Adjacency, target: Adjacency, owner: int) -> None:
+def copy_header(source: Adjacency, target: Adjacency, owner: int, is_tallied: bool) -> None:
     target.start[owner], target.size[owner] = source.start[owner], source.size[owner]
+    if not is_tallied:
+        return
     target.total[owner], target.squares[owner] = source.total[owner], source.squares[owner]
     target.mean[owner], target.last_entry[owner] = source.mean[owner], source.last_entry[owner]
     target.sorted_at[owner] = source.sorted_at[owner]

@@ -1,6 +1,7 @@
 """All that events have left, owned by one writer: ids, logs, lists, markers and the catalogue."""
 
 import secrets
+from collections.abc import Callable
 from hashlib import blake2b
 from typing import Protocol
 
@@ -33,6 +34,17 @@ class Company(Protocol):
 
     def outlast_a_wait(self, part: object = None) -> bool:
         """Wait a little for them to end; True if one is left, or one that holds this part."""
+
+
+class _NoCompany:
+    def presence(self) -> int:
+        return ALONE
+
+    def outlast_a_wait(self, part: object = None) -> bool:
+        return False
+
+
+NO_COMPANY: Company = _NoCompany()
 
 
 class Data(Struct):
@@ -92,6 +104,8 @@ class Data(Struct):
         """The length of the arrays indexed by user and by item."""
         self.layout = 0
         """Grows whenever an array that readers share is replaced."""
+        self.before_growing: Callable[[], None] = lambda: None
+        """Called before the columns of a log or of lists are replaced."""
         self._fitted = (1, 1, 0)
         self.reserve()
 
@@ -99,7 +113,10 @@ class Data(Struct):
         """Make room in each log and table of markers: for this many by its name, or for one."""
         self.layout += 1
         for name in LOGS:
-            getattr(self, name).log.reserve(more.get(name, 1))
+            log, entries = getattr(self, name).log, more.get(name, 1)
+            if log.length + entries > len(log.user):
+                self.before_growing()
+            log.reserve(entries)
         for name in MARKERS:
             getattr(self, name).reserve(more.get(name, 1))
 
@@ -167,11 +184,18 @@ class Data(Struct):
                     lister.make_space()
                 elif lister.need == NEEDS_ROOM:
                     self.layout += 1
+                    self.before_growing()
                     lister.make_room()
                 elif lister.need == NEEDS_QUIET:
                     who = BESIDE_LONG_READERS if company.outlast_a_wait() else ALONE
         for lister in self.listers:
             lister.shrink()
+
+    def seal_first(self) -> None:
+        """For new data, whose logs were filled and indexed. Slots come last, for a lower peak."""
+        self.seal(NO_COMPANY, np.inf)
+        for name in LOGS:
+            getattr(self, name).log.fill_slots()
 
     def abandon(self) -> None:
         """Free all that is derived from the logs. Queries keep what they are reading."""

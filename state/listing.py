@@ -34,7 +34,7 @@ class Listing(Struct):
     removed_count: int
     removed: Codes
     owners: Codes
-    """Those of the added entries."""
+    """Those of the added entries, while `update` is at them. Both sides share the array."""
 
     entry: Codes
     time: Floats
@@ -45,8 +45,9 @@ class Listing(Struct):
     def __init__(self, log: Log, lists: Adjacency, is_by_user: bool) -> None:
         self.log, self.lists, self.is_by_user = log, lists, is_by_user
 
-    def resize(self, changes: int) -> None:
-        self.allocate(changes, "added", "removed", "owners")
+    def resize(self, owners: Codes) -> None:
+        self.owners, changes = owners, len(owners)
+        self.allocate(changes, "added", "removed")
         self.allocate(changes, "entry", "time", "rank", "order", "spare_order")
 
 
@@ -205,7 +206,9 @@ def _add(listing: Listing) -> None:
     for owner in owners[: listing.added_count]:
         if unsorted[owner]:
             _merge_tail(listing, owner, unsorted[owner])
-            unsorted[owner], lists.sorted_at[owner] = 0, log.length
+            unsorted[owner] = 0
+            if not log.accumulates:
+                lists.sorted_at[owner] = log.length
 
 
 @inner

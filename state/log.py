@@ -111,8 +111,7 @@ class Log(Struct):
             self.grow(capacity // BLOCK, "block_oldest", fill=np.inf)
         if needed > MOST_LOAD * len(self.slots):
             self.allocate(table_length(needed), "slots", "last_by_row")
-            if self.length:
-                _fill_slots(self)
+            self.fill_slots()
 
     def drop_indexes(self) -> None:
         """After this, only the entries and the journal can be read."""
@@ -145,11 +144,14 @@ class Log(Struct):
                 getattr(self, name)[span] = records[name]
 
     def index(self, retired: Codes) -> None:
-        """Derive all else from the columns and the journal. An erased entry has user 0."""
+        """Derive all but the slots from the columns and the journal. An erased entry has user 0."""
         if self.length:
             self.retired[: len(retired)], self.retired_length = retired, len(retired)
             self.retired_at[retired] = np.arange(1, len(retired) + 1)
             _index(self)
+
+    def fill_slots(self) -> None:
+        if self.length:
             _fill_slots(self)
 
 

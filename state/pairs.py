@@ -4,7 +4,7 @@ import math
 
 from .adjacency import COLUMNS, HEADERS, Adjacency, copy_header, entries_of, others_of
 from .compile.jit import inner
-from .compile.struct import Codes, Flags, Ints, Struct, lengthened
+from .compile.struct import Codes, Flags, Ints, Struct, lengthened, zeros
 from .listing import DONE, Listing, update
 from .log import COLUMNS as LOG_COLUMNS
 from .log import Log, is_live
@@ -39,12 +39,19 @@ class Pairs(Struct):
         for name in LOG_COLUMNS:
             setattr(log, name, getattr(theirs, name))
         for view, lists in (self.by_user, source.by_user), (self.by_item, source.by_item):
-            if view.other is not lists.other or len(view.size) != len(lists.size):
-                for name in COLUMNS:
-                    setattr(view, name, getattr(lists, name))
+            for name in COLUMNS:
+                setattr(view, name, getattr(lists, name))
+            if view.packings != lists.packings or len(view.size) != len(lists.size):
+                view.packings = lists.packings
                 for name in HEADERS:
                     headers = getattr(lists, name)
                     setattr(view, name, lengthened(headers[: lists.reach], len(headers)))
+
+    def let_go(self) -> None:
+        """Drop the columns that a view shares. It cannot be read until it has shared again."""
+        self.log.allocate(0, *LOG_COLUMNS)
+        for lists in (self.by_user, self.by_item):
+            lists.allocate(0, *COLUMNS)
 
 
 @inner
@@ -53,9 +60,9 @@ def follow(view: Pairs, source: Pairs) -> None:
     log, seen = source.log, view.log
     if log.length - seen.length > source.by_user.reach + source.by_item.reach:
         for user in range(source.by_user.reach):
-            copy_header(source.by_user, view.by_user, user)
+            copy_header(source.by_user, view.by_user, user, not log.accumulates)
         for item in range(source.by_item.reach):
-            copy_header(source.by_item, view.by_item, item)
+            copy_header(source.by_item, view.by_item, item, not log.accumulates)
     else:
         for entry in range(seen.length, log.length):
             _copy_headers(view, source, entry)
@@ -70,8 +77,9 @@ def follow(view: Pairs, source: Pairs) -> None:
 
 @inner
 def _copy_headers(view: Pairs, source: Pairs, entry: int) -> None:
-    copy_header(source.by_user, view.by_user, source.log.user[entry])
-    copy_header(source.by_item, view.by_item, source.log.item[entry])
+    log = source.log
+    copy_header(source.by_user, view.by_user, log.user[entry], not log.accumulates)
+    copy_header(source.by_item, view.by_item, log.item[entry], not log.accumulates)
 
 
 class Lister(Struct):
@@ -135,8 +143,9 @@ class Lister(Struct):
         self._resize(0)
 
     def _resize(self, changes: int) -> None:
-        self.users.resize(changes)
-        self.items.resize(changes)
+        owners = zeros(changes, self.touched.dtype)
+        self.users.resize(owners)
+        self.items.resize(owners)
         self.allocate(changes, "touched")
 
 

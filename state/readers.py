@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 
 from .data import Data
 from .listing import ALONE, BESIDE_READERS
@@ -52,16 +53,14 @@ class Readers:
         for workspace in self.workspaces[1:]:
             if workspace.is_free and now > workspace.taken_at + _IDLE_SECONDS:
                 self._drop(workspace)
-        self.let_go_of_old_arrays(data)
+        self.follow_new_arrays(data)
         self._swept_at = now
 
     def _share_out_cache(self, settings: Settings) -> None:
         share = int(settings.cache_mb * 2**20) // len(self.workspaces)
         for workspace in self.workspaces:
-            if workspace.is_free and workspace.is_sound and workspace.cache_bytes != share:
-                workspace.is_sound = False
-                workspace.set_cache(share)
-                workspace.is_sound = True
+            if workspace.cache_bytes != share:
+                _change_if_free(workspace, workspace.set_cache, share)
         self._has_even_shares = all(one.cache_bytes == share for one in self.workspaces)
 
     def drop_stale(self, data: Data, settings: Settings) -> None:
@@ -80,18 +79,21 @@ class Readers:
         self.workspaces.remove(workspace)
         workspace.release()
 
-    def let_go_of_old_arrays(self, data: Data) -> None:
-        """A free workspace would keep the arrays that the writer has replaced in memory."""
+    def let_go(self) -> None:
+        """Before columns are replaced: a free workspace would keep the old ones in memory."""
         for workspace in self.workspaces:
-            is_behind = workspace.data is data and workspace.layout != data.layout
-            if is_behind and workspace.is_sound and workspace.is_free:
-                workspace.is_sound = False
-                workspace.follow()
-                workspace.is_sound = True
+            if workspace.layout >= 0:
+                _change_if_free(workspace, workspace.let_go)
+
+    def follow_new_arrays(self, data: Data) -> None:
+        """It frees the old ones, and spares the next query a pass over the ids."""
+        for workspace in self.workspaces:
+            if workspace.data is data and workspace.layout != data.layout:
+                _change_if_free(workspace, workspace.follow)
 
     def release(self) -> None:
-        for workspace in self.workspaces:
-            workspace.release()
+        while self.workspaces:
+            self.workspaces.pop().release()
 
     def presence(self) -> int:
         for workspace in self.workspaces:
@@ -114,3 +116,10 @@ class Readers:
 
 def _is_current(workspace: Workspace, data: Data, settings: Settings) -> bool:
     return workspace.is_sound and workspace.data is data and workspace.settings is settings
+
+
+def _change_if_free(workspace: Workspace, change: Callable[..., None], *args: int) -> None:
+    if workspace.is_free and workspace.is_sound:
+        workspace.is_sound = False
+        change(*args)
+        workspace.is_sound = True

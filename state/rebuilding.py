@@ -7,24 +7,12 @@ from numpy.typing import NDArray
 
 from .catalogue import Catalogue, Details
 from .compile.struct import Codes
-from .data import LOGS, Company, Data
-from .listing import ALONE
+from .data import LOGS, NO_COMPANY, Data
 from .log import ROW_ENTRY, Log
 from .markers import Markers
 from .vocabulary import Vocabulary
 
 _PIECE = 1 << 20
-
-
-class _NoCompany:
-    def presence(self) -> int:
-        return ALONE
-
-    def outlast_a_wait(self, part: object = None) -> bool:
-        return False
-
-
-NO_COMPANY: Company = _NoCompany()
 
 
 def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) -> Data:
@@ -69,7 +57,7 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
             entries["item"] = (user_codes if log.is_between_users else item_codes)[entries["item"]]
             log.extend(entries)
         log.index(np.empty(0, np.uint32))
-    new.seal(NO_COMPANY, np.inf)
+    new.seal_first()
     return new
 
 

@@ -24,12 +24,12 @@ from .changes import (
     encoded_lone,
     pieces_of,
 )
-from .data import Data
+from .data import NO_COMPANY, Data
 from .dating import Dated, dated, item_order
 from .erasure import drop_unmentioned, finish_forgetting, last_forget
 from .mirroring import after_truncate, record_row_table, record_rows, truncate
 from .readers import Readers
-from .rebuilding import NO_COMPANY, rebuilt
+from .rebuilding import rebuilt
 from .recording import FROM_A_TOPIC, SEALED, UNRECORDED, record, record_and_seal
 from .rejects import Reject, Rejects
 from .settings import Settings
@@ -72,6 +72,7 @@ class State:
         self.lock = threading.RLock()
         """The writer's. A query holds it only to bring its view up to date."""
         self.readers, self.rejects = Readers(), Rejects()
+        self.data.before_growing = self.readers.let_go
         self.origin: dict[str, Any] = {}
         """Where the events came from and how far they were read; stored with them."""
         self.queue: list[Any] = []
@@ -315,7 +316,7 @@ class State:
             self._replace_data(rebuilt(data, time.time()))
             return
         if data.layout != old_layout:
-            self.readers.let_go_of_old_arrays(data)
+            self.readers.follow_new_arrays(data)
         if data.layout != old_layout or not self._writes % _WRITES_A_TIDYING:
             self._unfinished = _Write(data)
             data.deleted = data.deleted.tidied()
@@ -323,6 +324,7 @@ class State:
             self._unfinished = None
 
     def _replace_data(self, data: Data) -> None:
+        data.before_growing = self.readers.let_go
         self.data = data
         self.readers.drop_stale(data, self.settings)
 

@@ -115,13 +115,11 @@ class Workspace(Struct):
         if self.layout == data.layout:
             follow_pairs(self, data)
             return
-        raters = self.ratings.by_item.other
+        packings = self.ratings.by_item.packings
         for name in LOGS:
             getattr(self, name).share(getattr(data, name))
         self.user_lot, self.item_lot = data.user_lot, data.item_lot
-        for profile in (self.stored, self.second_stored):
-            profile.ratings.share(self.ratings)
-            profile.interactions.share(self.interactions)
+        self._share_with_profiles()
         follow_pairs(self, data)
         if self.room != data.room:
             for cache in (self.user_rows, self.item_rows, self.counters):
@@ -129,9 +127,21 @@ class Workspace(Struct):
             for made in self._derived.values():
                 if isinstance(made, Fitted):
                     made.fit(*data.room)
-        if raters is not self.ratings.by_item.other:
+        if packings != self.ratings.by_item.packings:
             self.counters.reset()
         self.room, self.layout = data.room, data.layout
+
+    def let_go(self) -> None:
+        """Drop the writer's columns until the next `follow`, so that replaced ones are freed."""
+        self.layout = self.writes = -1
+        for name in LOGS:
+            getattr(self, name).let_go()
+        self._share_with_profiles()
+
+    def _share_with_profiles(self) -> None:
+        for profile in (self.stored, self.second_stored):
+            profile.ratings.share(self.ratings)
+            profile.interactions.share(self.interactions)
 
     def profile(
         self,

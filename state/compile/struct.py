@@ -37,6 +37,7 @@ Flags = NDArray[np.uint8]
 _STRETCH = 1 << 18
 LINE_BYTES = 64
 """Of a line of the processor's cache."""
+_LEAST_MAPPED = 1 << 20
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -91,7 +92,7 @@ class Struct:
     def allocate(self, length: int, *names: str) -> None:
         """Replace the named arrays with zeros."""
         for name in names:
-            setattr(self, name, np.zeros(length, getattr(self, name).dtype))
+            setattr(self, name, zeros(length, getattr(self, name).dtype))
 
     def allocate_aligned(self, length: int, *names: str) -> None:
         """The same, starting on a line of the processor's cache, so that no `Lanes` span two."""
@@ -103,7 +104,9 @@ class Struct:
 
 def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Scalar]:
     """A longer copy. Stretches of zeros are not written, so that they take no memory."""
-    new = np.full(length, fill, old.dtype) if fill else np.zeros(length, old.dtype)
+    new = zeros(length, old.dtype)
+    if fill:
+        new[:] = fill
     for start in range(0, len(old), _STRETCH):
         stretch = old[start : start + _STRETCH]
         if fill or stretch.any():
@@ -111,16 +114,29 @@ def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Sc
     return new
 
 
-def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
-    """An array that takes memory only as it is written to."""
-    size = max(1, length * np.dtype(dtype).itemsize)
+def zeros(length: int, dtype: np.dtype[Scalar]) -> NDArray[Scalar]:
+    """A large one takes memory only as it is written to, and gives it back when it is freed.
+
+    numpy's own come from the C heap up to 32 MB, which does neither.
+    """
+    size = length * dtype.itemsize
+    if size < _LEAST_MAPPED:
+        return np.zeros(length, dtype)
     try:
         pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     except OSError as error:
-        raise MemoryError(f"no room for {size:,} bytes of cache; lower cache_mb") from error
+        raise MemoryError(f"no room for {size:,} bytes") from error
     with suppress(AttributeError, OSError):  # Only some systems have huge pages.
         pages.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(pages, dtype, length)
+
+
+def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
+    """`zeros`, for the cache."""
+    try:
+        return zeros(length, np.dtype(dtype))
+    except MemoryError as error:
+        raise MemoryError(f"{error} of cache; lower cache_mb") from error
 
 
 _CLASSES: dict[str, type] = {}

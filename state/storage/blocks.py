@@ -25,10 +25,10 @@ from msgspec import msgpack
 
 from ..catalogue import Catalogue, Details
 from ..counting import is_quick_to_count, totals_of
-from ..data import LOGS, MARKERS, Data
+from ..data import LOGS, MARKERS, NO_COMPANY, Data
 from ..log import BLOCK, ROW_ENTRY, Log
 from ..markers import MARKER, Markers
-from ..rebuilding import NO_COMPANY, rebuilt
+from ..rebuilding import rebuilt
 from ..rejects import Rejects
 from ..settings import Settings
 from ..state import State
@@ -149,7 +149,7 @@ def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
     data.catalogue.index_text(data.item_lot)
     data.clock, data.partition = header.clock, header.partition
     data.interaction_clock = header.interaction_clock
-    data.seal(NO_COMPANY, np.inf)
+    data.seal_first()
     if header.format == 1:
         # It kept ids that no entry mentions, which a forget would not find.
         data = rebuilt(data, now=data.clock)

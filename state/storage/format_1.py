@@ -6,10 +6,9 @@ import numpy as np
 from msgspec import msgpack
 
 from ..changes import CHANGE, DELETE_RATING, RATE, TRUST
-from ..data import Data, key_of_digest
+from ..data import NO_COMPANY, Data, key_of_digest
 from ..log import ENTRY
 from ..markers import MARKER, Markers, Order
-from ..rebuilding import NO_COMPANY
 from ..recording import FROM_A_TOPIC, record
 
 _DELETED = -(2**31)
