@@ -3,6 +3,7 @@
 import numpy as np
 
 from .compile.jit import inlined, inner, kernel
+from .compile.prefetch import prefetch
 from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values, zeros
 
 COLUMNS = ("other", "value", "entry")
@@ -109,6 +110,28 @@ def total_size(lists: Adjacency, owners: Codes) -> int:
 def copy(source: np.ndarray, target: np.ndarray) -> None:
     for k in range(len(source)):
         target[k] = source[k]
+
+
+@inlined
+def expect_header(lists: Adjacency, owner: int, is_tallied: bool) -> None:
+    """Say that the list will soon change."""
+    prefetch(lists.start, owner)
+    prefetch(lists.size, owner)
+    prefetch(lists.pending, owner)
+    if is_tallied:
+        prefetch(lists.total, owner)
+        prefetch(lists.squares, owner)
+        prefetch(lists.mean, owner)
+        prefetch(lists.last_entry, owner)
+
+
+@inlined
+def expect_push(lists: Adjacency, owner: int) -> None:
+    """It reads the header, so `expect_header` should come well before."""
+    end = lists.start[owner] + lists.size[owner]
+    prefetch(lists.other, end)
+    prefetch(lists.value, end)
+    prefetch(lists.entry, end)
 
 
 @inlined

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ..stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating
-from ..stream.table import InteractionTable, RatingTable, Table
+from ..stream.table import IdColumn, InteractionTable, RatingTable, Table
 from .data import Data
-from .hashing import lot_of
+from .hashing import lot_of, lots_of
 from .log import ACTION_BITS
 from .settings import UNIT
 from .vocabulary import NOBODY
@@ -71,7 +71,8 @@ def changes_of_queue(data: Data, queued: list[Any]) -> Changes:
     """`queued` has the fields of one `Queued` after another."""
     users, items, actions, numbers, times = (queued[k::QUEUED_FIELDS] for k in range(QUEUED_FIELDS))
     changes = np.zeros(len(users), CHANGE)
-    changes["user"], changes["item"] = data.users.add_list(users), data.items.add_list(items)
+    changes["user"] = data.users.add_column(IdColumn.of(users))
+    changes["item"] = data.items.add_column(IdColumn.of(items))
     changes["value"] = np.fromiter(numbers, np.int64, len(numbers))
     changes["time"] = np.fromiter(times, np.float64, len(times))
     changes["partition"] = data.partition
@@ -150,5 +151,5 @@ def _pieces_of_table(data: Data, table: Table, partition: int) -> Iterator[Piece
             changes["kind"] = INTERACT
             changes["value"] = part.counts << ACTION_BITS | actions[part.actions.codes]
             if part.ids is not None:
-                changes["key"] = list(map(lot_of, part.ids))
+                changes["key"] = lots_of(list(part.ids))
         yield Piece(changes, part)

@@ -11,7 +11,7 @@ from ..stream.events import DEFAULT_ACTION
 from .catalogue import Catalogue
 from .compile.jit import brief_kernel, inner, kernel
 from .compile.struct import Codes, Ints, Struct, Values
-from .hashing import lot_of
+from .hashing import lots_of
 from .listing import ALONE, BESIDE_LONG_READERS, NEEDS_QUIET, NEEDS_ROOM
 from .log import ACTION_BITS, BLOCK, Log, retire_before
 from .markers import SERIALS, Markers, find_links
@@ -140,7 +140,7 @@ class Data(Struct):
         lots = self.user_lot, self.item_lot, self.action_lot
         for ids, lot, first in zip(vocabularies, lots, self._fitted, strict=True):
             if ids.size > first:
-                lot[first : ids.size] = list(map(lot_of, ids.names[first:]))
+                lot[first : ids.size] = lots_of(ids.names[first:])
         if self.forgotten.length and (new := self.users.names[self._fitted[0] :]):
             keys = np.fromiter(map(self.forgotten_key, new), np.int64, len(new))
             find_links(self.forgotten, keys, self.forgotten_link[self._fitted[0] :])

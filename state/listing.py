@@ -4,10 +4,22 @@ A list runs from old to new, and ties go by the other's lot. So "the newest 200"
 the same whatever order the events came in.
 """
 
-from .adjacency import Adjacency, entries_of, make_room, move, others_of, push, values_of
+import math
+
+from .adjacency import (
+    Adjacency,
+    entries_of,
+    expect_header,
+    expect_push,
+    make_room,
+    move,
+    others_of,
+    push,
+    values_of,
+)
 from .compile.jit import inlined, inner
 from .compile.struct import Codes, Floats, Ints, Struct
-from .log import Log, action_of, count_of
+from .log import LOOK_AHEAD, Log, action_of, count_of
 
 ALONE, BESIDE_READERS, BESIDE_LONG_READERS = range(3)
 """Who else may be in the lists. Short readers are worth waiting for, to save a long copy."""
@@ -28,6 +40,8 @@ class Listing(Struct):
     is_by_user: int
     other_lot: Ints
     action_lot: Ints
+    newest: float
+    """No listed entry is later. It spares events that come in order a look at their lists."""
 
     added_count: int
     added: Codes
@@ -44,6 +58,7 @@ class Listing(Struct):
 
     def __init__(self, log: Log, lists: Adjacency, is_by_user: bool) -> None:
         self.log, self.lists, self.is_by_user = log, lists, is_by_user
+        self.newest = -math.inf
 
     def resize(self, owners: Codes) -> None:
         self.owners, changes = owners, len(owners)
@@ -78,6 +93,14 @@ def _is_before(listing: Listing, entry: int, other: int) -> bool:
     if time != other_time:
         return bool(time < other_time)
     return _rank_of(listing, entry) < _rank_of(listing, other)
+
+
+@inlined
+def _goes_last(listing: Listing, owner: int, entry: int) -> bool:
+    if listing.log.time[entry] > listing.newest:
+        return True
+    listed = entries_of(listing.lists, owner)
+    return not len(listed) or _is_before(listing, listed[-1], entry)
 
 
 @inner
@@ -124,8 +147,7 @@ def _step_aside(listing: Listing, company: int) -> int:
     for entry in removed:
         elements += _note_move(lists, owner_of[entry])
     for entry in added:
-        listed = entries_of(lists, owner_of[entry])
-        if len(listed) and not _is_before(listing, listed[-1], entry):
+        if not _goes_last(listing, owner_of[entry], entry):
             elements += _note_move(lists, owner_of[entry])
     need = NEEDS_QUIET if company == BESIDE_READERS and elements > _CHEAP_COPY else DONE
     for entries in (removed, added):
@@ -195,10 +217,14 @@ def _add(listing: Listing) -> None:
     lists, log, other_of = listing.lists, listing.log, _other_column(listing)
     added, owners, unsorted = listing.added, listing.owners, lists.pending
     for k in range(listing.added_count):
+        if k + LOOK_AHEAD < listing.added_count:
+            expect_header(lists, owners[k + LOOK_AHEAD], not log.accumulates)
+            expect_push(lists, owners[k + LOOK_AHEAD // 2])
         entry, owner = added[k], owners[k]
-        listed, value = entries_of(lists, owner), int(log.value[entry])
-        if unsorted[owner] or (len(listed) and _is_before(listing, entry, listed[-1])):
+        value = int(log.value[entry])
+        if unsorted[owner] or not _goes_last(listing, owner, entry):
             unsorted[owner] += 1
+        listing.newest = max(listing.newest, log.time[entry])
         push(lists, owner, other_of[entry], value, entry)
         if not log.accumulates:
             lists.last_entry[owner] = entry

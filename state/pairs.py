@@ -2,8 +2,18 @@
 
 import math
 
-from .adjacency import COLUMNS, HEADERS, Adjacency, copy_header, entries_of, others_of
-from .compile.jit import inner
+from .adjacency import (
+    COLUMNS,
+    HEADERS,
+    Adjacency,
+    copy_header,
+    entries_of,
+    expect_header,
+    expect_push,
+    others_of,
+)
+from .compile.jit import inlined, inner
+from .compile.prefetch import prefetch
 from .compile.struct import Codes, Flags, Ints, Struct, lengthened, zeros
 from .listing import DONE, Listing, update
 from .log import COLUMNS as LOG_COLUMNS
@@ -12,6 +22,7 @@ from .log import Log, is_live
 NEEDS_SPACE = 3
 """Beside the needs of `listing.update`: the changes do not fit in the listings."""
 _USUAL_CHANGES = 4_096
+_USERS_AHEAD = 4
 
 
 class Pairs(Struct):
@@ -52,6 +63,20 @@ class Pairs(Struct):
         self.log.allocate(0, *LOG_COLUMNS)
         for lists in (self.by_user, self.by_item):
             lists.allocate(0, *COLUMNS)
+
+
+@inlined
+def expect_entry(pairs: Pairs, user: int, item: int) -> None:
+    """Say that this pair will soon be added, so that the waits for memory overlap."""
+    log = pairs.log
+    prefetch(log.user_mentions, user)
+    prefetch(log.item_mentions, item)
+    prefetch(log.last_by_user, user)
+    for lists, owner in (pairs.by_user, user), (pairs.by_item, item):
+        expect_header(lists, owner, not log.accumulates)
+        prefetch(lists.capacity, owner)
+    expect_push(pairs.by_user, user)
+    expect_push(pairs.by_item, item)
 
 
 @inner
@@ -100,7 +125,11 @@ class Lister(Struct):
     """By entry: it is in `by_item`."""
     met: Ints
     walk: int
-    """By item: the last walk through a user's list that met it."""
+    """By item: the last walk through a user's list that met it, + 1 if its holder may change."""
+    walked: int
+    """`is_holding` was last right when this many entries were listed."""
+    has_lost: int
+    """Since then a holding entry has retired."""
 
     def __init__(self, pairs: Pairs) -> None:
         self.pairs = pairs
@@ -206,6 +235,7 @@ def _account(lister: Lister, entry: int, sign: int) -> None:
             lister.touched_count += 1
         if lister.is_holding[entry]:
             _note(lister.items, entry, False)
+            lister.has_lost = True
         return
     _note(lister.items, entry, sign > 0)
     value = int(log.value[entry])
@@ -219,14 +249,31 @@ def _account(lister: Lister, entry: int, sign: int) -> None:
 @inner
 def _find_holders(lister: Lister) -> None:
     """Each touched user holds an item by their newest entry for it. O(those users' lists)."""
+    by_user, touched = lister.pairs.by_user, lister.touched[: lister.touched_count]
+    for k in range(len(touched)):
+        if k + _USERS_AHEAD < len(touched):
+            expect_push(by_user, touched[k + _USERS_AHEAD])
+        _walk(lister, touched[k])
+    # In the order of the log, which mostly saves sorting them.
+    for entry in range(lister.walked, lister.listed):
+        if lister.is_holding[entry]:
+            _note(lister.items, entry, True)
+    lister.walked, lister.touched_count, lister.has_lost = lister.listed, 0, False
+
+
+@inner
+def _walk(lister: Lister, user: int) -> None:
+    """Bring `is_holding` up to date for the user, and note its changes for the older entries."""
     by_user, met, is_holding = lister.pairs.by_user, lister.met, lister.is_holding
-    for user in lister.touched[: lister.touched_count]:
-        items, entries = others_of(by_user, user), entries_of(by_user, user)
-        lister.walk += 1
-        for k in range(len(items) - 1, -1, -1):
-            is_newest = met[items[k]] != lister.walk
-            met[items[k]] = lister.walk
-            if is_newest != (is_holding[entries[k]] > 0):
-                is_holding[entries[k]] = is_newest
-                _note(lister.items, entries[k], is_newest)
-    lister.touched_count = 0
+    items, entries = others_of(by_user, user), entries_of(by_user, user)
+    lister.walk += 2
+    unchanged, in_doubt = lister.walk, lister.walk + 1
+    for k in range(len(items) - 1, -1, -1):
+        item, entry = items[k], entries[k]
+        is_newest, is_new = met[item] < unchanged, entry >= lister.walked
+        if is_newest:
+            met[item] = in_doubt if is_new or lister.has_lost else unchanged
+        if met[item] == in_doubt and is_newest != (is_holding[entry] > 0):
+            is_holding[entry] = is_newest
+            if not is_new:
+                _note(lister.items, entry, is_newest)

@@ -36,6 +36,7 @@ from .log import (
     retire,
 )
 from .markers import Order, can_mark, is_earlier, later, link_to, mark, marked
+from .pairs import expect_entry
 from .standing import (
     barred_until,
     is_covered,
@@ -96,13 +97,17 @@ def _record_all(data: Data, changes: Changes, now: float) -> int:
         if not has_room_for_one(data):
             return k
         if k + LOOK_AHEAD < len(changes):
-            ahead = changes[k + LOOK_AHEAD]
-            log = data.interactions.log if ahead["kind"] == INTERACT else data.ratings.log
-            time = 0.0 if np.isnan(ahead["time"]) else ahead["time"]
-            identity = identity_of(log, ahead["value"], time, ahead["key"])
-            expect(log, ahead["user"], ahead["item"], identity)
+            _expect_slot(data, changes[k + LOOK_AHEAD])
         record_one(data, changes[k], now)
     return len(changes)
+
+
+@inlined
+def _expect_slot(data: Data, change: Change) -> None:
+    log = data.interactions.log if change["kind"] == INTERACT else data.ratings.log
+    time = 0.0 if np.isnan(change["time"]) else change["time"]
+    identity = identity_of(log, change["value"], time, change["key"])
+    expect(log, change["user"], change["item"], identity)
 
 
 @brief_kernel
@@ -120,6 +125,9 @@ def record_and_seal(
     change["key"], change["partition"] = 0, data.partition
     if not has_room_for_one(data):
         return UNRECORDED
+    _expect_slot(data, change)
+    pairs = data.interactions if change["kind"] == INTERACT else data.ratings
+    expect_entry(pairs, change["user"], change["item"])
     record_one(data, change, now)
     return (
         SEALED if not data.has_leftovers and try_to_seal(data, company, keep_seconds) else RECORDED

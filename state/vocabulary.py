@@ -1,7 +1,7 @@
 """Between ids and the small integers that index the arrays."""
 
 from collections.abc import Callable, Iterable
-from itertools import repeat
+from itertools import count, repeat
 
 import numpy as np
 
@@ -57,30 +57,39 @@ class Vocabulary:
         self.names, self.codes = self.names.copy(), self.codes.copy()
 
     def find_column(self, ids: IdColumn) -> Codes:
-        return self._translate(ids, self.find)
+        return _translated(ids, self._find_all)
 
     def add_column(self, ids: IdColumn) -> Codes:
-        return self._translate(ids, self.add)
-
-    def add_list(self, names: list[str]) -> Codes:
-        for name in dict.fromkeys(names):
-            self.add(name)
-        return np.fromiter(map(self.codes.__getitem__, names), np.uint32, len(names))
+        return _translated(ids, self._add_distinct)
 
     def column(self, codes: Codes) -> IdColumn:
         """The ids of these codes. It holds no other names, which may be forgotten later."""
         column = IdColumn.of(codes)
         return IdColumn(column.codes, [self.names[int(code)] for code in column.names])
 
-    def _translate(self, ids: IdColumn, code_of: Callable[[str], int]) -> Codes:
-        # A slice of a table keeps all of the table's names; only those that it uses may be added.
-        is_used = np.zeros(len(ids.names), np.bool_)
-        is_used[ids.codes] = True
-        used = np.flatnonzero(is_used)
-        codes = np.empty(len(ids.names), np.uint32)
-        names = list(map(ids.names.__getitem__, used.tolist()))
-        known = np.fromiter(map(self.codes.get, names, repeat(self.size)), np.uint32, len(names))
-        for place in np.flatnonzero(known >= self.size).tolist():
-            known[place] = code_of(names[place])
-        codes[used] = known
-        return codes[ids.codes]
+    def _find_all(self, names: list[str]) -> Codes:
+        codes = np.fromiter(map(self.codes.get, names, repeat(NOBODY)), np.uint32, len(names))
+        codes[codes >= self.size] = NOBODY
+        return codes
+
+    def _add_distinct(self, names: list[str]) -> Codes:
+        codes = self._find_all(names)
+        unknown = np.flatnonzero(codes == NOBODY)
+        codes[unknown] = np.arange(self.size, self.size + len(unknown))
+        self._extend(list(map(names.__getitem__, unknown.tolist())))
+        return codes
+
+    def _extend(self, new: list[str]) -> None:
+        self.names.extend(new)
+        self.codes.update(zip(new, count(self.size)))
+        self.size += len(new)
+
+
+def _translated(ids: IdColumn, codes_of: Callable[[list[str]], Codes]) -> Codes:
+    # A slice of a table keeps all of the table's names; only those that it uses may be added.
+    is_used = np.zeros(len(ids.names), np.bool_)
+    is_used[ids.codes] = True
+    used = np.flatnonzero(is_used)
+    codes = np.empty(len(ids.names), np.uint32)
+    codes[used] = codes_of(list(map(ids.names.__getitem__, used.tolist())))
+    return codes[ids.codes]
