@@ -24,12 +24,8 @@ class Parameters(Generic[Kind]):
         self._lists, self._objects = self._of_type("array"), self._of_type("object")
 
     def from_url(self, query_string: bytes) -> Kind:
-        try:
-            pairs = parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
-        except UnicodeDecodeError:
-            raise ValueError("the URL is not UTF-8") from None
         fields: dict[str, Any] = {}
-        for name, value in pairs:
+        for name, value in _pairs(query_string):
             if name in self._lists:
                 fields.setdefault(name, []).append(value)
             elif name in fields:
@@ -92,6 +88,17 @@ def _as_json(schema: Schema) -> Schema:
 
 def _choices(schema: Schema) -> Iterable[Schema]:
     return schema.get("anyOf", [schema])  # type: ignore[no-any-return]
+
+
+def _pairs(query_string: bytes) -> list[tuple[str, str]]:
+    try:
+        text = query_string.decode()
+        if "%" in text or "+" in text:
+            return parse_qsl(text, keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise ValueError("the URL is not UTF-8") from None
+    # With nothing to unescape, `parse_qsl` would spend most of its time finding that out.
+    return [pair.partition("=")[::2] for pair in text.split("&") if pair]
 
 
 def _object(name: str, text: str) -> Any:

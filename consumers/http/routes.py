@@ -87,7 +87,7 @@ class Routes:
     def _query_handlers(self, kind: type[Query[Any]]) -> list[HTTPRouteHandler]:
         parameters, model = Parameters(kind), self._service.model
         run = self._queries.run_bulk if kind.is_bulk else self._queries.run
-        latency, reply = self._metrics.latency.labels(kind.route), kind.answer_type()
+        latency, reply = self._metrics.latency[kind.route], kind.answer_type()
         name = kind.route.rpartition("/")[2].replace("-", "_")
         shared: dict[str, Any] = {
             "summary": kind.__doc__,
@@ -132,7 +132,7 @@ class Routes:
 
     def _events_handler(self) -> HTTPRouteHandler:
         route, event = "/v1/events", {"oneOf": list(map(schema_of, get_args(Event)))}
-        latency = self._metrics.latency.labels(route)
+        latency = self._metrics.latency[route]
         events = {"type": "array", "items": event, "maxItems": MAX_BODY_EVENTS}
 
         @post(
