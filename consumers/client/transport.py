@@ -4,8 +4,9 @@ import random
 import ssl
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import date
+from functools import cache
 from http import HTTPStatus
 from typing import Any
 
@@ -33,18 +34,16 @@ class Transport:
 
     def __init__(self, url: str, key: str | None, timeout: float, retry_seconds: float) -> None:
         self.url, self._retry_seconds = _checked_url(url), retry_seconds
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json", "User-Agent": "trustream"}
         if key:
             if not (key.isascii() and key.isprintable()):
                 raise ValueError("the API key must be printable ASCII")
             headers["Authorization"] = f"Bearer {key.strip()}"
-        self._http = httpx.Client(
-            base_url=self.url,
-            headers=headers,
-            timeout=timeout,
-            trust_env=False,
-            verify=ssl.create_default_context(),
-        )
+        self._headers = httpx.Headers(headers)
+        self._extensions = {"timeout": httpx.Timeout(timeout).as_dict()}
+        self._url_of = cache(lambda route: httpx.URL(self.url + route))
+        # `httpx.Client` would add cookies, redirects and logging, and a third to a call's time.
+        self._http = httpx.HTTPTransport(verify=ssl.create_default_context(), trust_env=False)
 
     def request(self, route: str, answer_type: Any, body: bytes | None = None) -> Any:
         """A POST if there is a body, else a GET. It must be safe to repeat."""
@@ -63,8 +62,16 @@ class Transport:
         self._http.close()
 
     def _request_once(self, route: str, answer_type: Any, body: bytes | None) -> Any:
+        request = httpx.Request(
+            "GET" if body is None else "POST",
+            self._url_of(route),
+            headers=self._headers,
+            content=body,
+            extensions=self._extensions,
+        )
         try:
-            response = self._http.request("GET" if body is None else "POST", route, content=body)
+            with closing(self._http.handle_request(request)) as response:
+                response.read()
         except httpx.RequestError as error:
             raise ServiceError(
                 f"no answer from {self.url} ({error}); check that `trustream serve` runs there"

@@ -113,11 +113,13 @@ def test_bad_input_raises_and_changes_nothing(pair, call, words, monkeypatch):
 
 
 def test_a_repeat_after_a_lost_answer_does_not_undo_a_later_edit(rig, monkeypatch):
-    sent, request = [], httpx.Client.request
+    sent, handle = [], httpx.HTTPTransport.handle_request
 
-    def lose_the_first_answer(http, verb, route, **details):
-        response = request(http, verb, route, **details)
-        sent.append(details["content"])
+    def lose_the_first_answer(http, request):
+        response = handle(http, request)
+        if request.headers["user-agent"] != "trustream":
+            return response
+        sent.append(request.content)
         if len(sent) == 1:
             rig.client.post("/v1/events", json={"user": "a", "item": "x", "rating": 5})
             raise httpx.ReadError("lost")
@@ -125,7 +127,7 @@ def test_a_repeat_after_a_lost_answer_does_not_undo_a_later_edit(rig, monkeypatc
 
     with Client(rig.url) as client:
         with monkeypatch.context() as patched:
-            patched.setattr(httpx.Client, "request", lose_the_first_answer)
+            patched.setattr(httpx.HTTPTransport, "handle_request", lose_the_first_answer)
             client.learn_one("a", "x", 1)
         assert [past.rating for past in client.history("a")] == [5]
     assert sent[0] == sent[-1]
