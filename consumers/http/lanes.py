@@ -16,8 +16,8 @@ Settle = Callable[[Any], None]
 Bell = SimpleQueue[bool]
 """Wakes one thread: to work, or with False to end."""
 
-BRIEF_SECONDS = 0.0003
-TEND_SECONDS = 0.001
+BRIEF_SECONDS = 0.00015
+TEND_SECONDS = 0.003
 
 
 class Lane:
@@ -83,7 +83,7 @@ class Lane:
             self._loop.call_later(TEND_SECONDS, self._tend)
 
     def _tend(self) -> None:
-        """Sees to the jobs before and behind one that was expected to be brief."""
+        """Sees to outcomes that were held back, and to jobs behind one that is taking long."""
         self._is_tending_due = False
         self._settle()
         if self._waiting or self._done:
@@ -113,8 +113,10 @@ class Lane:
                 self._do_next()
                 self._was_brief = time.perf_counter() - start < BRIEF_SECONDS
                 if self._waiting and not self._was_brief:
-                    self._hand_back()
                     self._wake(len(self._waiting) - 1)
+                    # Behind a longer queue the timer does it, and interrupts the work less often.
+                    if len(self._waiting) <= self._threads:
+                        self._hand_back()
             self._asleep.append(bell)
             if self._waiting:  # It came while this thread still counted as awake.
                 self._wake(1)
