@@ -1,20 +1,21 @@
 """Events as JSON: one a line, all in one array, or in an array under one key."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, compress, repeat
 from types import NoneType
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from ..events import DEFAULT_ACTION, Event, parse_event
 from ..values import shown, to_id
 from .cells import Block, split_tags
 from .columns import EXTRA, Columns, Layout
+from .json_objects import Objects, Record, one_a_line
 from .opening import Faults, Lines
 from .scales import ANY_RATING
 from .times import TimeReader
@@ -23,11 +24,9 @@ ROW_TYPES = ("rating", "interaction")
 TYPES = (*ROW_TYPES, "delete", "forget", "item", "trust")
 _ROW_FIELDS = ("user", "item", "rating", "timestamp", "action", "count")
 _IDS = ("user", "item", "session", "id")
+_NUMBERS = ("rating", "timestamp", "count")
 _DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
-_decode_object = msgspec.json.Decoder(dict).decode
 _decode_values = msgspec.json.Decoder().decode_lines
-
-Record = dict[str, Any]
 
 
 def is_document(start: str) -> bool:
@@ -50,24 +49,24 @@ class JsonReader:
         """The file's key for each field and extra of a row."""
 
     def read_document(self, lines: Lines) -> Iterator[Block]:
-        yield self._block(*self._objects(enumerate(_decoded(lines.rest()), 1)))
+        yield self._block(self._objects(enumerate(_decoded(lines.rest()), 1)))
 
     def read_lines(self, lines: Lines) -> Iterator[Block]:
         for first, text in lines.blocks():
-            yield self._block(*self._records(text.split("\n")[:-1], first))
+            yield self._block(self._records(text, range(first, lines.number)))
 
-    def _records(self, texts: list[str], first: int) -> tuple[Sequence[int], list[Record]]:
+    def _records(self, text: str, lines: range) -> Objects:
         with suppress(msgspec.DecodeError, RecursionError):
-            records = list(map(_decode_object, texts))
-            if _unwrapped(records[0]) == records[:1]:
-                return range(first, first + len(texts)), records
+            objects = one_a_line(text, lines, self._names)
+            if _unwrapped(objects.at(0)) == [objects.at(0)]:
+                return objects
         return self._objects(
             (line, record)
-            for line, text in enumerate(texts, first)
-            for record in self._faults.checked(line, _decoded, text) or ()
+            for line, one in zip(lines, text.split("\n"), strict=False)
+            for record in self._faults.checked(line, _decoded, one) or ()
         )
 
-    def _objects(self, values: Iterator[tuple[int, Any]]) -> tuple[list[int], list[Record]]:
+    def _objects(self, values: Iterator[tuple[int, Any]]) -> Objects:
         lines, records = [], []
         for line, value in values:
             if isinstance(value, dict):
@@ -75,31 +74,29 @@ class JsonReader:
                 records.append(value)
             else:
                 self._faults.add([line], f"an event must be an object, not {shown(value)}")
-        return lines, records
+        return Objects(np.array(lines, np.uint32), records)
 
-    def _block(self, lines: Sequence[int], records: list[Record]) -> Block:
-        """`lines` has each record's line, or its number in a document."""
-        types = self._column(lines, records, "type", "type").cast(pl.String).fill_null("")
-        is_untyped = ~types.is_in(TYPES[2:] if self._columns else TYPES)
-        layout = self._layout(compress(records, is_untyped.to_list()))
+    def _block(self, objects: Objects) -> Block:
+        types = self._column(objects, "type", "type").cast(pl.String).fill_null("")
+        layout = self._layout(objects.names(~types.is_in(TYPES[2:] if self._columns else TYPES)))
         is_stated = types.is_in(TYPES)
         if layout.kind != "item" and self._keys.get("action") != "type":
             for at in (~is_stated & (types != "")).arg_true():
                 cause = f"type must be one of {', '.join(TYPES)}, not {shown(types[at])}"
-                self._faults.add([lines[at]], cause)
+                self._faults.add([objects.lines[at]], cause)
         kinds = types.set(~is_stated, layout.kind)
         is_row = kinds.is_in(ROW_TYPES)
         others = [
-            (at - earlier, lines[at], self._fields(layout, kinds[at], records[at]))
+            (at - earlier, int(objects.lines[at]), self._fields(layout, kinds[at], objects.at(at)))
             for earlier, at in enumerate((~is_row).arg_true())
         ]
-        rows: list[Any] = [list(compress(each, is_row.to_list())) for each in (lines, records)]
+        rows = objects.only(is_row) if others else objects
         keys = {"rating": "", "action": ""} | self._keys
-        cells = pl.DataFrame([self._column(rows[0], rows[1], *named) for named in keys.items()])
+        cells = pl.DataFrame([self._column(rows, *named) for named in keys.items()])
         is_rating, is_interaction = (types.filter(is_row) == kind for kind in ROW_TYPES)
         action = pl.col("action").cast(pl.String)
         cells = cells.with_columns(
-            line=pl.Series(rows[0], dtype=pl.UInt32),
+            line=pl.Series(rows.lines),
             rating=pl.when(~is_interaction).then("rating"),
             action=pl.when(is_interaction)
             .then(action.fill_null(DEFAULT_ACTION))
@@ -108,8 +105,8 @@ class JsonReader:
         )
         return Block(layout, cells, others=list(self._events(others)))
 
-    def _layout(self, untyped: Iterator[Record]) -> Layout:
-        self._names |= dict.fromkeys(chain.from_iterable(untyped))
+    def _layout(self, untyped_names: Iterable[str]) -> Layout:
+        self._names |= dict.fromkeys(untyped_names)
         names = list(self._names)
         layout = self._columns.of_header(names) if names else Layout("rating", [], {}, {})
         keys = {field: names[at] for field, at in layout.positions.items() if field != "type"}
@@ -124,17 +121,20 @@ class JsonReader:
             return replace(layout, positions=layout.positions | {"id": names.index("id")})
         return layout
 
-    def _column(self, lines: Sequence[int], records: list[Any], field: str, key: str) -> pl.Series:
+    def _column(self, objects: Objects, field: str, key: str) -> pl.Series:
         """Values of several types become text."""
-        values = list(map(dict.get, records, repeat(key)))
-        kind, *more = set(map(type, values)) - {NoneType} or {str}
+        values = objects.values(key)
+        if values is None:
+            return pl.Series(field, dtype=pl.String).clear(len(objects.lines))
+        kinds = set(map(type, values)) - {NoneType} or {str}
+        kind, *more = {float} if kinds == {int, float} and field in _NUMBERS else kinds
         if kind in _DTYPES and not more:
             with suppress(OverflowError, TypeError):
                 return pl.Series(field, values, _DTYPES[kind])
         if field in _IDS:
             values = [
                 value if value in (None, "") else self._faults.checked(line, to_id, value, field)
-                for line, value in zip(lines, values, strict=True)
+                for line, value in zip(objects.lines, values, strict=True)
             ]
         return pl.Series(field, map(_text, values), pl.String)
 

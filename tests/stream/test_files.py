@@ -360,6 +360,26 @@ def test_json_times_are_read_although_the_first_record_has_none(read, encode):
     assert [rating.timestamp for rating in source.ratings] == [None, JAN_31]
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        '{"user": 1, "item": 2, "rating": 3}{"user": 1, "item": 3, "rating": 3}\n',
+        '{"user": 1, "item": 2, "rating": 3, "note": 1}\n{"rating": 3, "item": 3, "user": 1}',
+        '{"user": 1, "item": 2, "rating": 3}\n{"user": 1, "item": 3, "rating": 3.0}',
+    ],
+)
+def test_an_odd_line_among_like_ones_changes_no_id_and_no_line_number(read, odd):
+    long = {"user": 2**64 + 1, "item": 1, "rating": 4.5}
+    content = json_lines([long]) + odd + "\n" + json_lines([long | {"item": None}])
+    source = read(content, skip_bad=True)
+    assert list(source.ratings) == [
+        Rating(str(2**64 + 1), "1", 4.5),
+        Rating("1", "2", 3),
+        Rating("1", "3", 3),
+    ]
+    assert [cause.split(", ")[1] for cause in source.reading.skipped] == ["line 4: item is missing"]
+
+
 def test_json_lines_hold_every_kind_of_event_in_order(read):
     events = [
         {"type": "item", "item": 1, "hidden": True},
