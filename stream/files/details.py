@@ -1,14 +1,16 @@
 """The further columns of a table of items. Text cells get the type that their column shows."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
 
+from ..table import Floats
 from ..values import DAY
 from .cells import NULL_WORDS, TRUTHS, to_list
-from .times import TimeReader
+from .times import SPREADSHEET_DAY_OF_1970, TimeReader
 
 # A few words among prices, such as "on request", do not make the prices text.
 LEAST_SHARE_OF_NUMBERS = 0.75
@@ -21,6 +23,14 @@ _NUMBERS = {
 _CODE = r"^0\d"
 _ISO_DATE = r"^\d{4}-\d\d-\d\d"
 _DATE = r"^(\d{1,4}[-./ ]\w{1,3}[-./ ]\d{1,4}|\w{3} \d{1,2}, \d{4})"
+# Such as "release date", "created at" and "added", but not "sales to date" or "units added".
+_NAME_OF_A_DATE = re.compile(
+    r".*\b(?<!\bto )(date|datetime|timestamp)\b.*|(release|launch|start|end|expiry)date"
+    r"|date(added|created)|\w+(ed|es) (at|on)|(available|valid) (from|since|until)"
+    r"|(last )?(added|created|updated|modified|released|published|launched|listed|expires|expiry)"
+)
+# From 1906 to 2099, since a smaller number may be a year.
+_SPREADSHEET_DAYS = (2_200, 73_050)
 
 
 def attribute_values(
@@ -38,7 +48,7 @@ def attribute_values(
     for name, texts in distinct.items():
         if (
             values := _truths(texts)
-            or _numbers(texts, mark)
+            or _as_dates_if_days(name, _numbers(texts, mark), times)
             or _lists(texts)
             or _times(texts, times)
         ):
@@ -79,6 +89,21 @@ def _numbers(texts: pl.Series, usual_mark: str | None) -> list[Any] | None:
     ]
 
 
+def _as_dates_if_days(name: str, values: list[Any] | None, times: TimeReader) -> list[Any] | None:
+    """A spreadsheet saves a date that has lost its format as a number of days, such as 45322."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
+    if not values or not _NAME_OF_A_DATE.fullmatch(words):
+        return values
+    days = pl.Series(
+        [None if isinstance(value, str) else value for value in values], dtype=pl.Float64
+    )
+    # Counts of days since 1970, as databases have them, are all smaller.
+    if not (days.is_between(*_SPREADSHEET_DAYS).all() and (days >= SPREADSHEET_DAY_OF_1970).any()):
+        return values
+    dates = iter(_moments(times.spreadsheet_days(days.drop_nulls())))
+    return [value if day is None else next(dates) for value, day in zip(values, days, strict=True)]
+
+
 def _lists(texts: pl.Series) -> list[Any] | None:
     if not texts.str.contains(r'^(\[|\{($|[^"]|"[^"]*"[,}]))').all():
         return None
@@ -91,7 +116,10 @@ def _times(texts: pl.Series, times: TimeReader) -> list[Any] | None:
     is_ready = times.zone.key == "UTC" and texts.str.contains(_ISO_DATE).all()
     if texts.str.contains(_DATE).all() and not is_ready:
         with suppress(ValueError):
-            seconds = times.dates(texts)
-            moments = [datetime.fromtimestamp(each, UTC) for each in seconds]
-            return moments if (seconds % DAY).any() else [moment.date() for moment in moments]
+            return _moments(times.dates(texts))
     return None
+
+
+def _moments(seconds: Floats) -> list[Any]:
+    moments = [datetime.fromtimestamp(each, UTC) for each in seconds]
+    return moments if (seconds % DAY).any() else [moment.date() for moment in moments]

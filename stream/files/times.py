@@ -73,13 +73,16 @@ class TimeReader:
         reader._fill_in_dates(texts, seconds, np.zeros(len(texts), np.int32))
         return seconds
 
+    def spreadsheet_days(self, days: pl.Series) -> Floats:
+        seconds = ((days - SPREADSHEET_DAY_OF_1970) * DAY).round()
+        return self._epoch((seconds * 1000).cast(pl.Datetime("ms"), strict=False))
+
     def _numbers(self, column: pl.Series, lines: NDArray[Any]) -> Floats:
         numbers = column.cast(pl.Float64, strict=False)
         if numbers.null_count() > column.null_count():
             numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if self._format == "spreadsheet":
-            seconds = ((numbers - SPREADSHEET_DAY_OF_1970) * DAY).round()
-            return self._epoch((seconds * 1000).cast(pl.Datetime("ms"), strict=False))
+            return self.spreadsheet_days(numbers)
         if self.doubts_numbers and numbers.null_count() < len(numbers):
             self.doubts_numbers = False
             for date_format, bounds in _LOOKALIKES.items():

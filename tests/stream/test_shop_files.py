@@ -323,3 +323,21 @@ def test_the_types_of_a_warehouses_parquet(read):
     [item] = read(parquet(frame.cast({"price": pl.Float32})), timezone="Asia/Tokyo").items
     assert (item.item, item.attributes["price"]) == ("7", 4.1)
     assert item.attributes["added"] == "2024-01-31T09:00:00+09:00"
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("release_date", ["45322", "10959", "NA"], ["2024-01-31", "1930-01-01", None]),
+        ("createdAt", ["45322.5"], ["2024-01-31T12:00:00+00:00"]),
+        ("Added", ["45322"], ["2024-01-31"]),
+        ("release_date", ["1995", "2024"], [1995, 2024]),
+        ("release_date", ["19753"], [19753]),
+        ("sales_to_date", ["45322"], [45322]),
+        ("price", ["45322"], [45322]),
+    ],
+)
+def test_a_spreadsheets_day_number_is_a_date_where_the_name_says_so(read, name, cells, values):
+    rows = "".join(f"{item},Tea,{cell}\n" for item, cell in enumerate(cells))
+    source = read(f"sku,title,{name}\n{rows}")
+    assert [(item.attributes or {}).get(name) for item in source.items] == values
