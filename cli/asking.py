@@ -1,7 +1,8 @@
 """Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 import typer
@@ -25,6 +26,14 @@ def load(folder: Path) -> "Model":
         return Model.load(folder)
 
 
+def load_predictor(folder: Path) -> "Model":
+    """It has only the calls that predict and explain."""
+    with kept_until_exit():
+        from ..methods.predictor import Predictor
+
+        return cast("Model", Predictor.load(folder))
+
+
 def connect(url: str, api_key: str | None, **patience: float) -> "Client":
     """While keys are being replaced, the service's variable holds several: the first is used."""
     from ..consumers.client.client import Client
@@ -40,7 +49,13 @@ def service_of(context: typer.Context, is_patient: bool = False) -> "Client | No
     return connect(context.params["url"], context.params["api_key"], **patience)
 
 
-def ask(context: typer.Context, kind: type[Query[Any]], **question: Any) -> Answer:
+def ask(
+    context: typer.Context,
+    kind: type[Query[Any]],
+    load: Callable[[Path], "Model"] = load,
+    /,
+    **question: Any,
+) -> Answer:
     query = kind(**options.given(**question))
     if client := service_of(context):
         with client:

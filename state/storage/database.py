@@ -8,11 +8,14 @@ from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from ..rejects import Reject, Rejects
+
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 FORMAT = 2
 FILE_NAME = "state.db"
@@ -160,7 +163,9 @@ class Database:
         )
 
 
-def _lock(folder: Path) -> FileLock:
+def _lock(folder: Path) -> "FileLock":
+    from filelock import FileLock, Timeout  # Readers need not wait for it.
+
     folder.mkdir(0o700, parents=True, exist_ok=True)
     lock = FileLock(folder / "writer.lock", timeout=0, thread_local=False)
     try:

@@ -195,3 +195,14 @@ def test_a_cached_kernel_calls_one_that_another_process_compiled_or_that_is_gone
     assert [run("first_of"), run("caller")] == [(20, True), (41, False)]
     callee.unlink()
     assert run("caller") == (41, True)
+
+
+def test_bounds_are_checked_on_request_also_in_a_called_and_cached_kernel(tmp_path):
+    (tmp_path / "program.py").write_text(
+        CALLING_PROGRAM.replace('rows[0]["value"]', 'rows["value"][1]')
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_BOUNDSCHECK": "1"}
+    for _ in range(2):
+        command = [sys.executable, tmp_path / "program.py", "caller"]
+        ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert "IndexError" in ran.stderr
