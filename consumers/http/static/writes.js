@@ -11,6 +11,8 @@ const RATING_ACTION = "rating";
 
 /** Events go one after another, so that the last one given is the one that stands. */
 let sending = Promise.resolve();
+/** Events that got no answer, oldest first. Each may yet reach the service. */
+let unanswered = [];
 
 export const randomId = (bytes) =>
   [...crypto.getRandomValues(new Uint8Array(bytes))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
@@ -65,15 +67,25 @@ async function send(one) {
   // Trying an earlier failure again would now overwrite this.
   const isOvertaken = (other) => other.target === one.target && other.outcome === "failed";
   update({ writes: state.writes.filter((other) => !isOvertaken(other)) });
+  // With these sent first, a copy that arrives late is known by its id, and undoes nothing.
+  const events = [...unanswered.filter((earlier) => couldUndo(earlier, one.event)), one.event];
   try {
-    await requestWithin(PATIENCE_SECONDS, "v1/events", { method: "POST", body: JSON.stringify(one.event) });
+    await requestWithin(PATIENCE_SECONDS, "v1/events", { method: "POST", body: JSON.stringify(events) });
   } catch (error) {
+    if (!error.isRefusal && !unanswered.includes(one.event)) unanswered.push(one.event);
     revise(one, { outcome: "failed", error });
     return;
   }
+  unanswered = unanswered.filter((event) => !events.includes(event));
   revise(one, { outcome: "saved", inEdition: state.edition + 1, isAnnounced: true });
   setTimeout(() => revise(one, { isAnnounced: false }), ANNOUNCED_MILLISECONDS);
   refresh();
+}
+
+/** Two interactions only add up, so their order does not matter. */
+function couldUndo(earlier, event) {
+  const addsUp = ({ type, action }) => type !== "delete" && action !== undefined;
+  return earlier !== event && targetOf(earlier) === targetOf(event) && !(addsUp(earlier) && addsUp(event));
 }
 
 function revise({ event }, changes) {

@@ -119,6 +119,25 @@ def test_trying_again_after_a_lost_answer_counts_once(person, shop):
     assert [(past.action, past.count) for past in shop.model.history(user)] == [("purchase", 1)]
 
 
+@pytest.mark.parametrize(("newer", "expected"), [("Rate 1", {"x": 1}), ("Remove the rating", {})])
+def test_a_rating_that_arrives_late_does_not_undo_a_newer_change(person, blank, newer, expected):
+    delayed = []
+
+    def delay(route):
+        delayed.append(route.request.post_data_json)
+        route.abort()
+
+    blank.send(rating("a", "x"))
+    person.open(blank, user="a")
+    person.page.route("**/v1/events", delay, times=1)
+    person.press_button("Rate 5", person.rows("history"))
+    expect(person.find(".notice.failed")).to_contain_text("may yet arrive")
+    person.press_button(newer, person.rows("history"))
+    person.expect_saved("as user a")
+    blank.client.post("/v1/events", json=delayed[0]).raise_for_status()
+    assert blank.ratings("a") == expected
+
+
 def test_it_asks_for_the_key_and_tells_a_reader_what_was_not_saved(person, tmp_path):
     with Site(tmp_path, keys=KEYS) as site:
         site.client.headers["Authorization"] = "Bearer key-of-the-owner"
