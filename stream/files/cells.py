@@ -18,6 +18,7 @@ NO_GENRES = ("", "(no genres listed)", "unknown")
 DUMPED_NULLS = ("\\N", "NULL")
 # These may also be a name.
 NULL_WORDS = (*DUMPED_NULLS, "null", "NA", "N/A", "n/a", "NaN", "nan", "None")
+SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(
     ("false", "f", "no", "n"), False
 )
@@ -27,9 +28,8 @@ _DRESSED = r"(?:-?(?:0|[1-9]\d*)\.0+|[1-9]\d{0,2}(?:[,\u00a0\u202f]\d{3})+)"
 _ROUNDED = r"\d[.,]\d+E\+\d+"
 # An apostrophe keeps a spreadsheet from running an id as a formula, and us from reading it as a
 # number or as nothing. Export writes one before the ids that match, and reading takes it off again.
-NEEDS_APOSTROPHE = (
-    rf"^'*(?:[-=+@]|(?:{_DRESSED}|{_ROUNDED}|{'|'.join(map(re.escape, NULL_WORDS))})$)"
-)
+_NO_IDS = "|".join(map(re.escape, NULL_WORDS + SPREADSHEET_ERRORS))
+NEEDS_APOSTROPHE = rf"^'*(?:[-=+@]|(?:{_DRESSED}|{_ROUNDED}|{_NO_IDS})$)"
 WHOLE_NUMBER = rf"^(?:-?\d+|{_DRESSED})$"
 
 
@@ -73,6 +73,8 @@ def id_from_text(text: str, name: str, among_numbers: bool) -> str:
     """Among whole numbers 7.0 is the id 7, but among ids such as 7.1 it is a name."""
     if re.fullmatch(_ROUNDED, text):
         raise ValueError(f"{name} {text} was rounded by a spreadsheet; save the column as text")
+    if text in SPREADSHEET_ERRORS:
+        raise ValueError(f"{name} is {text}, the error of a spreadsheet's formula")
     if text.startswith("'") and re.match(NEEDS_APOSTROPHE, text):
         text = text[1:]
     return to_id(re.sub(r"\.0+$|[,\s]", "", text) if among_numbers else text, name)

@@ -22,7 +22,7 @@ from .times import TimeReader
 _NAMES = ("user", "item", "trustee", "title", "tags", "text")
 _OF_RATINGS = ("line", "row", "user", "item", "rating", "timestamp")
 _TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
-_DRESSINGS = [*".,'\u00a0\u202f"]
+_DRESSINGS = [*".,'\u00a0\u202f", *cells.SPREADSHEET_ERRORS]
 _FLAGS = cells.TRUTHS | {"1": True, "0": False}
 _VERDICTS = "true|false|yes|no|[tyn]|[a-f][-+]?|(dis)?liked?|up|down|good|bad|positive|negative"
 _LIKE_A_RATING = rf"^({cells.NUMBER}\s*(/.*|%|stars?|out of .*)?|[★☆*⭐]+|{_VERDICTS})$"

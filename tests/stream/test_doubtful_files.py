@@ -1,5 +1,6 @@
 """Ordinary files that could be misread: each is read rightly, or the reader asks."""
 
+import io
 import json
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -12,6 +13,7 @@ import pytest
 from tests.stream.test_files import CLEAN, JAN_31, RATINGS, RECORDS, dated, json_lines, parquet
 from trustream.stream.events import Delete, Interaction, Item, Rating
 from trustream.stream.files import opening
+from trustream.stream.files.export import write_tables
 from trustream.stream.sources import read_source
 
 
@@ -225,3 +227,11 @@ def test_a_bad_id_far_into_json_lines_is_refused(read, user, value):
     records = [{"user": user, "item": 1, "rating": 3}] * 150
     with pytest.raises(ValueError, match="line 151: user"):
         read(json_lines([*records, {"user": value, "item": 1, "rating": 3}]))
+
+
+def test_the_rows_of_a_failed_lookup_do_not_become_one_user(read):
+    with pytest.raises(ValueError, match="line 3: user is #N/A, the error of a spreadsheet"):
+        read("user,item,rating\n#1,x,3\n#N/A,x,4\n")
+    out = io.BytesIO()
+    write_tables([read(json_lines([{"user": "#N/A", "item": 1, "rating": 3}])).ratings], out, "csv")
+    assert list(read(out.getvalue()).ratings.users) == ["#N/A"]
