@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 import msgspec
 import typer
 
+from ..state.collecting import kept_until_exit
 from . import options
 from .file_options import file_settings
 from .groups import with_options
@@ -86,11 +87,12 @@ def demo(
     with ExitStack() as stack:
         source, label = _generated(shop) if file is None else _read(context, file, scale)
         with working("Loading") as report:
-            from ..consumers.http.app import Application
-            from ..consumers.http.server import running, url_of
-            from ..consumers.service.service import Service
-            from ..methods.durable import DurableRecommender
-            from ..stream.replay import batches
+            with kept_until_exit():
+                from ..consumers.http.app import Application
+                from ..consumers.http.server import running, url_of
+                from ..consumers.service.service import Service
+                from ..methods.durable import DurableRecommender
+                from ..stream.replay import batches
 
             listener = stack.enter_context(_listen(port))
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="trustream-demo-"))

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from ..state.collecting import kept_until_exit
 from ..state.compile.jit import when_compiling
 from ..state.readers import CORES
 from ..stream.events import PARTITION_STRIDE, Rating
@@ -130,7 +131,8 @@ def _use_method(model: "Model", method: str) -> None:
 
 def _stock_the_cache(method: str) -> None:
     """The order keeps it out of the first process's way: one would wait for the other's kernel."""
-    from .model import Model
+    with kept_until_exit():
+        from .model import Model
 
     model = Model(method=method, cache_mb=1)
     _take_items(model)
