@@ -15,6 +15,7 @@ from .stretches import (
     is_unusual,
     move_row,
     read_sample,
+    read_users,
     spread_place,
     sum_up_earlier,
     unusual_start,
@@ -35,6 +36,8 @@ class Guard(Fitted):
     cursor: Cursor
     is_quiet: Flags
     """By item: its list has no unusual stretch. Other items' verdicts rest on more than that."""
+    clean_at: Ints
+    """By item: the last version of the workspace in which it was found to have no burst."""
 
     item: int
     first: Ints
@@ -61,7 +64,7 @@ class Guard(Fitted):
 
     def fit(self, users: int, items: int) -> None:
         self.grow(users, "marked")
-        self.grow(items, "is_quiet")
+        self.grow(items, "is_quiet", "clean_at")
         self.hearing.companions.fit(items)
 
 
@@ -100,21 +103,25 @@ def find_bursts(guard: Guard, item: int) -> int:
     """How many bursts of the item are withheld. The cost is bounded, whatever the item's size."""
     catch_up(guard)
     keep_all(guard, item)
-    if guard.kept >= LEAST_ROWS and not guard.is_quiet[item]:
-        guard.hearing.item = item
-        read_sample(guard.hearing.sample, guard.pairs, item)
-        guard.is_quiet[item] = not (
-            sum_up_earlier(guard.hearing.sample) and _try_stretches(guard.hearing)
-        )
+    version = guard.bursts.workspace.version
+    if guard.kept >= LEAST_ROWS and not guard.is_quiet[item] and guard.clean_at[item] != version:
+        guard.is_quiet[item] = not _hear(guard.hearing, guard.pairs, item)
         if guard.bursts.count:
             _find_runs(guard)
+        else:
+            guard.clean_at[item] = version
     return guard.bursts.count
 
 
 @inner
-def _try_stretches(hearing: Hearing) -> bool:
-    """From old to new, so that no burst confirms a later one. False if none was unusual."""
+def _hear(hearing: Hearing, pairs: Pairs, item: int) -> bool:
+    """From old to new, so that no burst confirms a later one. False if no stretch was unusual."""
     sample, first, seed_end, was_tried = hearing.sample, 0, LEAST_ROWS, False
+    hearing.item = item
+    read_sample(sample, pairs, item)
+    if not sum_up_earlier(sample):
+        return False
+    read_users(sample, pairs, item)
     while seed_end <= sample.size:
         seed_start = unusual_start(sample, first, seed_end) if sample.may_end[seed_end] else -1
         if seed_start >= 0:

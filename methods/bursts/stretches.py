@@ -10,7 +10,7 @@ import numpy as np
 
 from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner
-from ...state.compile.prefetch import prefetch_span
+from ...state.compile.prefetch import prefetch, prefetch_span
 from ...state.compile.struct import Codes, Flags, Floats, Struct
 from ...state.pairs import Pairs
 from ...stream.values import DAY
@@ -47,6 +47,8 @@ class Sample(Struct):
     size: int
     grain: float
     """The shortest step between two times, in whole seconds: data may be dated by the day."""
+    place: Codes
+    """In the item's list, until a row is moved."""
     user: Codes
     time: Floats
     value: Floats
@@ -67,7 +69,7 @@ class Sample(Struct):
     def __init__(self, quarter: float) -> None:
         self.quarter = quarter
         self.allocate(MOST_ROWS + 1, "user", "time", "value", "weight", "least_pace", "may_end")
-        self.allocate(MOST_ROWS + 1, "count_before", "total_before")
+        self.allocate(MOST_ROWS + 1, "place", "count_before", "total_before")
         self.allocate(MOST_ROWS + 1, "mean_before", "variance_before", "pace_before")
 
 
@@ -97,27 +99,33 @@ def prefetch_sample(pairs: Pairs, item: int) -> None:
 
 @inner
 def read_sample(sample: Sample, pairs: Pairs, item: int) -> None:
-    users, values = others_of(pairs.by_item, item), values_of(pairs.by_item, item)
-    entries, times, has_values = entries_of(pairs.by_item, item), pairs.log.time, sample.quarter > 0
-    user, time, value, weight = sample.user, sample.time, sample.value, sample.weight
-    sample.size = size = min(len(users), MOST_ROWS)
-    if size == len(users):
-        for row in range(size):
-            time[row] = times[entries[row]]
-        for row in range(size):
-            user[row], value[row], weight[row] = users[row], values[row] * has_values, 1.0
-    else:
-        for row in range(size):
-            place = _place_of_row(row, len(users))
-            user[row], time[row] = users[place], times[entries[place]]
-            value[row] = values[place] * has_values
-            weight[row] = _place_of_row(row + 1, len(users)) - place
+    """All but the users, whom most samples never need."""
+    entries, values = entries_of(pairs.by_item, item), values_of(pairs.by_item, item)
+    place, time = sample.place, sample.time
+    sample.size = size = min(len(entries), MOST_ROWS)
+    for row in range(size + 1):
+        place[row] = row if size == len(entries) else _place_of_row(row, len(entries))
+    for row in range(size):
+        prefetch(pairs.log.time, entries[place[row]])
+    for row in range(size):
+        sample.weight[row], sample.value[row] = place[row + 1] - place[row], 0.0
+    for row in range(size if sample.quarter else 0):
+        sample.value[row] = values[place[row]]
+    for row in range(size):
+        time[row] = pairs.log.time[entries[place[row]]]
     sample.least_pace[:size] = 0.0
     grain, later = int(DAY), time[1:]
     for row in range(size - 1):
         step = later[row] - time[row]
         grain = min(grain, int(step if step > 0 else DAY))
     sample.grain = max(grain, 1)
+
+
+@inner
+def read_users(sample: Sample, pairs: Pairs, item: int) -> None:
+    users = others_of(pairs.by_item, item)
+    for row in range(sample.size):
+        sample.user[row] = users[sample.place[row]]
 
 
 @inner

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inlined, inner
-from ...state.compile.struct import Floats, Ints, Struct
+from ...state.compile.struct import Floats, Struct
 from ...state.data import MOST_ACTIONS
 from ...state.log import action_of, count_of
 from ...state.pairs import Pairs
@@ -32,8 +32,6 @@ class Events(Struct):
     guard: Guard
     has_suspects: int
     """This query has found users whom a burst discredits."""
-    clean_at: Ints
-    """By item: the last version of the workspace in which it was found to have no burst."""
     are_ratings: int
     weights: Floats
     """By a rating's hundredths above `low`, or by action."""

@@ -5,9 +5,9 @@ import numpy as np
 from ...state.adjacency import others_of
 from ...state.compile.jit import brief_kernel, inlined, inner, kernel
 from ...state.compile.prefetch import prefetch_span
-from ...state.compile.struct import Codes, Floats, Ints
+from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.vocabulary import NOBODY
-from ...state.workspace import Fitted, Workspace
+from ...state.workspace import Workspace
 from ..bursts.guard import (
     FLOOD,
     before_floods,
@@ -36,7 +36,7 @@ from .popular import shrunk
 MOST_HOLDERS = 600
 
 
-class Holders(Fitted):
+class Holders(Struct):
     """The last sample: raters first, and each kind from new to old."""
 
     workspace: Workspace
@@ -62,10 +62,6 @@ class Holders(Fitted):
         self.ratings, self.interactions = workspace.derived(rating_events), self.strengths.events
         # Each kind rounds its share up.
         self.allocate(MOST_HOLDERS + 1, "user", "weight", "distance", "unsuspected")
-
-    def fit(self, users: int, items: int) -> None:
-        for events in self.ratings, self.interactions:
-            events.allocate(items, "clean_at")
 
 
 def holders_for(workspace: Workspace, time: float, is_guarded: bool = True) -> Holders:
@@ -104,12 +100,8 @@ def prefetch_screening(holders: Holders, item: int) -> None:
 @inner
 def _has_bursts(holders: Holders, events: Events, item: int) -> bool:
     """If so, the guard holds them."""
-    version = holders.workspace.version
-    if not (holders.is_guarded and events.pairs.by_item.size[item]):
-        return False
-    if events.clean_at[item] != version and not find_bursts(events.guard, item):
-        events.clean_at[item] = version
-    return bool(events.clean_at[item] != version)
+    is_guarded = holders.is_guarded and events.pairs.by_item.size[item]
+    return bool(is_guarded and find_bursts(events.guard, item))
 
 
 @inner

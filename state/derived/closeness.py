@@ -1,10 +1,15 @@
 """Counting, for each of many numbers, the others that lie within a distance of it."""
 
+import math
+
+import numpy as np
+
 from ..compile.jit import inlined, inner
 from ..compile.struct import Floats, Struct, Values
 
 # Up to here comparing every pair, eight at a time, beats bucketing.
 _FEW = 160
+BLOCK = 32
 
 
 class Buckets(Struct):
@@ -17,19 +22,30 @@ class Buckets(Struct):
         self.allocate(numbers + 2, "ends", "lowest", "highest", "ordered")
 
 
-@inner
+@inlined
+def padded(buffer: Floats, size: int) -> Floats:
+    """The first numbers, and after them some that are near to none, up to whole blocks.
+
+    A vector loop over them then has no remainder, which would cost more than the rest.
+    """
+    for k in range(BLOCK):
+        buffer[np.uint64(size + k)] = math.inf
+    return buffer[: (size + BLOCK - 1) // BLOCK * BLOCK]
+
+
+@inlined
 def count_near(numbers: Floats, centre: float, distance: float) -> int:
-    """How many of `numbers`, besides `centre` itself, are less than `distance` from it."""
+    """How many of the `padded` numbers, besides `centre`, are less than `distance` from it."""
     count = 0
-    for k in range(len(numbers)):
+    for k in range(len(numbers) // BLOCK * BLOCK):
         count += abs(numbers[k] - centre) < distance
     return max(count - 1, 0)
 
 
 @inner
 def count_all_near(numbers: Floats, distance: float, counts: Values, buckets: Buckets) -> None:
-    """`count_near` for each of `numbers`, in linear time."""
-    size = len(numbers)
+    """`count_near` for as many of `numbers` as there are `counts`, in linear time."""
+    size = len(counts)
     if size <= _FEW:
         for k in range(size):
             counts[k] = count_near(numbers, numbers[k], distance)

@@ -4,12 +4,14 @@ A rating moves its user's mean, and with it the counters of every item that the 
 items are only marked stale; an item is counted again when a prediction needs it.
 """
 
+import numpy as np
+
 from ..adjacency import Adjacency, others_of, values_of
 from ..compile.jit import inlined, inner, kernel
 from ..compile.struct import Codes, Floats, Ints, Struct, Values
 from ..pairs import Pairs
 from ..settings import TIE, UNIT
-from .closeness import Buckets, count_all_near, count_near
+from .closeness import BLOCK, Buckets, count_all_near, count_near, padded
 from .cursor import Cursor, move_to_end, newly_retired
 
 _STALE = -1
@@ -36,6 +38,7 @@ class Counters(Struct):
     """By user: the `stamp` of the last pass that dealt with them."""
     pooled: Ints
     """By user: total and correct, summed together in the high and low half of one number."""
+    singled: Codes
     deviations: Floats
     buckets: Buckets
 
@@ -45,7 +48,8 @@ class Counters(Struct):
 
     def fit(self) -> None:
         users, items = len(self.ratings.by_user.size), len(self.ratings.by_item.size)
-        self.allocate(users, "marks", "pooled", "deviations")
+        self.allocate(users, "marks", "pooled", "singled")
+        self.allocate(users + BLOCK, "deviations")
         self.buckets.fit(users)
         self.grow(items, "counted_at", fill=_STALE)
         self.grow(items, "wanted")
@@ -88,11 +92,11 @@ def _mark_entry(counters: Counters, entry: int) -> None:
 
 @inner
 def deviations_of(by_user: Adjacency, by_item: Adjacency, item: int, deviations: Floats) -> Floats:
-    """d(p, i) = r(p, i) - m(p) for each rater of the item, written to the start of `deviations`."""
+    """d(p, i) = r(p, i) - m(p) for each rater of the item, `padded` in `deviations`."""
     raters, values, mean = others_of(by_item, item), values_of(by_item, item), by_user.mean
     for k in range(len(raters)):
         deviations[k] = values[k] - mean[raters[k]]
-    return deviations[: len(raters)]
+    return padded(deviations, len(raters))
 
 
 @inlined
@@ -123,6 +127,20 @@ def correct_counts(counters: Counters, item: int) -> Values:
     return _correct_of(counters, item)
 
 
+@inner
+def _pool_singly(counters: Counters, item: int, total: int) -> None:
+    """Count only the marked raters of a stale item."""
+    by_user, by_item = counters.ratings.by_user, counters.ratings.by_item
+    deviations, count = deviations_of(by_user, by_item, item, counters.deviations), 0
+    raters = others_of(by_item, item)
+    for place in range(len(raters)):
+        counters.singled[np.uint64(count)] = place
+        count += counters.marks[raters[place]] == counters.stamp
+    for place in counters.singled[:count]:
+        near = count_near(deviations, deviations[place], counters.reach)
+        counters.pooled[raters[place]] += total + near
+
+
 @kernel
 def pool_trust(
     counters: Counters, producers: Codes, items: Codes, overlaps: Values, trust: Floats
@@ -132,7 +150,7 @@ def pool_trust(
     `overlaps` says how many of the producers rated each item. O(the items' ratings).
     """
     mark_stale(counters)
-    by_user, by_item = counters.ratings.by_user, counters.ratings.by_item
+    by_item = counters.ratings.by_item
     pooled, marks, counted_at = counters.pooled, counters.marks, counters.counted_at
     counters.stamp += 1
     stamp = counters.stamp
@@ -146,11 +164,7 @@ def pool_trust(
         if counted_at[item] != by_item.start[item]:
             counters.wanted[item] += overlaps[k]
             if counters.wanted[item] < min(len(raters) // 2, _WHOLE_ITEM):
-                deviations = deviations_of(by_user, by_item, item, counters.deviations)
-                for place in range(len(raters)):
-                    if marks[raters[place]] == stamp:
-                        near = count_near(deviations, deviations[place], counters.reach)
-                        pooled[raters[place]] += total + near
+                _pool_singly(counters, item, total)
                 continue
             _count(counters, item)
         # Adding to every rater, producer or not, is quicker than telling them apart.
