@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from ...state.adjacency import copy
 from ...state.compile.jit import inlined, inner
 from ...state.compile.lanes import LANES, Lanes, lanes_at, put_lanes
 from ...state.compile.prefetch import prefetch, prefetch_span
-from ...state.compile.struct import Codes, Flags, Ints, Singles, Struct
+from ...state.compile.struct import Codes, Flags, Ints, Singles, Struct, Values
 from ...state.pairs import Pairs
 from ...state.workspace import Fitted, Workspace
 from .events import Events, combined, weight_of
@@ -120,6 +121,7 @@ class Runs(Struct):
     are_ratings: Flags
 
     slot: Slots
+    value: Values
     weight: Singles
     """The user's weight for the item, at its newest place in the run; 0 at the others."""
     returns: Flags
@@ -127,7 +129,7 @@ class Runs(Struct):
 
     def __init__(self, workspace: Workspace) -> None:
         self.allocate(MOST_RUNS + 1, "start", "source", "anchor", "are_ratings")
-        self.allocate(MOST_EVENTS, "slot", "weight", "returns")
+        self.allocate(MOST_EVENTS, "slot", "value", "weight", "returns")
 
 
 @inner
@@ -155,19 +157,21 @@ def read_run(runs: Runs, tally: Tally, holders: Holders, run: int) -> None:
     """Its items are met from new to old."""
     events = events_of_run(holders, runs, run)
     first, end, source = runs.start[run], runs.start[run + 1], runs.source[run]
-    others, values, size = events.pairs.by_user.other, events.pairs.by_user.value, tally.size
+    lists, size = events.pairs.by_user, tally.size
+    copy(lists.value[source + first : source + end], runs.value[first:])
     for place in range(end - 1, first - 1, -1):
-        item = others[np.uint64(source + place)]
+        item = lists.other[np.uint64(source + place)]
         runs.slot[np.uint64(place)], size = enrol(tally.slot_of, tally.item, size, item)
     tally.size, weights, low = size, events.weights, events.low
     if events.are_ratings:
+        runs.returns[first:end] = False
         for place in range(first, end):
-            at, value = np.uint64(place), values[np.uint64(source + place)]
-            runs.weight[at], runs.returns[at] = weight_of(weights, True, low, value), False
-        return
-    for place in range(end - 1, first - 1, -1):
-        weight = weight_of(weights, False, low, values[np.uint64(source + place)])
-        _weigh_interaction(runs, tally, place, first, weight)
+            at = np.uint64(place)
+            runs.weight[at] = weight_of(weights, True, low, runs.value[at])
+    else:
+        for place in range(end - 1, first - 1, -1):
+            weight = weight_of(weights, False, low, runs.value[np.uint64(place)])
+            _weigh_interaction(runs, tally, place, first, weight)
 
 
 @inlined

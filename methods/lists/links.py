@@ -145,7 +145,7 @@ def _count_run(links: Links, runs: Runs, holders: Holders, run: int, unit: float
         slot = slots[place]
         row = row_of[slot]
         if row:
-            _note_action(links, events, events.pairs.by_user.value[runs.source[run] + place], row)
+            _note_action(links, events, runs.value[place], row)
             if weight[place] > least:
                 count_bits(liked, links.both, row)
                 count_bits(liked & earlier, links.after, row)

@@ -140,7 +140,7 @@ def _compare_with(similar: Similar, item: int, most_holders: int, most_events: i
         if runs.slot[runs.anchor[run]] != own:
             continue
         if runs.are_ratings[run]:
-            _add_rater(similar.sums, runs, run, holders.workspace)
+            _add_rater(similar.sums, runs, run)
             raters += 1
         elif runs.weight[runs.anchor[run]] > 0:
             _add_visitor(similar.sums, runs, run)
@@ -173,12 +173,10 @@ def _place_runs(
 
 
 @inner
-def _add_rater(sums: Floats, runs: Runs, run: int, workspace: Workspace) -> None:
-    values, slots = workspace.ratings.by_user.value, runs.slot
-    source = runs.source[run]
-    x = float(values[source + runs.anchor[run]])
+def _add_rater(sums: Floats, runs: Runs, run: int) -> None:
+    x = float(runs.value[runs.anchor[run]])
     for place in range(runs.start[run], runs.start[run + 1]):
-        row, y = slots[np.uint64(place)] * COLUMNS, float(values[np.uint64(source + place)])
+        row, y = runs.slot[np.uint64(place)] * COLUMNS, float(runs.value[np.uint64(place)])
         sums[row + _RATERS] += 1
         sums[row + _X] += x
         sums[row + _Y] += y

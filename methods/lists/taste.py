@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...state.compile.jit import inlined, inner
+from ...state.compile.prefetch import prefetch_each
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct
 from ...state.log import action_of
 from ...state.profile import History, Profile, time_at
@@ -76,6 +77,9 @@ class Taste(Struct):
 @inner
 def read_taste(taste: Taste, tally: Tally, holders: Holders, profile: Profile) -> None:
     """Starts the tally anew."""
+    for history in profile.ratings, profile.interactions:
+        end = history.start + history.size
+        prefetch_each(history.time, history.entry[end - min(history.size, MOST_OWN) : end])
     clear_tally(tally)
     taste.latest[: taste.size + 1] = 0
     taste.size = taste.events = taste.ratings = taste.moments = taste.last_basket = 0

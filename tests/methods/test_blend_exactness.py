@@ -108,3 +108,19 @@ def test_predictions_equal_the_oracle_where_every_bound_bites(values):
     assert {one.user for one in explained.producers} <= compared
     assert all(one.rating == oracle.ratings[one.user, "hit"] for one in explained.producers)
     assert all(one.rating == oracle.ratings["heavy", one.item] for one in explained.neighbours)
+
+
+def test_an_item_with_a_great_many_raters_is_read_from_its_newest():
+    rng, items = random.Random(3), [f"i{n}" for n in range(30)]
+    events = [
+        {"user": f"u{n}", "item": item, "rating": rng.randint(1, 5), "timestamp": 3_600 * n}
+        for n in range(4_500)
+        for item in ["hit", *rng.sample(items, 2)]
+    ]
+    events += [{"user": "ann", "item": item, "rating": rng.randint(1, 5)} for item in items[:20]]
+    events = [{"timestamp": 0, **event} for event in events]
+    model, oracle = Recommender(), BlendOracle(World.after(events))
+    model.apply(rng.sample(events, len(events)))
+    assert model.predict_one("ann", "hit") == close(oracle.blend("ann", "hit"))
+    heard = [int(one.user[1:]) for one in model.explain("ann", "hit").producers]
+    assert 4_500 - 4_096 <= min(heard) < 1_000

@@ -8,6 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from ....state.compile.jit import inlined
+from ....state.compile.lanes import LANES, Lanes, lanes_at
+
 
 class Feature(IntEnum):
     """Numbered in order. A value outside its range counts as the nearer end.
@@ -91,3 +94,10 @@ FEATURES = len(Feature)
 LOWS = np.array([feature.low for feature in Feature], np.float32)
 HIGHS = np.array([feature.high for feature in Feature], np.float32)
 SPREADS = np.array([feature.spread for feature in Feature], np.float32)
+_ONE_IN_EACH_LANE = np.identity(LANES, np.float32).ravel()
+
+
+@inlined
+def only(feature: Feature) -> Lanes:
+    """A row of sums with 1 for this feature, which must be among the first `LANES`."""
+    return lanes_at(_ONE_IN_EACH_LANE, feature.value * LANES)

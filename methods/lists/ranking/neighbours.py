@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ....state.compile.jit import inlined, inner, summing
-from ....state.compile.lanes import Lanes, lanes_at
+from ....state.compile.jit import inner, summing
+from ....state.compile.lanes import Lanes
 from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Ints, Singles, Struct
 from ....state.data import MOST_ACTIONS
@@ -30,7 +30,7 @@ from ..histories import (
 from ..holders import Holders
 from ..taste import Taste
 from .crowd import Crowd
-from .features import Feature
+from .features import Feature, only
 from .regression import Regression, regress
 from .sittings import Sittings, add_sittings
 
@@ -44,7 +44,6 @@ _EVENTS_PER_RUN = 8
 _TIMED_RUNS, _VOTING_RUNS = 32, 48
 _SHORT_RUN, _SHORT_RUN_DECAY, _LONG_RUN_DECAY = 40, 0.8, 0.9
 _SEVERAL_DECAY, _SEVERAL_HALF_RANK = 0.93, 6
-_ONE_IN_EACH_COLUMN = np.identity(COLUMNS, np.float32).ravel()
 
 
 class Neighbours(Struct):
@@ -88,7 +87,7 @@ def add_neighbours(
     _place_runs(near, holders, crowd, RATED_EVENT_BUDGET if taste.ratings else budget)
     _read_runs(near, tally, holders)
     _read_times(near, holders)
-    _count_repeats(near, tally, holders)
+    _count_repeats(near, tally)
     weight, scale = runs.weight, np.float32(1 / crowd.usual_weight)
     for place in range(runs.start[runs.count]):
         weight[place] = max(weight[place], np.float32(0)) * scale
@@ -144,9 +143,9 @@ def _read_times(near: Neighbours, holders: Holders) -> None:
 
 
 @inner
-def _count_repeats(near: Neighbours, tally: Tally, holders: Holders) -> None:
+def _count_repeats(near: Neighbours, tally: Tally) -> None:
     """Each run has one vote, so that no user can make a stream seem to repeat."""
-    runs, values, repeats, stutter = near.runs, holders.interactions.pairs.by_user.value, 0.0, 0.0
+    runs, repeats, stutter = near.runs, 0.0, 0.0
     slots, returns, sums = runs.slot, runs.returns, tally.sums
     action_share, action_returns = near.action_share, near.action_returns
     action_share[:], action_returns[:] = 0, 0
@@ -154,10 +153,10 @@ def _count_repeats(near: Neighbours, tally: Tally, holders: Holders) -> None:
     for run in range(min(runs.count, _VOTING_RUNS)):
         if runs.are_ratings[run]:
             continue
-        start, end, source = runs.start[run], runs.start[run + 1], runs.source[run]
+        start, end = runs.start[run], runs.start[run + 1]
         vote, near.votes = 1 / (end - start), near.votes + 1
         for index in range(start, end):
-            place, action = np.uint64(index), action_of(values[np.uint64(source + index)])
+            place, action = np.uint64(index), action_of(runs.value[np.uint64(index)])
             returned = vote * returns[place]
             action_share[action] += vote
             action_returns[action] += returned
@@ -165,12 +164,6 @@ def _count_repeats(near: Neighbours, tally: Tally, holders: Holders) -> None:
             stutter += returned * (slots[place] == slots[np.uint64(index + 1)])
             sums[slots[place] * COLUMNS + RETURNS] += returns[place]
     near.repeats, near.stutter = repeats / max(near.votes, 1), stutter / max(near.votes, 1)
-
-
-@inlined
-def _only(feature: Feature) -> Lanes:
-    """A row of sums with 1 for this feature."""
-    return lanes_at(_ONE_IN_EACH_COLUMN, feature.value * COLUMNS)
 
 
 @inner
@@ -186,10 +179,10 @@ def _add_runs(near: Neighbours, tally: Tally, taste: Taste) -> None:
     for run in range(runs.count):
         similarity = near.similarity[run]
         closeness = (regression.fit[run] / best_fit) ** 4 if best_fit else 0.0
-        gains = _only(Feature.NEIGHBOUR_COUNT) + _only(Feature.NEIGHBOURS) * similarity
-        gains += _only(Feature.CLOSEST_NEIGHBOURS) * closeness
-        gains += _only(Feature.REGRESSION) * regression.coefficient[run]
-        gains += _only(Feature.SAME_ERA) * (similarity / (1 + 2 * near.age[run] / usual_age) ** 2)
+        gains = only(Feature.NEIGHBOUR_COUNT) + only(Feature.NEIGHBOURS) * similarity
+        gains += only(Feature.CLOSEST_NEIGHBOURS) * closeness
+        gains += only(Feature.REGRESSION) * regression.coefficient[run]
+        gains += only(Feature.SAME_ERA) * (similarity / (1 + 2 * near.age[run] / usual_age) ** 2)
         _add_run(near, tally, run, gains)
     near.several[: taste.size + 1], near.latest[: taste.size + 1] = 0, 0
 
@@ -199,8 +192,8 @@ def _add_run(near: Neighbours, tally: Tally, run: int, gains: Lanes) -> None:
     """Each event adds these gains, and two for how closely it follows the user's own items."""
     runs, similarity = near.runs, near.similarity[run]
     start, end = runs.start[run], runs.start[run + 1]
-    after_latest = _only(Feature.FOLLOWS_LATEST) * (similarity * math.sqrt(similarity))
-    after_several = _only(Feature.FOLLOWS_SEVERAL)
+    after_latest = only(Feature.FOLLOWS_LATEST) * (similarity * math.sqrt(similarity))
+    after_several = only(Feature.FOLLOWS_SEVERAL)
     decay = np.float32(_SHORT_RUN_DECAY if end - start < _SHORT_RUN else _LONG_RUN_DECAY)
     since_latest = since_several = np.float32(0)
     for place in range(start, end):

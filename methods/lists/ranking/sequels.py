@@ -7,12 +7,12 @@ from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Ints
 from ....state.settings import TIE
 from ..events import Events, weight_of
-from ..histories import COLUMNS, Tally, last_place_of, prefetch_header, prefetch_history
+from ..histories import Tally, add_to_sums, last_place_of, prefetch_header, prefetch_history
 from ..holders import Holders, events_of_row, read_holders
 from ..roll import enrol
 from ..taste import Taste
 from .crowd import Crowd
-from .features import Feature
+from .features import Feature, only
 
 HOLDERS_BY_SEED = (250, 80, 40, 40, 30, 30, 30)
 _STEPS_BEFORE, _STEPS_AFTER = 5, 7
@@ -78,20 +78,17 @@ def _add_before(
     share: float,
 ) -> float:
     """Returns the context: how much of the profile's latest items these steps hold."""
-    lists, sums, context = events.pairs.by_user, tally.sums, _LEAST_CONTEXT
-    others, values, size = lists.other, lists.value, tally.size
+    lists, context, size = events.pairs.by_user, _LEAST_CONTEXT, tally.size
+    others, values = lists.other, lists.value
+    gains = only(Feature.BEFORE_RECENT) * share + only(Feature.SOON_BEFORE) * (seed == 0)
     weights, are_ratings, low = events.weights, events.are_ratings, events.low
     for step in range(1, min(_STEPS_BEFORE, place - lists.start[user]) + 1):
         at = np.uint64(place - step)
         if others[at] != others[place]:
             slot, size = enrol(tally.slot_of, tally.item, size, others[at])
-            gain = (
-                weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0) * _INVERSE[step]
-            )
+            liking = max(weight_of(weights, are_ratings, low, values[at]), 0.0)
             context += taste.latest[slot] * _INVERSE_ROOT[step]
-            sums[slot * COLUMNS + Feature.BEFORE_RECENT] += share * gain
-            if not seed:
-                sums[slot * COLUMNS + Feature.SOON_BEFORE] += gain
+            add_to_sums(tally, slot, gains * (weight * liking * _INVERSE[step]))
     tally.size = size
     return context
 
@@ -107,17 +104,15 @@ def _add_after(
     share: float,
     context: float,
 ) -> None:
-    lists, sums = events.pairs.by_user, tally.sums
+    lists = events.pairs.by_user
+    by_inverse = only(Feature.AFTER_IN_CONTEXT) * context + only(Feature.SOON_AFTER) * (seed == 0)
     others, values, size = lists.other, lists.value, tally.size
     weights, are_ratings, low = events.weights, events.are_ratings, events.low
     for step in range(1, min(_STEPS_AFTER + 1, lists.start[user] + lists.size[user] - place)):
         at = np.uint64(place + step)
         slot, size = enrol(tally.slot_of, tally.item, size, others[at])
-        row = slot * COLUMNS
-        gain = weight * max(weight_of(weights, are_ratings, low, values[at]), 0.0)
-        sums[row + Feature.AFTER_RECENT] += share * gain * _INVERSE_ROOT[step + seed]
-        sums[row + Feature.AFTER_IN_CONTEXT] += context * gain * _INVERSE[step]
-        if not seed:
-            sums[row + Feature.SOON_AFTER] += gain * _INVERSE[step]
-            sums[row + Feature.NEXT] += gain if step == 1 else 0.0
+        gains = only(Feature.AFTER_RECENT) * (share * _INVERSE_ROOT[step + seed])
+        gains += by_inverse * _INVERSE[step] + only(Feature.NEXT) * (seed == 0 and step == 1)
+        liking = max(weight_of(weights, are_ratings, low, values[at]), 0.0)
+        add_to_sums(tally, slot, gains * (weight * liking))
     tally.size = size

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ....state.compile.jit import inner
-from ....state.compile.prefetch import prefetch_span
-from ....state.compile.struct import Floats, Ints, Singles, Struct
+from ....state.compile.jit import inlined, inner
+from ....state.compile.prefetch import prefetch_each, prefetch_span
+from ....state.compile.struct import Codes, Floats, Ints, Singles, Struct
 from ..histories import COLUMNS, Runs, Tally, events_of_run
 from ..holders import Holders
 from ..taste import Taste
@@ -52,13 +52,22 @@ def add_sittings(
         coefficients, squares = coefficients + abs(coefficient[run]), squares + similarity[run] ** 2
     count = min(runs.count, _RATED_RUNS if taste.ratings else _RUNS)
     for run in range(count):
-        entries, source = events_of_run(holders, runs, run).pairs.by_user.entry, runs.source[run]
-        prefetch_span(entries, source + runs.start[run], source + runs.start[run + 1])
+        entries = _entries_of(holders, runs, run)
+        prefetch_span(entries, 0, len(entries))
     for run in range(count):
+        ahead = min(run + 1, count - 1)
+        times = events_of_run(holders, runs, ahead).pairs.log.time
+        prefetch_each(times, _entries_of(holders, runs, ahead))
         voice = _REGRESSION_VOICE * max(coefficient[run], 0.0) / coefficients
         voice += (1 - _REGRESSION_VOICE) * similarity[run] ** 2 / squares
         anchors = _find_anchors(sittings, runs, taste, run)
         _add_run(sittings, runs, tally, holders, run, anchors, voice)
+
+
+@inlined
+def _entries_of(holders: Holders, runs: Runs, run: int) -> Codes:
+    entries, source = events_of_run(holders, runs, run).pairs.by_user.entry, runs.source[run]
+    return entries[source + runs.start[run] : source + runs.start[run + 1]]
 
 
 @inner
@@ -91,7 +100,8 @@ def _add_run(
     voice: float,
 ) -> None:
     pairs, start = events_of_run(holders, runs, run).pairs, runs.start[run]
-    size, entries = runs.start[run + 1] - start, pairs.by_user.entry[runs.source[run] + start :]
+    entries = _entries_of(holders, runs, run)
+    size = len(entries)
     before, after = (size, size) if runs.are_ratings[run] else (_STEPS_BEFORE, _STEPS_AFTER)
     first, end = size, 0
     for anchor in sittings.anchor[:anchors]:
