@@ -40,7 +40,7 @@ class DeleteKeeper:
     def keep(self, partition: int, records: Records, events: Sequence[object]) -> None:
         """Call it before the position moves past the records. After an `OSError`, call it again."""
         ahead = self._ahead[partition]
-        deletes = self._deletes(records, ahead) if None in records.values else []
+        deletes = self._deletes(records, ahead) if not all(records.values) else []
         if deletes and self._surveyor.may_be_compacted():
             self._write(deletes, partition)
         latest = max(records.times, default=0) / 1000

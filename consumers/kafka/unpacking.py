@@ -30,7 +30,7 @@ def add_batches(batches: Sequence[Any], first_wanted: int, records: Records) -> 
     base_offsets, base_times, broker_times = np.repeat(list(map(_bases, batches)), counts, 0).T
     octets = np.frombuffer(data, np.uint8)
 
-    sizes, starts = _varints(octets, np.array(_record_starts(data, sum(counts)), np.int64))
+    sizes, starts = _varints(octets, np.fromiter(_record_starts(data, sum(counts)), np.int64))
     time_deltas, at = _varints(octets, starts + 1)
     offset_deltas, at = _varints(octets, at)
     key_sizes, keys_at = _varints(octets, at)
@@ -62,15 +62,23 @@ def _record_starts(data: bytes, count: int) -> list[int]:
     starts, at = [], 0
     for _ in range(count):
         starts.append(at)
-        first, second = data[at], data[at + 1]
-        if first < MORE_BYTES:
-            at += 1 + first // 2
-        elif second < MORE_BYTES:
-            at += 2 + (first - MORE_BYTES + second * MORE_BYTES) // 2
-        else:
-            size, fields_at = _varints(np.frombuffer(data, np.uint8), np.array([at]))
-            at = int(fields_at[0] + size[0])
+        at += _RECORD_BYTES[data[at]][data[at + 1]] or _long_record_bytes(data, at)
     return starts
+
+
+def _long_record_bytes(data: bytes, start: int) -> int:
+    size, fields_at = _varints(np.frombuffer(data, np.uint8), np.array([start]))
+    return int(fields_at[0] + size[0]) - start
+
+
+def _record_bytes(first: int, second: int) -> int:
+    """Those of a whole record that begins with these two; 0 if its length takes more than two."""
+    if first < MORE_BYTES:
+        return 1 + first // 2
+    return 2 + (first - MORE_BYTES + second * MORE_BYTES) // 2 if second < MORE_BYTES else 0
+
+
+_RECORD_BYTES = [[_record_bytes(first, second) for second in range(256)] for first in range(256)]
 
 
 def _varints(octets: NDArray[np.uint8], at: Integers) -> tuple[Integers, Integers]:

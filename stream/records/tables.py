@@ -49,7 +49,7 @@ def as_table(column: Column, scale: Scale, now: float | Floats | None) -> Table 
             if column("id") or not set(map(type, ratings)) <= {int, float}:
                 return None
             with np.errstate(over="ignore"):
-                values = rating_column(np.array(ratings, np.float64), scale)
+                values = rating_column(_floats(ratings), scale)
             times = _times(column("timestamp"), now, len(users))
             return RatingTable(IdColumn.of(users), IdColumn.of(items), values, times)
         actions, counts = column("action"), column("count")
@@ -68,6 +68,10 @@ def as_table(column: Column, scale: Scale, now: float | Floats | None) -> Table 
     return None
 
 
+def _floats(numbers: list[Any]) -> Floats:
+    return np.fromiter(numbers, np.float64, len(numbers))
+
+
 def _all_are(kinds: list[Any] | None, kind: str) -> bool:
     return kinds is None or kinds.count(kind) == len(kinds)
 
@@ -78,7 +82,7 @@ def _times(given: list[Any] | None, now: float | Floats | None, rows: int) -> Fl
         return nows
     seconds = np.full(rows, np.nan)
     if set(map(type, given)) <= {int, float}:
-        seconds = in_seconds(np.array(given, np.float64))
+        seconds = in_seconds(_floats(given))
     doubtful = np.isnan(seconds) | out_of_range(seconds, time.time() if now is None else nows)
     for row in np.flatnonzero(doubtful).tolist():
         if given[row] is None:
