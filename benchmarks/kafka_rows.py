@@ -1,12 +1,15 @@
 """The speed measurements that need a broker, each with its peer beside it.
 
-Every function takes a running broker and ratings, makes its own topics, and measures once.
+Every function takes a running broker and ratings, makes its own topics, and gives the medians of
+several rounds.
 """
 
 import http.client
 import json
 import multiprocessing
 import os
+import shutil
+import statistics
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -30,7 +33,8 @@ from .record_forms import FORMS
 PARTITIONS = 3
 RATE = 5_000
 # A paced run lasts SECONDS, of which the first is not counted.
-SECONDS = 8
+SECONDS = 5
+INGEST_ROUNDS, PACED_ROUNDS = 5, 3
 
 
 class Figures(NamedTuple):
@@ -46,12 +50,13 @@ def ingest_rate(broker, source, form="flat JSON"):
     ratings = in_time_order(source.ratings)
     with _topic_in(form, broker) as (settings, write, decode):
         ends = write(ratings)
-        with _one_core():
-            peer = _bare_rate(settings, len(ratings), decode)
-            with tempfile.TemporaryDirectory() as folder:
-                return Figures(
-                    peer, len(ratings) / _seconds_to_reach(ends, folder, settings, source)
-                )
+
+        def measure():
+            with _one_core(), tempfile.TemporaryDirectory() as folder:
+                peer = _bare_rate(settings, len(ratings), decode)
+                return peer, len(ratings) / _seconds_to_reach(ends, folder, settings, source)
+
+        return _medians(measure, INGEST_ROUNDS)
 
 
 def backlog_rate(broker, source):
@@ -60,14 +65,19 @@ def backlog_rate(broker, source):
     older, newer = ratings[: len(ratings) // 2], ratings[len(ratings) // 2 :]
     with (
         _topic_in("flat JSON", broker) as (settings, write, decode),
-        tempfile.TemporaryDirectory() as folder,
+        tempfile.TemporaryDirectory() as stopped,
     ):
         starts = write(older)
-        _seconds_to_reach(starts, folder, settings, source)
+        _seconds_to_reach(starts, stopped, settings, source)
         ends = write(newer)
-        with _one_core():
-            peer = _bare_rate(settings, len(newer), decode, starts)
-            return Figures(peer, len(newer) / _seconds_to_reach(ends, folder, settings, source))
+
+        def measure():
+            with _one_core(), tempfile.TemporaryDirectory() as folder:
+                shutil.copytree(stopped, folder, dirs_exist_ok=True)
+                peer = _bare_rate(settings, len(newer), decode, starts)
+                return peer, len(newer) / _seconds_to_reach(ends, folder, settings, source)
+
+        return _medians(measure, INGEST_ROUNDS)
 
 
 def predict_p99_while_ingesting(broker, source):
@@ -76,6 +86,10 @@ def predict_p99_while_ingesting(broker, source):
     The service starts with all but the ratings of the paced run. The idle figure is taken after
     that run, on all the ratings.
     """
+    return _medians(lambda: _p99_idle_and_ingesting(broker, source), PACED_ROUNDS)
+
+
+def _p99_idle_and_ingesting(broker, source):
     settings = settings_for(broker.address, broker.topic(PARTITIONS))
     ratings = in_time_order(source.ratings)
     with EventProducer(settings.cluster, settings.for_posts()) as producer:
@@ -103,6 +117,10 @@ def produce_to_visible_p99(broker, source):
     """Seconds at the 99th percentile from just before `send`, at 5,000 events a second, until a
     bare poll returns the record, and until the service's model holds the rating.
     """
+    return _medians(lambda: _delays_p99(broker, source), PACED_ROUNDS)
+
+
+def _delays_p99(broker, source):
     stream = replace(source, ratings=in_time_order(source.ratings)[: RATE * SECONDS], others=[])
 
     settings = settings_for(broker.address, broker.topic(PARTITIONS))
@@ -125,6 +143,11 @@ def produce_to_visible_p99(broker, source):
         until(lambda: service.events == len(stream))
     product = [seen - event.timestamp for seen, events in ingests for event in each_event(events)]
     return Figures(*(float(np.quantile(delays[RATE:], 0.99)) for delays in (peer, product)))
+
+
+def _medians(measure, rounds):
+    figures = [measure() for _ in range(rounds)]
+    return Figures(*map(statistics.median, zip(*figures, strict=True)))
 
 
 @contextmanager
@@ -189,6 +212,8 @@ def _bare_consumer(settings):
         [TopicPartition(settings.topics[0].name, number) for number in range(PARTITIONS)]
     )
     consumer.seek_to_beginning()
+    # As our reader does. Otherwise the first poll waits 100 ms before it asks for the leaders.
+    consumer._manager.run(consumer._cluster.refresh_metadata)
     return consumer
 
 

@@ -1,9 +1,8 @@
 """The speed targets, each measured beside its peer in the same run."""
 
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -158,26 +157,21 @@ def http() -> Iterator[tuple[str, ...]]:
 def kafka() -> Iterator[tuple[str, ...]]:
     source = movielens_source("ml-100k")
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
-
-        def medians(measure: Callable[..., tuple[float, float]]) -> Iterator[float]:
-            rounds = [measure(broker, source) for _ in range(3)]
-            return map(statistics.median, zip(*rounds, strict=True))
-
         against = "a bare poll loop that decodes"
         for form, must, goal in (
             ("flat JSON", 2, 3),
             ("Debezium JSON", 0.7, 1.5),
             ("Avro", 0.7, 1.5),
         ):
-            bare, ours = medians(partial(kafka_rows.ingest_rate, form=form))
+            bare, ours = kafka_rows.ingest_rate(broker, source, form)
             row = Row(f"Kafka to durable state, {form}", against, must, goal)
             yield row.cells(1 / ours, 1 / bare)
-        bare, ours = medians(kafka_rows.backlog_rate)
+        bare, ours = kafka_rows.backlog_rate(broker, source)
         yield Row("A backlog after a restart", against, 2, 3).cells(1 / ours, 1 / bare)
-        idle, busy = medians(kafka_rows.predict_p99_while_ingesting)
+        idle, busy = kafka_rows.predict_p99_while_ingesting(broker, source)
         row = Row("`GET /v1/predict` at 5,000 events/s, p99", "its p99 when idle", 5, 2, True)
         yield row.cells(busy, idle)
-        bare, ours = medians(kafka_rows.produce_to_visible_p99)
+        bare, ours = kafka_rows.produce_to_visible_p99(broker, source)
         row = Row("Produce to visible at 5,000 events/s, p99", "a bare consumer", 3, 1.5, True)
         yield row.cells(ours, bare)
 
