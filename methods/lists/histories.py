@@ -65,13 +65,13 @@ def meet(tally: Tally, item: int) -> np.uint32:
 
 
 @inlined
-def sums_of(tally: Tally, slot: int) -> Lanes:
-    return lanes_at(tally.sums, slot * COLUMNS)
+def sums_of(tally: Tally, slot: int | np.uint32) -> Lanes:
+    return lanes_at(tally.sums, int(slot) * COLUMNS)
 
 
 @inlined
-def add_to_sums(tally: Tally, slot: int, gains: Lanes) -> None:
-    put_lanes(tally.sums, slot * COLUMNS, sums_of(tally, slot) + gains)
+def add_to_sums(tally: Tally, slot: int | np.uint32, gains: Lanes) -> None:
+    put_lanes(tally.sums, int(slot) * COLUMNS, sums_of(tally, slot) + gains)
 
 
 @inlined
