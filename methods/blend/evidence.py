@@ -13,6 +13,7 @@ from ...state.workspace import Workspace
 from ..bursts.guard import Guard, find_bursts, guard_of, keep_all, kept_mean
 from ..content.tfidf import TfIdf, cosines, has_terms, like_items
 from ..social.circle import Circle, has_edges, weigh
+from ..social.edges import statements_of
 from . import features
 from .acquaintances import forget_user
 from .comparison import Comparison, compare, draw_raters
@@ -91,7 +92,7 @@ class Evidence(Struct):
     def __init__(self, workspace: Workspace, uses_trust: bool) -> None:
         self.workspace, self.uses_trust = workspace, uses_trust
         self.guard, self.comparison = guard_of(workspace, workspace.ratings), Comparison(workspace)
-        self.circle, self.tfidf = Circle(workspace), workspace.derived(TfIdf)
+        self.circle, self.tfidf = Circle.near(workspace), workspace.derived(TfIdf)
         self.rated, self.raters = Side(MOST_RATED), Side(MOST_RATERS)
         self.allocate(MOST_RATED, "nearness", "cosine")
         self.allocate(features.TERM_COUNT, "terms")
@@ -233,7 +234,7 @@ def _consult_circle(evidence: Evidence, profile: Profile) -> None:
     fade = has_edges(circle, profile) * fade_at(evidence.rated.size, THIN_USER)
     if fade:
         weigh(circle, profile, partners_of(raters), weight)
-        trustees = others_of(workspace.trust.by_user, profile.user)
+        trustees = statements_of(circle.edges, profile.user)[0]
         weigh(circle, profile, trustees, evidence.ties)
     for k in range(len(weight)):
         weight[k] *= fade

@@ -18,7 +18,8 @@ from ..estimates import estimate_items
 from ..method import Method, method_named
 from ..names import FALLBACKS, PAPER_METHODS, SOCIAL_METHODS
 from .asking import Asker
-from .cold_lists import described_alike, described_like_favourites, liked_by_circle
+from .circle_taste import liked_by_circle, liked_by_near_circle
+from .cold_lists import described_alike, described_like_favourites
 from .described import described_like_items, described_like_taste
 from .events import Events
 from .holders import Holders, believed_ratings, holders_for
@@ -146,7 +147,7 @@ def _default_sources(
         yield from ranked.sources(explain)
         _bar_seen(selection, profile, repeats)
     if workspace.trust.by_user.size[profile.user]:
-        yield liked_by_circle(selection, profile, "web-of-trust", "trust")
+        yield liked_by_near_circle(selection, profile)
     if ranked and workspace.catalogue.terms.count:
         yield described_like_taste(selection, profile, "content")
     yield liked_now(selection, time, n, ranked.search.taste if ranked else None)
@@ -156,7 +157,7 @@ def _cold_sources(
     selection: Selection, profile: Profile, method: str, time: float, n: int
 ) -> Iterator[Offer]:
     if method in SOCIAL_METHODS:
-        yield liked_by_circle(selection, profile, method, None)
+        yield liked_by_circle(selection, profile, method)
     elif profile.interactions.size:
         yield described_like_taste(selection, profile, None)
     else:

@@ -1,5 +1,7 @@
 """Propagating one user's trust along edges, a step at a time, up to the horizon."""
 
+from typing import Self
+
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
@@ -11,6 +13,8 @@ from .edges import SIMILARITY, STATED, Edges, find_edges
 
 RELAYS = 10
 """How many users pass trust on at each step, where edges come from ratings and so are dense."""
+NEAR_STATEMENTS, NEAR_RELAYS = 128, 32
+"""The near circle follows each user's newest statements, from each step's most trusted users."""
 _NO_VERSION = -1
 
 
@@ -27,6 +31,7 @@ class Circle(Struct):
     """That of the relay whose edges are being followed."""
     horizon: int
     most_confident: int
+    is_near: int
 
     centre: int
     version: int
@@ -60,6 +65,13 @@ class Circle(Struct):
         self.relay = workspace.second_stored
         self.allocate(RELAYS + 1, "best")
 
+    @classmethod
+    def near(cls, workspace: Workspace) -> Self:
+        """What the default method reads of the web of trust: a part of bounded size."""
+        circle = cls(workspace)
+        circle.is_near, circle.edges.most_statements = True, NEAR_STATEMENTS
+        return circle
+
     def fit(self, users: int) -> None:
         self.edges.fit(users)
         self.allocate(users, "members", "relays", "met", "trust", "confidence", "shared")
@@ -74,6 +86,14 @@ class Circle(Struct):
         weights = np.empty(len(everyone))
         weigh(self, profile, everyone, weights)
         return everyone[weights > 0], weights[weights > 0]
+
+    def most_trusted(self, profile: Profile, count: int) -> tuple[Codes, Floats]:
+        """`of`, for stated trust, cut to this many users. It passes over the circle alone."""
+        weigh(self, profile, self.members[:0], self.weight[:0])
+        users = self.members[1 : self.size]
+        users = users[self.weight[users] > 0]
+        users = users[np.lexsort((self.workspace.user_lot[users], -self.weight[users]))[:count]]
+        return users, self.weight[users]
 
 
 @inlined
@@ -99,7 +119,10 @@ def weigh(circle: Circle, profile: Profile, others: Codes, weights: Floats) -> N
             start = circle.size
             circle.round += 1
             _take_step(circle, profile, step, start)
-            _choose_relays(circle, start)
+            if not circle.is_near:
+                _choose_relays(circle, start)
+            elif step < full_steps:
+                _choose_near_relays(circle, start)
     if circle.relay_count and not is_stated:
         start = circle.size
         circle.round += 1
@@ -188,3 +211,24 @@ def _choose_relays(circle: Circle, start: int) -> None:
         circle.relays[count] = user
         count += circle.weight[user] * circle.confidence[user] > cut
     circle.relay_count = count
+
+
+@inner
+def _choose_near_relays(circle: Circle, start: int) -> None:
+    """The newest members with the most weight, kept in order by insertion. Lots settle ties."""
+    relays, count = circle.relays, 0
+    for user in circle.members[start : circle.size]:
+        place = count
+        while place and _is_more_trusted(circle, user, relays[place - 1]):
+            relays[place] = relays[place - 1]
+            place -= 1
+        relays[place], count = user, min(count + 1, NEAR_RELAYS)
+    circle.relay_count = count
+
+
+@inlined
+def _is_more_trusted(circle: Circle, user: int, other: int) -> bool:
+    weight, lot = circle.weight, circle.workspace.user_lot
+    return bool(
+        weight[user] > weight[other] or (weight[user] == weight[other] and lot[user] < lot[other])
+    )

@@ -1,5 +1,7 @@
 """The three sources of direct trust between two users, and whom each links."""
 
+import sys
+
 from ...state.adjacency import others_of, total_size, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Codes, Floats, Struct, Values
@@ -18,6 +20,8 @@ class Edges(Struct):
 
     workspace: Workspace
     kind: int
+    most_statements: int
+    """Only this many of a truster's newest statements are edges."""
 
     count: int
     trustee: Codes
@@ -31,7 +35,7 @@ class Edges(Struct):
     """Both by user, and zero between calls."""
 
     def __init__(self, workspace: Workspace, kind: int) -> None:
-        self.workspace, self.kind = workspace, kind
+        self.workspace, self.kind, self.most_statements = workspace, kind, sys.maxsize
 
     def fit(self, users: int) -> None:
         self.allocate(users + 1, "trustee", "trust", "confidence", "shared", "error", "overlap")
@@ -55,11 +59,18 @@ def find_edges(edges: Edges, truster: Profile, wanted: Codes) -> None:
             _accurate(edges, truster)
 
 
+@inlined
+def statements_of(edges: Edges, user: int) -> tuple[Codes, Values]:
+    """The trustees and values of the user's statements that are edges."""
+    statements = edges.workspace.trust.by_user
+    first = max(statements.size[user] - edges.most_statements, 0)
+    return others_of(statements, user)[first:], values_of(statements, user)[first:]
+
+
 @inner
 def _stated(edges: Edges, truster: Profile) -> None:
     """A statement's value is its confidence, so that values multiply along a path."""
-    statements = edges.workspace.trust.by_user
-    trustees, values = others_of(statements, truster.user), values_of(statements, truster.user)
+    trustees, values = statements_of(edges, truster.user)
     for k in range(len(trustees)):
         edges.trustee[k], edges.confidence[k] = trustees[k], values[k] / UNIT
         edges.trust[k], edges.shared[k] = 1.0, 1

@@ -140,7 +140,7 @@ class BlendOracle(Oracle):
             foreseen = x.size * chance / (1 + chance + x.size * chance / max(len(rated), 1))
             return squash((0.8 * (x.overlap + 1) / (foreseen + 1)) ** 4, 1)
 
-        circle, fade = self.social.stated(user), max(1 - len(rated) / 50, 0)
+        circle, fade = self.social.near(user), max(1 - len(rated) / 50, 0)
         return {
             "plausible": [plausible(x) * (x.partner in compared) for x in raters],
             "similar-users": [30 * max(x.sim, 0) ** 3 for x in raters],
@@ -175,8 +175,8 @@ class BlendOracle(Oracle):
         self.signals[f"{name}.weight"] = fade * squash(total, 4)
 
     def add_groups(self, user, item, rated, kept):
-        circle = self.social.stated(user)
-        trustees = {b: circle.get(b, 0) for a, b in self.world.trust if a == user}
+        circle = self.social.near(user)
+        trustees = {b: circle.get(b, 0) for b in self.social.newest_statements(user)}
         others = self.of_item.keys() - {item} if kept < 8 else ()
         near = self.content.near(self.content.vectors.get(item, {}))
         lookalikes = {j: 10 * near.get(j, 0) ** 4 for j in others}

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 from tests.oracles.paper import TIE
-from tests.oracles.social import ContentOracle, TrustOracle, length
+from tests.oracles.social import ContentOracle, TrustOracle, length, most_trusted
 from tests.oracles.world import lot
 
 SPANS = {"all": math.inf, "day": 86_400, "week": 604_800, "month": 2_592_000}
@@ -262,9 +262,17 @@ class ListOracle(ContentOracle):
         return scores
 
     def circle(self, user, method):
-        weights, scores = self.trusts.weights(user, method), Counter()
+        return self.liked_by(self.trusts.weights(user, method), slice(None))
+
+    def near_circle(self, user):
+        near = self.trusts.near(user)
+        weights = {other: near[other] for other in most_trusted(near, near, 128)}
+        return self.liked_by(weights, slice(-100, None))
+
+    def liked_by(self, weights, read):
+        scores = Counter()
         for other, weight in weights.items():
-            for event in self.history[RATED, other]:
+            for event in self.history[RATED, other][read]:
                 appeal = self.place(self.shrunk_mean(event.item))
                 scores[event.item] += (
                     appeal * max(event.weight, 0) / 4 * weight / sum(weights.values())

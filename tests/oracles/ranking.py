@@ -438,7 +438,7 @@ class RankingOracle(ListOracle):
             listed |= {item: (listed[item][0], "content") for item in by_content & listed.keys()}
         allowed -= listed.keys() | (set() if repeats else taste.own.keys())
         sources = [
-            ("trust", self.circle(user, "web-of-trust")),
+            ("trust", self.near_circle(user)),
             ("content", self.described_like(self.models(taste))[1]),
         ]
         listed |= banded(sources, allowed)

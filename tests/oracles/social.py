@@ -83,9 +83,14 @@ def cosine(a, b):
     return product / (length(a) * length(b)) if length(a) > TIE and b else 0.0
 
 
+def most_trusted(weights, users, count):
+    return sorted(users, key=lambda user: (-weights[user], lot(user)))[:count]
+
+
 class TrustOracle(Oracle):
     def __init__(self, world, horizon=2, paths="compose", **settings):
         super().__init__(world.ratings, **settings)
+        self.world = world
         self.statements, self.horizon, self.paths = world.trust, horizon, paths
 
     def weights(self, user, method):
@@ -110,6 +115,25 @@ class TrustOracle(Oracle):
             ]
             for end, product in sorted(paths, reverse=True):
                 weights.setdefault(end, product * (self.horizon - step) / self.horizon)
+        return {other: weight for other, weight in weights.items() if weight}
+
+    def newest_statements(self, user):
+        made = [pair for pair in self.statements if pair[0] == user]
+        made.sort(key=lambda pair: (self.world.time_of_trust(*pair), lot(pair[1])))
+        return {pair[1]: self.statements[pair] for pair in made[-128:]}
+
+    def near(self, user):
+        """The part of `stated` that the default method reads."""
+        weights, relays = {user: 0}, {user: 1.0}
+        for step in range(self.horizon):
+            new = {}
+            for relay, product in relays.items():
+                for trustee, value in self.newest_statements(relay).items():
+                    if trustee not in weights:
+                        new[trustee] = max(new.get(trustee, 0), product * value)
+            fading = (self.horizon - step) / self.horizon
+            weights |= {other: fading * product for other, product in new.items()}
+            relays = {other: new[other] for other in most_trusted(weights, new, 32)}
         return {other: weight for other, weight in weights.items() if weight}
 
     def shared(self, a, b):

@@ -81,6 +81,9 @@ class World:
         pair = event["user"], event["item"]
         self._set(event, "rating", pair, event["rating"], self._bars(*pair, "rating"))
 
+    def time_of_trust(self, user, trustee):
+        return self._orders["trust", user, trustee][0]
+
     def _trust(self, event):
         pair = event["user"], event["trustee"]
         bars = [*(self._marks["forget", user] for user in pair), self._marks["withdraw", *pair]]
