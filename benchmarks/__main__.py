@@ -10,6 +10,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "reference" / "performance.md"
 TABLES = {
     "targets": (targets.HEADER, targets.GROUPS),
     "sizes": (targets.SIZES_HEADER, (targets.sizes,)),
+    "wide": (targets.WIDE_HEADER, (targets.wide,)),
     "operations": (operations.HEADER, (operations.operations,)),
     "items": (item_rows.HEADER, (item_rows.item_text, item_rows.item_filters)),
     "shapes": (shapes.HEADER, (shapes.shapes,)),

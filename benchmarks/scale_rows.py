@@ -12,7 +12,7 @@ import numpy as np
 from trustream import Recommender
 
 from .measuring import peak_bytes, seconds
-from .traffic import COLD, WARM, Traffic
+from .traffic import COLD, WARM, Query, Traffic
 from .workloads import Stream, warm_model
 
 SAMPLED, HELD_BACK = 30_000, 30_000
@@ -52,6 +52,8 @@ def measure(stream: Stream, with_als: bool = False, with_restart: bool = False) 
     for kind, query in queries.items():
         model.cache_mb = model.cache_mb  # Any change of settings empties the caches.
         found[kind] = traffic.cold_and_warm(query)
+    if stream.is_wide:
+        found["wide"] = _every_query(traffic, queries)
     found["peak"] = peak_bytes()
     if with_als:
         traffic.rate(queries["list"], 2, COLD)
@@ -68,6 +70,28 @@ def measure(stream: Stream, with_als: bool = False, with_restart: bool = False) 
         found["peak"] = peak_bytes()
     if with_als:  # Last, so that its memory is not counted.
         found["als"] = _als_seconds(stream, traffic.asked["user"][:WARM].tolist())
+    return found
+
+
+def _every_query(traffic: Traffic, queries: dict[str, Query]) -> dict[str, list[float]]:
+    """By call: the first with empty caches, the median, and the first after new ids' events."""
+    model, found = traffic.model, {}
+    calls = {
+        "`recommend`": queries["list"],
+        "`recommend` for a session": lambda _, item: model.recommend(session=[item]),
+        "`similar_items`": queries["similar"],
+        "`trending`": lambda *_: model.trending("week"),
+        "`suspects`": lambda *_: model.suspects(),
+        "`counts`": lambda *_: model.counts(),
+    }
+    if "prediction" in queries:
+        calls["`predict_one`"] = queries["prediction"]
+    for name, query in calls.items():
+        model.cache_mb = model.cache_mb
+        first, later = seconds(traffic.step, query), traffic.times(query, COLD, limit=1)
+        new = f"new to {name}"
+        model.learn_one(new, new, 3) if "prediction" in queries else model.interact_one(new, new)
+        found[name] = [first, statistics.median(later), seconds(traffic.step, query)]
     return found
 
 

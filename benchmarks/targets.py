@@ -16,6 +16,7 @@ from .workloads import Stream, movielens_source
 
 HEADER = ("Work", "Against", "Ours", "Theirs", "Ratio")
 SIZES_HEADER = ("Stream", "Users", "Items", "Ingest, an event", "Peak memory", "Stored", "Restart")
+WIDE_HEADER = ("Call", "The first, with empty caches", "Median", "The first after new ids")
 METHODS = ("itbcf-cb", DEFAULT_METHOD)
 MILLION = 1_000_000
 STREAMS = {
@@ -25,10 +26,10 @@ STREAMS = {
     "100 million ratings": Stream(100 * MILLION),
     "10 million interactions": Stream(10 * MILLION, False),
     "100 million interactions": Stream(100 * MILLION, False),
-    "30 million interactions, 2 million items": Stream(
-        30 * MILLION, False, 11 * MILLION, 2 * MILLION
-    ),
+    "20 million ratings, wide": Stream(20 * MILLION, is_wide=True),
+    "20 million interactions, wide": Stream(20 * MILLION, False, is_wide=True),
 }
+NOT_RESTARTED = ("100 million ratings", "20 million ratings, wide")
 MEMORY_TARGETS = {"25 million ratings": (2.5, 1.5), "100 million interactions": (8, 4)}
 
 
@@ -82,9 +83,7 @@ def hold_out() -> Iterator[tuple[str, ...]]:
 @cache
 def _measured(name: str) -> dict:
     with_als = name in ("10 million ratings", "10 million interactions")
-    return in_new_process(
-        scale_rows.measure, STREAMS[name], with_als, name != "100 million ratings"
-    )
+    return in_new_process(scale_rows.measure, STREAMS[name], with_als, name not in NOT_RESTARTED)
 
 
 def lists() -> Iterator[tuple[str, ...]]:
@@ -109,7 +108,8 @@ def scale() -> Iterator[tuple[str, ...]]:
     compared = {
         "100 million ratings": "10 million ratings",
         "100 million interactions": "10 million interactions",
-        "30 million interactions, 2 million items": "10 million interactions",
+        "20 million ratings, wide": "10 million ratings",
+        "20 million interactions, wide": "10 million interactions",
     }
     for name, against in compared.items():
         for when, times in _measured(name)["list"].items():
@@ -129,6 +129,12 @@ def sizes() -> Iterator[tuple[str, ...]]:
             stored = f"{found['stored'] / 1e9:.2f} GB", duration(found["restart"])
         verdict = [_verdict(peak.__lt__, *MEMORY_TARGETS[name])] if name in MEMORY_TARGETS else []
         yield *cells, f"{peak:.2f} GB", *stored, *verdict
+
+
+def wide() -> Iterator[tuple[str, ...]]:
+    for kind in ("ratings", "interactions"):
+        for call, times in _measured(f"20 million {kind}, wide")["wide"].items():
+            yield f"{call}, {kind}", *map(duration, times)
 
 
 def starting() -> Iterator[tuple[str, ...]]:

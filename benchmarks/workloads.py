@@ -14,7 +14,7 @@ from trustream.stream.source import Source
 from trustream.stream.sources import read_source
 from trustream.stream.synthetic.generator import generate
 from trustream.stream.synthetic.shop import Shop
-from trustream.stream.table import IdColumn, RatingTable
+from trustream.stream.table import IdColumn, InteractionTable, RatingTable
 
 from .measuring import in_new_process
 
@@ -23,6 +23,8 @@ ACTION_ROW = np.dtype([("user", "i4"), ("item", "i4"), ("action", "O"), ("time",
 BATCH = 1_000_000
 # Ratings, users and items of the generated streams; the largest are those of MovieLens 25M.
 GENERATED = {10_000_000: (70_000, 35_000), 25_000_000: (160_000, 60_000)}
+# With 20 million events, these make over 10 million users and over 2 million items.
+WIDE_CUSTOMERS, WIDE_ITEMS, PASSING_SHARE = 1_500_000, 2_200_000, 0.45
 _MOVIELENS = {100_000: "ml-100k", 1_000_000: "ml-1m"}
 _LOCAL_FOLDERS = {"ml-100k": "ml-100k", "ml-1m": "ml-1m-untimed"}
 
@@ -32,23 +34,30 @@ class Stream(NamedTuple):
 
     size: int
     is_rated: bool = True
-    users: int | None = None
-    items: int | None = None
+    is_wide: bool = False
 
     def batches(self) -> Iterator[np.ndarray]:
-        if not self.is_rated:
-            for table in Shop(self.size, self.users, self.items).pieces(BATCH):
-                rows = np.empty(len(table), ACTION_ROW)
-                rows["user"], rows["item"] = _numbers(table.users), _numbers(table.items)
-                rows["action"] = np.array(table.actions.names, object)[table.actions.codes]
-                rows["time"] = table.timestamps
-                yield rows
+        if self.is_wide:
+            yield from self._wide()
+        elif not self.is_rated:
+            yield from map(_action_rows, Shop(self.size).pieces(BATCH))
         elif self.size in _MOVIELENS:
             yield np.fromfile(stream_file(self.size), ROW)
         elif self.size in GENERATED:
             yield from _batches_in(stream_file(self.size))
         else:
             yield from self._repeated(min(GENERATED))
+
+    def _wide(self) -> Iterator[np.ndarray]:
+        """A huge shop, where many events are a passer-by's only one. Ratings are drawn evenly."""
+        rng, users = np.random.default_rng(0), WIDE_CUSTOMERS
+        for rows in map(_action_rows, Shop(self.size, users, WIDE_ITEMS).pieces(BATCH)):
+            passing = np.flatnonzero(rng.random(len(rows)) < PASSING_SHARE)
+            rows["user"][passing] = users + 1 + np.arange(len(passing))
+            users += len(passing)
+            if self.is_rated:
+                rows["action"] = rng.integers(1, 6, len(rows))
+            yield rows.astype(ROW) if self.is_rated else rows
 
     def _repeated(self, size: int) -> Iterator[np.ndarray]:
         """A generated stream over and over, sped up to fit its years, each time by new users."""
@@ -81,8 +90,15 @@ def movielens(name: str) -> RatingTable:
 
 def _numbers(ids: IdColumn) -> np.ndarray:
     """The numbers that MovieLens and the generators use as ids."""
-    used, codes = np.unique(ids.codes, return_inverse=True)
-    return np.array([int(ids.names[code]) for code in used.tolist()], np.int32)[codes]
+    return np.fromiter(map(int, ids.names), np.int32, len(ids.names))[ids.codes]
+
+
+def _action_rows(table: InteractionTable) -> np.ndarray:
+    rows = np.empty(len(table), ACTION_ROW)
+    rows["user"], rows["item"] = _numbers(table.users), _numbers(table.items)
+    rows["action"] = np.array(table.actions.names, object)[table.actions.codes]
+    rows["time"] = table.timestamps
+    return rows
 
 
 def as_rows(table: RatingTable) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .compile.jit import inlined, inner, kernel
 from .compile.prefetch import prefetch
-from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values, zeros
+from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values, lengthened, zeros
 
 COLUMNS = ("other", "value", "entry")
 HEADERS = ("start", "size", "total", "squares", "mean", "last_entry", "sorted_at")
@@ -49,6 +49,8 @@ class Adjacency(Struct):
 
     owners: int
     """Owners whose list is not empty."""
+    common: int
+    """Added to the twin's (see `Listing`), the owners who have a list in both."""
     reach: int
     """No owner from this code on has had a list."""
     emptied: int
@@ -56,6 +58,18 @@ class Adjacency(Struct):
 
     def fit(self, owners: int) -> None:
         self.grow(owners, *HEADERS, "capacity", "pending", "must_move")
+
+    def share(self, source: "Adjacency") -> bool:
+        """Take the source's columns. True if it has new arrays, so that all headers were copied."""
+        for name in COLUMNS:
+            setattr(self, name, getattr(source, name))
+        if self.packings == source.packings and len(self.size) == len(source.size):
+            return False
+        self.packings = source.packings
+        for name in HEADERS:
+            headers = getattr(source, name)
+            setattr(self, name, lengthened(headers[: source.reach], len(headers)))
+        return True
 
     def span(self, owner: int) -> slice:
         start = int(self.start[owner])

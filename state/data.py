@@ -96,6 +96,8 @@ class Data(Struct):
         self.trust = Pairs(Log(is_between_users=True))
         self.listers = tuple(Lister(getattr(self, name)) for name in LOGS)
         self.rating_lister, self.interaction_lister, self.trust_lister = self.listers
+        self.rating_lister.twin_with(self.interactions)
+        self.interaction_lister.twin_with(self.ratings)
         self.deleted, self.forgotten, self.receipts = Markers(), Markers(), Markers()
         self.interaction_clock = self.sealed_interaction_clock = -np.inf
         self.queued_since = np.inf

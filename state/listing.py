@@ -37,6 +37,8 @@ class Listing(Struct):
 
     log: Log
     lists: Adjacency
+    twin: Adjacency
+    """The same side's lists of interactions, if these are of ratings, and the other way round."""
     is_by_user: int
     other_lot: Ints
     action_lot: Ints
@@ -58,7 +60,7 @@ class Listing(Struct):
 
     def __init__(self, log: Log, lists: Adjacency, is_by_user: bool) -> None:
         self.log, self.lists, self.is_by_user = log, lists, is_by_user
-        self.newest = -math.inf
+        self.twin, self.newest = Adjacency(), -math.inf
 
     def resize(self, owners: Codes) -> None:
         self.owners, changes = owners, len(owners)
@@ -169,6 +171,11 @@ def _note_move(lists: Adjacency, owner: int) -> int:
 
 
 @inlined
+def _has_twin_list(listing: Listing, owner: int) -> bool:
+    return bool(listing.twin.owners > 0 and listing.twin.size[owner] > 0)
+
+
+@inlined
 def _tally(lists: Adjacency, owner: int, value: int, sign: int) -> None:
     lists.total[owner] += sign * value
     lists.squares[owner] += sign * value * value
@@ -193,6 +200,8 @@ def _remove(listing: Listing) -> None:
         if tail[owner]:
             _close_holes(lists, owner, tail[owner])
             tail[owner] = 0
+            if not lists.size[owner]:
+                lists.common -= _has_twin_list(listing, owner)
         if not log.accumulates:
             _tally(lists, owner, int(log.value[entry]), -1)
 
@@ -225,6 +234,8 @@ def _add(listing: Listing) -> None:
         if unsorted[owner] or not _goes_last(listing, owner, entry):
             unsorted[owner] += 1
         listing.newest = max(listing.newest, log.time[entry])
+        if not lists.size[owner]:
+            lists.common += _has_twin_list(listing, owner)
         push(lists, owner, other_of[entry], value, entry)
         if not log.accumulates:
             lists.last_entry[owner] = entry

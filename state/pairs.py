@@ -14,7 +14,7 @@ from .adjacency import (
 )
 from .compile.jit import inlined, inner
 from .compile.prefetch import prefetch
-from .compile.struct import Codes, Flags, Ints, Struct, lengthened, zeros
+from .compile.struct import Codes, Flags, Ints, Struct, zeros
 from .listing import DONE, Listing, update
 from .log import COLUMNS as LOG_COLUMNS
 from .log import Log, is_live
@@ -49,14 +49,10 @@ class Pairs(Struct):
         log.accumulates = theirs.accumulates
         for name in LOG_COLUMNS:
             setattr(log, name, getattr(theirs, name))
-        for view, lists in (self.by_user, source.by_user), (self.by_item, source.by_item):
-            for name in COLUMNS:
-                setattr(view, name, getattr(lists, name))
-            if view.packings != lists.packings or len(view.size) != len(lists.size):
-                view.packings = lists.packings
-                for name in HEADERS:
-                    headers = getattr(lists, name)
-                    setattr(view, name, lengthened(headers[: lists.reach], len(headers)))
+        has_users = self.by_user.share(source.by_user)
+        has_items = self.by_item.share(source.by_item)
+        if has_users and has_items:  # `follow` has no header left to copy.
+            log.length, log.retired_length = theirs.length, theirs.retired_length
 
     def let_go(self) -> None:
         """Drop the columns that a view shares. It cannot be read until it has shared again."""
@@ -95,7 +91,8 @@ def follow(view: Pairs, source: Pairs) -> None:
             _copy_headers(view, source, entry)
     seen.length, seen.retired_length, seen.newest = log.length, log.retired_length, log.newest
     for own, lists in (view.by_user, source.by_user), (view.by_item, source.by_item):
-        own.owners, own.reach, lists.is_private = lists.owners, lists.reach, False
+        own.owners, own.common, own.reach = lists.owners, lists.common, lists.reach
+        lists.is_private = False
     view.count, view.total, view.squares = source.count, source.total, source.squares
     view.step, view.lowest, view.highest = source.step, source.lowest, source.highest
 
@@ -136,6 +133,9 @@ class Lister(Struct):
         self.users = Listing(pairs.log, pairs.by_user, True)
         self.items = Listing(pairs.log, pairs.by_item, False)
         self.shrink()
+
+    def twin_with(self, pairs: Pairs) -> None:
+        self.users.twin, self.items.twin = pairs.by_user, pairs.by_item
 
     def fit(self, user_lot: Ints, item_lot: Ints, action_lot: Ints) -> None:
         """The lots are as long as any array by code must be."""

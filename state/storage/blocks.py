@@ -24,7 +24,7 @@ import numpy as np
 from msgspec import msgpack
 
 from ..catalogue import Catalogue, Details
-from ..counting import is_quick_to_count, totals_of
+from ..counting import totals_of
 from ..data import LOGS, MARKERS, NO_COMPANY, Data
 from ..log import BLOCK, ROW_ENTRY, Log
 from ..markers import MARKER, Markers
@@ -94,7 +94,7 @@ def changed_blocks(state: State, old: Stored, new: Stored) -> Iterator[Block]:
     data = state.data
     order = data.clock, data.partition
     described = state.settings, *order, state.origin, data.secret, _sizes(data)
-    totals = totals_of(data) if is_quick_to_count(data) else None
+    totals = totals_of(data)
     yield "header", 0, msgpack.encode(Header(*described, data.interaction_clock, FORMAT, totals))
 
     for kind, series in _series_of(data).items():

@@ -23,7 +23,7 @@ class Overview(msgspec.Struct):
 
     settings: Settings
     totals: Totals | None = None
-    """None where only the loaded events can tell."""
+    """None in a state that was stored before headers had them."""
     rejected: int = 0
 
 

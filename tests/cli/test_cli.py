@@ -20,7 +20,7 @@ from tests.support.serving import Served, until
 from trustream import Recommender
 from trustream.cli.main import app
 from trustream.consumers.service.queries.contents import SummaryQuery
-from trustream.state import counting
+from trustream.state.storage import blocks
 from trustream.state.storage.overview import read_overview
 from trustream.stream.replay import batches, each_event
 from trustream.stream.synthetic.generator import generate
@@ -303,7 +303,7 @@ def test_the_shell_completes_commands_and_methods():
 @pytest.mark.parametrize("has_totals", [True, False])
 def test_the_status_of_a_folder_is_that_of_its_loaded_model(run, monkeypatch, has_totals):
     if not has_totals:
-        monkeypatch.setattr(counting, "_QUICKLY_COUNTED_IDS", 0)
+        monkeypatch.setattr(blocks, "totals_of", lambda data: None)  # As in older states.
     model = Recommender(scale=(0, 10), method="user-cf")
     model.learn_many(["a", "b", "gone"], ["x", "x", "z"], [1, 9, 5], [10, 20, 40])
     model.interact_many(["b", "c"], ["x", "y"], timestamps=[30, 30])

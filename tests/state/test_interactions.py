@@ -24,7 +24,9 @@ def test_what_is_held_equals_the_oracle_all_along_a_stream(stream):
     for model, world in stream.checkpoints():
         for one in (model, pickle.loads(pickle.dumps(model))):
             assert held_by(one) == held_in(world)
-            assert one.counts().interactions == len(world.interactions)
+            counts, held = one.counts(), held_in(world)
+            assert counts.interactions == len(world.interactions)
+            assert [counts.users, counts.items] == [len({row[k] for row in held}) for k in (0, 1)]
             for item in stream.items:
                 newest = {}
                 for (user, other, _), (_, time, _) in world.interactions.items():
