@@ -239,6 +239,12 @@ def test_metrics_agree_with_the_status(loaded):
     assert values["cache_bytes",] == status["cache_bytes"]
     assert values["live_mae",] == status["live_error"]["mae"]
     assert values["request_seconds_count", "/v1/predict"] >= 1
+    assert values["request_seconds_sum", "/v1/predict"] > 0
+    buckets = [
+        values[key] for key in values if {"request_seconds_bucket", "/v1/predict"} < set(key)
+    ]
+    assert buckets == sorted(buckets)
+    assert buckets[-1] == values["request_seconds_count", "/v1/predict"]
     assert values["failed_requests_total", "404"] >= 1
 
 
