@@ -65,6 +65,8 @@ class Application:
 
     def _turn_down(self, error: Exception) -> Response[Any]:
         status, problem = describe(error)
+        # Its frames hold both the request's body and the error, a cycle that only `gc` would free.
+        error.__traceback__ = error.__context__ = error.__cause__ = None
         self._metrics.failures.labels(status).inc()
         headers = error.headers if isinstance(error, HTTPException) else None
         if status == 503:

@@ -1,7 +1,9 @@
 """Clients that send slowly, stop halfway or send too much cost the service little, and not long."""
 
+import gc
 import json
 import socket
+import tracemalloc
 from contextlib import ExitStack
 
 import pytest
@@ -119,3 +121,20 @@ def test_a_stop_does_not_wait_for_a_stalled_upload(tmp_path):
             until(lambda: rig.application.routes.bodies.bytes_held)
             rig.close()
             assert everything_from(peer).startswith(b"HTTP/1.1 503")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("/v1/events", b'[{"user":1}]'), ("/v1/predict", b'{"user":1,"item":1,"method":"x"}')],
+)
+def test_a_refused_body_is_freed_without_the_garbage_collector(tmp_path, path, text):
+    body = text + b" " * (4 * MIB)
+    with Rig(tmp_path) as rig:
+        rig.start()
+        rig.callback(gc.enable)
+        rig.callback(tracemalloc.stop)
+        gc.disable()
+        tracemalloc.start()
+        for _ in range(5):
+            assert rig.client.post(path, content=body).status_code == 400
+        assert tracemalloc.get_traced_memory()[0] < 3 * len(body)
