@@ -1,5 +1,6 @@
 """Runs a service behind uvicorn, from the first socket to the last commit."""
 
+import gc
 import logging
 import os
 import socket
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 20
 # Python's default lets the Kafka consumer keep a query waiting for 5 ms at each turn.
 SWITCH_SECONDS = 0.0005
+# With Python's 700, a large post's objects grow old, and set off a search of the whole heap.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -53,7 +56,8 @@ def running(
 
     Leaving it finishes the requests under way, stores the state, and raises the service's failure.
     """
-    usual_switch = sys.getswitchinterval()
+    usual_switch, usual_collection = sys.getswitchinterval(), gc.get_threshold()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     sys.setswitchinterval(SWITCH_SECONDS)
     server = uvicorn.Server(
         uvicorn.Config(
@@ -85,6 +89,7 @@ def running(
         thread.join()
         application.routes.close()
         sys.setswitchinterval(usual_switch)
+        gc.set_threshold(*usual_collection)
         service.stop()
     if service.failure:
         raise OSError(service.failure)

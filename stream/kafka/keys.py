@@ -6,12 +6,13 @@ first with an id. So records share a key only if the later one makes the earlier
 
 import math
 import secrets
+from collections.abc import Sequence
 
 import msgspec
-from kafka.partitioner.default import murmur2
 
 from ..events import Delete, Event, Forget, Interaction, Item, Rating, Trust
 from ..values import MAX_AHEAD
+from .murmur import murmur2_of_each
 
 ERASURE_HEADER = ("trustream", b"erase")
 """Marks a tombstone that only removes a forgotten user's record from Kafka, and is no event."""
@@ -58,19 +59,29 @@ def _is_live_edit(event: Event, time: float, sent: float) -> bool:
     return replaces and time % 1 != 0 and sent - time < MAX_AHEAD
 
 
-def partition_of(event: Event, partitions: int) -> int:
+def partitions_of(events: Sequence[Event], partitions: int) -> list[int]:
     """All events about one thing share a partition, in which the later wins a tie in time."""
+    if partitions == 1:
+        return [0] * len(events)
+    hashes = murmur2_of_each([_to_json(_thing(event)) for event in events])
+    places: list[int] = ((hashes & 0x7FFFFFFF) % partitions).tolist()
+    # Ties go to the higher partition, and a forget must win those with earlier records.
+    return [
+        partitions - 1 if isinstance(event, Forget) else place
+        for event, place in zip(events, places, strict=True)
+    ]
+
+
+def _thing(event: Event) -> tuple[str, ...]:
     match event:
-        case Forget():
-            # Ties go to the higher partition, and a forget must win those with earlier records.
-            return partitions - 1
         case Rating() | Interaction() | Delete():
-            thing: tuple[str, ...] = ("rating", event.user, event.item)
+            return ("rating", event.user, event.item)
         case Trust():
-            thing = ("trust", event.user, event.trustee)
+            return ("trust", event.user, event.trustee)
         case Item():
-            thing = ("item", event.item)
-    return int(murmur2(_to_json(thing)) & 0x7FFFFFFF) % partitions if partitions > 1 else 0
+            return ("item", event.item)
+        case Forget():
+            return ("forget", event.user)
 
 
 def _subject(event: Event) -> tuple[str | None, ...]:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -17,7 +17,7 @@ from ..replay import Batch, each_event
 from ..values import DAY, shown
 from .client import REQUEST_SECONDS, as_os_error, connect
 from .cluster import Cluster
-from .keys import ERASURE_HEADER, RecordKeys, partition_of
+from .keys import ERASURE_HEADER, RecordKeys, partitions_of
 from .settings import Topic
 
 # kafka-python buffers without limit, so a long send waits for each chunk but the newest two.
@@ -113,13 +113,13 @@ class EventProducer:
 
     def _hand_over(self, events: list[Event], partition: int | None) -> list[Any]:
         partitions, send = self._partitions(), self._producer.send
+        places = partitions_of(events, partitions) if partition is None else repeat(partition)
         deliveries = []
         with self._handing_over:
             # Rounded up, or a consumer would take an event stamped now to be ahead of its record.
             now = math.ceil(time.time() * 1000)
-            for event in events:
+            for event, place in zip(events, places, strict=False):
                 key = self._keys.key(event, now / 1000)
-                place = partition_of(event, partitions) if partition is None else partition
                 deliveries.append(send(self._topic, self._value(event), key, None, place, now))
         return deliveries
 

@@ -13,7 +13,7 @@ from tests.support.serving import Served, until
 from trustream import Client
 from trustream.consumers.kafka.erasure import erase
 from trustream.stream.events import Delete, Forget, Interaction, Item, Rating, Trust
-from trustream.stream.kafka.keys import partition_of
+from trustream.stream.kafka.keys import partitions_of
 from trustream.stream.kafka.producer import EventProducer
 from trustream.stream.values import Scale
 
@@ -44,12 +44,14 @@ def test_tombstones_that_compaction_does_not_honour_still_delete_on_a_new_replic
             producer.flush()
 
         tombstones(items[0], compact_json, lambda key, _: zlib.crc32(key) % 2)
-        tombstones(items[1], lambda key: json.dumps(key).encode(), lambda _, r: partition_of(r, 2))
-        tombstones(items[3], compact_json, lambda _, event: partition_of(event, 2))
+        tombstones(
+            items[1], lambda key: json.dumps(key).encode(), lambda _, r: partitions_of([r], 2)[0]
+        )
+        tombstones(items[3], compact_json, lambda _, event: partitions_of([event], 2)[0])
         broker.admin.create_partitions({topic: 3})
         broker.admin.wait_for_topics([topic])
         with broker.producer() as producer:
-            tombstones(items[2], compact_json, lambda _, event: partition_of(event, 3))
+            tombstones(items[2], compact_json, lambda _, event: partitions_of([event], 3)[0])
         until(lambda: len(held(running.model)) == len(users))
         left = broker.compact(topic, lambda records: all(record.value for record in records))
         missed = {json.loads(record.value)["item"] for record in left if b'["rating"' in record.key}

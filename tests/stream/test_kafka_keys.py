@@ -2,9 +2,11 @@
 
 from hypothesis import given
 from hypothesis import strategies as st
+from kafka.partitioner.default import murmur2
 
 from trustream.stream.events import Interaction, Item, Rating, Trust
 from trustream.stream.kafka.keys import RecordKeys
+from trustream.stream.kafka.murmur import murmur2_of_each
 
 NOW = 1_750_000_000.5
 
@@ -42,3 +44,8 @@ def test_compaction_keeps_the_winner_whatever_the_producers_and_their_clocks(sen
         ranks.append((event.timestamp, offset))
         compacted[producers[producer].key(event, NOW)] = ranks[-1]
     assert max(compacted.values(), default=None) == max(ranks, default=None)
+
+
+@given(st.lists(st.binary(max_size=40)))
+def test_keys_are_hashed_as_kafka_does(keys):
+    assert murmur2_of_each(keys).tolist() == list(map(murmur2, keys))
