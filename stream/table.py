@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import count, repeat
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -349,9 +350,10 @@ def _as_column(values: Any, name: str) -> NDArray[Any] | list[Any]:
 
 def _as_numbers(column: NDArray[Any] | list[Any], kinds: str) -> Floats | None:
     if isinstance(column, list):
-        if not set(map(type, column)) <= {int, float}:
+        try:
+            return np.fromiter(msgspec.convert(column, list[float]), np.float64, len(column))
+        except msgspec.ValidationError:
             return None
-        column = np.array(column)
     return column.astype(np.float64, copy=False) if column.dtype.kind in kinds else None
 
 

@@ -63,7 +63,7 @@ def find_edges(edges: Edges, truster: Profile, wanted: Codes) -> None:
 def statements_of(edges: Edges, user: int) -> tuple[Codes, Values]:
     """The trustees and values of the user's statements that are edges."""
     statements = edges.workspace.trust.by_user
-    first = max(statements.size[user] - edges.most_statements, 0)
+    first = max(int(statements.size[user]) - edges.most_statements, 0)
     return others_of(statements, user)[first:], values_of(statements, user)[first:]
 
 
