@@ -5,8 +5,12 @@ and begins again on the slow lane. That is safe because queries only read.
 """
 
 import asyncio
+import os
+import sys
+import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -21,6 +25,7 @@ from .limits import Limits
 
 TRIAL_SECONDS = 0.02
 STOP_POLL_SECONDS = 0.1
+SLOW_NICENESS = 10
 
 
 class QueryRunner:
@@ -56,6 +61,7 @@ class QueryRunner:
         is_wanted = True
 
         def work() -> Answer:
+            _lower_priority()
             with limited(None, lambda: not is_wanted):
                 return query()
 
@@ -86,6 +92,17 @@ class QueryRunner:
                 "or start the service with a longer --query-timeout",
             )
         return left
+
+
+def _lower_priority() -> None:
+    """That of this thread, which only Linux keeps apart from its process's.
+
+    Otherwise a quick query that is woken onto this core waits for the scheduler's next tick.
+    """
+    if sys.platform == "linux":
+        usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
+        with suppress(PermissionError):  # It is lower already.
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), usual + SLOW_NICENESS)
 
 
 def _on_trial(query: Callable[[], Answer], deadline: float) -> Answer:

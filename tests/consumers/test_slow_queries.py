@@ -1,6 +1,8 @@
 """A slow query holds nothing up, and ends with its client, its deadline or the service."""
 
 import json
+import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -66,6 +68,19 @@ def test_more_slow_queries_than_threads_hold_up_nothing_else(start, threads):
     assert not any(query.done() for query in slow)
     endless.let_go()
     assert all(query.result().is_success for query in slow)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a thread has no priority of its own")
+def test_only_slow_queries_run_at_a_lower_priority(start):
+    rig, endless = start(threads=1)
+    usual, earlier = os.getpriority(os.PRIO_PROCESS, 0), set(threading.enumerate())
+    rig.pool.submit(rig.client.get, SLOW)
+    endless.wait_until_slow(1)
+    niceness = {
+        thread.name: os.getpriority(os.PRIO_PROCESS, thread.native_id)
+        for thread in set(threading.enumerate()) - earlier
+    }
+    assert (niceness["queries"], niceness["slow queries"]) == (usual, min(usual + 10, 19))
 
 
 def test_queries_run_side_by_side_on_as_many_threads_as_asked(start):
