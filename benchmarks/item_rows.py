@@ -37,7 +37,7 @@ def _long_tailed(rng: np.random.Generator, choices: int, size: Any) -> np.ndarra
     return (choices ** rng.random(size)).astype(np.int64) - 1
 
 
-def _products(text_words: int) -> list[Item]:
+def products_with(text_words: int) -> list[Item]:
     rng = np.random.default_rng(0)
     words = np.array([f"w{k:x}ord" for k in range(WORDS)], object)
     return [
@@ -58,7 +58,7 @@ def _products(text_words: int) -> list[Item]:
 
 def _text_costs(text_words: int) -> Iterator[tuple[str, str]]:
     model = warm_model()
-    before, products = resident_bytes(), _products(text_words)
+    before, products = resident_bytes(), products_with(text_words)
     yield "Taking the items", duration(seconds(model.ingest, products))
     queries = [(product.title[:-2],) for product in products[:QUERIES]]
     del products
@@ -78,7 +78,7 @@ def _text_rows(text_words: int) -> list[tuple[str, ...]]:
 def _shop() -> tuple[Recommender, np.ndarray, np.ndarray]:
     model, rng = warm_model(), np.random.default_rng(1)
     users, items = rng.integers(USERS, size=RATINGS), _long_tailed(rng, ITEMS, RATINGS)
-    model.ingest(_products(0))
+    model.ingest(products_with(0))
     model.learn_many(users, items, rng.integers(1, 6, RATINGS), 1.7e9 + np.arange(RATINGS))
     return model, users, items
 

@@ -28,11 +28,6 @@ def side_by_side(*works: Callable[[], Any], repeats: int = REPEATS) -> list[floa
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def _process_bytes(field: str) -> int:
-    with open("/proc/self/status") as status:  # noqa: PTH123
-        return next(int(line.split()[1]) * 1024 for line in status if field in line)
-
-
 def median_seconds(work: Callable[..., Any], calls: Iterable[tuple]) -> float:
     return statistics.median(seconds(work, *args) for args in calls)
 

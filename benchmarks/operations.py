@@ -64,6 +64,7 @@ def _costs(size: int) -> dict[str, float]:
         "`explain`": lambda user, item: model.explain(user, item, n=20),
         "`recommend`": lambda user, _: model.recommend(user),
         "`recommend` for a session": lambda _, item: model.recommend(session=[item]),
+        "`recommend` for a new visitor": lambda *_: model.recommend(),
         "`recommend` with `where`": lambda user, _: model.recommend(
             user, where={"price": {"$lt": 30}}
         ),

@@ -11,6 +11,7 @@ import numpy as np
 
 from trustream import Recommender
 
+from .item_rows import TEXT_WORDS, products_with
 from .measuring import peak_bytes, seconds
 from .traffic import COLD, WARM, Query, Traffic
 from .workloads import Stream, warm_model
@@ -41,6 +42,8 @@ def measure(stream: Stream, with_als: bool = False, with_restart: bool = False) 
     """Seconds for each query, by kind, just after the start and when warm; and what it all took."""
     model = warm_model()
     before = peak_bytes()
+    if stream.has_text:
+        model.ingest(products_with(TEXT_WORDS))
     traffic, taken = loaded(model, stream)
     found = {"ingest": taken / stream.size, "before": before, "counts": model.counts()}
     queries = {

@@ -10,12 +10,21 @@ import numpy as np
 from tests.support.broker import Broker
 from trustream.methods.names import DEFAULT_METHOD
 
-from . import http_rows, kafka_rows, python_rows, scale_rows, start_rows
+from . import http_rows, item_rows, kafka_rows, python_rows, scale_rows, start_rows
 from .measuring import duration, figure, in_new_process
 from .workloads import Stream, movielens_source
 
 HEADER = ("Work", "Against", "Ours", "Theirs", "Ratio")
-SIZES_HEADER = ("Stream", "Users", "Items", "Ingest, an event", "Peak memory", "Stored", "Restart")
+SIZES_HEADER = (
+    "Stream",
+    "Users",
+    "Items",
+    "Ingest, an event",
+    "Peak memory",
+    "By the rule",
+    "Stored",
+    "Restart",
+)
 WIDE_HEADER = ("Call", "The first, with empty caches", "Median", "The first after new ids")
 METHODS = ("itbcf-cb", DEFAULT_METHOD)
 MILLION = 1_000_000
@@ -25,6 +34,7 @@ STREAMS = {
     "25 million ratings": Stream(25 * MILLION),
     "100 million ratings": Stream(100 * MILLION),
     "10 million interactions": Stream(10 * MILLION, False),
+    "10 million interactions, items with text": Stream(10 * MILLION, False, has_text=True),
     "100 million interactions": Stream(100 * MILLION, False),
     "20 million ratings, wide": Stream(20 * MILLION, is_wide=True),
     "20 million interactions, wide": Stream(20 * MILLION, False, is_wide=True),
@@ -119,6 +129,12 @@ def scale() -> Iterator[tuple[str, ...]]:
                 yield row.cells(*(np.percentile(one, percentile) for one in (times, smaller)))
 
 
+def _bytes_by_rule(stream: Stream, ids: int) -> float:
+    """The sizing rule of the manual."""
+    described = item_rows.ITEMS * (2_500 + 55 * item_rows.TEXT_WORDS) if stream.has_text else 0
+    return 0.5e9 + 60 * stream.size + 270 * ids + described
+
+
 def sizes() -> Iterator[tuple[str, ...]]:
     for name in STREAMS:
         found = _measured(name)
@@ -128,7 +144,8 @@ def sizes() -> Iterator[tuple[str, ...]]:
         if "stored" in found:
             stored = f"{found['stored'] / 1e9:.2f} GB", duration(found["restart"])
         verdict = [_verdict(peak.__lt__, *MEMORY_TARGETS[name])] if name in MEMORY_TARGETS else []
-        yield *cells, f"{peak:.2f} GB", *stored, *verdict
+        by_rule = _bytes_by_rule(STREAMS[name], counts.users + counts.items) / 1e9
+        yield *cells, f"{peak:.2f} GB", f"{by_rule:.2f} GB", *stored, *verdict
 
 
 def wide() -> Iterator[tuple[str, ...]]:

@@ -35,6 +35,8 @@ class Stream(NamedTuple):
     size: int
     is_rated: bool = True
     is_wide: bool = False
+    has_text: bool = False
+    """The products of `item_rows` come before the events."""
 
     def batches(self) -> Iterator[np.ndarray]:
         if self.is_wide:
