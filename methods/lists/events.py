@@ -21,6 +21,8 @@ NEUTRAL_RATING = 0.4
 TOP_RATING_WEIGHT = 4.0
 """In views."""
 _MIDDLE_RATING_WEIGHT = TOP_RATING_WEIGHT * math.sqrt((0.5 - NEUTRAL_RATING) / (1 - NEUTRAL_RATING))
+# More than single precision adds to a weight, and less than a hundredth does on the widest scale.
+_ROUNDING = 5e-7
 _WEIGHT_PER_LOG_COUNT = 0.25
 _LOOKED_BACK_EVENTS = 256
 
@@ -49,7 +51,7 @@ def rating_events(workspace: Workspace) -> Events:
     above = np.arange(steps + 1) / steps - NEUTRAL_RATING
     praise = TOP_RATING_WEIGHT * np.sqrt(np.abs(above) / (1 - NEUTRAL_RATING))
     events.weights = np.where(above > 0, praise, above / NEUTRAL_RATING)
-    events.liked_above = _MIDDLE_RATING_WEIGHT + 1e-9
+    events.liked_above = _MIDDLE_RATING_WEIGHT * (1 + _ROUNDING)
     return events
 
 

@@ -238,3 +238,13 @@ def test_a_bad_query_names_its_fault(model, query, message):
 def test_an_unknown_window_names_the_choices(model):
     with pytest.raises(ValueError, match="all, day, week, month"):
         model.trending("year")
+
+
+@pytest.mark.parametrize("undecided", range(1, 13))
+def test_a_rating_in_the_middle_of_the_scale_is_no_liking(undecided):
+    """Each number of raters rounds the weights in another way."""
+    model = Recommender()
+    for user, rating in enumerate([5, 4, *[3] * undecided]):
+        model.learn_many([user, user], ["seen", "next"], [4 + user % 2, rating])
+    [entry] = model.recommend(ratings={"seen": 5})
+    assert entry.reason == "Liked by 2 similar users who also liked item seen"
