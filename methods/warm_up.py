@@ -44,7 +44,8 @@ def exercise(
 def _start_second_process(method: str) -> None:
     if CORES > 1:
         quiet = subprocess.DEVNULL
-        command = [sys.executable, "-m", __name__, method]
+        # Without -P, a file in the working folder would be run in place of a module of its name.
+        command = [sys.executable, "-P", "-m", __name__, method]
         process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
         atexit.register(process.kill)
 

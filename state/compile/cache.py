@@ -35,14 +35,14 @@ def cache_folder() -> Path:
 class KernelCache(NullCache):  # type: ignore[misc]
     def __init__(self, dispatcher: Any) -> None:
         self._function = dispatcher.py_func
+        # Now, since an upgrade may replace the files before the kernel is first called.
+        self._source = self._function.__module__, fingerprint(self._function.__code__.co_filename)
         _KERNELS[full_name(self._function)] = dispatcher
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        function = self._function
-        source = function.__module__, fingerprint(function.__code__.co_filename)
         compiler = sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
-        key = hashlib.sha256(repr((source, compiler, list(map(str, signature)))).encode())
-        return cache_folder() / f"{function.__name__}-{key.hexdigest()[:32]}"
+        key = hashlib.sha256(repr((self._source, compiler, list(map(str, signature)))).encode())
+        return cache_folder() / f"{self._function.__name__}-{key.hexdigest()[:32]}"
 
     @contextmanager
     def claimed(self, signature: Any, codegen: Any) -> Iterator[None]:
@@ -52,8 +52,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
             if not path.exists():
                 from filelock import FileLock
 
-                # After the wait, or with nowhere to write, it compiles all the same.
-                with suppress(OSError):
+                # After the wait, or where it cannot write or lock, it compiles all the same.
+                with suppress(OSError, NotImplementedError):
                     claim = path.parent / "claims" / path.name
                     stack.enter_context(FileLock(claim, timeout=_MOST_WAIT_SECONDS))
             yield

@@ -8,6 +8,7 @@ from subprocess import PIPE
 import numpy as np
 import pytest
 
+from trustream.methods import warm_up
 from trustream.state.compile import fingerprint
 from trustream.state.compile.jit import by_class, inner, kernel
 from trustream.state.compile.prefetch import prefetch
@@ -206,3 +207,44 @@ def test_bounds_are_checked_on_request_also_in_a_called_and_cached_kernel(tmp_pa
         command = [sys.executable, tmp_path / "program.py", "caller"]
         ran = subprocess.run(command, env=environment, capture_output=True, text=True)
         assert "IndexError" in ran.stderr
+
+
+def test_a_process_that_outlives_an_upgrade_does_not_cache_its_kernels_as_the_new_ones(tmp_path):
+    program, upgrade = tmp_path / "program.py", tmp_path / "upgrade.py"
+    program.write_text(PROGRAM.replace("print(", "os.replace(sys.argv[1], __file__)\nprint("))
+    upgrade.write_text(PROGRAM.replace("3 * number", "4 * number"))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    command = [sys.executable, program, upgrade]
+    outputs = [subprocess.check_output(command, env=environment, text=True) for _ in range(2)]
+    assert outputs == ["42\n", "56\n"]
+
+
+def test_a_process_that_is_killed_while_it_compiles_holds_up_no_other(tmp_path):
+    dying = "with when_compiling(lambda: sys.argv[1:] and os.kill(os.getpid(), 9)):\n    print("
+    program = PROGRAM.replace("import kernel", "import kernel, when_compiling")
+    (tmp_path / "program.py").write_text(program.replace("print(", dying))
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    command = [sys.executable, tmp_path / "program.py"]
+    assert subprocess.run([*command, "die"], env=environment).returncode == -9
+    assert subprocess.check_output(command, env=environment, text=True, timeout=50) == "42\n"
+
+
+def test_the_second_process_runs_no_file_of_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warm_up, "CORES", 2)
+    monkeypatch.setattr(warm_up.atexit, "register", lambda kill: kill.__self__.wait())
+    warm_up._start_second_process.__wrapped__("no method, so that it ends after its imports")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_kernels_compile_on_a_file_system_without_locks(tmp_path):
+    refusal = (
+        "import filelock\n"
+        "def refuse_to_lock(*args, **details): raise NotImplementedError('no flock')\n"
+        "filelock.FileLock = refuse_to_lock  # As filelock 3.16 does there.\n"
+    )
+    (tmp_path / "program.py").write_text(refusal + PROGRAM)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    command = [sys.executable, tmp_path / "program.py"]
+    assert subprocess.check_output(command, env=environment, text=True) == "42\n"
