@@ -91,12 +91,8 @@ def compare(
 @summing
 def _choose_raters(comparison: Comparison, raters: Side) -> None:
     """Those with the lowest lots, whose lists fit in the budget. The newest are cut off first."""
-    sizes, lots, is_compared = (
-        raters.partner_size,
-        comparison.workspace.user_lot,
-        comparison.is_compared,
-    )
-    total, count = 0.0, 0
+    sizes, is_compared = raters.partner_size, comparison.is_compared
+    lots, total, count = comparison.workspace.user_lot, 0.0, 0
     for k in range(raters.size):
         is_compared[k] = is_short = sizes[k] <= LONGEST_LIST
         total, count = total + sizes[k] * is_short, count + is_short
@@ -106,10 +102,11 @@ def _choose_raters(comparison: Comparison, raters: Side) -> None:
             is_compared[k] &= lots[raters.partner[k]] <= highest
         total, count = 0.0, 0
         for k in range(raters.size):
-            total, count = total + sizes[k] * is_compared[k], count + is_compared[k]
+            total, count = total + sizes[k] * is_compared[k], count + int(is_compared[k])
     newest = raters.size - 1
     while total > BUDGET:
-        total, count = total - sizes[newest] * is_compared[newest], count - is_compared[newest]
+        total -= sizes[newest] * is_compared[newest]
+        count -= int(is_compared[newest])
         is_compared[newest], newest = False, newest - 1
     comparison.count = count
 
@@ -119,12 +116,9 @@ def _compare_users(comparison: Comparison, rated: Side, raters: Side, own_mean: 
     known, count = comparison.known, 0
     for k in range(raters.size):
         at = np.uint64(count)
-        comparison.place[at], comparison.rater[at], comparison.given[at] = (
-            k,
-            raters.partner[k],
-            raters.given[k],
-        )
-        count += comparison.is_compared[k]
+        comparison.place[at], comparison.rater[at] = k, raters.partner[k]
+        comparison.given[at] = raters.given[k]
+        count += int(comparison.is_compared[k])
     meet_all(known, rated, own_mean, comparison.rater[:count])
     raters.pearson[: raters.size], raters.overlap[: raters.size] = 0, 0
     for k in range(count):

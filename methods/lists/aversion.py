@@ -24,7 +24,7 @@ _HALF_RANK = 7.0
 _SHARPNESS = 4
 _LEAST_HOLDER_COSINE, _LEAST_TEXT_COSINE = 0.1, 0.4
 # Gives each bit of a byte a byte of its own, so that one addition counts all eight.
-_BITS_APART = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<i8")
+_BITS_APART = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<u8")
 
 
 class Aversion(Fitted):
@@ -112,13 +112,13 @@ def _mark_fans(aversion: Aversion, holders: Holders) -> int:
 
 @inner
 def _compare_holders(aversion: Aversion, holders: Holders, item: int, cosine: Floats) -> None:
-    counts = fans = 0
+    counts, fans = np.uint64(0), 0
     for row in range(read_holders(holders, item, _HOLDERS)):
         is_fan = holders.weight[row] > 0
-        counts += _BITS_APART[aversion.likes[holders.user[row]]] * is_fan
+        counts += _BITS_APART[aversion.likes[holders.user[row]]] * np.uint64(is_fan)
         fans += is_fan
     for dislike in range(aversion.dislikes):
-        shared = counts >> 8 * dislike & 0xFF
+        shared = counts >> np.uint64(8 * dislike) & np.uint64(0xFF)
         cosine[dislike] = shared / math.sqrt(max(fans * aversion.fans[dislike], 1.0))
 
 

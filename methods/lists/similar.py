@@ -154,11 +154,8 @@ def _place_runs(
     runs: Runs, holders: Holders, item: int, most_holders: int, most_events: int
 ) -> bool:
     """Raters and visitors each get their share of the events. False if a history is cut short."""
-    count, first, are_whole = (
-        read_holders(holders, item, most_holders),
-        runs.start[runs.count],
-        True,
-    )
+    count = read_holders(holders, item, most_holders)
+    first, are_whole = runs.start[runs.count], True
     for row in range(count):
         prefetch_header(events_of_row(holders, row).pairs, holders.user[row])
     for row in range(count):
@@ -176,7 +173,7 @@ def _place_runs(
 def _add_rater(sums: Floats, runs: Runs, run: int) -> None:
     x = float(runs.value[runs.anchor[run]])
     for place in range(runs.start[run], runs.start[run + 1]):
-        row, y = runs.slot[np.uint64(place)] * COLUMNS, float(runs.value[np.uint64(place)])
+        row, y = int(runs.slot[np.uint64(place)]) * COLUMNS, float(runs.value[np.uint64(place)])
         sums[row + _RATERS] += 1
         sums[row + _X] += x
         sums[row + _Y] += y
@@ -190,7 +187,7 @@ def _add_visitor(sums: Floats, runs: Runs, run: int) -> None:
     """A visitor counts by the weaker of their weights for the two items."""
     slots, weights, own = runs.slot, runs.weight, runs.weight[runs.anchor[run]]
     for place in range(runs.start[run], runs.start[run + 1]):
-        row, weight = slots[np.uint64(place)] * COLUMNS, weights[np.uint64(place)]
+        row, weight = int(slots[np.uint64(place)]) * COLUMNS, weights[np.uint64(place)]
         sums[row + _VISITORS] += weight > 0
         sums[row + _STRENGTH] += min(max(weight, 0.0), own)
 

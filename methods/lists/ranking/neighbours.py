@@ -162,7 +162,7 @@ def _count_repeats(near: Neighbours, tally: Tally) -> None:
             action_returns[action] += returned
             repeats += returned
             stutter += returned * (slots[place] == slots[np.uint64(index + 1)])
-            sums[slots[place] * COLUMNS + RETURNS] += returns[place]
+            sums[int(slots[place]) * COLUMNS + RETURNS] += returns[place]
     near.repeats, near.stutter = repeats / max(near.votes, 1), stutter / max(near.votes, 1)
 
 

@@ -73,11 +73,8 @@ def _entries_of(holders: Holders, runs: Runs, run: int) -> Codes:
 @inner
 def _find_anchors(sittings: Sittings, runs: Runs, taste: Taste, run: int) -> int:
     """Returns how many there are."""
-    slots, first_step, count = (
-        runs.slot[runs.start[run] : runs.start[run + 1]],
-        sittings.first_step,
-        0,
-    )
+    slots = runs.slot[runs.start[run] : runs.start[run + 1]]
+    first_step, count = sittings.first_step, 0
     first_step[:] = -1
     for step in range(len(slots) - 1, -1, -1):
         first_step[np.uint64(min(slots[np.uint64(step)], _ANCHOR_SLOTS + 1))] = step
@@ -115,9 +112,8 @@ def _add_run(
         _add_closeness(sittings.time[near], anchor - near.start, weight, sittings.closeness[near])
     for step in range(first, end):
         place, closeness = np.uint64(start + step), sittings.closeness[np.uint64(step)]
-        tally.sums[runs.slot[place] * COLUMNS + Feature.SAME_SITTING] += (
-            runs.weight[place] * closeness
-        )
+        row = int(runs.slot[place]) * COLUMNS
+        tally.sums[row + Feature.SAME_SITTING] += runs.weight[place] * closeness
 
 
 @inner
