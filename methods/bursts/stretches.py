@@ -109,8 +109,9 @@ def read_sample(sample: Sample, pairs: Pairs, item: int) -> None:
         prefetch(pairs.log.time, entries[place[row]])
     for row in range(size):
         sample.weight[row], sample.value[row] = place[row + 1] - place[row], 0.0
-    for row in range(size if sample.quarter else 0):
-        sample.value[row] = values[place[row]]
+    if sample.quarter:
+        for row in range(size):
+            sample.value[row] = values[place[row]]
     for row in range(size):
         time[row] = pairs.log.time[entries[place[row]]]
     sample.least_pace[:size] = 0.0

@@ -21,7 +21,9 @@ NEAR_USERS, NEAR_RATINGS = 128, 100
 """A default list reads the newest ratings of the near circle's most trusted users."""
 
 
-class _Tally(Fitted):
+class _Likings(Fitted):
+    """What a circle's ratings add up to."""
+
     workspace: Workspace
     found: Codes
     scores: Floats
@@ -44,7 +46,7 @@ def liked_by_circle(selection: Selection, profile: Profile, method: str) -> Offe
 
 def liked_by_near_circle(selection: Selection, profile: Profile) -> Offer:
     """The default list's fallback, at a bounded cost."""
-    near = selection.workspace.derived(_Tally).near
+    near = selection.workspace.derived(_Likings).near
     return _liked_by(selection, *near.most_trusted(profile, NEAR_USERS), NEAR_RATINGS, "trust")
 
 
@@ -53,10 +55,10 @@ def _liked_by(
 ) -> Offer:
     """The weighted mean liking among these users, times the item's appeal."""
     workspace = selection.workspace
-    tally, liking = workspace.derived(_Tally), workspace.derived(rating_events).weights
-    items = tally.found[: _add_up(tally, users, weights, most_ratings, liking)].copy()
-    scores, fans = tally.scores[items], tally.fans[items]
-    tally.scores[items] = tally.fans[items] = 0
+    likings, by_value = workspace.derived(_Likings), workspace.derived(rating_events).weights
+    items = likings.found[: _add_up(likings, users, weights, most_ratings, by_value)].copy()
+    scores, fans = likings.scores[items], likings.fans[items]
+    likings.scores[items] = likings.fans[items] = 0
     is_offered = selection.allowed(items) & (scores > TIE)
 
     def reasons(listed: Codes) -> list[str]:
@@ -70,19 +72,21 @@ def _liked_by(
 
 
 @kernel
-def _add_up(tally: _Tally, users: Codes, weights: Floats, most_ratings: int, liking: Floats) -> int:
-    """Returns how many items were found."""
-    workspace, found, scores = tally.workspace, tally.found, tally.scores
+def _add_up(
+    likings: _Likings, users: Codes, weights: Floats, most_ratings: int, by_value: Floats
+) -> int:
+    """`by_value` has the weights of ratings. Returns how many items were found."""
+    workspace, found, scores = likings.workspace, likings.found, likings.scores
     by_user, low, total, count = workspace.ratings.by_user, int(workspace.low), 0.0, 0
     for k in range(len(users)):
         items, values = others_of(by_user, users[k]), values_of(by_user, users[k])
         total += weights[k]
         for at in range(max(len(items) - most_ratings, 0), len(items)):
-            gain = weights[k] * liking[values[at] - low] / TOP_RATING_WEIGHT
+            gain = weights[k] * by_value[values[at] - low] / TOP_RATING_WEIGHT
             if gain > 0:
                 found[count], count = items[at], count + (scores[items[at]] == 0)
                 scores[items[at]] += gain
-                tally.fans[items[at]] += 2 * values[at] > workspace.low + workspace.high
+                likings.fans[items[at]] += 2 * values[at] > workspace.low + workspace.high
     for item in found[:count]:
         scores[item] *= appeal(workspace, item) / total
     return count

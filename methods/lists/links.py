@@ -18,6 +18,7 @@ LINKABLE = 32
 """Only the items in the first slots, which are the user's newest, are named in reasons."""
 _BY_RATING = -1
 _FIELDS = 5
+_ITEM, _FANS, _AFTER, _ACTION, _ALL_FANS = range(_FIELDS)
 _RANKS, _IN_RUN = 3, 2
 _BITS = (1 << np.arange(LINKABLE)).astype(np.uint32)
 
@@ -110,11 +111,8 @@ def _find(
 ) -> None:
     rows, hidden = len(items) + 1, holders.workspace.catalogue.hidden
     links.both[: rows * LINKABLE], links.after[: rows * LINKABLE] = 0, 0
-    (
-        links.strongest[: _RANKS * rows],
-        links.actions[: _RANKS * rows],
-        links.found[: rows * _FIELDS],
-    ) = 0, 0, 0
+    links.strongest[: _RANKS * rows], links.actions[: _RANKS * rows] = 0, 0
+    links.found[: rows * _FIELDS] = 0
     for slot in range(1, LINKABLE + 1):
         may_be_named = slot < len(weights) and weights[slot] > 0 and not hidden[tally.item[slot]]
         links.weight[slot - 1] = weights[slot] if may_be_named else 0.0
@@ -175,7 +173,7 @@ def _note_action(links: Links, events: Events, value: int, row: int) -> None:
 @inlined
 def _add_fan(links: Links, row: int) -> None:
     strongest, actions, first = links.strongest, links.actions, _RANKS * row
-    links.found[row * _FIELDS - 1] += 1
+    links.found[(row - 1) * _FIELDS + _ALL_FANS] += 1
     strength, action = strongest[first + _IN_RUN], actions[first + _IN_RUN]
     if strength > strongest[first]:
         strongest[first + 1], actions[first + 1] = strongest[first], actions[first]
@@ -187,14 +185,14 @@ def _add_fan(links: Links, row: int) -> None:
 @inner
 def _choose(links: Links, tally: Tally, place: int, slot: int) -> None:
     row, found, best = place + 1, links.found[place * _FIELDS :], 0.0
-    found[1] = found[4]
-    found[3] = links.actions[
-        _RANKS * row + 1 if links.strongest[_RANKS * row + 1] else _RANKS * row
-    ]
+    first, second = _RANKS * row, _RANKS * row + 1
+    found[_FANS] = found[_ALL_FANS]
+    found[_ACTION] = links.actions[second if links.strongest[second] else first]
     for bit in range(LINKABLE):
         cell = row * LINKABLE + bit
         count = links.both[cell] if bit + 1 != slot else 0
         links.telling[cell] = links.weight[bit] * count * count / max(links.both[bit], 1)
         if links.telling[cell] > best:
             best = links.telling[cell]
-            found[0], found[1], found[2] = tally.item[bit + 1], count, links.after[cell]
+            found[_ITEM], found[_FANS] = tally.item[bit + 1], count
+            found[_AFTER] = links.after[cell]

@@ -91,6 +91,7 @@ class Feature(IntEnum):
 
 
 FEATURES = len(Feature)
+"""A multiple of `LANES`, since a candidate's features are read and written as whole lanes."""
 LOWS = np.array([feature.low for feature in Feature], np.float32)
 HIGHS = np.array([feature.high for feature in Feature], np.float32)
 SPREADS = np.array([feature.spread for feature in Feature], np.float32)
