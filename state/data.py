@@ -29,7 +29,7 @@ _LEAST_ROOM = 64
 class Company(Protocol):
     """The queries that are reading the data just now."""
 
-    def presence(self) -> int:
+    def presence(self, data: "Data") -> int:
         """ALONE if there are none, and otherwise BESIDE_READERS."""
 
     def outlast_a_wait(self, part: object = None) -> bool:
@@ -37,7 +37,7 @@ class Company(Protocol):
 
 
 class _NoCompany:
-    def presence(self) -> int:
+    def presence(self, data: "Data") -> int:
         return ALONE
 
     def outlast_a_wait(self, part: object = None) -> bool:
@@ -177,7 +177,7 @@ class Data(Struct):
 
     def seal(self, company: Company, keep_seconds: float) -> None:
         """Bring the lists up to the logs, and then make the write whole in one step."""
-        who = company.presence()
+        who = company.presence(self)
         if try_to_seal(self, who, keep_seconds):
             return
         while not try_to_seal(self, who, keep_seconds):

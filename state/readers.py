@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Callable
+from itertools import product
 
-from .data import Data
+from .data import LOGS, Data
 from .listing import ALONE, BESIDE_READERS
 from .settings import Settings
 from .workspace import Workspace
@@ -95,11 +96,18 @@ class Readers:
         while self.workspaces:
             self.workspaces.pop().release()
 
-    def presence(self) -> int:
-        for workspace in self.workspaces:
-            if not workspace.is_free:
-                return BESIDE_READERS
-        return ALONE
+    def presence(self, data: Data) -> int:
+        """It also marks the lists whose present columns no query is reading."""
+        busy = [workspace for workspace in self.workspaces if not workspace.is_free]
+        if not busy:
+            return ALONE
+        # A long query keeps the columns that a repack replaced, and so needs no further list moved.
+        if all(workspace.data is data and workspace.layout != data.layout for workspace in busy):
+            for name, side in product(LOGS, ("by_user", "by_item")):
+                lists = getattr(getattr(data, name), side)
+                held = [getattr(getattr(workspace, name), side).packings for workspace in busy]
+                lists.is_private = lists.packings not in held
+        return BESIDE_READERS
 
     def outlast_a_wait(self, part: object = None) -> bool:
         patience = _PATIENCE_SECONDS if part is None else _PART_PATIENCE_SECONDS

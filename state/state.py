@@ -202,7 +202,7 @@ class State:
         write = self._unfinished = _Write(data, QUEUED_FIELDS)
         encoded = encoded_lone(data, self.queue)
         data.fit(self.readers)
-        company, keep_seconds = self.readers.presence(), self.settings.keep_seconds
+        company, keep_seconds = self.readers.presence(data), self.settings.keep_seconds
         reached = record_and_seal(data, space, encoded, now, company, keep_seconds)
         if reached == SEALED and data.layout == write.layout and self._writes % _WRITES_A_TIDYING:
             self._finish(write)

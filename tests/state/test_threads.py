@@ -101,6 +101,34 @@ def test_a_query_that_goes_on_holds_up_no_write_and_keeps_its_view():
     assert model.state.read(long_query) == before
 
 
+def test_a_long_query_costs_one_repack_and_a_later_one_still_keeps_its_view():
+    model, ratings = Recommender(), generate(5_000).ratings
+    model.ingest([ratings])
+    lists, users = model.state.data.ratings.by_item, ratings.users.names
+
+    def edit_all(value):
+        for event in ratings:
+            model.learn_one(event.user, event.item, value)
+            model.has_rated(event.user, event.item)
+
+    def predictions(workspace):
+        return [rating_of(workspace, "item-cf", each.user, each.item, 0.0) for each in ratings[:50]]
+
+    def later_query(workspace):
+        before = predictions(workspace), [history(workspace, user, None, 0) for user in users]
+        edit_all(2)
+        assert (predictions(workspace), [history(workspace, u, None, 0) for u in users]) == before
+
+    def long_query(workspace):
+        before, packings = predictions(workspace), lists.packings
+        edit_all(4)
+        assert lists.packings == packings + 1
+        model.state.read(later_query)
+        assert predictions(workspace) == before
+
+    model.state.read(long_query)
+
+
 def test_a_long_batch_on_several_threads_equals_single_predictions():
     model, table = Recommender(method="itbcf-cb"), generate(12_000).ratings
     model.ingest([table[:6_000]])
