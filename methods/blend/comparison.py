@@ -9,7 +9,7 @@ mostly the same ones, and each is read once.
 
 import numpy as np
 
-from ...state.compile.jit import inlined, inner, summing
+from ...state.compile.jit import inner, summing
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ...state.derived.similarity import correlate, profile_similarities, similarities
 from ...state.derived.sums import WIDE, overlap_at, words_for
@@ -19,9 +19,9 @@ from ..bursts.guard import FLOOD, Guard, drawn_places
 from .acquaintances import BUDGET, LONGEST_LIST, Acquaintances, meet_all, sum_by_slot
 from .side import MOST_RATED, MOST_RATERS, Side, partners_of
 
-_AIM = 15 / 16
-"""A draw by lot aims at this share of its limit, so that it seldom has to be cut off."""
-_HIGHEST_LOT = 2**63 - 1
+_AIMED_RATERS, _AIMED_RATINGS = 600, 54_000
+"""What a draw by lot aims at: less than its limit, so that it seldom has to be cut off."""
+_LOTS, _HIGHEST_LOT = 2.0**63, 2**63 - 1
 # Rows of sums beat the pass while there are few users and items, and a row is quick to build.
 _MOST_IDS_FOR_ROWS, _DEAREST_ROW = 4_000, 2 * BUDGET
 
@@ -53,15 +53,11 @@ class Comparison(Struct):
 def draw_raters(comparison: Comparison, guard: Guard) -> Codes:
     """The places of the raters to read, in the list of the item that the guard last examined."""
     pool = min(guard.kept, FLOOD)
-    comparison.drawn_share = 1.0 if pool <= MOST_RATERS else _AIM * MOST_RATERS / pool
-    highest = _highest_lot(comparison.drawn_share)
+    comparison.drawn_share, highest = 1.0, _HIGHEST_LOT
+    if pool > MOST_RATERS:
+        comparison.drawn_share = _AIMED_RATERS / pool
+        highest = int(comparison.drawn_share * _LOTS)
     return drawn_places(guard, comparison.workspace.user_lot, highest)[:MOST_RATERS]
-
-
-@inlined
-def _highest_lot(share: float) -> int:
-    """That of the last user within this share of all."""
-    return int(share * 2.0**63) if share < 1 else _HIGHEST_LOT
 
 
 @inner
@@ -90,16 +86,15 @@ def compare(
 
 @summing
 def _choose_raters(comparison: Comparison, raters: Side) -> None:
-    """Those with the lowest lots, whose lists fit in the budget. The newest are cut off first."""
-    sizes, is_compared = raters.partner_size, comparison.is_compared
-    lots, total, count = comparison.workspace.user_lot, 0.0, 0
+    """Those whose lists fit in the budget. If a draw passes it, the newest are cut off."""
+    sizes, is_compared, total, count = raters.partner_size, comparison.is_compared, 0.0, 0
     for k in range(raters.size):
         is_compared[k] = is_short = sizes[k] <= LONGEST_LIST
         total, count = total + sizes[k] * is_short, count + is_short
     if total > BUDGET:
-        highest = _highest_lot(comparison.drawn_share * _AIM * BUDGET / total)
+        highest = int(comparison.drawn_share * _AIMED_RATINGS / total * _LOTS)
         for k in range(raters.size):
-            is_compared[k] &= lots[raters.partner[k]] <= highest
+            is_compared[k] &= comparison.workspace.user_lot[raters.partner[k]] <= highest
         total, count = 0.0, 0
         for k in range(raters.size):
             total, count = total + sizes[k] * is_compared[k], count + int(is_compared[k])

@@ -22,8 +22,7 @@ MOST_RUNS = 640
 MOST_EVENTS = 23_000
 LOOK_AHEAD = 8
 """How many users early a history is asked for."""
-_BLOCK = 16
-"""The codes in a line of the processor's cache."""
+_BLOCK = 64
 _PREFETCHED_EVENTS = 192
 
 
@@ -95,16 +94,13 @@ def last_place_of(pairs: Pairs, user: int, item: int) -> int:
     others, start = pairs.by_user.other, pairs.by_user.start[user]
     end = start + pairs.by_user.size[user]
     start = max(start, end - REACH)
-    while end - start >= _BLOCK:
-        matches = 0
-        for step in range(_BLOCK):  # Vectorises, as a loop with an exit would not.
-            matches |= others[np.uint64(end - _BLOCK + step)] == item
-        if matches:
-            break
-        end -= _BLOCK
-    for place in range(end - 1, start - 1, -1):
-        if others[np.uint64(place)] == item:
-            return place
+    while end > start:
+        block, steps = others[max(end - _BLOCK, start) : end], np.uint32(0)
+        for step in range(len(block)):  # Vectorises, as a loop with an exit would not.
+            steps = max(steps, np.uint32((step + 1) * (block[step] == np.uint32(item))))
+        end -= len(block)
+        if steps:
+            return int(end + steps - 1)
     return -1
 
 

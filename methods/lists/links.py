@@ -5,7 +5,7 @@ from itertools import starmap
 import msgspec
 import numpy as np
 
-from ...state.compile.jit import inlined, inner, kernel
+from ...state.compile.jit import brief_kernel, inlined, inner
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ...state.log import action_of
 from ...state.workspace import Workspace
@@ -43,7 +43,9 @@ class Links(Struct):
     matters: Flags
     """By slot: it has a bit or a row."""
     places: Codes
-    """Those of one run whose items matter."""
+    """Those of one run whose items matter, and then those of its listed items."""
+    earlier: Codes
+    """For each of the latter, the bits of the items before it."""
     weight: Floats
     """By bit: how much the item matters to the user; 0 if it must not be named."""
 
@@ -62,7 +64,7 @@ class Links(Struct):
         self.runs, self.tally = workspace.derived(Runs), workspace.derived(Tally)
         self.holders = workspace.derived(Holders)
         self.allocate(SLOTS, "bit", "row_of", "matters")
-        self.allocate(MOST_EVENTS, "places")
+        self.allocate(MOST_EVENTS, "places", "earlier")
         self.allocate(LINKABLE, "weight")
 
     def of(self, items: Codes, weights: Floats, unit: float) -> list[Link]:
@@ -99,7 +101,7 @@ class Links(Struct):
         return None if is_rated else participle_of(self.workspace.actions.names[link.action])
 
 
-@kernel
+@brief_kernel
 def _find(
     links: Links,
     runs: Runs,
@@ -111,7 +113,7 @@ def _find(
 ) -> None:
     rows, hidden = len(items) + 1, holders.workspace.catalogue.hidden
     links.both[: rows * LINKABLE], links.after[: rows * LINKABLE] = 0, 0
-    links.strongest[: _RANKS * rows], links.actions[: _RANKS * rows] = 0, 0
+    links.strongest[: _RANKS * rows], links.actions[: _RANKS * rows] = 0, _BY_RATING
     links.found[: rows * _FIELDS] = 0
     for slot in range(1, LINKABLE + 1):
         may_be_named = slot < len(weights) and weights[slot] > 0 and not hidden[tally.item[slot]]
@@ -132,25 +134,27 @@ def _find(
 def _count_run(links: Links, runs: Runs, holders: Holders, run: int, unit: float) -> None:
     events, slots, weight = events_of_run(holders, runs, run), runs.slot, runs.weight
     bit, row_of, least = links.bit, links.row_of, events.liked_above / unit
-    liked = earlier = count = 0
+    liked = earlier = count = listed = 0
     for place in range(runs.start[run], runs.start[run + 1]):
         links.places[np.uint64(count)] = place
-        count += links.matters[slots[np.uint64(place)]]
+        count += int(links.matters[slots[np.uint64(place)]])
     for place in links.places[:count]:
-        liked |= bit[slots[place]] * (weight[place] > least)
+        slot, at = slots[place], np.uint64(listed)
+        liked |= int(bit[slot]) * (weight[place] > least)
+        links.places[at], links.earlier[at] = place, earlier
+        earlier, listed = earlier | int(bit[slot]), listed + (row_of[slot] > 0)
     count_bits(liked, links.both, 0)
-    for place in links.places[:count]:
-        slot = slots[place]
-        row = row_of[slot]
-        if row:
+    for k, place in enumerate(links.places[:listed]):
+        row, is_fan = row_of[slots[place]], weight[place] > least
+        count_bits(liked * is_fan, links.both, row)
+        count_bits(liked * is_fan & links.earlier[k], links.after, row)
+        links.found[(row - 1) * _FIELDS + _ALL_FANS] += is_fan
+        if holders.workspace.interactions.count:
             _note_action(links, events, runs.value[place], row)
-            if weight[place] > least:
-                count_bits(liked, links.both, row)
-                count_bits(liked & earlier, links.after, row)
-                _add_fan(links, row)
+            if is_fan:
+                _rank_action(links, row)
             if not runs.returns[place]:
                 links.strongest[_RANKS * row + _IN_RUN] = 0.0
-        earlier |= bit[slot]
 
 
 @inlined
@@ -171,9 +175,9 @@ def _note_action(links: Links, events: Events, value: int, row: int) -> None:
 
 
 @inlined
-def _add_fan(links: Links, row: int) -> None:
+def _rank_action(links: Links, row: int) -> None:
+    """That of this run's fan, against the two strongest so far."""
     strongest, actions, first = links.strongest, links.actions, _RANKS * row
-    links.found[(row - 1) * _FIELDS + _ALL_FANS] += 1
     strength, action = strongest[first + _IN_RUN], actions[first + _IN_RUN]
     if strength > strongest[first]:
         strongest[first + 1], actions[first + 1] = strongest[first], actions[first]

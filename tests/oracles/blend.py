@@ -94,7 +94,7 @@ class BlendOracle(Oracle):
         sizes = {it: len(self.of_user[it]) for it in given if len(self.of_user[it]) <= 5_000}
         total, compared, spent = sum(sizes.values()), set(), 0
         for rater, size in sizes.items():
-            if total <= 70_000 or lot(rater) <= share * 65_625 / total * 2**63:
+            if total <= 70_000 or lot(rater) <= share * 54_000 / total * 2**63:
                 spent += size
                 compared |= {rater} if spent <= 70_000 else set()
 
