@@ -22,7 +22,6 @@ from .threads import side_by_side, threads_allowed
 
 # A further thread starts with no cached rows, which only a long batch pays for.
 _LEAST_FOR_A_THREAD = 2_000
-_NO_USERS = np.empty(0, np.uint32)
 
 
 class Estimates(NamedTuple):
@@ -47,7 +46,6 @@ def estimate_one(method: Method, profile: Profile, item: int, time: float) -> Es
 @kernel
 def _estimate_rows(
     method: Method,
-    profile: Profile,
     users: Codes,
     items: Codes,
     times: Floats,
@@ -56,22 +54,34 @@ def _estimate_rows(
     support: Values,
     fallback: Flags,
 ) -> None:
-    """With no `users`, all are for the one profile."""
     for row in rows:
-        if len(users):
-            profile = profile_of(method.workspace, users[row])
+        profile = profile_of(method.workspace, users[row])
         hundredths, support[row], fallback[row] = estimate_one(
             method, profile, items[row], times[row]
         )
         rating[row] = to_rating(method.workspace, hundredths)
 
 
+@kernel
+def _estimate_items(
+    method: Method,
+    profile: Profile,
+    items: Codes,
+    time: float,
+    rating: Floats,
+    support: Values,
+    fallback: Flags,
+) -> None:
+    for k, item in enumerate(items):
+        hundredths, support[k], fallback[k] = estimate_one(method, profile, item, time)
+        rating[k] = to_rating(method.workspace, hundredths)
+
+
 def estimate_items(method: Method, profile: Profile, items: Codes, time: float) -> Estimates:
     """One profile's rating of each item."""
-    found, rows = Estimates.empty(len(items)), np.arange(len(items))
-    times = np.array([time]).repeat(len(items))
+    found = Estimates.empty(len(items))
     for part in slices(len(items), method.first_slice):
-        _estimate_rows(method, profile, _NO_USERS, items, times, rows[part], *found)
+        _estimate_items(method, profile, items[part], time, *found.part(part))
     return found
 
 
@@ -97,7 +107,7 @@ def estimate_many(
             workspace.item_rows.expecting(item_codes[rows]),
         ):
             for part in slices(len(rows), method.first_slice):
-                _estimate_rows(method, workspace.stored, *asked, rows[part], *found)
+                _estimate_rows(method, *asked, rows[part], *found)
 
     side_by_side(workspaces, [order[thread == k] for k in range(len(workspaces))], work)
     return found

@@ -27,10 +27,9 @@ def find_best(scores: Floats, highest: float, keys: Ints, best: Codes) -> int:
 
     Scores are compared in steps of `highest / STEPS`, and of equal ones the first wins.
     """
-    floor, count = _floor_of_best(scores, highest, len(best)), 0
-    for place in range(len(scores)):
-        keys[np.uint64(count)] = place
-        count += scores[place] > floor
+    # Those that tie with the last of the best must stay in.
+    floor = floor_of_best(scores, 0.0, highest, len(best)) - 2 * highest / STEPS
+    count = places_above(scores, max(floor, 0.0), keys)
     scale = STEPS / highest if highest else 0.0
     for k in range(count):
         keys[k] = int(scores[np.uint64(keys[k])] * scale + 0.5) << _PLACE_BITS | (
@@ -47,18 +46,27 @@ def find_best(scores: Floats, highest: float, keys: Ints, best: Codes) -> int:
 
 
 @inner
-def _floor_of_best(scores: Floats, highest: float, size: int) -> float:
-    """A score that the best `size` are above, and not many others. Counting vectorises."""
-    low, high, above = 0.0, highest, len(scores)
+def floor_of_best(scores: Floats, low: float, high: float, size: int) -> float:
+    """`low`, or a score that the best `size` are above and not many others. Counting vectorises."""
+    above = len(scores)
     for _ in range(_HALVINGS):
-        if above <= size + size // 2:
+        if above <= size + size // 4:
             break
         middle, count = (low + high) / 2, 0
         for place in range(len(scores)):
             count += scores[place] > middle
         low, high, above = (middle, high, count) if count >= size else (low, middle, above)
-    # Those that tie with the last of the best must stay in.
-    return max(low - 2 * highest / STEPS, 0.0)
+    return low
+
+
+@inner
+def places_above(scores: Floats, floor: float, places: Ints) -> int:
+    """Returns how many there are."""
+    count = 0
+    for place in range(len(scores)):
+        places[np.uint64(count)] = place
+        count += scores[place] > floor
+    return count
 
 
 @inner

@@ -17,8 +17,8 @@ from .holders import Holders
 LINKABLE = 32
 """Only the items in the first slots, which are the user's newest, are named in reasons."""
 _BY_RATING = -1
-_FIELDS = 5
-_ITEM, _FANS, _AFTER, _ACTION, _ALL_FANS = range(_FIELDS)
+_FIELDS = 6
+_ITEM, _FANS, _AFTER, _ACTION, _ALL_FANS, _SLOT = range(_FIELDS)
 _RANKS, _IN_RUN = 3, 2
 _BITS = (1 << np.arange(LINKABLE)).astype(np.uint32)
 
@@ -33,6 +33,8 @@ class Link(msgspec.Struct, gc=False):
     action: int
     """The strongest action that several of the listed item's fans took; -1 if they rated it."""
     all_fans: int
+    slot: int
+    """The listed item's, in the tally."""
 
 
 class Links(Struct):
@@ -190,7 +192,7 @@ def _rank_action(links: Links, row: int) -> None:
 def _choose(links: Links, tally: Tally, place: int, slot: int) -> None:
     row, found, best = place + 1, links.found[place * _FIELDS :], 0.0
     first, second = _RANKS * row, _RANKS * row + 1
-    found[_FANS] = found[_ALL_FANS]
+    found[_FANS], found[_SLOT] = found[_ALL_FANS], slot
     found[_ACTION] = links.actions[second if links.strongest[second] else first]
     for bit in range(LINKABLE):
         cell = row * LINKABLE + bit

@@ -16,10 +16,12 @@ from ..filters.caps import Caps
 from ..filters.columns import require_attribute
 from ..filters.conditions import All, Condition
 from ..filters.predicate import STRETCH, Predicate, passes, shortlist
+from .best import floor_of_best, places_above
 from .options import ListOptions
 
 # Sums in another order differ in their last bits, which must not decide a tie.
 _STEPS_IN_ONE = 1e9
+_SLACK = 2 / _STEPS_IN_ONE
 # A filter that allows more items than this finds its popular ones sooner by walking down from
 # the most popular. The count is projected once this many more than its share have been found.
 _MOST_GATHERED, _EARLY_MARGIN = 2_048, 64
@@ -220,10 +222,26 @@ def _in_rounds(
 
 def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leaders:
     """The best `n`; ties go by id."""
-    if 0 < n < len(items):
-        # A step lower than the n-th, since those may round to a tie with it.
-        contenders = (scores >= np.sort(scores)[-n] - 1 / _STEPS_IN_ONE).nonzero()
-        items, scores = items[contenders], scores[contenders]
-    codes, steps = items.tolist(), np.rint(scores * -_STEPS_IN_ONE).tolist()
-    best = sorted(zip(steps, map(workspace.items.names.__getitem__, codes), codes, strict=True))[:n]
+    places, steps = np.empty(len(items), np.int64), np.empty(len(items))
+    count = _find_contenders(scores, min(n, len(items)), places, steps)
+    codes = items[places[:count]].tolist()
+    names = map(workspace.items.names.__getitem__, codes)
+    best = sorted(zip(steps[:count].tolist(), names, codes, strict=True))[:n]
     return [item for _, _, item in best], [-step / _STEPS_IN_ONE for step, _, _ in best]
+
+
+@brief_kernel
+def _find_contenders(scores: Floats, n: int, places: Ints, steps: Floats) -> int:
+    """The places of the best `n` and a few more, with their scores in whole steps below 0.
+
+    numpy's sort would give up the GIL, and a list would wait longer to get it back.
+    """
+    low, high = np.inf, -np.inf
+    for score in scores:
+        low, high = min(low, score), max(high, score)
+    # Lower still, since those just below may round to a tie.
+    floor = floor_of_best(scores, low, high, n) - _SLACK * (1 + abs(high))
+    count = places_above(scores, floor, places)
+    for k in range(count):
+        steps[k] = np.rint(scores[places[k]] * -_STEPS_IN_ONE)
+    return count

@@ -52,10 +52,10 @@ class Ranked:
     def _reasons(self, items: Codes) -> list[str]:
         search, taste = self.search, self.search.taste
         links = self._links.of(items, taste.recent[: taste.size + 1], search.crowd.usual_weight)
-        slots, own = search.tally.slot_of.take(items).tolist(), taste.size
-        is_ordered, reasons = search.near.simultaneous < _MOSTLY, []
+        own, is_ordered, reasons = taste.size, search.near.simultaneous < _MOSTLY, []
         self._by_content = []
-        for item, slot, link in zip(items.tolist(), slots, links, strict=True):
+        for item, link in zip(items.tolist(), links, strict=True):
+            slot = link.slot
             if 0 < slot <= own and taste.weight[slot] > 0:
                 reasons.append(self._own_reason(slot))
             elif link.fans:
