@@ -32,24 +32,23 @@ CONNECTIONS = 8
 PREDICTIONS, LISTS = 10_000, 2_000
 BATCH, EDITS = 10_000, 20_000
 SLOW_METHOD = "profile-cb"
+EMPTY_ROUTES = {"/empty": "an empty Litestar route", "/lean": "one with our lighter response"}
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
 
 
-def predict_against_empty(
-    source: Source, has_writes: bool = True, repeats: int = 5
-) -> tuple[float, float]:
-    """Median requests a second: of an empty Litestar route, and of `GET /v1/predict`.
+def predict_against_empty(source: Source, has_writes: bool = True, repeats: int = 5) -> list[float]:
+    """Median requests a second: of `GET /v1/predict`, and of each of the `EMPTY_ROUTES`.
 
-    The two take turns on one server. Every round asks for new pairs; the first only warms up.
-    With writes, each prediction pays for one, and the empty route for none.
+    They take turns on one server. Every round asks for new pairs; the first only warms up.
+    With writes, each prediction pays for one, and an empty route for none.
     """
-    traffic, empty, predicted = _Traffic(source), [], []
+    traffic, rounds = _Traffic(source), []
+    empty = [[_request(f"GET {path}")] * PREDICTIONS for path in EMPTY_ROUTES]
     with _server(source, has_writes=has_writes) as port:
         for _ in range(repeats + 1):
-            empty.append(_rate(port, [_request("GET /empty")] * PREDICTIONS))
-            predicted.append(_rate(port, traffic.predictions(PREDICTIONS)))
-    return statistics.median(empty[1:]), statistics.median(predicted[1:])
+            rounds.append([_rate(port, one) for one in (traffic.predictions(PREDICTIONS), *empty)])
+    return np.median(rounds[1:], axis=0).tolist()
 
 
 def lists_by_threads(source: Source, repeats: int = 5) -> tuple[float, float]:
@@ -200,7 +199,7 @@ class _WritingApplication(Application):
         self._model, self._edits = service.model, enumerate(cycle(edits), 1)
 
     async def __call__(self, scope, receive, send) -> None:
-        if scope["method"] == "GET" and scope["path"] != "/empty":
+        if scope["method"] == "GET" and scope["path"] not in EMPTY_ROUTES:
             number, edit = next(self._edits)
             moment = {"timestamp": edit.timestamp and edit.timestamp + number * 1e-6}
             self._model.learn_one(edit.user, edit.item, edit.rating, moment)
@@ -210,9 +209,8 @@ class _WritingApplication(Application):
 def _serve(
     parent: Connection, scale: tuple[float, float], threads: int, edits: list[Rating]
 ) -> None:
-    """What `trustream serve` runs, and an empty route, until the parent hangs up."""
+    """What `trustream serve` runs, and the empty routes, until the parent hangs up."""
 
-    @get("/empty", response_class=JsonResponse)
     async def empty() -> dict[str, str]:
         return {}
 
@@ -226,7 +224,8 @@ def _serve(
             application = _WritingApplication(service, limits, edits)
         else:
             application = Application(service, limits=limits)
-        application.router.register(empty)
+        application.router.register(get("/empty")(empty))
+        application.router.register(get("/lean", response_class=JsonResponse)(empty))
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])
             parent.poll(None)

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from trustream.methods.names import DEFAULT_METHOD
 
 from . import http_rows, item_rows, kafka_rows, python_rows, scale_rows, start_rows
 from .measuring import duration, figure, in_new_process
-from .workloads import Stream, movielens_source
+from .workloads import Stream, movielens, movielens_source
 
 HEADER = ("Work", "Against", "Ours", "Theirs", "Ratio")
 SIZES_HEADER = (
@@ -165,9 +166,9 @@ def starting() -> Iterator[tuple[str, ...]]:
 def http() -> Iterator[tuple[str, ...]]:
     source = movielens_source("ml-100k")
     for has_writes, when in ((True, "a write before each"), (False, "no writes")):
-        empty, ours = http_rows.predict_against_empty(source, has_writes)
-        row = Row(f"`GET /v1/predict`, {when}", "an empty Litestar route", 0.6, 0.8)
-        yield row.cells(1 / ours, 1 / empty)
+        ours, *theirs = http_rows.predict_against_empty(source, has_writes)
+        for against, empty in zip(http_rows.EMPTY_ROUTES.values(), theirs, strict=True):
+            yield Row(f"`GET /v1/predict`, {when}", against, 0.6, 0.8).cells(1 / ours, 1 / empty)
     one, two = http_rows.lists_by_threads(movielens_source("ml-1m"))
     row = Row("`GET /v1/recommend`, ml-1m, two threads", "one thread", 1.6, 1.9)
     yield row.cells(1 / two, 1 / one)
@@ -189,8 +190,12 @@ def kafka() -> Iterator[tuple[str, ...]]:
             bare, ours = kafka_rows.ingest_rate(broker, source, form)
             row = Row(f"Kafka to durable state, {form}", against, must, goal)
             yield row.cells(1 / ours, 1 / bare)
-        bare, ours = kafka_rows.backlog_rate(broker, source)
-        yield Row("A backlog after a restart", against, 2, 3).cells(1 / ours, 1 / bare)
+        for name, waiting in ("ml-100k", "50,000"), ("ml-1m", "500,000"):
+            timed = replace(movielens_source(name), ratings=movielens(name))
+            bare, ours = kafka_rows.backlog_rate(broker, timed)
+            yield Row(f"A backlog of {waiting} after a restart", against, 2, 3).cells(
+                1 / ours, 1 / bare
+            )
         idle, busy = kafka_rows.predict_p99_while_ingesting(broker, source)
         row = Row("`GET /v1/predict` at 5,000 events/s, p99", "its p99 when idle", 5, 2, True)
         yield row.cells(busy, idle)
