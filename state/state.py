@@ -77,10 +77,11 @@ class State:
         """Where the events came from and how far they were read; stored with them."""
         self.queue: list[Any] = []
         """The fields of the `Queued` events that are not yet written."""
+        self._queued_at = math.inf
+        """When the first of them came, or earlier."""
         self._lone_change = np.zeros(1, CHANGE)
         self._unfinished: _Write | None = None
         self._writes = 0
-        self._settled_at = time.time()
         weakref.finalize(self, self.readers.release)
 
     # Reading
@@ -120,6 +121,8 @@ class State:
 
     def enqueue(self, event: Queued) -> None:
         """Take a checked event without the lock. It is written before any other call goes on."""
+        if not self.queue:
+            self._queued_at = time.time()
         self.queue.extend(event)
         if len(self.queue) >= _LONGEST_QUEUE:
             with self.lock:
@@ -128,13 +131,14 @@ class State:
     def settle(self) -> None:
         """Make the data whole and current. Call it holding the lock."""
         if self.queue and not self._unfinished:
-            self.data.queued_since = self._settled_at
-            if len(self.queue) == QUEUED_FIELDS:
-                self._write_lone_event()
-            else:
-                self._transact(self._take_queue)
-            self.data.queued_since = math.inf
-        self._settled_at = time.time()
+            try:
+                self.data.queued_since = self._queued_at
+                if len(self.queue) == QUEUED_FIELDS:
+                    self._write_lone_event()
+                else:
+                    self._transact(self._take_queue)
+            finally:
+                self.data.queued_since = math.inf
         if self._unfinished:
             self._recover(self._unfinished)
             self.settle()

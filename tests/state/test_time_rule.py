@@ -155,6 +155,14 @@ def test_a_whole_second_follows_them_however_late_the_next_query(second, monkeyp
     assert model.ratings_of("a", ["x"]) == [5]
 
 
+def test_a_past_second_is_not_the_present_however_long_the_model_was_idle(monkeypatch):
+    model, past = Recommender(), math.floor(time.time()) + 600
+    monkeypatch.setattr(time, "time", lambda: past + 600)
+    model.learn_one("a", "x", 2, {"timestamp": past + 0.5})
+    model.learn_one("a", "x", 5, {"timestamp": past})
+    assert model.ratings_of("a", ["x"]) == [2]
+
+
 def test_many_events_of_this_second_all_count():
     model, count = Recommender(), 5_000
     model.learn_many(range(count), ["x"] * count, [3] * count, [math.floor(time.time())] * count)
