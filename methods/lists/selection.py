@@ -22,6 +22,8 @@ from .options import ListOptions
 # Sums in another order differ in their last bits, which must not decide a tie.
 _STEPS_IN_ONE = 1e9
 _SLACK = 2 / _STEPS_IN_ONE
+# Python sorts this many needless items about as fast as numpy would weed them out.
+_SPARE_CONTENDERS = 64
 # A filter that allows more items than this finds its popular ones sooner by walking down from
 # the most popular. The count is projected once this many more than its share have been found.
 _MOST_GATHERED, _EARLY_MARGIN = 2_048, 64
@@ -224,9 +226,14 @@ def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leade
     """The best `n`; ties go by id."""
     places, steps = np.empty(len(items), np.int64), np.empty(len(items))
     count = _find_contenders(scores, min(n, len(items)), places, steps)
-    codes = items[places[:count]].tolist()
+    places, steps = places[:count], steps[:count]
+    if count > n + _SPARE_CONTENDERS:
+        # Halving the range of scores cannot part those in a long tail.
+        is_kept = steps <= np.partition(steps, n - 1)[n - 1]
+        places, steps = places[is_kept], steps[is_kept]
+    codes = items[places].tolist()
     names = map(workspace.items.names.__getitem__, codes)
-    best = sorted(zip(steps[:count].tolist(), names, codes, strict=True))[:n]
+    best = sorted(zip(steps.tolist(), names, codes, strict=True))[:n]
     return [item for _, _, item in best], [-step / _STEPS_IN_ONE for step, _, _ in best]
 
 
