@@ -100,8 +100,8 @@ def _lower_priority() -> None:
     Otherwise a quick query that is woken onto this core waits for the scheduler's next tick.
     """
     if sys.platform == "linux":
-        usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
-        with suppress(PermissionError):  # It is lower already.
+        with suppress(OSError):  # It is lower already, or a sandbox does not allow it.
+            usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), usual + SLOW_NICENESS)
 
 

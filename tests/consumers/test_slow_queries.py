@@ -1,5 +1,6 @@
 """A slow query holds nothing up, and ends with its client, its deadline or the service."""
 
+import errno
 import json
 import os
 import sys
@@ -81,6 +82,18 @@ def test_only_slow_queries_run_at_a_lower_priority(start):
         for thread in set(threading.enumerate()) - earlier
     }
     assert (niceness["queries"], niceness["slow queries"]) == (usual, min(usual + 10, 19))
+
+
+def test_slow_queries_are_answered_where_priorities_cannot_be_set(start, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(os, "setpriority", refuse, raising=False)
+    rig, endless = start(threads=1)
+    slow = rig.pool.submit(rig.client.get, SLOW)
+    endless.wait_until_slow(1)
+    endless.let_go()
+    assert slow.result().is_success
 
 
 def test_queries_run_side_by_side_on_as_many_threads_as_asked(start):
