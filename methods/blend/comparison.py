@@ -15,13 +15,13 @@ from ...state.derived.similarity import correlate, profile_similarities, similar
 from ...state.derived.sums import WIDE, overlap_at, words_for
 from ...state.profile import Profile
 from ...state.workspace import Workspace
-from ..bursts.guard import FLOOD, Guard, drawn_places
+from ..bursts.guard import FLOOD, Guard, drawn_places, kept_places
 from .acquaintances import BUDGET, LONGEST_LIST, Acquaintances, meet_all, sum_by_slot
 from .side import MOST_RATED, MOST_RATERS, Side, partners_of
 
 _AIMED_RATERS, _AIMED_RATINGS = 600, 54_000
 """What a draw by lot aims at: less than its limit, so that it seldom has to be cut off."""
-_LOTS, _HIGHEST_LOT = 2.0**63, 2**63 - 1
+_LOTS = 2.0**63
 # Rows of sums beat the pass while there are few users and items, and a row is quick to build.
 _MOST_IDS_FOR_ROWS, _DEAREST_ROW = 4_000, 2 * BUDGET
 
@@ -53,10 +53,11 @@ class Comparison(Struct):
 def draw_raters(comparison: Comparison, guard: Guard) -> Codes:
     """The places of the raters to read, in the list of the item that the guard last examined."""
     pool = min(guard.kept, FLOOD)
-    comparison.drawn_share, highest = 1.0, _HIGHEST_LOT
-    if pool > MOST_RATERS:
-        comparison.drawn_share = _AIMED_RATERS / pool
-        highest = int(comparison.drawn_share * _LOTS)
+    if pool <= MOST_RATERS:
+        comparison.drawn_share = 1.0
+        return kept_places(guard, MOST_RATERS)
+    comparison.drawn_share = _AIMED_RATERS / pool
+    highest = int(comparison.drawn_share * _LOTS)
     return drawn_places(guard, comparison.workspace.user_lot, highest)[:MOST_RATERS]
 
 

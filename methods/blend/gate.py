@@ -7,7 +7,7 @@ from importlib.resources import files
 import msgspec
 import numpy as np
 
-from ...state.compile.jit import summing
+from ...state.compile.jit import inlined, summing
 from ...state.compile.struct import Floats, Struct
 from .features import SIGNAL_COUNT, SIGNALS, TERM_COUNT, TERMS
 
@@ -56,16 +56,25 @@ class Gate(Struct):
     """By term."""
 
     def __init__(self) -> None:
-        self.first_layer, self.second_layer = (layer.ravel() for layer in stored_layers())
+        for name, layer in zip(("first_layer", "second_layer"), stored_layers(), strict=True):
+            self.allocate(layer.size, name)
+            getattr(self, name)[:] = layer.ravel()
         self.allocate(HIDDEN, "hidden")
         self.allocate(TERM_COUNT, "weights")
 
 
-@summing
+@inlined
 def _apply_layer(layer: Floats, inputs: Floats, outputs: Floats, width: int, height: int) -> None:
+    """Four inputs at a time, which divides the stores by as much."""
     for out in range(height):
         outputs[out] = layer[width * height + out]
-    for k in range(width):
+    for k in range(0, width - 3, 4):
+        a, b, c, d = inputs[k], inputs[k + 1], inputs[k + 2], inputs[k + 3]
+        rows = layer[k * height :]
+        for out in range(height):
+            pair = a * rows[out] + b * rows[height + out]
+            outputs[out] += pair + (c * rows[2 * height + out] + d * rows[3 * height + out])
+    for k in range(width - width % 4, width):
         row, given = layer[k * height :], inputs[k]
         for out in range(height):
             outputs[out] += given * row[out]

@@ -7,14 +7,18 @@ their distance from the mean of all ratings divided by the spread of all ratings
 
 import math
 
+import numpy as np
+
 from ...state.adjacency import Adjacency
 from ...state.compile.jit import inlined, inner, summing
-from ...state.compile.struct import Codes, Floats, Struct, Values
+from ...state.compile.struct import LINE_BYTES, Codes, Floats, Struct, Values
 from ...state.settings import TIE
 from .features import VIEWS, Summary, View
 
 MOST_RATED, MOST_RATERS = 1_024, 640
 """How many ratings each side reads."""
+_ROW_STEP = LINE_BYTES // np.dtype(float).itemsize
+"""Each view's weights start on a line of the processor's cache."""
 PRIOR = 3
 """A bias is shrunk as if it had this many more ratings, all at the mean."""
 # A similarity from this many shared ratings counts half: as a weight, and in a regression.
@@ -69,7 +73,8 @@ def partners_of(side: Side) -> Codes:
 
 @inlined
 def weights_of(side: Side, view: View) -> Floats:
-    return side.weights[view.row * side.size : (view.row + 1) * side.size]
+    start = view.row * ((side.size + _ROW_STEP - 1) // _ROW_STEP * _ROW_STEP)
+    return side.weights[start : start + side.size]
 
 
 @summing

@@ -40,7 +40,7 @@ class Tally(Fitted):
 
     def __init__(self, workspace: Workspace) -> None:
         self.allocate(SLOTS, "item", "kept_at")
-        self.allocate_aligned(SLOTS * COLUMNS, "sums")
+        self.allocate(SLOTS * COLUMNS, "sums")
 
     def fit(self, users: int, items: int) -> None:
         self.allocate(items, "slot_of")

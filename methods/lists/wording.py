@@ -1,8 +1,11 @@
 """Pieces of the reasons that stand beside recommended items."""
 
+from functools import lru_cache
+
 from ...state.workspace import Workspace
 
 
+@lru_cache(maxsize=1_024)
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 

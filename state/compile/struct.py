@@ -11,6 +11,7 @@ and each class's constructor and accessors must be compiled before Python can us
 import copy
 import inspect
 import mmap
+import sys
 from contextlib import suppress
 from typing import Any, ClassVar, Self, TypeVar, get_args, get_type_hints
 
@@ -94,13 +95,6 @@ class Struct:
         for name in names:
             setattr(self, name, zeros(length, getattr(self, name).dtype))
 
-    def allocate_aligned(self, length: int, *names: str) -> None:
-        """The same, starting on a line of the processor's cache, so that no `Lanes` span two."""
-        for name in names:
-            padded = np.zeros(length + LINE_BYTES, getattr(self, name).dtype)
-            start = -padded.ctypes.data % LINE_BYTES // padded.itemsize
-            setattr(self, name, padded[start : start + length])
-
 
 def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Scalar]:
     """A longer copy. Stretches of zeros are not written, so that they take no memory."""
@@ -117,11 +111,13 @@ def lengthened(old: NDArray[Scalar], length: int, fill: float = 0) -> NDArray[Sc
 def zeros(length: int, dtype: np.dtype[Scalar]) -> NDArray[Scalar]:
     """A large one takes memory only as it is written to, and gives it back when it is freed.
 
-    numpy's own come from the C heap up to 32 MB, which does neither.
+    numpy's own come from the C heap up to 32 MB, which does neither. Each starts on a line of the
+    processor's cache, so that no vector read from it spans two.
     """
     size = length * dtype.itemsize
     if size < _LEAST_MAPPED:
-        return np.zeros(length, dtype)
+        padded = np.zeros(size + LINE_BYTES, np.uint8)
+        return np.frombuffer(padded, dtype, length, -padded.ctypes.data % LINE_BYTES)
     try:
         pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
     except OSError as error:
@@ -153,7 +149,7 @@ def _field_type(hint: Any) -> Any:
 
 class _Number:
     def __init__(self, name: str, slot: int, field_type: Any) -> None:
-        self.slot, self.view = slot, f"_{field_type.name}"
+        self.slot, self.view = slot, sys.intern(f"_{field_type.name}")
         self.convert = int if field_type is types.int64 else float
 
     def __get__(self, struct: Struct | None, owner: Any = None) -> Any:

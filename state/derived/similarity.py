@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
+
 from ..adjacency import others_of, total_size, values_of
 from ..compile.jit import inlined, inner, kernel
+from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Floats, Ints, Values
 from ..profile import Profile, items_of, values_in
 from ..settings import TIE, UNIT
@@ -135,6 +138,14 @@ def _pick_from_row(rows: RowCache, owner: int, partners: Codes) -> RowSums:
 @inlined
 def _pick(rows: RowCache, words: Ints, width: int, partners: Codes) -> None:
     picked = rows.picked
+    if rows.opened_dense:
+        for k in range(len(partners)):
+            prefetch(words, width * int(partners[k]))
+        for k in range(len(partners)):
+            first = width * int(partners[k])
+            for word in range(width):
+                picked[np.uint64(width * k + word)] = words[np.uint64(first + word)]
+        return
     for k in range(len(partners)):
         slot = slot_of(rows, partners[k])
         for word in range(width):

@@ -80,7 +80,7 @@ class Candidates(Struct):
         self.allocate(SLOTS, "rough", "keys")
         self.allocate(CANDIDATES + _SPARE_CANDIDATES, "best")
         self.allocate(MOST_ROWS, "slot", "item", "is_allowed", "share")
-        self.allocate_aligned((MOST_ROWS + ROWS_AT_ONCE) * FEATURES, "features")
+        self.allocate((MOST_ROWS + ROWS_AT_ONCE) * FEATURES, "features")
 
 
 @inner

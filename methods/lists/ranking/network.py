@@ -31,10 +31,10 @@ class Network(Struct):
         for name, weights in constants._asdict().items():
             idle_units = np.zeros((*weights.shape[:-1], -weights.shape[-1] % LANES))
             flat = np.concatenate([weights, idle_units], axis=-1).ravel()
-            self.allocate_aligned(len(flat), name)
+            self.allocate(len(flat), name)
             getattr(self, name)[:] = flat
-        self.allocate_aligned((most_rows + ROWS_AT_ONCE) * FIRST_UNITS, "first_output")
-        self.allocate_aligned((most_rows + ROWS_AT_ONCE) * _SECOND_WIDTH, "second_output")
+        self.allocate((most_rows + ROWS_AT_ONCE) * FIRST_UNITS, "first_output")
+        self.allocate((most_rows + ROWS_AT_ONCE) * _SECOND_WIDTH, "second_output")
 
 
 @inner
