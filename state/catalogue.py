@@ -1,7 +1,7 @@
 """Item details: titles, tags, text, attributes, and which items are hidden or deleted."""
 
-from collections.abc import Iterable, Mapping
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat, takewhile
 from typing import Any, Self
 
 import msgspec
@@ -106,6 +106,9 @@ class Catalogue(Struct):
 
     def __getitem__(self, item: int) -> Details:
         return self.details.get(item, _NO_DETAILS)
+
+    def of_each(self, items: Iterable[int]) -> Iterator[Details]:
+        return map(self.details.get, items, repeat(_NO_DETAILS))
 
     def written_at(self, item: int, event: Item) -> list[float]:
         """When each field that the event sets was last set or deleted."""

@@ -258,7 +258,7 @@ def _entries(
     workspace: Workspace, items: list[int], *columns: Iterable[Any]
 ) -> list[Recommendation]:
     """The columns hold each item's score, rating, reason and fallback."""
-    names, details = workspace.items.names, map(workspace.catalogue.__getitem__, items)
+    names, details = workspace.items.names, workspace.catalogue.of_each(items)
     return [
         Recommendation(
             names[item],

@@ -125,8 +125,9 @@ def _add_closeness(times: Floats, anchor: int, weight: float, closeness: Singles
         if time > anchor_time:
             pause = time - anchor_time
             break
-    seconds = _SECONDS + _PAUSES * pause
+    seconds = np.float32(_SECONDS + _PAUSES * pause)
+    later, earlier = np.float32(weight * seconds), np.float32(weight * seconds * _EARLIER)
     for step in range(len(times)):
-        gap = times[step] - anchor_time
-        side = 1.0 if gap > 0 else _EARLIER if gap < 0 else (1 + _EARLIER) / 2
-        closeness[step] += weight * side * seconds / (seconds + abs(gap))
+        gap = np.float32(times[step] - anchor_time)
+        gain = later if gap > 0 else earlier if gap < 0 else (later + earlier) / np.float32(2)
+        closeness[step] += gain / (seconds + abs(gap))
