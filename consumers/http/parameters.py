@@ -92,13 +92,9 @@ def _choices(schema: Schema) -> Iterable[Schema]:
 
 def _pairs(query_string: bytes) -> list[tuple[str, str]]:
     try:
-        text = query_string.decode()
-        if "%" in text or "+" in text:
-            return parse_qsl(text, keep_blank_values=True, errors="strict")
+        return parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise ValueError("the URL is not UTF-8") from None
-    # With nothing to unescape, `parse_qsl` would spend most of its time finding that out.
-    return [pair.partition("=")[::2] for pair in text.split("&") if pair]
 
 
 def _object(name: str, text: str) -> Any:
