@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..state.changes import Changes, pieces_of
-from ..state.compile.jit import kernel
+from ..state.compile.jit import inlined, kernel
 from ..state.compile.struct import Codes, Flags, Floats, Ints, Values
 from ..state.data import Data
 from ..state.listing import ALONE
@@ -43,6 +43,13 @@ def estimate_one(method: Method, profile: Profile, item: int, time: float) -> Es
     return estimate(method, profile, item, query_time(method.workspace, time))
 
 
+@inlined
+def _rated(method: Method, profile: Profile, item: int, time: float) -> Estimate:
+    """`estimate_one`, with a rating on the scale in place of its hundredths."""
+    hundredths, support, fallback = estimate_one(method, profile, item, time)
+    return to_rating(method.workspace, hundredths), support, fallback
+
+
 @kernel
 def _estimate_rows(
     method: Method,
@@ -56,10 +63,7 @@ def _estimate_rows(
 ) -> None:
     for row in rows:
         profile = profile_of(method.workspace, users[row])
-        hundredths, support[row], fallback[row] = estimate_one(
-            method, profile, items[row], times[row]
-        )
-        rating[row] = to_rating(method.workspace, hundredths)
+        rating[row], support[row], fallback[row] = _rated(method, profile, items[row], times[row])
 
 
 @kernel
@@ -73,8 +77,7 @@ def _estimate_items(
     fallback: Flags,
 ) -> None:
     for k, item in enumerate(items):
-        hundredths, support[k], fallback[k] = estimate_one(method, profile, item, time)
-        rating[k] = to_rating(method.workspace, hundredths)
+        rating[k], support[k], fallback[k] = _rated(method, profile, item, time)
 
 
 def estimate_items(method: Method, profile: Profile, items: Codes, time: float) -> Estimates:
@@ -163,10 +166,7 @@ def _learn_rows(
     for k in range(len(changes)):
         change = changes[k]
         profile = profile_of(workspace, change["user"])
-        hundredths, support[k], fallback[k] = estimate_one(
-            method, profile, change["item"], change["time"]
-        )
-        rating[k] = to_rating(workspace, hundredths)
+        rating[k], support[k], fallback[k] = _rated(method, profile, change["item"], change["time"])
         record_one(data, change, now)
         list_changes(data.rating_lister, ALONE)
         follow(workspace.ratings, data.ratings)

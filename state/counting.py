@@ -5,12 +5,12 @@ import numpy as np
 from .adjacency import Adjacency
 from .data import Data
 from .storage.overview import Totals
-from .workspace import Workspace
+from .workspace import Workspace, newest_time
 
 
 def totals_of(held: Data | Workspace) -> Totals:
     ratings, interactions = held.ratings, held.interactions
-    newest = max(ratings.log.newest, interactions.log.newest)
+    newest = newest_time(held)
     return Totals(
         ratings.count,
         _in_either(ratings.by_user, interactions.by_user),

@@ -196,9 +196,9 @@ def query_time(workspace: Workspace, time: float) -> float:
 
 
 @inlined
-def newest_time(workspace: Workspace) -> float:
+def newest_time(held: Workspace | Data) -> float:
     """Minus infinity if there is no rating or interaction."""
-    return max(workspace.ratings.log.newest, workspace.interactions.log.newest)
+    return max(held.ratings.log.newest, held.interactions.log.newest)
 
 
 @inlined

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from ...state.compile.jit import inlined, summing
-from ...state.compile.struct import Floats, Struct
+from ...state.compile.struct import Floats, Struct, lengthened
 from .features import SIGNAL_COUNT, SIGNALS, TERM_COUNT, TERMS
 
 CONSTANTS = "weights.json"
@@ -56,9 +56,9 @@ class Gate(Struct):
     """By term."""
 
     def __init__(self) -> None:
-        for name, layer in zip(("first_layer", "second_layer"), stored_layers(), strict=True):
-            self.allocate(layer.size, name)
-            getattr(self, name)[:] = layer.ravel()
+        # Copies, so that each starts on a line of the processor's cache.
+        layers = (lengthened(layer.ravel(), layer.size) for layer in stored_layers())
+        self.first_layer, self.second_layer = layers
         self.allocate(HIDDEN, "hidden")
         self.allocate(TERM_COUNT, "weights")
 

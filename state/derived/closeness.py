@@ -37,7 +37,7 @@ def padded(buffer: Floats, size: int) -> Floats:
 def count_near(numbers: Floats, centre: float, distance: float) -> int:
     """How many of the `padded` numbers, besides `centre`, are less than `distance` from it."""
     count = 0
-    for k in range(len(numbers) // BLOCK * BLOCK):
+    for k in range(len(numbers) // BLOCK * BLOCK):  # Shows the compiler that none is left over.
         count += abs(numbers[k] - centre) < distance
     return max(count - 1, 0)
 

@@ -80,6 +80,7 @@ def measure(
     _describe_stream(first, chosen, crowd, near)
     last_holders = _last_holders(workspace, tally, taste) + 0.5
     log_usual, log_last = _log_usual_holders(workspace), math.log(last_holders)
+    # These sums are taken as they are, and the others as shares of their highest.
     chosen.highest[: Feature.AFTER_IN_CONTEXT.value], chosen.highest[Feature.NEIGHBOUR_COUNT] = 1, 1
     for row in range(chosen.rows - 1, -1, -1):
         features, slot = _row(chosen, row), chosen.slot[row]

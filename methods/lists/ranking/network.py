@@ -4,7 +4,7 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.lanes import LANES, lane_sum, lanes_at, larger, put_lanes
-from ....state.compile.struct import Floats, Singles, Struct
+from ....state.compile.struct import Floats, Singles, Struct, lengthened
 from .constants import FIRST_UNITS, SECOND_UNITS, Constants
 from .features import FEATURES, HIGHS, LOWS
 
@@ -30,9 +30,8 @@ class Network(Struct):
         self.constants = constants
         for name, weights in constants._asdict().items():
             idle_units = np.zeros((*weights.shape[:-1], -weights.shape[-1] % LANES))
-            flat = np.concatenate([weights, idle_units], axis=-1).ravel()
-            self.allocate(len(flat), name)
-            getattr(self, name)[:] = flat
+            flat = np.concatenate([weights, idle_units], axis=-1, dtype=np.float32).ravel()
+            setattr(self, name, lengthened(flat, len(flat)))
         self.allocate((most_rows + ROWS_AT_ONCE) * FIRST_UNITS, "first_output")
         self.allocate((most_rows + ROWS_AT_ONCE) * _SECOND_WIDTH, "second_output")
 
