@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 from ..consumers.service.queries.base import Query
-from ..state.collecting import kept_until_exit
+from ..state.compile.garbage import kept_until_exit
 from . import options
 from .output import working
 

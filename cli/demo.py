@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import msgspec
 import typer
 
-from ..state.collecting import kept_until_exit
+from ..state.compile.garbage import kept_until_exit
 from . import options
 from .file_options import file_settings
 from .groups import with_options

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from ..state.collecting import kept_until_exit
+from ..state.compile.garbage import kept_until_exit
 from .groups import command_of
 from .output import note
 

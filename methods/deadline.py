@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-from ..state.stopping import QueryStoppedError as QueryStoppedError
+from ..state.reading.stopped import QueryStoppedError as QueryStoppedError
 
 _SLICE_SECONDS = 0.004
 _MOST_GROWTH = 4

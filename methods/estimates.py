@@ -5,16 +5,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..state.changes import Changes, pieces_of
 from ..state.compile.jit import inlined, kernel
 from ..state.compile.struct import Codes, Flags, Floats, Ints, Values
 from ..state.data import Data
-from ..state.listing import ALONE
-from ..state.pairs import follow, list_changes
-from ..state.profile import Profile
-from ..state.recording import record_one, reserve
+from ..state.reading.profile import Profile
+from ..state.reading.workspace import Workspace, profile_of, query_time
 from ..state.state import State
-from ..state.workspace import Workspace, profile_of, query_time
+from ..state.tables.pairs import follow, list_changes
+from ..state.writing.changes import Changes, pieces_of
+from ..state.writing.effects import record_one, reserve
+from ..state.writing.list_updates import ALONE
 from ..stream.table import IdColumn, RatingTable
 from .deadline import slices
 from .method import Estimate, Method, estimate, method_named, to_rating
@@ -135,7 +135,7 @@ def estimate_then_learn(state: State, name: str | None, table: RatingTable) -> E
             return Estimates.empty(0)
         changes = np.concatenate(pieces).astype(pieces[0].dtype)
         users, items = changes["user"].copy(), changes["item"].copy()
-        data.fit(state.readers)
+        data.resize(state.readers)
         now = clock.time()
         reserve(data, changes, now)
         # The lists are changed in place, so a query that goes on must be left the old ones.

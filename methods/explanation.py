@@ -2,8 +2,8 @@
 
 import msgspec
 
+from ..state.reading.workspace import Workspace
 from ..state.settings import UNIT
-from ..state.workspace import Workspace
 from ..stream.tabular import Rows
 from .answers import Explanation, Part, Prediction
 from .estimates import estimate_one, predictor_named

@@ -11,14 +11,14 @@ from msgspec import structs
 
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Codes, Flags
-from ..state.counting import totals_of
 from ..state.derived.similarity import similarities
-from ..state.log import ACTION_BITS, action_of, count_of
-from ..state.pairs import Pairs
+from ..state.reading.totals import totals_of
+from ..state.reading.workspace import Workspace, is_known
 from ..state.settings import UNIT
 from ..state.state import State
-from ..state.vocabulary import NOBODY
-from ..state.workspace import Workspace, is_known
+from ..state.tables.log import ACTION_BITS, action_of, count_of
+from ..state.tables.pairs import Pairs
+from ..state.tables.vocabulary import NOBODY
 from ..stream.events import Event, Interaction, Rating, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..state.compile.jit import by_class, inlined, inner
 from ..state.compile.struct import Codes, Floats
-from ..state.profile import Profile
+from ..state.reading.profile import Profile
+from ..state.reading.workspace import Scratch, Workspace
 from ..state.settings import UNIT, require_choice
-from ..state.workspace import Fitted, Workspace
 from .answers import Neighbour, Part, Producer, Suspect
 from .names import (
     FALLBACKS,
@@ -31,7 +31,7 @@ Reasons = tuple[list[Part], list[Producer], list[Neighbour]]
 _WHOLE_LIST = slice(None)
 
 
-class Method(Fitted):
+class Method(Scratch):
     """A way to predict, with its work space. A workspace has at most one instance for each name."""
 
     estimate: ClassVar[Callable[[Any, Profile, int, float], Estimate]]

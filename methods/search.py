@@ -8,7 +8,7 @@ import regex
 
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Flags, Ints, Struct
-from ..state.workspace import Workspace, is_known
+from ..state.reading.workspace import Workspace, is_known
 from ..stream.events import MAX_TITLE_LENGTH
 from ..stream.tabular import Rows
 from ..stream.values import to_text

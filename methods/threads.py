@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-from ..state.readers import CORES
-from ..state.workspace import Workspace
+from ..state.reading.pool import CORES
+from ..state.reading.workspace import Workspace
 from .deadline import check_deadline, limited
 
 Part = TypeVar("Part")

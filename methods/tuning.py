@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..state.log import ACTION_BITS
-from ..state.profile import Profile
-from ..state.recording import TICK
+from ..state.reading.profile import Profile
+from ..state.reading.workspace import Workspace, query_time
 from ..state.settings import UNIT
-from ..state.workspace import Workspace, query_time
+from ..state.tables.log import ACTION_BITS
+from ..state.writing.effects import TICK
 from ..stream.table import InteractionTable, RatingTable, Table
 from .actions import strength_of
 from .answers import Tuning

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from ..state.collecting import kept_until_exit
+from ..state.compile.garbage import kept_until_exit
 from ..state.compile.jit import when_compiling
-from ..state.readers import CORES
+from ..state.reading.pool import CORES
 from ..stream.events import PARTITION_STRIDE, Rating
 from ..stream.mirror import RowEvent, Truncate
 from .names import METHOD_CLASSES

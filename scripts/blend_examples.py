@@ -19,8 +19,8 @@ from trustream.methods.blend.evidence import gather
 from trustream.methods.blend.features import SIGNAL_COUNT, TERM_COUNT
 from trustream.methods.blend.method import Blend
 from trustream.methods.method import method_named
+from trustream.state.reading.workspace import Workspace
 from trustream.state.settings import UNIT
-from trustream.state.workspace import Workspace
 from trustream.stream.events import Event, Forget, Trust
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source

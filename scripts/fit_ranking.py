@@ -27,7 +27,7 @@ from trustream.methods.lists.ranking.constants import DEFAULTS, as_text, default
 from trustream.methods.lists.ranking.examples import Case, examples_of
 from trustream.methods.lists.ranking.fitting import Examples, fit, gains
 from trustream.methods.lists.recommendations import profile_for
-from trustream.state.workspace import Workspace, query_time
+from trustream.state.reading.workspace import Workspace, query_time
 from trustream.stream.sources import read_source
 from trustream.stream.table import InteractionTable, RatingTable, Table
 from trustream.stream.values import Scale

@@ -8,15 +8,15 @@ from typing import Protocol
 import numpy as np
 
 from ..stream.events import DEFAULT_ACTION
-from .catalogue import Catalogue
 from .compile.jit import brief_kernel, inner, kernel
 from .compile.struct import Codes, Ints, Struct, Values
-from .hashing import lots_of
-from .listing import ALONE, BESIDE_LONG_READERS, NEEDS_QUIET, NEEDS_ROOM
-from .log import ACTION_BITS, BLOCK, Log, retire_before
-from .markers import SERIALS, Markers, find_links
-from .pairs import NEEDS_SPACE, Lister, Pairs, list_changes
-from .vocabulary import Vocabulary
+from .hashing import id_hashes
+from .items.catalogue import Catalogue
+from .tables.log import ACTION_BITS, BLOCK, Log, retire_before
+from .tables.markers import SERIALS, Markers, find_links
+from .tables.pairs import NEEDS_SPACE, Lister, Pairs, list_changes
+from .tables.vocabulary import Vocabulary
+from .writing.list_updates import ALONE, BESIDE_LONG_READERS, NEEDS_QUIET, NEEDS_ROOM
 
 MOST_ACTIONS = 2**ACTION_BITS
 LOGS = ("ratings", "interactions", "trust")
@@ -64,9 +64,9 @@ class Data(Struct):
     forgotten_link: Codes
     """By user: their row of `forgotten` + 1, or 0."""
 
-    user_lot: Ints
-    item_lot: Ints
-    action_lot: Ints
+    user_hash: Ints
+    item_hash: Ints
+    action_hash: Ints
 
     clock: float
     """The newest time seen."""
@@ -101,14 +101,14 @@ class Data(Struct):
         self.deleted, self.forgotten, self.receipts = Markers(), Markers(), Markers()
         self.interaction_clock = self.sealed_interaction_clock = -np.inf
         self.queued_since = np.inf
-        self.allocate(MOST_ACTIONS, "action_lot")
+        self.allocate(MOST_ACTIONS, "action_hash")
         self.room = (0, 0)
         """The length of the arrays indexed by user and by item."""
         self.layout = 0
         """Grows whenever an array that readers share is replaced."""
         self.before_growing: Callable[[], None] = lambda: None
         """Called before the columns of a log or of lists are replaced."""
-        self._fitted = (1, 1, 0)
+        self._sized_for = (1, 1, 0)
         self.reserve()
 
     def reserve(self, **more: int) -> None:
@@ -131,22 +131,22 @@ class Data(Struct):
     def forgotten_key(self, user: str) -> int:
         return key_of_digest(blake2b(user.encode(), key=self.secret, digest_size=16).digest())
 
-    def fit(self, company: Company) -> None:
+    def resize(self, company: Company) -> None:
         """Make the arrays long enough for every code, and fill in those of the new ids."""
         sizes = self.users.size, self.items.size, self.actions.size
-        if sizes == self._fitted:
+        if sizes == self._sized_for:
             return
         if sizes[0] > self.room[0] or sizes[1] > self.room[1]:
             self._resize(_roomy(sizes[0], self.room[0]), _roomy(sizes[1], self.room[1]), company)
         vocabularies = self.users, self.items, self.actions
-        lots = self.user_lot, self.item_lot, self.action_lot
-        for ids, lot, first in zip(vocabularies, lots, self._fitted, strict=True):
+        hashes = self.user_hash, self.item_hash, self.action_hash
+        for ids, hashed, first in zip(vocabularies, hashes, self._sized_for, strict=True):
             if ids.size > first:
-                lot[first : ids.size] = lots_of(ids.names[first:])
-        if self.forgotten.length and (new := self.users.names[self._fitted[0] :]):
+                hashed[first : ids.size] = id_hashes(ids.names[first:])
+        if self.forgotten.length and (new := self.users.names[self._sized_for[0] :]):
             keys = np.fromiter(map(self.forgotten_key, new), np.int64, len(new))
-            find_links(self.forgotten, keys, self.forgotten_link[self._fitted[0] :])
-        self._fitted = sizes
+            find_links(self.forgotten, keys, self.forgotten_link[self._sized_for[0] :])
+        self._sized_for = sizes
 
     def take_back_codes(self, ids: Vocabulary, first: int) -> None:
         """Free the dropped codes at the vocabulary's end, from `first` on: they were never used."""
@@ -154,19 +154,21 @@ class Data(Struct):
         ids.trim(first)
         if ids is self.users:
             self.forgotten_link[ids.size : size] = 0
-        self._fitted = self.users.size, self.items.size, self._fitted[2]
+        self._sized_for = self.users.size, self.items.size, self._sized_for[2]
 
     def _resize(self, users: int, items: int, company: Company) -> None:
         self.layout += 1
-        self.grow(users, "user_lot", "forgotten_link")
-        self.grow(items, "item_lot")
+        self.grow(users, "user_hash", "forgotten_link")
+        self.grow(items, "item_hash")
         for lister in self.listers:
             between_users = lister.pairs.log.is_between_users
-            lister.fit(
-                self.user_lot, self.user_lot if between_users else self.item_lot, self.action_lot
+            lister.resize(
+                self.user_hash,
+                self.user_hash if between_users else self.item_hash,
+                self.action_hash,
             )
         if items > self.room[1]:
-            self.own_catalogue(company).fit(items)
+            self.own_catalogue(company).resize(items)
         self.room = users, items
 
     def own_catalogue(self, company: Company) -> Catalogue:

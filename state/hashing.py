@@ -16,22 +16,22 @@ _BITS_63 = 2**63 - 1
 _SPREADER, _STIRRER = 0x2545F4914F6CDD1D, 0x5851F42D4C957F2D
 
 
-def lot_of(name: str) -> int:
+def id_hash(name: str) -> int:
     """63 bits of an id's hash. It settles ties, where codes would go by order of arrival."""
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 1
 
 
-def lots_of(names: Sequence[str]) -> NDArray[np.int64]:
-    """`lot_of` each, in half the time."""
-    lots, fresh = np.empty(len(names), np.int64), blake2b(digest_size=8).copy
+def id_hashes(names: Sequence[str]) -> NDArray[np.int64]:
+    """`id_hash` each, in half the time."""
+    hashes, fresh = np.empty(len(names), np.int64), blake2b(digest_size=8).copy
     for start in range(0, len(names), _NAMES_AT_ONCE):
         digests = []
         for name in names[start : start + _NAMES_AT_ONCE]:
             hashed = fresh()
             hashed.update(name.encode())
             digests.append(hashed.digest())
-        lots[start : start + len(digests)] = np.frombuffer(b"".join(digests), ">u8") >> 1
-    return lots
+        hashes[start : start + len(digests)] = np.frombuffer(b"".join(digests), ">u8") >> 1
+    return hashes
 
 
 @inlined

@@ -13,8 +13,14 @@ import numpy as np
 from ..stream.events import Event, Forget, Item
 from ..stream.mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
 from ..stream.table import InteractionTable, RatingTable, Table
-from .catalogue import Details, ReadAhead
-from .changes import (
+from .data import NO_COMPANY, Data
+from .items.catalogue import Details, ReadAhead
+from .reading.pool import Readers
+from .reading.stopped import QueryStoppedError
+from .reading.workspace import Workspace
+from .rejects import Reject, Rejects
+from .settings import Settings
+from .writing.changes import (
     CHANGE,
     QUEUED_FIELDS,
     TAKEN,
@@ -24,17 +30,11 @@ from .changes import (
     encoded_lone,
     pieces_of,
 )
-from .data import NO_COMPANY, Data
-from .dating import Dated, dated, item_order
-from .erasure import drop_unmentioned, finish_forgetting, last_forget
-from .mirroring import after_truncate, record_row_table, record_rows, truncate
-from .readers import Readers
-from .rebuilding import rebuilt
-from .recording import FROM_A_TOPIC, SEALED, UNRECORDED, record, record_and_seal
-from .rejects import Reject, Rejects
-from .settings import Settings
-from .stopping import QueryStoppedError
-from .workspace import Workspace
+from .writing.compaction import rebuilt
+from .writing.effects import FROM_A_TOPIC, SEALED, UNRECORDED, record, record_and_seal
+from .writing.erasure import drop_unmentioned, finish_forgetting, last_forget
+from .writing.intake import Dated, dated, item_order
+from .writing.table_rows import after_truncate, record_row_table, record_rows, truncate
 
 Answer = TypeVar("Answer")
 
@@ -68,7 +68,7 @@ class State:
 
     def __init__(self, settings: Settings, data: Data | None = None) -> None:
         self.settings, self.data = settings, data or Data()
-        self.data.fit(NO_COMPANY)
+        self.data.resize(NO_COMPANY)
         self.lock = threading.RLock()
         """The writer's. A query holds it only to bring its view up to date."""
         self.readers, self.rejects = Readers(), Rejects()
@@ -155,7 +155,7 @@ class State:
     def date(self, events: Iterable[Event | Table], now: float) -> Dated:
         def work(data: Data) -> Dated:
             pieces = list(pieces_of(data, events, data.partition))
-            data.fit(self.readers)
+            data.resize(self.readers)
             return dated(data, pieces, now)
 
         return self.write(work)
@@ -196,7 +196,7 @@ class State:
         assert self._unfinished
         self._unfinished.queued = len(queued)
         changes = changes_of_queue(data, queued)
-        data.fit(self.readers)
+        data.resize(self.readers)
         record(data, changes, time.time())
 
     def _write_lone_event(self) -> None:
@@ -205,7 +205,7 @@ class State:
         self._writes += 1
         write = self._unfinished = _Write(data, QUEUED_FIELDS)
         encoded = encoded_lone(data, self.queue)
-        data.fit(self.readers)
+        data.resize(self.readers)
         company, keep_seconds = self.readers.presence(data), self.settings.keep_seconds
         reached = record_and_seal(data, space, encoded, now, company, keep_seconds)
         if reached == SEALED and data.layout == write.layout and self._writes % _WRITES_A_TIDYING:
@@ -251,7 +251,7 @@ class State:
         ahead: ReadAhead | None,
     ) -> None:
         for piece in pieces_of(data, _making_room(data, events), partition):
-            data.fit(self.readers)
+            data.resize(self.readers)
             record(data, piece.changes, now)
             if isinstance(piece.events, list):
                 self._take_the_rest(data, piece, now, ahead)
@@ -271,7 +271,7 @@ class State:
                     order = item_order(data, item, event, (moment, partition), now)
                     catalogue.update(item, event, order)
         if catalogue:
-            catalogue.index_text(data.item_lot, ahead)
+            catalogue.index_text(data.item_hash, ahead)
 
     def _transact(self, work: Callable[[Data], Answer]) -> Answer:
         self._writes += 1

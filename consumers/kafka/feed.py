@@ -7,7 +7,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ...methods.recommender import Recommender
-from ...state.catalogue import ReadAhead
+from ...state.items.catalogue import ReadAhead
 from ...stream.events import PARTITION_STRIDE
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.mirror import plain_events

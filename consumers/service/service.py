@@ -9,7 +9,7 @@ from importlib.metadata import version
 from msgspec import structs
 
 from ...methods.durable import DurableRecommender
-from ...state.dating import Dated
+from ...state.writing.intake import Dated
 from ...stream.events import Forget
 from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of

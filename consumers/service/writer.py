@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 
 from ...methods.durable import DurableRecommender
-from ...state.catalogue import ReadAhead
-from ...state.dating import Dated
+from ...state.items.catalogue import ReadAhead
+from ...state.writing.intake import Dated
 from ...stream.replay import Batch
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.prefetch import prefetch, prefetch_span
 from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
@@ -17,7 +16,8 @@ from ...state.derived.sums import (
     step_for,
     words_for,
 )
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
+from ...state.tables.adjacency import others_of, values_of
 from .side import MOST_RATED, MOST_RATERS, Side
 
 BUDGET = 70_000
@@ -68,7 +68,7 @@ class Acquaintances(Struct):
         self.allocate(_REMEMBERED_RATINGS + 1, "shared_slot", "shared")
         self.allocate(_MOST_LEVELS * (MOST_RATED + 1), "by_level")
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.grow(users, "number")
         self.grow(items, "slot")
 

@@ -13,8 +13,8 @@ from ...state.compile.jit import inner, summing
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ...state.derived.similarity import correlate, profile_similarities, similarities
 from ...state.derived.sums import WIDE, overlap_at, words_for
-from ...state.profile import Profile
-from ...state.workspace import Workspace
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
 from ..bursts.guard import FLOOD, Guard, drawn_places, kept_places
 from .acquaintances import BUDGET, LONGEST_LIST, Acquaintances, meet_all, sum_by_slot
 from .side import MOST_RATED, MOST_RATERS, Side, partners_of
@@ -58,7 +58,7 @@ def draw_raters(comparison: Comparison, guard: Guard) -> Codes:
         return kept_places(guard, MOST_RATERS)
     comparison.drawn_share = _AIMED_RATERS / pool
     highest = int(comparison.drawn_share * _LOTS)
-    return drawn_places(guard, comparison.workspace.user_lot, highest)[:MOST_RATERS]
+    return drawn_places(guard, comparison.workspace.user_hash, highest)[:MOST_RATERS]
 
 
 @inner
@@ -95,7 +95,7 @@ def _choose_raters(comparison: Comparison, raters: Side) -> None:
     if total > BUDGET:
         highest = int(comparison.drawn_share * _AIMED_RATINGS / total * _LOTS)
         for k in range(raters.size):
-            is_compared[k] &= comparison.workspace.user_lot[raters.partner[k]] <= highest
+            is_compared[k] &= comparison.workspace.user_hash[raters.partner[k]] <= highest
         total, count = 0.0, 0
         for k in range(raters.size):
             total, count = total + sizes[k] * is_compared[k], count + int(is_compared[k])

@@ -5,11 +5,11 @@ docs/reference/default-method.md has every formula.
 
 import math
 
-from ...state.adjacency import Adjacency, copy, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel, summing
 from ...state.compile.struct import Codes, Floats, Struct
-from ...state.profile import Profile, items_of, time_at, values_in
-from ...state.workspace import Workspace
+from ...state.reading.profile import Profile, items_of, time_at, values_in
+from ...state.reading.workspace import Workspace
+from ...state.tables.adjacency import Adjacency, copy, others_of, values_of
 from ..bursts.guard import Guard, find_bursts, guard_of, keep_all, kept_mean
 from ..content.tfidf import TfIdf, cosines, has_terms, like_items
 from ..social.circle import Circle, has_edges, weigh
@@ -98,9 +98,9 @@ class Evidence(Struct):
         self.allocate(features.TERM_COUNT, "terms")
         self.allocate(features.SIGNAL_COUNT, "signals")
 
-    def fit(self, users: int, items: int) -> None:
-        self.comparison.known.fit(users, items)
-        self.circle.fit(users)
+    def resize(self, users: int, items: int) -> None:
+        self.comparison.known.resize(users, items)
+        self.circle.resize(users)
         self.allocate(max(users, items), "ties")
 
     def prepare(self) -> None:

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Floats
-from ...state.profile import Profile
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from ...state.workspace import Workspace
 from ..answers import Part, Suspect
 from ..bursts.suspects import suspects_of, trust_at
 from ..method import (
@@ -106,8 +106,8 @@ class Blend(Method):
     def prepare(self) -> None:
         self.evidence.prepare()
 
-    def fit(self, users: int, items: int) -> None:
-        self.evidence.fit(users, items)
+    def resize(self, users: int, items: int) -> None:
+        self.evidence.resize(users, items)
 
     def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
         workspace, evidence, fallback = self.workspace, self.evidence, found[2]

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from ...state.adjacency import Adjacency
 from ...state.compile.jit import inlined, inner, summing
 from ...state.compile.struct import LINE_BYTES, Codes, Floats, Struct, Values
 from ...state.settings import TIE
+from ...state.tables.adjacency import Adjacency
 from .features import VIEWS, Summary, View
 
 MOST_RATED, MOST_RATERS = 1_024, 640

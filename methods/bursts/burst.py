@@ -2,11 +2,11 @@
 
 import math
 
-from ...state.adjacency import entries_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Floats, Struct
-from ...state.pairs import Pairs
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
+from ...state.tables.adjacency import entries_of
+from ...state.tables.pairs import Pairs
 from .stretches import MOST_ROWS
 
 LEAST_WITHHELD = 3

@@ -1,9 +1,9 @@
 """What else the holders in a stretch have done: it tells a campaign from a busy day."""
 
-from ...state.adjacency import entries_of, others_of
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Struct, Values
-from ...state.pairs import Pairs
+from ...state.tables.adjacency import entries_of, others_of
+from ...state.tables.pairs import Pairs
 from .burst import holders_before
 from .stretches import Sample, count_in, duration_of, spread_place
 
@@ -32,7 +32,7 @@ class Companions(Struct):
         self.pairs, self.whole = pairs, 1
         self.allocate(2 * COMPARED_HOLDERS * _COMPARED_EVENTS, "met")
 
-    def fit(self, items: int) -> None:
+    def resize(self, items: int) -> None:
         self.grow(items, "excess", "last_holder")
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Ints
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
-from ...state.pairs import Pairs
-from ...state.workspace import Fitted, Workspace
+from ...state.reading.workspace import Scratch, Workspace
+from ...state.tables.adjacency import entries_of, others_of, values_of
+from ...state.tables.pairs import Pairs
 from .burst import MOST_BURSTS, Bursts, holders_before, is_member
 from .stretches import (
     LEAST_ROWS,
@@ -27,7 +27,7 @@ FLOOD = 4_096
 """Of more holders than this during one burst none is kept, since sorting them would take long."""
 
 
-class Guard(Fitted):
+class Guard(Scratch):
     """Over the ratings or the interactions. All but the marks is about the item last examined."""
 
     pairs: Pairs
@@ -62,10 +62,10 @@ class Guard(Fitted):
         self.allocate(MOST_BURSTS * (FLOOD // 2 + 1), "run_start", "run_end")
         self.allocate(FLOOD, "places")
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.grow(users, "marked")
         self.grow(items, "is_quiet", "clean_at")
-        self.hearing.companions.fit(items)
+        self.hearing.companions.resize(items)
 
 
 def guard_of(workspace: Workspace, pairs: Pairs) -> Guard:

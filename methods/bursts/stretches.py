@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.prefetch import prefetch, prefetch_span
 from ...state.compile.struct import Codes, Flags, Floats, Struct
-from ...state.pairs import Pairs
+from ...state.tables.adjacency import entries_of, others_of, values_of
+from ...state.tables.pairs import Pairs
 from ...stream.values import DAY
 
 HOUR, WEEK, MONTH = DAY / 24, 7 * DAY, 30 * DAY

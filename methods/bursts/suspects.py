@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes, Flags, Floats
+from ...state.reading.workspace import Workspace, query_time
 from ...state.settings import UNIT
-from ...state.workspace import Workspace, query_time
+from ...state.tables.adjacency import entries_of, others_of, values_of
 from ...stream.tabular import Rows
 from ...stream.values import DAY
 from ..answers import Suspect

@@ -7,9 +7,9 @@ import math
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Floats, Struct
-from ...state.pairs import Pairs
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE, UNIT
-from ...state.workspace import Workspace
+from ...state.tables.pairs import Pairs
 from ...stream.values import DAY
 from .burst import LEAST_WITHHELD, Bursts, is_member, joined_at, takes_side
 from .companions import COMPARED_HOLDERS, Companions, is_busy_all_over, most_holders, most_in_common

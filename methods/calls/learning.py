@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from ...state.catalogue import ReadAhead, read_ahead
-from ...state.dating import Dated
+from ...state.items.catalogue import ReadAhead, read_ahead
 from ...state.rejects import Reject, Rejects
 from ...state.settings import UNIT
+from ...state.writing.intake import Dated
 from ...stream.events import (
     DEFAULT_ACTION,
     RATING_ACTION,

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Floats
-from ...state.profile import Profile, items_of, values_in
+from ...state.reading.profile import Profile, items_of, values_in
+from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from ...state.workspace import Workspace
 from ..answers import Part
 from ..method import (
     Estimate,
@@ -53,7 +53,7 @@ class Content(Method):
     def prepare(self) -> None:
         self.tfidf.prepare()
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(items, "cosine")
 
     def scores_like(self, item: int) -> Floats:

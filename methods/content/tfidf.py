@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
+from ...state.items.terms import Terms, sample_size
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
-from ...state.terms import Terms, sample_size
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import entries_of, others_of, values_of
 
 MOST_READ = 8_192
 """The elements of the terms' lists that a bounded search reads, about."""
@@ -142,7 +142,7 @@ def _fair_share(tfidf: TfIdf) -> int:
     while share > 1:
         read = 0
         for term in tfidf.query_terms[: tfidf.query_size]:
-            read += min(tfidf.terms.holders[term], share)
+            read += min(tfidf.terms.item_count[term], share)
         if read <= MOST_READ:
             break
         share //= 2

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from ...state.catalogue import Catalogue
+from ...state.items.catalogue import Catalogue
 from ...stream.attributes import MAX_NAME_LENGTH, Scalar
 from ...stream.values import shown, to_count, to_text
 from .columns import attribute_of, elements_of, key_of

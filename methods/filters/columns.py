@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...state.catalogue import Details
 from ...state.compile.jit import brief_kernel, inlined
 from ...state.compile.struct import Codes, Flags, Ints, Struct
 from ...state.hashing import mix
-from ...state.workspace import Workspace
+from ...state.items.catalogue import Details
+from ...state.reading.workspace import Workspace
 from ...stream.attributes import Attribute, Scalar
 from ...stream.events import ITEM_FIELDS
 from ...stream.values import INEXACT_FROM, shown

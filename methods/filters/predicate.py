@@ -6,7 +6,7 @@ import numpy as np
 
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Flags, Ints, Struct
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
 from ..deadline import slices
 from .columns import (
     FIRST_HASH,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Flags, Floats
-from ...state.workspace import Fitted, Workspace
+from ...state.reading.workspace import Scratch, Workspace
 from ..content.tfidf import TfIdf, cosines, has_terms
 from .histories import Tally
 from .holders import Holders, keep_fans, read_holders
@@ -27,7 +27,7 @@ _LEAST_HOLDER_COSINE, _LEAST_TEXT_COSINE = 0.1, 0.4
 _BITS_APART = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<u8")
 
 
-class Aversion(Fitted):
+class Aversion(Scratch):
     tfidf: TfIdf
     dislikes: int
     disliked: Codes
@@ -52,7 +52,7 @@ class Aversion(Fitted):
         self.allocate(MOST_JUDGED * MOST_DISLIKES, "cosine")
         self.allocate(MOST_JUDGED, "text_cosine", "degree")
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(users, "likes")
 
 

@@ -3,12 +3,12 @@
 import sys
 from typing import cast
 
-from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes, Floats, Values
-from ...state.profile import Profile
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Scratch, Workspace
 from ...state.settings import TIE
-from ...state.workspace import Fitted, Workspace
+from ...state.tables.adjacency import others_of, values_of
 from ..method import method_named
 from ..social.circle import Circle
 from ..social.method import Social
@@ -21,7 +21,7 @@ NEAR_USERS, NEAR_RATINGS = 128, 100
 """A default list reads the newest ratings of the near circle's most trusted users."""
 
 
-class _Likings(Fitted):
+class _Likings(Scratch):
     """What a circle's ratings add up to."""
 
     workspace: Workspace
@@ -33,8 +33,8 @@ class _Likings(Fitted):
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.near = workspace, Circle.near(workspace)
 
-    def fit(self, users: int, items: int) -> None:
-        self.near.fit(users)
+    def resize(self, users: int, items: int) -> None:
+        self.near.resize(users)
         self.allocate(items + 1, "found", "scores", "fans")
 
 

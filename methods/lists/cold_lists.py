@@ -6,8 +6,8 @@ import numpy as np
 
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes, Floats
-from ...state.profile import Profile
-from ...state.workspace import Workspace
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
 from ..content.method import Content
 from ..content.tfidf import TfIdf, cosines
 from ..method import method_named

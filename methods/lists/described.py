@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from ...state.adjacency import entries_of, others_of, values_of
 from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
-from ...state.profile import Profile
+from ...state.items.terms import sample_size
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
-from ...state.terms import sample_size
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import entries_of, others_of, values_of
 from ..content.tfidf import TfIdf, cosines, has_terms, idf, inverse_length_of
 from .best import find_best, lowest_of_best
 from .events import holder_count
@@ -138,7 +138,7 @@ def search_described(likeness: Likeness, only_unheld: bool) -> None:
     chosen = likeness.chosen_terms
     for k in chosen[: find_best(priority, highest, likeness.keys, chosen)]:
         term = likeness.term[k]
-        most = int(index.holders[term]) if index.holders[term] <= budget else budget // 2
+        most = int(index.item_count[term]) if index.item_count[term] <= budget else budget // 2
         if not most:
             continue
         budget -= most
@@ -181,7 +181,7 @@ def most_alike(likeness: Likeness, are_held: bool, best: Codes) -> int:
 
 @inner
 def _key(likeness: Likeness, k: int) -> int:
-    lot = likeness.tfidf.workspace.item_lot[likeness.item[k]] >> (63 - _LOT_BITS)
+    lot = likeness.tfidf.workspace.item_hash[likeness.item[k]] >> (63 - _LOT_BITS)
     return int(int(likeness.cosine[k] * _COSINE_STEPS + 0.5) << _LOT_BITS | lot)
 
 

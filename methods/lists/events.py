@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Floats, Struct
 from ...state.data import MOST_ACTIONS
-from ...state.log import action_of, count_of
-from ...state.pairs import Pairs
-from ...state.vocabulary import NOBODY
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
+from ...state.tables.adjacency import others_of, values_of
+from ...state.tables.log import action_of, count_of
+from ...state.tables.pairs import Pairs
+from ...state.tables.vocabulary import NOBODY
 from ..actions import strength_of
 from ..bursts.guard import Guard, guard_of
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...state.adjacency import copy
 from ...state.compile.jit import inlined, inner
 from ...state.compile.lanes import LANES, Lanes, lanes_at, put_lanes
 from ...state.compile.prefetch import prefetch, prefetch_span
 from ...state.compile.struct import Codes, Flags, Ints, Singles, Struct, Values
-from ...state.pairs import Pairs
-from ...state.workspace import Fitted, Workspace
+from ...state.reading.workspace import Scratch, Workspace
+from ...state.tables.adjacency import copy
+from ...state.tables.pairs import Pairs
 from .events import Events, combined, weight_of
 from .holders import Holders
 from .roll import Slots, enrol
@@ -26,7 +26,7 @@ _BLOCK = 64
 _PREFETCHED_EVENTS = 192
 
 
-class Tally(Fitted):
+class Tally(Scratch):
     """Gives each item that a query meets a slot, from 1 on, with a row of sums."""
 
     size: int
@@ -42,7 +42,7 @@ class Tally(Fitted):
         self.allocate(SLOTS, "item", "kept_at")
         self.allocate(SLOTS * COLUMNS, "sums")
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(items, "slot_of")
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ...state.adjacency import others_of
 from ...state.compile.jit import brief_kernel, inlined, inner, kernel
 from ...state.compile.prefetch import prefetch_span
 from ...state.compile.struct import Codes, Floats, Ints, Struct
-from ...state.vocabulary import NOBODY
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
+from ...state.tables.adjacency import others_of
+from ...state.tables.vocabulary import NOBODY
 from ..bursts.guard import (
     FLOOD,
     before_floods,

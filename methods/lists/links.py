@@ -7,8 +7,8 @@ import numpy as np
 
 from ...state.compile.jit import brief_kernel, inlined, inner
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
-from ...state.log import action_of
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
+from ...state.tables.log import action_of
 from ..actions import participle_of
 from .events import Events, weight_of
 from .histories import MOST_EVENTS, SLOTS, Runs, Tally, events_of_run

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from itertools import chain, zip_longest
 from typing import Any
 
+from ...state.reading.workspace import Workspace
 from ...state.state import State
-from ...state.workspace import Workspace
 from ...stream.values import shown, to_id
 from ..answers import Recommendation
 from ..deadline import check_deadline

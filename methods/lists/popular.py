@@ -1,9 +1,9 @@
 """`popular`: the same answer for everyone. Lists go by count; a prediction is the item's mean."""
 
 from ...state.compile.jit import inlined, inner
-from ...state.profile import Profile
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from ...state.workspace import Workspace
 from ..answers import Part
 from ..method import Estimate, Method, Reasons, fallback_reasons
 from ..names import GLOBAL_MEAN, NO_FALLBACK, SCALE_MIDDLE

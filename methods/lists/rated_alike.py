@@ -7,7 +7,7 @@ from ...state.compile.struct import Codes, Floats, Values
 from ...state.derived.rows import open_row
 from ...state.derived.similarity import correlation
 from ...state.derived.sums import sums_at
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
 from ..deadline import check_deadline
 from .selection import Offer, Selection, offer
 from .wording import counted, title_of

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes
-from ...state.log import action_of
-from ...state.profile import Profile, items_of, values_in
+from ...state.reading.profile import Profile, items_of, values_in
+from ...state.reading.workspace import Workspace, query_time
 from ...state.settings import UNIT
-from ...state.workspace import Workspace, query_time
+from ...state.tables.log import action_of
 from ...stream.tabular import Rows
 from ..answers import Recommendation
 from ..estimates import estimate_items

@@ -21,7 +21,7 @@ class Roll(Struct):
     def __init__(self, most: int) -> None:
         self.allocate(most + 2, "user")
 
-    def fit(self, users: int) -> None:
+    def resize(self, users: int) -> None:
         self.allocate(users, "number_of")
 
 

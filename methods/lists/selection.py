@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from ...state.compile.jit import brief_kernel, inlined, kernel
 from ...state.compile.struct import Codes, Floats, Ints
-from ...state.profile import History, items_of
-from ...state.workspace import Fitted, Workspace, is_known
+from ...state.reading.profile import History, items_of
+from ...state.reading.workspace import Scratch, Workspace, is_known
 from ..answers import Recommendation
 from ..deadline import check_deadline, slices
 from ..filters.caps import Caps
@@ -50,7 +50,7 @@ class Offer(NamedTuple):
     """For one that gives only its best, `ROUND` at most: so many more, of those still allowed."""
 
 
-class Selection(Fitted):
+class Selection(Scratch):
     """Which items the query under way may list. Starting one costs only the items that it names."""
 
     workspace: Workspace
@@ -68,7 +68,7 @@ class Selection(Fitted):
         self.workspace, self.predicate = workspace, Predicate(workspace)
         self.allocate(_MOST_GATHERED + _EARLY_MARGIN + STRETCH, "gathered")
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(items, "barred", "named")
 
     def start(self, conditions: list[Condition]) -> None:

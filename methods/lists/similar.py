@@ -7,8 +7,8 @@ import numpy as np
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
 from ...state.derived.similarity import correlation
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
-from ...state.workspace import Workspace
 from ..bursts.guard import kept_squares
 from .best import find_best
 from .histories import (

@@ -7,9 +7,9 @@ import numpy as np
 from ...state.compile.jit import inlined, inner
 from ...state.compile.prefetch import prefetch_each
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct
-from ...state.log import action_of
-from ...state.profile import History, Profile, time_at
-from ...state.workspace import Workspace
+from ...state.reading.profile import History, Profile, time_at
+from ...state.reading.workspace import Workspace
+from ...state.tables.log import action_of
 from .events import Events, combined, holder_count, weight_of
 from .histories import SLOTS, Tally, clear_tally, meet
 from .holders import Holders

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats
+from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from ...state.workspace import Workspace
 from .aversion import PENALTY, Aversion, judge
 from .events import holder_count
 from .histories import Tally

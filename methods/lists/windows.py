@@ -12,8 +12,8 @@ from sortedcontainers import SortedList
 from ...state.compile.jit import inlined, kernel
 from ...state.compile.struct import Codes, Flags, Ints, Struct, Values
 from ...state.derived.cursor import Cursor, move_to_end, newly_retired
-from ...state.log import BLOCK, Log
-from ...state.workspace import Workspace, is_known
+from ...state.reading.workspace import Workspace, is_known
+from ...state.tables.log import BLOCK, Log
 from ...stream.values import DAY
 from .best import lowest_of_best
 from .events import holders_between
@@ -156,7 +156,7 @@ def _recount(window: Window, first_items: int) -> None:
 
 @inlined
 def _key(window: Window, item: int) -> int:
-    lot = window.workspace.item_lot[item] >> (63 - _LOT_BITS)
+    lot = window.workspace.item_hash[item] >> (63 - _LOT_BITS)
     return int(int(window.counts[item]) << _LOT_BITS | lot)
 
 

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ...state.workspace import Workspace
+from ...state.reading.workspace import Workspace
 
 
 @lru_cache(maxsize=1_024)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ...state.adjacency import others_of
 from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
 from ...state.derived.counters import correct_counts, pool_trust
 from ...state.derived.rows import slot_of
 from ...state.derived.similarity import row_similarities, similarities
 from ...state.derived.sums import overlap_at
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import others_of
 from ..names import TRUST_LEVELS
 
 _TBCF = TRUST_LEVELS.index("tbcf")
@@ -41,7 +41,7 @@ class TrustLevel(Struct):
         self.workspace, self.level = workspace, TRUST_LEVELS.index(level)
         self.threshold = workspace.settings.item_threshold - TIE if level == "itbcf" else -np.inf
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(items, "pool", "pool_similarity", "pool_overlap")
         self.memo = np.empty(max(users, min(users * items, _MEMO_LENGTH)))
         self.memo_place = np.full(items, -1)

@@ -1,12 +1,12 @@
 """The paper's eleven methods: Resnick's formula with different weights (equations 6 to 10)."""
 
-from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inner, summing
 from ...state.compile.struct import Codes, Floats, Values
 from ...state.derived.similarity import profile_similarities, similarities
-from ...state.profile import Profile, items_of, values_in
+from ...state.reading.profile import Profile, items_of, values_in
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE, UNIT
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import others_of, values_of
 from ..answers import Neighbour, Part
 from ..method import (
     Estimate,
@@ -107,10 +107,10 @@ class Neighbourhood(Method):
         self.least = 0 if mode == "wt" else workspace.settings.trust_threshold + TIE
         self.trust = TrustLevel(workspace, level if self.uses_trust else "tbcf")
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(items if self.item_based else users, "similarity", "overlap", "weight")
         if self.uses_trust:
-            self.trust.fit(users, items)
+            self.trust.resize(users, items)
 
     def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
         workspace, (hundredths, _, fallback) = self.workspace, found

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct
-from ...state.profile import Profile
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace, load_profile
 from ...state.settings import TIE
-from ...state.workspace import Workspace, load_profile
 from .edges import SIMILARITY, STATED, Edges, find_edges
 
 RELAYS = 10
@@ -72,8 +72,8 @@ class Circle(Struct):
         circle.is_near, circle.edges.most_statements = True, NEAR_STATEMENTS
         return circle
 
-    def fit(self, users: int) -> None:
-        self.edges.fit(users)
+    def resize(self, users: int) -> None:
+        self.edges.resize(users)
         self.allocate(users, "members", "relays", "met", "trust", "confidence", "shared")
         self.allocate(users, "votes", "weight")
         self.centre = -1
@@ -92,7 +92,7 @@ class Circle(Struct):
         weigh(self, profile, self.members[:0], self.weight[:0])
         users = self.members[1 : self.size]
         users = users[self.weight[users] > 0]
-        users = users[np.lexsort((self.workspace.user_lot[users], -self.weight[users]))[:count]]
+        users = users[np.lexsort((self.workspace.user_hash[users], -self.weight[users]))[:count]]
         return users, self.weight[users]
 
 
@@ -228,7 +228,7 @@ def _choose_near_relays(circle: Circle, start: int) -> None:
 
 @inlined
 def _is_more_trusted(circle: Circle, user: int, other: int) -> bool:
-    weight, lot = circle.weight, circle.workspace.user_lot
+    weight, lot = circle.weight, circle.workspace.user_hash
     return bool(
         weight[user] > weight[other] or (weight[user] == weight[other] and lot[user] < lot[other])
     )

@@ -2,15 +2,15 @@
 
 import sys
 
-from ...state.adjacency import others_of, total_size, values_of
 from ...state.compile.jit import inlined, inner
 from ...state.compile.struct import Codes, Floats, Struct, Values
 from ...state.derived.rows import ABSENT
 from ...state.derived.similarity import profile_similarities, row_similarities
 from ...state.derived.sums import overlap_at
-from ...state.profile import Profile, items_of, values_in
+from ...state.reading.profile import Profile, items_of, values_in
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE, UNIT
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import others_of, total_size, values_of
 
 STATED, SIMILARITY, ACCURACY = range(3)
 
@@ -37,7 +37,7 @@ class Edges(Struct):
     def __init__(self, workspace: Workspace, kind: int) -> None:
         self.workspace, self.kind, self.most_statements = workspace, kind, sys.maxsize
 
-    def fit(self, users: int) -> None:
+    def resize(self, users: int) -> None:
         self.allocate(users + 1, "trustee", "trust", "confidence", "shared", "error", "overlap")
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...state.adjacency import others_of, values_of
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Floats
 from ...state.derived.similarity import profile_similarities
-from ...state.profile import Profile
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import others_of, values_of
 from ..answers import Part
 from ..method import (
     Estimate,
@@ -56,7 +56,7 @@ class Social(Method):
     weight: Floats
     """Follows the list of the item last asked about."""
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.allocate(users, "weight")
 
     def circle(self, profile: Profile) -> tuple[Codes, Floats]:
@@ -101,9 +101,9 @@ class Propagated(Social):
         super().__init__(workspace, name)
         self.reach = Circle(workspace, _EDGES[name])
 
-    def fit(self, users: int, items: int) -> None:
-        super().fit(users, items)
-        self.reach.fit(users)
+    def resize(self, users: int, items: int) -> None:
+        super().resize(users, items)
+        self.reach.resize(users)
 
     def circle(self, profile: Profile) -> tuple[Codes, Floats]:
         return self.reach.of(profile)
@@ -126,9 +126,9 @@ class GlobalTrust(Social):
         super().__init__(workspace, name)
         self.sums = Reputation(workspace)
 
-    def fit(self, users: int, items: int) -> None:
-        super().fit(users, items)
-        self.sums.fit(users)
+    def resize(self, users: int, items: int) -> None:
+        super().resize(users, items)
+        self.sums.resize(users)
 
     def circle(self, profile: Profile) -> tuple[Codes, Floats]:
         everyone = np.arange(len(self.workspace.users), dtype=np.uint32)

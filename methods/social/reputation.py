@@ -1,11 +1,11 @@
 """Global trust: how well each user predicts all who share an item with them."""
 
-from ...state.adjacency import entries_of, others_of, total_size, values_of
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
+from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
-from ...state.workspace import Workspace
+from ...state.tables.adjacency import entries_of, others_of, total_size, values_of
 
 # Deviations are whole numbers, this many to the scale, so that taking one back leaves no drift.
 _STEPS = 2**34
@@ -38,7 +38,7 @@ class Reputation(Struct):
         self.unit = max(1, _STEPS // int(workspace.high - workspace.low))
         self.cursor = Cursor(workspace.ratings.log)
 
-    def fit(self, users: int) -> None:
+    def resize(self, users: int) -> None:
         self.grow(users, "error", "pairs", "mean")
         self.allocate(users, "changed", "is_changed", "old_mean", "own_error", "keys")
 

@@ -15,8 +15,8 @@ from numba.core.funcdesc import default_mangler
 from numba.core.ir_utils import get_definition, guard
 from numba.core.registry import CPUDispatcher
 
-from ..collecting import collector_paused
 from .cache import KernelCache
+from .garbage import collector_paused
 from .libraries import InnerLibrary, KernelLibrary, full_name
 from .lowering import STAND_INS, KernelLowering
 

@@ -18,7 +18,7 @@ class Buckets(Struct):
     highest: Floats
     ordered: Floats
 
-    def fit(self, numbers: int) -> None:
+    def resize(self, numbers: int) -> None:
         self.allocate(numbers + 2, "ends", "lowest", "highest", "ordered")
 
 

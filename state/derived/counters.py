@@ -6,11 +6,11 @@ items are only marked stale; an item is counted again when a prediction needs it
 
 import numpy as np
 
-from ..adjacency import Adjacency, others_of, values_of
 from ..compile.jit import inlined, inner, kernel
 from ..compile.struct import Codes, Floats, Ints, Struct, Values
-from ..pairs import Pairs
 from ..settings import TIE, UNIT
+from ..tables.adjacency import Adjacency, others_of, values_of
+from ..tables.pairs import Pairs
 from .closeness import BLOCK, Buckets, count_all_near, count_near, padded
 from .cursor import Cursor, move_to_end, newly_retired
 
@@ -46,11 +46,11 @@ class Counters(Struct):
         self.ratings, self.reach, self.buckets = ratings, (epsilon - TIE) * UNIT, Buckets()
         self.cursor = Cursor(ratings.log)
 
-    def fit(self) -> None:
+    def resize(self) -> None:
         users, items = len(self.ratings.by_user.size), len(self.ratings.by_item.size)
         self.allocate(users, "marks", "pooled", "singled")
         self.allocate(users + BLOCK, "deviations")
-        self.buckets.fit(users)
+        self.buckets.resize(users)
         self.grow(items, "counted_at", fill=_STALE)
         self.grow(items, "wanted")
 

@@ -2,7 +2,7 @@
 
 from ..compile.jit import inlined
 from ..compile.struct import Codes, Struct
-from ..log import Log
+from ..tables.log import Log
 
 
 class Cursor(Struct):

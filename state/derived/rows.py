@@ -10,12 +10,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..adjacency import Adjacency, copy, entries_of, others_of, total_size, values_of
 from ..compile.jit import inlined, inner
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values, reserved
-from ..log import Log
-from ..pairs import Pairs
+from ..tables.adjacency import Adjacency, copy, entries_of, others_of, total_size, values_of
+from ..tables.log import Log
+from ..tables.pairs import Pairs
 from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
 
 ABSENT = -(2**31)
@@ -85,7 +85,7 @@ class RowCache(Struct):
         self.place.fill(-1)
         self.head, self.opened = 0, -1
 
-    def fit(self) -> None:
+    def resize(self) -> None:
         owners = len(self.own.size)
         if owners > len(self.place):
             self.place[self.is_dense > 0] = -1

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ..adjacency import others_of, total_size, values_of
 from ..compile.jit import inlined, inner, kernel
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Floats, Ints, Values
-from ..profile import Profile, items_of, values_in
+from ..reading.profile import Profile, items_of, values_in
 from ..settings import TIE, UNIT
+from ..tables.adjacency import others_of, total_size, values_of
 from .rows import ABSENT, RowCache, is_cached, open_row, slot_of
 from .sums import PACKED, WIDE, RowSums, Sums, overlap_at, packed_sums_at, wide_sums_at
 

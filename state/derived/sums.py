@@ -9,7 +9,7 @@ import numpy as np
 
 from ..compile.jit import inlined
 from ..compile.struct import Ints
-from ..pairs import Pairs
+from ..tables.pairs import Pairs
 
 PACKED, WIDE = 2, 6
 _BITS = 21

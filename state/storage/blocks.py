@@ -23,16 +23,16 @@ import msgspec
 import numpy as np
 from msgspec import msgpack
 
-from ..catalogue import Catalogue, Details
-from ..counting import totals_of
 from ..data import LOGS, MARKERS, NO_COMPANY, Data
-from ..log import BLOCK, ROW_ENTRY, Log
-from ..markers import MARKER, Markers
-from ..rebuilding import rebuilt
+from ..items.catalogue import Catalogue, Details
+from ..reading.totals import totals_of
 from ..rejects import Rejects
 from ..settings import Settings
 from ..state import State
-from ..vocabulary import Vocabulary
+from ..tables.log import BLOCK, ROW_ENTRY, Log
+from ..tables.markers import MARKER, Markers
+from ..tables.vocabulary import Vocabulary
+from ..writing.compaction import rebuilt
 from . import format_1
 from .database import FORMAT, Block, DamagedError
 from .overview import Totals
@@ -146,7 +146,7 @@ def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
             _require_size(header, kind, size)
     else:
         _restore_events(data, header, read)
-    data.catalogue.index_text(data.item_lot)
+    data.catalogue.index_text(data.item_hash)
     data.clock, data.partition = header.clock, header.partition
     data.interaction_clock = header.interaction_clock
     data.seal_first()
@@ -165,7 +165,7 @@ def _restore_events(data: Data, header: Header, read: Reader) -> None:
     for kind in MARKERS:
         setattr(data, kind, Markers(np.frombuffer(b"".join(read(kind)), MARKER)))
         _require_size(header, kind, getattr(data, kind).length)
-    data.fit(NO_COMPANY)
+    data.resize(NO_COMPANY)
     data.reserve(**{kind: header.sizes[kind] + 1 for kind in LOGS})
     for kind in LOGS:
         log, journal = getattr(data, kind).log, f"{kind}-retired"

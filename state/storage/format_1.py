@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from msgspec import msgpack
 
-from ..changes import CHANGE, DELETE_RATING, RATE, TRUST
 from ..data import NO_COMPANY, Data, key_of_digest
-from ..log import ENTRY
-from ..markers import MARKER, Markers, Order
-from ..recording import FROM_A_TOPIC, record
+from ..tables.log import ENTRY
+from ..tables.markers import MARKER, Markers, Order
+from ..writing.changes import CHANGE, DELETE_RATING, RATE, TRUST
+from ..writing.effects import FROM_A_TOPIC, record
 
 _DELETED = -(2**31)
 
@@ -22,7 +22,7 @@ def restore_events(data: Data, read: Callable[[str], Iterable[bytes]]) -> dict[s
         for digest, order in msgpack.decode(content, type=list[tuple[bytes, Order]])
     ]
     data.forgotten = Markers(np.array(forgotten, MARKER))
-    data.fit(NO_COMPANY)
+    data.resize(NO_COMPANY)
     sizes = {"forgotten": len(forgotten), "ratings": 0, "trust": 0}
     for kind, setting, deleting in (("ratings", RATE, DELETE_RATING), ("trust", TRUST, TRUST)):
         for content in read(kind):

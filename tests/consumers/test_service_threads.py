@@ -7,7 +7,7 @@ import pytest
 from tests.support.serving import Rig, until
 from trustream.consumers.http import routes
 from trustream.consumers.http.limits import Limits
-from trustream.state import catalogue
+from trustream.state.items import catalogue
 
 
 @pytest.fixture

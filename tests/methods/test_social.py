@@ -7,8 +7,8 @@ import pytest
 from tests.methods.test_exactness import close
 from trustream import Recommender
 from trustream.methods.social.circle import RELAYS
-from trustream.state.catalogue import Details
-from trustream.state.words import count_terms
+from trustream.state.items.catalogue import Details
+from trustream.state.items.words import count_terms
 
 
 def model_of(ratings, **settings):

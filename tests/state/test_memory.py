@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from trustream import Recommender
-from trustream.state.adjacency import Adjacency
 from trustream.state.compile.struct import zeros
+from trustream.state.tables.adjacency import Adjacency
 
 GONE = 20_000
 

@@ -7,7 +7,7 @@ from tests.oracles.social import MOST_READ, ContentOracle
 from tests.oracles.world import World
 from trustream import Recommender
 from trustream.methods.content.tfidf import TfIdf, like_items
-from trustream.state import catalogue
+from trustream.state.items import catalogue
 
 ITEMS = 3_000
 

@@ -14,7 +14,7 @@ from trustream import Recommender, generate
 from trustream.methods.deadline import QueryStoppedError, limited
 from trustream.methods.explanation import rating_of
 from trustream.methods.inspection import history, item_details
-from trustream.state import readers
+from trustream.state.reading import pool
 
 USERS, ITEMS = [f"u{n}" for n in range(25)], [f"i{n}" for n in range(20)]
 PAIRS = [(user, item) for user in USERS[::5] for item in ITEMS[::4]]
@@ -159,17 +159,17 @@ def test_the_cache_is_shared_out_among_workspaces():
 
 
 def test_what_a_burst_of_queries_took_is_given_back(monkeypatch):
-    monkeypatch.setattr(readers, "_SWEEP_SECONDS", 0)
+    monkeypatch.setattr(pool, "_SWEEP_SECONDS", 0)
     model = Recommender(cache_mb=8)
     model.learn_one("a", "x", 3)
     model.state.read_together(8, len)
     assert model.state.read(lambda workspace: workspace.cache_bytes) == 2**20
-    monkeypatch.setattr(readers, "_IDLE_SECONDS", 0)
+    monkeypatch.setattr(pool, "_IDLE_SECONDS", 0)
     assert model.state.read(lambda workspace: workspace.cache_bytes) == 8 * 2**20
 
 
 def test_a_query_that_outlasted_a_compaction_does_not_keep_the_old_data(monkeypatch):
-    monkeypatch.setattr(readers, "_SWEEP_SECONDS", 0)
+    monkeypatch.setattr(pool, "_SWEEP_SECONDS", 0)
     model = Recommender()
     model.learn_one("a", "x", 3)
     old_ratings = weakref.ref(model.state.data.ratings)

@@ -2,7 +2,7 @@
 
 from ....state.compile.jit import inner
 from ....state.compile.struct import Codes, Floats, Struct
-from ....state.workspace import Workspace
+from ....state.reading.workspace import Workspace
 from ..described import (
     Likeness,
     closest_model,

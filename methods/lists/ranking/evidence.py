@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ....state.adjacency import entries_of
 from ....state.compile.jit import inlined, inner
 from ....state.compile.lanes import LANES, lanes_at, put_lanes
 from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Ints, Singles, Struct, Values
-from ....state.workspace import Workspace
+from ....state.reading.workspace import Workspace
+from ....state.tables.adjacency import entries_of
 from ...bursts.guard import Guard, find_bursts, keep_all, kept_before, kept_time
 from ..events import around, holder_count, holders_up_to
 from ..histories import COLUMNS, Tally, sums_of

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....state.profile import Profile
-from ....state.workspace import Workspace
+from ....state.reading.profile import Profile
+from ....state.reading.workspace import Workspace
 from ...deadline import check_deadline
 from ..holders import holders_for
 from ..selection import Selection, bar_history

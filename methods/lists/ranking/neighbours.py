@@ -9,7 +9,7 @@ from ....state.compile.lanes import Lanes
 from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Ints, Singles, Struct
 from ....state.data import MOST_ACTIONS
-from ....state.log import action_of
+from ....state.tables.log import action_of
 from ..best import find_best
 from ..histories import (
     COLUMNS,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....state.compile.jit import inner, summing
 from ....state.compile.struct import Floats, Struct
-from ....state.workspace import Workspace
+from ....state.reading.workspace import Workspace
 from ..events import holder_count
 from ..histories import MOST_RUNS, SLOTS, Runs, Tally
 from ..taste import Taste

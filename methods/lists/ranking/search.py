@@ -6,8 +6,8 @@ import numpy as np
 
 from ....state.compile.jit import inner, kernel
 from ....state.compile.struct import Codes, Floats
-from ....state.profile import Profile, items_of
-from ....state.workspace import Fitted, Workspace
+from ....state.reading.profile import Profile, items_of
+from ....state.reading.workspace import Scratch, Workspace
 from ..aversion import PENALTY, Aversion, judge
 from ..best import find_best
 from ..described import likeness_for
@@ -30,7 +30,7 @@ _ARRIVAL_GAP = 1e-3
 _HALF_SCORE = 5.0
 
 
-class Search(Fitted):
+class Search(Scratch):
     """What it finds holds until the workspace's next list."""
 
     holders: Holders
@@ -70,8 +70,8 @@ class Search(Fitted):
         self.allocate(_SCREENED_BEST, "best")
         self.allocate(1 + _MOST_SEARCHES * _SCREENED_BEST, "discounted_item")
 
-    def fit(self, users: int, items: int) -> None:
-        self.crowd.roll.fit(users)
+    def resize(self, users: int, items: int) -> None:
+        self.crowd.roll.resize(users)
 
 
 def search_for(workspace: Workspace) -> Search:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....state.compile.struct import Codes, Floats
-from ....state.profile import Profile
+from ....state.reading.profile import Profile
+from ....state.reading.workspace import Workspace
 from ....state.settings import UNIT
-from ....state.workspace import Workspace
 from ...answers import Neighbour, Part, Recommendation
 from ..aversion import PENALTY
 from ..described import closest_model, described_reason

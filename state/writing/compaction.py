@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .catalogue import Catalogue, Details
-from .compile.struct import Codes
-from .data import LOGS, NO_COMPANY, Data
-from .log import ROW_ENTRY, Log
-from .markers import Markers
-from .vocabulary import Vocabulary
+from ..compile.struct import Codes
+from ..data import LOGS, NO_COMPANY, Data
+from ..items.catalogue import Catalogue, Details
+from ..tables.log import ROW_ENTRY, Log
+from ..tables.markers import Markers
+from ..tables.vocabulary import Vocabulary
 
 _PIECE = 1 << 20
 
@@ -43,8 +43,8 @@ def rebuilt(old: Data, now: float, details: dict[int, Details] | None = None) ->
         new.catalogue = old.catalogue.renumbered(item_codes)
     else:
         new.catalogue = Catalogue.of({int(item_codes[item]): it for item, it in details.items()})
-    new.fit(NO_COMPANY)
-    new.catalogue.index_text(new.item_lot)
+    new.resize(NO_COMPANY)
+    new.catalogue.index_text(new.item_hash)
     new.reserve(**{name: int(is_live.sum()) + 1 for name, is_live in live.items()})
     for name, is_live in live.items():
         source, log = getattr(old, name).log, getattr(new, name).log

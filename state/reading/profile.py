@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .adjacency import Adjacency
-from .compile.jit import inlined
-from .compile.struct import Codes, Floats, Struct, Values
-from .pairs import Pairs
+from ..compile.jit import inlined
+from ..compile.struct import Codes, Floats, Struct, Values
+from ..tables.adjacency import Adjacency
+from ..tables.pairs import Pairs
 
 _LEAST_ROOM = 64
 

@@ -12,9 +12,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..stream.events import PARTITION_STRIDE, Event, Item
-from ..stream.mirror import RowDelete, RowEvent, RowTable
-from ..stream.table import Table
+from ...stream.events import PARTITION_STRIDE, Event, Item
+from ...stream.mirror import RowDelete, RowEvent, RowTable
+from ...stream.table import Table
+from ..compile.jit import inlined, inner, kernel
+from ..compile.struct import Flags, Floats
+from ..data import Company, Data
+from ..hashing import mix
+from ..tables.log import Log, identity_of, is_live, link_row, probe, retire, row_bucket
+from ..tables.markers import is_earlier, mark, marked
+from ..tables.vocabulary import NOBODY
 from .changes import (
     CHANGE,
     DELETE_RATING,
@@ -28,14 +35,8 @@ from .changes import (
     encoded,
     pieces_of,
 )
-from .compile.jit import inlined, inner, kernel
-from .compile.struct import Flags, Floats
-from .data import Company, Data
-from .hashing import mix
-from .log import Log, identity_of, is_live, link_row, probe, retire, row_bucket
-from .markers import is_earlier, mark, marked
-from .recording import FROM_A_TOPIC, has_room_for_one, replace_entry, reserve
-from .standing import (
+from .effects import FROM_A_TOPIC, has_room_for_one, replace_entry, reserve
+from .precedence import (
     OF_NO_ROW,
     deleted_at,
     forgotten_until,
@@ -44,7 +45,6 @@ from .standing import (
     order_of,
     pair_key,
 )
-from .vocabulary import NOBODY
 
 # Beside the kinds of change, the kind of marker for a topic's last truncate.
 _TRUNCATE = 102
@@ -72,7 +72,7 @@ def record_row_table(data: Data, rows: RowTable, partition: int, company: Compan
 def _record_all(
     data: Data, changes: Changes, revised: Floats, replaces: Flags, undated: Flags, company: Company
 ) -> None:
-    data.fit(company)
+    data.resize(company)
     data.has_leftovers = True
     done = 0
     while (done := _record_rows(data, changes, revised, replaces, undated, done)) < len(changes):
@@ -185,11 +185,11 @@ def _withdraw(data: Data, log: Log, row: int, is_delete: bool) -> bool:
 
 @inlined
 def _mark_deleted(data: Data, log: Log, entry: int) -> None:
-    other_lots = data.user_lot if log.is_between_users else data.item_lot
-    user_lot = data.user_lot[log.user[entry]]
+    other_hashes = data.user_hash if log.is_between_users else data.item_hash
+    user_hash = data.user_hash[log.user[entry]]
     kind = TRUST if log.is_between_users else DELETE_RATING
-    key = pair_key(user_lot, other_lots[log.item[entry]], kind)
-    mark(data.deleted, key, user_lot, order_of(log, entry))
+    key = pair_key(user_hash, other_hashes[log.item[entry]], kind)
+    mark(data.deleted, key, user_hash, order_of(log, entry))
 
 
 @inner
@@ -225,7 +225,7 @@ def _delete_if_of_no_row(data: Data, change: Change, revised: float) -> None:
     if is_earlier(order, forgotten_until(data, change)):
         return
     key = key_of(data, change, OF_NO_ROW + (TRUST if is_trust else RATE))
-    mark(data.deleted, key, data.user_lot[change["user"]], order)
+    mark(data.deleted, key, data.user_hash[change["user"]], order)
     log = data.trust.log if is_trust else data.ratings.log
     old = probe(log, change["user"], change["item"], 0)[2]
     if old >= 0 and not log.revised[old] and not is_earlier(order, order_of(log, old)):

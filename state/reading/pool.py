@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from itertools import product
 
-from .data import LOGS, Data
-from .listing import ALONE, BESIDE_READERS
-from .settings import Settings
+from ..data import LOGS, Data
+from ..settings import Settings
+from ..writing.list_updates import ALONE, BESIDE_READERS
 from .workspace import Workspace
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

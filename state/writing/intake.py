@@ -12,8 +12,12 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..stream.events import Event, Item
-from ..stream.table import Table
+from ...stream.events import Event, Item
+from ...stream.table import Table
+from ..compile.jit import inlined, inner, kernel
+from ..data import Data
+from ..hashing import id_hash, mix
+from ..tables.markers import Markers, Order, mark, marked
 from .changes import (
     DELETE_ACTION,
     DELETE_PAIR,
@@ -30,12 +34,8 @@ from .changes import (
     Changes,
     Piece,
 )
-from .compile.jit import inlined, inner, kernel
-from .data import Data
-from .hashing import lot_of, mix
-from .markers import Markers, Order, mark, marked
-from .recording import TICK
-from .standing import (
+from .effects import TICK
+from .precedence import (
     barred_until,
     deleted_at,
     is_first_sight,
@@ -93,7 +93,7 @@ def _is_new_item_of_this_second(data: Data, event: Item, now: float) -> bool:
     if time is None or time % 1 != 0 or time < present_from(data, now):
         return False
     data.receipts.reserve(1)
-    content = lot_of(msgspec.json.encode(event, order="sorted").decode())
+    content = id_hash(msgspec.json.encode(event, order="sorted").decode())
     return is_first_sight(data.receipts, content, float(time))
 
 
@@ -173,7 +173,7 @@ def _date_one(data: Data, change: Change, earlier: Markers, now: float) -> None:
 
 @inlined
 def _user_key(data: Data, user: int, kind: int) -> int:
-    return mix(data.user_lot[user], kind)
+    return mix(data.user_hash[user], kind)
 
 
 @inner

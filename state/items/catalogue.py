@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from ..stream.attributes import Attribute
-from ..stream.events import ITEM_FIELDS, Item
-from .compile.struct import Codes, Flags, Ints, Struct
-from .markers import Order
+from ...stream.attributes import Attribute
+from ...stream.events import ITEM_FIELDS, Item
+from ..compile.struct import Codes, Flags, Ints, Struct
+from ..tables.markers import Order
 from .terms import Terms
 from .words import Description, TermCounts, count_terms
 
@@ -71,7 +71,7 @@ class Catalogue(Struct):
     def of(cls, details: dict[int, Details], items: int = 0) -> Self:
         """Call `index_text` next."""
         catalogue = cls()
-        catalogue.fit(max(items, max(details, default=0) + 1))
+        catalogue.resize(max(items, max(details, default=0) + 1))
         for item, about in details.items():
             catalogue._put(item, about)
         return catalogue
@@ -98,11 +98,11 @@ class Catalogue(Struct):
             self.terms, self._shares_terms = self.terms.duplicate(), False
         return self.terms
 
-    def fit(self, items: int) -> None:
+    def resize(self, items: int) -> None:
         if items > len(self.hidden):
             self.grow(items, "hidden", "described")
         if items > len(self.terms.edition):
-            self._own_terms().fit(items)
+            self._own_terms().resize(items)
 
     def __getitem__(self, item: int) -> Details:
         return self.details.get(item, _NO_DETAILS)
@@ -142,14 +142,14 @@ class Catalogue(Struct):
             if not uses[field]:
                 del uses[field]
 
-    def index_text(self, item_lot: Ints, ahead: ReadAhead | None = None) -> None:
+    def index_text(self, item_hash: Ints, ahead: ReadAhead | None = None) -> None:
         edited, self._unindexed, ahead = list(self._unindexed), {}, ahead or {}
         for start in range(0, len(edited), _ITEMS_AT_ONCE):
             items = edited[start : start + _ITEMS_AT_ONCE]
             descriptions = [self.details[item].description for item in items]
             unread = count_terms(one for one in descriptions if one not in ahead)
             counts = [ahead[one] if one in ahead else next(unread) for one in descriptions]
-            self._own_terms().replace(np.array(items, np.uint32), item_lot[items], counts)
+            self._own_terms().replace(np.array(items, np.uint32), item_hash[items], counts)
         if self.terms.is_wasteful:
             self.terms = self.terms.renumbered(np.arange(len(self.hidden), dtype=np.uint32))
 

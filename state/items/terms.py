@@ -4,10 +4,10 @@ from typing import Self
 
 import numpy as np
 
-from .adjacency import Adjacency, others_of, push
-from .compile.jit import inlined, inner, kernel
-from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
-from .hashing import table_length
+from ..compile.jit import inlined, inner, kernel
+from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from ..hashing import table_length
+from ..tables.adjacency import Adjacency, others_of, push
 from .words import TermCounts
 
 _STALE_KEPT = 4_096
@@ -25,7 +25,7 @@ class Terms(Struct):
     start of a term's list is a sample that the order of arrival does not change."""
 
     key: Ints
-    holders: Values
+    item_count: Values
     log_items: Floats
     """By term: its hash, the number of items that have it, and that number's logarithm."""
     table: Codes
@@ -38,17 +38,17 @@ class Terms(Struct):
     def __init__(self) -> None:
         self.by_item, self.by_term = Adjacency(), Adjacency()
 
-    def fit(self, items: int) -> None:
-        self.by_item.fit(items)
+    def resize(self, items: int) -> None:
+        self.by_item.resize(items)
         self.grow(items, "edition", "tier")
 
     @property
     def is_wasteful(self) -> bool:
         return self.stale > self.count + _STALE_KEPT
 
-    def replace(self, items: Codes, lots: Ints, counts: list[TermCounts]) -> None:
+    def replace(self, items: Codes, hashes: Ints, counts: list[TermCounts]) -> None:
         """Give these items, whose ids have these hashes, these terms. Costs their terms."""
-        self.tier[items] = np.bitwise_count(~lots & (lots - 1))
+        self.tier[items] = np.bitwise_count(~hashes & (hashes - 1))
         order = np.argsort(~self.tier[items], kind="stable")
         items, counts = items[order], list(map(counts.__getitem__, order.tolist()))
         keys, frequencies = np.concatenate(counts).reshape(-1, 2).T
@@ -59,7 +59,7 @@ class Terms(Struct):
     def renumbered(self, codes: Codes) -> Self:
         """A copy without the waste, in which each item has the code that `codes` gives it."""
         new, lists = type(self)(), self.by_item
-        new.fit(len(codes))
+        new.resize(len(codes))
         if self.count:
             items = np.flatnonzero(lists.size)
             items = items[np.argsort(~self.tier[items], kind="stable")]
@@ -80,8 +80,8 @@ class Terms(Struct):
 
     def _double(self) -> None:
         room = len(self.table) or table_length(0)
-        self.grow(room, "key", "holders", "log_items")
-        self.by_term.fit(room)
+        self.grow(room, "key", "item_count", "log_items")
+        self.by_term.resize(room)
         self.allocate(2 * room, "table")
         known, self.distinct = self.key[: self.distinct], 0
         _find_terms(self, known, np.empty(len(known), np.uint32), 0)
@@ -91,7 +91,7 @@ class Terms(Struct):
 def sample_size(index: Terms, term: int, most: int) -> int:
     """How much of the term's list to read for about `most` of its items, or down to half that."""
     lowest = 0
-    while index.holders[term] > most << lowest:
+    while index.item_count[term] > most << lowest:
         lowest += 1
     return _reaching(index.tier, others_of(index.by_term, term), lowest)
 
@@ -131,8 +131,8 @@ def _clear(index: Terms, items: Codes) -> None:
     lists = index.by_item
     for item in items:
         for term in others_of(lists, item):
-            index.holders[term] -= 1
-            index.log_items[term] = np.log(max(index.holders[term], 1))
+            index.item_count[term] -= 1
+            index.log_items[term] = np.log(max(index.item_count[term], 1))
         size = int(lists.size[item])
         index.count, index.stale = index.count - size, index.stale + size
         lists.owners -= int(size > 0)
@@ -147,8 +147,8 @@ def _push_all(index: Terms, items: Codes, terms: Codes, frequencies: Values) -> 
         push(index.by_item, item, term, frequencies[k], 0)
         push(index.by_term, term, item, frequencies[k], index.edition[item])
         _raise_last(index, term)
-        index.holders[term] += 1
-        index.log_items[term] = np.log(index.holders[term])
+        index.item_count[term] += 1
+        index.log_items[term] = np.log(index.item_count[term])
     index.count += len(items)
     index.version += 1
 

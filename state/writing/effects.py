@@ -4,7 +4,23 @@ import math
 
 import numpy as np
 
-from ..stream.values import DAY
+from ...stream.values import DAY
+from ..compile.jit import brief_kernel, inlined, inner, kernel
+from ..data import Data, try_to_seal
+from ..tables.log import (
+    LOOK_AHEAD,
+    Log,
+    append,
+    erase,
+    expect,
+    has_room,
+    identity_of,
+    is_live,
+    probe,
+    retire,
+)
+from ..tables.markers import Order, can_mark, is_earlier, later, link_to, mark, marked
+from ..tables.pairs import expect_entry
 from .changes import (
     DELETE_ACTION,
     DELETE_PAIR,
@@ -21,23 +37,7 @@ from .changes import (
     Change,
     Changes,
 )
-from .compile.jit import brief_kernel, inlined, inner, kernel
-from .data import Data, try_to_seal
-from .log import (
-    LOOK_AHEAD,
-    Log,
-    append,
-    erase,
-    expect,
-    has_room,
-    identity_of,
-    is_live,
-    probe,
-    retire,
-)
-from .markers import Order, can_mark, is_earlier, later, link_to, mark, marked
-from .pairs import expect_entry
-from .standing import (
+from .precedence import (
     barred_until,
     is_covered,
     is_fresh_forget,
@@ -260,7 +260,7 @@ def _delete(data: Data, change: Change, order: Order) -> int:
     forgotten = data.forgotten_link[change["user"]]
     if forgotten and order[0] < data.forgotten.time[int(forgotten) - 1]:
         return SUPERSEDED
-    mark(data.deleted, key_of(data, change, kind), data.user_lot[change["user"]], order)
+    mark(data.deleted, key_of(data, change, kind), data.user_hash[change["user"]], order)
     if kind in (DELETE_ACTION, DELETE_PAIR):
         _clear_chain(data.interactions.log, change, order, False)
     if kind != DELETE_ACTION:

@@ -1,12 +1,14 @@
 """Keeping one side's lists equal to the log, and in an order that the entries alone decide.
 
-A list runs from old to new, and ties go by the other's lot. So "the newest 200" is a slice, and is
-the same whatever order the events came in.
+A list runs from old to new, and ties go by the other id's hash. So "the newest 200" is a slice,
+and is the same whatever order the events came in.
 """
 
 import math
 
-from .adjacency import (
+from ..compile.jit import inlined, inner
+from ..compile.struct import Codes, Floats, Ints, Struct
+from ..tables.adjacency import (
     Adjacency,
     entries_of,
     expect_header,
@@ -17,9 +19,7 @@ from .adjacency import (
     push,
     values_of,
 )
-from .compile.jit import inlined, inner
-from .compile.struct import Codes, Floats, Ints, Struct
-from .log import LOOK_AHEAD, Log, action_of, count_of
+from ..tables.log import LOOK_AHEAD, Log, action_of, count_of
 
 ALONE, BESIDE_READERS, BESIDE_LONG_READERS = range(3)
 """Who else may be in the lists. Short readers are worth waiting for, to save a long copy."""
@@ -28,7 +28,7 @@ DONE, NEEDS_ROOM, NEEDS_QUIET = range(3)
 _HOLE = 2**32 - 1
 # Copying this many elements is quicker than waiting for a query to end.
 _CHEAP_COPY = 8_192
-# A lot's lowest bits give way to what tells apart one moment's interactions with one item.
+# A hash's lowest bits give way to what tells apart one moment's interactions with one item.
 _ACTION_TIE = 2**14 - 1
 
 
@@ -40,8 +40,8 @@ class Listing(Struct):
     twin: Adjacency
     """The same side's lists of interactions, if these are of ratings, and the other way round."""
     is_by_user: int
-    other_lot: Ints
-    action_lot: Ints
+    other_hash: Ints
+    action_hash: Ints
     newest: float
     """No listed entry is later. It spares events that come in order a look at their lists."""
 
@@ -81,12 +81,12 @@ def _other_column(listing: Listing) -> Codes:
 @inner
 def _rank_of(listing: Listing, entry: int) -> int:
     """What orders the entries of one moment."""
-    log, lot = listing.log, int(listing.other_lot[_other_column(listing)[entry]])
+    log, hashed = listing.log, int(listing.other_hash[_other_column(listing)[entry]])
     if not log.accumulates:
-        return lot
+        return hashed
     value = log.value[entry]
-    tie = int(listing.action_lot[action_of(value)]) ^ int(count_of(value))
-    return lot & ~_ACTION_TIE | tie & _ACTION_TIE
+    tie = int(listing.action_hash[action_of(value)]) ^ int(count_of(value))
+    return hashed & ~_ACTION_TIE | tie & _ACTION_TIE
 
 
 @inlined

@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from ..compile.jit import brief_kernel, inlined, inner
+from ..data import Data
+from ..hashing import mix, mix_in
+from ..tables.log import Log, action_of, count_of, is_live, probe
+from ..tables.markers import Markers, Order, later, mark, marked, order_at
 from .changes import (
     DELETE_ACTION,
     DELETE_PAIR,
@@ -12,11 +17,6 @@ from .changes import (
     TRUST,
     Change,
 )
-from .compile.jit import brief_kernel, inlined, inner
-from .data import Data
-from .hashing import mix, mix_in
-from .log import Log, action_of, count_of, is_live, probe
-from .markers import Markers, Order, later, mark, marked, order_at
 
 PRESENT_SECONDS = 5.0
 """A sender that dates an event no further back than this means "now"."""
@@ -37,17 +37,17 @@ def is_of_unknown_age(log: Log, entry: int) -> bool:
 
 
 @inlined
-def pair_key(user_lot: int, other_lot: int, kind: int) -> int:
-    return mix_in(mix(user_lot, other_lot), kind)
+def pair_key(user_hash: int, other_hash: int, kind: int) -> int:
+    return mix_in(mix(user_hash, other_hash), kind)
 
 
 @inner
 def key_of(data: Data, change: Change, kind: int) -> int:
     """Names the change's pair, for markers of this kind. It depends on ids, not on codes."""
-    other_lot = data.user_lot if change["kind"] == TRUST else data.item_lot
-    key = pair_key(data.user_lot[change["user"]], other_lot[change["item"]], kind)
+    other_hash = data.user_hash if change["kind"] == TRUST else data.item_hash
+    key = pair_key(data.user_hash[change["user"]], other_hash[change["item"]], kind)
     return (
-        mix_in(key, data.action_lot[action_of(change["value"])]) if kind == DELETE_ACTION else key
+        mix_in(key, data.action_hash[action_of(change["value"])]) if kind == DELETE_ACTION else key
     )
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .compile.jit import inlined, inner, kernel
-from .compile.prefetch import prefetch
-from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values
-from .hashing import MOST_LOAD, mix, table_length
+from ..compile.jit import inlined, inner, kernel
+from ..compile.prefetch import prefetch
+from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values
+from ..hashing import MOST_LOAD, mix, table_length
 
 BLOCK = 1024
 LOOK_AHEAD = 24
@@ -98,7 +98,7 @@ class Log(Struct):
         """How many erased entries have had their ids looked at."""
         self.dtype = KEYED_ENTRY if accumulates else ENTRY
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         self.grow(users, "user_mentions", "last_by_user")
         self.grow(items, "item_mentions", "last_by_item")
 

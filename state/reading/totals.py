@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .adjacency import Adjacency
-from .data import Data
-from .storage.overview import Totals
+from ..data import Data
+from ..storage.overview import Totals
+from ..tables.adjacency import Adjacency
 from .workspace import Workspace, newest_time
 
 

@@ -5,8 +5,8 @@ from itertools import count, repeat
 
 import numpy as np
 
-from ..stream.table import IdColumn
-from .compile.struct import Codes
+from ...stream.table import IdColumn
+from ..compile.struct import Codes
 
 NOBODY = 0
 """The code of every unknown id. It has no events."""

@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 import regex
 
-from .compile.jit import inlined, kernel
-from .compile.struct import Codes, Flags, Ints, Struct
-from .hashing import mix, table_length
+from ..compile.jit import inlined, kernel
+from ..compile.struct import Codes, Flags, Ints, Struct
+from ..hashing import mix, table_length
 
 TAG_COUNT = 3
 """A tag was chosen to describe the item, so it counts as this many words."""

@@ -8,13 +8,13 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating
-from ..stream.table import IdColumn, InteractionTable, RatingTable, Table
-from .data import Data
-from .hashing import lot_of, lots_of
-from .log import ACTION_BITS
-from .settings import UNIT
-from .vocabulary import NOBODY
+from ...stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating
+from ...stream.table import IdColumn, InteractionTable, RatingTable, Table
+from ..data import Data
+from ..hashing import id_hash, id_hashes
+from ..settings import UNIT
+from ..tables.log import ACTION_BITS
+from ..tables.vocabulary import NOBODY
 
 RATE, INTERACT, TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, FORGET, DESCRIBE = range(8)
 WITHDRAW_ROW = DESCRIBE + 1
@@ -99,7 +99,7 @@ def _piece_of_run(data: Data, run: list[Event], partition: int) -> Piece:
         (
             *encoded(data, event),
             _NO_TIME if event.timestamp is None else event.timestamp,
-            0 if event.id is None else lot_of(_identity(event)),
+            0 if event.id is None else id_hash(_identity(event)),
             partition,
             TAKEN,
         )
@@ -151,5 +151,5 @@ def _pieces_of_table(data: Data, table: Table, partition: int) -> Iterator[Piece
             changes["kind"] = INTERACT
             changes["value"] = part.counts << ACTION_BITS | actions[part.actions.codes]
             if part.ids is not None:
-                changes["key"] = lots_of(list(part.ids))
+                changes["key"] = id_hashes(list(part.ids))
         yield Piece(changes, part)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from .data import Company, Data
-from .hashing import lot_of
-from .markers import Order, find_links, order_at
+from ..data import Company, Data
+from ..hashing import id_hash
+from ..tables.markers import Order, find_links, order_at
 
 
 def last_forget(data: Data, users: Collection[str]) -> float:
@@ -26,7 +26,7 @@ def finish_forgetting(data: Data, users: list[str]) -> None:
     """A forget bars all that the user's earlier delete markers did. One pass serves all users."""
     if data.deleted.length:
         data.deleted.blank(
-            dict(zip(map(lot_of, users), _forgotten_orders(data, users), strict=True))
+            dict(zip(map(id_hash, users), _forgotten_orders(data, users), strict=True))
         )
 
 

@@ -5,17 +5,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .catalogue import Catalogue
-from .compile.jit import brief_kernel, inlined
-from .compile.struct import Ints, Struct
-from .data import LOGS, Data
-from .derived.counters import Counters
-from .derived.rows import RowCache
-from .log import ACTION_BITS, Log
-from .pairs import Pairs, follow
+from ..compile.jit import brief_kernel, inlined
+from ..compile.struct import Ints, Struct
+from ..data import LOGS, Data
+from ..derived.counters import Counters
+from ..derived.rows import RowCache
+from ..items.catalogue import Catalogue
+from ..settings import UNIT, Settings
+from ..tables.log import ACTION_BITS, Log
+from ..tables.pairs import Pairs, follow
+from ..tables.vocabulary import NOBODY, Vocabulary
 from .profile import Profile, point_at
-from .settings import UNIT, Settings
-from .vocabulary import NOBODY, Vocabulary
 
 Derived = TypeVar("Derived")
 
@@ -23,10 +23,10 @@ SESSION_STEP = 30.0
 """The seconds between the events of a session that comes without times."""
 
 
-class Fitted(Struct):
+class Scratch(Struct):
     """What is derived from a workspace and has arrays by user or item. The workspace sizes them."""
 
-    def fit(self, users: int, items: int) -> None:
+    def resize(self, users: int, items: int) -> None:
         """Make room for this many user and item codes."""
 
 
@@ -41,8 +41,8 @@ class Workspace(Struct):
     interactions: Pairs
     trust: Pairs
     catalogue: Catalogue
-    user_lot: Ints
-    item_lot: Ints
+    user_hash: Ints
+    item_hash: Ints
 
     user_rows: RowCache
     item_rows: RowCache
@@ -90,8 +90,8 @@ class Workspace(Struct):
         made: Derived | None = self._derived.get(key)
         if made is None:
             made = make(self, *args)
-            if isinstance(made, Fitted):
-                made.fit(*self.room)
+            if isinstance(made, Scratch):
+                made.resize(*self.room)
             self._derived[key] = made
         return made
 
@@ -118,15 +118,15 @@ class Workspace(Struct):
         packings = self.ratings.by_item.packings
         for name in LOGS:
             getattr(self, name).share(getattr(data, name))
-        self.user_lot, self.item_lot = data.user_lot, data.item_lot
+        self.user_hash, self.item_hash = data.user_hash, data.item_hash
         self._share_with_profiles()
         follow_pairs(self, data)
         if self.room != data.room:
             for cache in (self.user_rows, self.item_rows, self.counters):
-                cache.fit()
+                cache.resize()
             for made in self._derived.values():
-                if isinstance(made, Fitted):
-                    made.fit(*data.room)
+                if isinstance(made, Scratch):
+                    made.resize(*data.room)
         if packings != self.ratings.by_item.packings:
             self.counters.reset()
         self.room, self.layout = data.room, data.layout
@@ -163,7 +163,7 @@ class Workspace(Struct):
         rated = set(stored.ratings.columns()[0].tolist()) if ratings else set()
         given = {self.items.find(item): value for item, value in (ratings or {}).items()}
         items = [item for item in given if is_known(self, item) and item not in rated]
-        items.sort(key=self.item_lot.__getitem__)
+        items.sort(key=self.item_hash.__getitem__)
         values = list(map(given.__getitem__, items))
         visitor.ratings.fill(stored.ratings, items, values, [time] * len(items))
         visitor.user, visitor.has_stored_ratings = stored.user, not items

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .compile.jit import inlined, inner, kernel
-from .compile.prefetch import prefetch
-from .compile.struct import Codes, Flags, Floats, Ints, Struct, Values, lengthened, zeros
+from ..compile.jit import inlined, inner, kernel
+from ..compile.prefetch import prefetch
+from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values, lengthened, zeros
 
 COLUMNS = ("other", "value", "entry")
 HEADERS = ("start", "size", "total", "squares", "mean", "last_entry", "sorted_at")
@@ -56,7 +56,7 @@ class Adjacency(Struct):
     emptied: int
     """How often a list has lost its last element."""
 
-    def fit(self, owners: int) -> None:
+    def resize(self, owners: int) -> None:
         self.grow(owners, *HEADERS, "capacity", "pending", "must_move")
 
     def share(self, source: "Adjacency") -> bool:

@@ -2,6 +2,10 @@
 
 import math
 
+from ..compile.jit import inlined, inner
+from ..compile.prefetch import prefetch
+from ..compile.struct import Codes, Flags, Ints, Struct, zeros
+from ..writing.list_updates import DONE, Listing, update
 from .adjacency import (
     COLUMNS,
     HEADERS,
@@ -12,10 +16,6 @@ from .adjacency import (
     expect_push,
     others_of,
 )
-from .compile.jit import inlined, inner
-from .compile.prefetch import prefetch
-from .compile.struct import Codes, Flags, Ints, Struct, zeros
-from .listing import DONE, Listing, update
 from .log import COLUMNS as LOG_COLUMNS
 from .log import Log, is_live
 
@@ -137,15 +137,15 @@ class Lister(Struct):
     def twin_with(self, pairs: Pairs) -> None:
         self.users.twin, self.items.twin = pairs.by_user, pairs.by_item
 
-    def fit(self, user_lot: Ints, item_lot: Ints, action_lot: Ints) -> None:
-        """The lots are as long as any array by code must be."""
-        pairs, users, items = self.pairs, len(user_lot), len(item_lot)
-        pairs.log.fit(users, items)
-        pairs.by_user.fit(users)
-        pairs.by_item.fit(items)
+    def resize(self, user_hash: Ints, item_hash: Ints, action_hash: Ints) -> None:
+        """The hashes are as long as any array by code must be."""
+        pairs, users, items = self.pairs, len(user_hash), len(item_hash)
+        pairs.log.resize(users, items)
+        pairs.by_user.resize(users)
+        pairs.by_item.resize(items)
         self.grow(items, "met")
-        self.users.other_lot, self.items.other_lot = item_lot, user_lot
-        self.users.action_lot = self.items.action_lot = action_lot
+        self.users.other_hash, self.items.other_hash = item_hash, user_hash
+        self.users.action_hash = self.items.action_hash = action_hash
 
     def make_space(self) -> None:
         log = self.pairs.log

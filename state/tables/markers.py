@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .compile.jit import inlined, inner, kernel
-from .compile.struct import Codes, Floats, Ints, Struct, Values
-from .hashing import MOST_LOAD, table_length
+from ..compile.jit import inlined, inner, kernel
+from ..compile.struct import Codes, Floats, Ints, Struct, Values
+from ..hashing import MOST_LOAD, table_length
 
 MARKER = np.dtype([("key", "<i8"), ("owner", "<i8"), ("time", "<f8"), ("partition", "<i4")])
 _COLUMNS = ("key", "owner", "time", "partition")
@@ -29,7 +29,7 @@ class Markers(Struct):
     """The length at the end of the last whole write."""
     key: Ints
     owner: Ints
-    """The lot of the user whose marker it is."""
+    """The id hash of the user whose marker it is."""
     time: Floats
     partition: Values
     slots: Codes

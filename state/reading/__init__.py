@@ -1,0 +1,1 @@
+"""What a query reads through: its workspace, and whom it is for."""

@@ -1,0 +1,1 @@
+"""The arrays that hold the events: logs, lists by user and by item, markers and ids."""
