@@ -1,8 +1,7 @@
 """Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import typer
@@ -14,24 +13,16 @@ from .output import working
 
 if TYPE_CHECKING:
     from ..consumers.client.client import Client
-    from ..methods.model import Model
+    from ..methods.recommender import Recommender
 
 Answer = dict[str, Any]
 
 
-def load(folder: Path) -> "Model":
+def load(folder: Path) -> "Recommender":
     with kept_until_exit():
-        from ..methods.model import Model
+        from ..methods.recommender import Recommender
 
-        return Model.load(folder)
-
-
-def load_predictor(folder: Path) -> "Model":
-    """It has only the calls that predict and explain."""
-    with kept_until_exit():
-        from ..methods.predictor import Predictor
-
-        return cast("Model", Predictor.load(folder))
+        return Recommender.load(folder)
 
 
 def connect(url: str, api_key: str | None, **patience: float) -> "Client":
@@ -52,7 +43,6 @@ def service_of(context: typer.Context, is_patient: bool = False) -> "Client | No
 def ask(
     context: typer.Context,
     kind: type[Query[Any]],
-    load: Callable[[Path], "Model"] = load,
     /,
     **question: Any,
 ) -> Answer:

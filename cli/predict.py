@@ -6,7 +6,7 @@ import typer
 
 from ..consumers.service.queries.predictions import ExplainQuery, PredictQuery, TrustQuery
 from . import options
-from .asking import Answer, ask, load_predictor
+from .asking import Answer, ask
 from .output import print_bursts, print_json, print_records, say
 
 
@@ -27,7 +27,7 @@ def predict(
       trustream predict 196 242 --state model
       trustream predict 196 242 --url http://127.0.0.1:8000 --method user-cf --json
     """
-    answer = ask(context, PredictQuery, load_predictor, user=user, item=item, method=method, at=at)
+    answer = ask(context, PredictQuery, user=user, item=item, method=method, at=at)
     (print_json if as_json else print_prediction)(answer)
 
 
@@ -48,9 +48,7 @@ def explain(
     Example:
       trustream explain 196 242 --state model -n 5
     """
-    answer = ask(
-        context, ExplainQuery, load_predictor, user=user, item=item, n=n, method=method, at=at
-    )
+    answer = ask(context, ExplainQuery, user=user, item=item, n=n, method=method, at=at)
     (print_json if as_json else print_explanation)(answer)
 
 

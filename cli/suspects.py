@@ -22,7 +22,7 @@ from .output import note, print_bursts, print_json, say, working
 
 if TYPE_CHECKING:
     from ..consumers.client.client import Client
-    from ..methods.model import Model
+    from ..methods.recommender import Recommender
 
 Send = Callable[[Sequence[Delete]], object]
 
@@ -93,10 +93,10 @@ def remove_burst(
     say(f"Sent {len(deletes):,} deletes for item {item}.")
 
 
-def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Model", Send]:
+def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Recommender", Send]:
     """Where the bursts are found, and what makes deletes durable."""
     given, kafka = context.params, kafka_settings(context)
-    model: Client | Model
+    model: Client | Recommender
     if options.one_of(context, "url", "state") == "url":
         model = stack.enter_context(connect(given["url"], given["api_key"]))
         if not kafka:
@@ -112,7 +112,7 @@ def _open(stack: ExitStack, context: typer.Context) -> tuple["Client | Model", S
     return model, stack.enter_context(EventProducer(kafka.cluster, topic_for_posts(kafka))).send
 
 
-def _open_folder(stack: ExitStack, folder: Path) -> tuple["Model", Send]:
+def _open_folder(stack: ExitStack, folder: Path) -> tuple["Recommender", Send]:
     from ..consumers.kafka.bookmark import read_bookmarks
     from ..methods.durable import DurableRecommender
 
@@ -142,7 +142,7 @@ def _chosen(bursts: list[Suspect], item: str, start: str | None) -> list[Suspect
     return chosen
 
 
-def _deletes_for(bursts: list[Suspect], model: "Client | Model") -> Iterator[Delete]:
+def _deletes_for(bursts: list[Suspect], model: "Client | Recommender") -> Iterator[Delete]:
     """A burst of interactions leaves its members' ratings alone, and one of ratings the reverse."""
     for burst in bursts:
         moment = max(time.time(), burst.end + JUST_AFTER_SECONDS)

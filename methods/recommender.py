@@ -1,14 +1,23 @@
 """The public model. Its calls are in `calls/`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from river.reco.base import Ranker
 
-from .model import Model
+from .answers import Tuning
+from .calls.inspecting import Inspecting
+from .calls.learning import Learning
+from .calls.predicting import Predicting
+from .calls.recommending import Recommending
+from .calls.storing import Storing
+from .lists import recommendations
+from .method import method_named
+from .tuning import tune
+from .warm_up import exercise
 
 
-class Recommender(Model, Ranker):
+class Recommender(Learning, Predicting, Recommending, Inspecting, Storing, Ranker):
     """A recommender whose every answer is exact for the current events. It is thread-safe.
 
     Bad input raises `ValueError` and changes nothing.
@@ -57,6 +66,26 @@ class Recommender(Model, Ranker):
     [^1]: Chang, Hsiao and Lu. Item-level trust-based collaborative filtering for recommender
         systems.
     """
+
+    def tune(self) -> Tuning:
+        """Refit the ranking on the earlier events; keep the result if it is better on the later."""
+        return tune(self)
+
+    def warm_up(
+        self,
+        every_method: bool = True,
+        report: Callable[[str], None] = lambda step: None,
+        with_lists: bool = True,
+    ) -> None:
+        """Compile or load the kernels, so that no query waits. `report` is told of each step.
+
+        Without `every_method` it waits only for those of its own method and lists, and without
+        `with_lists` too, only for those that learn batches and predict.
+        """
+        exercise(self.get_params(), every_method, with_lists, report)
+        self.state.read(method_named, None)
+        if with_lists:
+            self.state.read(recommendations.build_indexes)
 
     # What River and scikit-learn ask of an estimator.
 

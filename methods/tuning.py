@@ -5,7 +5,7 @@ The test asks, from both, what they did in the third.
 """
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,12 @@ from ..state.writing.effects import TICK
 from ..stream.table import InteractionTable, RatingTable, Table
 from .actions import strength_of
 from .answers import Tuning
+from .calls.storing import Storing
+from .inspection import current_interactions, current_ratings
 from .lists.holders import holders_for
 from .lists.ranking.constants import Constants, default_constants
 from .lists.ranking.examples import Case, examples_of
 from .lists.ranking.fitting import Examples, fit, gains
-
-if TYPE_CHECKING:
-    from .model import Model
 
 FIT_FROM, TEST_FROM = 0.8, 0.9
 """Shares of the events."""
@@ -51,15 +50,16 @@ class Stretch(NamedTuple):
     interactions: InteractionTable
 
 
-def tune(model: "Model") -> Tuning:
-    with model.lock:
-        events = Stretch(model.current_ratings(), model.current_interactions())
+def tune(model: Storing) -> Tuning:
+    events = model.state.read(
+        lambda view: Stretch(current_ratings(view), current_interactions(view))
+    )
     _require_times(events.interactions)
     early, middle, late = cut(events)
     learner = model.clone({"keep_days": None, "ranking": None})
-    learner.ingest(early)
+    learner.state.apply(early)
     lessons = learner.state.read(_examples, middle, MOST_FIT_CASES).instructive()
-    learner.ingest(middle)
+    learner.state.apply(middle)
     test = learner.state.read(_examples, late, MOST_TEST_CASES)
     fitted_on, tested_on = len(lessons.wanted), len(test.wanted)
     if min(fitted_on, tested_on) < LEAST_CASES:

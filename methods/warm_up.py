@@ -10,25 +10,32 @@ import sys
 import time
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import Any
 
-from ..state.compile.garbage import kept_until_exit
 from ..state.compile.jit import when_compiling
 from ..state.reading.pool import CORES
 from ..stream.events import PARTITION_STRIDE, Rating
 from ..stream.mirror import RowEvent, Truncate
+from .calls.inspecting import Inspecting
+from .calls.learning import Learning
+from .calls.predicting import Predicting
+from .calls.recommending import Recommending
+from .calls.storing import Storing
 from .names import METHOD_CLASSES
 
-if TYPE_CHECKING:
-    from .model import Model
 
-Step = Callable[["Model"], None]
+class _Throwaway(Learning, Predicting, Recommending, Inspecting, Storing):
+    """The calls that are warmed up. `Recommender` itself imports this file."""
+
+
+Step = Callable[[_Throwaway], None]
 
 
 def exercise(
-    model: "Model", every_method: bool, with_lists: bool, report: Callable[[str], None]
+    params: dict[str, Any], every_method: bool, with_lists: bool, report: Callable[[str], None]
 ) -> None:
-    """Put an empty, throwaway model through the kinds of event and query."""
+    """Put an empty, throwaway model with these settings through the kinds of event and query."""
+    model = _Throwaway(**params).set_params(cache_mb=1)
     steps: dict[str, Step] = {"events": _take_events, "items": _take_items, "predictions": _predict}
     if with_lists:
         steps |= _SHARED_STEPS
@@ -56,7 +63,7 @@ def _other_methods(own: str) -> dict[str, Step]:
     return {name: partial(_use_method, method=name) for name in [*names.values(), "itbcf-cb"]}
 
 
-def _take_events(model: "Model") -> None:
+def _take_events(model: _Throwaway) -> None:
     low, high = model.scale
     users, items = ["a", "a", "b", "b", "b", "c"], ["x", "y", "x", "y", "z", "z"]
     model.learn_many(users, items, [low, high, low, high, high, high])
@@ -64,7 +71,7 @@ def _take_events(model: "Model") -> None:
     model.apply({"type": "trust", "user": "d", "trustee": "b"})
 
 
-def _take_items(model: "Model") -> None:
+def _take_items(model: _Throwaway) -> None:
     model.apply(
         [
             {"type": "item", "item": "x", "title": "first", "tags": ["tag"], "price": 1},
@@ -73,7 +80,7 @@ def _take_items(model: "Model") -> None:
     )
 
 
-def _take_changes(model: "Model") -> None:
+def _take_changes(model: _Throwaway) -> None:
     model.interact_one("c", "x")
     model.forget_user("c")
     model.apply({"type": "item", "item": "x", "timestamp": int(time.time())})
@@ -81,7 +88,7 @@ def _take_changes(model: "Model") -> None:
     pickle.loads(pickle.dumps(model))
 
 
-def _take_rows(model: "Model") -> None:
+def _take_rows(model: _Throwaway) -> None:
     now = time.time()
     model.ingest(
         [RowEvent(1, now, Rating("row", "x", model.scale.low)), Truncate(now)],
@@ -89,26 +96,26 @@ def _take_rows(model: "Model") -> None:
     )
 
 
-def _predict(model: "Model", method: str | None = None) -> None:
+def _predict(model: _Throwaway, method: str | None = None) -> None:
     model.predict_many(["a"], ["z"], method=method)
     model.explain("a", "z", method)
 
 
-def _find_similar(model: "Model") -> None:
+def _find_similar(model: _Throwaway) -> None:
     model.similar_items("x")
 
 
-def _browse(model: "Model") -> None:
+def _browse(model: _Throwaway) -> None:
     model.trending("day")
     model.trending(where={"price": 1}, max_per={"tags": 1})
     model.search_items("first")
 
 
-def _find_suspects(model: "Model") -> None:
+def _find_suspects(model: _Throwaway) -> None:
     model.suspects()
 
 
-def _recommend(model: "Model") -> None:
+def _recommend(model: _Throwaway) -> None:
     model.recommend(session=["x", {"item": "z", "action": "dislike"}], repeats=True)
     model.recommend("a", ratings={"new": model.scale.high})
     model.recommend("d")
@@ -124,7 +131,7 @@ _SHARED_STEPS: dict[str, Step] = {
 }
 
 
-def _use_method(model: "Model", method: str) -> None:
+def _use_method(model: _Throwaway, method: str) -> None:
     _predict(model, method)
     model.recommend("a", method=method, ratings={"new": model.scale.high})
     model.similar_items("x", method=method)
@@ -132,10 +139,7 @@ def _use_method(model: "Model", method: str) -> None:
 
 def _stock_the_cache(method: str) -> None:
     """The order keeps it out of the first process's way: one would wait for the other's kernel."""
-    with kept_until_exit():
-        from .model import Model
-
-    model = Model(method=method, cache_mb=1)
+    model = _Throwaway(method=method, cache_mb=1)
     _take_items(model)
     _take_events(model)
     # Parts of a prediction that the first process comes to last.

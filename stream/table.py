@@ -113,9 +113,15 @@ class _Tabular:
     """Prints as its first rows, and becomes a frame by `pd.DataFrame(it)` or `pl.DataFrame(it)`."""
 
     def __arrow_c_stream__(self: Any, requested_schema: object = None) -> object:
-        from .files.export import as_frame  # polars is slow to import.
+        import polars as pl  # It is slow to import.
 
-        return as_frame(self).__arrow_c_stream__(requested_schema)
+        columns = {
+            name: pl.Series(column.names, dtype=pl.String).gather(column.codes)
+            if isinstance(column, IdColumn)
+            else pl.Series(column, nan_to_null=True)
+            for name, column in self.fields().items()
+        }
+        return pl.DataFrame(columns).__arrow_c_stream__(requested_schema)
 
     def __repr__(self: Any) -> str:
         return as_text(self[:SHOWN_ROWS], len(self))
@@ -156,6 +162,10 @@ class RatingTable(_Tabular):
     def columns(self) -> tuple[IdColumn, IdColumn, Floats, Floats]:
         """The arguments of `learn_many` and `predict_then_learn`."""
         return self.users, self.items, self.ratings, self.timestamps
+
+    def fields(self) -> dict[str, Any]:
+        """The columns, by the names that an event's fields have."""
+        return dict(zip(("user", "item", "rating", "timestamp"), self.columns(), strict=True))
 
 
 @dataclass(frozen=True, repr=False)
@@ -213,6 +223,11 @@ class InteractionTable(_Tabular):
     def columns(self) -> tuple[Any, ...]:
         """The arguments of `interact_many`."""
         return self.users, self.items, self.actions, self.timestamps, self.counts, self.ids
+
+    def fields(self) -> dict[str, Any]:
+        """The columns but for the ids, by the names that an event's fields have."""
+        columns = self.users, self.items, self.actions, self.counts, self.timestamps
+        return dict(zip(("user", "item", "action", "count", "timestamp"), columns, strict=True))
 
 
 Table = RatingTable | InteractionTable
@@ -314,6 +329,9 @@ def time_column(timestamps: Any, rows: int, now: float | None = None) -> Floats:
     if timestamps is None:
         return np.full(rows, np.nan)
     column = _as_column(timestamps, "timestamp")
+    is_single = isinstance(column, np.ndarray) and column.dtype == np.float32
+    if is_single and (np.abs(column) >= INEXACT_FROM[4]).any():
+        raise ValueError("timestamps are float32, which has lost their last digits; use float64")
     if isinstance(column, np.ndarray) and column.dtype.kind == "M":
         seconds = (column - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     elif (seconds := _as_numbers(column, "iuf")) is not None:

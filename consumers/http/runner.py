@@ -49,7 +49,7 @@ class QueryRunner:
 
     def slow_queries(self) -> int:
         """How many are running or waiting."""
-        return self._slow.unfinished
+        return len(self._slow.unfinished)
 
     def close(self) -> None:
         self._quick.close()

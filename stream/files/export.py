@@ -1,12 +1,12 @@
 """Writes ratings and interactions in forms that the readers take back unchanged."""
 
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import polars as pl
 
-from ..table import IdColumn, RatingTable, Table
+from ..table import IdColumn, Table
 from ..values import shown
 from .cells import NEEDS_APOSTROPHE
 
@@ -36,17 +36,12 @@ def write_text(rows: pl.DataFrame, out: IO[bytes], form: str, is_first: bool) ->
     out.write(text.encode())
 
 
-def as_frame(table: Table) -> pl.DataFrame:
-    return _frame(table, "parquet").cast({pl.selectors.categorical(): pl.String})
-
-
 def _frame(table: Table, form: str) -> pl.DataFrame:
-    columns: dict[str, Any] = {"user": _ids(table.users, form), "item": _ids(table.items, form)}
-    if isinstance(table, RatingTable):
-        columns["rating"] = table.ratings
-    else:
-        columns |= {"action": _ids(table.actions, form), "count": table.counts}
-    return pl.DataFrame(columns | {"timestamp": pl.Series(table.timestamps, nan_to_null=True)})
+    columns = {
+        name: _ids(column, form) if isinstance(column, IdColumn) else column
+        for name, column in table.fields().items()
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
 
 
 def _ids(ids: IdColumn, form: str) -> pl.Series:

@@ -317,14 +317,14 @@ def test_the_status_of_a_folder_is_that_of_its_loaded_model(run, monkeypatch, ha
 
 
 @pytest.mark.parametrize(
-    ("arguments", "needless"), [(["status"], {"numpy"}), (["predict", 2, 5], {"jmespath"})]
+    ("arguments", "needless"), [(["status"], {"numpy", "river"}), (["predict", 2, 5], set())]
 )
 def test_a_question_to_a_folder_loads_only_what_it_needs(state, arguments, needless):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     report = process(*arguments, "--state", state, env=environment, text=True).stderr
     loaded = set(re.findall(r"\| +(\w+)", report))
     assert "sqlite3" in loaded
-    assert not loaded & {"river", "polars", "kafka", "litestar", "httpx", *needless}
+    assert not loaded & {"polars", "kafka", "litestar", "httpx", *needless}
 
 
 def test_help_and_remote_questions_load_nothing_heavy(service):

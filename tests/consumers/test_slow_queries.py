@@ -28,7 +28,7 @@ class EndlessQuery:
         rig.callback(self.let_go)
 
     def __call__(self, **options):
-        self.lanes.append(lane := threading.current_thread().name)
+        self.lanes.append(lane := threading.current_thread().name.partition("_")[0])
         try:
             while not self.is_let_go:
                 time.sleep(0.002)
@@ -78,7 +78,7 @@ def test_only_slow_queries_run_at_a_lower_priority(start):
     rig.pool.submit(rig.client.get, SLOW)
     endless.wait_until_slow(1)
     niceness = {
-        thread.name: os.getpriority(os.PRIO_PROCESS, thread.native_id)
+        thread.name.partition("_")[0]: os.getpriority(os.PRIO_PROCESS, thread.native_id)
         for thread in set(threading.enumerate()) - earlier
     }
     assert (niceness["queries"], niceness["slow queries"]) == (usual, min(usual + 10, 19))

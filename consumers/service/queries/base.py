@@ -9,7 +9,7 @@ from ....methods.names import METHODS
 from ....stream.values import MAX_ID_LENGTH, to_time
 
 if TYPE_CHECKING:
-    from ....methods.model import Model
+    from ....methods.recommender import Recommender
 
 MAX_RESULTS = 1_000
 MAX_LISTED_IDS = 100_000
@@ -43,10 +43,10 @@ class Query(
     is_bulk: ClassVar[bool] = False
     """The model shares it out among threads."""
 
-    def answer(self, model: "Model") -> Answer:
+    def answer(self, model: "Recommender") -> Answer:
         raise NotImplementedError
 
-    def answer_naming_nobody(self, model: "Model") -> Answer:
+    def answer_naming_nobody(self, model: "Recommender") -> Answer:
         """What the holder of a read-only key is told."""
         return self.answer(model)
 

@@ -12,7 +12,7 @@ from ....stream.values import MAX_ID_LENGTH, to_id
 from .base import Count, Id, Ids, Offset, Query
 
 if TYPE_CHECKING:
-    from ....methods.model import Model
+    from ....methods.recommender import Recommender
 
 After = Annotated[
     str,
@@ -34,7 +34,7 @@ class SummaryQuery(Query[Summary]):
 
     route = "/v1/status"
 
-    def answer(self, model: "Model") -> Summary:
+    def answer(self, model: "Recommender") -> Summary:
         return Summary(
             **structs.asdict(model.counts()),
             rejected=model.rejects.total,
@@ -59,7 +59,7 @@ class HistoryQuery(Query[History]):
     n: Count = 100
     offset: Offset = 0
 
-    def answer(self, model: "Model") -> History:
+    def answer(self, model: "Recommender") -> History:
         end = self.offset + self.n
         past = model.history(self.user, self.n + 1, self.offset)
         following = end if len(past) > self.n else None
@@ -78,7 +78,7 @@ class RatingsQuery(Query[OwnRatings]):
     user: Id
     items: Ids
 
-    def answer(self, model: "Model") -> OwnRatings:
+    def answer(self, model: "Recommender") -> OwnRatings:
         return OwnRatings(to_id(self.user, "user"), model.ratings_of(self.user, self.items))
 
 
@@ -89,7 +89,7 @@ class ExportQuery(Query[UserExport]):
     lists_users = True
     user: Id
 
-    def answer(self, model: "Model") -> UserExport:
+    def answer(self, model: "Recommender") -> UserExport:
         return model.export_user(self.user)
 
 
@@ -99,7 +99,7 @@ class ItemQuery(Query[ItemDetails]):
     route = "/v1/item"
     item: Id
 
-    def answer(self, model: "Model") -> ItemDetails:
+    def answer(self, model: "Recommender") -> ItemDetails:
         return model.item_details(self.item)
 
 
@@ -119,7 +119,7 @@ class ItemsQuery(Query[FoundItems]):
     after: After | None = None
     offset: Offset = 0
 
-    def answer(self, model: "Model") -> FoundItems:
+    def answer(self, model: "Recommender") -> FoundItems:
         if self.q is None:
             if self.offset:
                 raise ValueError("offset needs q; page through all items with after")
@@ -145,7 +145,7 @@ class UsersQuery(Query[Users]):
     n: Count = 10
     after: After | None = None
 
-    def answer(self, model: "Model") -> Users:
+    def answer(self, model: "Recommender") -> Users:
         if self.after is None:
             return Users(model.sample_users(self.n))
         return Users(*_page(model.users, self.n, self.after))
@@ -176,7 +176,7 @@ class SuspectsQuery(Query[Suspects]):
     n: Count = 100
     offset: Offset = 0
 
-    def answer(self, model: "Model") -> Suspects:
+    def answer(self, model: "Recommender") -> Suspects:
         found = model.suspects(self.days)
         if self.item is not None:
             found = [suspect for suspect in found if suspect.item == to_id(self.item, "item")]
@@ -193,7 +193,7 @@ class MethodsQuery(Query[Methods]):
 
     route = "/v1/methods"
 
-    def answer(self, model: "Model") -> Methods:
+    def answer(self, model: "Recommender") -> Methods:
         return Methods(model.method, tuple(METHODS))
 
 
@@ -209,7 +209,7 @@ class RejectsQuery(Query[RejectedRecords]):
     lists_users = True
     n: Count = 100
 
-    def answer(self, model: "Model") -> RejectedRecords:
+    def answer(self, model: "Recommender") -> RejectedRecords:
         rejects = model.rejects
         records = list(map(RejectedRecord.of, rejects.kept[::-1][: self.n]))
         return RejectedRecords(rejects.total, records)

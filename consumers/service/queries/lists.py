@@ -10,7 +10,7 @@ from ....stream.values import to_id
 from .base import MAX_RESULTS, Answer, Count, Id, Ids, Method, TextId, TimedQuery
 
 if TYPE_CHECKING:
-    from ....methods.model import Model
+    from ....methods.recommender import Recommender
 
 MAX_INLINE_EVENTS = 10_000
 MAX_OFFSET = 100_000
@@ -76,7 +76,7 @@ class RecommendQuery(ListQuery[Recommendations]):
     repeats: Repeats | None = None
     explain: Annotated[bool, Meta(description="Fills `because` and `parts`.")] = False
 
-    def answer(self, model: "Model") -> Recommendations:
+    def answer(self, model: "Recommender") -> Recommendations:
         user = None if self.user is None else to_id(self.user, "user")
         items = model.recommend(**self.arguments())
         return Recommendations(user, self.method or model.method, items)
@@ -95,7 +95,7 @@ class RecommendManyQuery(ListQuery[ManyRecommendations]):
     method: Method | None = None
     repeats: Repeats | None = None
 
-    def answer(self, model: "Model") -> ManyRecommendations:
+    def answer(self, model: "Recommender") -> ManyRecommendations:
         if len(self.users) * self.n > MAX_RESULTS_IN_ALL:
             raise ValueError(f"ask for at most {MAX_RESULTS_IN_ALL:,} results: users times n")
         method = self.method or model.method
@@ -120,7 +120,7 @@ class SimilarQuery(ListQuery[SimilarItems]):
     user: Viewer | None = None
     method: Method | None = None
 
-    def answer(self, model: "Model") -> SimilarItems:
+    def answer(self, model: "Recommender") -> SimilarItems:
         given = self.item if isinstance(self.item, list) else [self.item]
         ids = [to_id(item, "item") for item in given]
         return SimilarItems(
@@ -140,5 +140,5 @@ class TrendingQuery(ListQuery[TrendingItems]):
     window: Literal["all", "day", "week", "month"] = "all"
     user: Viewer | None = None
 
-    def answer(self, model: "Model") -> TrendingItems:
+    def answer(self, model: "Recommender") -> TrendingItems:
         return TrendingItems(self.window, model.trending(**self.arguments()))

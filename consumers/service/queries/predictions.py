@@ -9,7 +9,7 @@ from ....stream.values import to_id
 from .base import MAX_LISTED_IDS, Count, Id, Ids, Method, Query, Time, TimedQuery
 
 if TYPE_CHECKING:
-    from ....methods.model import Model
+    from ....methods.recommender import Recommender
 
 
 class PredictQuery(TimedQuery[Prediction]):
@@ -20,7 +20,7 @@ class PredictQuery(TimedQuery[Prediction]):
     item: Id
     method: Method | None = None
 
-    def answer(self, model: "Model") -> Prediction:
+    def answer(self, model: "Recommender") -> Prediction:
         return model.estimate(self.user, self.item, self.method, self.time)
 
 
@@ -33,10 +33,10 @@ class ExplainQuery(TimedQuery[Explanation]):
     method: Method | None = None
     n: Count = 20
 
-    def answer(self, model: "Model") -> Explanation:
+    def answer(self, model: "Recommender") -> Explanation:
         return model.explain(self.user, self.item, self.method, self.time, self.n)
 
-    def answer_naming_nobody(self, model: "Model") -> Explanation:
+    def answer_naming_nobody(self, model: "Recommender") -> Explanation:
         explanation = self.answer(model)
         explanation.producers = []
         for suspect in explanation.withheld:
@@ -59,7 +59,7 @@ class PredictManyQuery(Query[PredictedRatings]):
     timestamps: Annotated[list[Time | None], Meta(max_length=MAX_LISTED_IDS)] | None = None
     method: Method | None = None
 
-    def answer(self, model: "Model") -> PredictedRatings:
+    def answer(self, model: "Recommender") -> PredictedRatings:
         ratings = model.predict_many(self.users, self.items, self.timestamps, self.method)
         return PredictedRatings(self.method or model.method, ratings.tolist())
 
@@ -81,7 +81,7 @@ class TrustQuery(Query[ProducerTrust]):
     producer: Id
     item: Id
 
-    def answer(self, model: "Model") -> ProducerTrust:
+    def answer(self, model: "Recommender") -> ProducerTrust:
         pair = to_id(self.producer, "producer"), to_id(self.item, "item")
         return ProducerTrust(*pair, model.trust(*pair), *model.counters(*pair))
 
@@ -100,7 +100,7 @@ class SimilarityQuery(Query[Similarity]):
     users: Pair | None = None
     items: Pair | None = None
 
-    def answer(self, model: "Model") -> Similarity:
+    def answer(self, model: "Recommender") -> Similarity:
         if self.users and not self.items:
             return Similarity(model.user_similarity(*self.users))
         if self.items and not self.users:
