@@ -1,7 +1,7 @@
 """Rewrites the measured parts of the docs from the commands that they show.
 
 python -m benchmarks.accuracy DATA_FOLDER [PART ...]
-python -m benchmarks.accuracy DATA_FOLDER interactions [--only NAMES] [--cases N] [--tune]
+python -m benchmarks.accuracy DATA_FOLDER interactions [--only NAMES] [--cases N]
 """
 
 import argparse
@@ -24,7 +24,7 @@ from trustream.consumers.evaluation.sections import Section, paper_figures, sect
 from trustream.consumers.evaluation.shilling import INFORMED, PATIENT_SPREADS, Shilling
 from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
 
-from .interaction_scores import TUNED, scores_on
+from .interaction_scores import scores_on
 from .interaction_trials import BENCHMARKS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs" / "reference"
@@ -210,7 +210,7 @@ def interactions(names: Sequence[str], methods: Sequence[str], cases: int | None
     for name in names:
         benchmark, cells = BENCHMARKS[name], []
         measures = " / ".join(f"{measure}@{benchmark.n}" for measure in benchmark.measures)
-        for asked, scores in scores_on(Path(name), methods, cases):
+        for asked, scores in scores_on(Path(), name, methods, cases):
             figures = (getattr(scores, field) for field in benchmark.measures.values())
             cells.append(" / ".join(f"{figure:.4f}" for figure in figures))
             print(f"{name}, {asked:,} cases, {scores.method}: {measures} {cells[-1]}", flush=True)
@@ -234,7 +234,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    parser.add_argument("--tune", action="store_true", help="on interactions, also after `tune`")
     trying = parser.add_argument_group("to print part of `interactions`, leaving the docs alone")
     trying.add_argument("--only", type=_names, help=f"any of {','.join(BENCHMARKS)}")
     trying.add_argument("--methods", type=_names, help=f"{DEFAULT_METHOD} or its peers")
@@ -244,8 +243,7 @@ def main() -> None:
     for names, known in (given.parts, parts), (given.only, BENCHMARKS), (given.methods, peers):
         if unknown := set(names or ()) - set(known):
             parser.error(f"{', '.join(unknown)} is not among {', '.join(known)}")
-    first, *others = given.methods or peers
-    methods = [first, TUNED, *others] if given.tune else [first, *others]
+    methods = given.methods or peers
     with chdir(given.data):
         for part in given.parts or parts:
             if part in PARTS:
@@ -254,7 +252,7 @@ def main() -> None:
             results = interactions(given.only or list(BENCHMARKS), methods, given.cases)
             if not (given.only or given.methods or given.cases):
                 command = "python -m benchmarks.accuracy DATA interactions"
-                _write(part, [f"{command} --tune" if given.tune else command], results)
+                _write(part, [command], results)
 
 
 if __name__ == "__main__":

@@ -1,41 +1,43 @@
-"""Scores the default ranking, before and after `tune`, and its peers on public interactions."""
+"""Scores the default ranking, the simple rules and other peers on public interactions."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from trustream.consumers.evaluation.contenders import Arena
 from trustream.consumers.evaluation.dataset import Dataset
-from trustream.consumers.evaluation.listers import asking, lister_named
+from trustream.consumers.evaluation.listers import Lister, lister_named
 from trustream.consumers.evaluation.lists import ListScores, Scoreboard, lists_of
-from trustream.methods.names import DEFAULT_METHOD
-from trustream.methods.tuning import UntimedError
 from trustream.stream.source import Source
 from trustream.stream.table import RatingTable
 from trustream.stream.values import Scale
 
-from .interaction_trials import BENCHMARKS
-
-TUNED = "tuned"
+from .interaction_trials import BENCHMARKS, trial_of
+from .special_rules import SPECIAL_RULES
 
 
 def scores_on(
-    folder: Path, methods: Sequence[str], cases: int | None = None
+    data: Path,
+    name: str,
+    methods: Sequence[str],
+    cases: int | None = None,
+    settings: Mapping[str, Any] | None = None,
 ) -> Iterator[tuple[int, ListScores]]:
-    """The number of cases asked and each method's scores, for the data set in this folder."""
-    benchmark = BENCHMARKS[folder.name]
-    trial = benchmark.trial(folder)
-    trial = trial.sampled(cases, seed=0) if cases else trial
+    """The number of cases asked and each method's scores, on the benchmark of this name.
+
+    `data` holds the data sets. `cases` replaces the size of the benchmark's sample, and 0 asks
+    all. `settings` are arguments of `Recommender`, beside the benchmark's own.
+    """
+    benchmark, trial = BENCHMARKS[name], trial_of(data, name)
+    if most := benchmark.cases if cases is None else cases:
+        trial = trial.sampled(most, seed=0)
     scale = Scale(1, 5)
-    no_ratings = RatingTable.of([], [], [], None, scale)
-    arena = Arena(Dataset.of(Source(folder.name, no_ratings, scale, interactions=trial.train)))
+    source = Source(name, RatingTable.of([], [], [], None, scale), scale, interactions=trial.train)
+    arena = Arena(Dataset.of(source), {**benchmark.settings, **(settings or {})})
     board = Scoreboard.of(arena, trial, benchmark.n)
-    for name in methods:
-        if name == TUNED:
-            model = arena.taught(arena.new_model(DEFAULT_METHOD), trial.train)
-            with suppress(UntimedError):  # The defaults then stand.
-                model.tune()
-            lister = asking(model, trial.allows_seen)
+    for method in methods:
+        if method in SPECIAL_RULES:
+            lister = Lister(SPECIAL_RULES[method](trial).listed)
         else:
-            lister = lister_named(name, arena, trial)
-        yield len(trial.cases), board.add(name, lists_of(lister, trial, benchmark.n))
+            lister = lister_named(method, arena, trial)
+        yield len(trial.cases), board.add(method, lists_of(lister, trial, benchmark.n))

@@ -2,27 +2,40 @@
 
 import gzip
 import lzma
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from trustream.consumers.evaluation.trials import Case, Question, Splitter, Trial
-from trustream.stream.table import InteractionTable
+from trustream.stream.events import Item
+from trustream.stream.table import IdColumn, InteractionTable
 
 FIXED_TIME = 1_600_000_000.0
 MINUTE = 60
 SESSION_STEP = 30
+WEEK = 7 * 24 * 60 * MINUTE
+SAMPLED_CASES = 2_500
 
 
 class Benchmark(NamedTuple):
-    protocol: str
+    folder: str
     trial: Callable[[Path], Trial]
+    """Takes that folder."""
     n: int
     measures: dict[str, str]
     """Fields of `ListScores`, by their usual names."""
+    rules: Sequence[str] = ()
+    """The simple rules that suit it best."""
+    cases: int | None = None
+    """How many are drawn, unless the caller says. None asks all."""
+    settings: Mapping[str, Any] = {}
+    """Arguments of `Recommender`."""
 
 
 def sequences(folder: Path) -> Trial:
@@ -54,34 +67,139 @@ def unordered(folder: Path) -> Trial:
 
 
 def baskets(folder: Path) -> Trial:
-    """A product counts once an invoice. Of three invoices or more, the last is the test."""
+    """Of three invoices or more, the last is the test."""
+    rows, invoice = _invoice_rows(folder), pl.col("InvoiceNo")
+    is_test = ((invoice == invoice.last()) & (invoice.n_unique() >= 3)).over("CustomerID")
+    splitter = _splitter(_purchases(rows), seen=True)
+    return splitter.for_users(rows.select(is_test).to_series().to_numpy(), "three invoices")
+
+
+def discovery(folder: Path, cut: datetime) -> Trial:
+    """What returning customers buy for the first time in the 30 days after the cut."""
+    rows = _invoice_rows(folder).filter(pl.col("time") < cut + timedelta(days=30))
+    is_test = rows["time"] >= cut
+    trial = _splitter(_purchases(rows), seen=False).for_users(is_test.to_numpy(), "a customer")
+    titles = dict(rows.filter(~is_test).select("StockCode", "Description").drop_nulls().rows())
+    return replace(trial, items=[Item(item, title.strip()) for item, title in titles.items()])
+
+
+def news(folder: Path) -> Trial:
+    """A replay of users' first events for an article, in the last 30% of the rows."""
+    rows = _tsv(folder / "events.tsv.xz")
+    events = InteractionTable.of(*rows.select("user", "item", "action", "timestamp"))
+    return _splitter(events, seen=False).replay(0.3)
+
+
+def next_purchase(folder: Path, time: float = np.nan) -> Trial:
+    """One held-out purchase a user. What they have bought is barred, and what they saw is not."""
+    train, test = _tsv(folder / "train.tsv.xz"), _tsv(folder / "test.tsv.xz")
+    rows = pl.concat([train, test.with_columns(action=pl.lit("purchase"))])
+    events = InteractionTable.of(*rows.select("user", "item", "action"), np.full(len(rows), time))
+    trial = _splitter(events, seen=True).for_users(np.arange(len(rows)) >= len(train), "a user")
+    purchases = train.filter(action="purchase").cast(pl.String).group_by("user").agg("item")
+    bought = dict(purchases.rows())
+    cases = [
+        Case(question._replace(exclude=bought.get(question.user, ())), wanted, asker)
+        for question, wanted, asker in trial.cases
+    ]
+    return replace(trial, cases=cases, sets_repeats=False)
+
+
+def groceries(folder: Path) -> Trial:
+    """Each user's last basket is the test. The k-th before it is k weeks older."""
+    back = pl.col("basket").rank("dense", descending=True).over("user").cast(pl.Int64) - 1
+    rows = _tsv(folder / "events.tsv.xz").with_columns(time=FIXED_TIME - WEEK * back)
+    rows = rows.sort("time", maintain_order=True)
+    events = InteractionTable.of(rows["user"], rows["item"], "purchase", rows["time"])
+    trial = _splitter(events, seen=True).for_users(events.timestamps == FIXED_TIME, "two baskets")
+    return replace(trial, sets_repeats=False)
+
+
+def papers(folder: Path, cold: bool = False, text: bool = True, time: float = np.nan) -> Trial:
+    """Holds out a random fifth of the pairs or, if `cold`, all the pairs of a fifth of the items.
+
+    Then only those items are ranked.
+    """
+    rows, texts = _tsv(folder / "events.tsv.xz"), _tsv(folder / "items.tsv.xz")
+    # The file is sorted by user and article, and that order must not pass for a sequence.
+    rng = np.random.default_rng(0)
+    rows = rows[rng.permutation(len(rows))]
+    # Coded with the catalogue, so that an article which nobody saved has a code too.
+    articles = IdColumn.of(pl.concat([rows["item"], texts["item"]]))[: len(rows)]
+    events = InteractionTable.of(rows["user"], articles, None, np.full(len(rows), time))
+    size = len(articles.names) if cold else len(events)
+    is_drawn = rng.permutation(size) < size // 5
+    is_test = is_drawn[articles.codes] if cold else is_drawn
+    return replace(
+        _splitter(events, seen=False).for_users(is_test, "a user with two articles"),
+        items=[Item(str(item), text=words) for item, words in texts.rows()] if text else (),
+        candidates=[articles.names[code] for code in np.flatnonzero(is_drawn)] if cold else None,
+    )
+
+
+def _sampled(folder: str, trial: Callable[[Path], Trial], *rules: str) -> Benchmark:
+    return Benchmark(folder, trial, 10, _HITS, rules, SAMPLED_CASES)
+
+
+def _discovery(cut: datetime) -> Benchmark:
+    trial = partial(discovery, cut=cut)
+    benchmark = _sampled("online-retail", trial, "week-best-sellers", "recent-popular", "item-knn")
+    return benchmark._replace(measures={"Precision": "precision"})
+
+
+_HITS = {"HR": "hit_rate", "NDCG": "ndcg"}
+_RANKS = {"HR": "hit_rate", "MRR": "mrr"}
+_TAOBAO = _sampled("taobao", next_purchase, "own-frequent", "item-knn")
+_NO_TEXT = _sampled("citeulike-t", partial(papers, text=False), "item-knn")
+BENCHMARKS = {
+    "amazon-beauty": Benchmark("amazon-beauty", sequences, 10, _HITS),
+    "amazon-sports": Benchmark("amazon-sports", sequences, 10, _HITS),
+    "ml-1m-sequences": Benchmark("ml-1m-sequences", sequences, 10, _HITS),
+    "diginetica": Benchmark("diginetica", sessions, 20, _RANKS),
+    "yoochoose64": Benchmark("yoochoose64", sessions, 20, _RANKS),
+    "gowalla": Benchmark("gowalla", unordered, 20, {"Recall": "recall", "NDCG": "ndcg"}),
+    "online-retail": Benchmark("online-retail", baskets, 10, {"NDCG": "ndcg"}),
+    "deskdrop": Benchmark("deskdrop", news, 10, _HITS, ["recent-popular"]),
+    "taobao": _TAOBAO,
+    "taobao-goal": _TAOBAO._replace(settings={"goal": "purchase"}),
+    "taobao-one-time": _TAOBAO._replace(trial=partial(next_purchase, time=FIXED_TIME)),
+    "tafeng": _sampled("tafeng", groceries, "own-decayed"),
+    "citeulike-warm": _sampled("citeulike-t", papers, "item-knn-tf-idf", "item-knn", "tf-idf"),
+    "citeulike-cold": _sampled("citeulike-t", partial(papers, cold=True), "tf-idf"),
+    "citeulike-no-text": _NO_TEXT,
+    "citeulike-no-text-one-time": _NO_TEXT._replace(
+        trial=partial(papers, text=False, time=FIXED_TIME)
+    ),
+    "discovery-june": _discovery(datetime(2011, 6, 1)),
+    "discovery-november": _discovery(datetime(2011, 11, 10)),
+}
+
+
+def trial_of(data: Path, name: str) -> Trial:
+    """`data` is the folder that holds the data sets."""
+    return BENCHMARKS[name].trial(data / BENCHMARKS[name].folder)
+
+
+def _invoice_rows(folder: Path) -> pl.DataFrame:
+    """Customers' purchases in time order. A product counts once an invoice."""
     with lzma.open(folder / "online_retail.csv.xz") as file:
         rows = pl.read_csv(file.read(), infer_schema=False, encoding="utf8-lossy")
-    invoice, customer = pl.col("InvoiceNo"), pl.col("CustomerID")
-    rows = (
-        rows.filter(customer.is_not_null() & ~invoice.str.starts_with("C"))
+    invoice = pl.col("InvoiceNo")
+    return (
+        rows.filter(pl.col("CustomerID").is_not_null() & ~invoice.str.starts_with("C"))
         .with_columns(time=pl.col("InvoiceDate").str.to_datetime().min().over(invoice))
         .unique(["InvoiceNo", "StockCode"], maintain_order=True)
         .sort("time", invoice, maintain_order=True)
-        .with_columns(
-            is_test=((invoice == invoice.last()) & (invoice.n_unique() >= 3)).over(customer)
-        )
     )
-    events = InteractionTable.of(rows["CustomerID"], rows["StockCode"], "purchase", rows["time"])
-    return _splitter(events, seen=True).for_users(rows["is_test"].to_numpy(), "three invoices")
 
 
-_SEQUENCES = Benchmark("Sequences", sequences, 10, {"HR": "hit_rate", "NDCG": "ndcg"})
-_SESSIONS = Benchmark("Sessions", sessions, 20, {"HR": "hit_rate", "MRR": "mrr"})
-BENCHMARKS = {
-    "amazon-beauty": _SEQUENCES,
-    "amazon-sports": _SEQUENCES,
-    "ml-1m-sequences": _SEQUENCES,
-    "diginetica": _SESSIONS,
-    "yoochoose64": _SESSIONS,
-    "gowalla": Benchmark("Unordered", unordered, 20, {"Recall": "recall", "NDCG": "ndcg"}),
-    "online-retail": Benchmark("Baskets", baskets, 10, {"NDCG": "ndcg"}),
-}
+def _purchases(rows: pl.DataFrame) -> InteractionTable:
+    return InteractionTable.of(rows["CustomerID"], rows["StockCode"], "purchase", rows["time"])
+
+
+def _tsv(path: Path) -> pl.DataFrame:
+    with lzma.open(path) as file:
+        return pl.read_csv(file.read(), separator="\t", quote_char=None)
 
 
 def _lines(path: Path) -> list[list[str]]:

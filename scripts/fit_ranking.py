@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.interaction_trials import BENCHMARKS, MINUTE
+from benchmarks.interaction_trials import BENCHMARKS, MINUTE, trial_of
 from trustream import Recommender
 from trustream.consumers.evaluation.dataset import Dataset
 from trustream.consumers.evaluation.lists import relevant_items
@@ -195,9 +195,9 @@ def examples_for(folder: Path, store: Path | None) -> Examples:
 
 def report_leaving_out(data: Path, examples: dict[str, Examples]) -> None:
     whole = default_constants()
-    for name, benchmark in BENCHMARKS.items():
+    for name in BENCHMARKS.keys() & examples.keys():
         without = fit(Examples.joined([part for one, part in examples.items() if one != name]))
-        test = of_trial(benchmark.trial(data / name), LEFT_OUT_CASES)
+        test = of_trial(trial_of(data, name), LEFT_OUT_CASES)
         scores = (f"{gains(constants, test).mean():.4f}" for constants in (whole, without))
         print(f"{name}: nDCG@10 with it and without it", *scores, flush=True)
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
 from typing import Any, Protocol
 
@@ -77,15 +78,25 @@ class Arena:
             return own.clone({"scale": self.data.scale})
         return Recommender(self.data.scale, **self.settings)
 
-    def taught(self, model: Recommender, train: Table) -> Recommender:
-        model.ingest([*self.data.side_events, *self._hide_unlearned(train), train])
+    def taught(self, model: Recommender, train: Table, items: Sequence[Item] = ()) -> Recommender:
+        """Of the data's items, one with details alone is hidden, since no peer could list it."""
+        hidden = [Item(item, hidden=True) for item in self.unlearned(train)]
+        model.ingest([*self.data.side_events, *hidden, *items, train])
         return model
+
+    def unlearned(self, train: Table) -> list[str]:
+        """The items that have details, and no event in `train`."""
+        known = set(compress(train.items.names, counts_of(train.items)))
+        return [item.item for item in self.data.items if item.item not in known]
 
     def is_liked(self, events: InteractionTable) -> Mask:
         """The rows whose action does not push its item away."""
-        setting = self.new_model().actions
-        by_action = np.array([strength_of(action, setting) > 0 for action in events.actions.names])
-        return by_action[events.actions.codes]
+        strengths = [strength_of(action, self._actions) for action in events.actions.names]
+        return np.array(strengths)[events.actions.codes] > 0
+
+    @cached_property
+    def _actions(self) -> Any:
+        return self.new_model().actions
 
     def trained(self, names: Sequence[str], train: RatingTable) -> Iterator[tuple[str, Contender]]:
         """Each contender after learning `train`. The product's methods share one model."""
@@ -143,11 +154,6 @@ class Arena:
                 users, items, ratings, times = part[:size].columns()
                 yield model.estimate_many(users, items, times, method, ratings)
                 part = part[size:]
-
-    def _hide_unlearned(self, train: Table) -> list[Item]:
-        """An item with details alone is no candidate, since no peer could list it."""
-        known = set(compress(train.items.names, counts_of(train.items)))
-        return [Item(item.item, hidden=True) for item in self.data.items if item.item not in known]
 
 
 def _known_from(event: Item | Trust) -> float:

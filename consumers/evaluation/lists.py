@@ -8,9 +8,9 @@ from itertools import starmap
 import numpy as np
 from msgspec import Struct
 
-from ...stream.table import Floats, InteractionTable, RatingTable, Table
+from ...stream.table import Floats, InteractionTable, RatingTable
 from .contenders import Arena
-from .dataset import Dataset, Integers, counts_of, rows_by_user
+from .dataset import Dataset, Integers, rows_by_user
 from .listers import Lister, als, lister_named
 from .metrics import Lead, lead_of, ndcg, recall, reciprocal_rank
 from .plan import UnsuitedDataError
@@ -24,6 +24,7 @@ class ListScores(Struct):
     recall: float
     hit_rate: float
     mrr: float
+    precision: float
     catalogue_coverage: float
     """The share of the items in training that are in somebody's list."""
     lead: Lead | None = None
@@ -52,7 +53,8 @@ class Scoreboard:
     """The methods' lists for the same cases."""
 
     arena: Arena
-    train: Table
+    catalogue: set[str]
+    """The items that are learned."""
     wanted: Sequence[set[str]]
     askers: Integers
     n: int
@@ -61,22 +63,24 @@ class Scoreboard:
 
     @classmethod
     def of(cls, arena: Arena, trial: Trial, n: int) -> "Scoreboard":
-        _, wanted, askers = zip(*trial.cases, strict=True)
-        return cls(arena, trial.train, wanted, np.array(askers), n)
+        wanted, askers = zip(*(case[1:] for case in trial.cases), strict=True)
+        later = trial.later.items.uses() if trial.later else {}
+        return cls(arena, {*trial.train.items.uses(), *later}, wanted, np.array(askers), n)
 
     def add(self, name: str, lists: Iterable[list[str]]) -> ListScores:
         rows, shown = [], set[str]()
         with self.arena.progress(f"Top {self.n}: {name}", len(self.wanted)) as advance:
             for listed, wanted in zip(lists, self.wanted, strict=True):
                 rank = reciprocal_rank(listed, wanted)
-                rows.append((ndcg(listed, wanted, self.n), recall(listed, wanted), rank > 0, rank))
+                gain, right = ndcg(listed, wanted, self.n), len(wanted.intersection(listed))
+                rows.append((gain, recall(listed, wanted), rank > 0, rank, right / self.n))
                 shown.update(listed)
                 advance(1)
         measures = np.array(rows)
         self.gains[name] = measures[:, 0]
-        coverage = len(shown) / int(np.count_nonzero(counts_of(self.train.items)))
-        gain, found, hits, rank = measures.mean(axis=0).tolist()
-        self.scores.append(ListScores(name, gain, found, hits, rank, coverage))
+        coverage = len(shown & self.catalogue) / len(self.catalogue)
+        gain, found, hits, rank, precision = measures.mean(axis=0).tolist()
+        self.scores.append(ListScores(name, gain, found, hits, rank, precision, coverage))
         return self.scores[-1]
 
     def with_lead(self) -> list[ListScores]:
@@ -87,8 +91,13 @@ class Scoreboard:
         return self.scores
 
 
-def lists_of(lister: Lister, trial: Trial, n: int) -> Iterable[list[str]]:
-    return (lister(case.question, n) for case in trial.cases)
+def lists_of(lister: Lister, trial: Trial, n: int) -> Iterator[list[str]]:
+    learned = 0
+    for question, _, _ in trial.cases:
+        if trial.later and lister.learn and question.known > learned:
+            lister.learn(trial.later[learned : question.known])
+            learned = question.known
+        yield lister.listed(question, n)
 
 
 def score_trial(
@@ -112,7 +121,8 @@ def top_n(arena: Arena, methods: Sequence[str], n: int, least: float | None = No
     last_time = np.full(len(split.train.users.names), np.nan)
     np.fmax.at(last_time, split.train.users.codes, split.train.timestamps)
     questions = [(user, n, float(last_time[user])) for user in relevant]
-    board = Scoreboard(arena, split.train, list(relevant.values()), np.array(list(relevant)), n)
+    catalogue = set(split.train.items.uses())
+    board = Scoreboard(arena, catalogue, list(relevant.values()), np.array(list(relevant)), n)
     for name, contender in arena.trained([name for name in methods if name != "als"], split.train):
         board.add(name, starmap(contender.top, questions))
     if "als" in methods:
@@ -122,7 +132,7 @@ def top_n(arena: Arena, methods: Sequence[str], n: int, least: float | None = No
 
 def _als_lists(train: RatingTable, users: Iterable[int], n: int, seed: int) -> Iterator[list[str]]:
     """Every rating is an interaction to it, whatever its value."""
-    lister = als(InteractionTable.of(train.users, train.items), False, seed)
+    lister = als(Trial(InteractionTable.of(train.users, train.items), (), False), seed).listed
     items, rows = np.array(list(train.items), object), rows_by_user(train)
     return (lister(Question(train.users.names[user], items[rows[user]]), n) for user in users)
 

@@ -45,14 +45,12 @@ class OwnModel:
         return self.given.clone() if hasattr(self.given, "clone") else deepcopy(self.given)
 
     def fitted(self, train: Table) -> "Fitted":
-        model, frame = self.fresh(), _frame_of(train)
-        if hasattr(model, "fit"):
-            model.fit(frame)
+        fitted = Fitted(self.fresh(), dict.fromkeys(train.items))
+        if hasattr(fitted.model, "fit"):
+            fitted.model.fit(_frame_of(train))
         else:
-            values = frame["rating"] if isinstance(train, RatingTable) else [1.0] * len(train)
-            for row in zip(train.users, train.items, values, strict=True):
-                model.learn_one(*row)
-        return Fitted(model, frame["item"].unique(maintain_order=True).to_list())
+            fitted.learn(train)
+        return fitted
 
     def contender(self, train: RatingTable, scale: Scale) -> "_Rater":
         return _Rater(self.fitted(train), train, scale)
@@ -68,8 +66,14 @@ class OwnModel:
 @dataclass(frozen=True)
 class Fitted:
     model: Any
-    items: list[str]
-    """Those in training."""
+    items: dict[str, None]
+    """Those that it has learned, in the order in which they came."""
+
+    def learn(self, events: Table) -> None:
+        values = events.ratings.tolist() if isinstance(events, RatingTable) else [1.0] * len(events)
+        for row in zip(events.users, events.items, values, strict=True):
+            self.model.learn_one(*row)
+        self.items.update(dict.fromkeys(events.items))
 
     def listed(
         self, user: str | None, history: NDArray[Any], n: int, allows_seen: bool
@@ -79,8 +83,9 @@ class Fitted:
         if hasattr(self.model, "recommend"):
             ranked = self.model.recommend(user, history.tolist(), n + len(barred))
         else:
-            scores = _checked([self.model.predict_one(user, item) for item in self.items])
-            ranked = [self.items[place] for place in best_codes(scores, n + len(barred))]
+            known = list(self.items)
+            scores = _checked([self.model.predict_one(user, item) for item in known])
+            ranked = [known[place] for place in best_codes(scores, n + len(barred))]
         if isinstance(ranked, str | Mapping) or not isinstance(ranked, Iterable):
             raise ValueError(f"recommend() must give a list of item ids, not {shown(ranked)}")
         # An item that is listed twice must not score twice.

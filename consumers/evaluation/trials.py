@@ -1,15 +1,16 @@
 """The protocols for interactions: what is learned, what is asked, and what is right."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...stream.events import Item
 from ...stream.table import Floats, InteractionTable
-from .dataset import Integers, Mask, count_before, counts_of, pair_codes, rows_by_user
+from .dataset import Integers, Mask, count_before, counts_of, is_first_of, pair_codes, rows_by_user
 from .plan import UnsuitedDataError
 
 SESSION_GAP = 30 * 60
@@ -17,6 +18,7 @@ SESSION_GAP = 30 * 60
 LEAST_BASKETS = 3
 # With fewer repeats than this in training, a stream is one whose users do not come back.
 _LEAST_REPEAT_SHARE = 0.01
+_NEEDS_NEW_ITEM = "needs a test item that is new to its user, or --seen"
 
 
 class Question(NamedTuple):
@@ -29,6 +31,11 @@ class Question(NamedTuple):
     at: float | None = None
     actions: NDArray[Any] | None = None
     """What a session did with each of its items, where that is known."""
+    times: Floats | None = None
+    """Those of a user's history."""
+    exclude: Collection[str] = ()
+    known: int = 0
+    """How many of the trial's `later` events have happened by now."""
 
 
 class Case(NamedTuple):
@@ -41,8 +48,22 @@ class Case(NamedTuple):
 @dataclass(frozen=True)
 class Trial:
     train: InteractionTable
+    """All that may be learned before the first case."""
     cases: Sequence[Case]
     allows_seen: bool
+    later: InteractionTable | None = None
+    """In a replay, the events to learn between the cases. Ids have the codes of `train`."""
+    asks_at_own_time: bool = False
+    """Whether a case is the next thing that happens after its question's time."""
+    items: Sequence[Item] = ()
+    """Details of items that may be listed, even if nobody has interacted with them."""
+    candidates: Sequence[str] | None = None
+    """The only items to rank."""
+    sets_repeats: bool = True
+    """Whether a recommender is told `allows_seen`, or has to judge repeats by itself."""
+
+    def barred(self, question: Question) -> set[str]:
+        return {*question.exclude, *(() if self.allows_seen else question.history)}
 
     def sampled(self, most: int, seed: int) -> "Trial":
         drawn = np.sort(np.random.default_rng(seed).permutation(len(self.cases))[:most])
@@ -62,7 +83,23 @@ class Splitter:
         users = self.events.users
         is_last = count_before(users.codes) == counts_of(users)[users.codes] - 1
         is_last &= counts_of(users)[users.codes] > 1
-        return self.for_users(is_last, "a user with two interactions", at_own_time=True)
+        trial = self.for_users(is_last, "a user with two interactions", at_own_time=True)
+        in_time_order = sorted(trial.cases, key=lambda case: case.question.at or 0)
+        return replace(trial, cases=in_time_order, asks_at_own_time=True)
+
+    def replay(self, share: float) -> Trial:
+        """Each of the newest interactions, asked at its time, knowing all that came before it."""
+        events = self.events
+        start = int(np.searchsorted(events.timestamps, self._cut(share)))
+        train, allows_seen = events[:start], self._allows_seen(events[:start])
+        is_case = self.is_liked if allows_seen else self.is_liked & is_first_of(pair_codes(events))
+        rows = start + np.flatnonzero(is_case[start:])
+        if not start:
+            raise UnsuitedDataError("needs interactions before the split")
+        if not len(rows):
+            raise UnsuitedDataError(_NEEDS_NEW_ITEM)
+        cases = _ReplayCases(events, start, rows)
+        return Trial(train, cases, allows_seen, events[start:], asks_at_own_time=True)
 
     def next_basket(self) -> Trial:
         """A basket is what one user did at one time."""
@@ -113,26 +150,56 @@ class Splitter:
         names, learned, cases = np.array(train.items.names, object), rows_by_user(train), []
         for user in sorted(wanted):
             if len(rows := learned[user]):
-                at = float(train.timestamps[rows[-1]]) if at_own_time else None
-                question = Question(train.users.names[user], names[train.items.codes[rows]], at)
+                history, times = names[train.items.codes[rows]], train.timestamps[rows]
+                at = float(times[-1]) if at_own_time else None
+                question = Question(train.users.names[user], history, at, times=times)
                 cases.append(Case(question, wanted[user], user))
         return self._trial(train, cases, needs)
 
     def _trial(self, train: InteractionTable, cases: list[Case], needs: str) -> Trial:
         if not (cases and len(train)):
             raise UnsuitedDataError(f"needs {needs}")
-        allows_seen = _has_repeats(train) if self.seen is None else self.seen
+        allows_seen = self._allows_seen(train)
         if not allows_seen:
             for case in cases:
                 case.wanted.difference_update(case.question.history)
             cases = [case for case in cases if case.wanted]
         if not cases:
-            raise UnsuitedDataError("needs a test item that is new to its user, or --seen")
+            raise UnsuitedDataError(_NEEDS_NEW_ITEM)
         return Trial(train, cases, allows_seen)
+
+    def _allows_seen(self, train: InteractionTable) -> bool:
+        return _has_repeats(train) if self.seen is None else self.seen
 
     def _cut(self, share: float) -> float:
         times: Floats = self.events.timestamps
         return float(times[min(int((1 - share) * len(times)), len(times) - 1)])
+
+
+class _ReplayCases(Sequence[Case]):
+    """Each is made when it is read: of the millions that a stream may have, few are asked."""
+
+    def __init__(self, events: InteractionTable, start: int, rows: Integers) -> None:
+        self._events, self._start, self._rows = events, start, rows
+        self._rows_by_user = rows_by_user(events)
+        self._names = np.array(events.items.names, object)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, place: Any) -> Any:
+        events, row = self._events, int(self._rows[place])
+        user, at = int(events.users.codes[row]), float(events.timestamps[row])
+        known = int(np.searchsorted(events.timestamps, at))
+        own = self._rows_by_user[user][: np.searchsorted(self._rows_by_user[user], known)]
+        question = Question(
+            events.users.names[user],
+            self._names[events.items.codes[own]],
+            at,
+            times=events.timestamps[own],
+            known=known - self._start,
+        )
+        return Case(question, {self._names[events.items.codes[row]]}, user)
 
 
 def comes_in_baskets(events: InteractionTable) -> bool:

@@ -16,6 +16,6 @@ from benchmarks.interaction_trials import BENCHMARKS
     ],
 )
 def test_accuracy_stays_as_measured(data, name, measured):
-    [(_, scores)] = scores_on(data / name, ["itbcf-plus"], cases=4_000)
+    [(_, scores)] = scores_on(data, name, ["itbcf-plus"], cases=4_000)
     found = [getattr(scores, field) for field in BENCHMARKS[name].measures.values()]
     assert found == pytest.approx(measured, abs=0.002)
