@@ -15,7 +15,7 @@ import typer
 
 from ..state.compile.garbage import kept_until_exit
 from . import options
-from .file_options import file_settings
+from .file_options import FILE_OPTIONS
 from .groups import with_options
 from .lists import print_list
 from .output import print_table, progress, say, working
@@ -45,7 +45,7 @@ SMALLEST_BATCH, MOST_BATCHES = 10, 10_000
 REPORTS = 5
 
 
-@with_options(file_settings)
+@with_options(*FILE_OPTIONS)
 def demo(
     context: typer.Context,
     file: Annotated[

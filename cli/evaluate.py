@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options
-from .file_options import file_settings
+from .file_options import FILE_OPTIONS, file_settings
 from .groups import with_options
 from .model_options import model_settings
 from .output import note, print_json, print_table, progress, say, working
@@ -21,7 +21,7 @@ def _flag(name: str, help: str, panel: str = "Protocols", **details: Any) -> Any
     return typer.Option(name, help=help, rich_help_panel=panel, **details)
 
 
-@with_options(file_settings, model_settings)
+@with_options(*FILE_OPTIONS, model_settings)
 def evaluate(
     context: typer.Context,
     file: options.SourceName,
@@ -155,9 +155,7 @@ def evaluate(
         from ..consumers.evaluation.inputs import read_inputs
         from ..consumers.evaluation.report import growing_report
 
-        inputs = read_inputs(
-            file, test, plan, scale=scale, report=tell, **file_settings.of(context)
-        )
+        inputs = read_inputs(file, test, plan, scale=scale, report=tell, **file_settings(context))
     growing = growing_report(inputs, plan, progress)
     growing = _told_first(describe(inputs.source), growing)
     *_, found = growing if as_json else _printed(growing)

@@ -1,8 +1,11 @@
-"""How to read a file, as `replay`, `demo` and `evaluate` are told."""
+"""How to read a file, as `replay`, `peek`, `demo` and `evaluate` are told."""
 
 from typing import Annotated, Any
 
+import typer
+
 from .groups import OptionGroup
+from .mapping_options import mapping_settings
 from .options import given, option
 
 
@@ -11,7 +14,7 @@ def _option(flag: str, text: str, **details: Any) -> Any:
 
 
 @OptionGroup
-def file_settings(
+def _format_settings(
     columns: Annotated[
         str | None,
         _option(
@@ -33,14 +36,6 @@ def file_settings(
     encoding: Annotated[
         str | None, _option("--encoding", "The text's encoding, if not UTF-8.", metavar="NAME")
     ] = None,
-    timezone: Annotated[
-        str | None,
-        _option(
-            "--timezone",
-            "The zone of times that name none, such as Asia/Tokyo. By default UTC.",
-            metavar="ZONE",
-        ),
-    ] = None,
     unrated: Annotated[
         list[str] | None,
         _option(
@@ -57,5 +52,12 @@ def file_settings(
         bool, _option("--skip-bad", "Leave broken rows out, and list them, instead of stopping.")
     ] = False,
 ) -> dict[str, Any]:
-    """Those that were given, as keyword arguments of `read_source`."""
     return given(**locals())
+
+
+FILE_OPTIONS: tuple[OptionGroup[Any], ...] = (_format_settings, mapping_settings)
+
+
+def file_settings(context: typer.Context) -> dict[str, Any]:
+    """For a command with `FILE_OPTIONS`: the keyword arguments of `read_source`."""
+    return _format_settings.of(context) | {"mapping": mapping_settings.of(context)}

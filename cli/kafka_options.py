@@ -154,16 +154,6 @@ def following_settings(
     return group, Reading(skip_gap, switch_topic, *ranges, clear_skips)
 
 
-@OptionGroup
-def written_names(
-    fields: Annotated[
-        list[str] | None,
-        _option("--field", "The topic's name for a field, as in user=userId.", "OURS=THEIRS"),
-    ] = None,
-) -> RecordMapping:
-    return RecordMapping(pairs("--field", fields))
-
-
 KAFKA_OPTIONS: tuple[OptionGroup[Any], ...] = (
     cluster_settings,
     topic_names,
@@ -171,7 +161,7 @@ KAFKA_OPTIONS: tuple[OptionGroup[Any], ...] = (
     registry_settings,
 )
 """For a command that reads topics. One that follows them adds `following_settings`."""
-WRITING_OPTIONS: tuple[OptionGroup[Any], ...] = (cluster_settings, topic_names, written_names)
+WRITING_OPTIONS: tuple[OptionGroup[Any], ...] = (cluster_settings, topic_names)
 
 
 def kafka_settings(context: typer.Context) -> KafkaSettings | None:
@@ -196,7 +186,7 @@ def topic_to_write(context: typer.Context, cluster: Cluster) -> Topic:
     from ..consumers.kafka.erasure import topic_for_posts
 
     names, tables = topic_names.of(context), context.meta.get(config.TOPIC_TABLES, {})
-    topics = topics_from(names.topics, tables, written_names.of(context), Reading())
+    topics = topics_from(names.topics, tables, RecordMapping(), Reading())
     if len(topics) == 1 and not tables and not names.post_topic:
         return topics[0]
     settings = KafkaSettings(cluster, topics, names.post_topic)

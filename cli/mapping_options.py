@@ -1,4 +1,4 @@
-"""The options that say how a topic's records are read."""
+"""The options that say how the records of a topic or a file are read."""
 
 import os
 from pathlib import Path

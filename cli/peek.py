@@ -8,12 +8,13 @@ import msgspec
 import typer
 
 from ..stream.kafka.settings import KafkaSettings
-from ..stream.records.mapping import RecordMapping
 from ..stream.values import MAX_RATING, Scale
+from .file_options import FILE_OPTIONS, file_settings
 from .groups import with_options
 from .kafka_options import KAFKA_OPTIONS, kafka_settings
 from .options import AsJson, RatingScale
-from .output import print_json, say
+from .output import note, print_json, say
+from .reading import describe, facts_of
 
 if TYPE_CHECKING:
     from ..stream.records.decode import Records
@@ -24,26 +25,33 @@ SHOWN_CHARACTERS = 400
 SHOWN_EVENTS = 5
 
 
-@with_options(*KAFKA_OPTIONS)
+@with_options(*dict.fromkeys((*KAFKA_OPTIONS, *FILE_OPTIONS)))
 def peek(
     context: typer.Context,
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]...", help="Files, in place of topics.")
+    ] = None,
     n: Annotated[int, typer.Option("-n", min=0, metavar="N", help="How many to show.")] = 5,
     scale: RatingScale = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a topic's first records and how each would be read, and suggest a mapping.
+    """Show how a file or a topic's first records would be read, and suggest a mapping.
 
     It changes nothing. Without --scale, any rating will do.
 
     Examples:
+      trustream peek orders.csv
       trustream peek --kafka localhost:9092 --topic reviews
       trustream peek --config trustream.toml
     """
     from ..stream.records.preview import preview
 
+    if files:
+        _peek_at_files(files, file_settings(context) | {"scale": scale}, n, as_json)
+        return
     settings = kafka_settings(context)
     if settings is None:
-        context.fail("Give --kafka or --config")
+        context.fail("Give a file, --kafka or --config")
     ratings = Scale.of(scale or (-MAX_RATING, MAX_RATING))
     previews = {}
     for topic in settings.topics:
@@ -55,6 +63,35 @@ def peek(
     else:
         for name, shown in previews.items():
             _print_preview(name, shown)
+
+
+def _peek_at_files(files: list[str], reading: dict[str, Any], n: int, as_json: bool) -> None:
+    """Where the file leaves a question, this shows what the likeliest answer would give."""
+    from ..stream.records.suggestion import Question
+    from ..stream.replay import batches, each_event
+    from ..stream.sources import read_source
+
+    question = None
+    try:
+        source = read_source(files, **reading)
+    except Question as error:
+        if error.suggestion is None:
+            raise
+        question = str(error)
+        note(f"warning: {question}")
+        source = read_source(files, **reading | {"mapping": error.suggestion, "skip_bad": True})
+    events = list(each_event(next(batches(source, size=n or 1))))[:n]
+    if as_json:
+        found = {"events": events, "options": source.reading.options, "question": question}
+        print_json(_plain(facts_of(source) | found))
+        return
+    for event in events:
+        say(f"  event  {_brief(event)}")
+    for line in describe(source):
+        say(line)
+    if source.reading.options:
+        say("These options read the file, and a topic of such records:")
+        say(f"  {shlex.join(source.reading.options)}")
 
 
 def _first_records(
@@ -94,8 +131,8 @@ def _print_preview(topic: str, shown: "Preview") -> None:
     for notice in shown.notices:
         say(f"warning: {notice}")
     if shown.suggestion and shown.suggestion_tally:
-        say(f"Suggested from the names ({_summary(shown.suggestion_tally)}):")
-        say(f"  {shlex.join(_as_options(shown.suggestion))}")
+        say(f"Suggested ({_summary(shown.suggestion_tally)}):")
+        say(f"  {shlex.join(shown.suggestion.as_options())}")
     elif shown.tally.rejected and not shown.tally.read:
         say("Say where the fields are, as in --field user=customer.id --field item=sku")
     say()
@@ -109,18 +146,6 @@ def _summary(tally: "Tally") -> str:
         f"of the first {total:,} records, {tally.read:,} read, {tally.passed_over:,} passed over, "
         f"{tally.rejected:,} rejected"
     )
-
-
-def _as_options(mapping: RecordMapping) -> Iterator[str]:
-    for flag, pairs in (
-        ("--field", mapping.fields),
-        ("--constant", mapping.constants),
-        ("--map-action", mapping.actions),
-    ):
-        for name, value in pairs.items():
-            yield from (flag, f"{name}={value}")
-    if mapping.each:
-        yield from ("--each", mapping.each)
 
 
 def _plain(value: Any) -> Any:

@@ -13,7 +13,7 @@ from ..stream.kafka.cluster import Cluster
 from ..stream.kafka.settings import Topic
 from . import options
 from .asking import connect
-from .file_options import file_settings
+from .file_options import FILE_OPTIONS
 from .groups import with_options
 from .kafka_options import WRITING_OPTIONS, cluster_settings, topic_to_write
 from .model_options import model_settings
@@ -32,10 +32,16 @@ Send = Callable[["Batch"], object]
 BATCH_SIZES = {"kafka": 20_000, "url": 10_000, "state": 500_000}
 
 
-@with_options(file_settings, model_settings, *WRITING_OPTIONS)
+@with_options(*FILE_OPTIONS, model_settings, *WRITING_OPTIONS)
 def replay(
     context: typer.Context,
-    file: options.SourceName,
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Files, a folder or a zip; a data set such as ml-100k; - for standard input.",
+        ),
+    ],
     url: options.Url = None,
     state: options.StateFolder = None,
     speed: Annotated[
@@ -61,7 +67,8 @@ def replay(
       trustream replay ml-100k --url http://127.0.0.1:8000 --rate 500
       trustream replay ml-1m --kafka localhost:9092 --topic ratings --speed 86400
       trustream replay reviews.txt --columns user,item,-,rating --state model
-      trustream replay orders.csv --action purchase --until 2024-01-01 --state model
+      trustream replay orders-*.csv --action purchase --until 2024-01-01 --state model
+      trustream replay tracks.jsonl --each lines --field item=lines.sku --state model
     """
     from ..stream.replay import batches, check_pace, size_of
 
@@ -76,7 +83,7 @@ def replay(
         context.fail(str(error))
 
     def read(scale: Bounds) -> "Source":
-        return read_given(context, file, scale, start, end)
+        return read_given(context, files, scale, start, end)
 
     with ExitStack() as stack:
         if target == "state" and state is not None:

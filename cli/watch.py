@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from . import options
-from .file_options import file_settings
+from .file_options import FILE_OPTIONS
 from .groups import with_options
 from .model_options import model_settings
 from .output import note, print_json, print_table, working
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
 
-@with_options(file_settings, model_settings)
+@with_options(*FILE_OPTIONS, model_settings)
 def watch(
     context: typer.Context,
     file: options.SourceName,

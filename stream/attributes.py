@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,6 +25,11 @@ Attribute = Scalar | tuple[int | str, ...]
 """A time is ISO 8601 text, which every format carries unchanged."""
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
+_AMOUNT_NAME = re.compile(
+    r".*(price|cost|amount|msrp|rrp|\bfee|weight|stock|quantity|qty|\brating)s?( [a-z]{3})?"
+)
+_AMOUNT = re.compile(r"(-?)([^\d-]{0,6}?)\s*(-?)(\d[\d.,'\s]{0,24}?)\s*([^\d.,'\s]\D{0,5})?")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _STORABLE_INTEGERS = range(-(2**63), 2**64)
 _warned_of: set[str] = set()
 
@@ -36,7 +42,7 @@ def parse_attributes(fields: Iterable[tuple[Any, Any]]) -> dict[str, Attribute |
             name = _to_name(given)
             # An oversized value still ends the one before it.
             attributes[name] = None
-            attributes[name] = _to_attribute(value)
+            attributes[name] = _to_attribute(as_amount(name, value))
         except ValueError as error:
             _warn_once(shown(given), str(error))
         except TypeError:
@@ -45,6 +51,38 @@ def parse_attributes(fields: Iterable[tuple[Any, Any]]) -> dict[str, Attribute |
         if len(attributes) > MAX_ATTRIBUTES:
             raise ValueError(f"an item event has more than {MAX_ATTRIBUTES:,} attributes")
     return attributes
+
+
+def as_amount(name: str, value: Any) -> Any:
+    """Text such as `14,00 kr` as its number, and under a name such as `price` also `9.50`."""
+    if type(value) is not str or not (found := _AMOUNT.fullmatch(value.strip())):
+        return value
+    sign, before, later_sign, digits, after = found.groups("")
+    if not (before or after):
+        if not is_amount_name(name) or re.match(r"0\d|\d{16}", digits):
+            return value
+        if _DECIMAL.fullmatch(digits):
+            return _whole_if_possible(float((sign or later_sign) + digits))
+    from price_parser import Price  # Most streams have no price in text.
+
+    price = Price.fromstring(value)
+    if price.amount is None or (before + after).strip(" .") != (price.currency or "").strip(" ."):
+        return value
+    return _whole_if_possible(float(-price.amount if sign or later_sign else price.amount))
+
+
+@lru_cache(maxsize=4_096)
+def is_amount_name(name: str) -> bool:
+    return _AMOUNT_NAME.fullmatch(words_of(re.sub(r"\(.*\)", "", name))) is not None
+
+
+def words_of(name: str) -> str:
+    """`in stock` for `inStock`, `in_stock` and `In stock?`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
+
+
+def _whole_if_possible(number: float) -> int | float:
+    return int(number) if number.is_integer() else number
 
 
 def to_scalar(value: Any) -> Scalar | None:

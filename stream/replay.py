@@ -1,10 +1,10 @@
 """A source's events in time order, in batches, flat out or at a set pace."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from hashlib import blake2b
 from typing import Any, TypeVar
 
 import msgspec
@@ -22,6 +22,7 @@ BATCH_SIZE = 10_000
 TICK = 0.005
 # Interactions of one moment would have no order, and identical ones would count once.
 UNDATED_GAP = 1e-6
+_ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def in_time_order(table: AnyTable) -> AnyTable:
@@ -121,14 +122,17 @@ def batches(
 
 
 def _identified(table: InteractionTable) -> InteractionTable:
-    """Each row's id is its number and a digest of the whole table."""
+    """Each row's id is a digest of the rows up to it, so a file that has grown repeats its ids."""
     if table.ids is not None or not len(table):
         return table
-    digest = hashlib.blake2b(table.counts.tobytes(), digest_size=9)
+    rows = np.arange(len(table), dtype=np.int32)
+    digests = rows.astype(np.uint64) << np.uint64(32) | table.counts.astype(np.uint64)
     for column in (table.users, table.items, table.actions):
-        digest.update(column.codes.tobytes() + msgspec.json.encode(column.names))
-    name, rows = digest.hexdigest(), np.arange(len(table), dtype=np.int32)
-    return replace(table, ids=IdColumn(rows, [f"{name}-{row}" for row in range(len(table))]))
+        of_names = b"".join(blake2b(name.encode(), digest_size=8).digest() for name in column.names)
+        digests = (digests ^ np.frombuffer(of_names, "<u8")[column.codes]) * _ODD_NUMBER
+        digests ^= digests >> np.uint64(32)
+    ids = [f"{digest:x}-{row}" for row, digest in enumerate(digests.cumsum().tolist())]
+    return replace(table, ids=IdColumn(rows, ids))
 
 
 def _filled(times: Floats, gap: float = 0) -> Floats:

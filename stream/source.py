@@ -18,10 +18,15 @@ class Reading:
     """The column that each field came from."""
     unused: list[str] = field(default_factory=list)
     rows: dict[str, int] = field(default_factory=dict)
-    """How many rows were `cancelled`, `without_user`, `without_details` or `resent`, and so left
-    out; taken `by_session` for want of a user; or `repeated`, and added to another's count."""
+    """How many rows were `passed_over`, `without_count`, `without_user`, `without_details` or
+    `resent`, and so left out; taken `by_session` for want of a user; `cancelled`, and taken as
+    returns; or `repeated` or `variants`, and joined with another."""
     skipped: list[str] = field(default_factory=list, repr=False)
     """The place and cause of each bad row that `skip_bad` passed over."""
+    notes: list[str] = field(default_factory=list)
+    """What else the user should know of it, in sentences."""
+    options: list[str] = field(default_factory=list, repr=False)
+    """The arguments of a command that read a topic of such records in the same way."""
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
-"""Reads whatever a user names: a file, a folder, a zip, a data set, standard input or a frame."""
+"""Reads whatever a user names: files, a folder, a zip, a data set, standard input or a frame."""
 
+import glob
 import os
 import shutil
 import sys
 import tempfile
-import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from .datasets import DATASETS, fetch
-from .files.folders import read_any
-from .files.opening import errors_naming
-from .files.reader import Options, read_frame
+from .files.folders import in_natural_order, read_all
+from .files.options import Options
+from .files.reader import Part, read_frame
+from .records.mapping import RecordMapping
 from .source import Source
 from .values import Scale, shown
 
@@ -23,6 +26,7 @@ def read_source(
     *,
     scale: tuple[float, float] | None = None,
     columns: str | None = None,
+    mapping: Mapping[str, Any] | RecordMapping | None = None,
     date_format: str | None = None,
     encoding: str | None = None,
     timezone: str | None = None,
@@ -33,46 +37,48 @@ def read_source(
 ) -> Source:
     """Read and check every event; a `ValueError` names the file, the line and the cause.
 
-    `source` is a path, a data set's name, or a data frame of pandas or polars. Without a `scale`,
-    the ratings imply one. `report` is told of progress, in words. The other keywords are the
-    command line's options of those names.
+    `source` is a path, a pattern such as `logs/*.csv`, a list of those, a data set's name, or a
+    data frame of pandas or polars. Without a `scale`, the ratings imply one. `mapping` has the keys
+    of a topic's. `report` is told of progress, in words. The other keywords are the command line's
+    options of those names.
     """
+    if not isinstance(mapping, RecordMapping):
+        mapping = msgspec.convert(mapping or {}, RecordMapping)
+    mapping = msgspec.structs.replace(mapping, timezone=timezone or mapping.timezone)
     markers = list(map(str, unrated if isinstance(unrated, list | tuple) else [unrated]))
     bounds = scale and Scale.of(scale)
     options = Options(
-        bounds, columns, date_format, encoding, report, timezone, markers, action, skip_bad
+        bounds, columns, mapping, date_format, encoding, markers, action, skip_bad, report
     )
-    if not isinstance(source, str | os.PathLike):
-        if not hasattr(type(source), "columns"):
-            raise ValueError(f"expected a path or a data frame, not {shown(source)}")
+    if hasattr(type(source), "columns"):
         return read_frame(source, options)
-    name = os.fspath(source)
+    given = source if isinstance(source, list | tuple) and source else [source]
+    if not all(isinstance(one, str | os.PathLike) for one in given):
+        raise ValueError(f"expected a path or a data frame, not {shown(source)}")
+    names = list(dict.fromkeys(map(os.fspath, given)))
+    with ExitStack() as stack:
+        parts = list(dict.fromkeys(part for name in names for part in _find(name, stack, report)))
+        name = parts[0].name if len(parts) == 1 else names[0] + " and others" * (len(names) > 1)
+        return read_all(parts, name, options, stack)
+
+
+def _find(name: str, stack: ExitStack, report: Callable[[str], None]) -> list[Part]:
     path = Path(name)
     if name in DATASETS and not path.exists():
         report(f"Fetching {name} from GroupLens, under its terms of use")
-        path = fetch(name)
-    elif name != "-" and not (name and path.exists()):
-        raise FileNotFoundError(
-            f"there is no file {name!r}; give a path, or a data set: {', '.join(DATASETS)}"
-        )
-    with ExitStack() as stack:
-        if name == "-" or not (path.is_file() or path.is_dir()):
-            # A pipe cannot be read twice, as zip and Parquet need.
-            pipe = sys.stdin.buffer if name == "-" else stack.enter_context(path.open("rb"))
-            name = "standard input" if name == "-" else name
-            path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
-            with path.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-        if _is_zip(path):
-            with errors_naming(name):
-                archive = stack.enter_context(zipfile.ZipFile(path))
-            return read_any(zipfile.Path(archive), name, options)
-        return read_any(path, name, options)
-
-
-def _is_zip(path: Path) -> bool:
-    """By its start, so that a zip cut short is reported as one."""
-    if path.is_dir():
-        return False
-    with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04"
+        return [Part(fetch(name), name)]
+    if name != "-" and not (name and path.exists()):
+        matches = sorted(glob.glob(name, recursive=True), key=in_natural_order)  # noqa: PTH207
+        if not matches:
+            raise FileNotFoundError(
+                f"there is no file {name!r}; give a path, or a data set: {', '.join(DATASETS)}"
+            )
+        return [Part(Path(match), match) for match in matches]
+    if name != "-" and (path.is_file() or path.is_dir()):
+        return [Part(path, name)]
+    # A pipe cannot be read twice, as zip and Parquet need.
+    pipe = sys.stdin.buffer if name == "-" else stack.enter_context(path.open("rb"))
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
+    with path.open("wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return [Part(path, "standard input" if name == "-" else name)]

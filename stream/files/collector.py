@@ -1,23 +1,32 @@
 """Joins the blocks that a reader yields into one source."""
 
-from collections.abc import Iterable
+import re
+from collections import Counter
 
 import numpy as np
 import polars as pl
 
-from ..events import MAX_COUNT, Event
+from ..events import MAX_COUNT, Event, Item
+from ..records import names
+from ..records.layout import DESCRIPTION, Layout, listed
+from ..records.mapping import FIELDS
 from ..source import Reading, Source
 from ..table import IdColumn, InteractionTable, RatingTable
 from ..values import Scale
+from . import details
 from .cells import Block
-from .columns import Layout
 from .opening import Faults, RowError
+from .options import Options
 from .rows import RowChecker
 from .scales import settle_scale
+from .times import TimeReader
 
+# In a table of items, at least this share of the rows is about a new item.
+LEAST_DISTINCT_ITEMS = 0.8
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum):?", re.IGNORECASE)
 _ROWS = {
     "row": pl.UInt32,
-    "line": pl.UInt32,
+    "line": pl.Int64,
     "user": pl.Categorical,
     "item": pl.Categorical,
     "rating": pl.Float64,
@@ -25,46 +34,124 @@ _ROWS = {
 }
 
 
-def collect(
-    blocks: Iterable[Block],
-    name: str,
-    unit: str,
-    scale: Scale | None,
-    check: RowChecker,
-    faults: Faults,
-) -> Source:
-    """`unit` is what the file's lines are called."""
-    frames, details = [pl.DataFrame(schema=_ROWS)], []
-    others: list[tuple[int, Event]] = []
-    layout, count = None, 0
-    for block in blocks:
-        layout = block.layout
-        others += [(count + before, event) for before, event in block.others]
-        if len(block.cells) and layout.kind in ("item", "trust") and "rating" not in block.cells:
-            details.append(block)
-        elif len(block.cells):
-            frames.append(
-                check.rows(block._replace(cells=block.cells.with_row_index("row", count)))
-            )
-            count += len(block.cells)
-    if details:
-        whole = details[0]._replace(cells=pl.concat(block.cells for block in details))
-        others += [(0, event) for event in check.events(whole)]
+class Collector:
+    def __init__(
+        self, options: Options, times: TimeReader, faults: Faults, outcomes: Counter[str]
+    ) -> None:
+        self._options, self._times, self._faults, self._outcomes = options, times, faults, outcomes
+        self._check = RowChecker(options, times, faults, outcomes)
+        self._frames, self._rows = [pl.DataFrame(schema=_ROWS)], 0
+        self._others: list[tuple[int, Event]] = []
+        self._items: list[Block] = []
+        self._descriptions: list[Block] = []
+        self._layout = Layout("rating", {})
+        self._notes: list[str] = []
 
-    rows = _without_faults(pl.concat(frames, how="diagonal", rechunk=False), faults)
-    scale = settle_scale(rows, scale, faults)
-    rows = _without_faults(rows, faults)
-    before, rows = len(rows), _without_resent_ratings(rows)
-    check.outcomes["resent"] = before - len(rows)
-    before, rows = len(rows), _with_repeats_added_up(rows)
-    check.outcomes["repeated"] = before - len(rows)
-    if layout is None or not (len(rows) or others):
-        for line, cause in faults.causes.items():
-            raise RowError(line, f"{cause}; no other row is good")
-        lacking = "; its rows lack a user or a count above 0" if check.outcomes.total() else ""
-        raise ValueError(f"there are no ratings or other events in it{lacking}")
-    skipped = [f"{name}, {unit} {line}: {cause}" for line, cause in sorted(faults.causes.items())]
-    return _source(name, rows, scale, others, _reading(layout, +check.outcomes, skipped))
+    def add(self, block: Block) -> None:
+        layout, constants = block.layout, self._options.mapping.constants
+        self._layout = layout if layout.fields else self._layout
+        self._others += [(self._rows + before, event) for before, event in block.others]
+        own = {name: pl.lit(it) for name, it in constants.items() if name in FIELDS[1:]}
+        if block.cells.is_empty():
+            return
+        block = block._replace(cells=block.cells.with_columns(**own))
+        if layout.kind == "item":
+            self._items.append(block)
+        elif layout.kind == "trust":
+            self._others += [(0, event) for event in self._check.events(block)]
+        else:
+            described = [name for name in DESCRIPTION if name in layout.fields]
+            if described:
+                cells = block.cells.select("line", "item", *described).drop_nulls("item")
+                self._descriptions.append(block._replace(layout=Layout("item", {}), cells=cells))
+            numbered = block.cells.drop(described).with_row_index("row", self._rows)
+            self._frames.append(self._check.rows(block._replace(cells=numbered)))
+            self._rows += len(block.cells)
+
+    def source(self, name: str, options: list[str]) -> Source:
+        faults, outcomes = self._faults, self._outcomes
+        others = [(0, item) for item in self._catalogue() + self._described()] + self._others
+        rows = _without_faults(pl.concat(self._frames, how="diagonal", rechunk=False), faults)
+        scale = settle_scale(rows, self._options.scale, faults)
+        rows = _without_faults(rows, faults)
+        before, rows = len(rows), _without_resent_ratings(rows)
+        outcomes["resent"] = before - len(rows)
+        before, rows = len(rows), _with_repeats_added_up(rows)
+        outcomes["repeated"] = before - len(rows)
+        if not (len(rows) or others):
+            for line, cause in faults.causes.items():
+                raise RowError(line, f"{cause}; no other row is good")
+            lacking = "; its rows are passed over, or lack a user or a count"
+            raise ValueError(
+                f"there are no ratings or other events in it{lacking * any(outcomes.values())}"
+            )
+        return _source(name, rows, scale, others, self._reading(options))
+
+    def _catalogue(self) -> list[Item]:
+        if not self._items:
+            return []
+        block, mapping = _joined(self._items), self._options.mapping
+        rows = list(block.attributes) or [{} for _ in range(len(block.cells))]
+        details.without_contacts(rows, [*(mapping.attributes or ()), *mapping.fields], self._notes)
+        details.read_attributes(rows, self._times, block.from_text, self._notes)
+        for row in rows:
+            row |= {name: it for name, it in mapping.constants.items() if name not in FIELDS}
+        found = self._check.events(block._replace(attributes=rows))
+        every = [item for item in found if isinstance(item, Item)]
+        items = [
+            it
+            for it in every
+            if it != Item(it.item) and (it.title or not _TOTAL.fullmatch(it.item))
+        ]
+        joined = details.one_for_each_id(items)
+        repeats = len(items) - len(joined)
+        if (
+            repeats > max(2, (1 - LEAST_DISTINCT_ITEMS) * len(items))
+            and not block.layout.is_settled
+        ):
+            raise ValueError(
+                "the items repeat as in a table of events, but no column is known as the user; "
+                "pass --columns user=NAME, or user= if the rows are items and their variants"
+            )
+        self._outcomes.update(without_details=len(every) - len(items), variants=repeats)
+        return joined
+
+    def _described(self) -> list[Item]:
+        """Beside events, an item has the description that most of its rows give."""
+        if not self._descriptions:
+            return []
+        block = _joined(self._descriptions)
+        cells = block.cells.filter(pl.any_horizontal(pl.exclude("line", "item").is_not_null()))
+        cells = cells.group_by(pl.exclude("line")).agg(pl.len(), pl.min("line"))
+        cells = cells.sort("len", "line", descending=[True, False]).unique("item", keep="first")
+        found = self._check.events(block._replace(cells=cells.drop("len").sort("line")))
+        return [item for item in found if isinstance(item, Item)]
+
+    def _reading(self, options: list[str]) -> Reading:
+        layout, notes, faults = self._layout, self._notes, self._faults
+        if layout.personal:
+            notes.append(
+                f"Left out as a person's details: {listed(layout.personal)}. To serve them with "
+                "the items, name each attribute by --attribute."
+            )
+        orders = [name for name in layout.unused if names.ORDER.fullmatch(names.simplified(name))]
+        if orders and self._outcomes["without_user"]:
+            notes.append(
+                f"To learn from orders that have no user, add --columns session={orders[0]}."
+            )
+        skipped = [f"{faults.place_of(line)}: {why}" for line, why in sorted(faults.causes.items())]
+        return Reading(layout.fields, layout.unused, dict(+self._outcomes), skipped, notes, options)
+
+
+def _joined(blocks: list[Block]) -> Block:
+    has_attributes = any(block.attributes for block in blocks)
+    attributes = [
+        row
+        for block in blocks
+        for row in block.attributes or ({} for _ in range(len(block.cells) * has_attributes))
+    ]
+    cells = pl.concat([block.cells for block in blocks], how="diagonal_relaxed")
+    return blocks[-1]._replace(cells=cells, attributes=attributes)
 
 
 def _without_faults(rows: pl.DataFrame, faults: Faults) -> pl.DataFrame:
@@ -96,13 +183,6 @@ def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
     merged = repeats.with_columns(total).filter(same.is_last_distinct())
     single = rows.remove(pl.col("row").is_in(repeats["row"].implode()))
     return pl.concat([single, merged]).sort("row")
-
-
-def _reading(layout: Layout, outcomes: dict[str, int], skipped: list[str]) -> Reading:
-    used = {field: layout.names[at] for field, at in layout.positions.items() if field != "type"}
-    taken = {*layout.positions.values(), *(layout.extras.values() if layout.kind == "item" else ())}
-    unused = [name for at, name in enumerate(layout.names) if name and at not in taken]
-    return Reading(used, unused, dict(outcomes), skipped)
 
 
 def _source(

@@ -9,9 +9,13 @@ from itertools import chain
 
 import polars as pl
 
-from .cells import Block, is_number
-from .columns import HOW_TO_NAME, Columns, Layout, listed, names_users
+from ..records.conversion import is_number
+from ..records.layout import listed
+from ..records.names import rank, simplified
+from .cells import Rows
+from .columns import HOW_TO_NAME, Columns
 from .opening import Faults, Lines, RowError
+from .options import Options
 
 # In order of precedence: a file with semicolons has commas too, and any file may have spaces.
 SEPARATORS = ("::", "\t", ";", ",", "|", " ")
@@ -21,52 +25,68 @@ _UNIT_SEPARATOR = "\x1f"
 _SMALL_NUMBER = r"(-?\d{1,2}|100)([.,]\d*)?"
 # Plain numbers and words cannot say what they stand for. Other ids often do.
 _BARE_ID = r"\d{1,8}(\.0)?|\d{1,3},\d{3}|[^\W\d_]+"
-_USER_ID = r"(?i:u|user|cust|customer)[-_ ]?\d+|.+@.+|A[0-9A-Z]{11,}"
-_ITEM_ID = r"(?i:i|m|item|movie|product|sku|tt)[-_ ]?\d+|B0[0-9A-Z]{8}|97[89]\d{10}"
+_USER_ID = r"(?i:u|user|cust|customer)[-_ ]?\d+|.+@.+"
+_ITEM_ID = r"(?i:i|m|item|movie|product|sku)[-_ ]?\d+"
 # A Markdown fence or rule, and the last line of a database's dump.
 _DECORATION = r"^(```\w*|~~~\w*|[-=+|: ]{3,}|\\\.|\(\d+ rows?\))$"
 _TRUST_FILE = re.compile(r"(?!.*rating)(.*[^a-z])?trusts?([^a-z].*)?", re.IGNORECASE)
 
-Rows = dict[int, list[str]]
+FirstRows = dict[int, list[str]]
 """The cells of the first lines that are not blank, by their index."""
 
 
-def read_delimited(lines: Lines, columns: Columns, name: str, faults: Faults) -> Iterator[Block]:
+def read_delimited(lines: Lines, columns: Columns, name: str, faults: Faults) -> Iterator[Rows]:
     blocks = lines.blocks()
-    _, text = next(blocks, (1, ""))
+    top, text = next(blocks, (1, ""))
     sample = text.split("\n", SAMPLE_LINES)[:-1]
     if not text.strip():
         return
-    separator, layout, skipped = _shape(sample, columns, name)
+    separator, names, skipped = _shape(sample, top, columns, name)
     text = text.split("\n", skipped)[-1]
-    for first, block in chain([(1 + skipped, text)], blocks):
+    for first, block in chain([(top + skipped, text)], blocks):
         if block:
-            frame = _cells(block, first, separator, len(layout.names), lines, faults)
+            frame = _cells(block, first, separator, len(names), lines, faults)
             # Files that were joined have the header again.
-            frame = frame.remove((pl.nth(0) == layout.names[0]) & (pl.nth(1) == layout.names[1]))
-            yield Block(layout, frame.select("line", **layout.select()), from_text=True)
+            frame = frame.remove((pl.nth(0) == names[0]) & (pl.nth(1) == names[1]))
+            named = {name: frame[:, at] for at, name in enumerate(_distinct(names))}
+            yield Rows(pl.DataFrame(named), frame["line"], from_text=True)
 
 
-def read_sequences(lines: Lines, columns: Columns, name: str) -> Iterator[Block]:
+def read_sequences(lines: Lines, columns: Columns, name: str) -> Iterator[Rows]:
     """Lines of a user and then their items, oldest first. With no user, a line is a session."""
-    has_users = "user" in columns.ordered
-    names = ["the first word" if has_users else "the line", "the words of a line"]
-    layout = Layout("interaction", names, {"user": 0, "item": 1}, {})
+    has_users, top = "user" in columns.ordered, lines.number
+    columns.ordered = ["user", "item"]
     words = pl.col("text").str.extract_all(r"[^\s,]+")
-    user = words.list.first() if has_users else pl.lit(f"{name}:") + pl.col("line").cast(pl.String)
+    user = (
+        words.list.first()
+        if has_users
+        else pl.format("{}:{}", pl.lit(name), pl.col("line") - top + 1)
+    )
     for first, text in lines.blocks():
-        frame = pl.DataFrame({"text": text.split("\n")}).with_row_index("line", first)
+        frame = _numbered(pl.DataFrame({"text": text.split("\n")}), first)
         frame = frame.select("line", user=user, item=words.list.slice(int(has_users)))
-        yield Block(layout, frame.explode("item").drop_nulls("item"), from_text=True)
+        frame = frame.explode("item").drop_nulls("item")
+        names = {
+            "user": "the first word" if has_users else "the line",
+            "item": "the words of a line",
+        }
+        yield Rows(frame.select("user", "item").rename(names), frame["line"], from_text=True)
 
 
-def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, Layout, int]:
-    """The separator, the layout, and the number of lines above the data."""
-    if re.fullmatch(r"\d+:\s*", sample[0]):
-        raise ValueError(
-            "this is the layout of the Netflix Prize, with a line for the item above its ratings; "
-            "write the item into each row"
-        )
+def _numbered(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    return frame.with_columns(line=pl.int_range(pl.len(), dtype=pl.Int64) + first)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Names that `simplified` cannot tell from these."""
+    names = [name or f"Unnamed: {at}" for at, name in enumerate(names)]
+    return [f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)]
+
+
+def _shape(
+    sample: list[str], first: int, columns: Columns, file_name: str
+) -> tuple[str, list[str], int]:
+    """The separator, the columns' names, and the number of lines above the data."""
     readings = {separator: _split(sample, separator) for separator in SEPARATORS}
     for separator, rows in readings.items():
         for index, cells in rows.items():
@@ -75,8 +95,8 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
             below = next((row for at, row in rows.items() if at > index), cells)
             if separator == " " and _is_prose(sample[index], below):
                 continue
-            if not columns.ordered and (layout := columns.by_name(cells)):
-                return separator, layout, index + 1
+            if not columns.ordered and len(cells) > 1 and columns.is_header(cells):
+                return separator, cells, index + 1
 
     separator = max(readings, key=lambda separator: _regularity(readings[separator]))
     rows = readings[separator]
@@ -90,25 +110,27 @@ def _shape(sample: list[str], columns: Columns, file_name: str) -> tuple[str, La
         raise ValueError("found no columns; separate them with commas, semicolons, tabs or spaces")
     top = next(index for index, cells in rows.items() if len(cells) >= width)
     if _is_header(rows[top], [*rows.values()][-1], columns):
-        return separator, columns.of_header(rows[top]), top + 1
+        return separator, rows[top], top + 1
     # A short row above the data is a title if it has no number, else a broken row to report.
     start = next(i for i, cells in rows.items() if i == top or any(map(is_number, cells)))
     if columns.ordered:
         width = max(width, min(len(columns.ordered), max(map(len, rows.values()))))
-    elif rows[top] == [str(at) for at in range(width)] or names_users(rows[top][0] or "user"):
+    elif rows[top] == [str(at) for at in range(width)] or rank(
+        "user", simplified(rows[top][0]) or "user"
+    ):
         raise RowError(
-            top + 1,
+            first + top,
             f"{listed(rows[top])} looks like a header, or the top of a user-by-item matrix; give "
             "one rating a row under the names user,item,rating, or --columns if the line is data",
         )
     elif not columns and (usual := _usual_order([*rows.values()], width, file_name)):
-        columns = Columns(",".join(usual[:width]))
+        columns.ordered = list(usual[:width])
     else:
         raise ValueError(
             f"there is no header, and these {width} columns could be anything, in any order: "
             f"{listed(rows[top])}; {HOW_TO_NAME}"
         )
-    return separator, columns.of_header([f"column {at + 1}" for at in range(width)]), start
+    return separator, [f"column {at + 1}" for at in range(width)], start
 
 
 def _is_prose(line: str, cells_below: list[str]) -> bool:
@@ -116,8 +138,8 @@ def _is_prose(line: str, cells_below: list[str]) -> bool:
     return len(cells_below) == 1 or any(mark in line for mark in SEPARATORS if mark != " ")
 
 
-def _split(sample: list[str], separator: str) -> Rows:
-    rows: Rows = {}
+def _split(sample: list[str], separator: str) -> FirstRows:
+    rows: FirstRows = {}
     for index, line in enumerate(sample):
         text, delimiter = _single_character(line[: csv.field_size_limit()], separator)
         row = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
@@ -131,17 +153,17 @@ def _split(sample: list[str], separator: str) -> Rows:
     return rows
 
 
-def _usual_width(rows: Rows) -> tuple[int, int]:
+def _usual_width(rows: FirstRows) -> tuple[int, int]:
     """The commonest number of cells in a row, and how many rows have it."""
     widths = _widths(rows).items()
     return max(widths, key=lambda usual: (usual[1], min(usual[0], 4)), default=(0, 0))
 
 
-def _widths(rows: Rows) -> Counter[int]:
+def _widths(rows: FirstRows) -> Counter[int]:
     return Counter(len(cells) for cells in rows.values() if len(cells) > 1)
 
 
-def _regularity(rows: Rows) -> tuple[bool, bool]:
+def _regularity(rows: FirstRows) -> tuple[bool, bool]:
     width, count = _usual_width(rows)
     return 2 * count >= len(rows) > 0 and width >= 3, 2 * count >= len(rows) > 0
 
@@ -152,7 +174,7 @@ def _is_header(cells: list[str], later: list[str], columns: Columns) -> bool:
         return False
     if not columns.ordered or any(map(is_number, later)):
         return True
-    return cells == columns.ordered or Columns(None).by_name(cells) is not None
+    return cells == columns.ordered or Columns(Options()).is_header(cells)
 
 
 def _usual_order(rows: list[list[str]], width: int, file_name: str) -> tuple[str, ...] | None:
@@ -186,20 +208,23 @@ def _cells(
     block, delimiter = _single_character(block, separator)
     # One column more than there should be shows the rows that are too long.
     schema = {str(at): pl.String for at in range(width + 1)}
-    if _is_plain(block, delimiter):
+    is_plain = _is_plain(block, delimiter)
+    if is_plain or _has_bare_quotes(block, delimiter, width):
         frame = pl.read_csv(
             block.encode(),
             has_header=False,
             separator=delimiter,
+            quote_char='"' if is_plain else None,
             schema=schema,
             truncate_ragged_lines=True,
             missing_columns="insert",
             extra_columns="ignore",
-        ).with_row_index("line", first)
+        )
+        frame = _numbered(frame, first)
     else:
         rows = _irregular_rows(block, first, delimiter, lines, faults)
         padded = [[line, *(cells + [""] * width)[: width + 1]] for line, cells in rows if cells]
-        frame = pl.DataFrame(padded, {"line": pl.UInt32, **schema}, orient="row")
+        frame = pl.DataFrame(padded, {"line": pl.Int64, **schema}, orient="row")
     cells = pl.exclude("line")
     frame = frame.select(cells.str.strip_chars().replace("", None), "line")
     frame = frame.filter(pl.any_horizontal(cells.is_not_null()))
@@ -220,6 +245,15 @@ def _is_plain(block: str, delimiter: str) -> bool:
     end = f"\\x{ord(delimiter):02x}\\n"
     pattern = f'\\A(?:(?:"(?:[^"\\n]|"")*"|[^"{end}]*)[{end}])*\\z'
     return bool(pl.Series([block]).str.contains(pattern).item())
+
+
+def _has_bare_quotes(block: str, delimiter: str, width: int) -> bool:
+    """Many programs write tabs and never quote. Then a line with a quote is a whole row."""
+    if delimiter != "\t" or (block.startswith('"') and '"\t"' in block.partition("\n")[0]):
+        return False
+    lines = pl.Series(block.split("\n"))
+    tabs = lines.filter(lines.str.contains('"', literal=True)).str.count_matches("\t")
+    return bool((tabs >= width - 1).all()) and '\\"' not in block
 
 
 def _irregular_rows(

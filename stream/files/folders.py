@@ -1,70 +1,115 @@
-"""Folders and zips: the ratings, with the item details and trust statements beside them."""
+"""Folders, zips and several files: one table of events, with the items and trust beside it."""
 
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from ..events import Event, Item
+from ..records.layout import listed
+from ..records.mapping import RecordMapping
 from ..source import Source
 from ..table import RatingTable
 from . import movielens
-from .columns import listed
-from .opening import File, errors_naming
-from .reader import Options, read_file
+from .opening import Faults, File
+from .options import Options
+from .reader import Part, read_files
 from .scales import USUAL_SCALES
 
-# Files are known by their name up to the first dot, or by all of it.
+# Files are known by all of their name, or by its start up to a dot or to the number of a part.
 RATINGS = ("u.data", "ratings", "movie-ratings")
 INTERACTIONS = ("interactions", "events")
 DETAILS = ("u.item", "movies", "items", "products")
 TRUST = ("trust", "trusts")
 USER_TAGS = ("tags.csv", "tags.dat")
-_CLUTTER = (".", "__macosx", "readme", "licence", "license")
+_ENDING = re.compile(r"([-_ (]*(part[-_]?)?\d|\.).*")
+_CLUTTER = re.compile(r"\.|__macosx|_(success|metadata|common|committed|started)|readme|licen[cs]e")
 
 
-def read_any(file: File, name: str, options: Options) -> Source:
-    """Read a file, a folder or the root of a zip."""
-    if file.is_dir():
-        return _read_folder(file, name, options)
-    if file.name.lower() not in movielens.FILM_FILES:
-        return read_file(file, name, options)
-    with errors_naming(name):
-        films = movielens.read_films(file)
-    scale = options.scale or USUAL_SCALES[0]
-    return Source(name, RatingTable.of([], [], [], [], scale), scale, [(0, film) for film in films])
+def read_all(given: list[Part], name: str, options: Options, stack: ExitStack) -> Source:
+    """Every file that is named is read. Of a folder's, those that are not are listed as unused."""
+    entries, is_folder = [_opened(part, stack) for part in given], False
+    while len(entries) == 1 and entries[0].file.is_dir():
+        entries, is_folder = list(_inside(entries[0], stack)), True
+    details, trust, tags = (_named(entries, names) for names in (DETAILS, TRUST, USER_TAGS))
+    events = [entry for entry in entries if entry not in details + trust + tags]
+    if is_folder:
+        events = _named(entries, RATINGS) or _named(entries, INTERACTIONS) or events
+    if not events and not (events := details or trust or tags):
+        raise ValueError(f"{name}: there is no file in it")
+    source = _read(events, name, options, stack)
+    beside = [entry for entry in details + trust if entry not in events]
+    if beside and is_folder and not len(source.ratings) + len(source.interactions):
+        names = listed(entry.file.name for entry in entries)
+        raise ValueError(f"{name}: found no table of events among {names}; name the file to read")
+    # The other options describe the events.
+    zone = RecordMapping(timezone=options.mapping.timezone)
+    plain = replace(options, columns=None, date_format=None, mapping=zone)
+    others: list[Event] = []
+    for some, own in ((details, replace(plain, columns="user=")), (trust, plain)):
+        if some and some is not events:
+            more = _read(some, some[0].name, own, stack)
+            others += [event for _, event in more.others]
+            source.reading.skipped.extend(more.reading.skipped)
+            source.reading.notes.extend(more.reading.notes)
+    films = [event for event in others if isinstance(event, Item)]
+    for entry in tags if films else ():
+        movielens.add_user_tags(films, entry.file)
+    read = events + beside + (tags if films else [])
+    source.reading.unused.extend(entry.file.name for entry in entries if entry not in read)
+    return replace(source, others=[(0, event) for event in others] + source.others)
 
 
-def _read_folder(folder: File, name: str, options: Options) -> Source:
-    entries = {
-        entry.name: entry
-        for entry in folder.iterdir()
-        if not entry.name.lower().startswith(_CLUTTER)
-    }
+def _read(entries: list[Part], name: str, options: Options, stack: ExitStack) -> Source:
+    parts = [part for entry in entries for part in _files_in(entry, stack)]
+    if len(parts) == 1 and parts[0].file.name.lower() in movielens.FILM_FILES:
+        films, scale = movielens.read_films(*parts[0]), options.scale or USUAL_SCALES[0]
+        return Source(name, RatingTable.of([], [], [], [], scale), scale, [(0, f) for f in films])
+    source = read_files(parts, name, options)
+    if len(parts) > 1:
+        names = listed(part.file.name for part in parts[:5]) + ", ..." * (len(parts) > 5)
+        source.reading.notes.insert(0, f"{len(parts):,} files were read as one table: {names}.")
+    return source
 
-    def read(entry: str, options: Options) -> Source:
-        return read_any(entries[entry], f"{name.rstrip('/')}/{entry}", options)
 
-    def named(names: tuple[str, ...]) -> list[str]:
-        return [e for e in sorted(entries) if {e.lower(), e.lower().partition(".")[0]} & {*names}]
+def _named(entries: list[Part], names: tuple[str, ...]) -> list[Part]:
+    def is_named(name: str) -> bool:
+        return name in names or _ENDING.sub("", name) in names
 
-    if "[Content_Types].xml" in entries or "mimetype" in entries:
-        raise ValueError(f"{name}: this is a spreadsheet; save it as CSV")
-    if len(entries) == 1:
-        return replace(read(next(iter(entries)), options), name=name)
-    ratings = named(RATINGS) or named(INTERACTIONS)
-    if len(ratings) != 1:
-        raise ValueError(
-            f"{name}: expected one file named ratings or interactions, but found "
-            f"{listed(ratings or sorted(entries)) or 'nothing'}; name the file to read"
-        )
-    source = read(ratings[0], options)
-    unread = set(named(INTERACTIONS)) - set(ratings)
-    source.reading.unused.extend(sorted(unread))
-    # The options describe the ratings file.
-    plain = replace(options, columns=None, date_format=None)
-    beside: list[Event] = []
-    for entry in named(DETAILS) + named(TRUST):
-        details = read(entry, replace(plain, columns="user=") if entry in named(DETAILS) else plain)
-        beside += [event for _, event in details.others]
-        source.reading.skipped.extend(details.reading.skipped)
-    for entry in named(USER_TAGS):
-        movielens.add_user_tags([e for e in beside if isinstance(e, Item)], entries[entry])
-    return replace(source, name=name, others=[(0, event) for event in beside] + source.others)
+    return [entry for entry in entries if is_named(entry.file.name.lower())]
+
+
+def _files_in(entry: Part, stack: ExitStack) -> Iterator[Part]:
+    if not entry.file.is_dir():
+        yield entry
+        return
+    for inner in _inside(entry, stack):
+        yield from _files_in(inner, stack)
+
+
+def _inside(folder: Part, stack: ExitStack) -> Iterator[Part]:
+    """In the order of their names, in which part 2 comes before part 10."""
+    files: list[File] = list(folder.file.iterdir())
+    if {"[Content_Types].xml", "mimetype"} & {file.name for file in files}:
+        raise ValueError(f"{folder.name}: this is a spreadsheet; save it as CSV")
+    for file in sorted(files, key=lambda file: in_natural_order(file.name)):
+        if not _CLUTTER.match(file.name.lower()):
+            name = f"{folder.name.rstrip('/')}/{file.name}"
+            yield _opened(Part(file, name), stack)
+
+
+def in_natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+def _opened(part: Part, stack: ExitStack) -> Part:
+    """A zip as a folder. It is known by its start, so that one cut short is reported as one."""
+    if not isinstance(part.file, Path) or part.file.is_dir():
+        return part
+    with part.file.open("rb") as file:
+        if file.read(4) != b"PK\x03\x04":
+            return part
+    with Faults(name=part.name).naming():
+        return part._replace(file=zipfile.Path(stack.enter_context(zipfile.ZipFile(part.file))))

@@ -23,7 +23,7 @@ _decode_object = msgspec.json.Decoder(dict).decode
 class Objects:
     """`lines` has each one's line, or its number in a document."""
 
-    def __init__(self, lines: NDArray[np.uint32], records: list[Any]) -> None:
+    def __init__(self, lines: NDArray[np.int64], records: list[Any]) -> None:
         self.lines, self._records = lines, records
 
     def at(self, place: int) -> Record:
@@ -31,8 +31,8 @@ class Objects:
         return record
 
     def names(self, chosen: pl.Series) -> Iterable[str]:
-        """The keys of the chosen ones, in order. It may leave out those that were known."""
-        return chain.from_iterable(map(self.at, chosen.arg_true().to_list()))
+        """The keys of the chosen ones, in order. It may add those that were known."""
+        return dict.fromkeys(chain.from_iterable(map(self.at, chosen.arg_true().to_list())))
 
     def values(self, key: str) -> list[Any] | None:
         """None stands for a list of Nones."""
@@ -44,6 +44,9 @@ class Objects:
         some._records = list(compress(self._records, chosen.to_list()))
         return some
 
+    def with_fields(self, fields: Record) -> "Objects":
+        return Objects(self.lines, [fields | self.at(at) for at in range(len(self.lines))])
+
     @cached_property
     def _keys(self) -> set[str]:
         return set().union(*self._records)
@@ -52,9 +55,7 @@ class Objects:
 class _AlikeLines(Objects):
     """Each has only known keys and those of the first. As structs they are read twice as fast."""
 
-    def __init__(
-        self, lines: NDArray[np.uint32], text: str, first: Record, keys: list[str]
-    ) -> None:
+    def __init__(self, lines: NDArray[np.int64], text: str, first: Record, keys: list[str]) -> None:
         self._text, self._first, self._first_line = text, first, int(lines[0])
         self._fields = {key: f"field_{place}" for place, key in enumerate(keys)}
         shape = msgspec.defstruct(
@@ -75,7 +76,7 @@ class _AlikeLines(Objects):
         return _decode_object(self._texts[number]) if number else self._first
 
     def names(self, chosen: pl.Series) -> Iterable[str]:
-        return self._first if chosen[0] else super().names(chosen)
+        return self._fields if chosen[0] else super().names(chosen)
 
     def values(self, key: str) -> list[Any] | None:
         field = self._fields.get(key)
@@ -88,7 +89,7 @@ class _AlikeLines(Objects):
 
 def one_a_line(text: str, lines: range, known_keys: Iterable[str]) -> Objects:
     """Raises `msgspec.DecodeError` unless each line is one object."""
-    numbers = np.arange(lines.start, lines.stop, dtype=np.uint32)
+    numbers = np.arange(lines.start, lines.stop, dtype=np.int64)
     first = _decode_object(text[: text.index("\n")])
     keys = list(dict.fromkeys([*first, *known_keys]))
     if len(keys) <= _MOST_SHARED_KEYS:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from ..events import MAX_TAG_LENGTH, Event, Item, parse_event
-from .cells import split_tags
+from ..records.conversion import to_tags
 from .opening import Faults, File
 from .scales import ANY_RATING
 
@@ -41,10 +41,11 @@ FILM_FILES: dict[str, Callable[[str], Event]] = {
 }
 
 
-def read_films(file: File) -> list[Event]:
-    parse, faults = FILM_FILES[file.name.lower()], Faults(skip=False)
-    lines = enumerate(_lines(file), 1)
-    return [film for n, line in lines if line and (film := faults.checked(n, parse, line))]
+def read_films(file: File, name: str) -> list[Event]:
+    parse, faults = FILM_FILES[file.name.lower()], Faults()
+    with faults.naming():
+        lines = enumerate(_lines(file), faults.begin(name))
+        return [film for n, line in lines if line and (film := faults.checked(n, parse, line))]
 
 
 def add_user_tags(films: Iterable[Item], file: File) -> None:
@@ -63,7 +64,7 @@ def add_user_tags(films: Iterable[Item], file: File) -> None:
 
 
 def _film(item: str, title: str, genres: str) -> Event:
-    fields = {"type": "item", "item": item, "title": title.strip(), "tags": split_tags(genres)}
+    fields = {"type": "item", "item": item, "title": title.strip(), "tags": to_tags(genres)}
     return parse_event(fields, ANY_RATING)
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..table import Floats, in_seconds, out_of_range
-from ..values import DAY, EARLIEST_TIME, shown, to_time, zone_named
+from ..values import DAY, EARLIEST_TIME, INEXACT_FROM, shown, to_time, zone_named
 from .opening import Faults, RowError
 
 # Spreadsheets count days from the end of 1899.
@@ -19,9 +19,19 @@ SPREADSHEET_DAY_OF_1970 = 25_569
 SAMPLE_DATES = 20
 _DAY_FIRST = ("%d/%m/%Y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m-%d-%Y")
-_DATES = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y")
+_DATES = (
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+    "%d %B %Y",
+)
 _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
-_ZONED = ("%+", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f UTC")
+_ZONED = ("%+", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f %z", "%Y-%m-%d %H:%M:%S%.f UTC")
+_ROUNDED = r"^\d([.,]\d{1,7})?E\+\d+$"
 _IN_UTC = re.compile(r"(UTC|GMT|(?<!%)Z)$|%s")
 # Numbers that as Unix times would all fall in the 1970s or far ahead, and their likelier format.
 _LOOKALIKES = {
@@ -69,7 +79,7 @@ class TimeReader:
             seconds = self._parsed(texts, self._format)
         else:
             seconds = np.full(len(texts), np.nan)
-        reader = TimeReader(None, self.zone.key, Faults(skip=False))
+        reader = TimeReader(None, self.zone.key, Faults())
         reader._fill_in_dates(texts, seconds, np.zeros(len(texts), np.int32))
         return seconds
 
@@ -79,6 +89,10 @@ class TimeReader:
 
     def _numbers(self, column: pl.Series, lines: NDArray[Any]) -> Floats:
         numbers = column.cast(pl.Float64, strict=False)
+        if column.dtype == pl.Float32 and (numbers.abs() >= INEXACT_FROM[4]).any():
+            raise ValueError("the times have lost digits as float32; save them as integers")
+        if column.dtype == pl.String and column.head(SAMPLE_DATES).str.contains(_ROUNDED).any():
+            raise ValueError("the times were rounded by a spreadsheet; save the column as text")
         if numbers.null_count() > column.null_count():
             numbers = column.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if self._format == "spreadsheet":

@@ -83,6 +83,18 @@ class Mapper:
         steps = self._each.text.split(".")
         return [_with_element(record, steps, element) for element in elements]
 
+    def parts(self, record: Fields) -> list[tuple[str, Fields]]:
+        """Those of `split` that are not skipped, each with what sets its id apart."""
+        parts = enumerate(self.split(record))
+        return [(f"#{at}" * bool(self._each), it) for at, it in parts if not self.is_skipped(it)]
+
+    def meaning_of(self, theirs: Any) -> str:
+        """Our action or type for their name of an event. Empty if it is to be passed over."""
+        ours = self._actions.get(str(theirs), self._actions.get(OTHER_NAMES))
+        if ours is None:
+            self._notify(f"passing over events named {shown(theirs)}, which `actions` lacks")
+        return ours or ""
+
     def events(self, record: Fields, is_row: bool = False) -> list[Fields]:
         """The fields of each event in the record; none if it is passed over."""
         found = []

@@ -1,4 +1,4 @@
-"""How a topic's records name what our events need."""
+"""How the records of a topic or a file name what our events need."""
 
 from typing import Any, get_args
 
@@ -10,12 +10,14 @@ from .paths import DOTTED, FieldPath
 
 KINDS = ("rating", "interaction", "delete", "forget", "item", "trust")
 FIELDS = (
-    *("type", "user", "item", "rating", "action", "count", "timestamp", "id"),
+    *("type", "user", "session", "item", "rating", "action", "count", "timestamp", "id"),
     *("title", "tags", "text", "hidden", "deleted", "trustee", "value"),
 )
 EVENT_ID = "event_id"
 """Where a mapped topic's event has its id. There `id` is often a row's, which its edits share."""
 OTHER_NAMES = "*"
+SESSION_PREFIX = "session:"
+"""A session stands in for a missing user. This keeps session 7 apart from user 7."""
 
 
 class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -71,12 +73,25 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
             return self.constants.get("type") == "item"
         has_details = not given.isdisjoint(ITEM_FIELDS) or self.attributes is not None
         is_keyed_by_item = self.fields.get("item", "").rpartition(".")[2] == "id"
-        return not given & {"user", "rating", "action"} and (has_details or is_keyed_by_item)
+        return not given & {"user", "session", "rating", "action"} and (
+            has_details or is_keyed_by_item
+        )
+
+    def as_options(self) -> list[str]:
+        """The arguments of a command that give this mapping."""
+        pairs = {"--field": self.fields, "--constant": self.constants, "--map-action": self.actions}
+        given = [(flag, f"{name}={it}") for flag in pairs for name, it in pairs[flag].items()]
+        given += [("--attribute", name) for name in self.attributes or ()]
+        single = {"--each": self.each, "--skip-if": self.skip_if, "--timezone": self.timezone}
+        given += [(flag, text) for flag, text in single.items() if text is not None]
+        return [part for option in given for part in option]
 
     @property
     def renames(self) -> dict[str, str] | None:
         """Their names for our fields, if an event written under those is read back as it was."""
         if self != RecordMapping(self.fields, timezone=self.timezone):
+            return None
+        if "session" in self.fields:
             return None
         if not self.fields:
             return {}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import jmespath
@@ -9,6 +10,7 @@ from jmespath import functions, visitor
 from jmespath.exceptions import JMESPathError
 
 from ..values import shown
+from .json_text import read_json
 from .logical_types import decimal_from
 
 MAX_PATH_LENGTH = 1_000
@@ -40,11 +42,17 @@ class FieldPath:
         self._tree = None if self.is_name or DOTTED.fullmatch(text) else _parse(text)
         self.mentions = set(_field_names(self._tree) if self._tree else self._steps)
         """Every field that it names, at any depth."""
+        kinds = {node["type"] for node in _nodes(self._tree)}
+        self.only_picks = kinds <= {"field", "subexpression", "or_expression"}
+        """Whether it gives some field's value as it stands, and computes nothing."""
+        self._goes_inside = "subexpression" in kinds
 
     def read(self, record: dict[str, Any]) -> Any:
         if self.is_name or self.text in record:
             return record.get(self.text)
         if self._tree:
+            if self._goes_inside:
+                record = {name: as_object(record[name]) for name in self.mentions & record.keys()}
             try:
                 return _evaluate(self._tree, record)
             except (ValueError, TypeError, ArithmeticError) as error:
@@ -55,12 +63,21 @@ class FieldPath:
         """Whether the record has what the path reads, if only as a null."""
         if self._tree or self.text in record:
             return self.text in record or not self.mentions.isdisjoint(record)
-        holder = _follow(record, self._steps[:-1])
+        holder = as_object(_follow(record, self._steps[:-1]))
         return isinstance(holder, dict) and self._steps[-1] in holder
+
+
+def as_object(value: Any) -> Any:
+    """An outbox's payload, like any JSON column, comes as text. Others stay as they are."""
+    if type(value) is str and value.startswith(('{"', '{ "', "{\n", '[{"')):
+        with suppress(ValueError):
+            return read_json(value.encode())
+    return value
 
 
 def _follow(value: Any, steps: list[str]) -> Any:
     for step in steps:
+        value = value if type(value) is dict else as_object(value)
         value = value.get(step) if isinstance(value, dict) else None
     return value
 

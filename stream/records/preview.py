@@ -10,7 +10,7 @@ from .decode import Events, RecordDecoder, Records
 from .formats import TOMBSTONE, DocumentReader
 from .mapping import RecordMapping
 from .registry import RegistrySettings
-from .suggestion import suggest
+from .suggestion import suggest_for_topic
 
 SHOWN_BYTES = 200
 
@@ -52,7 +52,7 @@ def preview(
     shown = _preview(sample, RecordDecoder(scale, mapping, registry))
     if shown.tally.rejected:
         try:
-            suggestion = suggest([reading.value for reading in shown.records])
+            suggestion = suggest_for_topic([reading.value for reading in shown.records])
         except ValueError:
             return shown
         if suggestion:

@@ -31,16 +31,17 @@ def test_the_summary_says_what_became_of_every_column_and_row(run):
     result = run(*arguments)
     assert result.err == "skipped: orders.csv, line 7: count must be a number, not 'many'\n"
     first, *rest = result.out.splitlines()
-    assert first.startswith("Replayed 3 interactions into model in ")
+    assert first.startswith("Replayed 4 interactions into model in ")
     assert rest == [
         "They are of 2 users and 3 items.",
         "Columns: user = customer_id, item = sku, count = quantity, timestamp = date.",
         "Not used: order_id.",
-        "Actions: purchase 3.",
-        "1 row left out as cancellations (a count of 0 or less).",
+        "Actions: purchase 3, return 1.",
         "1 row left out for having no user.",
+        "1 row taken as returned for having a negative count.",
         "1 row added to the count of a row with the same user, item, action and time.",
         "1 bad row skipped.",
+        "To learn from orders that have no user, add --columns session=order_id.",
     ]
     summary = run(*arguments, "--json").json()
     assert (summary["distinct_users"], summary["columns"]["item"], summary["skipped"]) == (
@@ -49,15 +50,18 @@ def test_the_summary_says_what_became_of_every_column_and_row(run):
         1,
     )
     history = Recommender.load("model").history("7")
-    assert {past.item: past.count for past in history} == {"tea": 4, "cup": 1}
+    done = {(past.item, past.action): past.count for past in history}
+    assert done == {("tea", "purchase"): 4, ("cup", "purchase"): 1, ("tea", "return"): 2}
 
 
 def test_an_undated_file_keeps_its_order_and_counts_once_in_a_state(run):
     Path("views.csv").write_text(UNDATED)
-    Path("more.csv").write_text("user,item\na,x\n")
+    Path("more.csv").write_text("user,item\na,y\na,x\n")
     for name in ("views.csv", "views.csv", "more.csv", "views.csv"):
         assert run("replay", name, "--state", "model").code == 0
-    assert steps(Recommender.load("model")) == "xxzywvutsx"
+    Path("views.csv").write_text(UNDATED + "a,r\n")
+    assert run("replay", "views.csv", "--state", "model").code == 0
+    assert steps(Recommender.load("model")) == "xxzywvutsyxr"
 
 
 def test_an_undated_file_keeps_its_order_and_counts_once_in_a_service(run, tmp_path):

@@ -42,9 +42,9 @@ def test_rows_with_the_item_first_get_a_question(read, item, user):
     assert list(source.ratings) == [Rating(user, item, 5, 1005177600)]
 
 
-@pytest.mark.parametrize("user", ["A1EXAMPLEUSER1", "user_5", "u1", "ann@example.org", "7", "ann"])
+@pytest.mark.parametrize("user", ["user_5", "u1", "ann@example.org", "7", "ann"])
 def test_ids_that_say_what_they_are_need_no_header(read, user):
-    assert list(read(f"{user},B00AAAAAA1,5\n").ratings) == [Rating(user, "B00AAAAAA1", 5)]
+    assert list(read(f"{user},SKU-1001,5\n").ratings) == [Rating(user, "SKU-1001", 5)]
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,8 @@ def test_options_settle_what_a_file_leaves_open(read, content, options):
     ],
 )
 def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row, cause):
+    if separator == "\t" and "quote" in cause:
+        row = '7,"y,3'  # In a whole row of tabs, a quote stands as it is.
     content = f"{header}{ROWS}\n{row}\n{ROWS}".replace(",", separator)
     with pytest.raises(ValueError, match=rf"input\.csv, line {6 if header else 5}: {cause}"):
         read(content)
@@ -193,7 +195,6 @@ def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row
         (ROWS, {"columns": "user,item,rating"}, "lists 3 columns, but there are 4"),
         (ROWS, {"columns": "a,b,c,d"}, "must include user and item"),
         (CLEAN, {"columns": "user=nobody"}, "cannot find the user"),
-        (CLEAN, {"columns": "person=user"}, "FIELD=NAME"),
         (dated("01/02/2020", "02/03/2020", "03/04/2020"), {}, "line 2.*--date-format '%d/%m/%Y'"),
         (dated("31/01/2020", "30/01/2020", "01/31/2020"), {}, "line 4: timestamp"),
         (dated("31/01/20", "01/02/20", "02/03/20"), {}, "line 2.*--date-format"),
@@ -201,8 +202,7 @@ def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row
         (dated(2019, 2020, 2020), {}, "line 2.*--date-format %Y if so"),
         (dated(202001, 202002, 202003), {}, "line 2.*--date-format %Y%m if so"),
         (dated(202001310000, 202002010000, 202003020000), {}, "--date-format %Y%m%d%H%M if"),
-        (CLEAN, {"timezone": "Mars/Olympus"}, "no time zone 'Mars/Olympus'"),
-        ("1:\n101,3,2005-09-06\n102,4,2005-09-07\n", {}, "Netflix"),
+        ("1:\n101,3,2005-09-06\n102,4,2005-09-07\n", {}, "3 columns could be anything"),
         ("user,Alien,Up,Heat\nann,5,,3\nbob,2,1,\n", {}, "matrix"),
         (",101,102\n1,5,3\n2,4,4\n", {}, "matrix"),
         ("5,0,3,4,1\n0,0,1,2,5\n", {}, "matrix"),
@@ -220,14 +220,14 @@ def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row
         (CLEAN, {"encoding": "klingon"}, "no encoding 'klingon'"),
         ("", {}, "no ratings"),
         (HEADER, {}, "no ratings"),
-        ("just words", {}, "cannot find the user"),
+        ("just words\nand more", {}, "cannot find the user"),
         (FORMS["gzip"][:-12], {}, "damaged or cut short"),
         (FORMS["gzip"][:-8] + bytes(8), {}, "damaged or cut short"),
         (FORMS["bzip2"][:20] + bytes(60), {}, "damaged or cut short"),
         (FORMS["zip"][:-30], {}, "damaged or cut short"),
         (FORMS["Parquet"][:-30], {}, "damaged or cut short"),
         (zipped(**{"[Content_Types].xml": "", "xl/a": ""}), {}, "spreadsheet; save it as CSV"),
-        (zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), {}, "found 'a.csv', 'b.csv'"),
+        (zipped(**{"a.csv": CLEAN, "b.csv": "user,item\na,x"}), {}, "not one table"),
         (json_lines(RECORDS) + '{"user": "a", "item"\n', {}, "line 4: expected one JSON object"),
         (json_lines([*RECORDS, {**RECORDS[0], "user": True}]), {}, "line 4: user must be text"),
         (json.dumps([*RECORDS, {"user": "a", "item": "x"}]), {}, "event 4: rating is missing"),
@@ -239,6 +239,15 @@ def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row
 def test_what_is_ambiguous_or_broken_is_refused_with_its_cause(read, content, options, message):
     with pytest.raises(ValueError, match=rf"input\.csv.*{message}"):
         read(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"columns": "person=user"}, "FIELD=NAME"), ({"timezone": "Mars/Olympus"}, "no time zone")],
+)
+def test_a_bad_option_is_named(read, options, message):
+    with pytest.raises(ValueError, match=message):
+        read(CLEAN, **options)
 
 
 def test_an_endless_line_is_refused(read):

@@ -54,7 +54,7 @@ def test_a_session_stands_in_for_a_missing_user(table):
     source = table("user session_id item", (7, 1, "x"), (None, 7, "y"), (None, None, "z"))
     assert list(source.interactions.users) == ["7", "session:7"]
     assert source.reading.rows == {"by_session": 1, "without_user": 1}
-    assert list(table("session_id item", (7, "x")).interactions.users) == ["7"]
+    assert list(table("session_id item", (7, "x")).interactions.users) == ["session:7"]
 
 
 @pytest.mark.parametrize("null", ["", "None", "null", "NaN", "\\N"])
@@ -96,10 +96,11 @@ def test_a_rating_column_can_be_ruled_out(table):
     assert list(source.interactions) == [Interaction("a", "x", "view")]
 
 
-def test_identical_rows_add_up_and_cancellations_are_left_out(table):
+def test_identical_rows_add_up_and_a_cancellation_is_a_return(table):
     rows = [("a", "x", 2, NOW), ("a", "y", 1, NOW), ("a", "x", 2, NOW), ("a", "x", -2, NOW + 1)]
     source = table("user item qty time", *rows)
-    assert [(event.item, event.count) for event in source.interactions] == [("y", 1), ("x", 4)]
+    done = [(event.item, event.action, event.count) for event in source.interactions]
+    assert done == [("y", "view", 1), ("x", "view", 4), ("x", "return", 2)]
     assert source.reading.rows == {"cancelled": 1, "repeated": 1}
 
 
@@ -138,13 +139,13 @@ def test_a_mixed_table_may_have_whole_blocks_of_ratings(read, monkeypatch):
     assert list(source.interactions) == [Interaction("a", "x", "view", 5, count=4)]
 
 
-def test_undated_rows_get_ids_that_only_the_same_file_repeats(read):
+def test_undated_rows_keep_their_ids_as_their_file_grows(read):
     content = "user,item\na,x\na,x\na,y\n"
-    first, again, other = (
-        replayed(read(text), size=2) for text in (content, content, content + "b,x")
+    first, grown, other = (
+        replayed(read(text), size=2) for text in (content, content + "b,x", "user,item\nb,x\na,x")
     )
-    assert first == again
-    assert len({event.id for event in first + other}) == 7
+    assert first == grown[:3]
+    assert len({event.id for event in grown + other}) == 6
     dated = replayed(read(content), undated_from=NOW)
     assert NOW == dated[0].timestamp < dated[1].timestamp < dated[2].timestamp
 
@@ -201,8 +202,11 @@ def test_an_export_of_interactions_reads_back(read, form, rating):
 def test_online_retail(data):
     columns = "user=CustomerID,item=StockCode,timestamp=InvoiceDate"
     source = read_source(data / "online-retail", columns=columns, action="purchase")
-    assert source.reading.rows == {"cancelled": 10_624, "without_user": 133_361, "repeated": 10_127}
-    assert len(source) + sum(source.reading.rows.values()) == 541_909
+    rows = source.reading.rows
+    # Counted by pandas: the rows with no customer, and of the others those with a negative count.
+    assert (rows["without_user"], rows["cancelled"]) == (135_080, 8_905)
+    assert len(source) + rows["without_user"] + rows["repeated"] == 541_909
+    assert "session=InvoiceNo" in source.reading.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -233,7 +237,8 @@ def test_further_columns_of_items_are_attributes(table):
         (["4.50", "$1,200.25", "n/a"], [4.5, 1200.25, None]),
         (["4,50 €", "1.200,25", "3"], [4.5, 1200.25, 3]),
         (["1,200", "15"], ["1,200", "15"]),
-        (["1", "2", "3", "on request"], [1, 2, 3, "on request"]),
+        (["1", "2", "3", "on request"], [1, 2, 3, None]),
+        (["38", "40", "42", "M"], ["38", "40", "42", "M"]),
         (["2E10", "3E5"], ["2E10", "3E5"]),
         (["00123", "456"], ["00123", "456"]),
         (["EU", "NA"], ["EU", "NA"]),
@@ -293,7 +298,7 @@ def test_items_may_have_a_mean_rating_or_a_seller(read, tmp_path):
 
 def test_files_that_were_joined_may_repeat_their_header(read):
     assert list(read("user,item\na,x\n" * 2).interactions.users) == ["a", "a"]
-    assert read("item,title\nx,Tea\n" * 2).items == [Item("x", "Tea")] * 2
+    assert read("item,title\nx,Tea\n" * 2).items == [Item("x", "Tea")]
     assert len(read("user,item,rating\na,x,3\n" * 2).ratings) == 2
 
 

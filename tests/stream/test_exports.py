@@ -1,0 +1,280 @@
+"""Exports as shops, trackers and warehouses write them: read rightly, or asked about."""
+
+import json
+import shlex
+from pathlib import Path
+
+import polars as pl
+import pytest
+import zstandard
+
+from tests.stream.test_files import CLEAN, HEADER, JAN_31, RATINGS, json_lines, parquet, zipped
+from tests.stream.test_shop_files import NOW, table  # noqa: F401
+from tests.support.records import events_of
+from trustream import Recommender
+from trustream.stream.events import Interaction, Item
+from trustream.stream.sources import read_source
+
+# ruff: noqa: F811
+
+ORDERS = """\
+Name,Email,Created at,Lineitem quantity,Lineitem name,Lineitem sku,Billing Phone,Id,Tags
+#1001,ann@example.org,2020-01-31 01:00:00 +0100,2,Green tea,tea,+44 20 7946 0001,51,vip
+#1002,bo@example.org,2020-01-30 19:00:00 -0500,1,Iron pot,pot,02079460002,52,
+"""
+TRACKS = [
+    {"type": "page", "anonymousId": "v", "timestamp": NOW},
+    {"type": "track", "event": "Product Viewed", "anonymousId": "v", "timestamp": NOW}
+    | {"messageId": "m1", "properties": {"sku": "tea"}},
+    {"type": "track", "event": "Order Completed", "anonymousId": "v", "userId": "a"}
+    | {"messageId": "m2", "timestamp": NOW + 1}
+    | {"properties": {"products": [{"sku": "tea", "quantity": 2}, {"sku": "pot"}]}},
+]
+
+
+def done(source):
+    return [(it.user, it.item, it.action, it.count) for it in source.interactions]
+
+
+def attributes(source):
+    return [item.attributes for item in source.items]
+
+
+def test_orders_are_never_a_catalogue_and_the_question_holds_its_answer(run):
+    Path("orders.csv").write_text(ORDERS)
+    refused = run("replay", "orders.csv", "--state", "model")
+    assert (refused.code, Path("model").exists()) == (1, False)
+    answer = shlex.split(refused.err.partition("This may be it:")[2])
+    assert run("replay", "orders.csv", "--state", "model", *answer).code == 0
+    assert list(Recommender.load("model").current_interactions()) == [
+        Interaction("ann@example.org", "tea", "purchase", JAN_31, count=2),
+        Interaction("bo@example.org", "pot", "purchase", JAN_31),
+    ]
+
+
+def test_a_persons_details_become_attributes_only_when_asked_for(table):
+    header = "sku title contact tel firstName note picture"
+    rows = [
+        (n, "Tea", f"s{n}@example.org", f"(555) 010-000{n}", "Ann", note, "a@2x.png")
+        for n, note in enumerate(["loose", "green", "ask bo@example.org"])
+    ]
+    with pytest.raises(ValueError, match="'contact', 'tel' would fit a table of orders"):
+        table(header, *rows)
+    source = table(header, *rows, columns="user=")
+    picture = {"picture": "a@2x.png"}
+    assert attributes(source) == [{"note": "loose"} | picture, {"note": "green"} | picture, picture]
+    assert "'contact', 'tel', 'firstName'" in source.reading.notes[-1]
+    asked = table(header, *rows, columns="user=", mapping={"attributes": ["tel"]})
+    assert attributes(asked)[0] == {"tel": "(555) 010-0000"}
+
+
+@pytest.mark.parametrize("name", ["t_dat", "viewed_at", "day", "zeit"])
+@pytest.mark.parametrize("times", [("2020-02-01", "2020-01-31"), (JAN_31 + 86_400, JAN_31)])
+def test_a_column_of_dates_is_the_time_whatever_its_name(table, name, times):
+    source = table(f"{name} customer_id article_id", (times[0], 1, 2), (times[1], 1, 3))
+    assert source.interactions.timestamps.tolist() == [JAN_31 + 86_400, JAN_31]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "question"),
+    [
+        ("release_date", ["1995-01-01"], "'release_date' could be the time"),
+        ("t_dat", [20200131], "'t_dat' could be the time"),
+        ("seen left", ["2020-01-31", "2020-02-01"], "could be in any of 'seen', 'left'"),
+    ],
+)
+def test_dates_that_may_be_of_something_else_get_a_question(table, header, cells, question):
+    header, row = f"user item rating {header}", ("a", "x", 3, *cells)
+    with pytest.raises(ValueError, match=question):
+        table(header, row)
+    assert not table(header, row, columns="timestamp=").is_dated
+
+
+def test_a_date_and_a_clock_time_in_two_columns_are_one_time(table):
+    source = table("user item date time", ("a", "x", "2020-01-31", "01:00:00"))
+    assert source.interactions.timestamps.tolist() == [JAN_31 + 3_600]
+
+
+@pytest.mark.parametrize("actions", [("star", "read", "like"), ("view", "Cart", "hover", "buy")])
+def test_a_column_of_known_actions_is_the_action_whatever_its_name(table, actions):
+    source = table("user item verb colour", *(("a", "x", action, "red") for action in actions))
+    assert list(source.interactions.actions) == [action.lower() for action in actions]
+
+
+def test_a_column_with_one_known_action_gets_a_question(table):
+    with pytest.raises(ValueError, match="'kind' could be the action"):
+        table("user item kind", ("a", "x", "purchase"), ("a", "x", "quote"))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("status", ("paid", "Cancelled")), ("is_deleted", (0, 1))]
+)
+def test_rows_that_were_undone_get_a_question_that_holds_its_answer(table, name, cells):
+    header, rows = f"user item {name}", [("a", "x", cells[0]), ("a", "y", cells[1])]
+    with pytest.raises(ValueError, match="some rows were undone") as asked:
+        table(header, *rows, action="purchase")
+    condition = str(asked.value).split('"')[1]
+    for skip_if, items in ((condition, "x"), ("", "xy")):
+        source = table(header, *rows, action="purchase", mapping={"skip_if": skip_if})
+        assert done(source) == [("a", item, "purchase", 1) for item in items]
+
+
+def test_the_summary_marks_actions_that_are_not_known(run):
+    Path("a.csv").write_text("user,item,event\na,x,Add To Cart\na,x,hover\na,x,view\n")
+    out = run("replay", "a.csv", "--state", "model").out
+    assert "add to cart 1 (cart), hover 1 (unknown), view 1." in out
+    assert "Unknown actions count as views: 'hover'" in out
+
+
+PRICES = ["14.00 GBP", "USD 14.00", "14,00 kr", "₹14", "14.00", "14", "Rs. 14", "14,00\u00a0€"]
+
+
+def test_a_price_is_a_number_however_it_is_written(table):
+    source = table("sku price", *enumerate(PRICES))
+    assert attributes(source) == [{"price": 14}] * len(PRICES)
+    rows = [("x", "Tea", "1.200 €", "2 L", "-$5"), ("y", "Cup", "$1,200.50", "5 kg", "$0.99")]
+    assert attributes(table("sku name pris size off", *rows)) == [
+        {"pris": 1200, "size": "2 L", "off": -5},
+        {"pris": 1200.5, "size": "5 kg", "off": 0.99},
+    ]
+
+
+def test_the_rows_of_an_items_variants_are_one_item(table):
+    rows = [("tee", "Tee", "S", 12.5, 3, 1), ("tee", None, "M", 10.0, 2, 1)]
+    rows += [("tee", None, "L", 14.0, 0, 0), ("cap", "Cap", "M", 5.0, 0, 0)]
+    source = table("Handle Title Size Price Qty available", *rows)
+    assert source.items == [
+        Item(
+            "tee",
+            "Tee",
+            attributes={"Size": ("S", "M", "L"), "Price": 10, "Qty": 5, "available": 1},
+        ),
+        Item("cap", "Cap", attributes={"Size": "M", "Price": 5, "Qty": 0, "available": 0}),
+    ]
+    assert source.reading.rows == {"variants": 2}
+
+
+def test_a_later_row_that_only_changes_amounts_is_an_edit(table):
+    source = table("sku title price stock", ("x", "Tea", 4, 9), ("x", None, 5, 0))
+    assert source.items == [Item("x", "Tea", attributes={"price": 5, "stock": 0})]
+
+
+def test_an_empty_column_gives_way_to_a_filled_one(table):
+    [item] = table("SKU Name Tags Categories", ("x", "Tea", None, "Drinks, Hot")).items
+    assert item.tags == ("Drinks", "Hot")
+
+
+@pytest.mark.parametrize(
+    "titles", [['"Odd Bob" Example', '"Up"'], ['"Heroes', "Plain", 'Single 12"'], ["A", '"B']]
+)
+def test_quotes_in_a_file_of_tabs_that_never_quotes_stand_as_they_are(read, titles):
+    for row in ("{0}\t{1}\t1999\n", "{0}\t1999\t{1}\n"):
+        header = row.replace("1999", "year").format("id", "title")
+        source = read(header + "".join(row.format(*each) for each in enumerate(titles)))
+        assert [item.title for item in source.items] == titles
+
+
+def test_a_file_of_tabs_may_still_quote_a_cell_of_several_lines(read):
+    source = read('id\ttitle\n1\t"Tea\n""green"""\n2\tCup\n')
+    assert [item.title for item in source.items] == ['Tea\n"green"', "Cup"]
+
+
+def test_parts_are_one_table_however_they_come(read, tmp_path):
+    header, *rows = CLEAN.splitlines(keepends=True)
+    parts = dict(zip(("events.csv", "events_2.csv", "events_10.csv"), rows, strict=True))
+    parts = {name: header + row for name, row in parts.items()}
+    source = read(zipped(**parts, **{"notes.csv": "a,b\n"}))
+    assert (list(source.ratings), source.reading.unused) == (RATINGS, ["notes.csv"])
+    (months := tmp_path / "months").mkdir()
+    for month, text in zip(("2020-01", "2020-02", "2020-03"), parts.values(), strict=True):
+        (months / f"{month}.csv.zst").write_bytes(zstandard.compress(text.encode()))
+    for given in (months, months / "*.zst", sorted(months.iterdir())):
+        assert list(read_source(given).ratings) == RATINGS
+    with pytest.raises(ValueError, match=r"events_2\.csv, line 2: rating must be a number"):
+        read(zipped(**parts | {"events_2.csv": HEADER + "a,x,bad,1\n"}))
+    with pytest.raises(ValueError, match="damaged or cut short"):
+        read(zstandard.compress(CLEAN.encode() * 99)[:-4])
+
+
+def test_a_warehouses_folder_has_the_columns_that_name_its_parts(tmp_path):
+    frame = pl.DataFrame({"user": ["a", "b"], "item": "x", "action": ["cart", "view"]})
+    for (action,), part in frame.group_by("action"):
+        (folder := tmp_path / f"action={action}").mkdir()
+        part.drop("action").write_parquet(folder / "part-0.snappy.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert done(read_source(tmp_path)) == [("a", "x", "cart", 1), ("b", "x", "view", 1)]
+
+
+def test_times_that_have_lost_digits_are_refused(read):
+    frame = pl.DataFrame({"user": "a", "item": "x", "time": [float(NOW)]})
+    for content in (parquet(frame.cast({"time": pl.Float32})), "user,item,time\na,x,1.7E+12\n"):
+        with pytest.raises(ValueError, match=r"lost digits|rounded"):
+            read(content)
+
+
+@pytest.mark.parametrize("item", ["aid", "events.aid"])
+def test_a_session_with_a_list_of_events(read, item):
+    events = [{"aid": 11, "ts": NOW * 1000 + 25, "type": kind} for kind in ("clicks", "orders")]
+    content = json_lines([{"session": 0, "events": events}])
+    with pytest.raises(ValueError, match="--each events"):
+        read(content)
+    assert list(
+        read(content, mapping={"each": "events", "fields": {"item": item}}).interactions
+    ) == [Interaction("session:0", "11", action, NOW + 0.025) for action in ("clicks", "orders")]
+
+
+def test_the_mapping_that_peek_finds_in_a_file_reads_a_topic_alike(run):
+    Path("tracks.jsonl").write_text(json_lines(TRACKS))
+    options = run("peek", "tracks.jsonl", "--json").json()["options"]
+    assert run("replay", "tracks.jsonl", "--state", "model", *options).code == 0
+    pairs = {"--field": {}, "--map-action": {}}
+    for flag, text in zip(options[::2], options[1::2], strict=True):
+        pairs.get(flag, {}).update([text.split("=", 1)] if flag in pairs else [])
+    mapping = {"fields": pairs["--field"], "actions": pairs["--map-action"]}
+    expected = [
+        Interaction("session:v", "tea", "view", NOW),
+        Interaction("a", "tea", "purchase", NOW + 1, count=2),
+        Interaction("a", "pot", "purchase", NOW + 1),
+    ]
+    assert list(Recommender.load("model").current_interactions()) == expected
+    assert events_of(*TRACKS, each=options[options.index("--each") + 1], **mapping) == expected
+
+
+def test_a_mapping_works_on_every_format(table):
+    mapping = {
+        "fields": {"user": "member || guest", "action": "what"},
+        "actions": {"B": "purchase", "V": "view"},
+        "skip_if": "bot || amount > `100`",
+    }
+    rows = [("a", None, "007", "B", False, 5), (None, "g", "y", "V", False, 5)]
+    rows += [("a", None, "z", "B", True, 5), ("a", None, "z", "B", False, 500)]
+    rows += [("a", None, "z", "other", False, 5)]
+    source = table("member guest sku what bot amount", *rows, mapping=mapping, columns="rating=")
+    assert done(source) == [("a", "007", "purchase", 1), ("g", "y", "view", 1)]
+    assert source.reading.rows == {"passed_over": 3}
+
+
+def test_hours_may_be_a_count(table):
+    source = table("user game hours", ("a", "x", 12.5), ("a", "y", 0.1), columns="count=hours")
+    assert source.interactions.counts.tolist() == [13, 1]
+
+
+def test_orders_with_no_customer_can_be_sessions(table):
+    header, rows = "InvoiceNo StockCode Quantity CustomerID", [(1, "x", 2, 7), (2, "x", -1, None)]
+    assert "--columns session=InvoiceNo" in table(header, *rows).reading.notes[0]
+    source = table(header, *rows, columns="session=InvoiceNo", action="purchase")
+    assert done(source) == [("7", "x", "purchase", 2), ("session:2", "x", "return", 1)]
+
+
+def test_orders_give_the_titles_that_are_asked_for_and_no_field_is_ignored(table):
+    rows = [("a", "x", "damaged"), ("b", "x", "Tea"), (None, "x", "Tea"), ("a", "y", None)]
+    source = table("user sku Description", *rows, columns="title=Description")
+    assert (source.items, len(source.interactions)) == ([Item("x", "Tea")], 3)
+    with pytest.raises(ValueError, match="interactions has no hidden"):
+        table("user sku Description", *rows, columns="hidden=Description")
+
+
+def test_a_dump_of_changes_is_refused_by_its_formats_name(read):
+    change = {"database": "shop", "table": "t", "type": "delete", "data": {"user": 1, "item": 2}}
+    with pytest.raises(ValueError, match="Maxwell"):
+        read(json.dumps(change))
