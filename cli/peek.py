@@ -79,7 +79,8 @@ def _peek_at_files(files: list[str], reading: dict[str, Any], n: int, as_json: b
             raise
         question = str(error)
         note(f"warning: {question}")
-        source = read_source(files, **reading | {"mapping": error.suggestion, "skip_bad": True})
+        reading |= {"mapping": error.suggestion, "skip_bad": True}
+        source = read_source(files, **reading)
     events = list(each_event(next(batches(source, size=n or 1))))[:n]
     if as_json:
         found = {"events": events, "options": source.reading.options, "question": question}

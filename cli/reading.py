@@ -11,8 +11,7 @@ import typer
 
 from ..stream.actions import usual_name
 from ..stream.attributes import comparable
-from ..stream.records.layout import listed
-from ..stream.values import to_time, zone_named
+from ..stream.values import listed, to_time, zone_named
 from .file_options import file_settings
 from .output import note, print_json, say, working
 

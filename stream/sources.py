@@ -52,7 +52,7 @@ def read_source(
     )
     if hasattr(type(source), "columns"):
         return read_frame(source, options)
-    given = source if isinstance(source, list | tuple) and source else [source]
+    given: Any = source if isinstance(source, list | tuple) and source else [source]
     if not all(isinstance(one, str | os.PathLike) for one in given):
         raise ValueError(f"expected a path or a data frame, not {shown(source)}")
     names = list(dict.fromkeys(map(os.fspath, given)))

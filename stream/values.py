@@ -3,6 +3,7 @@
 import math
 import reprlib
 import time
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from numbers import Integral, Real
@@ -23,6 +24,10 @@ EARLIEST_TIME = datetime(1900, 1, 1, tzinfo=UTC).timestamp()
 INEXACT_FROM = {2: 2**11, 4: 2**24, 8: 2**53}
 
 shown = reprlib.repr
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(shown, list(names)[:20]))
 
 
 def to_number(value: Any, name: str) -> float:

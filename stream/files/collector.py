@@ -8,11 +8,11 @@ import polars as pl
 
 from ..events import MAX_COUNT, Event, Item
 from ..records import names
-from ..records.layout import DESCRIPTION, Layout, listed
+from ..records.layout import DESCRIPTION, Layout
 from ..records.mapping import FIELDS
 from ..source import Reading, Source
 from ..table import IdColumn, InteractionTable, RatingTable
-from ..values import Scale
+from ..values import Scale, listed
 from . import details
 from .cells import Block
 from .opening import Faults, RowError

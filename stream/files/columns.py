@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..records.layout import Layout, find_layout, listed
+from ..records.layout import Layout, find_layout
 from ..records.mapping import FIELDS, RecordMapping
 from ..records.names import simplified
 from ..records.paths import FieldPath
 from ..records.sample import Sample
 from ..records.suggestion import Question, mapping_of, suggest
-from ..values import shown
+from ..values import listed, shown
 from .options import Options
 
 HOW_TO_NAME = (

@@ -10,8 +10,8 @@ from itertools import chain
 import polars as pl
 
 from ..records.conversion import is_number
-from ..records.layout import listed
 from ..records.names import rank, simplified
+from ..values import listed
 from .cells import Rows
 from .columns import HOW_TO_NAME, Columns
 from .opening import Faults, Lines, RowError

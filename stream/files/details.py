@@ -14,9 +14,8 @@ from ..attributes import MAX_ELEMENTS, as_amount, comparable, is_amount_name, wo
 from ..events import MAX_TAGS, Item
 from ..records.contents import DATE, is_contact
 from ..records.conversion import TRUTHS, to_list
-from ..records.layout import listed
 from ..table import Floats
-from ..values import DAY
+from ..values import DAY, listed
 from .cells import NULL_WORDS
 from .times import SPREADSHEET_DAY_OF_1970, TimeReader
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..events import Event, Item
-from ..records.layout import listed
 from ..records.mapping import RecordMapping
 from ..source import Source
 from ..table import RatingTable
+from ..values import listed
 from . import movielens
 from .opening import Faults, File
 from .options import Options

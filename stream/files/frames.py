@@ -51,7 +51,7 @@ def _series(name: str, column: Any) -> pl.Series:
 def blocks_of(rows: Rows, columns: Columns, objects: ObjectReader) -> Iterator[Block]:
     """Columns are picked by name. A mapping that does more has each row made a record."""
     frame, mapping = rows.frame, columns.mapping
-    paths = [mapping.skip_if, *columns.named.values()]
+    paths = [mapping.skip_if or "", *columns.named.values()]
     if not (mapping.each or mapping.skip_if or mapping.actions or "type" in columns.named):
         _add_to_sample(frame, columns, rows.from_text)
         layout = columns.layout()

@@ -10,8 +10,9 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from ..records.layout import Layout, listed
+from ..records.layout import Layout
 from ..source import Source
+from ..values import listed
 from . import delimited, json_events
 from .cells import Block, Rows
 from .collector import Collector

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..values import shown
+from ..values import listed, shown
 from . import contents, names
 from .mapping import FIELDS, RecordMapping
 from .sample import Sample
@@ -53,10 +53,6 @@ def find_layout(
     """
     finder = _Finder(sample, named, given, has_action)
     return finder.items() if finder.describes_items() else finder.events()
-
-
-def listed(cells: Iterable[str]) -> str:
-    return ", ".join(map(shown, list(cells)[:20]))
 
 
 def _quoted(text: str) -> str:
@@ -233,7 +229,7 @@ class _Finder:
                 f"the column {shown(possible[0])} could be the action; pass --columns "
                 f"action={possible[0]} if so, or action= if not"
             )
-        return {"action": path} if (path := self._one("action", sure)) else {}
+        return {"action": chosen} if (chosen := self._one("action", sure)) else {}
 
     def _time(self) -> dict[str, str]:
         if "timestamp" in self._named:

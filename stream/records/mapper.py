@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
 
-from ..events import Event, parse_event
-from ..values import DAY, Scale, shown, to_time, zone_named
-from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, RecordMapping
+from ..events import Event, parse_event, to_action
+from ..values import DAY, Scale, shown, to_id, to_time, zone_named
+from .conversion import cancellation_of, signed_count
+from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, SESSION_PREFIX, RecordMapping
 from .paths import FieldPath
 from .tables import Column
 
@@ -98,15 +99,15 @@ class Mapper:
     def events(self, record: Fields, is_row: bool = False) -> list[Fields]:
         """The fields of each event in the record; none if it is passed over."""
         found = []
-        for position, part in enumerate(self.split(record)):
-            if not self.is_skipped(part) and (fields := self.fields(part, is_row)) is not None:
-                if self._each and isinstance(fields.get("id"), str | int):
-                    fields["id"] = f"{fields['id']}#{position}"
-                if fields.get("timestamp", "") is None and self.lacks(part, "timestamp"):
-                    self._notify(
-                        f"records with no {self._paths['timestamp'].text} take Kafka's time"
-                    )
-                found.append(fields)
+        for suffix, part in self.parts(record):
+            fields = self.fields(part, is_row)
+            if fields is None or ((is_row or not self.is_plain) and not _read_count(fields)):
+                continue
+            if suffix and isinstance(fields.get("id"), str | int):
+                fields["id"] = f"{fields['id']}{suffix}"
+            if fields.get("timestamp", "") is None and self.lacks(part, "timestamp"):
+                self._notify(f"records with no {self._paths['timestamp'].text} take Kafka's time")
+            found.append(fields)
         return found
 
     def parsed(self, fields: Fields, scale: Scale, now: float | None) -> Event:
@@ -132,9 +133,12 @@ class Mapper:
         row_id = fields.pop("id", None) if is_row or not self._reads_id else None
         for ours, path in self._paths.items():
             fields[ours] = path.read(record)
+        session = fields.pop("session") if "session" in self._paths else None
+        if session not in (None, "") and fields.get("user") in (None, ""):
+            fields["user"] = SESSION_PREFIX + to_id(session, "session")
         if self._constants:
             self._add_constants(fields, record)
-        if self._mapping.actions and not self._translate_action(fields):
+        if self._mapping.actions and not self._translate_action(fields, is_row):
             return None
         for name in () if self.is_plain else _DEFAULTED:
             if fields.get(name, "") is None:
@@ -156,15 +160,15 @@ class Mapper:
             # Our own events of every type, of which only the items' fields have other names.
             fields["type"] = record.get("type")
 
-    def _translate_action(self, fields: Fields) -> bool:
-        """False if the record is to be passed over."""
+    def _translate_action(self, fields: Fields, is_row: bool) -> bool:
+        """False if the record is to be passed over, as a page's view among named events is."""
         field = "type" if fields.get("action") is None else "action"
-        if (theirs := fields.get(field)) is None or (field == "type" and field in self._constants):
+        if field == "type" and field in self._constants:
             return True
-        ours = self._actions.get(str(theirs), self._actions.get(OTHER_NAMES))
-        if ours is None:
-            self._notify(f"passing over events named {shown(theirs)}, which `actions` lacks")
-        if not ours:
+        is_unnamed = self._names_action and fields.get("rating") is None and not is_row
+        if fields.get(field) is None and not is_unnamed:
+            return True
+        if not (ours := self.meaning_of(fields.get(field))):
             return False
         if ours in KINDS:
             fields["type"], fields["action"] = ours, None
@@ -200,7 +204,8 @@ class Mapper:
     def columns(self, theirs: Column, records: list[Fields]) -> Column | None:
         """What `events` gives, a column at once; None if this mapping is too rich for that."""
         mapping = self._mapping
-        if self._each or self._skip_if or self.zone or mapping.actions or mapping.is_for_items:
+        is_rich = self._each or self._skip_if or mapping.actions or "session" in self._paths
+        if is_rich or self.zone or mapping.is_for_items:
             return None
 
         def column(name: str) -> list[Any] | None:
@@ -222,6 +227,18 @@ class Mapper:
             return values
 
         return column
+
+
+def _read_count(fields: Fields) -> bool:
+    """A negative count is a cancellation. False for a count of zero, where nothing happened."""
+    is_interaction = fields.get("action") is not None and fields.get("rating") is None
+    if fields.get("count") is None or not is_interaction:
+        return True
+    count = signed_count(fields["count"])
+    fields["count"] = abs(count)
+    if count < 0:
+        fields["action"] = cancellation_of(to_action(fields["action"]))
+    return count != 0
 
 
 def _with_element(record: Fields, steps: list[str], element: Any) -> Fields:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 import jmespath
+import msgspec
 from jmespath import functions, visitor
 from jmespath.exceptions import JMESPathError
 
 from ..values import shown
-from .json_text import read_json
 from .logical_types import decimal_from
 
 MAX_PATH_LENGTH = 1_000
@@ -70,8 +70,8 @@ class FieldPath:
 def as_object(value: Any) -> Any:
     """An outbox's payload, like any JSON column, comes as text. Others stay as they are."""
     if type(value) is str and value.startswith(('{"', '{ "', "{\n", '[{"')):
-        with suppress(ValueError):
-            return read_json(value.encode())
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(value)
     return value
 
 

@@ -28,7 +28,7 @@ class Question(ValueError):  # noqa: N818
 
 def mapping_of(layout: Layout, sample: Sample, given: RecordMapping) -> RecordMapping:
     """`given`, with all that the layout has found."""
-    fields = {name: path for name, path in given.fields.items() if not path}
+    fields = {name: "" for name, path in given.fields.items() if not path}
     renamed = {name: path for name, path in layout.attributes.items() if name != path.strip()}
     for name, path in (layout.fields | renamed).items():
         if path != name or name in ("id", "session"):
