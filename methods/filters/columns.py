@@ -26,7 +26,11 @@ _HASHES = 1 << 51
 FIRST_LIST = FIRST_HASH + _HASHES
 LAST_CELL = 2**63 - 1
 MISSING = -LAST_CELL
-_FALSE, _TRUE = FIRST_HASH, FIRST_HASH + 1
+# The kinds of value, as bits. A time is a number, and databases write booleans as 0 and 1.
+_TEXT, _BOOLEAN, _ZERO_OR_ONE, _OTHER_NUMBER = 1, 2, 4, 8
+_NUMBER = _ZERO_OR_ONE | _OTHER_NUMBER
+_WORDS = {_TEXT: "text", _BOOLEAN: "booleans", _NUMBER: "numbers or times"}
+_MIXTURES = np.arange(16)
 
 _MOST_COLUMNS = 64
 _STALE_KEPT = 4_096
@@ -41,6 +45,12 @@ class _Column:
     version: int
     """The catalogue's, which the column has reached but for the `unwritten` items."""
     unwritten: list[int]
+    kinds: Flags
+    """By item, the kinds of its values."""
+    mixtures: Ints
+    """How many items have each combination of kinds."""
+    held: int = 0
+    """The kinds that any item has."""
 
 
 class Columns(Struct):
@@ -77,9 +87,10 @@ class Columns(Struct):
     def start_of(self, name: str) -> int:
         """Costs the items edited since the column was last used: all of them, at first."""
         catalogue = self._workspace.catalogue
-        require_attribute(self._workspace, name)
         if (column := self._columns.get(name)) is None:
-            column = _Column(len(self.cells), catalogue.version, list(catalogue.details))
+            kinds, mixtures = np.zeros(self.room, np.uint8), np.zeros_like(_MIXTURES)
+            described = list(catalogue.details)
+            column = _Column(len(self.cells), catalogue.version, described, kinds, mixtures)
             self.grow(len(self.cells) + self.room, "cells", fill=MISSING)
             self.grow(len(self.cells), "marks")
             self.grow(len(self._columns) + 1, "has_lists")
@@ -89,34 +100,68 @@ class Columns(Struct):
             column.version = catalogue.version
         while column.unwritten:
             check_deadline()
-            self._write(name, column.start, column.unwritten[-_ITEMS_AT_ONCE:])
+            self._write(name, column, column.unwritten[-_ITEMS_AT_ONCE:])
             del column.unwritten[-_ITEMS_AT_ONCE:]
         return column.start
 
-    def _write(self, name: str, start: int, items: list[int]) -> None:
-        details, sizes, keys = self._workspace.catalogue.details, [], []
+    def require_kind(self, name: str, operands: Sequence[Scalar]) -> None:
+        """After `start_of`. A test that no value could pass is a mistake, not an empty shelf."""
+        held = self._columns[name].held
+        if held and operands and not any(_fits(operand, held) for operand in operands):
+            kinds = ", and ".join(word for kind, word in _WORDS.items() if held & kind)
+            raise ValueError(
+                f"where: {shown(name)} holds {kinds}, so {shown(operands[0])} can match no item"
+            )
+
+    def _write(self, name: str, column: _Column, items: list[int]) -> None:
+        catalogue, sizes, keys, kinds = self._workspace.catalogue, [], [], []
+        items = list(dict.fromkeys(items))
         for item in items:
-            value = attribute_of(details[item], name)
+            value = attribute_of(catalogue[item], name)
             if value is None:
                 sizes.append(_IS_MISSING)
+                kinds.append(0)
             elif isinstance(value, tuple) or _is_long(value):
-                elements = _keys_of_list(name, elements_of(value))
+                values = [as_compared(name, element) for element in elements_of(value)]
+                elements = _keys_of_list(values)
                 sizes.append(len(elements))
                 keys += elements
+                kinds.append(sum(set(map(_kind_of, values))))
             else:
                 sizes.append(_IS_ONE_VALUE)
-                keys.append(key_of(as_compared(name, value)))
+                keys.append(key_of(value := as_compared(name, value)))
+                kinds.append(_kind_of(value))
+        column.mixtures += np.bincount(kinds, minlength=len(_MIXTURES))
+        column.mixtures -= np.bincount(column.kinds[items], minlength=len(_MIXTURES))
+        column.kinds[items] = kinds
+        column.held = int(np.bitwise_or.reduce(_MIXTURES[column.mixtures > 0]))
         if (needed := self.used + len(keys) + len(items)) > len(self.elements):
             self.grow(2 * needed, "elements")
         columns = np.array(items, np.uint32), np.array(sizes, np.int64), np.array(keys, np.int64)
-        _write_cells(self, start, *columns)
+        _write_cells(self, column.start, *columns)
 
 
-def require_attribute(workspace: Workspace, name: str) -> None:
+def require_attribute(workspace: Workspace, name: str, is_needed: bool = True) -> None:
+    """One that no item has ever had is a mistake, if items need it or it looks misspelt."""
     uses = workspace.catalogue.field_uses
     if name != TAGS and (name not in uses or name in ITEM_FIELDS or not name):
-        known = [TAGS, *(field for field in uses if field not in ITEM_FIELDS)]
-        raise ValueError(f"no item has the attribute {shown(name)}{suggestion(name, known)}")
+        hint = suggestion(name, [TAGS, *(field for field in uses if field not in ITEM_FIELDS)])
+        if is_needed or hint or name in ITEM_FIELDS:
+            raise ValueError(f"no item has the attribute {shown(name)}{hint}")
+
+
+def _kind_of(value: Scalar) -> int:
+    if isinstance(value, str | bool):
+        return _TEXT if isinstance(value, str) else _BOOLEAN
+    return _ZERO_OR_ONE if value in (0, 1) else _OTHER_NUMBER
+
+
+def _fits(operand: Scalar, held: int) -> bool:
+    """`true` is 1 in a column of 0 and 1, but in one of prices or counts it is a mistake."""
+    kind = _kind_of(operand)
+    if kind == _BOOLEAN:
+        return bool(held & _BOOLEAN) or held & _NUMBER == _ZERO_OR_ONE
+    return bool(held & {_TEXT: _TEXT, _ZERO_OR_ONE: _BOOLEAN | _NUMBER}.get(kind, _NUMBER))
 
 
 def attribute_of(details: Details, name: str) -> Attribute | None:
@@ -128,11 +173,9 @@ def elements_of(value: Attribute | None) -> Sequence[Scalar]:
 
 
 def key_of(value: Scalar) -> int:
-    """Equal values have equal keys, though a boolean is no number."""
+    """Equal values have equal keys, and `true` is 1."""
     if isinstance(value, str):
-        return _TRUE + 1 + hash(value) % (_HASHES - 2)
-    if isinstance(value, bool):
-        return _TRUE if value else _FALSE
+        return FIRST_HASH + hash(value) % _HASHES
     return key_of(f"\0{int(value)}") if _is_long(value) else ordered_key(value)
 
 
@@ -146,10 +189,10 @@ def _is_long(value: Scalar) -> bool:
     return not isinstance(value, str) and abs(value) >= INEXACT_FROM[8]
 
 
-def _keys_of_list(name: str, values: Iterable[Scalar]) -> list[int]:
+def _keys_of_list(values: Iterable[Scalar]) -> list[int]:
     keys = []
     for value in values:
-        keys.append(key_of(as_compared(name, value)))
+        keys.append(key_of(value))
         if not isinstance(value, str) and _is_long(value):
             keys.append(ordered_key(value))
     return keys

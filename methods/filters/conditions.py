@@ -65,6 +65,17 @@ def as_compared(name: str, value: Scalar) -> Scalar:
     return value.casefold() if name == TAGS else comparable(value)
 
 
+def attributes_in(condition: Condition, is_needed: bool = True) -> Iterator[tuple[str, bool]]:
+    """Each with whether the condition lets items in by it, and does not only keep them out."""
+    if isinstance(condition, Not):
+        yield from attributes_in(condition.part, not is_needed)
+    elif isinstance(condition, All | Either):
+        for part in condition.parts:
+            yield from attributes_in(part, is_needed)
+    else:
+        yield condition.name, is_needed
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     closest = get_close_matches(name, list(known), 1)
     return f"; did you mean {shown(closest[0])}?" if closest else ""

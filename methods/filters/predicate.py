@@ -19,8 +19,19 @@ from .columns import (
     key_of,
     marks_of,
     ordered_key,
+    require_attribute,
 )
-from .conditions import All, Among, Compared, Condition, Either, Exists, Not, as_compared
+from .conditions import (
+    All,
+    Among,
+    Compared,
+    Condition,
+    Either,
+    Exists,
+    Not,
+    as_compared,
+    attributes_in,
+)
 
 STRETCH = 1_024
 """The items that `shortlist` takes at once."""
@@ -53,6 +64,8 @@ class Predicate(Struct):
         self.first_step = PASSED
         if condition is None:
             return
+        for name, is_needed in attributes_in(condition):
+            require_attribute(self._workspace, name, is_needed)
         self.columns.tidy()
         self._steps: list[tuple[int, ...]] = [(0,) * _FIELDS] * 2
         self._keys: list[int] = []
@@ -80,6 +93,8 @@ class Predicate(Struct):
         column = self.columns.start_of(condition.name)
         if isinstance(condition, Exists):
             return self._step(column, MISSING + 1, LAST_CELL, then, otherwise)
+        operands = condition.values if isinstance(condition, Among) else [condition.bound]
+        self.columns.require_kind(condition.name, operands)
         if isinstance(condition, Among):
             return self._among(column, set(map(key_of, condition.values)), then, otherwise)
         if isinstance(condition.bound, str):

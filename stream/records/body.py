@@ -11,7 +11,6 @@ import msgspec
 from ..events import Event, parse_event
 from ..table import Table
 from ..values import Scale
-from .flat_json import flat_columns
 from .json_text import (
     JSON_ERRORS,
     TooLargeError,
@@ -47,7 +46,7 @@ def decode_body(body: bytes, scale: Scale, now: float | None = None) -> Sequence
     texts = _split(body) if _ARRAY.match(body) else [body]
     if len(texts) >= TABLE_FROM and max(map(len, texts)) <= SMALL_EVENT_BYTES:
         with suppress(ValueError):
-            column = flat_columns(texts) or column_reader(read_each(list(map(bytes, texts))))
+            column = column_reader(read_each(list(map(bytes, texts))))
             if column and (table := as_table(column, scale, now)):
                 return [table]
     events: list[Event] = []

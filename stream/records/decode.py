@@ -13,15 +13,16 @@ from ..mirror import Mirrored, RowTable
 from ..table import Floats, RatingTable, Table
 from ..values import Scale, to_id
 from .debezium import MARKERS, Capture, as_capture, flattened, new_rows
-from .flat_json import flat_columns
+from .foreign import SIGNS, refuse_foreign
 from .formats import TOMBSTONE, DocumentReader
 from .items import item_fields
 from .logical_types import TypedRow
 from .mapper import Mapper
 from .mapping import RecordMapping
+from .paths import as_object
 from .registry import RegistrySettings
 from .rows import KEY, RowReader
-from .tables import TABLE_FROM, Column, as_table, column_reader, gather_tables
+from .tables import TABLE_FROM, as_table, column_reader, gather_tables
 
 MAX_NOTICES = 100
 # A tombstone comes right after its delete, but other partitions' records may be read in between.
@@ -65,8 +66,12 @@ class RecordDecoder:
         registry: RegistrySettings | None = None,
     ) -> None:
         self._scale, self._mapping = scale, mapping or RecordMapping()
-        self.documents = DocumentReader(registry)
         self._mapper = Mapper(self._mapping, self._notify)
+        # Proto3 cannot tell a field that is not set from zero, which is no user, time or count.
+        never_zero = ("user", "session", "item", "trustee", "timestamp", "count", "id", "action")
+        fields = (*never_zero, *["rating"] * (not scale.low <= 0 <= scale.high))
+        unset = frozenset(name for field in fields for name in self._mapper.columns_of(field))
+        self.documents = DocumentReader(registry, unset)
         self._rows = RowReader(scale, self._mapping, self._mapper, self._notify)
         self._deleted_keys: OrderedDict[bytes | None, None] = OrderedDict()
         self._tombstoned_at: OrderedDict[bytes | None, float] = OrderedDict()
@@ -76,8 +81,6 @@ class RecordDecoder:
 
     def decode(self, records: Records) -> Decoded:
         may_be_table = len(records.times) >= TABLE_FROM and min(records.times) >= 0
-        if may_be_table and (flat := self._flat_table(records)):
-            return Decoded([flat], {}, 0, [])
         documents = self.documents.read_all(records.values)
         if may_be_table and (table := self._as_table(documents, records)):
             return Decoded([table], {}, 0, [])
@@ -107,24 +110,20 @@ class RecordDecoder:
         if len(self._notices) < MAX_NOTICES:
             self._notices[message] = None
 
-    def _flat_table(self, records: Records) -> Table | None:
-        theirs = flat_columns(records.values) if self._mapper.reads_only_names else None
-        if theirs is None or any(map(theirs, (*MARKERS, "payload"))):
-            return None
-        return self._mapped_table(theirs, records.values, records)
-
     def _as_table(self, documents: list[Any], records: Records) -> Table | RowTable | None:
-        theirs = column_reader(documents)
+        theirs, nows = column_reader(documents), records.seconds()
         if theirs is None or TypedRow in map(type, documents):
             return None
+        if any(map(theirs, SIGNS)):
+            try:
+                list(map(refuse_foreign, documents))
+            except ValueError:
+                return None
         if any(map(theirs, MARKERS)):
-            return self._as_rows(documents, records.keys, records.seconds())
-        return self._mapped_table(theirs, documents, records)
-
-    def _mapped_table(self, theirs: Column, documents: list[Any], records: Records) -> Table | None:
+            return self._as_rows(documents, records.keys, nows)
         if KEY in self._mapper.mentions or self._may_hold_rows(records.keys):
             return None
-        column, nows = self._mapper.columns(theirs, documents), records.seconds()
+        column = self._mapper.columns(theirs, documents)
         table = column and as_table(column, self._scale, nows)
         if isinstance(table, RatingTable):
             _date_within_the_second(table, records.keys, nows)
@@ -150,7 +149,8 @@ class RecordDecoder:
 
     def _events(self, key: bytes | None, document: Any, time_ms: int) -> Events:
         now = time_ms / 1000 if time_ms >= 0 else None
-        if isinstance(document, dict):
+        if isinstance(document := as_object(document), dict):
+            refuse_foreign(document)
             capture = as_capture(document)
             if capture is None and not self._may_hold_rows([key]):
                 return self._mapped(document, key, now)

@@ -1,7 +1,8 @@
 """A record's bytes to a document, whichever way they were written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -31,7 +32,9 @@ _read_wrapped = msgspec.json.Decoder(_Wrapped).decode
 class DocumentReader:
     """Reads JSON, Kafka Connect's wrapper around it, and what a schema registry has framed."""
 
-    def __init__(self, registry: RegistrySettings | None) -> None:
+    def __init__(self, registry: RegistrySettings | None, unset: Container[str] = ()) -> None:
+        """`unset` names the fields of Protobuf that are absent where they have their default."""
+        self._unset = unset
         self._registry = Registry(registry) if registry else None
         self._readers: dict[bytes, tuple[str, Callable[[bytes], Any]]] = {}
         self._unusable: dict[bytes, str] = {}
@@ -128,7 +131,9 @@ class DocumentReader:
             if frame in self._unusable:
                 raise ValueError(self._unusable[frame])
             try:
-                self._readers[frame] = _reader_for(self._registry, int.from_bytes(frame))
+                self._readers[frame] = _reader_for(
+                    self._registry, int.from_bytes(frame), self._unset
+                )
             except ValueError as error:
                 self._unusable[frame] = str(error)
                 raise
@@ -156,15 +161,21 @@ def _converter_of(schema: dict[str, Any] | None) -> Convert:
         raise ValueError("its schema is not one of Kafka Connect's") from None
 
 
-def _reader_for(registry: Registry, number: int) -> tuple[str, Callable[[bytes], Any]]:
+def _reader_for(
+    registry: Registry, number: int, unset: Container[str]
+) -> tuple[str, Callable[[bytes], Any]]:
     schema, references = registry.schema(number)
     if schema.kind == "JSON":
         return f"JSON of schema {number}", read_json
     try:
         if schema.kind == "PROTOBUF":
-            from .protobuf import protobuf_reader as make_reader
+            from .protobuf import protobuf_reader
+
+            make_reader: Callable[..., Any] = partial(protobuf_reader, unset=unset)
         else:
-            from .avro import avro_reader as make_reader
+            from .avro import avro_reader
+
+            make_reader = avro_reader
     except ModuleNotFoundError:
         raise _needs_extra(schema.kind) from None
     try:

@@ -14,7 +14,7 @@ Convert = Callable[[Any], Any]
 EPOCH = datetime(1970, 1, 1)
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 MAX_DECIMAL_DIGITS = 1_000
-_MICROSECONDS_PER_UNIT = {
+MICROSECONDS_PER_UNIT = {
     "io.debezium.time.Date": 86_400_000_000,
     "io.debezium.time.Timestamp": 1_000,
     "io.debezium.time.MicroTimestamp": 1,
@@ -50,8 +50,10 @@ def _converter(schema: Any) -> Convert | None:
         return partial(decimal_from, digits=int(schema["parameters"]["scale"]))
     if name == "io.debezium.data.VariableScaleDecimal":
         return scaled_decimal
-    if name in _MICROSECONDS_PER_UNIT:
-        return partial(_clock_time, _MICROSECONDS_PER_UNIT[name])
+    if name in MICROSECONDS_PER_UNIT:
+        return partial(_clock_time, MICROSECONDS_PER_UNIT[name])
+    if schema.get("type") == "float":
+        return shortest_float32
     if schema.get("type") == "struct":
         inner = {field["field"]: _converter(field) for field in schema["fields"]}
         needed = {field: convert for field, convert in inner.items() if convert}
@@ -84,6 +86,12 @@ def scaled_decimal(value: Any) -> Any:
         case {"scale": int(digits), "value": str() | bytes() as unscaled} if len(value) == 2:
             return decimal_from(unscaled, digits)
     return value
+
+
+def shortest_float32(value: Any) -> Any:
+    """49.99, which as a double would be 49.9900016. Every digit of a whole number stays."""
+    is_fraction = type(value) is float and not value.is_integer()
+    return float(f"{value:.7g}") if is_fraction else value
 
 
 def _clock_time(microseconds_per_unit: float, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A topic's document to the fields of our events, by the topic's mapping."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
@@ -8,9 +9,9 @@ from typing import Any
 
 from ..events import Event, parse_event, to_action
 from ..values import DAY, Scale, shown, to_id, to_time, zone_named
-from .conversion import cancellation_of, signed_count
+from .conversion import cancellation_of, number, signed_count
 from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, SESSION_PREFIX, RecordMapping
-from .paths import FieldPath
+from .paths import DOTTED, FieldPath, as_object
 from .tables import Column
 
 Fields = dict[str, Any]
@@ -18,22 +19,23 @@ Fields = dict[str, Any]
 MAX_ELEMENTS = 10_000
 USUAL_ACTIONS = ("view", "click", "cart", "purchase", "like", "dislike", "rating")
 _DEFAULTED = ("type", "value")
-_NUMBERS = ("rating", "count", "value")
+_NUMBERS = ("rating", "value")
+_DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 # As seconds these fall on 1 January 1970. As days, they reach the year 2106.
 _DAY_NUMBERS = range(1, 50_000)
 
 
 class Mapper:
     def __init__(self, mapping: RecordMapping, notify: Callable[[str], None]) -> None:
-        self._mapping, self._notify = mapping, notify
+        self._mapping, self.notify = mapping, notify
         self.zone = zone_named(mapping.timezone) if mapping.timezone else None
         self._paths = {ours: FieldPath(theirs) for ours, theirs in mapping.fields.items() if theirs}
         self._skip_if = FieldPath(mapping.skip_if) if mapping.skip_if else None
         self._each = FieldPath(mapping.each) if mapping.each else None
         paths = [*self._paths.values(), self._skip_if, self._each]
         self.mentions = {name for path in paths if path for name in path.mentions}
-        self.reads_only_names = all(path.is_name for path in self._paths.values())
-        """Then `columns` does not look into the records themselves."""
+        item = "" if mapping.is_for_items else mapping.fields.get("item", "")
+        self._item_steps = item.split(".") if DOTTED.fullmatch(item) else []
         self.is_plain = mapping == RecordMapping(timezone=mapping.timezone)
         """Whether the records are our own events."""
 
@@ -76,13 +78,30 @@ class Mapper:
 
     def split(self, record: Fields) -> list[Fields]:
         """The record once for each element of its list, which stands in the list's place."""
-        elements = self._each.read(record) if self._each else None
-        if self._each is None or not isinstance(elements, list):
+        each = self._each or self._list_of_items(record)
+        elements = as_object(each.read(record)) if each else None
+        if each is None or not isinstance(elements, list):
             return [record]
         if len(elements) > MAX_ELEMENTS:
-            raise ValueError(f"{self._each.text} has more than {MAX_ELEMENTS:,} elements")
-        steps = self._each.text.split(".")
+            raise ValueError(f"{each.text} has more than {MAX_ELEMENTS:,} elements")
+        steps = each.text.split(".")
+        if not self._each:
+            return [_replaced(record, steps[:-1], element) for element in elements]
         return [_with_element(record, steps, element) for element in elements]
+
+    def _list_of_items(self, record: Fields) -> FieldPath | None:
+        """Trackers put an order's products in a list, where other events have their one product."""
+        if not self._item_steps[1:] or self._paths["item"].read(record) is not None:
+            return None
+        *outer, name = self._item_steps
+        holder = FieldPath(".".join(outer)).read(record)
+        lists = [
+            key
+            for key, value in (holder.items() if isinstance(holder, dict) else ())
+            if isinstance(value, list) and value and DOTTED.fullmatch(key) and "." not in key
+            if all(isinstance(element, dict) and name in element for element in value)
+        ]
+        return FieldPath(".".join([*outer, *lists])) if len(lists) == 1 else None
 
     def parts(self, record: Fields) -> list[tuple[str, Fields]]:
         """Those of `split` that are not skipped, each with what sets its id apart."""
@@ -93,7 +112,7 @@ class Mapper:
         """Our action or type for their name of an event. Empty if it is to be passed over."""
         ours = self._actions.get(str(theirs), self._actions.get(OTHER_NAMES))
         if ours is None:
-            self._notify(f"passing over events named {shown(theirs)}, which `actions` lacks")
+            self.notify(f"passing over events named {shown(theirs)}, which `actions` lacks")
         return ours or ""
 
     def events(self, record: Fields, is_row: bool = False) -> list[Fields]:
@@ -106,7 +125,7 @@ class Mapper:
             if suffix and isinstance(fields.get("id"), str | int):
                 fields["id"] = f"{fields['id']}{suffix}"
             if fields.get("timestamp", "") is None and self.lacks(part, "timestamp"):
-                self._notify(f"records with no {self._paths['timestamp'].text} take Kafka's time")
+                self.notify(f"records with no {self._paths['timestamp'].text} take Kafka's time")
             found.append(fields)
         return found
 
@@ -148,6 +167,8 @@ class Mapper:
             fields["id"] = fields.pop(EVENT_ID, row_id if is_interaction and not is_row else None)
         if is_row or not self.is_plain:
             self._read_numbers(fields)
+            if _is_day(day := fields.get("timestamp")):
+                fields["timestamp"] = f"{str(day)[:4]}-{str(day)[4:6]}-{str(day)[6:]}"
         if self.zone and isinstance(moment := fields.get("timestamp"), str | date):
             with suppress(ValueError):  # The parser says what is wrong.
                 fields["timestamp"] = to_time(moment, math.inf, self.zone)
@@ -180,7 +201,7 @@ class Mapper:
         for name in _NUMBERS:
             if type(value := fields.get(name)) is str:
                 with suppress(ValueError):
-                    fields[name] = float(value)
+                    fields[name] = number(value, name)
 
     def column_time(self, value: Any) -> Any:
         """Without their schema, dates are counts of days, and clock times look like Unix time."""
@@ -201,12 +222,22 @@ class Mapper:
             return values
         return list(map(self.column_time, values))
 
-    def columns(self, theirs: Column, records: list[Fields]) -> Column | None:
+    def columns(
+        self, theirs: Column, records: list[Fields], are_rows: bool = False
+    ) -> Column | None:
         """What `events` gives, a column at once; None if this mapping is too rich for that."""
         mapping = self._mapping
         is_rich = self._each or self._skip_if or mapping.actions or "session" in self._paths
         if is_rich or self.zone or mapping.is_for_items:
             return None
+
+        def checked(name: str) -> list[Any] | None:
+            values = column(name)
+            if name == "timestamp" and values:
+                is_unix_time = set(map(type, values)) == {int} and min(values) > 1e8
+                if not is_unix_time and any(map(_is_day, values)):
+                    raise ValueError("some times are days")
+            return values
 
         def column(name: str) -> list[Any] | None:
             if name in self._constants:
@@ -226,7 +257,12 @@ class Mapper:
                 return values if any(map(KINDS.__contains__, values)) else None
             return values
 
-        return column
+        return column if self.is_plain and not are_rows else checked
+
+
+def _is_day(time: Any) -> bool:
+    """Such as 20240131, which as Unix time would be in August 1970."""
+    return type(time) in (int, str) and _DAY.fullmatch(str(time)) is not None
 
 
 def _read_count(fields: Fields) -> bool:
@@ -252,4 +288,4 @@ def _with_element(record: Fields, steps: list[str], element: Any) -> Fields:
 def _replaced(record: Fields, steps: list[str], value: Any) -> Fields:
     if (name := ".".join(steps)) in record:
         return record | {name: value}
-    return record | {steps[0]: _replaced(record[steps[0]], steps[1:], value)}
+    return record | {steps[0]: _replaced(as_object(record[steps[0]]), steps[1:], value)}

@@ -1,7 +1,7 @@
 """Protobuf records, read by the descriptors that a registry gives."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from datetime import UTC
 from importlib import import_module
@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
-from .logical_types import decimal_from
+from .logical_types import decimal_from, shortest_float32
 
 _DECIMAL_FILE = "confluent/type/decimal.proto"
 _DECIMAL_FIELDS = {
@@ -28,7 +28,9 @@ _AS_ONE_VALUE: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def protobuf_reader(text: str, references: dict[str, str]) -> Callable[[bytes], Any]:
+def protobuf_reader(
+    text: str, references: dict[str, str], unset: Container[str]
+) -> Callable[[bytes], Any]:
     pool = descriptor_pool.DescriptorPool()
     for name, each in (*references.items(), ("record.proto", text)):
         if "{" in each:
@@ -47,7 +49,9 @@ def protobuf_reader(text: str, references: dict[str, str]) -> Callable[[bytes], 
         descriptor = outermost[first]
         for index in inner:
             descriptor = descriptor.nested_types[index]
-        return _plain(message_factory.GetMessageClass(descriptor).FromString(payload[start:]))
+        return _plain(
+            message_factory.GetMessageClass(descriptor).FromString(payload[start:]), unset
+        )
 
     return read_record
 
@@ -96,32 +100,33 @@ def _message_path(payload: bytes) -> list[int]:
     raise ValueError("it does not say which message it is")
 
 
-def _plain(message: Any) -> Any:
+def _plain(message: Any, unset: Container[str]) -> Any:
     descriptor = message.DESCRIPTOR
     if descriptor.full_name in _AS_ONE_VALUE:
         return _AS_ONE_VALUE[descriptor.full_name](message)
     if descriptor.file.name == "google/protobuf/wrappers.proto":
         return message.value
-    return {field.name: _field_value(message, field) for field in descriptor.fields}
+    return {field.name: _field_value(message, field, unset) for field in descriptor.fields}
 
 
-def _field_value(message: Any, field: Any) -> Any:
+def _field_value(message: Any, field: Any, unset: Container[str]) -> Any:
     if field.has_presence and not message.HasField(field.name):
         return None
     value = getattr(message, field.name)
     if not field.is_repeated:
-        return _one_value(value, field)
+        is_default = not (value or field.has_presence or field.enum_type)
+        return None if is_default and field.name in unset else _one_value(value, field, unset)
     if field.message_type and field.message_type.GetOptions().map_entry:
         entry = field.message_type.fields_by_name["value"]
-        return {str(key): _one_value(value[key], entry) for key in value}
-    return [_one_value(each, field) for each in value]
+        return {str(key): _one_value(value[key], entry, unset) for key in value}
+    return [_one_value(each, field, unset) for each in value]
 
 
-def _one_value(value: Any, field: Any) -> Any:
+def _one_value(value: Any, field: Any, unset: Container[str]) -> Any:
     if field.message_type:
-        return _plain(value)
+        return _plain(value, unset)
     if field.enum_type and value in field.enum_type.values_by_number:
         return field.enum_type.values_by_number[value].name
     if field.type == FieldDescriptorProto.TYPE_FLOAT:
-        return float(f"{value:.7g}")  # Or 19.99 would come out as 19.9899997.
+        return shortest_float32(value)
     return value

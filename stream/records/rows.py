@@ -104,7 +104,7 @@ class RowReader:
         )
         if not (is_simple and (theirs := column_reader(rows))):
             return None
-        mapped = self._mapper.columns(theirs, rows)
+        mapped = self._mapper.columns(theirs, rows, are_rows=True)
         kinds = set(map(type, envelopes))
         if not mapped or len(kinds) > 1 or (numbers := self._numbers_of(keys)) is None:
             return None

@@ -62,7 +62,6 @@ def suggest_for_topic(documents: list[Any]) -> RecordMapping | None:
     # A site asks for a visitor's list by the id that its tracker sends.
     if "session" in fields and names.VISITOR.fullmatch(sample.name_of(fields["session"])):
         ids = [fields.pop(name) for name in ("user", "session") if name in fields]
-        ids = [path for path in ids if sample.values.get(path, True)]
         user = " || ".join(map(sample.in_jmespath, ids)) if ids[1:] else "".join(ids)
         layout.fields = {"user": user} | fields
     for path in sample.values if layout.kind != "item" else ():

@@ -224,6 +224,11 @@ def endless():
         ({"where": {"price": {"$less": 1}}}, r"'\$less' is no operator for 'price'"),
         ({"where": {"price": {"lt": 1}}}, "'lt' is no operator"),
         ({"where": {"$nor": []}}, r"'\$nor' is no operator"),
+        ({"where": {"price": "cheap"}}, "'price' holds numbers or times, so 'cheap' can match no"),
+        ({"where": {"price": {"$ne": True}}}, "'price' holds numbers"),
+        ({"where": {"brand": {"$lt": 5}}}, "'brand' holds text"),
+        ({"where": {"added": {"$in": ["soon"]}}}, "'added' holds numbers or times"),
+        ({"where": {"prise": {"$ne": 1}}}, "did you mean 'price'"),
         ({"where": {"price": {}}}, "'price' has no test"),
         ({"where": {"price": None}}, r"use \$exists"),
         ({"where": {"price": {"$lt": float("nan")}}}, "cannot be compared with nan"),
@@ -255,3 +260,31 @@ def test_an_attribute_that_was_only_removed_can_still_be_named():
     model = Recommender()
     model.apply([{"type": "item", "item": "x", "sale": sale} for sale in (True, None)])
     assert model.recommend(where={"sale": True}) == []
+
+
+@pytest.mark.parametrize("written", [(1, 0), (True, False), (1, False)])
+def test_a_flag_may_be_written_as_one_and_zero(written):
+    model = Recommender()
+    model.apply({"type": "item", "item": k, "In stock?": it} for k, it in enumerate(written))
+    for test in (True, 1, {"$ne": False}, {"$gt": 0}):
+        assert ids(model.recommend(where={"In stock?": test})) == ["0"]
+    with pytest.raises(ValueError, match="'yes' can match no item"):
+        model.recommend(where={"In stock?": "yes"})
+
+
+def test_an_attributes_type_is_that_of_its_current_values():
+    model = Recommender()
+    model.apply([{"type": "item", "item": "x", "size": "M"}])
+    assert ids(model.recommend(where={"size": "M"})) == ["x"]
+    model.apply([{"type": "item", "item": "x", "size": 38}])
+    assert ids(model.recommend(where={"size": 38})) == ["x"]
+    with pytest.raises(ValueError, match="'size' holds numbers"):
+        model.recommend(where={"size": "M"})
+
+
+def test_a_shelf_outlives_the_last_item_with_its_attribute():
+    model = Recommender()
+    model.apply([{"type": "item", "item": "x", "adult": True}, {"type": "item", "item": "y"}])
+    model.delete_item("x")
+    for same in (model, pickle.loads(pickle.dumps(model))):
+        assert ids(same.recommend(where={"adult": {"$ne": True}})) == ["y"]

@@ -9,8 +9,6 @@ ORDERS = {"$lt": operator.lt, "$lte": operator.le, "$gt": operator.gt, "$gte": o
 
 
 def typed(name, value):
-    if isinstance(value, bool):
-        return "boolean", value
     if not isinstance(value, str):
         return "number", value
     if name == "tags":

@@ -1,3 +1,4 @@
+import json
 import pickle
 import tomllib
 from datetime import UTC, datetime
@@ -173,3 +174,67 @@ def test_a_mapping_loads_from_toml_and_can_be_sent_to_a_process():
 def test_a_mistake_is_refused_at_the_start(mapping, words):
     with pytest.raises(ValueError, match=words):
         RecordMapping(**mapping)
+
+
+@pytest.mark.parametrize("each", [None, "properties.products"])
+def test_page_calls_are_passed_over_and_an_order_gives_a_purchase_for_each_product(each):
+    page = {"type": "page", "anonymousId": "visitor", "properties": {"url": "/"}}
+    products = {"products": [{"product_id": 1}, {"product_id": 2}]}
+    order = TRACKED | {"event": "Order Completed", "properties": products}
+    item = "properties.products.product_id || " * bool(each) + "properties.product_id"
+    fields = TRACKING["fields"] | {"item": item}
+    result = decoded(page, page, TRACKED, order, **TRACKING | {"fields": fields, "each": each})
+    assert (result.passed, result.rejected) == (2, {})
+    done = [(event.action, event.item) for event in result.events]
+    assert done == [("view", "7"), ("purchase", "1"), ("purchase", "2")]
+
+
+def test_counts_are_read_as_in_files():
+    values = [{"by": "a", "item": "x", "count": count} for count in (12.5, "1,200", -2, 0)]
+    events = events_of(*values, fields={"user": "by"}, constants={"action": "purchase"})
+    done = [(event.action, event.count) for event in events]
+    assert done == [("purchase", 13), ("purchase", 1200), ("return", 2)]
+
+
+@pytest.mark.parametrize("day", ["20240701", 20240701])
+def test_a_day_written_as_one_number_is_not_in_1970(day):
+    values = [{"user": "a", "item": "x", "rating": 1, "day": day}] * 30
+    assert (
+        events_of(*values, fields={"timestamp": "day"}) == [Rating("a", "x", 1, NOON - 43_200)] * 30
+    )
+
+
+def test_an_items_prices_are_numbers_and_a_persons_details_stay_out():
+    record = {"id": "x", "price": "9.50", "rrp": "14,00 kr", "size": "42", "seller": "a@b.example"}
+    result = decoded(record | {"Phone": 5550100}, fields={"item": "id"})
+    kept = {name: it for name, it in result.events[0].attributes.items() if it is not None}
+    assert (kept, len(result.notices)) == ({"price": 9.5, "rrp": 14, "size": "42"}, 2)
+    [item] = events_of(record, fields={"item": "id"}, attributes=["seller"])
+    assert item.attributes == {"seller": "a@b.example"}
+
+
+def test_an_outboxs_json_may_be_inside_a_string():
+    event, expected = {"user": "a", "item": "x", "rating": 1}, [Rating("a", "x", 1, NOW)]
+    assert events_of(json.dumps(event)) == expected
+    assert events_of({"schema": {"type": "string"}, "payload": json.dumps(event)}) == expected
+    fields = {name: f"payload.{name}" for name in event} | {"user": "payload.by || payload.user"}
+    assert events_of({"id": 1, "payload": json.dumps(event)}, fields=fields) == expected
+
+
+ROW = {"user": "a", "item": "x", "rating": 1}
+
+
+@pytest.mark.parametrize("count", [1, 30])
+@pytest.mark.parametrize(
+    ("name", "path", "record"),
+    [
+        ("AWS DMS", "data", {"data": ROW, "metadata": {"operation": "delete"}}),
+        ("Maxwell", "data", {"database": "shop", "table": "t", "type": "delete", "data": ROW}),
+        ("Canal", "data[0]", {"data": [ROW], "isDdl": False, "table": "t", "type": "DELETE"}),
+        ("MongoDB", "fullDocument", {"operationType": "delete", "documentKey": {"_id": 1}}),
+    ],
+)
+def test_another_format_of_changes_is_refused_by_its_name(name, path, record, count):
+    result = decoded(*[record] * count, fields={field: f"{path}.{field}" for field in ROW})
+    assert (result.events, len(result.rejected)) == ([], count)
+    assert name in result.rejected[0]

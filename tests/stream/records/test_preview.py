@@ -72,3 +72,16 @@ def test_nothing_is_suggested_where_nothing_is_needed_or_known():
     assert shown.suggestion is None
     assert [reading.format for reading in shown.records[:3]] == ["JSON", "unreadable", "tombstone"]
     assert shown.tally == Tally(rejected=5)
+
+
+def test_google_analytics_gets_its_finer_time_and_both_ids():
+    event = {"event_date": "20240102", "event_timestamp": 1704153600123456, "user_id": None}
+    event |= {"event_name": "view_item", "user_pseudo_id": "1.2", "items": [{"item_id": "x"}]}
+    suggestion = previewed([event, event | {"event_name": "Order Updated"}]).suggestion
+    assert suggestion.fields == {
+        "user": "user_id || user_pseudo_id",
+        "item": "items.item_id",
+        "action": "event_name",
+        "timestamp": "event_timestamp",
+    }
+    assert suggestion.actions == {"view_item": "view", "Order Updated": ""}

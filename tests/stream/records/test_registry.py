@@ -1,6 +1,7 @@
 """Records written by confluent-kafka's own serialisers."""
 
 import base64
+import io
 import json
 import sys
 import uuid
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
 
+import fastavro
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
@@ -55,6 +57,15 @@ message_type {{
   field {{ name: "user" number: 1 type: TYPE_STRING }}
   field {{ name: "item" number: 2 type_name: ".google.protobuf.Int32Value" }}
   field {{ name: "rating" number: 3 type_name: ".confluent.type.Decimal" }}
+}}
+message_type {{
+  name: "Visit"
+  field {{ name: "user_id" number: 1 type: TYPE_INT64 }}
+  field {{ name: "visitor" number: 2 type: TYPE_STRING }}
+  field {{ name: "sku" number: 3 type: TYPE_STRING }}
+  field {{ name: "at" number: 4 type: TYPE_INT64 }}
+  field {{ name: "quantity" number: 5 type: TYPE_INT32 }}
+  field {{ name: "kind" number: 6 type_name: ".shop.Kind" }}
 }}
 message_type {{
   name: "Web"
@@ -248,3 +259,50 @@ def test_broken_bytes_are_rejected_and_never_crash(registry):
         assert len(result.events) + len(result.rejected) == 1
 
     check()
+
+
+def test_proto3s_unset_ids_times_and_counts_are_absent(registry):
+    fields = {"user": "user_id || visitor", "item": "sku", "timestamp": "at", "count": "quantity"}
+    options = {"fields": fields | {"action": "kind"}, "registry": registry.settings}
+    values = [protobuf(registry, "shop.Visit", sku="x", **more) for more in ({"visitor": "v"}, {})]
+    result = decoded(*values * 20, **options)
+    assert result.events == [Interaction("v", "x", "view", NOW)] * 20
+    assert result.rejected[1].startswith("user is missing")
+    options |= {"fields": {"item": "sku"}, "constants": {"type": "item"}}
+    [item] = events_of(values[1], **options, attributes=["quantity"])
+    assert item.attributes == {"quantity": 0}
+
+
+def test_avros_union_of_references_with_a_float(registry):
+    kinds = {
+        "shop.Stars": (FIELDS, GOOD),
+        "shop.Product": (
+            {"type": "string", "item": "string", "price": ["null", "float"]},
+            {"type": "item", "item": "x", "price": 49.99},
+        ),
+    }
+    for name, (fields, _) in kinds.items():
+        registry.client.register_schema(name, Schema(json.dumps(avro_schema(fields, name)), "AVRO"))
+    references = [SchemaReference(name, name, 1) for name in kinds]
+    union = Schema(json.dumps(list(kinds)), "AVRO", references)
+    frame = registry.client.register_schema("clicks-value", union).to_bytes(5)
+    schema = [avro_schema(fields, name) for name, (fields, _) in kinds.items()]
+    values = []
+    for name, (_, record) in kinds.items():
+        fastavro.schemaless_writer(out := io.BytesIO(), schema, (name, record))
+        values.append(frame + out.getvalue())
+    rating, item = events_of(*values, registry=registry.settings)
+    assert (rating, item.attributes) == (Rating("a", "x", 4.5, NOW), {"price": 49.99})
+
+
+def test_connects_timestamp_is_in_the_mappings_zone_in_avro_as_in_json(registry):
+    name = "org.apache.kafka.connect.data.Timestamp"
+    kind = {"type": "long", "logicalType": "timestamp-millis", "connect.name": name}
+    record = GOOD | {"timestamp": int(NOON.timestamp() * 1000)}
+    schema = {"type": "struct", "fields": [{"field": "timestamp", "name": name}]}
+    values = (
+        avro(registry, FIELDS | {"timestamp": kind}, record),
+        {"schema": schema, "payload": record},
+    )
+    events = events_of(*values, registry=registry.settings, timezone="America/New_York")
+    assert events == [Rating("a", "x", 4.5, NOON.timestamp() + 5 * 3_600)] * 2
