@@ -1,5 +1,7 @@
 """Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,17 +42,21 @@ def service_of(context: typer.Context, is_patient: bool = False) -> "Client | No
     return connect(context.params["url"], context.params["api_key"], **patience)
 
 
-def ask(
-    context: typer.Context,
-    kind: type[Query[Any]],
-    /,
-    **question: Any,
-) -> Answer:
-    query = kind(**options.given(**question))
+@contextmanager
+def asking(context: typer.Context) -> Iterator[Callable[[Query[Any]], Any]]:
+    """For several queries, which then load a folder once."""
     if client := service_of(context):
         with client:
-            return dict(msgspec.to_builtins(client.ask(query)))
+            yield client.ask
+        return
     # The model checks the values. The service's limits on size do not apply to a folder.
     folder = Path(context.params["state"])
     with working(f"Loading {folder}"):
-        return dict(msgspec.to_builtins(query.answer(load(folder))))
+        model = load(folder)
+        yield lambda query: query.answer(model)
+
+
+def ask(context: typer.Context, kind: type[Query[Any]], /, **question: Any) -> Answer:
+    query = kind(**options.given(**question))
+    with asking(context) as answer_to:
+        return dict(msgspec.to_builtins(answer_to(query)))

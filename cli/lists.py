@@ -1,12 +1,15 @@
 """`trustream recommend`, `similar` and `trending`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import msgspec
 import typer
 
+from ..consumers.service.queries.base import Query
+from ..consumers.service.queries.contents import ItemQuery
 from ..consumers.service.queries.lists import RecommendQuery, SimilarQuery, TrendingQuery
 from . import options
-from .asking import Answer, ask
+from .asking import Answer, ask, asking
 from .groups import with_options
 from .list_options import Repeats, Viewer, list_settings
 from .output import note, print_json, print_table
@@ -80,8 +83,7 @@ def similar(
       trustream similar 50 172 --user 196 --state model
     """
     chosen = list_settings.of(context)
-    answer = ask(context, SimilarQuery, item=items, user=user, method=method, **chosen)
-    _show(context, answer, "mean")
+    _show_means(context, SimilarQuery, item=items, user=user, method=method, **chosen)
 
 
 @with_options(list_settings)
@@ -102,7 +104,17 @@ def trending(
     Example:
       trustream trending --window week --tag Drama --state model
     """
-    answer = ask(context, TrendingQuery, window=window, user=user, **list_settings.of(context))
+    _show_means(context, TrendingQuery, window=window, user=user, **list_settings.of(context))
+
+
+def _show_means(context: typer.Context, kind: type[Query[Any]], /, **question: Any) -> None:
+    """A table says how many ratings are behind each mean, and how many are left out of it."""
+    with asking(context) as answer_to:
+        answer = msgspec.to_builtins(answer_to(kind(**options.given(**question))))
+        for item in answer["items"]:
+            if item["rating"] is not None and not context.params["as_json"]:
+                details = answer_to(ItemQuery(item["item"]))
+                item.update(ratings=details.ratings, withheld=details.withheld_ratings or None)
     _show(context, answer, "mean")
 
 
@@ -118,8 +130,8 @@ def print_list(answer: Answer, first_place: int = 1, rating_is: str = "predicted
     if not items:
         note("No item qualifies. Check the id and the filters.")
         return
-    fields = ("item", "title", "rating", "reason", "fallback")
-    filled = [field for field in fields if any(item[field] is not None for item in items)]
+    fields = ("item", "title", "rating", "ratings", "withheld", "reason", "fallback")
+    filled = [field for field in fields if any(item.get(field) is not None for item in items)]
     rows = ([place, *map(item.get, filled)] for place, item in enumerate(items, first_place))
     headings = (rating_is if field == "rating" else field for field in filled)
     print_table(["#", *headings], rows, digits=2)

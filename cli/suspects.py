@@ -1,8 +1,7 @@
 """`trustream suspects` and `remove-burst`."""
 
 import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
+from ..consumers.service.queries.bursts import deletes_for
 from ..consumers.service.queries.contents import SuspectsQuery
 from ..methods.answers import Suspect
-from ..stream.events import RATING_ACTION, Delete
+from ..stream.events import Delete
 from ..stream.values import to_id, to_time
 from . import options
 from .asking import ask, connect, load
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from ..methods.recommender import Recommender
 
 Send = Callable[[Sequence[Delete]], object]
-
-JUST_AFTER_SECONDS = 0.001
 
 
 def suspects(
@@ -81,7 +79,7 @@ def remove_burst(
         with working("Searching"):
             model, send = _open(stack, context)
             bursts = _chosen(model.suspects(), to_id(item, "item"), start)
-            deletes = list(_deletes_for(bursts, model))
+            deletes = [delete for burst in bursts for delete in deletes_for(burst, model)]
         print_bursts(msgspec.to_builtins(bursts))
         if not is_confirmed:
             if not sys.stdin.isatty():
@@ -140,15 +138,3 @@ def _chosen(bursts: list[Suspect], item: str, start: str | None) -> list[Suspect
     if not chosen:
         raise ValueError(f"no such burst of item {item} is being discounted; see `suspects`")
     return chosen
-
-
-def _deletes_for(bursts: list[Suspect], model: "Client | Recommender") -> Iterator[Delete]:
-    """A burst of interactions leaves its members' ratings alone, and one of ratings the reverse."""
-    for burst in bursts:
-        moment = max(time.time(), burst.end + JUST_AFTER_SECONDS)
-        for user in burst.users:
-            actions = {RATING_ACTION}
-            if burst.kind == "interactions":
-                past = model.history(user)
-                actions = {one.action for one in past if one.item == burst.item and one.action}
-            yield from (Delete(user, burst.item, moment, action=name) for name in sorted(actions))

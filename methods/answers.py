@@ -115,11 +115,14 @@ class ItemDetails(Row):
     tags: tuple[str, ...]
     hidden: bool
     ratings: int
+    """Those behind the mean. Like `visitors`, it leaves out suspect bursts."""
     mean: float | None
     visitors: int = 0
     """The users who have interacted with it."""
     attributes: dict[str, Attribute] = {}
     deleted: bool = False
+    withheld_ratings: int = 0
+    withheld_visitors: int = 0
 
 
 class PastEvent(Row):

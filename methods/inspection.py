@@ -116,15 +116,26 @@ def events_of(workspace: Workspace, user: str) -> list[Event]:
 
 
 def item_details(workspace: Workspace, item: str) -> ItemDetails:
-    code, by_item = workspace.items.find(item), workspace.ratings.by_item
-    details, count = workspace.catalogue[code], int(by_item.size[code])
-    guard = guard_of(workspace, workspace.ratings)
-    find_bursts(guard, code)
-    mean = kept_mean(guard) / UNIT if count else None
-    holders = int(workspace.interactions.by_item.size[code])
-    described = item, details.title, details.tags, details.hidden
-    attributes = details.attributes.copy()
-    return ItemDetails(*described, count, mean, holders, attributes, details.is_deleted)
+    code = workspace.items.find(item)
+    details = workspace.catalogue[code]
+    raters, visitors = (
+        guard_of(workspace, pairs) for pairs in (workspace.ratings, workspace.interactions)
+    )
+    find_bursts(raters, code)
+    find_bursts(visitors, code)
+    return ItemDetails(
+        item,
+        details.title,
+        details.tags,
+        details.hidden,
+        ratings=raters.kept,
+        mean=kept_mean(raters) / UNIT if raters.kept else None,
+        visitors=visitors.kept,
+        attributes=details.attributes.copy(),
+        deleted=details.is_deleted,
+        withheld_ratings=int(workspace.ratings.by_item.size[code]) - raters.kept,
+        withheld_visitors=int(workspace.interactions.by_item.size[code]) - visitors.kept,
+    )
 
 
 def _known_items(workspace: Workspace) -> Codes:

@@ -15,7 +15,7 @@ from ...stream.records.body import MAX_BODY_EVENTS, decode_body
 from ...stream.replay import size_of
 from ...stream.values import to_id
 from ..kafka.report import Erasure
-from ..service.queries import contents, lists, predictions
+from ..service.queries import attributes, bursts, contents, lists, predictions
 from ..service.queries.base import Query
 from ..service.service import Service, Status
 from .access import Role, require_full_key
@@ -48,6 +48,9 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     contents.ItemsQuery,
     contents.UsersQuery,
     contents.SuspectsQuery,
+    bursts.BurstAccountsQuery,
+    bursts.BurstDeletesQuery,
+    attributes.AttributesQuery,
     contents.MethodsQuery,
     contents.RejectsQuery,
 )

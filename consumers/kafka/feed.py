@@ -24,6 +24,8 @@ from .report import TopicStatus
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 0.5
+# A reader whose brokers answer reports every second.
+STALLED_SECONDS = 5.0
 REGISTRY_MODULES = ("httpx", "httpcore", "fastavro", "fastavro._read_py")
 
 
@@ -113,9 +115,10 @@ class Feed:
 
     def status(self) -> TopicStatus:
         bookmark = self.bookmark
+        is_stalled = self.lag is not None and self._reader.silent_seconds() > STALLED_SECONDS
         return TopicStatus(
             caught_up=self.caught_up and not self._stopping.is_set(),
-            lag=self.lag,
+            lag=None if is_stalled else self.lag,
             positions=bookmark.positions,
             stored_positions=self._stored_positions(),
             started_at=bookmark.started_at,
@@ -123,7 +126,7 @@ class Feed:
             skips=list(map(str, bookmark.skips)),
             rejected=bookmark.rejected,
             passed_over=bookmark.passed_over,
-            waiting=self.waiting,
+            waiting="the brokers are not answering" if is_stalled else self.waiting,
         )
 
     def _stored_positions(self) -> Offsets:

@@ -44,9 +44,13 @@ class ReaderProcess:
                     return
                 yield message
 
-    def kill_if_silent(self) -> None:
+    def silent_seconds(self) -> float:
+        """How long its next message has been waited for."""
         since = self._listening_since
-        if since is not None and time.monotonic() > since + SILENCE_SECONDS:
+        return 0.0 if since is None else time.monotonic() - since
+
+    def kill_if_silent(self) -> None:
+        if self.silent_seconds() > SILENCE_SECONDS:
             self._process.kill()
 
     def close(self) -> int:

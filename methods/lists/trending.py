@@ -91,7 +91,9 @@ def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) ->
         )
         ratings, mean = believed_ratings(holders, item)
         if ratings:
-            return f"Averages {mean / UNIT:.1f} from {users}"
+            withheld = int(workspace.ratings.by_item.size[item]) - ratings
+            aside = f"; {withheld:,} more withheld" if withheld else ""
+            return f"Averages {mean / UNIT:.1f} from {users}{aside}"
         return f"{'Chosen' if _approval(holders, item) == 1 else 'Seen'} by {users}"
 
     return _deep_source(scored, n, lambda items: list(map(reason, items.tolist())), "popular")

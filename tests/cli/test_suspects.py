@@ -24,6 +24,7 @@ def metric(served):
 
 def test_a_service_shows_a_burst_until_it_is_removed(run, tmp_path):
     model = saved(tmp_path / "state", [*REAL, *ATTACK])
+    model.save(tmp_path / "copy")
     (burst,) = model.suspects()
     with Served(tmp_path / "state", "--read-key", "reads", key="key") as served:
         remote = "--url", served.url, "--api-key", "key"
@@ -32,6 +33,12 @@ def test_a_service_shows_a_burst_until_it_is_removed(run, tmp_path):
         assert served.get("/v1/suspects", item="i1") == {"total": 0, "suspects": []}
         assert Client(served.url, "key").suspects() == [burst]
         assert "withheld" in run("explain", "u1", ITEM, *remote).out
+        details = model.item_details(ITEM)
+        for target in (remote, ("--state", tmp_path / "copy")):
+            lines = run("trending", *target, "--window", "all", "-n", 200).out.splitlines()
+            assert lines[0].split()[:5] == ["#", "item", "mean", "ratings", "withheld"]
+            [cells] = [line.split()[2:5] for line in lines if ITEM in line.split()]
+            assert cells == [f"{details.mean:.2f}", str(details.ratings), "50"]
         until(lambda: metric(served) == ["1.0"])
 
         reader = Client(served.url, "reads")

@@ -67,7 +67,12 @@ def test_a_suspect_names_the_accounts_and_what_they_would_do():
     assert (suspect.users, suspect.rating) == (accounts(50), 5)
     assert suspect.shift == pytest.approx(np.mean(real + [5] * 50) - np.mean(real))
     assert suspect.trust < 0.001
-    assert model.item_details(POOR).mean == pytest.approx(np.mean(real))
+    details = model.item_details(POOR)
+    assert details.mean == pytest.approx(np.mean(real))
+    assert (details.ratings, details.withheld_ratings) == (len(real), 50)
+    reason = model.recommend(candidates=[POOR])[0].reason
+    assert reason.startswith(f"Averages {details.mean:.1f} from {len(real)} ratings")
+    assert reason.endswith("; 50 more withheld")
 
     explained = model.explain("u0", POOR)
     assert explained.withheld == [suspect]
