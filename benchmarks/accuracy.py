@@ -1,7 +1,7 @@
 """Rewrites the measured parts of the docs from the commands that they show.
 
 python -m benchmarks.accuracy DATA_FOLDER [PART ...]
-python -m benchmarks.accuracy DATA_FOLDER interactions [--only NAMES] [--cases N]
+python -m benchmarks.accuracy DATA_FOLDER interactions [--only NAMES] [--peers]
 """
 
 import argparse
@@ -25,7 +25,8 @@ from trustream.consumers.evaluation.shilling import INFORMED, PATIENT_SPREADS, S
 from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
 
 from .interaction_scores import scores_on
-from .interaction_trials import BENCHMARKS
+from .interaction_trials import BENCHMARKS, PUBLISHED_SPLITS
+from .special_rules import SPECIAL_RULES
 
 DOCS = Path(__file__).resolve().parents[1] / "docs" / "reference"
 DATA = {
@@ -205,24 +206,55 @@ def rewrite(part: str) -> None:
     _write(part, commands, results)
 
 
-def interactions(names: Sequence[str], methods: Sequence[str], cases: int | None) -> str:
-    rows = []
-    for name in names:
-        benchmark, cells = BENCHMARKS[name], []
-        measures = " / ".join(f"{measure}@{benchmark.n}" for measure in benchmark.measures)
-        for asked, scores in scores_on(Path(), name, methods, cases):
-            figures = (getattr(scores, field) for field in benchmark.measures.values())
-            cells.append(" / ".join(f"{figure:.4f}" for figure in figures))
-            print(f"{name}, {asked:,} cases, {scores.method}: {measures} {cells[-1]}", flush=True)
-        rows.append((name, f"{asked:,}", measures, *cells))
-    return table(("Data", "Cases", "Measures", *methods), rows)
+def figures_on(
+    name: str, methods: Sequence[str], cases: int | None = None, skip_idle: bool = False
+) -> tuple[int, dict[str, list[float]]]:
+    """The number of cases, and each method's figures, which are printed as they come."""
+    figures = {}
+    for asked, scores in scores_on(Path(), name, methods, cases, skip_idle=skip_idle):
+        found = [getattr(scores, field) for field in BENCHMARKS[name].measures.values()]
+        figures[scores.method] = found
+        told = f"{name}, {asked:,} cases, {scores.method}: {_measures_of(name)} {_cell(found)}"
+        print(told, flush=True)
+    return asked, figures
+
+
+def rewrite_row(name: str, with_peers: bool) -> None:
+    """One benchmark's row. The peers' cells stay as they are, if it has them."""
+    part = "interactions" if name in PUBLISHED_SPLITS else "kinds-of-site"
+    written = _place(part).findall((DOCS / "accuracy.md").read_text("utf-8"))[0].splitlines()
+    lines = (line.strip("| ").split(" | ") for line in written)
+    rows = {cells[0]: cells for cells in lines if cells[0] in BENCHMARKS}
+    with_peers = with_peers or name not in rows
+    peers = dict.fromkeys([*INTERACTION_PEERS, *BENCHMARKS[name].rules] if with_peers else [])
+    asked, figures = figures_on(name, [DEFAULT_METHOD, *peers], skip_idle=True)
+    row = [name, f"{asked:,}", _measures_of(name), _cell(figures.pop(DEFAULT_METHOD))]
+    if with_peers:
+        als = figures.pop("als")
+        best = max(figures, key=lambda rule: figures[rule][-1])
+        row += [f"{_cell(figures[best])} (`{best}`)", _cell(figures["popular"]), _cell(als)]
+    rows[name] = row + rows.get(name, [])[len(row) :]
+    headings = "Data", "Cases", "Measures", DEFAULT_METHOD, "Best simple rule", "popular", "als"
+    results = table(headings, (rows[one] for one in BENCHMARKS if one in rows))
+    _write(part, ["python -m benchmarks.accuracy DATA interactions --peers"], results)
+
+
+def _measures_of(name: str) -> str:
+    return " / ".join(f"{measure}@{BENCHMARKS[name].n}" for measure in BENCHMARKS[name].measures)
+
+
+def _cell(figures: Iterable[float]) -> str:
+    return " / ".join(f"{figure:.4f}" for figure in figures)
+
+
+def _place(part: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<=<!-- measured: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
 
 def _write(part: str, commands: Sequence[str], results: str) -> None:
-    text = "\n".join(["```sh", *commands, "```", "", results])
-    place = re.compile(rf"(?<=<!-- measured: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
+    text = "\n".join(["```sh", *commands, "```", "", results, "", ""])
     for page in DOCS / "accuracy.md", DOCS / "manipulation.md", DOCS / "paper.md":
-        page.write_text(place.sub(f"{text}\n\n", page.read_text("utf-8"), count=1), "utf-8")
+        page.write_text(_place(part).sub(text, page.read_text("utf-8"), count=1), "utf-8")
 
 
 def _names(text: str) -> list[str]:
@@ -234,25 +266,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
-    trying = parser.add_argument_group("to print part of `interactions`, leaving the docs alone")
-    trying.add_argument("--only", type=_names, help=f"any of {','.join(BENCHMARKS)}")
+    rows = parser.add_argument_group("for `interactions`")
+    rows.add_argument("--only", type=_names, help=f"any of {','.join(BENCHMARKS)}")
+    rows.add_argument("--peers", action="store_true", help="rerun the peers too")
+    trying = parser.add_argument_group("to print figures of `interactions`, leaving the docs alone")
     trying.add_argument("--methods", type=_names, help=f"{DEFAULT_METHOD} or its peers")
-    trying.add_argument("--cases", type=int, help="how many random test cases to ask")
+    trying.add_argument("--cases", type=int, help="how many random test cases to ask; 0 for all")
     given = parser.parse_args()
-    peers = [DEFAULT_METHOD, *INTERACTION_PEERS]
-    for names, known in (given.parts, parts), (given.only, BENCHMARKS), (given.methods, peers):
+    methods = [DEFAULT_METHOD, *INTERACTION_PEERS, *SPECIAL_RULES]
+    for names, known in (given.parts, parts), (given.only, BENCHMARKS), (given.methods, methods):
         if unknown := set(names or ()) - set(known):
             parser.error(f"{', '.join(unknown)} is not among {', '.join(known)}")
-    methods = given.methods or peers
     with chdir(given.data):
         for part in given.parts or parts:
             if part in PARTS:
                 rewrite(part)
                 continue
-            results = interactions(given.only or list(BENCHMARKS), methods, given.cases)
-            if not (given.only or given.methods or given.cases):
-                command = "python -m benchmarks.accuracy DATA interactions"
-                _write(part, [command], results)
+            for name in given.only or BENCHMARKS:
+                if given.methods or given.cases is not None:
+                    usual = [DEFAULT_METHOD, *BENCHMARKS[name].rules]
+                    figures_on(name, given.methods or usual, given.cases)
+                else:
+                    rewrite_row(name, given.peers)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Public interaction data, split as in the papers that report on it."""
+"""Public interaction data, split as in the papers that report on it, or as its site works."""
 
 import gzip
 import lzma
@@ -151,7 +151,7 @@ _HITS = {"HR": "hit_rate", "NDCG": "ndcg"}
 _RANKS = {"HR": "hit_rate", "MRR": "mrr"}
 _TAOBAO = _sampled("taobao", next_purchase, "own-frequent", "item-knn")
 _NO_TEXT = _sampled("citeulike-t", partial(papers, text=False), "item-knn")
-BENCHMARKS = {
+PUBLISHED_SPLITS = {
     "amazon-beauty": Benchmark("amazon-beauty", sequences, 10, _HITS),
     "amazon-sports": Benchmark("amazon-sports", sequences, 10, _HITS),
     "ml-1m-sequences": Benchmark("ml-1m-sequences", sequences, 10, _HITS),
@@ -159,6 +159,8 @@ BENCHMARKS = {
     "yoochoose64": Benchmark("yoochoose64", sessions, 20, _RANKS),
     "gowalla": Benchmark("gowalla", unordered, 20, {"Recall": "recall", "NDCG": "ndcg"}),
     "online-retail": Benchmark("online-retail", baskets, 10, {"NDCG": "ndcg"}),
+}
+KINDS_OF_SITE = {
     "deskdrop": Benchmark("deskdrop", news, 10, _HITS, ["recent-popular"]),
     "taobao": _TAOBAO,
     "taobao-goal": _TAOBAO._replace(settings={"goal": "purchase"}),
@@ -173,6 +175,7 @@ BENCHMARKS = {
     "discovery-june": _discovery(datetime(2011, 6, 1)),
     "discovery-november": _discovery(datetime(2011, 11, 10)),
 }
+BENCHMARKS = PUBLISHED_SPLITS | KINDS_OF_SITE
 
 
 def trial_of(data: Path, name: str) -> Trial:

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from trustream.consumers.evaluation.dataset import pair_codes
+from trustream.consumers.evaluation.dataset import distinct_pairs
 from trustream.consumers.evaluation.simple_rules import ItemKnn, Popular
 from trustream.consumers.evaluation.trials import Question, Trial
 from trustream.stream.table import Floats
@@ -17,7 +17,7 @@ class WeekBestSellers(Popular):
     def __init__(self, trial: Trial) -> None:
         super().__init__(trial)
         week = trial.train[trial.train.timestamps > trial.train.timestamps.max() - WEEK]
-        items = np.unique(pair_codes(week)) % len(self.names)
+        items = distinct_pairs(week) % len(self.names)
         self.users = np.bincount(items, minlength=len(self.names))
 
 

@@ -30,8 +30,8 @@ def evaluate(
         _flag(
             "--protocol",
             "For ratings: prequential, hold-out, top-n, sweep, shilling, paper. For interactions: "
-            "next-item, session, next-basket, time-split, unordered. By default the usual ones "
-            "for the data.",
+            "next-item, session, next-basket, time-split, unordered, replay. By default the "
+            "usual ones for the data.",
             metavar="NAMES",
         ),
     ] = None,
@@ -40,7 +40,8 @@ def evaluate(
         _flag(
             "--method",
             "Any methods, and the peers biases, river-baseline and river-biased-mf; "
-            "for interactions, popular, own-frequent and als.",
+            "for interactions, popular, recent-popular, own-frequent, own-decayed, item-knn "
+            "and als.",
             metavar="NAMES",
         ),
     ] = None,
@@ -105,7 +106,7 @@ def evaluate(
         _flag(
             "--cases",
             "For interactions, ask N random test cases; 0 asks all. By default 5,000, "
-            "unless a protocol is named.",
+            "unless a protocol other than replay is named.",
             "Data",
             min=0,
             metavar="N",
@@ -118,10 +119,11 @@ def evaluate(
     ] = True,
     scale: options.RatingScale = None,
 ) -> None:
-    """Measure accuracy on a file of ratings or interactions, beside popularity and other peers.
+    """Measure accuracy on a file of ratings or interactions, beside simple rules and other peers.
 
     Examples:
       trustream evaluate ratings.csv --html report.html
+      trustream evaluate clicks.csv --protocol replay
       trustream evaluate clicks.csv --protocol session -n 20
       trustream evaluate train.csv --test test.csv --method itbcf-plus,user-cf --json
       trustream evaluate ml-100k --sweep epsilon --sweep trust-threshold=0.1,0.5,0.9

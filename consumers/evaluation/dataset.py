@@ -136,6 +136,12 @@ def pair_codes(table: Table) -> Integers:
     return table.users.codes.astype(np.int64) * len(table.items.names) + table.items.codes
 
 
+def distinct_pairs(table: Table) -> Integers:
+    """Their codes, sorted. `np.unique` hashes, which takes many times as long."""
+    pairs = np.sort(pair_codes(table))
+    return pairs[np.diff(pairs, prepend=-1) > 0]
+
+
 def latest(table: RatingTable) -> RatingTable:
     """Only the last row of each pair, so that no pair can fall on both sides of a split."""
     _, from_end = np.unique(pair_codes(table)[::-1], return_index=True)

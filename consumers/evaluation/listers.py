@@ -12,7 +12,7 @@ from ...stream.table import IdColumn, InteractionTable
 from .contenders import Arena
 from .own_model import OwnModel
 from .peers import best_codes
-from .simple_rules import SIMPLE_RULES, Popular
+from .simple_rules import SIMPLE_RULES, Popular, RecentPopular
 from .trials import Question, Trial
 
 _ALS_SETTINGS = {"factors": 64, "iterations": 15, "regularization": 10.0}
@@ -25,6 +25,8 @@ class Lister(NamedTuple):
     listed: Callable[[Question, int], list[str]]
     learn: Callable[[InteractionTable], None] | None = None
     """Takes the next events of a replay. None for a method that is trained once."""
+    half_life: float | None = None
+    """In seconds, if it chose one."""
 
 
 def lister_named(name: str, arena: Arena, trial: Trial) -> Lister:
@@ -41,7 +43,8 @@ def lister_named(name: str, arena: Arena, trial: Trial) -> Lister:
     rule = SIMPLE_RULES[name](trial)
     if not rule.learns_online:
         return Lister(rule.listed)
-    return Lister(rule.listed, lambda events: rule.learn(events[arena.is_liked(events)]))
+    half_life = rule.half_life if isinstance(rule, RecentPopular) else None
+    return Lister(rule.listed, lambda events: rule.learn(events[arena.is_liked(events)]), half_life)
 
 
 def _own(own: OwnModel, trial: Trial) -> Lister:
@@ -84,7 +87,10 @@ def _session_of(question: Question) -> list[Any]:
 
 
 def als(trial: Trial, seed: int) -> Lister:
-    """`implicit`'s alternating least squares. A session gets factors fitted to its items."""
+    """`implicit`'s alternating least squares.
+
+    A session, and a user in a replay, gets factors fitted to its items so far.
+    """
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
     from threadpoolctl import threadpool_limits
@@ -101,19 +107,23 @@ def als(trial: Trial, seed: int) -> Lister:
     with threadpool_limits(1, "blas"):
         model = AlternatingLeastSquares(**_ALS_SETTINGS, alpha=weight, random_state=seed)
         model.fit(matrix, show_progress=False)
+    is_barred = np.zeros(len(code_of), np.bool_)
+    if trial.candidates is not None:
+        is_barred = ~np.isin(items.names, trial.candidates)
     for_strangers = Popular(trial).listed
 
     def listed(question: Question, n: int) -> list[str]:
-        known = Counter(code_of[item] for item in question.history if item in code_of)
+        liked = question.without_dislikes().history
+        known = Counter(code_of[item] for item in liked if item in code_of)
         if not known:
             return for_strangers(question, n)
-        if question.user in user_code_of:
+        if question.user in user_code_of and not question.known:
             factors = model.user_factors[user_code_of[question.user]]
         else:
             strengths = np.log1p(list(known.values()), dtype=np.float32)
             row = csr_matrix((strengths, list(known), [0, len(known)]), (1, len(code_of)))
             factors = model.recalculate_user(0, row)
-        scores = model.item_factors @ factors
+        scores = np.where(is_barred, -np.inf, model.item_factors @ factors)
         scores[[code_of[item] for item in trial.barred(question) if item in code_of]] = -np.inf
         return [items.names[item] for item in best_codes(scores, n)]
 

@@ -17,6 +17,8 @@ from .plan import UnsuitedDataError
 from .splits import Split, last_fifth
 from .trials import Question, Trial
 
+_CURVE_POINTS = 10
+
 
 class ListScores(Struct):
     method: str
@@ -26,7 +28,7 @@ class ListScores(Struct):
     mrr: float
     precision: float
     catalogue_coverage: float
-    """The share of the items in training that are in somebody's list."""
+    """The share of the learned items that are in somebody's list."""
     lead: Lead | None = None
     """In nDCG. Only the best method has one."""
 
@@ -46,6 +48,12 @@ class TrialScores(Struct):
     sampled_from: int | None
     allows_seen: bool
     scores: list[ListScores]
+    half_life_hours: float | None = None
+    """What `recent-popular` chose. None if it did not run, or did best with no decay."""
+    trained_once: list[str] = []
+    """In a replay, the methods that did not learn as it went."""
+    curves: dict[str, list[float]] = {}
+    """In a replay, each method's nDCG in equal parts of the cases, oldest first."""
 
 
 @dataclass
@@ -105,15 +113,22 @@ def score_trial(
 ) -> TrialScores:
     trial = whole.sampled(most_cases, arena.seed) if most_cases else whole
     board = Scoreboard.of(arena, trial, n)
+    cases, all_cases = len(trial.cases), len(whole.cases)
+    sampled_from = all_cases if all_cases > cases else None
+    found = TrialScores(n, len(trial.train), cases, sampled_from, trial.allows_seen, [])
     for name in methods:
         with arena.progress(f"Learning: {name}", 1):
             lister = lister_named(name, arena, trial)
         board.add(name, lists_of(lister, trial, n))
-    cases, all_cases = len(trial.cases), len(whole.cases)
-    sampled_from = all_cases if all_cases > cases else None
-    return TrialScores(
-        n, len(trial.train), cases, sampled_from, trial.allows_seen, board.with_lead()
-    )
+        if lister.half_life and lister.half_life < np.inf:
+            found.half_life_hours = lister.half_life / 3_600
+        if trial.later:
+            parts = np.array_split(board.gains[name], min(_CURVE_POINTS, cases))
+            found.curves[name] = [float(part.mean()) for part in parts]
+            if lister.learn is None:
+                found.trained_once.append(name)
+    found.scores = board.with_lead()
+    return found
 
 
 def top_n(arena: Arena, methods: Sequence[str], n: int, least: float | None = None) -> TopN:

@@ -12,13 +12,14 @@ from ...stream.values import shown
 
 RIVER_PEERS = ("river-baseline", "river-biased-mf")
 PEERS = ("biases", *RIVER_PEERS)
-INTERACTION_PEERS = ("popular", "own-frequent", "als")
+INTERACTION_PEERS = ("popular", "recent-popular", "own-frequent", "own-decayed", "item-knn", "als")
 
 RATING_PROTOCOLS = ("prequential", "hold-out", "top-n", "sweep", "shilling", "paper")
-INTERACTION_PROTOCOLS = ("next-item", "session", "next-basket", "time-split", "unordered")
+INTERACTION_PROTOCOLS = ("next-item", "session", "next-basket", "time-split", "unordered", "replay")
 PROTOCOLS = (*RATING_PROTOCOLS, *INTERACTION_PROTOCOLS)
 SWEPT_SETTINGS = ("epsilon", "item-threshold", "trust-threshold")
 USUAL_TEST_SHARE = 0.2
+QUICK_CASES = 5_000
 
 _RATING_METHODS = (*METHODS, *PEERS)
 _INTERACTION_METHODS = (DEFAULT_METHOD, *INTERACTION_PEERS)
@@ -93,6 +94,10 @@ class Plan:
     @property
     def share_tested(self) -> float:
         return USUAL_TEST_SHARE if self.test_share is None else self.test_share
+
+    def cases_for(self, protocol: str) -> int | None:
+        """A replay has a case for every event, so it is sampled even when it is named."""
+        return QUICK_CASES if protocol == "replay" and self.cases is None else self.cases
 
     def methods_for(self, protocol: str) -> tuple[str, ...]:
         """Those that learn from the protocol's kind of event."""

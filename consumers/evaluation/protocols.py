@@ -13,6 +13,7 @@ from .paper import check_paper, paper
 from .plan import INTERACTION_PROTOCOLS, PROTOCOLS, SWEPT_SETTINGS, Plan, UnsuitedDataError
 from .ratings import SweepPoint, hold_out, prequential, sweep, with_setting
 from .shilling import check_shilling, shilling
+from .simple_rules import without_idle_rules
 from .splits import Split, random_split
 from .trials import Splitter, Trial, comes_in_baskets
 
@@ -67,17 +68,16 @@ class Schedule:
         if data.interaction_order == "file":
             return [*usual, "next-item"]
         if comes_in_baskets(data.interactions):
-            return [*usual, "next-basket", "time-split"]
-        return [*usual, "next-item", "session", "time-split"]
+            return [*usual, "next-basket", "time-split", "replay"]
+        return [*usual, "next-item", "session", "time-split", "replay"]
 
     def _prepared(self, protocol: str) -> Run:
         arena, plan, methods = self.arena, self.plan, self._methods(protocol)
         if protocol in INTERACTION_PROTOCOLS:
             trial = self._trial(protocol)
-            if not (trial.allows_seen or plan.methods):
-                # It would repeat `popular`.
-                methods = [name for name in methods if name != "own-frequent"]
-            return partial(score_trial, arena, methods, trial, plan.n, plan.cases)
+            if not plan.methods:
+                methods = without_idle_rules(methods, trial)
+            return partial(score_trial, arena, methods, trial, plan.n, plan.cases_for(protocol))
         if len(arena.data.ratings) < 2:
             raise UnsuitedDataError(f"needs ratings, and {arena.data.name} has too few")
         match protocol:
@@ -123,8 +123,8 @@ class Schedule:
             raise UnsuitedDataError("needs times")
         if protocol == "next-basket":
             return splitter.next_basket()
-        split = splitter.session if protocol == "session" else splitter.time_split
-        return split(self.plan.share_tested)
+        split = {"session": splitter.session, "replay": splitter.replay}
+        return split.get(protocol, splitter.time_split)(self.plan.share_tested)
 
     @cached_property
     def _splits(self) -> Sequence[Split]:

@@ -15,13 +15,12 @@ from .inputs import Inputs
 from .lists import TopN, TrialScores
 from .own_model import OwnModel
 from .paper import Paper
-from .plan import Plan
+from .plan import QUICK_CASES, Plan
 from .protocols import Schedule
 from .ratings import HoldOutScores, PrequentialScores, SweepPoint
 from .shilling import Shilling
 
 QUICK_SAMPLE = 120_000
-QUICK_CASES = 5_000
 
 
 class DataSummary(Struct):
@@ -55,6 +54,7 @@ class Report(Struct, omit_defaults=True):
     next_basket: TrialScores | None = None
     time_split: TrialScores | None = None
     unordered: TrialScores | None = None
+    replay: TrialScores | None = None
 
     def found(self, protocol: str) -> Any:
         return getattr(self, _field_of(protocol))

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...methods.lists.wording import counted
 from ...methods.names import DEFAULT_METHOD, TRUST_MODES
+from . import glossary
 from .lists import ListScores, TopN, TrialScores
 from .metrics import COLD, Errors, Interval, Lead
 from .paper import LEVELS, METHODS, Outcome, Paper
@@ -21,22 +22,14 @@ _ORDERS = {
     "file": "without times, in the file's order",
 }
 _ERRORS = ("MAE", "RMSE", "Coverage")
-_MEANINGS = {
-    "MAE": "the mean size of an error, in points of the scale; lower is better",
-    "RMSE": "the root of the mean squared error, which counts large errors more; lower is better",
-    "Coverage": "the share of predictions that rest on more than a mean",
-    "nDCG": "how near the top the right items stand, from 0 for none listed to 1 for all first",
-    "Recall": "the share of a user's right items that are listed",
-    "Hit rate": "the share of lists that hold a right item",
-    "MRR": "the mean of 1 over the right item's place, or of 0 where it is not listed",
-    "Catalogue coverage": "the share of the items in training that are in any list",
-}
 _TRIALS = {
     "next-item": "Each user's last interaction is held out.",
     "session": "Each step of the newest sessions is found from the steps before it.",
     "next-basket": f"The last basket of each user who has {LEAST_BASKETS} or more is held out.",
     "time-split": "All that follows one moment is held out.",
     "unordered": "Some of each user's items are held out.",
+    "replay": "The newest interactions are learned in order, and each case is asked at its own"
+    " time, knowing all that came before it.",
 }
 
 
@@ -92,7 +85,7 @@ def summary_of(report: Report) -> str:
 
 
 def sections_of(report: Report) -> Iterator[Section]:
-    """In the order in which the protocols run. Each measure is explained where it first stands."""
+    """In the order in which the protocols run. Each name is explained where it first stands."""
     explained: set[str] = set()
     for section in _sections(report):
         meanings = [line for line in _meanings_of(section) if line not in explained]
@@ -102,7 +95,13 @@ def sections_of(report: Report) -> Iterator[Section]:
 
 def _meanings_of(section: Section) -> list[str]:
     measures = dict.fromkeys(heading.partition("@")[0] for heading in section.headings)
-    return [f"{name}: {_MEANINGS[name]}." for name in measures if name in _MEANINGS]
+    methods = dict.fromkeys([*section.headings, *(cell for row in section.rows for cell in row)])
+    return [
+        f"{name}: {meanings[name]}."
+        for names, meanings in ((methods, glossary.METHODS), (measures, glossary.MEASURES))
+        for name in names
+        if name in meanings
+    ]
 
 
 def _sections(report: Report) -> Iterator[Section]:
@@ -171,15 +170,16 @@ def _hold_out(scores: list[HoldOutScores], timed: bool) -> Section:
 
 
 def _cold(protocol: str, scores: Sequence[Scores]) -> Iterator[Section]:
-    users, items = scores[0].cold_users.count, scores[0].cold_items.count
-    if users or items:
-        yield Section(
-            f"{protocol}: cold start",
-            f"Predictions for a user ({users:,}) or an item ({items:,}) with under {COLD} ratings,"
-            " with the methods in the order above.",
-            ("Method", "User MAE", *_ERRORS[1:], "Item MAE", *_ERRORS[1:]),
-            [(one.method, *_figures(one.cold_users), *_figures(one.cold_items)) for one in scores],
-        )
+    for side, each in ("users", "a user"), ("items", "an item"):
+        errors: dict[str, Errors] = {one.method: getattr(one, f"cold_{side}") for one in scores}
+        if count := errors[scores[0].method].count:
+            ranked = sorted(errors, key=lambda method: errors[method].rmse or 0)
+            yield Section(
+                f"{protocol}: cold {side}",
+                f"Only the {counted(count, 'prediction')} for {each} with under {COLD} ratings.",
+                ("Method", *_ERRORS),
+                [(method, *_figures(errors[method])) for method in ranked],
+            )
 
 
 def _top_n(found: TopN) -> Section:
@@ -196,9 +196,25 @@ def _trial(protocol: str, found: TrialScores) -> Section:
         about += f" (of {found.sampled_from:,}; --cases 0 asks them all)"
     about += f", after learning {counted(found.learned, 'interaction')}."
     about += f" Items that the user has seen are {'allowed' if found.allows_seen else 'barred'}."
-    has_one_answer = protocol in ("next-item", "session")
+    if found.half_life_hours:
+        about += f" The half-life of recent-popular is {_duration(found.half_life_hours)}."
+    if found.trained_once:
+        about += " Trained once, and then told only each user's own items: "
+        about += f"{', '.join(found.trained_once)}."
+    has_one_answer = protocol in ("next-item", "session", "replay")
     more = {"Hit rate": "hit_rate"} | ({"MRR": "mrr"} if has_one_answer else {"Recall": "recall"})
-    return _lists(protocol.replace("-", " ").capitalize(), about, found.scores, found.n, more)
+    section = _lists(protocol.replace("-", " ").capitalize(), about, found.scores, found.n, more)
+    if not found.curves:
+        return section
+    curves = {row[0]: dict(enumerate(found.curves[row[0]], 1)) for row in section.rows}
+    chart = Chart("Along the replay", "Part of the cases, oldest first", f"nDCG@{found.n}", curves)
+    return replace(section, charts=[chart])
+
+
+def _duration(hours: float) -> str:
+    if hours < 1:
+        return counted(round(60 * hours), "minute")
+    return counted(round(hours), "hour") if hours < 24 else counted(round(hours / 24), "day")
 
 
 def _lists(

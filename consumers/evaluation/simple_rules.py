@@ -1,7 +1,7 @@
 """Rules that anyone could write in an afternoon. A recommender has to beat them to be of use."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ...stream.table import Floats, InteractionTable
-from .dataset import Integers, Mask, count_before, counts_of, is_first_of, pair_codes
+from .dataset import (
+    Integers,
+    Mask,
+    count_before,
+    counts_of,
+    distinct_pairs,
+    is_first_of,
+    pair_codes,
+)
 from .decayed_counts import DecayedCounts, best_half_life
 from .trials import Question, Trial
 
@@ -33,11 +41,10 @@ class Popular:
         """It reads none of the trial's cases."""
         self.trial, self.names = trial, trial.train.items.names
         self.code_of = {name: code for code, name in enumerate(self.names)}
-        # Ties go by id, which says nothing of the test.
-        self._id_order = np.argsort(np.argsort(np.array(self.names, object)))
+        self._id_order = _places_by_id(self.names)
         self._is_candidate = np.full(len(self.names), trial.candidates is None)
         self._is_candidate[self.codes_of(trial.candidates or ())] = True
-        self._pairs, self._later_pairs = np.unique(pair_codes(trial.train)), set[int]()
+        self._pairs, self._later_pairs = distinct_pairs(trial.train), set[int]()
         self.users = np.bincount(self._pairs % len(self.names), minlength=len(self.names))
         self._most_popular: list[str] = []
 
@@ -52,7 +59,7 @@ class Popular:
     def listed(self, question: Question, n: int) -> list[str]:
         barred = self.trial.barred(question)
         enough = n + len(barred)
-        items = chain(self.ranked(question, enough), self._popular(enough))
+        items = chain(self.ranked(question.without_dislikes(), enough), self._popular(enough))
         return list(islice(_unseen(items, barred), n))
 
     def ranked(self, question: Question, n: int) -> list[str]:
@@ -67,19 +74,21 @@ class Popular:
         codes = codes[np.lexsort((self._id_order[codes], -scores[codes]))[:n]]
         return [self.names[code] for code in codes.tolist()]
 
+    def is_candidate(self, item: str) -> bool:
+        return self.trial.candidates is None or bool(self._is_candidate[self.code_of[item]])
+
     def codes_of(self, items: Iterable[str]) -> Integers:
         return np.array([self.code_of[item] for item in items if item in self.code_of], np.int64)
 
     def _popular(self, n: int) -> Iterator[str]:
+        """A generator, so that nothing is sorted for a list that is full without it."""
         if len(self._most_popular) < n:
             self._most_popular = self.best(self.users, n)
         yield from self._most_popular
 
     def _are_first(self, events: InteractionTable) -> Mask:
         pairs = pair_codes(events)
-        is_first: Mask = np.searchsorted(self._pairs, pairs) == np.searchsorted(
-            self._pairs, pairs, "right"
-        )
+        is_first: Mask = self._pairs.searchsorted(pairs) == self._pairs.searchsorted(pairs, "right")
         for row in np.flatnonzero(is_first).tolist():
             is_first[row] = (pair := int(pairs[row])) not in self._later_pairs
             self._later_pairs.add(pair)
@@ -112,7 +121,8 @@ class OwnFrequent(Popular):
     """The user's items by their number of interactions, the newer first."""
 
     def ranked(self, question: Question, n: int) -> list[str]:
-        return [item for item, _ in Counter(question.history[::-1]).most_common(n)]
+        own = Counter(question.history[::-1]).most_common()
+        return [item for item, _ in own if self.is_candidate(item)][:n]
 
 
 class OwnDecayed(Popular):
@@ -124,7 +134,7 @@ class OwnDecayed(Popular):
         super().__init__(trial)
         train = trial.train[np.lexsort((trial.train.timestamps, trial.train.users.codes))]
         weights = _basket_weights(train.users.codes, train.timestamps)
-        users = max(np.count_nonzero(counts_of(train.users)), 1)
+        users = len(train.users.uses()) or 1
         self._base = MEAN_WEIGHT * np.bincount(train.items.codes, weights, len(self.names)) / users
 
     def ranked(self, question: Question, n: int) -> list[str]:
@@ -170,6 +180,14 @@ SIMPLE_RULES: dict[str, type[Popular]] = {
 }
 
 
+def without_idle_rules(methods: Iterable[str], trial: Trial) -> list[str]:
+    """Leaves out the rules that have nothing to add to `popular` in this trial."""
+    idle = set() if trial.allows_seen else {"own-frequent", "own-decayed"}
+    if not np.ptp(trial.train.timestamps) > 0 and not trial.later:
+        idle.add("recent-popular")
+    return [name for name in methods if name not in idle]
+
+
 def _unseen(items: Iterable[str], barred: set[str]) -> Iterator[str]:
     """Adds what it yields to `barred`, so that no item comes twice."""
     for item in items:
@@ -178,11 +196,16 @@ def _unseen(items: Iterable[str], barred: set[str]) -> Iterator[str]:
             yield item
 
 
+def _places_by_id(names: Sequence[str]) -> Integers:
+    """Ties go by id, which says nothing of the test, and not by code, which may."""
+    return np.argsort(np.argsort(np.array(names, object)))
+
+
 def _basket_weights(users: Integers, times: Floats) -> Floats:
     """For rows sorted by user and time: 1 in a user's last basket, and less for each before it."""
     baskets = np.cumsum(np.diff(times, prepend=times[:1]) > 0)
     last_rows = np.searchsorted(users, users, "right") - 1
-    weights: Floats = BASKET_DECAY ** (baskets[last_rows] - baskets)
+    weights: Floats = np.power(BASKET_DECAY, baskets[last_rows] - baskets)
     return weights
 
 
@@ -196,7 +219,7 @@ def _nearest(pairs: InteractionTable) -> tuple[Integers, NDArray[np.float32]]:
     weights /= np.sqrt(counts_of(pairs.users))[users]
     by_item = csr_array((weights[asked], (items[asked], users[asked])), shape)
     by_user = csr_array((size ** (_ASYMMETRY - 1), (users, items)), shape[::-1])
-    id_order = np.argsort(np.argsort(np.array(pairs.items.names, object)))
+    id_order = _places_by_id(pairs.items.names)
     neighbours = np.zeros((len(sizes), NEIGHBOURS), np.int32)
     cosines = np.zeros(neighbours.shape, np.float32)
     for start in range(0, len(sizes), _BLOCK):

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 
 from ...stream.events import Item
 from ...stream.table import Floats, InteractionTable
-from .dataset import Integers, Mask, count_before, counts_of, is_first_of, pair_codes, rows_by_user
+from .dataset import (
+    Integers,
+    Mask,
+    count_before,
+    counts_of,
+    distinct_pairs,
+    is_first_of,
+    pair_codes,
+    rows_by_user,
+)
 from .plan import UnsuitedDataError
 
 SESSION_GAP = 30 * 60
@@ -33,9 +42,17 @@ class Question(NamedTuple):
     """What a session did with each of its items, where that is known."""
     times: Floats | None = None
     """Those of a user's history."""
+    is_liked: Mask | None = None
+    """Which steps of a user's history speak for their item."""
     exclude: Collection[str] = ()
     known: int = 0
     """How many of the trial's `later` events have happened by now."""
+
+    def without_dislikes(self) -> "Question":
+        if self.is_liked is None or self.times is None:
+            return self
+        history, times = self.history[self.is_liked], self.times[self.is_liked]
+        return self._replace(history=history, times=times, is_liked=None)
 
 
 class Case(NamedTuple):
@@ -98,7 +115,7 @@ class Splitter:
             raise UnsuitedDataError("needs interactions before the split")
         if not len(rows):
             raise UnsuitedDataError(_NEEDS_NEW_ITEM)
-        cases = _ReplayCases(events, start, rows)
+        cases = _ReplayCases(events, self.is_liked, start, rows)
         return Trial(train, cases, allows_seen, events[start:], asks_at_own_time=True)
 
     def next_basket(self) -> Trial:
@@ -148,11 +165,12 @@ class Splitter:
         for user, item in zip(test.users.codes.tolist(), test.items, strict=True):
             wanted[user].add(item)
         names, learned, cases = np.array(train.items.names, object), rows_by_user(train), []
+        liked = self.is_liked[~is_test]
         for user in sorted(wanted):
             if len(rows := learned[user]):
                 history, times = names[train.items.codes[rows]], train.timestamps[rows]
                 at = float(times[-1]) if at_own_time else None
-                question = Question(train.users.names[user], history, at, times=times)
+                question = Question(train.users.names[user], history, at, None, times, liked[rows])
                 cases.append(Case(question, wanted[user], user))
         return self._trial(train, cases, needs)
 
@@ -179,8 +197,8 @@ class Splitter:
 class _ReplayCases(Sequence[Case]):
     """Each is made when it is read: of the millions that a stream may have, few are asked."""
 
-    def __init__(self, events: InteractionTable, start: int, rows: Integers) -> None:
-        self._events, self._start, self._rows = events, start, rows
+    def __init__(self, events: InteractionTable, liked: Mask, start: int, rows: Integers) -> None:
+        self._events, self._liked, self._start, self._rows = events, liked, start, rows
         self._rows_by_user = rows_by_user(events)
         self._names = np.array(events.items.names, object)
 
@@ -197,6 +215,7 @@ class _ReplayCases(Sequence[Case]):
             self._names[events.items.codes[own]],
             at,
             times=events.timestamps[own],
+            is_liked=self._liked[own],
             known=known - self._start,
         )
         return Case(question, {self._names[events.items.codes[row]]}, user)
@@ -217,4 +236,4 @@ def _runs(events: InteractionTable, gap: float) -> Integers:
 
 
 def _has_repeats(train: InteractionTable) -> bool:
-    return len(np.unique(pair_codes(train))) <= (1 - _LEAST_REPEAT_SHARE) * len(train)
+    return len(distinct_pairs(train)) <= (1 - _LEAST_REPEAT_SHARE) * len(train)

@@ -115,7 +115,7 @@ def test_a_tiny_file_gets_what_can_be_measured(run):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--method svd", "own-frequent, als; not 'svd'"),
+        ("--method svd", "item-knn, als; not 'svd'"),
         ("--protocol folds", "a protocol must be one of"),
         ("--sweep epsilon=a", "reads like epsilon=0.5,1,1.8"),
         ("--sweep colour", "the setting to sweep"),

@@ -8,47 +8,8 @@ import polars as pl
 import pytest
 
 import trustream
-from trustream.consumers.evaluation.lists import Scoreboard
+from tests.support.interactions import HOUR, METHODS, START, observed, rows, source, visits
 from trustream.stream.events import Delete, Forget
-from trustream.stream.source import Source
-from trustream.stream.table import InteractionTable, RatingTable
-from trustream.stream.values import Scale
-
-STARS = Scale(1, 5)
-START, HOUR = 1_700_000_000, 3_600
-METHODS = ["itbcf-plus", "popular", "own-frequent", "als"]
-
-
-def source(rows, *others, **columns):
-    """From rows of user, item and, if they have one, time."""
-    users, items, *times = zip(*rows, strict=True)
-    events = InteractionTable.of(users, items, timestamps=times[0] if times else None, **columns)
-    later = [(len(rows), event) for event in others]
-    return Source("shop", RatingTable.of([], [], [], None, STARS), STARS, later, events)
-
-
-def rows(text):
-    """From words such as `ax@10`: user, item and, if it has one, the minute."""
-    return [
-        (word[0], word[1], *([START + 60 * int(word[3:])] if word[3:] else []))
-        for word in text.split()
-    ]
-
-
-def observed(data, protocol, **options):
-    """What a model is taught, what it is asked, and the result if it always lists x and then y."""
-    taught, asked = [], []
-
-    class Spy:
-        def fit(self, events):
-            taught.extend(map("".join, events.select("user", "item").rows()))
-
-        def recommend(self, user, history, n):
-            asked.append(f"{user or ''}:{''.join(history)}")
-            return ["x", "y"]
-
-    [row] = trustream.evaluate(data, [Spy], protocol, **options)
-    return " ".join(taught), " ".join(asked), row
 
 
 class TestByHand:
@@ -146,27 +107,6 @@ class TestByHand:
         assert [lists[name][0] for name in lists] == [list("srpq"), list("prqs")]
 
 
-@pytest.fixture
-def lists(monkeypatch):
-    """By method, the lists of the newest evaluation."""
-    made, add = {}, Scoreboard.add
-
-    def recording(board, name, listed):
-        made[name] = list(listed)
-        return add(board, name, made[name])
-
-    monkeypatch.setattr(Scoreboard, "add", recording)
-    return made
-
-
-def visits(items):
-    """Each user comes five times, a day apart, for two items. `items` is (user, visit, step)."""
-    return [
-        (f"u{user}", f"i{item}", START + 24 * HOUR * visit + 10 * user + step)
-        for (user, visit, step), item in np.ndenumerate(items)
-    ]
-
-
 def in_baskets(events):
     return [(user, item, time - time % 10) for user, item, time in events]
 
@@ -216,7 +156,7 @@ def test_als_finds_groups_of_taste_that_popularity_cannot():
 def test_the_usual_protocols_suit_the_data(arranged, usual):
     items = np.random.default_rng(0).integers(10, size=(9, 5, 2)) * 2 + [0, 1]
     results = trustream.evaluate(source(arranged(visits(items))), "popular")
-    assert [row["protocol"] for row in results] == usual
+    assert [row["protocol"] for row in results] == [*usual, "replay"]
 
 
 def test_only_a_plain_run_samples_the_cases_and_says_so(monkeypatch):

@@ -10,8 +10,11 @@ import pytest
 from river import reco
 
 import trustream
+from trustream.consumers.evaluation import glossary
 from trustream.consumers.evaluation.metrics import interval_of, lead_of
+from trustream.consumers.evaluation.plan import INTERACTION_PEERS, PEERS
 from trustream.consumers.evaluation.sections import sections_of
+from trustream.methods.names import METHODS
 
 CHEAP = ["user-cf", "popular", "biases"]
 
@@ -150,6 +153,24 @@ def test_printed_results_name_the_best_and_explain_each_measure_once(results):
     assert "MRR" not in text
 
 
+def test_every_method_and_peer_has_a_description():
+    assert glossary.METHODS.keys() == {*METHODS, *PEERS, *INTERACTION_PEERS}
+
+
+def test_cold_users_and_cold_items_each_get_a_table(results):
+    sections = {section.title: section for section in sections_of(results.report)}
+    for side in "users", "items":
+        cold = [(getattr(one, f"cold_{side}").rmse, one.method) for one in results.report.hold_out]
+        assert [(row[2], row[0]) for row in sections[f"Hold-out: cold {side}"].rows] == sorted(cold)
+
+
+def test_without_cold_users_there_is_no_table_of_them():
+    train = pl.DataFrame({"user": "a", "item": list("pqrst"), "rating": [1, 2, 3, 4, 5]})
+    test = pl.DataFrame({"user": ["a"], "item": ["x"], "rating": [4]})
+    report = trustream.evaluate(train, "biases", test=test).report
+    assert [one.title for one in sections_of(report)] == ["Hold-out", "Hold-out: cold items"]
+
+
 def test_a_lead_that_could_be_chance_is_called_so(results):
     verdicts = [section.verdict for section in sections_of(results.report) if section.verdict]
     doubts = [("could be chance" in verdict, "interval -" in verdict) for verdict in verdicts]
@@ -168,6 +189,23 @@ def test_the_page_marks_the_best_row_and_speaks_only_of_what_it_has(
     assert best.first.evaluate("cell => getComputedStyle(cell).fontWeight") == "600"
     assert page.evaluate("document.documentElement.scrollWidth") == width
     assert not {"Whiskers", "shift", "matplotlib"} & set(page.text_content("footer").split())
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_the_page_describes_its_methods_and_has_whole_tables_and_charts(
+    results, browser, tmp_path, width
+):
+    results.save(tmp_path / "report.html")
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("h2", has_text="cold").count() > 1
+    for table in page.locator("table").all():
+        headings = table.locator("th").all_text_contents()
+        assert len(set(headings)) == len(headings)
+        assert all(table.locator("td").all_text_contents())
+    explained = [line.partition(":")[0] for line in page.locator("li").all_text_contents()]
+    assert [explained.count(method) for method in CHEAP] == [1, 1, 1]
+    assert page.locator("img").evaluate("chart => chart.naturalWidth") > 0
 
 
 def test_the_page_is_whole_without_matplotlib(results, monkeypatch):
