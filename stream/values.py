@@ -1,6 +1,7 @@
 """The values that events are made of (ids, ratings, times), checked one at a time."""
 
 import math
+import re
 import reprlib
 import time
 from collections.abc import Iterable
@@ -28,6 +29,11 @@ shown = reprlib.repr
 
 def listed(names: Iterable[str]) -> str:
     return ", ".join(map(shown, list(names)[:20]))
+
+
+def with_plain_minus(text: str) -> str:
+    """`-2` for the ways in which spreadsheets and ledgers write it, such as `(2)` and `2-`."""
+    return re.sub(r"^(?:\u2212(.+)|\((\D{0,4}\d[^()]*)\)|([\d.,]*\d)-)$", r"-\1\2\3", text)
 
 
 def to_number(value: Any, name: str) -> float:

@@ -1,6 +1,7 @@
 """Joins the blocks that a reader yields into one source."""
 
 import re
+import shlex
 from collections import Counter
 
 import numpy as np
@@ -136,9 +137,8 @@ class Collector:
             )
         orders = [name for name in layout.unused if names.ORDER.fullmatch(names.simplified(name))]
         if orders and self._outcomes["without_user"]:
-            notes.append(
-                f"To learn from orders that have no user, add --columns session={orders[0]}."
-            )
+            session = shlex.quote(f"session={orders[0]}")
+            notes.append(f"To learn from orders that have no user, add --columns {session}.")
         skipped = [f"{faults.place_of(line)}: {why}" for line, why in sorted(faults.causes.items())]
         return Reading(layout.fields, layout.unused, dict(+self._outcomes), skipped, notes, options)
 

@@ -15,8 +15,8 @@ from ..events import MAX_TAGS, Item
 from ..records.contents import DATE, is_contact
 from ..records.conversion import TRUTHS, to_list
 from ..table import Floats
-from ..values import DAY, listed
-from .cells import NULL_WORDS
+from ..values import DAY, listed, with_plain_minus
+from .cells import DUMPED_NULLS, NULL_WORDS
 from .times import SPREADSHEET_DAY_OF_1970, TimeReader
 
 # A few remarks among numbers, such as "on request", do not make the numbers text.
@@ -48,8 +48,10 @@ def read_attributes(
     """Give the rows' values their types, in place. `notes` is told of what is left out."""
     columns: dict[str, list[str]] = {}
     for row in rows:
-        for name, value in row.items():
-            if isinstance(value, datetime) and value.tzinfo is None:
+        for name, value in list(row.items()):
+            if from_text and value in DUMPED_NULLS:
+                del row[name]
+            elif isinstance(value, datetime) and value.tzinfo is None:
                 row[name] = value.replace(tzinfo=times.zone)
             elif from_text and isinstance(value, str):
                 columns.setdefault(name, []).append(value)
@@ -103,6 +105,11 @@ def _numbers(
     name: str, texts: pl.Series, cells: pl.Series, usual_mark: str | None, notes: list[str]
 ) -> list[Any] | None:
     """A column that could have either decimal mark, as in 1.200, has that of the other columns."""
+    if texts.is_in(NULL_WORDS).all():
+        return [None] * len(texts)
+    if texts.str.contains(r"\d").sum() < min(len(texts) / 10, 100):
+        return None
+    texts = pl.Series(map(with_plain_minus, texts))
     bare, mark = _bare(texts), _decimal_mark(texts) or usual_mark
     if bare.str.contains(_CODE).any():
         return None
@@ -116,7 +123,7 @@ def _numbers(
     remarks = [it for it in values if isinstance(it, str) and it not in NULL_WORDS]
     filled = cells.filter(~cells.is_in(NULL_WORDS))
     left_out = filled.is_in(remarks).sum()
-    if not len(filled) or left_out > (1 - LEAST_SHARE_OF_NUMBERS) * len(filled):
+    if left_out > (1 - LEAST_SHARE_OF_NUMBERS) * len(filled):
         return None
     if not is_amount_name(name) and any(map(_SIZE_OR_CODE.fullmatch, remarks)):
         return None
@@ -127,7 +134,7 @@ def _numbers(
 
 def _as_dates_if_days(name: str, values: list[Any] | None, times: TimeReader) -> list[Any] | None:
     """A spreadsheet saves a date that has lost its format as a number of days, such as 45322."""
-    if not values or not _NAME_OF_A_DATE.fullmatch(words_of(name)):
+    if not values or not any(values) or not _NAME_OF_A_DATE.fullmatch(words_of(name)):
         return values
     days = pl.Series(values, dtype=pl.Float64)
     # Counts of days since 1970, as databases have them, are all smaller.
@@ -165,6 +172,7 @@ def one_for_each_id(items: Iterable[Item]) -> list[Item]:
             rows.append(item)
     columns = _columns(chain(*rows_of.values()))
     flags = {name for name, values in columns.items() if all(it in (0, 1) for it in values)}
+    flags = {name for name in flags if not re.search("quantity|qty", name.lower())}
     return [_joined(rows, flags) if len(rows) > 1 else rows[0] for rows in rows_of.values()]
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from ..events import DEFAULT_ACTION, Event, parse_event
+from ..records.conversion import to_words
 from ..records.foreign import refuse_changes
 from ..records.layout import Layout
 from ..records.mapper import Mapper
@@ -256,6 +257,7 @@ class ObjectReader:
         values = self._values_if_any(objects, path)
         if values is None:
             return pl.Series(field, dtype=pl.String).clear(len(objects.lines))
+        values = list(map(to_words, values)) if field in ("title", "text") else values
         kinds = set(map(type, values)) - {NoneType} or {str}
         kind, *more = {float} if kinds == {int, float} and field in _NUMBERS else kinds
         if kind in _DTYPES and not more:

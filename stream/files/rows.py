@@ -120,6 +120,8 @@ class RowChecker:
         frame = self._mapped(
             frame, "action", partial(_action, usual_action), pl.Categorical, chosen
         )
+        if frame["count"].dtype == pl.String and _has_points_for_thousands(frame["count"].unique()):
+            frame = frame.with_columns(pl.col("count").str.replace_all(".", "", literal=True))
         frame = self._mapped(frame, "count", conversion.signed_count, pl.Int32, chosen)
         frame = frame.filter(~pl.col("line").is_in(list(self._faults.causes)))
         unwanted = {"without_count": pl.col("count") == 0, "without_user": pl.col("user").is_null()}
@@ -191,6 +193,13 @@ def _marker(value: Any) -> Any:
     return float(text.replace(",", ".")) if conversion.is_number(text) else text
 
 
+def _has_points_for_thousands(counts: pl.Series) -> bool:
+    """Beside 6 and 24, 1.200 is a whole number too. Beside 6.000 or 2.5 it is not."""
+    has_point = counts.str.contains(".", literal=True)
+    is_grouped = counts.filter(has_point).str.contains(r"^\D?[1-9]\d{0,2}(\.\d{3})+\D?$")
+    return is_grouped.all() and has_point.any() and not has_point.all()
+
+
 def _are_plain_ids(column: pl.Series, from_text: bool) -> bool:
     """Whether each is an id as it stands, which saves a visit to every user of a large file."""
     if column.has_nulls() or column.dtype != pl.String:
@@ -213,7 +222,7 @@ def _event(kind: str, row: dict[str, Any]) -> Event:
     for flag in row.keys() & {"hidden", "deleted"}:
         row[flag] = conversion.to_flag(row[flag])
     for text in row.keys() & {"title", "text"}:
-        row[text] = str(row[text]) if type(row[text]) is int else row[text]
+        row[text] = conversion.to_words(row[text])
     if "value" in row:
         row["value"] = conversion.number(row["value"], "value")
     return parse_event(row | {"type": kind}, ANY_RATING)

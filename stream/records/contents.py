@@ -21,7 +21,9 @@ _YEAR_1992 = 7e8
 # A spreadsheet's days of this century, and dates such as 20240131.
 _DAYS_AS_NUMBERS = ((36_526, 55_000), (1990_01_01, 2100_01_01))
 _VERDICTS = "true|false|yes|no|[tyn]|[a-f][-+]?|(dis)?liked?|up|down|good|bad|positive|negative"
-_RATING = re.compile(rf"{NUMBER}\s*(/.*|%|stars?|out of .*)?|[★☆*⭐]+|{_VERDICTS}", re.IGNORECASE)
+_RATING = re.compile(
+    rf"{NUMBER}\s*(/\s*\d+|%|stars?|out of .*)?|[★☆*⭐]+|{_VERDICTS}", re.IGNORECASE
+)
 _UNDONE = re.compile(r"(partially.)?(cancell?ed|refunded|returned|void(ed)?|deleted)", re.I)
 EMAIL = re.compile(r"[\w+-]@[\w-]+(\.[\w-]+)*\.(?!png|jpe?g|gif|webp|svg|avif)[a-z]{2,}\b", re.I)
 _PHONE = re.compile(

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..actions import usual_name
 from ..events import to_repeats
-from ..values import shown, to_number
+from ..values import shown, to_number, with_plain_minus
 from .json_text import read_json
 
 NUMBER = r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?"
@@ -38,7 +38,7 @@ def number(value: Any, name: str) -> Any:
     """The number that a text spells, with a decimal point or comma. Others stay as they are."""
     if not isinstance(given(value, name), str):
         return value
-    if not is_number(value):
+    if not is_number(value := with_plain_minus(value)):
         raise ValueError(f"{name} must be a number, not {shown(value)}")
     if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", value):
         raise ValueError(
@@ -49,7 +49,7 @@ def number(value: Any, name: str) -> Any:
 
 def signed_count(value: Any) -> int:
     """Negative for a cancellation, and zero where nothing happened. 12.5 hours count as 13."""
-    if isinstance(value, str) and _THOUSANDS.fullmatch(value):
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value := with_plain_minus(value)):
         value = re.sub(r"[,\s]", "", value)
     count = 1.0 if value is None else to_number(number(value, "count"), "count")
     return int(math.copysign(to_repeats(math.ceil(abs(count))), count)) if count else 0
@@ -66,6 +66,13 @@ def cancellation_of(action: str) -> str:
 def to_flag(value: Any) -> Any:
     """True or False for what spells one. Others stay as they are."""
     return _FLAGS.get(str(value).lower(), value)
+
+
+def to_words(value: Any) -> Any:
+    """A title or a text, which may come as a number or as a list of paragraphs."""
+    if isinstance(value, list) and all(isinstance(part, str) for part in value):
+        return " ".join(value)
+    return str(value) if type(value) is int else value
 
 
 def to_list(text: str) -> Any:

@@ -55,6 +55,10 @@ def find_layout(
     return finder.items() if finder.describes_items() else finder.events()
 
 
+def _answer(field: str, path: str) -> str:
+    return "--columns " + shlex.quote(f"{field}={path.strip()}")
+
+
 def _quoted(text: str) -> str:
     """For a shell. JMESPath's text stands in single quotes, which `shlex` makes hard to read."""
     return shlex.quote(text) if re.search(r'["$`!\\]', text) else f'"{text}"'
@@ -94,7 +98,9 @@ class _Finder:
         keys = [path for key in ("id", "handle") for path in self._free if self._free[path] == key]
         keys = [path for path in keys if sample.depth_of(path) == 1][:1]
         found = self._found("item", 1)
-        is_own = found and names.rank("item", self._free.get(found[0], "item")) > 1
+        is_own = "item" in self._named or (
+            found and sample.values[found[0]] and names.rank("item", self._free[found[0]]) > 1
+        )
         if not (key := self._one("item", found if is_own else keys or found)):
             return None
         fields = {"item": key} | self._each_of(KINDS["item"][1], 1)
@@ -140,7 +146,9 @@ class _Finder:
         layout = Layout(kind, {name: fields[name] for name in taken if name in fields})
         if kind == "interaction":
             self._ask_about_ratings()
-            is_order = "count" in fields and self._called(names.ORDER)
+            is_order = any(
+                map(names.ORDER.fullmatch, map(self._sample.name_of, self._sample.values))
+            )
             layout.action = "purchase" if is_order and "action" not in fields else None
         self._ask_about_undone_rows()
         self._ask_about_lists(layout)
@@ -181,7 +189,7 @@ class _Finder:
         if len(rivals) > 1 and (len(chosen) == 1 or holders[rivals[0]] & holders[rivals[1]]):
             self._questions.append(
                 f"the {field} could be in any of {listed(rivals)}; "
-                f"choose one, as in --columns {field}={rivals[0].strip()}"
+                f"choose one, as in {_answer(field, rivals[0])}"
             )
         for path in chosen:
             self._free.pop(path, None)
@@ -226,8 +234,8 @@ class _Finder:
                 possible.append(path)
         if possible and not (sure or self._has_action):
             self._questions.append(
-                f"the column {shown(possible[0])} could be the action; pass --columns "
-                f"action={possible[0]} if so, or action= if not"
+                f"the column {shown(possible[0])} could be the action; pass "
+                f"{_answer('action', possible[0])} if so, or action= if not"
             )
         return {"action": chosen} if (chosen := self._one("action", sure)) else {}
 
@@ -254,10 +262,11 @@ class _Finder:
         rivals = filled or [path for path in own if sample.values[path]] or usual
         finest = max((grains[path] for path in rivals), default=contents.NO_TIME)
         rivals = [path for path in rivals if grains[path] == finest]
-        if not rivals and (dated := [path for path in columns if grains[path]]):
+        dated = [it for it in columns if grains[it] or names.PERIOD.fullmatch(self._free[it])]
+        if dated and not rivals:
             self._questions.append(
-                f"the column {shown(dated[0])} could be the time of each row; pass --columns "
-                f"timestamp={dated[0]} if so, or timestamp= if not"
+                f"the column {shown(dated[0])} could be the time of each row; pass "
+                f"{_answer('timestamp', dated[0])} if so, or timestamp= if not"
             )
         path = self._one("timestamp", [path for path in rivals if path in by_name] or rivals)
         return {"timestamp": path} if path else {}
@@ -268,7 +277,7 @@ class _Finder:
         missing = [name for name in ("user", "item") if name not in held]
         addresses = self._holding(lambda value: contents.EMAIL.search(str(value)))
         if missing == ["user"] and addresses:
-            self._questions.append(f"pass --columns user={addresses[0]} if that is the user")
+            self._questions.append(f"pass {_answer('user', addresses[0])} if that is the user")
             return {"user": addresses[0]}
         is_described = missing == ["user"] and self._found("title")
         if len(missing) != 1 or is_described or not fields.keys() & {"rating", "action"}:
@@ -289,7 +298,7 @@ class _Finder:
             values = self._sample.values[path]
             if self._sample.depth_of(path) == 1 and contents.could_be_ratings(values):
                 self._questions.append(
-                    f"the column {shown(path)} could be the rating; pass --columns rating={path} "
+                    f"the column {shown(path)} could be the rating; pass {_answer('rating', path)} "
                     f"if so, count={path} if it counts how often, action={path} if it says what "
                     f"was done, timestamp={path} if it says when, or rating= if it is none of these"
                 )

@@ -1,6 +1,7 @@
 """What a column's name says of it."""
 
 import re
+from functools import lru_cache
 
 _NOUNS = {
     "user": "user customer reviewer rater member visitor trustor truster",
@@ -42,6 +43,7 @@ OTHER_TIME = re.compile(
     r"|(item|product|movie|user|customer|account).*"
 )
 """The time of something else than the event."""
+PERIOD = re.compile(r"(day|week|period|timestep)(no|number)?")
 UNDONE = re.compile(r"(is)?(deleted|cancell?ed|returned|refunded|voided)(at|on)?")
 NO_MEANING = re.compile(
     r"(row|line|event|review|rating|order|invoice|transaction|category|brand|store)?"
@@ -50,6 +52,7 @@ NO_MEANING = re.compile(
 """Columns that say nothing about who did what, although they hold numbers or ids."""
 
 
+@lru_cache(maxsize=4_096)
 def simplified(name: str) -> str:
     """Without case, punctuation, a note in brackets such as "(1-5)", or a type such as ":token".
 

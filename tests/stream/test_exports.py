@@ -278,3 +278,17 @@ def test_a_dump_of_changes_is_refused_by_its_formats_name(read):
     change = {"database": "shop", "table": "t", "type": "delete", "data": {"user": 1, "item": 2}}
     with pytest.raises(ValueError, match="Maxwell"):
         read(json.dumps(change))
+
+
+@pytest.mark.parametrize(
+    ("cells", "counts"),
+    [
+        (["6", "1.200"], [6, 1200]),
+        (["6.000", "2.000"], [6, 2]),
+        (["\u22122", "(3)", "4-"], [2, 3, 4]),
+    ],
+)
+def test_counts_as_spreadsheets_and_ledgers_write_them(read, cells, counts):
+    source = read("user;item;qty\n" + "".join(f"a;x;{cell}\n" for cell in cells))
+    assert source.interactions.counts.tolist() == counts
+    assert set(source.interactions.actions) == {"return" if len(cells) == 3 else "view"}
