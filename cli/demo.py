@@ -110,7 +110,7 @@ def demo(
         say(f"{label}.{rated if len(source.ratings) else ''}")
         for line in describe(source):
             say(line)
-        say(f"Watch it at {url}/")
+        say(f"Watch it at {url}/#view=stream")
         size = max(SMALLEST_BATCH, len(source) // MOST_BATCHES)
         stream = batches(source, size=size)
         at_once = len(source) if file else round(len(source) * GENERATED_AT_ONCE)

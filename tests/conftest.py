@@ -3,7 +3,6 @@ import json
 import os
 import shutil
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,19 +73,17 @@ def run(capsys, monkeypatch, tmp_path):
     return run
 
 
-@contextmanager
-def chromium():
-    from playwright.sync_api import sync_playwright
-
+def chromium(playwright):
     paths = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
     if not (path := next(filter(None, paths), None)):
         unavailable("there is no Chromium on PATH")
     quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+    return playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as launched:
-        yield launched
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield chromium(playwright)

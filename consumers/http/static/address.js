@@ -2,12 +2,12 @@
 
 import { state, update } from "./state.js";
 
-const FIELDS = ["user", "item", "method", "q", "where"];
+const FIELDS = ["view", "user", "item", "method", "q", "where", "window"];
 
 /** The field whose typing made the current entry of the browser's history. */
 let typedField = null;
 
-/** Goes on from the current view. */
+/** Goes on from the current address. */
 export function go(changes) {
   typedField = null;
   show(changes, "pushState");
@@ -23,28 +23,22 @@ export function endTyping() {
   typedField = null;
 }
 
-export function redirect(changes) {
-  show(changes, "replaceState");
-}
-
-export const linkTo = (changes) => addressOf({ ...state.view, ...changes });
-
-/** An empty user is a visitor; none at all leaves the choice to the page. */
-export const namesUser = () => parameters().has("user");
+export const linkTo = (changes) => hashOf({ ...state.address, ...changes });
 
 export function readAddress() {
-  const given = parameters();
+  const given = new URLSearchParams(location.hash.slice(1));
   typedField = null;
-  update({ view: Object.fromEntries(FIELDS.map((field) => [field, given.get(field) ?? ""])) });
+  arriveAt(Object.fromEntries(FIELDS.map((field) => [field, given.get(field) ?? ""])));
 }
 
-const parameters = () => new URLSearchParams(location.hash.slice(1));
+const hashOf = (address) => `#${new URLSearchParams(Object.entries(address).filter(([, text]) => text))}`;
 
-const addressOf = (view) =>
-  `#${new URLSearchParams(Object.entries(view).filter(([field, text]) => text || field === "user"))}`;
+/** The choice to act as someone holds for them alone. */
+function arriveAt(address) {
+  update({ address, isActing: state.isActing && address.user === state.address.user });
+}
 
 function show(changes, how) {
-  const view = { ...state.view, ...changes };
-  update({ view });
-  if (addressOf(view) !== location.hash) history[how](null, "", addressOf(view));
+  arriveAt({ ...state.address, ...changes });
+  if (linkTo({}) !== (location.hash || "#")) history[how](null, "", linkTo({}));
 }

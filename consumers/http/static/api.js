@@ -45,7 +45,8 @@ export function requestWithin(seconds, url, options = {}) {
   return request(url, { ...options, signal: controller.signal }).finally(() => clearTimeout(timer));
 }
 
+/** The form stays until the service has taken the key. */
 export function useKey(key) {
   sessionStorage.setItem(KEY, key);
-  update({ keyFault: null });
+  update({ keyFault: "missing" });
 }

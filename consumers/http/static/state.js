@@ -1,8 +1,10 @@
 // The page's one state. Everything is drawn from it, and `update` is the only way to change it.
 
 export const state = {
-  /** What is looked at, as in the address: user, item, method, q and where. */
-  view: null,
+  /** What is looked at, as in the address: view, user, item, method, q, where and window. */
+  address: null,
+  /** Whether the controls that write as the user are shown. No address can turn it on. */
+  isActing: false,
   /** Which of the user's lists a narrow screen shows. */
   tab: "recommended",
   /** By list: the question that is paged through, and the offset reached. */
@@ -11,6 +13,12 @@ export const state = {
   held: null,
   /** The comparison asks every method, so only while it is on the screen. */
   isComparisonInView: false,
+  /** The filter's form, and the attribute chosen in it. */
+  isFilterOpen: false,
+  filterField: null,
+  /** The burst whose accounts are shown, and whether its removal waits to be confirmed. */
+  inspected: null,
+  isConfirming: false,
 
   /** The service's last status and activity, and why the last check failed. */
   status: null,
@@ -26,7 +34,7 @@ export const state = {
   /** The service's count of events at the last refresh. */
   eventsSeen: 0,
 
-  /** The events sent from this page, oldest first, each with what became of it. */
+  /** The writes made on this page, oldest first, each with what became of it. */
   writes: [],
 };
 

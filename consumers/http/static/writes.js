@@ -1,93 +1,88 @@
-// Sends events, and keeps what became of each: "saving", "saved" or "failed".
+// Makes the page's writes one after another, and keeps what became of each: "saving", "saved" or "failed".
 
 import { requestWithin } from "./api.js";
+import { release } from "./listing.js";
 import { refresh } from "./service.js";
 import { state, update } from "./state.js";
-import { nameOf } from "./words.js";
 
-const PATIENCE_SECONDS = 10;
-const ANNOUNCED_MILLISECONDS = 6000;
-const RATING_ACTION = "rating";
+export const PATIENCE_SECONDS = 10;
+const ANNOUNCED_MILLISECONDS = 10_000;
 
-/** Events go one after another, so that the last one given is the one that stands. */
+/** The data is no longer as the page showed it, so trying again would not help. */
+export class Conflict extends Error {}
+
+/** In order, so that the last one given is the one that stands. */
 let sending = Promise.resolve();
-/** Events that got no answer, oldest first. Each may yet reach the service. */
-let unanswered = [];
+/** By target: the events that got no answer, oldest first. Each may yet reach the service. */
+const unanswered = new Map();
 
 export const randomId = (bytes) =>
   [...crypto.getRandomValues(new Uint8Array(bytes))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
-/** A rating of null removes it. `before` is the one that it replaces, for undoing. */
-export function rate(user, entry, rating, before) {
-  const name = nameOf(entry);
-  const [fields, what] = rating === null
-    ? [{ type: "delete", action: RATING_ACTION }, `removing the rating of ${name}`]
-    : [{ rating }, `${rating} for ${name}`];
-  const undo = before === undefined ? null : () => rate(user, entry, before);
-  write({ user, item: entry.item, ...fields }, what, undo);
+export const targetOf = (...parts) => JSON.stringify(parts);
+
+/**
+ * `target` names what is changed, `result` is what to show of it meanwhile, and `what` is for the
+ * notice. `perform` may be called again after a failure, and gives the way to undo it, if any.
+ */
+export function write({ target, result, what, perform }) {
+  const one = { id: randomId(8), target, result, what, perform };
+  update({ writes: [...state.writes, one] });
+  retry(one);
 }
 
-export function interact(user, entry, action) {
-  write({ user, item: entry.item, action }, `${action} of ${nameOf(entry)}`);
-}
-
-export function removeInteractions(user, entry) {
-  const { item, action } = entry;
-  write({ type: "delete", user, item, action }, `removing every ${action} of ${nameOf(entry)}`);
-}
-
-/** The page's own last event about this, unless it failed or an answer of `edition` includes it. */
-export function lastWrite(user, item, action, edition) {
-  const target = targetOf({ user, item, action });
-  const last = state.writes.findLast((one) => one.target === target && one.outcome !== "failed");
-  return last && last.inEdition > edition ? last : null;
-}
-
-/** The same event with the same id, so it counts once even if the first did arrive. */
 export function retry(one) {
-  update({ writes: state.writes.map((other) => ({ ...other, isAnnounced: false })) });
   revise(one, { outcome: "saving", inEdition: Infinity });
   sending = sending.then(() => send(one));
 }
 
 export function dismiss(one) {
-  update({ writes: state.writes.filter(({ event }) => event !== one.event) });
+  update({ writes: state.writes.filter(({ id }) => id !== one.id) });
 }
 
-const targetOf = ({ user, item, action = RATING_ACTION }) => JSON.stringify([user, item, action]);
+/** The page's own last write to this, unless it failed or an answer of `edition` includes it. */
+export function lastWrite(target, edition) {
+  const last = state.writes.findLast((one) => one.target === target && one.outcome !== "failed");
+  return last && last.inEdition > edition ? last : null;
+}
 
-function write(fields, what, undo = null) {
-  const event = { ...fields, id: randomId(16) };
-  const one = { event, target: targetOf(event), what, undo };
-  update({ writes: [...state.writes, one] });
-  retry(one);
+export const post = (events) =>
+  requestWithin(PATIENCE_SECONDS, "v1/events", { method: "POST", body: JSON.stringify(events) });
+
+/** Sends the unanswered ones first: a copy that arrives late is then known by its id, and undoes nothing. */
+export async function postInOrder(target, events) {
+  const all = [...(unanswered.get(target) ?? []), ...events];
+  try {
+    await post(all);
+  } catch (error) {
+    if (!error.isRefusal) unanswered.set(target, all);
+    throw error;
+  }
+  unanswered.delete(target);
 }
 
 async function send(one) {
+  const isEarlier = (other) => other.target === one.target && other.id !== one.id;
   // Trying an earlier failure again would now overwrite this.
-  const isOvertaken = (other) => other.target === one.target && other.outcome === "failed";
-  update({ writes: state.writes.filter((other) => !isOvertaken(other)) });
-  // With these sent first, a copy that arrives late is known by its id, and undoes nothing.
-  const events = [...unanswered.filter((earlier) => couldUndo(earlier, one.event)), one.event];
+  update({ writes: state.writes.filter((other) => !(isEarlier(other) && other.outcome === "failed")) });
   try {
-    await requestWithin(PATIENCE_SECONDS, "v1/events", { method: "POST", body: JSON.stringify(events) });
+    // A second tap changes nothing, and must not take away the first one's Undo.
+    const undo = await one.perform() ?? state.writes.find((other) => isEarlier(other) && other.isAnnounced)?.undo;
+    conclude(one, { outcome: "saved", inEdition: state.edition + 1, isAnnounced: true, undo });
+    setTimeout(() => revise(one, { isAnnounced: false }), ANNOUNCED_MILLISECONDS);
   } catch (error) {
-    if (!error.isRefusal && !unanswered.includes(one.event)) unanswered.push(one.event);
-    revise(one, { outcome: "failed", error });
-    return;
+    conclude(one, { outcome: "failed", error });
+    if (!(error instanceof Conflict)) return;
+    release();
   }
-  unanswered = unanswered.filter((event) => !events.includes(event));
-  revise(one, { outcome: "saved", inEdition: state.edition + 1, isAnnounced: true });
-  setTimeout(() => revise(one, { isAnnounced: false }), ANNOUNCED_MILLISECONDS);
   refresh();
 }
 
-/** Two interactions only add up, so their order does not matter. */
-function couldUndo(earlier, event) {
-  const addsUp = ({ type, action }) => type !== "delete" && action !== undefined;
-  return earlier !== event && targetOf(earlier) === targetOf(event) && !(addsUp(earlier) && addsUp(event));
+function conclude(one, changes) {
+  update({ writes: state.writes.map((other) => ({ ...other, isAnnounced: false })) });
+  revise(one, changes);
 }
 
-function revise({ event }, changes) {
-  update({ writes: state.writes.map((one) => (one.event === event ? { ...one, ...changes } : one)) });
+function revise({ id }, changes) {
+  update({ writes: state.writes.map((one) => (one.id === id ? { ...one, ...changes } : one)) });
 }

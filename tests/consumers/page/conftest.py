@@ -1,8 +1,11 @@
 import re
+import shutil
+import time
 
 import pytest
+from playwright.sync_api import sync_playwright
 
-from tests.conftest import chromium
+from tests.conftest import chromium, unavailable
 from trustream import generate_shop
 from trustream.stream.events import Forget, Item
 from trustream.stream.replay import batches
@@ -11,28 +14,50 @@ from trustream.stream.synthetic.generator import generate
 from .site import PATIENCE_MILLISECONDS, Person, Site
 
 TURNED_DOWN = re.compile(r"status of (400|401|403|503)|net::ERR_(CONNECTION|EMPTY|FAILED|SOCKET)")
+DESKTOP, PHONE = {"width": 1360, "height": 900}, {"width": 320, "height": 700}
 SCREENS = {
-    "desktop": {"viewport": {"width": 1360, "height": 900}},
-    "phone": {"viewport": {"width": 340, "height": 700}, "has_touch": True, "is_mobile": True},
+    "desktop": {"viewport": DESKTOP},
+    "phone": {"viewport": PHONE, "has_touch": True, "is_mobile": True},
+    "firefox": {"viewport": DESKTOP},
 }
 # The other tests run at a phone's width with the slow ones.
-MOST_TELLING_ON_A_PHONE = ("test_looks.py", "test_rating.py")
+MOST_TELLING_ON_A_PHONE = ("test_harm.py", "test_looks.py")
+ALSO_IN_FIREFOX = ("test_filters.py", "test_focus.py", "test_harm.py", "test_views.py")
 
 
-def pytest_itemcollected(item):
-    is_on_phone = "screen" in item.fixturenames and item.callspec.params["screen"] == "phone"
-    if is_on_phone and item.path.name not in MOST_TELLING_ON_A_PHONE:
-        item.add_marker(pytest.mark.slow)
+def pytest_generate_tests(metafunc):
+    if "screen" in metafunc.fixturenames:
+        file = metafunc.definition.path.name
+        quick = ["desktop", "phone"] if file in MOST_TELLING_ON_A_PHONE else ["desktop"]
+        names = [name for name in SCREENS if name != "firefox" or file in ALSO_IN_FIREFOX]
+        screens = [pytest.param(n, marks=[] if n in quick else pytest.mark.slow) for n in names]
+        metafunc.parametrize("screen", screens, indirect=True, scope="package")
 
 
 @pytest.fixture(scope="package")
-def browser():
-    with chromium() as launched:
-        yield launched
+def playwright():
+    with sync_playwright() as driver:
+        yield driver
 
 
-@pytest.fixture(scope="package", params=SCREENS)
-def screen(request, browser):
+@pytest.fixture(scope="package")
+def browser(playwright):
+    return chromium(playwright)
+
+
+@pytest.fixture(scope="package")
+def firefox(playwright):
+    """The system's own, driven through WebDriver BiDi. It looks up no host."""
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        unavailable("there is no Firefox on PATH")
+    offline = {"network.dns.disabled": True}
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=path, firefox_user_prefs=offline
+    )
+
+
+@pytest.fixture(scope="package")
+def screen(request):
     """Notes script errors, missing routes, and whatever the content policy has to stop."""
     faults = []
 
@@ -40,6 +65,7 @@ def screen(request, browser):
         if message.type == "error" and not TURNED_DOWN.search(message.text):
             faults.append(message.text)
 
+    browser = request.getfixturevalue("firefox" if request.param == "firefox" else "browser")
     with browser.new_page(**SCREENS[request.param]) as page:
         page.set_default_timeout(PATIENCE_MILLISECONDS)
         page.clock.install()
@@ -52,6 +78,8 @@ def screen(request, browser):
 def person(screen):
     person, faults = screen
     faults.clear()
+    # Tests move the page's clock on.
+    person.page.clock.set_system_time(time.time())
     yield person
     person.page.goto("about:blank")
     person.page.mouse.move(0, 0)

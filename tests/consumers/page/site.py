@@ -10,11 +10,6 @@ from tests.support.serving import Rig
 
 PATIENCE_MILLISECONDS = 60_000
 DOUBLE_TAP_PIXELS, DOUBLE_TAP_SECONDS = 50, 0.5
-MIDDLE_ONCE_IN_VIEW = """(target) => {
-  target.scrollIntoViewIfNeeded();
-  const { x, y, width, height } = target.getBoundingClientRect();
-  return [x + width / 2, y + height / 2];
-}"""
 
 expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
@@ -35,13 +30,19 @@ class Site(Rig):
     def send(self, *events):
         self.client.post("/v1/events", json=events).raise_for_status()
 
+    def events(self, user):
+        history = self.model.history(user)
+        return [(past.item, past.action or past.rating, past.timestamp) for past in history]
+
     def ratings(self, user):
         history = self.model.history(user)
         return {past.item: past.rating for past in history if past.action is None}
 
 
 def middle_of(target):
-    return target.evaluate(MIDDLE_ONCE_IN_VIEW)
+    target.scroll_into_view_if_needed()
+    box = target.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 class Person:
@@ -54,6 +55,25 @@ class Person:
 
     def open(self, site, **view):
         self.page.goto(f"{site.url}/#{urlencode(view)}")
+
+    def act(self, site, **view):
+        self.open(site, **view)
+        self.press_button("Act as this user")
+
+    def go_to(self, title):
+        self.press(self.find("nav a", has_text=title))
+
+    def filter_by(self, field, test, value):
+        if not self.find("#filters details[open]").count():
+            self.press(self.find("#filters summary"))
+        self.page.get_by_label("Attribute", exact=True).select_option(field)
+        self.page.get_by_label("Test", exact=True).select_option(label=test)
+        box = self.page.get_by_label("Value", exact=True)
+        if box.evaluate("box => box.matches('select')"):
+            box.select_option(label=value)
+        else:
+            box.fill(value)
+        self.press_button("Add")
 
     def press(self, target):
         if not self.is_phone:
@@ -78,7 +98,7 @@ class Person:
 
     def rows(self, name):
         """The rows of a list, which a phone may have to turn to."""
-        if self.is_phone and self.find("main").get_attribute("data-tab") != name:
+        if self.is_phone and self.find("#lists").get_attribute("data-tab") != name:
             self.press_button(name.capitalize())
         rows = self.find(f"#{name} .item")
         expect(rows.first).to_be_visible()

@@ -31,10 +31,16 @@ def test_the_address_holds_the_view_and_back_returns_through_it(person, films, u
     person.expect_list("recommended", films.model.recommend(user))
 
 
-def test_with_no_address_it_shows_some_user(person, blank):
-    blank.send(rating("only", "x"))
-    person.page.goto(blank.url)
-    expect(person.page).to_have_url(f"{blank.url}/#user=only")
+def test_an_empty_list_says_why(person, blank):
+    emptiness = person.find("#recommended .empty")
+    person.open(blank, user="a")
+    expect(emptiness).to_contain_text("Nothing to recommend yet")
+    blank.send(rating("a", "x"), rating("a", "y"), {"type": "item", "item": "x", "price": 5})
+    person.wait_a_poll()
+    expect(emptiness).to_contain_text("already had every item")
+    person.open(blank, user="b", item="y", where='{"price": {"$gt": 9}}')
+    expect(emptiness).to_contain_text("passes the filter")
+    expect(person.find("#similar .empty")).to_have_text("No other item passes the filter.")
 
 
 def test_a_wrong_address_says_what_is_wrong(person, films):
@@ -62,7 +68,7 @@ def test_the_whole_history_can_be_paged_through(person, blank):
 
 def test_search_shows_the_users_own_ratings(person, films, user):
     own = films.ratings(user)
-    person.open(films, user=user)
+    person.act(films, user=user)
     person.page.get_by_label("Find an item").fill("the")
     found = films.model.search_items("the", 6)
     person.expect_list("found", found)
@@ -79,32 +85,6 @@ def test_search_goes_on_past_its_first_page(person, films):
     person.expect_list("found", found[6:])
     person.page.get_by_label("Find an item").fill(found[0].title.lower())
     expect(person.find("#found strong").first).to_have_text(found[0].title)
-
-
-def test_a_filter_is_built_linked_paged_and_removed(person, shop):
-    page, filters = person.page, person.find("#filters")
-    unfiltered = shop.model.recommend("1")
-    tag = unfiltered[0].tags[0]
-    person.open(shop, user="1")
-    person.expect_list("recommended", unfiltered)
-    person.press(filters.locator("summary"))
-    for field, test, value in (("price", "is below", "60"), ("tags", "is not", tag)):
-        filters.get_by_label("Attribute", exact=True).fill(field)
-        filters.get_by_label("Test").select_option(label=test)
-        filters.get_by_label("Value").fill(value)
-        person.press_button("Add")
-    page.reload()
-    where = {"price": {"$lt": 60}, "tags": {"$ne": tag}}
-    passing = shop.model.recommend("1", 20, where=where)
-    assert all(one.attributes["price"] < 60 and tag not in one.tags for one in passing)
-    person.expect_list("recommended", passing[:10])
-    person.expect_list("similar", shop.model.similar_items(passing[0].item, where=where))
-    person.press_button("Next page", person.find("#recommended"))
-    person.expect_list("recommended", passing[10:])
-    for left in (1, 0):
-        person.press(filters.locator(".chip").first)
-        expect(filters.locator(".chip")).to_have_count(left)
-    person.expect_list("recommended", unfiltered)
 
 
 def test_similar_items_lead_on(person, films):
@@ -126,5 +106,7 @@ def test_markup_in_titles_ids_and_rejects_shows_as_text(person, blank, request):
     for place in ("#found strong", "#history strong", ".subject strong"):
         expect(person.find(place).first).to_have_text(MARKUP)
     expect(person.find("#recommended h2")).to_contain_text(MARKUP)
+    assert person.find("main img").count() == 0
+    person.open(blank, view="rejects")
     expect(person.find("#rejects code")).to_have_text("<em>record</em>")
     assert person.find("main img").count() == 0

@@ -4,10 +4,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.support.campaigns import accounts, campaign, ordinary_ratings
 from trustream.methods.names import FALLBACKS, METHODS
-
-from .site import Site
 
 
 def numbers(texts):
@@ -55,14 +52,23 @@ def test_every_method_is_compared_and_explained(person, films, user):
     expect(person.find("#recommended .note")).to_contain_text("can differ from")
 
 
-def test_a_suspect_burst_is_listed_and_leads_to_its_item(person, tmp_path):
-    with Site(tmp_path) as site:
-        site.model.apply([*ordinary_ratings(), *campaign(accounts(50), {"i40": 5})])
-        [suspect] = site.model.suspects()
-        person.open(site, user="u1")
-        listed = person.find("#suspects li")
-        expect(listed).to_contain_text("Item i40: 50 accounts rated it 5.0")
-        expect(listed.locator("details a")).to_have_text(suspect.users)
-        person.press(listed.get_by_role("link", name="Item i40"))
-        expect(person.find(".withheld")).to_contain_text(f"by {suspect.shift:+.2f}")
-        expect(person.find(".subject")).to_be_in_viewport()
+def test_an_item_beyond_the_first_page_is_explained_after_a_reload(person, films, user):
+    entry = films.model.recommend(user, 15)[13]
+    person.open(films, user=user, item=entry.item)
+    expect(person.find("#why-listed h3")).to_have_text("Why it is number 14 in the list")
+    expect(person.find("#why-listed > p")).to_have_text(entry.reason)
+    expect(person.find("#why-listed summary")).to_have_text("What put it there")
+
+
+def test_why_opens_in_sight_for_a_low_row(person, films, user, request):
+    size = person.page.viewport_size
+    request.addfinalizer(lambda: person.page.set_viewport_size(size))
+    person.page.set_viewport_size(size | {"height": 450})
+    person.open(films, user=user)
+    last = person.rows("recommended").nth(9)
+    last.evaluate("row => row.scrollIntoView()")
+    person.press(last.locator(".name"))
+    expect(person.find("#why-listed h3")).to_contain_text("number 10")
+    expect(person.find("#why .scatter")).to_be_attached()
+    for part in (".subject strong", "#why-listed h3"):
+        expect(person.find(part)).to_be_in_viewport(ratio=1)

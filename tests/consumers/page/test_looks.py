@@ -24,7 +24,8 @@ CONTRASTS = """(elements, property) => {
   });
 }"""
 CUT_OFF = """elements => elements.filter((one) => one.getBoundingClientRect().right > innerWidth
-  || one.scrollHeight > one.clientHeight + 1 || one.scrollWidth > one.clientWidth + 1
+  || (one.scrollHeight > one.clientHeight + 1 && getComputedStyle(one).overflowY !== "auto")
+  || one.scrollWidth > one.clientWidth + 1
 ).map((one) => one.textContent)"""
 
 
@@ -58,10 +59,11 @@ def test_looking_at_an_item_keeps_the_place_in_the_list(person, films, user):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_and_stars_stand_out(person, films, scheme):
     person.page.emulate_media(color_scheme=scheme)
-    person.open(films, user="1")
+    person.act(films, user="1")
     expect(person.find(".verdict")).to_be_attached()
     expect(person.find(".stars .lit").first).to_be_attached()
-    texts = person.find("p, a, b, h2, .muted, .pill, summary, input, button:enabled")
+    buttons = "button:enabled:not([aria-disabled=true])"
+    texts = person.find(f"p, a, b, h2, .muted, .pill, summary, input, {buttons}")
     assert min(texts.evaluate_all(CONTRASTS, "color")) >= 4.5
     assert min(person.find(".stars svg").evaluate_all(CONTRASTS, "stroke")) >= 3
 
@@ -71,7 +73,7 @@ def test_an_opening_burst_does_not_flatten_the_rate(person, blank, monkeypatch, 
     rates, now = [burst] * 5 + [50] * 20, time.time()
     samples = [Sample(now + k, rate, 0, 0.7, 0.8, None, None) for k, rate in enumerate(rates)]
     monkeypatch.setattr(blank.service.activity, "samples", lambda: samples)
-    person.open(blank, user="a")
+    person.open(blank, view="stream")
     points = person.find("#rate .series").get_attribute("points").split()
     heights = [100 - float(point.split(",")[1]) for point in points]
     assert 30 < heights[-1] <= heights[0] <= 100

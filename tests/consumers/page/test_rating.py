@@ -12,7 +12,7 @@ def star(row, value):
 
 def test_a_rating_is_stored_and_the_list_follows(person, films, user):
     first = films.model.recommend(user)[0].item
-    person.open(films, user=user)
+    person.act(films, user=user)
     person.press(star(person.rows("recommended").first, 4.5))
     person.expect_saved("4.5 for")
     assert films.ratings(user)[first] == 4.5
@@ -27,21 +27,26 @@ def test_a_rating_is_stored_and_the_list_follows(person, films, user):
 
 @pytest.mark.parametrize("name", ["recommended", "history"])
 def test_a_second_click_finds_the_same_row_at_the_same_place(person, films, user, name):
-    person.open(films, user=user)
+    person.act(films, user=user)
     row = person.rows(name).nth(2)
     before, listed, target = films.ratings(user), person.items(name), star(row, 1.5)
     target.scroll_into_view_if_needed()
     place = target.bounding_box()
-    new_order_is_in = expect(person.find(f"#{name} .outdated")).to_be_visible
-    person.press_twice(target, between=new_order_is_in)
+    # A changed rating keeps its place, so this is what moves the history.
+    films.send({"user": user, "item": "elsewhere", "rating": 3})
+    before["elsewhere"] = 3
+    outdated = person.find(f"#{name} .outdated")
+    person.press_twice(target, between=expect(outdated).to_be_visible)
     person.expect_saved()
     assert films.ratings(user) == before | {listed[2]: 1.5}
     assert person.items(name) == listed
     assert target.bounding_box() == place
+    notice = outdated.bounding_box()
+    assert notice["y"] + notice["height"] <= person.rows(name).first.bounding_box()["y"]
 
 
 def test_a_double_click_does_one_thing(person, films, user):
-    person.open(films, user=user)
+    person.act(films, user=user)
     row, before = person.rows("history").nth(2), films.ratings(user)
     item = row.get_attribute("data-item")
     star(row, 1.5).dblclick()
@@ -55,10 +60,12 @@ def test_a_double_click_does_one_thing(person, films, user):
 
 def test_a_typed_user_is_the_one_shown_and_rated_for(person, films, user):
     before, typed = films.ratings(user), f"typed after {user}"
-    person.open(films, user=user)
+    person.act(films, user=user)
     person.rows("recommended")
     person.page.get_by_label("User", exact=True).fill(typed)
     expect(person.find("#recommended h2")).to_contain_text(typed)
+    expect(person.find(".stars")).to_have_count(0)
+    person.press_button("Act as this user")
     person.press(star(person.rows("recommended").first, 2))
     person.expect_saved(typed)
     assert list(films.ratings(typed).values()) == [2]
@@ -68,7 +75,7 @@ def test_a_typed_user_is_the_one_shown_and_rated_for(person, films, user):
 def test_removing_a_rating_leaves_the_interactions(person, blank):
     blank.send({"user": "a", "item": "x", "action": "view"})
     blank.send({"user": "a", "item": "x", "rating": 4})
-    person.open(blank, user="a")
+    person.act(blank, user="a")
     row = person.rows("history").first
     person.press_button("Remove the rating", row)
     person.expect_saved("removing the rating")
@@ -92,7 +99,7 @@ def test_removing_a_rating_leaves_the_interactions(person, blank):
 def test_any_value_of_any_scale_can_be_given(person, blank, scale, offered, typed):
     blank.model.scale = scale
     blank.send({"user": "a", "item": "x", "rating": scale[1]})
-    person.open(blank, user="a")
+    person.act(blank, user="a")
     row = person.rows("history").first
     buttons = row.locator("[aria-pressed]")
     labels = buttons.evaluate_all("all => all.map(one => one.ariaLabel)")
@@ -111,7 +118,7 @@ def test_any_value_of_any_scale_can_be_given(person, blank, scale, offered, type
 
 def test_the_keyboard_is_enough(person, films, user):
     first = films.model.recommend(user)[0].item
-    person.open(films, user=user)
+    person.act(films, user=user)
     row = person.rows("recommended").first
     row.locator(".name").focus()
     for key in ("Tab", "ArrowRight", "ArrowRight", "Enter"):
@@ -119,6 +126,6 @@ def test_the_keyboard_is_enough(person, films, user):
     expect(person.find("#recommended .outdated")).to_be_visible()
     assert films.ratings(user)[first] == 1.5
     expect(star(row, 1.5)).to_be_focused()
-    for _ in range(3):
+    for _ in range(4):
         person.page.keyboard.press("Shift+Tab")
     person.expect_list("recommended", films.model.recommend(user))

@@ -18,7 +18,7 @@ def test_across_a_restart_no_user_is_shown_or_rated_for_another(person, tmp_path
     health, failed = person.find("#health"), person.find(".notice.failed")
     with Site(tmp_path) as site:
         site.send(rating("a", "of a"), rating("b", "of b"))
-        person.open(site, user="b")
+        person.act(site, user="b")
         row = person.rows("history")
     person.press_button("Rate 5", row)
     expect(failed).to_contain_text("Not saved: 5 for Item of b, as user b")
@@ -49,6 +49,8 @@ def test_a_restart_between_two_checks_renews_the_lists(person, tmp_path):
         site.send(rating("a", "old"))
         person.open(site, user="a")
         person.expect_items("history", ["old"])
+        # A list that was touched stands still, but not across a restart.
+        person.press(person.rows("history").locator(".rated"))
         hide(True)
     with Site(tmp_path / "second", port=site.port) as site:
         site.send(rating("a", "new"))
@@ -90,7 +92,7 @@ def freeze(blank):
 
 def test_a_frozen_service_is_not_live_and_saves_nothing(person, blank, freeze):
     blank.send(rating("a", "x"))
-    person.open(blank, user="a")
+    person.act(blank, user="a")
     row, thaw = person.rows("history"), freeze()
     person.press_button("Rate 5", row)
     person.wait_a_poll()
@@ -111,7 +113,7 @@ def test_trying_again_after_a_lost_answer_counts_once(person, shop):
         route.abort()
 
     user = f"unlucky {person.is_phone}"
-    person.open(shop, user=user)
+    person.act(shop, user=user)
     person.page.route("**/v1/events", lose_answer, times=1)
     person.press_button("Buy", person.rows("recommended").first)
     person.press_button("Try again", person.find(".notice.failed"))
@@ -128,7 +130,7 @@ def test_a_rating_that_arrives_late_does_not_undo_a_newer_change(person, blank, 
         route.abort()
 
     blank.send(rating("a", "x"))
-    person.open(blank, user="a")
+    person.act(blank, user="a")
     person.page.route("**/v1/events", delay, times=1)
     person.press_button("Rate 5", person.rows("history"))
     expect(person.find(".notice.failed")).to_contain_text("may yet arrive")
@@ -146,14 +148,16 @@ def test_it_asks_for_the_key_and_tells_a_reader_what_was_not_saved(person, tmp_p
             person.page.get_by_label("API key").fill(key)
             person.page.keyboard.press("Enter")
             expect(person.page.get_by_text(told)).to_be_visible()
+            expect(person.find("input[name=key]:focus, main:focus")).to_have_count(1)
         site.send(rating("a", "x"))
         person.wait_a_poll()
+        person.press_button("Act as this user")
         person.press_button("Rate 5", person.rows("history"))
         failed = person.find(".notice.failed span")
         expect(failed).to_contain_text("Not saved: 5 for Item x, as user a. A read-only key may")
         expect(failed).not_to_contain_text("may yet arrive")
         person.page.reload()
-        expect(person.rows("history").locator("input")).to_have_value("3")
+        expect(person.rows("history")).to_contain_text("rated 3")
         assert "key-of" not in person.page.url
 
 

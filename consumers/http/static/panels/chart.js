@@ -2,7 +2,9 @@
 
 import { element } from "../dom.js";
 import { state } from "../state.js";
+import { compact, joined } from "../words.js";
 
+const SAMPLE_SECONDS = 1;
 const SHORTEST_SECONDS = 20;
 const RECENT_SAMPLES = 3;
 // A peak this many times the present level would flatten the rest of an even axis.
@@ -17,12 +19,14 @@ export function countChart(label, field) {
   const stretch = isLogarithmic ? Math.log1p : (value) => value;
   const marks = isLogarithmic ? [0, 10 ** Math.round(Math.log10(top) / 2), top] : [0, top];
   const height = (value) => stretch(value) / stretch(top);
-  const points = pointsOf(field, height);
-  const area = points.length > 0 && element("polygon", {
+  const lines = linesOf(field, height);
+  const areas = lines.map((points) => element("polygon", {
     class: "area",
     points: [[points[0][0], 100], ...points, [points.at(-1)[0], 100]].join(" "),
-  });
-  return chart(label, marks, height, [area, series(points, "series")], isLogarithmic && "log scale");
+  }));
+  const outages = runsOf((sample) => sample[field] === null).map(outage);
+  const remark = joined([isLogarithmic && "log scale", outages.length > 0 && "red: unknown"]);
+  return chart(label, marks, height, [outages, areas, series(lines, "series")], remark);
 }
 
 /** A measure beside its baseline, which is dashed. */
@@ -32,7 +36,7 @@ export function measureChart(label, field, baseline, format) {
   const step = roundUp(Math.max(most - least, 0.05) / 5);
   const [low, high] = [Math.floor(least / step) * step, (Math.floor(most / step) + 1) * step];
   const height = (value) => (value - low) / (high - low);
-  const lines = [series(pointsOf(baseline, height), "series baseline"), series(pointsOf(field, height), "series")];
+  const lines = [series(linesOf(baseline, height), "series baseline"), series(linesOf(field, height), "series")];
   return chart(label, [low, high], height, lines, null, format);
 }
 
@@ -42,16 +46,32 @@ function roundUp(value) {
   return power * [1, 2, 5, 10].find((step) => step * power >= value);
 }
 
-const samplesOf = (field) => state.samples.filter((sample) => sample[field] !== null);
-const valuesOf = (field) => samplesOf(field).map((sample) => sample[field]);
+const valuesOf = (field) => state.samples.map((sample) => sample[field]).filter((value) => value !== null);
 const newest = () => state.samples.at(-1)?.time ?? 0;
 const span = () => Math.max(newest() - (state.samples[0]?.time ?? 0), SHORTEST_SECONDS);
 
-const pointsOf = (field, height) =>
-  samplesOf(field).map((sample) => [100 * (1 - (newest() - sample.time) / span()), 100 * (1 - height(sample[field]))]);
+const across = (time) => 100 * (1 - (newest() - time) / span());
 
-const series = (points, kind) => element("polyline", { class: kind, points: points.join(" ") });
-const compact = new Intl.NumberFormat("en", { notation: "compact" }).format;
+/** The stretches of samples that pass the test. */
+function runsOf(test) {
+  const runs = [[]];
+  for (const sample of state.samples) {
+    if (test(sample)) runs.at(-1).push(sample);
+    else runs.push([]);
+  }
+  return runs.filter((run) => run.length);
+}
+
+/** No line is drawn across a time for which the value is unknown. */
+const linesOf = (field, height) => runsOf((sample) => sample[field] !== null).map((run) =>
+  run.map((sample) => [across(sample.time), 100 * (1 - height(sample[field]))]));
+
+function outage(run) {
+  const x = Math.max(across(run[0].time - SAMPLE_SECONDS), 0);
+  return element("rect", { class: "outage", x, width: across(run.at(-1).time) - x, height: 100 });
+}
+
+const series = (lines, kind) => lines.map((points) => element("polyline", { class: kind, points: points.join(" ") }));
 const ago = (seconds) => (seconds < 120 ? `${Math.round(seconds)} s ago` : `${Math.round(seconds / 60)} min ago`);
 
 function chart(label, marks, height, lines, remark, format = compact) {

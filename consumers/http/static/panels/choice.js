@@ -1,4 +1,4 @@
-// Chooses the user and the method. The box for the user is the view's own, so the two never differ.
+// Chooses the user and the method. The box for the user is the address's own, so the two never differ.
 
 import { endTyping, go, type } from "../address.js";
 import { ask } from "../answers.js";
@@ -9,15 +9,19 @@ import { randomUser, refresh } from "../service.js";
 import { state, update } from "../state.js";
 import { counted } from "../words.js";
 import { randomId } from "../writes.js";
-import { button, muted } from "./pieces.js";
+import { button, muted, switches } from "./pieces.js";
 
 const MAX_ID_LENGTH = 256;
 const TABS = { recommended: "Recommended", history: "History" };
 
 export function choice() {
   const showUser = (user) => go({ user, item: "" });
+  const actAsGuest = () => {
+    showUser(`guest-${randomId(4)}`);
+    update({ isActing: true });
+  };
   const box = element("input", {
-    value: state.view.user,
+    value: state.address.user,
     placeholder: "Any id",
     maxlength: MAX_ID_LENGTH,
     autocomplete: "off",
@@ -29,13 +33,13 @@ export function choice() {
   return element("div", { id: "choice", class: "controls" },
     element("label", { id: "user" }, "User", box),
     button("Random user", async () => showUser(await randomUser())),
-    button("New user", () => showUser(`guest-${randomId(4)}`)),
+    button("New user", actAsGuest),
     methodChoice(),
     refreshButton());
 }
 
 function methodChoice() {
-  const { view: { method }, status } = state;
+  const { address: { method }, status } = state;
   const others = new Set([...(ask("methods").value?.methods ?? []), method].filter(Boolean));
   const options = [
     element("option", { value: "" }, `Default (${status.method})`),
@@ -49,7 +53,7 @@ function methodChoice() {
   ];
 }
 
-function refreshButton() {
+export function refreshButton() {
   const unseen = state.status.events - state.eventsSeen;
   const act = () => {
     release();
@@ -61,5 +65,4 @@ function refreshButton() {
 
 /** Only on a screen too narrow for both lists. */
 export const tabs = () =>
-  element("div", { id: "tabs" }, Object.entries(TABS).map(([tab, text]) =>
-    button(text, () => update({ tab, held: null }), { "aria-pressed": String(tab === state.tab) })));
+  element("div", { id: "tabs" }, switches("List", TABS, state.tab, (tab) => update({ tab, held: null })));

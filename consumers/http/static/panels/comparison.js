@@ -20,7 +20,7 @@ export function observeComparison() {
 }
 
 export function comparisonPanel(item, name) {
-  const { view: { user, method: chosen }, status } = state;
+  const { address: { user, method: chosen }, status } = state;
   const rows = [];
   let isTurn = state.isComparisonInView;
   for (const method of ask("methods").value?.methods ?? []) {

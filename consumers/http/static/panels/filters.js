@@ -1,94 +1,96 @@
-// Builds the `where` of the lists from conditions on tags and attributes.
+// Builds the `where` of the lists. An attribute's type decides its tests, and how a value is given.
 
-import { go } from "../address.js";
+import { ask } from "../answers.js";
 import { element } from "../dom.js";
-import { state } from "../state.js";
-import { button, folded } from "./pieces.js";
+import { state, update } from "../state.js";
+import { conditions, filterBy } from "../where.js";
+import { numberIn, spelled } from "../words.js";
+import { button, complain, empty, pending } from "./pieces.js";
 
-const TESTS = new Map([
-  ["$eq", "is"], ["$ne", "is not"],
-  ["$lt", "is below"], ["$lte", "is at most"], ["$gte", "is at least"], ["$gt", "is above"],
-]);
+const EQUALITY = { $eq: "is", $ne: "is not" };
+const TESTS = { $lt: "is below", $lte: "is at most", $gte: "is at least", $gt: "is above", ...EQUALITY };
+const TIME_TESTS = { $gte: "is on or after", $lt: "is before" };
+const DATE = /^\d{4}-\d\d-\d\d/;
 
-/** The listed entries supply the suggestions. */
-export function filters(entries) {
-  const conditions = conditionsIn(state.view.where);
-  const chips = conditions.map((condition) => button(
+/** By type: the tests, the control for a value, and what is read from it; null for no value. */
+const TYPES = {
+  number: { tests: TESTS, control: numberBox, read: numberIn },
+  time: { tests: TIME_TESTS, control: () => element("input", { ...VALUE, type: "date" }), read: (text) => text },
+  boolean: { tests: EQUALITY, control: () => choices([true, false]), read: (text) => text === "true" },
+  text: { tests: EQUALITY, control: textControl, read: knownSpelling },
+};
+const VALUE = { name: "value", "aria-label": "Value", required: true };
+
+export function filters() {
+  const all = conditions();
+  const chips = all.map((condition) => button(
     `${describe(condition)} ×`,
-    () => filterBy(conditions.filter((other) => other !== condition)),
+    () => filterBy(all.filter((other) => other !== condition)),
     { class: "chip", title: "Remove this condition" }));
+  const toggle = ({ target }) => update({ isFilterOpen: target.open });
   return element("div", { id: "filters" },
-    folded("Filter by tag or attribute", form(conditions, valuesByField(entries))),
+    element("details", { open: state.isFilterOpen, toggle },
+      element("summary", {}, "Filter by tag or attribute"),
+      state.isFilterOpen && form()),
     chips);
 }
 
-function form(conditions, known) {
+function form() {
+  const { value: answer, error } = ask("attributes");
+  if (!answer) return pending(error);
+  const { attributes } = answer;
+  if (!attributes.length) return empty("No item has a tag or an attribute.");
+  const attribute = attributes.find(({ name }) => name === state.filterField) ?? attributes[0];
+  const { tests, control, read } = TYPES[attribute.type];
   const submit = (event) => {
     event.preventDefault();
-    const { field, test, value } = Object.fromEntries(new FormData(event.target));
-    const isText = field === "tags" || known.get(field)?.every((one) => typeof one === "string");
-    filterBy([...conditions, { [field]: { [test]: isText ? value : parsed(value) } }]);
-    event.target.reset();
+    const { test, value: box } = event.target.elements;
+    const value = read(box.value, attribute);
+    if (value === null) return complain(box, "Give one number, such as 19.99 or 1200.");
+    filterBy([...conditions(), { [attribute.name]: { [test.value]: value } }]);
   };
-  const texts = [...known.values()].flat().filter((value) => typeof value === "string");
+  const change = ({ target }) => update({ filterField: target.value });
   return element("form", { class: "controls", submit },
-    suggesting("field", "Attribute", [...known.keys()]),
-    element("select", { name: "test", "aria-label": "Test" },
-      [...TESTS].map(([value, text]) => element("option", { value }, text))),
-    suggesting("value", "Value", texts),
+    element("select", { "aria-label": "Attribute", value: attribute.name, change },
+      attributes.map(({ name }) => option(name, name))),
+    element("div", { key: attribute.name },
+      element("select", { name: "test", "aria-label": "Test" }, Object.entries(tests).map((test) => option(...test))),
+      control(attribute)),
     element("button", {}, "Add"));
 }
 
-const suggesting = (name, label, suggestions) => [
-  element("input", {
-    name,
-    list: `${name}-suggestions`,
-    "aria-label": label,
-    placeholder: suggestions.length ? `e.g. ${suggestions[0]}` : label,
-    autocomplete: "off",
-    autocapitalize: "off",
-    required: true,
-  }),
-  element("datalist", { id: `${name}-suggestions` },
-    [...new Set(suggestions)].sort().map((value) => element("option", { value }))),
-];
+const option = (value, text) => element("option", { key: value, value: String(value) }, text);
+const choices = (values) => element("select", VALUE, values.map((value) => option(value, spelled(value))));
 
-function valuesByField(entries) {
-  const known = new Map([["tags", []]]);
-  for (const [field, value] of entries.flatMap(({ tags, attributes }) => Object.entries({ ...attributes, tags }))) {
-    known.set(field, [...(known.get(field) ?? []), value].flat());
-  }
-  return known;
+function numberBox({ lowest, highest }) {
+  const inputmode = lowest >= 0 && "decimal";
+  return element("input", { ...VALUE, inputmode, autocomplete: "off", placeholder: `${lowest} to ${highest}` });
 }
 
-function filterBy(conditions) {
-  const where = conditions.length > 1 ? { $and: conditions } : conditions[0];
-  go({ where: where ? JSON.stringify(where) : "" });
+/** A choice if every value is known, and else a box that suggests the commonest. */
+function textControl({ values, distinct }) {
+  const sorted = values.toSorted((one, other) => one.localeCompare(other));
+  if (values.length === distinct) return choices(sorted);
+  const typing = { list: "values", autocomplete: "off", autocapitalize: "off", placeholder: `e.g. ${values[0]}` };
+  return [
+    element("input", { ...VALUE, ...typing }),
+    element("datalist", { id: "values" }, sorted.map((value) => option(value))),
+  ];
 }
 
-/** An address may hold any filter. One that the form did not make is a single condition. */
-function conditionsIn(text) {
-  if (!text) return [];
-  const where = parsed(text);
-  return Array.isArray(where?.$and) && Object.keys(where).length === 1 ? where.$and : [where];
+function knownSpelling(text, { values }) {
+  const isAlike = (value) => value.toLowerCase() === text.trim().toLowerCase();
+  return values.includes(text) ? text : values.find(isAlike) ?? text.trim();
 }
 
 function describe(condition) {
   const [field, tests] = onlyEntry(condition);
   const [test, value] = onlyEntry(tests);
-  return TESTS.has(test) ? `${field} ${TESTS.get(test)} ${value}` : JSON.stringify(condition);
+  const words = test?.startsWith("$") && ((DATE.test(value) && TIME_TESTS[test]) || TESTS[test]);
+  return words ? `${field} ${words} ${spelled(value)}` : JSON.stringify(condition);
 }
 
 function onlyEntry(value) {
   const entries = Object.entries(value ?? {});
   return entries.length === 1 ? entries[0] : [];
-}
-
-/** A number, a boolean or an object, if the text is one; or else the text. */
-function parsed(text) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }

@@ -5,12 +5,13 @@ import { element } from "../dom.js";
 import { explanation, pastEvents, predicts, recommended, subject, withOwnRatings } from "../questions.js";
 import { hasInteractions, hasRatings, takesRatings } from "../service.js";
 import { state } from "../state.js";
-import { factsOf, fixed, joined, nameOf } from "../words.js";
+import { attributeOf, factsOf, fixed, joined, nameOf } from "../words.js";
+import { actingBar } from "./acting.js";
 import { USUAL_ACTIONS, actionButtons } from "./actions.js";
 import { comparisonPanel } from "./comparison.js";
-import { row } from "./lists.js";
 import { card, empty, link, muted, note, pending } from "./pieces.js";
 import { ratingControl } from "./rating.js";
+import { row } from "./rows.js";
 import { whyListed, whyPredicted } from "./why.js";
 
 const SIMILAR = 10;
@@ -23,6 +24,7 @@ export function itemPanels() {
   const name = details ? nameOf(details) : "…";
   return element("div", { key: item, id: "item" },
     link({ item: "" }, "‹ Back to the lists", { id: "close" }),
+    actingBar(),
     card("why", "Why", details ? [heading(details), whyListed(item), whyPredicted()] : pending(error)),
     similarPanel(item, name),
     predicts() && comparisonPanel(item, name));
@@ -31,7 +33,7 @@ export function itemPanels() {
 function heading(details) {
   const why = explanation().value;
   const [entry] = withOwnRatings([details]);
-  const attributes = Object.entries(details.attributes).map(([name, value]) => `${name}: ${value}`);
+  const attributes = Object.entries(details.attributes).map((attribute) => attributeOf(...attribute));
   const facts = joined([factsOf(details, MOST_TAGS), ...attributes]);
   // The first recommended item must not give way to another while it is being rated here.
   return element("div", { class: "subject holding", ...recommended().holding },
@@ -47,11 +49,11 @@ function actionsOnOffer() {
 }
 
 function similarPanel(item, name) {
-  const { method, where } = state.view;
+  const { method, where } = state.address;
   const { value, error } = ask("similar", { item, method, where, n: SIMILAR });
-  const rows = value?.items.map((entry) => row(entry, entry.reason, { reveals: "why" }));
+  const rows = value?.items.map((entry) => row(entry, entry.reason));
   return card("similar", "Similar items",
     note(`To ${name}${where ? ", among those that pass the filter" : ""}.`),
     !rows ? pending(error) : element("ol", { class: "items" }, rows),
-    rows?.length === 0 && empty("None is known yet."));
+    rows?.length === 0 && empty(where ? "No other item passes the filter." : "None is known yet."));
 }

@@ -3,7 +3,7 @@
 import { go, linkTo } from "../address.js";
 import { element } from "../dom.js";
 import { refresh } from "../service.js";
-import { nameOf, sentence } from "../words.js";
+import { nameOf, sentence, whole } from "../words.js";
 
 export const muted = (...text) => element("span", { class: "muted" }, text);
 export const note = (...text) => element("p", { class: "muted note" }, text);
@@ -22,20 +22,27 @@ export const button = (text, act, attributes = {}) =>
   element("button", { type: "button", click: once(act), ...attributes }, text);
 
 /**
- * A link to another view, which scrolls to the element with the id `reveals`. With a modifier key
+ * A link to another address, which brings the element with the id `reveals` into sight. With a modifier key
  * it is left to the browser, for a new tab.
  */
 export function link(changes, contents, { reveals, ...attributes } = {}) {
   const follow = once(() => {
-    if (reveals) document.getElementById(reveals).scrollIntoView();
     go(changes);
+    // After the drawing.
+    if (reveals) queueMicrotask(() => reveal(document.getElementById(reveals)));
   });
   const click = (event) => event.ctrlKey || event.metaKey || event.shiftKey || follow(event);
   return element("a", { href: linkTo(changes), click, ...attributes }, contents);
 }
 
-export const itemLink = (entry) => link({ item: entry.item }, nameOf(entry), { reveals: "why" });
-export const userLink = (user) => link({ user, item: "" }, user, { reveals: "choice" });
+function reveal(target) {
+  const { top } = target.getBoundingClientRect();
+  const margin = parseFloat(getComputedStyle(target).scrollMarginTop);
+  if (top < margin - 1 || top > innerHeight / 2) target.scrollIntoView();
+}
+
+export const itemLink = (entry) => link({ view: "", item: entry.item }, nameOf(entry), { reveals: "why" });
+export const userLink = (user) => link({ view: "", user, item: "" }, user, { reveals: "choice" });
 
 /** Stands in for an answer that has not come. */
 export const pending = (error) => (error
@@ -47,6 +54,27 @@ export function table(headings, rows) {
   return element("table", {},
     element("thead", {}, row("th", headings)),
     element("tbody", {}, rows.map((cells) => row("td", cells))));
+}
+
+/** Buttons of which one is on. `texts` are by value. */
+export const switches = (label, texts, chosen, choose) =>
+  element("div", { class: "switches", role: "group", "aria-label": label },
+    Object.entries(texts).map(([value, text]) =>
+      button(text, () => choose(value), { "aria-pressed": String(value === chosen) })));
+
+export const inAll = (count) => count > 0 && muted(` ${whole(count)} in all`);
+
+/** A page of things that are not items. */
+export function records({ entries, error }, record, whenEmpty) {
+  if (!entries) return pending(error);
+  return entries.length ? element("ul", { class: "records" }, entries.map(record)) : empty(whenEmpty);
+}
+
+/** Shows the browser's own message at a box, until its text is changed. */
+export function complain(box, message) {
+  box.setCustomValidity(message);
+  box.reportValidity();
+  box.addEventListener("input", () => box.setCustomValidity(""), { once: true });
 }
 
 export const folded = (summary, ...contents) =>

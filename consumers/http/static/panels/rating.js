@@ -1,11 +1,12 @@
 // Shows, gives and removes a rating: buttons where the scale suits them, and a box for any value.
 
 import { element } from "../dom.js";
+import { rate, ratingTarget } from "../edits.js";
 import { pastEvents } from "../questions.js";
 import { state } from "../state.js";
-import { nameOf } from "../words.js";
-import { lastWrite, rate } from "../writes.js";
-import { button } from "./pieces.js";
+import { nameOf, numberIn } from "../words.js";
+import { lastWrite } from "../writes.js";
+import { button, complain } from "./pieces.js";
 
 const MOST_STARS = 10;
 const MOST_STARS_WITH_HALVES = 5;
@@ -17,11 +18,11 @@ const NEIGHBOUR_BY_KEY = { ArrowLeft: "previousElementSibling", ArrowRight: "nex
 
 /** `entry.rating` is the user's own, as of `entry.edition`. */
 export function ratingControl(entry) {
-  const { user } = state.view;
-  if (!user) return null;
-  const written = lastWrite(user, entry.item, "rating", entry.edition);
-  const current = written ? written.event.rating ?? null : entry.rating;
-  const give = (rating) => rating !== current && rate(user, entry, rating, current);
+  const { user } = state.address;
+  const written = lastWrite(ratingTarget(user, entry), entry.edition);
+  const current = written ? written.result : entry.rating;
+  if (!state.isActing) return typeof current === "number" && element("span", { class: "rated" }, `rated ${current}`);
+  const give = (rating) => rate(user, entry, rating);
   const attributes = {
     key: user,
     class: written?.outcome === "saving" ? "rating saving" : "rating",
@@ -33,7 +34,7 @@ export function ratingControl(entry) {
   return element("div", attributes,
     buttons,
     box(current, give, buttons ? "–" : state.status.scale.join(" to ")),
-    button("×", () => give(null), removal));
+    button("×", () => rate(user, entry, null, { expected: current }), removal));
 }
 
 /** One stop for Tab; the arrow keys move within it. */
@@ -70,24 +71,31 @@ const halfStar = (value, current) =>
   element("svg", { class: value <= current && "lit", viewBox: `${value % 1 ? 0 : 10} 0 10 20`, "aria-hidden": "true" },
     element("path", { d: STAR }));
 
+/** For text: in a box for numbers, an arrow key or the wheel would give a rating. */
 function box(current, give, placeholder) {
   const [low, high] = state.status.scale;
   const label = `Any rating from ${low} to ${high}`;
+  const shown = String(current ?? "");
   const change = ({ target }) => {
-    if (target.value !== "" && target.checkValidity()) give(target.valueAsNumber);
-    else target.reportValidity();
+    if (target.value === shown || !target.value.trim()) return;
+    const rating = numberIn(target.value);
+    if (rating !== null && rating >= low && rating <= high) give(Number(rating.toFixed(2)));
+    else complain(target, `Give a rating from ${low} to ${high}.`);
+  };
+  // What was typed and not taken must not pass for the rating.
+  const restore = ({ target }) => {
+    target.value = shown;
+    target.setCustomValidity("");
   };
   return element("input", {
-    type: "number",
-    min: low,
-    max: high,
-    step: "any",
-    value: current,
+    inputmode: low >= 0 && "decimal",
+    autocomplete: "off",
+    value: shown,
     placeholder,
     title: label,
     "aria-label": label,
     change,
-    // What was typed and not taken must not pass for the rating.
-    blur: ({ target }) => { target.value = current ?? ""; },
+    keydown: (event) => event.key === "Escape" && restore(event),
+    blur: restore,
   });
 }

@@ -2,10 +2,10 @@
 
 import { element } from "../dom.js";
 import { FEATURES, PARTS } from "../glossary.js";
-import { explanation, predicts, recommended } from "../questions.js";
+import { SEARCHED, explanation, placeInList, predicts } from "../questions.js";
 import { hasRatings } from "../service.js";
 import { state } from "../state.js";
-import { counted, fixed, moment, percent, roundedToSum, signed } from "../words.js";
+import { counted, fixed, moment, percent, roundedToSum, signed, whole } from "../words.js";
 import { empty, folded, itemLink, muted, note, pending, table, userLink } from "./pieces.js";
 import { scatter, sideOf } from "./scatter.js";
 
@@ -14,10 +14,10 @@ const LISTED = 5;
 const FULL_BAR = 0.1;
 
 export function whyListed(item) {
-  const { entries = [], offset } = recommended();
-  const place = entries.findIndex((entry) => entry.item === item);
-  if (place < 0) return !predicts() && empty("It is not among the recommendations shown.");
-  const { reason, because, parts } = entries[place];
+  const { rank, entry: listed, error } = placeInList(item);
+  if (rank === undefined) return pending(error);
+  if (!rank) return empty(`It is not among the first ${whole(SEARCHED)} items of this list.`);
+  const { reason, because, parts } = listed;
   const shares = because?.slice(0, LISTED).map((entry) => [itemLink(entry), percent(entry.weight, 0)]);
   const detail = [
     shares?.length > 0 && table(["Because of", "Share"], shares),
@@ -27,7 +27,7 @@ export function whyListed(item) {
     ],
   ];
   return element("div", { id: "why-listed" },
-    element("h3", {}, `Why it is number ${offset + place + 1} in the list`),
+    element("h3", {}, `Why it is number ${whole(rank)} in the list`),
     element("p", {}, reason),
     detail.some(Boolean) && (predicts() ? folded("What put it there", detail) : detail));
 }

@@ -1,0 +1,111 @@
+// What the page can change, and how each change is undone.
+//
+// About one thing the service lets the newest event win, and on a tie the later one. So a change is
+// dated like the event that it changes: it can then be undone exactly, and overrules nothing newer.
+
+import { requestWithin, urlOf } from "./api.js";
+import { pastDate } from "./service.js";
+import { counted, nameOf } from "./words.js";
+import { Conflict, PATIENCE_SECONDS, post, postInOrder, randomId, targetOf, write } from "./writes.js";
+
+const RATING_ACTION = "rating";
+const MOST_EVENTS = 1000;
+const TICK_SECONDS = 1e-6;
+const STEP_SECONDS = 1e-3;
+const BURST_PATIENCE_SECONDS = 30;
+const CHANGED = "it has been changed elsewhere, and is left as it is now";
+const OVERRULED = "a newer event, or the database row that it comes from, overrules this";
+
+let lastDate = -Infinity;
+
+export const ratingTarget = (user, { item }) => targetOf(user, item);
+export const actionTarget = (user, { item }, action) => targetOf(user, item, action);
+export const interactionTarget = (user, { item, action, timestamp, count }) =>
+  targetOf(user, item, action, timestamp, count);
+
+/** A rating of null removes it. With `expected`, only if that is still the rating. */
+export function rate(user, entry, rating, { expected, date } = {}) {
+  const { item } = entry;
+  const target = ratingTarget(user, entry);
+  const [fields, what] = rating === null
+    ? [{ type: "delete", action: RATING_ACTION }, `removing the rating of ${nameOf(entry)}`]
+    : [{ rating }, `${rating} for ${nameOf(entry)}`];
+  const stored = async () => (await eventsOf(user, item, null))[0] ?? { rating: null };
+  let before;
+
+  async function perform() {
+    const current = await stored();
+    if (expected !== undefined && ![expected, rating].includes(current.rating)) throw new Conflict(CHANGED);
+    before ??= current;
+    if (rating === null && before.rating === null) return null;
+    for (const timestamp of datesToTry(date ?? current.timestamp ?? before.timestamp)) {
+      await postInOrder(target, [{ user, item, ...fields, timestamp, id: randomId(16) }]);
+      const after = await stored();
+      if (after.rating !== rating) continue;
+      const undoing = { expected: rating, date: after.timestamp ?? timestamp };
+      return before.rating === rating ? null : () => rate(user, entry, before.rating, undoing);
+    }
+    throw new Conflict(OVERRULED);
+  }
+  write({ target, result: rating, what: `${what}, as user ${user}`, perform });
+}
+
+export function interact(user, entry, action) {
+  const events = datesToTry().map((timestamp) => ({ user, item: entry.item, action, timestamp, id: randomId(16) }));
+
+  async function perform() {
+    for (const event of events) {
+      if (!(await post([event])).superseded) break;
+    }
+    const [added] = await eventsOf(user, entry.item, action);
+    return added && (() => removeInteraction(user, added));
+  }
+  const what = `${action} of ${nameOf(entry)}, as user ${user}`;
+  write({ target: actionTarget(user, entry, action), what, perform });
+}
+
+/** A delete also takes the earlier ones of its action, so only the oldest can be removed alone. */
+export function removeInteraction(user, past) {
+  const { item, action, timestamp, count } = past;
+  const target = interactionTarget(user, past);
+  const what = `${action} of ${nameOf(past)}, as user ${user}`;
+
+  async function remove() {
+    const covered = (await eventsOf(user, item, action)).filter((one) => one.timestamp <= timestamp);
+    if (covered.length > 1) throw new Conflict("that would remove the earlier ones too");
+    await postInOrder(target, [{ type: "delete", user, item, action, timestamp, id: randomId(16) }]);
+    const restored = { user, item, action, timestamp: timestamp + TICK_SECONDS, count, id: randomId(16) };
+    const perform = () => postInOrder(target, [restored]);
+    return () => write({ target, result: past, what: `putting back the ${what}`, perform });
+  }
+  write({ target, result: null, what: `removing one ${what}`, perform: remove });
+}
+
+/** In one request: the last few of its accounts would be no burst, and would count. */
+export function removeBurst(burst) {
+  const { item, kind, start, users } = burst;
+  let deletes;
+
+  async function perform() {
+    deletes ??= await requestWithin(BURST_PATIENCE_SECONDS, urlOf("burst-deletes", { item, kind, start }));
+    await post(deletes.events);
+  }
+  const what = `removing the ${kind} of ${counted(users.length, "account")} from ${nameOf(burst)}`;
+  write({ target: burstTarget(burst), what, perform });
+}
+
+export const burstTarget = ({ item, kind, start }) => targetOf(null, item, kind, start);
+
+/** Newest first. The action of a rating is null. */
+async function eventsOf(user, item, action) {
+  const { items } = await requestWithin(PATIENCE_SECONDS, urlOf("history", { user, item, n: MOST_EVENTS }));
+  return items.filter((past) => past.action === action);
+}
+
+/** Each is for when the one before lost: a tie to another Kafka partition, or a past date to a delete. */
+function datesToTry(kept) {
+  if (kept !== undefined) return [kept, kept + TICK_SECONDS];
+  if (pastDate() === null) return [null];
+  lastDate = Math.max(lastDate, pastDate()) + STEP_SECONDS;
+  return [lastDate, null];
+}
