@@ -11,10 +11,11 @@ from ..state.data import Data
 from ..state.reading.profile import Profile
 from ..state.reading.workspace import Workspace, profile_of, query_time
 from ..state.state import State
-from ..state.tables.pairs import follow, list_changes
-from ..state.writing.changes import Changes, pieces_of
-from ..state.writing.effects import record_one, reserve
-from ..state.writing.list_updates import ALONE
+from ..state.tables.pairs import follow
+from ..state.writing.changes import Changes
+from ..state.writing.effects import record_one
+from ..state.writing.list_updates import IN_PLACE
+from ..state.writing.lister import gather, update_lists
 from ..stream.table import IdColumn, RatingTable
 from .deadline import slices
 from .method import Estimate, Method, estimate, method_named, to_rating
@@ -129,27 +130,15 @@ def predictor_named(workspace: Workspace, name: str | None) -> Method:
 def estimate_then_learn(state: State, name: str | None, table: RatingTable) -> Estimates:
     """Each pair is estimated from the ratings before it, and then learned. It is one write."""
 
-    def learn(workspace: Workspace, data: Data) -> Estimates:
-        pieces = [piece.changes for piece in pieces_of(data, [table], data.partition)]
-        if not pieces:
-            return Estimates.empty(0)
-        changes = np.concatenate(pieces).astype(pieces[0].dtype)
-        users, items = changes["user"].copy(), changes["item"].copy()
-        data.resize(state.readers)
-        now = clock.time()
-        reserve(data, changes, now)
-        # The lists are changed in place, so a query that goes on must be left the old ones.
-        is_watched = state.readers.outlast_a_wait()
-        for lists, owners in (data.ratings.by_user, users), (data.ratings.by_item, items):
-            lists.repack(owners) if is_watched else lists.reserve(owners)
-        workspace.follow()
+    def learn(workspace: Workspace, data: Data, changes: Changes) -> Estimates:
+        users, items, now = changes["user"], changes["item"], clock.time()
         method, found = method_named(workspace, name), Estimates.empty(len(changes))
         with workspace.user_rows.expecting(users), workspace.item_rows.expecting(items):
             for part in slices(len(changes)):
                 _learn_rows(method, data, changes[part], now, *found.part(part))
         return found
 
-    return state.write_and_read(learn)
+    return state.write_and_read(table, learn) if len(table) else Estimates.empty(0)
 
 
 @kernel
@@ -162,12 +151,14 @@ def _learn_rows(
     support: Values,
     fallback: Flags,
 ) -> None:
+    """Writes each estimate, and then its rating: in the data, and in the method's workspace."""
     workspace = method.workspace
     for k in range(len(changes)):
         change = changes[k]
         profile = profile_of(workspace, change["user"])
         rating[k], support[k], fallback[k] = _rated(method, profile, change["item"], change["time"])
         record_one(data, change, now)
-        list_changes(data.rating_lister, ALONE)
+        gather(data.rating_lister)
+        update_lists(data.rating_lister, IN_PLACE)
         follow(workspace.ratings, data.ratings)
         workspace.version += 1

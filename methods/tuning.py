@@ -14,7 +14,7 @@ from ..state.reading.profile import Profile
 from ..state.reading.workspace import Workspace, query_time
 from ..state.settings import UNIT
 from ..state.tables.log import ACTION_BITS
-from ..state.writing.effects import TICK
+from ..state.writing.time_rule import TICK
 from ..stream.table import InteractionTable, RatingTable, Table
 from .actions import strength_of
 from .answers import Tuning

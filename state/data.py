@@ -1,54 +1,39 @@
 """All that events have left, owned by one writer: ids, logs, lists, markers and the catalogue."""
 
+import itertools
 import secrets
 from collections.abc import Callable
 from hashlib import blake2b
-from typing import Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..stream.events import DEFAULT_ACTION
-from .compile.jit import brief_kernel, inner, kernel
-from .compile.struct import Codes, Ints, Struct, Values
+from ..stream.events import DEFAULT_ACTION, Key
+from .compile.struct import Codes, Ints, Struct
 from .hashing import id_hashes
 from .items.catalogue import Catalogue
-from .tables.log import ACTION_BITS, BLOCK, Log, retire_before
-from .tables.markers import SERIALS, Markers, find_links
-from .tables.pairs import NEEDS_SPACE, Lister, Pairs, list_changes
+from .items.details import Details
+from .tables.log import ACTION_BITS, Log
+from .tables.markers import Markers, find_links
+from .tables.pairs import Pairs
 from .tables.vocabulary import Vocabulary
-from .writing.list_updates import ALONE, BESIDE_LONG_READERS, NEEDS_QUIET, NEEDS_ROOM
+from .writing.lister import Lister
 
 MOST_ACTIONS = 2**ACTION_BITS
+NAMES = ("users", "items", "actions")
 LOGS = ("ratings", "interactions", "trust")
-MARKERS = ("deleted", "forgotten", "receipts")
-# A gone id wastes as much memory as this many retired entries, or more.
-_ENTRIES_AN_ID = 4
+MARKERS = ("deleted", "expiring", "forgotten", "receipts")
+GENERATIONS = itertools.count(1)
 _LEAST_ROOM = 64
 
 
-class Company(Protocol):
-    """The queries that are reading the data just now."""
-
-    def presence(self, data: "Data") -> int:
-        """ALONE if there are none, and otherwise BESIDE_READERS."""
-
-    def outlast_a_wait(self, part: object = None) -> bool:
-        """Wait a little for them to end; True if one is left, or one that holds this part."""
-
-
-class _NoCompany:
-    def presence(self, data: "Data") -> int:
-        return ALONE
-
-    def outlast_a_wait(self, part: object = None) -> bool:
-        return False
-
-
-NO_COMPANY: Company = _NoCompany()
+class KeptDocument(NamedTuple):
+    time: float
+    content: dict[str, Any]
 
 
 class Data(Struct):
-    """Ratings and trust values are in hundredths."""
+    """Ratings and trust values are in hundredths. Queries see it only through a `View`."""
 
     ratings: Pairs
     interactions: Pairs
@@ -58,6 +43,8 @@ class Data(Struct):
     trust_lister: Lister
 
     deleted: Markers
+    expiring: Markers
+    """The deletes that concern only interactions, and so expire as those do."""
     forgotten: Markers
     receipts: Markers
     """The events that would be repeats, each with the time until which it is remembered."""
@@ -71,25 +58,36 @@ class Data(Struct):
     clock: float
     """The newest time seen."""
     interaction_clock: float
+    keep_seconds: float
     partition: int
     """The highest partition seen, which an event from elsewhere takes so that it wins a tie."""
     last_stamp: float
     last_late_stamp: float
-    """The last times that the intake gave an interaction: now, and after a marker ahead of now."""
-    queued_since: float
-    """The events being written may have waited since then; infinity if they have just come."""
+    """The last times given to an interaction with none: up to now, and after a marker ahead."""
     sealed_clock: float
     sealed_interaction_clock: float
     seals: int
     """Whole writes so far."""
+
+    # Of the write under way
+    queued_since: float
+    """Its events may have waited since then; infinity if they have just come."""
+    is_dry_run: int
+    """Its events are only judged, and noted in `announced` in place of their effects."""
+    announced: Markers
     has_leftovers: int
-    """The write under way may have left ids that nothing mentions."""
+    """It may have left ids that nothing mentions."""
 
     def __init__(self, secret: bytes | None = None) -> None:
-        self.serial = next(SERIALS)
+        self.generation = next(GENERATIONS)
+        """A new one says that entries or codes may mean something else: workspaces start anew."""
         self.users, self.items = Vocabulary(), Vocabulary()
         self.actions = Vocabulary(["", DEFAULT_ACTION])
         self.catalogue = Catalogue()
+        self.edited: dict[int, Details] = {}
+        """What the write under way will put in the catalogue."""
+        self.documents: dict[Key, KeptDocument] = {}
+        """By subject. It is replaced, never changed."""
         self.secret = secret or secrets.token_bytes(32)
         """The key of the forgotten users' hashes."""
         self.ratings, self.interactions = Pairs(Log()), Pairs(Log(accumulates=True))
@@ -98,9 +96,10 @@ class Data(Struct):
         self.rating_lister, self.interaction_lister, self.trust_lister = self.listers
         self.rating_lister.twin_with(self.interactions)
         self.interaction_lister.twin_with(self.ratings)
-        self.deleted, self.forgotten, self.receipts = Markers(), Markers(), Markers()
+        for name in (*MARKERS, "announced"):
+            setattr(self, name, Markers())
         self.interaction_clock = self.sealed_interaction_clock = -np.inf
-        self.queued_since = np.inf
+        self.queued_since = self.keep_seconds = np.inf
         self.allocate(MOST_ACTIONS, "action_hash")
         self.room = (0, 0)
         """The length of the arrays indexed by user and by item."""
@@ -108,8 +107,19 @@ class Data(Struct):
         """Grows whenever an array that readers share is replaced."""
         self.before_growing: Callable[[], None] = lambda: None
         """Called before the columns of a log or of lists are replaced."""
-        self._sized_for = (1, 1, 0)
         self.reserve()
+
+    @property
+    def horizon(self) -> float:
+        """Interactions before it have expired."""
+        return self.interaction_clock - self.keep_seconds
+
+    def details_of(self, item: int) -> Details:
+        """With the edits of the write under way."""
+        return self.edited.get(item) or self.catalogue[item]
+
+    def forgotten_key(self, user: str) -> int:
+        return key_of_digest(blake2b(user.encode(), key=self.secret, digest_size=16).digest())
 
     def reserve(self, **more: int) -> None:
         """Make room in each log and table of markers: for this many by its name, or for one."""
@@ -122,107 +132,38 @@ class Data(Struct):
         for name in MARKERS:
             getattr(self, name).reserve(more.get(name, 1))
 
-    def action_code(self, action: str) -> int:
-        """Past the limit, a new action is what an unknown one counts as anyway: a view."""
-        if self.actions.size < MOST_ACTIONS:
-            return self.actions.add(action)
-        return self.actions.find(action) or self.actions.find(DEFAULT_ACTION)
-
-    def forgotten_key(self, user: str) -> int:
-        return key_of_digest(blake2b(user.encode(), key=self.secret, digest_size=16).digest())
-
-    def resize(self, company: Company) -> None:
+    def resize(self) -> None:
         """Make the arrays long enough for every code, and fill in those of the new ids."""
-        sizes = self.users.size, self.items.size, self.actions.size
-        if sizes == self._sized_for:
+        if not (self.users.new or self.items.new or self.actions.new):
             return
-        if sizes[0] > self.room[0] or sizes[1] > self.room[1]:
-            self._resize(_roomy(sizes[0], self.room[0]), _roomy(sizes[1], self.room[1]), company)
-        vocabularies = self.users, self.items, self.actions
+        users, items = self.users.size, self.items.size
+        if users > self.room[0] or items > self.room[1]:
+            self._grow(_roomy(users, self.room[0]), _roomy(items, self.room[1]))
         hashes = self.user_hash, self.item_hash, self.action_hash
-        for ids, hashed, first in zip(vocabularies, hashes, self._sized_for, strict=True):
-            if ids.size > first:
-                hashed[first : ids.size] = id_hashes(ids.names[first:])
-        if self.forgotten.length and (new := self.users.names[self._sized_for[0] :]):
-            keys = np.fromiter(map(self.forgotten_key, new), np.int64, len(new))
-            find_links(self.forgotten, keys, self.forgotten_link[self._sized_for[0] :])
-        self._sized_for = sizes
+        for ids, hashed in zip((self.users, self.items, self.actions), hashes, strict=True):
+            if codes := ids.new[ids.hashed :]:
+                names = list(map(ids.names.__getitem__, codes))
+                hashed[codes], ids.hashed = id_hashes(names), len(ids.new)
+                if ids is self.users and self.forgotten.length:
+                    self.forgotten_link[codes] = self.forgotten_links(names)
 
-    def take_back_codes(self, ids: Vocabulary, first: int) -> None:
-        """Free the dropped codes at the vocabulary's end, from `first` on: they were never used."""
-        size = ids.size
-        ids.trim(first)
-        if ids is self.users:
-            self.forgotten_link[ids.size : size] = 0
-        self._sized_for = self.users.size, self.items.size, self._sized_for[2]
+    def forgotten_links(self, users: list[str]) -> Codes:
+        keys = np.fromiter(map(self.forgotten_key, users), np.int64, len(users))
+        links = np.zeros(len(users), np.uint32)
+        find_links(self.forgotten, keys, links)
+        return links
 
-    def _resize(self, users: int, items: int, company: Company) -> None:
+    def _grow(self, users: int, items: int) -> None:
         self.layout += 1
         self.grow(users, "user_hash", "forgotten_link")
         self.grow(items, "item_hash")
         for lister in self.listers:
-            between_users = lister.pairs.log.is_between_users
-            lister.resize(
-                self.user_hash,
-                self.user_hash if between_users else self.item_hash,
-                self.action_hash,
-            )
+            others = self.user_hash if lister.pairs.log.is_between_users else self.item_hash
+            lister.resize(self.user_hash, others, self.action_hash)
         if items > self.room[1]:
-            self.own_catalogue(company).resize(items)
+            self.catalogue = self.catalogue.copy()  # Queries may be reading the old one.
+            self.catalogue.resize(items)
         self.room = users, items
-
-    def own_catalogue(self, company: Company) -> Catalogue:
-        """The catalogue, ready to be changed: a copy, if a long query is reading the old one."""
-        if company.outlast_a_wait(self.catalogue):
-            self.catalogue = self.catalogue.copy()
-        return self.catalogue
-
-    def seal(self, company: Company, keep_seconds: float) -> None:
-        """Bring the lists up to the logs, and then make the write whole in one step."""
-        who = company.presence(self)
-        if try_to_seal(self, who, keep_seconds):
-            return
-        while not try_to_seal(self, who, keep_seconds):
-            for lister in self.listers:
-                if lister.need == NEEDS_SPACE:
-                    lister.make_space()
-                elif lister.need == NEEDS_ROOM:
-                    self.layout += 1
-                    self.before_growing()
-                    lister.make_room()
-                elif lister.need == NEEDS_QUIET:
-                    who = BESIDE_LONG_READERS if company.outlast_a_wait() else ALONE
-        for lister in self.listers:
-            lister.shrink()
-
-    def seal_first(self) -> None:
-        """For new data, whose logs were filled and indexed. Slots come last, for a lower peak."""
-        self.seal(NO_COMPANY, np.inf)
-        for name in LOGS:
-            getattr(self, name).log.fill_slots()
-
-    def abandon(self) -> None:
-        """Free all that is derived from the logs. Queries keep what they are reading."""
-        for lister in self.listers:
-            lister.abandon()
-
-    def user_mentions(self, users: Codes) -> Values:
-        mentions = self.trust.log.item_mentions[users]
-        for lister in self.listers:
-            mentions += lister.pairs.log.user_mentions[users]
-        return mentions
-
-    def item_mentions(self, items: Codes) -> Values:
-        mentions = self.ratings.log.item_mentions[items]
-        mentions += self.interactions.log.item_mentions[items]
-        mentions += [item in self.catalogue.details for item in items.tolist()]
-        return mentions
-
-    @property
-    def is_wasteful(self) -> bool:
-        """Whether more is gone than is left, so that rebuilding costs O(1) an event over time."""
-        dropped = len(self.users.dropped) + len(self.items.dropped)
-        return _is_wasteful(self, self.users.size + self.items.size, dropped)
 
 
 def key_of_digest(digest: bytes) -> int:
@@ -231,34 +172,3 @@ def key_of_digest(digest: bytes) -> int:
 
 def _roomy(used: int, room: int) -> int:
     return room if used <= room else max(used + used // 8, room + room // 2, _LEAST_ROOM)
-
-
-@kernel
-def try_to_seal(data: Data, company: int, keep_seconds: float) -> bool:
-    retire_before(data.interactions.log, data.interaction_clock - keep_seconds)
-    is_listed = True
-    for lister in (data.rating_lister, data.interaction_lister, data.trust_lister):
-        is_listed &= list_changes(lister, company)
-    if is_listed:
-        _mark_sealed(data)
-    return is_listed
-
-
-@inner
-def _mark_sealed(data: Data) -> None:
-    for log in (data.ratings.log, data.interactions.log, data.trust.log):
-        log.sealed_length, log.sealed_retired = log.length, log.retired_length
-    for markers in (data.deleted, data.forgotten, data.receipts):
-        markers.sealed_length = markers.length
-    data.sealed_clock, data.sealed_interaction_clock = data.clock, data.interaction_clock
-    data.seals += 1
-
-
-@brief_kernel
-def _is_wasteful(data: Data, ids: int, dropped: int) -> bool:
-    left, gone = ids, _ENTRIES_AN_ID * dropped
-    for pairs in (data.ratings, data.interactions, data.trust):
-        left += pairs.count
-        gone += pairs.log.retired_length
-        gone += _ENTRIES_AN_ID * (pairs.by_user.emptied + pairs.by_item.emptied)
-    return gone > max(left, 2 * BLOCK)

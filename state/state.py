@@ -1,20 +1,23 @@
-"""Everything a model knows: one writer changes it, all or nothing, while any number read it."""
+"""Everything a model knows: one writer changes it, all or nothing, while any number read it.
+
+A write records its events (`writing/recording.py`), and is then sealed and shown to queries in one
+step (`writing/sealing.py`). A query takes a workspace (`reading/pool.py`) that sees the last such
+write, so it never waits for the one under way.
+"""
 
 import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable
-from itertools import groupby
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..stream.events import Event, Forget, Item
-from ..stream.mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
-from ..stream.table import InteractionTable, RatingTable, Table
-from .data import NO_COMPANY, Data
-from .items.catalogue import Details, ReadAhead
+from ..stream.events import Forget
+from ..stream.table import RatingTable
+from .data import Data
 from .reading.pool import Readers
 from .reading.stopped import QueryStoppedError
 from .reading.workspace import Workspace
@@ -23,35 +26,37 @@ from .settings import Settings
 from .writing.changes import (
     CHANGE,
     QUEUED_FIELDS,
-    TAKEN,
-    Piece,
+    AnyEvents,
+    Changes,
     Queued,
     changes_of_queue,
     encoded_lone,
     pieces_of,
+    require_room_for_actions,
 )
-from .writing.compaction import rebuilt
-from .writing.effects import FROM_A_TOPIC, SEALED, UNRECORDED, record, record_and_seal
-from .writing.erasure import drop_unmentioned, finish_forgetting, last_forget
-from .writing.intake import Dated, dated, item_order
-from .writing.table_rows import after_truncate, record_row_table, record_rows, truncate
+from .writing.compaction import ExpiredCut, has_much_expired, is_wasteful, rebuilt, tidy_markers
+from .writing.effects import reserve
+from .writing.erasure import finish_forgetting, last_forget
+from .writing.list_updates import A_LITTLE, IN_PLACE
+from .writing.recording import Dated, dry_run, record, record_changes
+from .writing.sealing import HALF_LISTED, SEALED, UNRECORDED, finish, seal, seal_new, write_one
+from .writing.time_rule import FROM_A_TOPIC
 
 Answer = TypeVar("Answer")
 
-# Markers, and the waste that lone events leave, are looked over once in this many writes.
-_WRITES_A_TIDYING = 64
+_LONE_WRITES_A_TIDYING = 64
 _LONGEST_QUEUE = QUEUED_FIELDS * 65_536
+# Queries wait for a `write_and_read` of up to this many ratings.
+_BRIEF_RATINGS = 64
 
 
 class _Write:
     """A write under way: what it takes to finish it, or to go back to before it."""
 
-    __slots__ = "data", "forgotten", "layout", "old_details", "queued", "seals", "sizes"
+    __slots__ = "data", "forgotten", "queued", "seals"
 
     def __init__(self, data: Data, queued: int = 0) -> None:
-        self.data, self.seals, self.layout, self.queued = data, data.seals, data.layout, queued
-        self.sizes = data.users.size, data.items.size
-        self.old_details: dict[int, Details | None] = {}
+        self.data, self.seals, self.queued = data, data.seals, queued
         self.forgotten: list[str] = []
 
     @property
@@ -62,17 +67,16 @@ class _Write:
 class State:
     """Thread-safe. An exception anywhere, KeyboardInterrupt included, leaves it whole.
 
-    A write only adds to the logs, and is sealed in one step at its end. If it is broken off, the
-    next call rebuilds the data from what was sealed.
+    After a write was broken off, the next one first rebuilds the data from what was sealed.
     """
 
     def __init__(self, settings: Settings, data: Data | None = None) -> None:
-        self.settings, self.data = settings, data or Data()
-        self.data.resize(NO_COMPANY)
+        if data is None:
+            seal_new(data := Data())
+        data.keep_seconds, self.settings = settings.keep_seconds, settings
         self.lock = threading.RLock()
-        """The writer's. A query holds it only to bring its view up to date."""
+        """The writer's."""
         self.readers, self.rejects = Readers(), Rejects()
-        self.data.before_growing = self.readers.let_go
         self.origin: dict[str, Any] = {}
         """Where the events came from and how far they were read; stored with them."""
         self.queue: list[Any] = []
@@ -81,7 +85,7 @@ class State:
         """When the first of them came, or earlier."""
         self._lone_change = np.zeros(1, CHANGE)
         self._unfinished: _Write | None = None
-        self._writes = 0
+        self._adopt(data)
         weakref.finalize(self, self.readers.release)
 
     # Reading
@@ -92,13 +96,19 @@ class State:
 
     def read_together(self, threads: int, query: Callable[[list[Workspace]], Answer]) -> Answer:
         """Give the query a workspace for each of its threads, all with the same view."""
+        readers, is_sound = self.readers, False
         taken: list[Workspace] = []
-        is_sound = False
+        readers.note_thread()
         try:
-            with self.lock:
-                self.settle()
-                while len(taken) < threads:
-                    self._take_workspace(taken)
+            must_settle = bool(self.queue)
+            while not taken:
+                if must_settle:
+                    with self.lock:
+                        self.settle()
+                with readers.lock:
+                    must_settle = readers.is_torn
+                    while not must_settle and len(taken) < threads:
+                        readers.take(self.settings, taken)
             answer = query(taken)
             is_sound = True
         except (ValueError, QueryStoppedError):
@@ -109,15 +119,32 @@ class State:
                 workspace.is_sound, workspace.reading_since = is_sound, 0.0
         return answer
 
-    def _take_workspace(self, taken: list[Workspace]) -> None:
-        workspace = self.readers.free_workspace(self.data, self.settings)
-        taken.append(workspace)
-        workspace.is_sound, workspace.reading_since = False, workspace.taken_at
-        if workspace.writes != self._writes:
-            workspace.follow()
-            workspace.writes = self._writes
-
     # Writing
+
+    def apply(self, events: AnyEvents, partition: int | None = None) -> None:
+        """Apply checked events in order. Each partition's must come in the order of its offsets."""
+        events = list(events)
+
+        def work(write: _Write) -> None:
+            data, now = write.data, time.time() if partition is None else FROM_A_TOPIC
+            write.forgotten = [event.user for event in events if isinstance(event, Forget)]
+            data.partition = max(data.partition, partition or 0)
+            for _ in record(data, events, data.partition if partition is None else partition, now):
+                pass
+
+        with self.lock:
+            self.settle()
+            if partition is None:
+                require_room_for_actions(self.data, events)
+            self._transact(work)
+
+    def date(self, events: AnyEvents, now: float) -> Dated:
+        """What `apply` would make of the events in a service. None takes effect."""
+        events = list(events)
+        with self.lock:
+            self.settle()
+            require_room_for_actions(self.data, events)
+            return self._transact(lambda write: dry_run(write.data, events, now))
 
     def enqueue(self, event: Queued) -> None:
         """Take a checked event without the lock. It is written before any other call goes on."""
@@ -128,166 +155,111 @@ class State:
             with self.lock:
                 self.settle()
 
-    def settle(self) -> None:
-        """Make the data whole and current. Call it holding the lock."""
-        if self.queue and not self._unfinished:
-            try:
-                self.data.queued_since = self._queued_at
-                if len(self.queue) == QUEUED_FIELDS:
-                    self._write_lone_event()
-                else:
-                    self._transact(self._take_queue)
-            finally:
-                self.data.queued_since = math.inf
-        if self._unfinished:
-            self._recover(self._unfinished)
-            self.settle()
+    def write_and_read(
+        self, table: RatingTable, work: Callable[[Workspace, Data, Changes], Answer]
+    ) -> Answer:
+        """One write that asks between its ratings. `work` records and lists each, in place."""
 
-    def apply(
-        self,
-        events: Iterable[Event | Table | Mirrored],
-        partition: int | None = None,
-        ahead: ReadAhead | None = None,
-    ) -> None:
-        """Apply checked events in order. Each partition's must come in the order of its offsets."""
-        self.write(lambda data: self._apply(data, events, partition, ahead))
+        def prepared(write: _Write) -> Answer:
+            data, readers = write.data, self.readers
+            pieces = [piece.changes for piece in pieces_of(data, [table], data.partition)]
+            changes = np.concatenate(pieces, dtype=CHANGE)
+            data.resize()
+            reserve(data, changes, time.time())
+            with readers.lock:
+                may_wait = len(changes) <= _BRIEF_RATINGS or not readers.is_shared
+                is_alone = may_wait and readers.wait_for(lambda workspace: True)
+                readers.is_torn |= is_alone
+                readers.take(self.settings, taken, data)
+            for lists, side in (data.ratings.by_user, "user"), (data.ratings.by_item, "item"):
+                # Other queries keep the old lists.
+                (lists.reserve if is_alone else lists.repack)(changes[side].copy())
+            data.layout += 1
+            taken[0].follow(data)
+            return work(taken[0], data, changes)
 
-    def date(self, events: Iterable[Event | Table], now: float) -> Dated:
-        def work(data: Data) -> Dated:
-            pieces = list(pieces_of(data, events, data.partition))
-            data.resize(self.readers)
-            return dated(data, pieces, now)
-
-        return self.write(work)
-
-    def write(self, work: Callable[[Data], Answer]) -> Answer:
+        taken: list[Workspace] = []
         with self.lock:
             self.settle()
-            return self._transact(work)
-
-    def write_and_read(self, work: Callable[[Workspace, Data], Answer]) -> Answer:
-        """One write that also asks. It must bring the workspace up to date as it goes."""
-
-        def with_workspace(data: Data) -> Answer:
-            # Under the lock no query can take it, so it need not be marked as in use.
-            workspace = self.readers.free_workspace(data, self.settings)
-            workspace.is_sound = False
-            answer = work(workspace, data)
-            workspace.is_sound = True
-            return answer
-
-        return self.write(with_workspace)
+            try:
+                answer = self._transact(prepared)
+                taken[0].is_sound = True
+            finally:
+                for workspace in taken:
+                    workspace.reading_since = 0.0
+        return answer
 
     def configure(self, settings: Settings) -> None:
         with self.lock:
             self.settle()
             settings.require_fit(self.settings, has_ratings=self.data.ratings.count > 0)
-            self.settings = settings
-            self.readers.drop_stale(self.data, settings)
-            self._transact(lambda data: None)  # A shorter `keep_days` takes effect.
+            with self.readers.lock:
+                self.settings, self.data.keep_seconds = settings, settings.keep_seconds
+                self.readers.drop_stale(settings)
+            self._transact(lambda write: None)  # A shorter `keep_days` takes effect.
 
     def keep_reject(self, reject: Reject) -> None:
         with self.lock:
             self.settle()
             self.rejects.add(reject, lambda users: last_forget(self.data, users))
 
-    def _take_queue(self, data: Data) -> None:
+    def settle(self) -> None:
+        """Make the data whole, and write the queue. Call it holding the lock."""
+        self.readers.note_thread()
+        if self._unfinished:
+            self._recover(self._unfinished)
+        if self.queue:
+            try:
+                self.data.queued_since = self._queued_at
+                if len(self.queue) == QUEUED_FIELDS:
+                    self._write_lone_event()
+                else:
+                    self._transact(self._record_queue)
+            finally:
+                self.data.queued_since = math.inf
+            if self._unfinished:
+                self._recover(self._unfinished)
+
+    def _record_queue(self, write: _Write) -> None:
         queued = self.queue[:]
-        assert self._unfinished
-        self._unfinished.queued = len(queued)
-        changes = changes_of_queue(data, queued)
-        data.resize(self.readers)
-        record(data, changes, time.time())
+        write.queued = len(queued)
+        record_changes(write.data, changes_of_queue(write.data, queued), time.time())
 
     def _write_lone_event(self) -> None:
-        """What `_transact` would do, in a third of the time: queries often come between events."""
-        data, space, now = self.data, self._lone_change, time.time()
-        self._writes += 1
+        """What `_transact` would do, in one kernel. River asks after each event that it teaches."""
+        data, readers, now = self.data, self.readers, time.time()
         write = self._unfinished = _Write(data, QUEUED_FIELDS)
         encoded = encoded_lone(data, self.queue)
-        data.resize(self.readers)
-        company, keep_seconds = self.readers.presence(data), self.settings.keep_seconds
-        reached = record_and_seal(data, space, encoded, now, company, keep_seconds)
-        if reached == SEALED and data.layout == write.layout and self._writes % _WRITES_A_TIDYING:
-            self._finish(write)
-            return
-        if reached == UNRECORDED:
-            record(data, space, now)
-        self._conclude(write)
-
-    def _apply(
-        self,
-        data: Data,
-        events: Iterable[Event | Table | Mirrored],
-        partition: int | None,
-        ahead: ReadAhead | None,
-    ) -> None:
-        now = time.time() if partition is None else FROM_A_TOPIC
-        partition = data.partition if partition is None else partition
-        data.partition = max(data.partition, partition)
-        run: Any
-        for kind, run in groupby(events, _kind_of_run):
-            if kind is RowEvent:
-                record_rows(data, list(run), partition, self.readers)
-            elif kind is RowTable:
-                for rows in run:
-                    record_row_table(data, rows, partition, self.readers)
-            elif kind is Truncate:
-                deletes = truncate(data, max(event.revised for event in run), partition)
-                self._apply_events(data, deletes, partition, now, ahead)
-            elif now == FROM_A_TOPIC and data.deleted.length:
-                self._apply_events(
-                    data, after_truncate(data, run, partition), partition, now, ahead
-                )
+        data.resize()
+        data.has_leftovers |= bool(data.actions.new)
+        with readers.lock:
+            was_torn, readers.is_torn = readers.is_torn, True
+            most_copied = IN_PLACE if readers.are_idle() else A_LITTLE
+            reached = write_one(data, self._lone_change, encoded, now, most_copied)
+            if reached == SEALED:
+                readers.show(data)
             else:
-                self._apply_events(data, run, partition, now, ahead)
+                readers.is_torn = was_torn or reached == HALF_LISTED
+        if reached == UNRECORDED:
+            record_changes(data, self._lone_change, now)
+        if reached != SEALED:
+            self._conclude(write)
+            return
+        self._finish(write)
+        if not write.seals % _LONE_WRITES_A_TIDYING:
+            self._tidy()
 
-    def _apply_events(
-        self,
-        data: Data,
-        events: Iterable[Event | Table],
-        partition: int,
-        now: float,
-        ahead: ReadAhead | None,
-    ) -> None:
-        for piece in pieces_of(data, _making_room(data, events), partition):
-            data.resize(self.readers)
-            record(data, piece.changes, now)
-            if isinstance(piece.events, list):
-                self._take_the_rest(data, piece, now, ahead)
-
-    def _take_the_rest(self, data: Data, piece: Piece, now: float, ahead: ReadAhead | None) -> None:
-        """What kernels cannot do: item details, and noting whom to finish forgetting."""
-        write, catalogue = self._unfinished, None
-        assert write
-        for place, event in enumerate(piece.events):
-            if isinstance(event, Forget):
-                write.forgotten.append(event.user)
-            elif isinstance(event, Item):
-                _, _, item, _, moment, _, partition, outcome = piece.changes[place].item()
-                if outcome == TAKEN or event.id == data.catalogue[item].event_id:
-                    catalogue = catalogue or data.own_catalogue(self.readers)
-                    write.old_details.setdefault(item, catalogue.details.get(item))
-                    order = item_order(data, item, event, (moment, partition), now)
-                    catalogue.update(item, event, order)
-        if catalogue:
-            catalogue.index_text(data.item_hash, ahead)
-
-    def _transact(self, work: Callable[[Data], Answer]) -> Answer:
-        self._writes += 1
+    def _transact(self, work: Callable[[_Write], Answer]) -> Answer:
         write = self._unfinished = _Write(self.data)
-        answer = work(self.data)
+        answer = work(write)
         self._conclude(write)
         return answer
 
     def _conclude(self, write: _Write) -> None:
-        data = write.data
         try:
-            data.seal(self.readers, self.settings.keep_seconds)
-            if data.has_leftovers:
-                drop_unmentioned(data, *write.sizes, self.readers)
+            seal(write.data, self.readers)
             self._finish(write)
-            self._tidy(write.layout)
+            self._tidy()
         except MemoryError:
             # Once the events are taken, an error would have the caller send them a second time.
             if not write.is_sealed:
@@ -300,59 +272,42 @@ class State:
         if write.forgotten:
             finish_forgetting(self.data, write.forgotten)
             self.rejects.purge(write.forgotten)
+        finish(self.data)
         self._unfinished = None
 
+    def _tidy(self) -> None:
+        """Reclaim space, if enough is wasted and there is the memory to do it."""
+        data = self.data
+        with suppress(MemoryError):
+            if has_much_expired(data):
+                cut = ExpiredCut(data)
+                self._unfinished = write = _Write(data)
+                cut.make(self.readers)
+                self._finish(write)
+            elif is_wasteful(data):
+                new = rebuilt(data, data, None, time.time())
+                self._unfinished = write = _Write(data)
+                self._adopt(new)
+                self._finish(write)
+            tidy_markers(self.data, time.time())
+
     def _recover(self, write: _Write) -> None:
-        if self.data is write.data:
-            details = None
+        data = self.data
+        if data is write.data:
+            shown = data if write.is_sealed else self.readers.view
+            details = shown.catalogue.details | (data.edited if write.is_sealed else {})
             if not write.is_sealed:
                 write.queued, write.forgotten = 0, []
-                details = _details_before(write)
             # Memory may be what was lacking, so first free all that rebuilding does not read.
+            self.readers.before_growing()
             self.readers.drop_free()
-            write.data.abandon()
-            self._replace_data(rebuilt(write.data, time.time(), details))
+            for lister in data.listers:
+                lister.abandon()
+            data = rebuilt(data, shown, details, time.time())
+        self._adopt(data)
         self._finish(write)
 
-    def _tidy(self, old_layout: int) -> None:
-        data = self.data
-        if data.is_wasteful:
-            self._replace_data(rebuilt(data, time.time()))
-            return
-        if data.layout != old_layout:
-            self.readers.follow_new_arrays(data)
-        if data.layout != old_layout or not self._writes % _WRITES_A_TIDYING:
-            self._unfinished = _Write(data)
-            data.deleted = data.deleted.tidied()
-            data.receipts = data.receipts.tidied(since=min(data.clock, time.time()))
-            self._unfinished = None
-
-    def _replace_data(self, data: Data) -> None:
-        data.before_growing = self.readers.let_go
-        self.data = data
-        self.readers.drop_stale(data, self.settings)
-
-
-def _kind_of_run(event: object) -> type | None:
-    if isinstance(event, RowEvent | RowDelete):
-        return RowEvent
-    return type(event) if isinstance(event, RowTable | Truncate) else None
-
-
-def _making_room(data: Data, events: Iterable[Event | Table]) -> Iterable[Event | Table]:
-    """Room for a whole table at once saves growing the log piece by piece."""
-    for event in events:
-        if isinstance(event, RatingTable | InteractionTable):
-            name = "ratings" if isinstance(event, RatingTable) else "interactions"
-            log = getattr(data, name).log
-            if log.length + len(event) >= len(log.user):
-                data.reserve(**{name: len(event) + 1})
-        yield event
-
-
-def _details_before(write: _Write) -> dict[int, Details] | None:
-    """The details as they were, or None if the catalogue was not touched."""
-    if not write.old_details:
-        return None
-    details = write.data.catalogue.details | write.old_details
-    return {item: about for item, about in details.items() if about is not None}
+    def _adopt(self, data: Data) -> None:
+        data.before_growing, self.data = self.readers.before_growing, data
+        with self.readers.lock:
+            self.readers.show(data)

@@ -40,13 +40,12 @@ def parse_attributes(fields: Iterable[tuple[Any, Any]]) -> dict[str, Attribute |
     for given, value in fields:
         try:
             name = _to_name(given)
-            # An oversized value still ends the one before it.
+            # A value that cannot be kept still ends the one before it.
             attributes[name] = None
             attributes[name] = _to_attribute(as_amount(name, value))
         except ValueError as error:
             _warn_once(shown(given), str(error))
         except TypeError:
-            del attributes[name]
             _warn_once(shown(given), "it is not a number, text, boolean, time or list of text")
         if len(attributes) > MAX_ATTRIBUTES:
             raise ValueError(f"an item event has more than {MAX_ATTRIBUTES:,} attributes")

@@ -1,7 +1,12 @@
-"""The six kinds of event, and the one parser that checks them."""
+"""The types of event. Each class has its fields, its checks, and its key in a topic.
+
+`state/writing/changes.py` turns each into a change to the tables. A `Document` needs nothing there.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self, TypeVar, get_args
+
+import msgspec
 
 from .attributes import Attribute, parse_attributes
 from .tabular import Row
@@ -12,18 +17,36 @@ MAX_TEXT_LENGTH = 100_000
 MAX_TAGS = 1_000
 MAX_TAG_LENGTH = 256
 MAX_COUNT = 1_000_000
+MAX_DOCUMENT_BYTES = 512_000
 PARTITION_STRIDE = 1 << 16
 """A model knows a Kafka partition as its topic's number times this, plus its own."""
 DEFAULT_ACTION = "view"
 RATING_ACTION = "rating"
 """What a delete names to remove the rating alone. No interaction may have it."""
+ITEM_FIELDS = ("title", "tags", "text", "hidden")
+_OF_EVERY_EVENT = ("type", "timestamp", "id", "undated")
+_NOT_ATTRIBUTES = frozenset((*_OF_EVERY_EVENT, "item", "user", *ITEM_FIELDS))
+
+Fields = Mapping[str, Any]
+Key = tuple[str | int | None, ...]
 
 
-class _Event(Row, tag_field="type", tag=str.lower, omit_defaults=True, gc=False):
+class _Event(Row, tag_field="type", tag=str.lower, omit_defaults=True, kw_only=True, gc=False):
     """Timestamps are Unix seconds; None leaves the time to whoever applies the event.
 
     An `id` is the sender's name for the event, which makes it safe to send again.
     """
+
+    undated: bool | None = None
+    """It has an id, and got its time on the way. So a resend may come with another time."""
+
+    def subject(self) -> Key:
+        """What it is about. Events with one subject share a partition, and so keep their order."""
+        raise NotImplementedError
+
+    def key(self) -> Key:
+        """What it sets. Of events with one key and one time, the last makes the others needless."""
+        return self.subject()
 
 
 class Rating(_Event):
@@ -32,6 +55,13 @@ class Rating(_Event):
     rating: float
     timestamp: float | None = None
     id: str | None = None
+
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        return cls(*_pair_in(fields), scale.rating(fields["rating"]))
+
+    def subject(self) -> Key:
+        return "rating", self.user, self.item
 
 
 class Interaction(_Event):
@@ -44,6 +74,18 @@ class Interaction(_Event):
     id: str | None = None
     count: int = 1
 
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        pair, count = _pair_in(fields), to_repeats(fields.get("count"))
+        return cls(*pair, to_action(fields.get("action")), count=count)
+
+    def subject(self) -> Key:
+        return "rating", self.user, self.item
+
+    def key(self) -> Key:
+        count = [self.count] if self.count > 1 else []
+        return "interaction", self.user, self.item, self.action, *count
+
 
 class Delete(_Event):
     """Removes the user's rating of the item and interactions with it, or those of one action."""
@@ -54,11 +96,29 @@ class Delete(_Event):
     id: str | None = None
     action: str | None = None
 
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        pair, action = _pair_in(fields), fields.get("action")
+        return cls(*pair, action=None if action is None else to_id(action, "action").casefold())
+
+    def subject(self) -> Key:
+        return "rating", self.user, self.item
+
+    def key(self) -> Key:
+        return "delete", self.user, self.item, self.action
+
 
 class Forget(_Event):
     user: str
     timestamp: float | None = None
     id: str | None = None
+
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        return cls(to_id(fields["user"], "user"))
+
+    def subject(self) -> Key:
+        return "forget", self.user
 
 
 class Item(_Event):
@@ -77,6 +137,37 @@ class Item(_Event):
     attributes: dict[str, Attribute | None] | None = None
     deleted: bool = False
 
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        event = cls(to_id(fields["item"], "item"), deleted=fields.get("deleted") is True)
+        if event.deleted:
+            return event
+        if str(deleted := fields.get("deleted")).lower() in ("true", "1"):
+            raise ValueError(f"deleted must be true or false, not {shown(deleted)}")
+        title, tags, text, hidden = map(fields.get, ITEM_FIELDS)
+        if title is not None:
+            event.title = to_text(title, "title", MAX_TITLE_LENGTH)
+        if text is not None:
+            event.text = to_text(text, "text", MAX_TEXT_LENGTH)
+        if tags is not None:
+            if not isinstance(tags, list | tuple) or len(tags) > MAX_TAGS:
+                raise ValueError(f"tags must be a list of at most {MAX_TAGS:,} texts")
+            event.tags = tuple(dict.fromkeys(to_text(tag, "tag", MAX_TAG_LENGTH) for tag in tags))
+        if hidden is not None and not isinstance(hidden, bool):
+            raise ValueError(f"hidden must be true or false, not {shown(hidden)}")
+        event.hidden = hidden
+        event.attributes = parse_attributes(_further_fields(fields)) or None
+        return event
+
+    def subject(self) -> Key:
+        return "item", self.item
+
+    def key(self) -> Key:
+        """It names the details that it sets, so that compaction keeps events that set others."""
+        own = [name for name in ITEM_FIELDS if getattr(self, name) is not None]
+        further = [f"attributes.{name}" for name in sorted(self.attributes or ())]
+        return *self.subject(), *own, *further, *(["deleted"] if self.deleted else [])
+
 
 class Trust(_Event):
     """How far `user` trusts `trustee`, from 0 to 1. Zero withdraws the statement."""
@@ -87,13 +178,57 @@ class Trust(_Event):
     timestamp: float | None = None
     id: str | None = None
 
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        user, trustee = to_id(fields["user"], "user"), to_id(fields["trustee"], "trustee")
+        value = to_number(fields.get("value", 1.0), "value")
+        if not 0 <= value <= 1:
+            raise ValueError(f"value must be from 0 to 1, not {value:g}")
+        return cls(user, trustee, round(value * 100) / 100)
 
-Event = Rating | Interaction | Delete | Forget | Item | Trust
-ITEM_FIELDS = ("title", "tags", "text", "hidden")
-_NOT_ATTRIBUTES = frozenset(("type", "item", "user", "timestamp", "id", *ITEM_FIELDS))
+    def subject(self) -> Key:
+        return "trust", self.user, self.trustee
 
 
-def parse_event(fields: Any, scale: Scale, now: float | None = None) -> Event:
+class Document(_Event):
+    """A JSON object that belongs to no user. A state keeps the newest of each subject, for good."""
+
+    @property
+    def content(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+
+class Fit(Document):
+    """The ranking's fitted weights and their report. Only the model itself sends one."""
+
+    fit: dict[str, Any]
+    timestamp: float | None = None
+    id: str | None = None
+
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        return cls(_to_document(fields["fit"], "fit"))
+
+    def subject(self) -> Key:
+        return ("fit",)
+
+    @property
+    def content(self) -> dict[str, Any]:
+        return self.fit
+
+
+SentEvent = Rating | Interaction | Delete | Forget | Item | Trust
+"""What anyone may send."""
+Event = SentEvent | Fit
+AnyEvent = TypeVar("AnyEvent", bound=Event)
+Types = Mapping[str, type[Event]]
+SENT_TYPES: Types = {kind.__struct_config__.tag: kind for kind in get_args(SentEvent)}
+ALL_TYPES: Types = {kind.__struct_config__.tag: kind for kind in get_args(Event)}
+
+
+def parse_event(
+    fields: Any, scale: Scale, now: float | None = None, types: Types = SENT_TYPES
+) -> Event:
     """Check one event given as a mapping; the `ValueError` names the field at fault.
 
     `now` is a Kafka record's time, which an event with no time of its own gets. A time is never
@@ -101,36 +236,41 @@ def parse_event(fields: Any, scale: Scale, now: float | None = None) -> Event:
     """
     if type(fields) is not dict and not isinstance(fields, Mapping):
         raise ValueError(f"an event must be an object, not {shown(fields)}")
-    given_time, given_id, action = fields.get("timestamp"), fields.get("id"), fields.get("action")
+    given_time, given_id = fields.get("timestamp"), fields.get("id")
     timestamp = now if given_time is None else to_time(given_time, now)
     event_id = None if given_id is None else to_id(given_id, "id")
-    is_interaction = action is not None and fields.get("rating") is None
+    is_interaction = fields.get("action") is not None and fields.get("rating") is None
+    name = fields.get("type", "interaction" if is_interaction else "rating")
+    if not isinstance(name, str) or name not in types:
+        *others, last = SENT_TYPES
+        raise ValueError(f"type must be {', '.join(others)} or {last}, not {shown(name)}")
     try:
-        match fields.get("type", "interaction" if is_interaction else "rating"):
-            case "rating":
-                user, item = to_id(fields["user"], "user"), to_id(fields["item"], "item")
-                return Rating(user, item, scale.rating(fields["rating"]), timestamp, event_id)
-            case "interaction":
-                user, item = to_id(fields["user"], "user"), to_id(fields["item"], "item")
-                count = to_repeats(fields.get("count"))
-                return Interaction(user, item, to_action(action), timestamp, event_id, count)
-            case "delete":
-                user, item = to_id(fields["user"], "user"), to_id(fields["item"], "item")
-                action = None if action is None else to_id(action, "action").casefold()
-                return Delete(user, item, timestamp, event_id, action)
-            case "forget":
-                return Forget(to_id(fields["user"], "user"), timestamp, event_id)
-            case "item":
-                return _parse_item(fields, timestamp, event_id)
-            case "trust":
-                return _parse_trust(fields, timestamp, event_id)
-            case other:
-                raise ValueError(
-                    "type must be rating, interaction, delete, forget, item or trust,"
-                    f" not {shown(other)}"
-                )
+        event = types[name].parse(fields, scale)
     except KeyError as missing:
         raise ValueError(f"{missing.args[0]} is missing") from None
+    event.timestamp, event.id = timestamp, event_id
+    if event_id and timestamp is not None and (given_time is None or fields.get("undated") is True):
+        event.undated = True
+    return event
+
+
+def parse_events(
+    events: Iterable[Any], scale: Scale, now: float | None = None, types: Types = SENT_TYPES
+) -> list[Event]:
+    """Check every event; the `ValueError` names the first bad one, counting from 0."""
+    parsed: list[Event] = []
+    for fields in events:
+        try:
+            parsed.append(parse_event(fields, scale, now, types))
+        except ValueError as error:
+            raise ValueError(f"event {len(parsed)}: {error}") from None
+    return parsed
+
+
+def dated_at(event: AnyEvent, time: float) -> AnyEvent:
+    """A copy with this time. One that had an id and no time goes on saying so."""
+    undated = True if event.id and event.timestamp is None else event.undated
+    return msgspec.structs.replace(event, timestamp=time, undated=undated)
 
 
 def to_action(value: Any) -> str:
@@ -149,41 +289,11 @@ def to_repeats(value: Any) -> int:
     return int(count)
 
 
-def parse_events(events: Iterable[Any], scale: Scale, now: float | None = None) -> list[Event]:
-    """Check every event; the `ValueError` names the first bad one, counting from 0."""
-    parsed: list[Event] = []
-    for fields in events:
-        try:
-            parsed.append(parse_event(fields, scale, now))
-        except ValueError as error:
-            raise ValueError(f"event {len(parsed)}: {error}") from None
-    return parsed
+def _pair_in(fields: Fields) -> tuple[str, str]:
+    return to_id(fields["user"], "user"), to_id(fields["item"], "item")
 
 
-def _parse_item(fields: Mapping[str, Any], timestamp: float | None, event_id: str | None) -> Item:
-    event = Item(to_id(fields["item"], "item"), timestamp=timestamp, id=event_id)
-    if fields.get("deleted") is True:
-        event.deleted = True
-        return event
-    if str(deleted := fields.get("deleted")).lower() in ("true", "1"):
-        raise ValueError(f"deleted must be true or false, not {shown(deleted)}")
-    title, tags, text, hidden = map(fields.get, ITEM_FIELDS)
-    if title is not None:
-        event.title = to_text(title, "title", MAX_TITLE_LENGTH)
-    if text is not None:
-        event.text = to_text(text, "text", MAX_TEXT_LENGTH)
-    if tags is not None:
-        if not isinstance(tags, list | tuple) or len(tags) > MAX_TAGS:
-            raise ValueError(f"tags must be a list of at most {MAX_TAGS:,} texts")
-        event.tags = tuple(dict.fromkeys(to_text(tag, "tag", MAX_TAG_LENGTH) for tag in tags))
-    if hidden is not None and not isinstance(hidden, bool):
-        raise ValueError(f"hidden must be true or false, not {shown(hidden)}")
-    event.hidden = hidden
-    event.attributes = parse_attributes(_further_fields(fields)) or None
-    return event
-
-
-def _further_fields(fields: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
+def _further_fields(fields: Fields) -> Iterator[tuple[Any, Any]]:
     """Those beside the item's own, and those under `attributes`, where an `Item` has them."""
     for name, value in fields.items():
         if name == "attributes" and isinstance(value, Mapping):
@@ -192,9 +302,13 @@ def _further_fields(fields: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
             yield name, value
 
 
-def _parse_trust(fields: Mapping[str, Any], timestamp: float | None, event_id: str | None) -> Trust:
-    user, trustee = to_id(fields["user"], "user"), to_id(fields["trustee"], "trustee")
-    value = to_number(fields.get("value", 1.0), "value")
-    if not 0 <= value <= 1:
-        raise ValueError(f"value must be from 0 to 1, not {value:g}")
-    return Trust(user, trustee, round(value * 100) / 100, timestamp, event_id)
+def _to_document(value: Any, name: str) -> dict[str, Any]:
+    """As it would come back from a topic."""
+    try:
+        text = msgspec.json.encode(value)
+        content = msgspec.json.decode(text, type=dict[str, Any])
+    except (TypeError, msgspec.MsgspecError):
+        raise ValueError(f"{name} must be a JSON object") from None
+    if len(text) > MAX_DOCUMENT_BYTES:
+        raise ValueError(f"{name} may have {MAX_DOCUMENT_BYTES:,} bytes, and has {len(text):,}")
+    return content

@@ -7,11 +7,10 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from .events import Event, Item, Trust
+from .events import Event, Item, Trust, dated_at
 from .source import Source
 from .table import Floats, IdColumn, InteractionTable, RatingTable, Table
 
@@ -103,6 +102,7 @@ def batches(
     if np.isnan(times[:1]).any():
         source = replace(source, interactions=_identified(source.interactions))
         if undated_from is not None:
+            source = replace(source, interactions=replace(source.interactions, undated=True))
             times = undated_from + UNDATED_GAP * np.arange(len(times))
 
     def paced() -> Iterator[Batch]:
@@ -158,7 +158,7 @@ def _file_order(source: Source) -> NDArray[np.int32]:
 
 
 def _dated(event: Event, time: float) -> Event:
-    return msgspec.structs.replace(event, timestamp=None if math.isnan(time) else float(time))
+    return event if math.isnan(time) else dated_at(event, float(time))
 
 
 def _timeline(source: Source) -> tuple[NDArray[np.int32], Floats]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import count, repeat
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .events import (
+    ALL_TYPES,
     DEFAULT_ACTION,
     MAX_COUNT,
     Event,
@@ -178,6 +180,8 @@ class InteractionTable(_Tabular):
     timestamps: Floats
     counts: NDArray[np.int32]
     ids: IdColumn | None = None
+    undated: bool | None = None
+    """As an event's, for every row."""
 
     @classmethod
     def of(
@@ -213,12 +217,14 @@ class InteractionTable(_Tabular):
             self.timestamps[rows],
             self.counts[rows],
             None if self.ids is None else self.ids[rows],
+            self.undated,
         )
 
     def __iter__(self) -> Iterator[Interaction]:
         times, ids = _times_or_none(self.timestamps), self.ids or repeat(None)
         counts = self.counts.tolist()
-        return map(Interaction, self.users, self.items, self.actions, times, ids, counts)
+        make = partial(Interaction, undated=True) if self.undated else Interaction
+        return map(make, self.users, self.items, self.actions, times, ids, counts)
 
     def columns(self) -> tuple[Any, ...]:
         """The arguments of `interact_many`."""
@@ -311,6 +317,7 @@ def parse_python_events(events: Any, scale: Scale) -> list[Event]:
             for event in events
         ),
         scale,
+        types=ALL_TYPES,
     )
 
 

@@ -5,9 +5,9 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from ...stream.events import Event, Item
+from ...stream.events import Event, Item, dated_at
 from ..http.replies import Accepted
 from .transport import Transport, encode
 
@@ -26,7 +26,7 @@ class Sender:
         prefix = secrets.token_urlsafe(12)
         with self._dating:
             dated = [
-                replace(event, timestamp=self._now(), id=_id_of(event, f"{prefix}{number}"))
+                replace(dated_at(event, self._now()), id=_id_of(event, f"{prefix}{number}"))
                 if event.timestamp is None
                 else event
                 for number, event in enumerate(events)
@@ -35,10 +35,7 @@ class Sender:
 
     def send(self, bodies: Sequence[bytes]) -> Accepted:
         answers = [self._transport.request("/v1/events", Accepted, body) for body in bodies]
-        return Accepted(
-            accepted=sum(answer.accepted for answer in answers),
-            superseded=sum(answer.superseded for answer in answers),
-        )
+        return Accepted(*map(sum, zip(*map(astuple, answers), strict=True)))
 
     def _now(self) -> float:
         """Always later than the last, so that events take effect in the order of the calls."""

@@ -6,10 +6,17 @@ from ..service.activity import Sample
 
 
 class Accepted(Struct):
-    """`superseded` of them changed nothing, because a newer event had already overtaken them."""
+    """All that were sent are `accepted`, and each of them is counted once more.
+
+    A newer event had overtaken the `superseded`, the `repeated` had been sent before, and the
+    `expired` were older than `keep_days`.
+    """
 
     accepted: int
-    superseded: int
+    stored: int = 0
+    superseded: int = 0
+    repeated: int = 0
+    expired: int = 0
 
 
 class Health(Struct):

@@ -10,7 +10,7 @@ from litestar import Request, get, head, post
 from litestar.handlers import HTTPRouteHandler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from ...stream.events import Event
+from ...stream.events import SentEvent
 from ...stream.records.body import MAX_BODY_EVENTS, decode_body
 from ...stream.replay import size_of
 from ...stream.values import to_id
@@ -134,7 +134,7 @@ class Routes:
         return [by_url, by_body]
 
     def _events_handler(self) -> HTTPRouteHandler:
-        route, event = "/v1/events", {"oneOf": list(map(schema_of, get_args(Event)))}
+        route, event = "/v1/events", {"oneOf": list(map(schema_of, get_args(SentEvent)))}
         latency = self._metrics.latency[route]
         events = {"type": "array", "items": event, "maxItems": MAX_BODY_EVENTS}
 
@@ -159,7 +159,7 @@ class Routes:
     def _publish(self, body: bytes) -> Accepted:
         events = decode_body(body, self._service.model.scale)
         count = size_of(events)
-        return Accepted(count, superseded=self._service.publish(events) if count else 0)
+        return Accepted(count, *(self._service.publish(events) if count else ()))
 
     def _erase_handler(self) -> HTTPRouteHandler:
         @post(

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ...methods.recommender import Recommender
-from ...state.items.catalogue import ReadAhead
 from ...stream.events import PARTITION_STRIDE
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.mirror import plain_events
@@ -76,11 +75,9 @@ class Feed:
             )
             for message in self._reader.messages():
                 self.outage = None
-                runs = message.runs if isinstance(message, Poll) else []
-                ahead = self._model.read_ahead(event for run in runs for event in run.events)
                 with self._model.lock:
                     if not self._stopping.is_set():
-                        self._handle(message, ahead)
+                        self._handle(message)
             status = self._reader.close()
             if self._stopping.is_set():
                 return
@@ -141,12 +138,12 @@ class Feed:
         trial = self._new_trial if self._is_named else None
         self._mark(Bookmark(skips=self.bookmark.skips, trial=trial))
 
-    def _handle(self, message: object, ahead: ReadAhead) -> None:
+    def _handle(self, message: object) -> None:
         ours = self.bookmark
         match message:
             case Poll(runs, positions, epochs, lag, caught_up):
                 if positions != ours.positions:
-                    self._apply(runs, replace(ours, positions=positions, epochs=epochs), ahead)
+                    self._apply(runs, replace(ours, positions=positions, epochs=epochs))
                 if caught_up and not self.caught_up:
                     log.info("caught up with the topic", extra={"topic": self.topic.name})
                 self.lag, self.caught_up, self.waiting = lag, caught_up, None
@@ -172,7 +169,7 @@ class Feed:
             log.warning("not reading: %s", reason, extra={"topic": self.topic.name})
         self.caught_up, self.lag, self.waiting = False, None, reason
 
-    def _apply(self, runs: list[Run], bookmark: Bookmark, ahead: ReadAhead) -> None:
+    def _apply(self, runs: list[Run], bookmark: Bookmark) -> None:
         for run in runs:
             bookmark.trial = bookmark.trial and self._judge(bookmark.trial, run)
             bookmark.rejected += len(run.bad)
@@ -182,7 +179,7 @@ class Feed:
             self._rejects.keep(run)
         for run in runs:
             self._before_ingest(plain_events(run.events))
-            self._model.ingest(run.events, self._first_number + run.partition, ahead)
+            self._model.ingest(run.events, self._first_number + run.partition)
         self._mark(bookmark)
 
     def _judge(self, trial: Trial, run: Run) -> Trial | None:

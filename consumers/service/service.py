@@ -9,7 +9,7 @@ from importlib.metadata import version
 from msgspec import structs
 
 from ...methods.durable import DurableRecommender
-from ...state.writing.intake import Dated
+from ...state.writing.recording import Dated
 from ...stream.events import Forget
 from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of
@@ -99,20 +99,20 @@ class Service:
             self._suspects.thread.join()
             self._intake.stop()
 
-    def publish(self, events: Batch) -> int:
+    def publish(self, events: Batch) -> list[int]:
         """Date the events, and return once they are durable and visible, or raise `OSError`.
 
-        Returns how many of them a newer event had already superseded.
+        Returns how many of them were stored, superseded, repeated and expired.
         """
         self._start_is_over.wait()
         if not self._started:
             raise OSError("the service is stopping")
         if isinstance(self._intake, LocalWriter):
-            return self._intake.publish(events, self._date).superseded
+            return self._intake.publish(events, self._date).outcomes
         dated = self._date(events)
         if dated.events:
             self._intake.publish(dated.events)
-        return dated.superseded
+        return dated.outcomes
 
     def _date(self, events: Batch) -> Dated:
         with self.model.lock:

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Callable
 
 from ...methods.durable import DurableRecommender
-from ...state.items.catalogue import ReadAhead
-from ...state.writing.intake import Dated
+from ...state.writing.recording import Dated
 from ...stream.replay import Batch
 
 log = logging.getLogger(__name__)
@@ -36,25 +35,20 @@ class LocalWriter:
         if self.problem:
             # Memory must not run ever further ahead of a disk that takes nothing.
             self.commit()
-        ahead = self._stored.model.read_ahead(events)
         with self._stored.model.lock:
             dated = date(events)
-            batch = self._apply(dated.events, ahead)
+            batch = self.apply(dated.events)
         # Also with no event left: the original of a repeat may not be stored yet.
         self._commit_through(batch)
         return dated
 
-    def apply(self, events: Batch) -> None:
-        """Make the events visible, leaving them to the next commit."""
-        self._apply(events, self._stored.model.read_ahead(events))
-
-    def _apply(self, events: Batch, ahead: ReadAhead) -> int:
-        """Returns the batch's number."""
+    def apply(self, events: Batch) -> int:
+        """Make the events visible, leaving them to the next commit. Returns the batch's number."""
         model = self._stored.model
         with model.lock:
             self._before_ingest(events)
             self._applied += 1
-            model.ingest(events, ahead=ahead)
+            model.ingest(events)
             return self._applied
 
     def commit(self) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from itertools import chain
 from typing import Any
 
-from ...state.items.catalogue import ReadAhead, read_ahead
 from ...state.rejects import Reject, Rejects
 from ...state.settings import UNIT
-from ...state.writing.intake import Dated
+from ...state.writing.recording import Dated
 from ...stream.events import (
     DEFAULT_ACTION,
     RATING_ACTION,
@@ -74,7 +73,8 @@ class Learning(Configured):
         """Take an interaction; `x` may hold its "timestamp", "id" and "count"."""
         user, item, time = to_id(user, "user"), to_id(item, "item"), time_in(x)
         count, action = to_repeats(x["count"]) if x and "count" in x else 1, to_action(action)
-        if x and "id" in x:
+        # A new action may be one too many, which the queue could not say.
+        if (x and "id" in x) or action not in self.state.data.actions.codes:
             self.ingest([Interaction(user, item, action, time_or_none(x), id_in(x), count)])
         else:
             self.state.enqueue((user, item, action, count, time))
@@ -112,26 +112,20 @@ class Learning(Configured):
         self,
         events: Iterable[Event | Table | Mirrored] | Source,
         partition: int | None = None,
-        ahead: ReadAhead | None = None,
     ) -> None:
         """Apply parsed events and tables, or a whole source. No query sees only some of them."""
         if isinstance(events, Source):
             events = chain.from_iterable(batches(events, size=sys.maxsize))
         events = list(events)
-        ahead = read_ahead(events) if ahead is None else ahead
         with self.lock:
             require_within(self.scale, plain_events(events))
-            self.state.apply(events, partition, ahead)
+            self.state.apply(events, partition)
 
     def date(self, events: Iterable[Event | Table], now: float) -> Dated:
-        """A service's intake: the events with their times, less known repeats. None is applied."""
+        """A service's intake: the events with their times, and their outcomes. None is applied."""
         return self.state.date(events, now)
 
     # For whatever feeds it from a topic
-
-    def read_ahead(self, events: Iterable[Event | Table | Mirrored]) -> ReadAhead:
-        """`ingest`'s work on items' text. Do it before taking `lock`, for which queries wait."""
-        return read_ahead(events)
 
     @property
     def origin(self) -> dict[str, Any]:

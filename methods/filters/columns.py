@@ -13,7 +13,7 @@ import numpy as np
 from ...state.compile.jit import brief_kernel, inlined
 from ...state.compile.struct import Codes, Flags, Ints, Struct
 from ...state.hashing import mix
-from ...state.items.catalogue import Details
+from ...state.items.details import Details
 from ...state.reading.workspace import Workspace
 from ...stream.attributes import Attribute, Scalar
 from ...stream.events import ITEM_FIELDS

@@ -9,7 +9,7 @@ import numpy as np
 from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes
 from ...state.reading.profile import Profile, items_of, values_in
-from ...state.reading.workspace import Workspace, query_time
+from ...state.reading.workspace import Workspace, is_known, query_time
 from ...state.settings import UNIT
 from ...state.tables.log import action_of
 from ...stream.tabular import Rows
@@ -93,7 +93,8 @@ def similar_items(
 ) -> list[Recommendation]:
     if name is not None:
         method_named(workspace, name)
-    items = np.array(list(dict.fromkeys(filter(None, map(workspace.items.find, cart)))), np.uint32)
+    codes = dict.fromkeys(map(workspace.items.find, cart))
+    items = np.array([code for code in codes if is_known(workspace, code)], np.uint32)
     selection, rate = _selection_without(workspace, user, options), _means(workspace)
     selection.bar(items)
     if not len(items):

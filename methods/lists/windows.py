@@ -13,7 +13,8 @@ from ...state.compile.jit import inlined, kernel
 from ...state.compile.struct import Codes, Flags, Ints, Struct, Values
 from ...state.derived.cursor import Cursor, move_to_end, newly_retired
 from ...state.reading.workspace import Workspace, is_known
-from ...state.tables.log import BLOCK, Log
+from ...state.tables.blocks import BLOCK
+from ...state.tables.log import Log
 from ...stream.values import DAY
 from .best import lowest_of_best
 from .events import holders_between

@@ -1,61 +1,32 @@
-"""Item details: titles, tags, text, attributes, and which items are hidden or deleted."""
+"""The details of all items, with arrays of them for kernels and an index of their words."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat, takewhile
-from typing import Any, Self
+from typing import Self
 
-import msgspec
 import numpy as np
-from msgspec.structs import replace
 
-from ...stream.attributes import Attribute
-from ...stream.events import ITEM_FIELDS, Item
-from ..compile.struct import Codes, Flags, Ints, Struct
-from ..tables.markers import Order
+from ..compile.struct import Codes, Flags, Floats, Ints, Struct
+from .details import Details
 from .terms import Terms
-from .words import Description, TermCounts, count_terms
+from .words import TermCounts, count_terms
 
-ReadAhead = Mapping[Description, TermCounts]
+NewTerms = Iterable[tuple[list[int], list[TermCounts]]]
+"""Some items at a time, and the terms of each."""
 
 _ITEMS_AT_ONCE = 8_192
-_NEVER = (-np.inf, 0)
-_MENTION = ""
-"""Stands in as the field of an event that sets none."""
-
-
-class Details(msgspec.Struct, array_like=True, gc=False):
-    """Never changed once made: a reader or a store may hold it."""
-
-    title: str | None = None
-    tags: tuple[str, ...] = ()
-    text: str | None = None
-    hidden: bool = False
-    written: dict[str, Order] = {}
-    """The order of the event that set each field: the newest wins, field by field."""
-    attributes: dict[str, Attribute] = {}
-    deleted: Order | None = None
-    """The order of the last delete, which keeps older events out."""
-    event_id: str | None = None
-    """The last event's. One that shares it is never a repeat: it may be the id of a table's row."""
-
-    @property
-    def description(self) -> Description:
-        return self.title, self.tags, self.text
-
-    @property
-    def is_deleted(self) -> bool:
-        return self.deleted is not None and not self.written
-
-
 _NO_DETAILS = Details()
 
 
 class Catalogue(Struct):
-    """By item code. Queries read it as it is, so change only that of `Data.own_catalogue`."""
+    """By item code. Queries read it as it is, so only `writing/sealing.py` updates one."""
 
     hidden: Flags
     """Hidden or deleted."""
     described: Flags
+    added_at: Floats
+    """The time of the item's oldest current field; minus infinity if it has none."""
+    last_added_at: float
     terms: Terms
     version: int
 
@@ -63,34 +34,25 @@ class Catalogue(Struct):
         self.details: dict[int, Details] = {}
         self.field_uses: dict[str, int] = {}
         """By field or attribute, the items whose events set it, if only to null."""
-        self.terms, self._shares_terms = Terms(), False
+        self.terms, self._shares_terms, self.last_added_at = Terms(), False, -np.inf
         self._versions: dict[int, int] = {}
-        self._unindexed: dict[int, None] = {}
-
-    @classmethod
-    def of(cls, details: dict[int, Details], items: int = 0) -> Self:
-        """Call `index_text` next."""
-        catalogue = cls()
-        catalogue.resize(max(items, max(details, default=0) + 1))
-        for item, about in details.items():
-            catalogue._put(item, about)
-        return catalogue
 
     def renumbered(self, codes: Codes) -> Self:
         """A copy in which each item has the code that `codes` gives it. No text is read again."""
-        details = {int(codes[item]): about for item, about in self.details.items()}
-        new = self.of(details, int(codes.max(initial=0)) + 1)
-        new.terms, new._unindexed = self.terms.renumbered(codes), {}
+        new = type(self)()
+        new.resize(int(codes.max(initial=0)) + 1)
+        new.terms = self.terms.renumbered(codes)
+        for item, details in self.details.items():
+            new._put(int(codes[item]), details)
         return new
 
     def copy(self) -> Self:
         """It shares the terms until it has to change them."""
         new = type(self)()
-        new.hidden, new.described = self.hidden.copy(), self.described.copy()
-        new.details, new.field_uses = self.details.copy(), self.field_uses.copy()
-        new.version, new._versions = self.version, self._versions.copy()
+        for name in ("hidden", "described", "added_at", "details", "field_uses", "_versions"):
+            setattr(new, name, getattr(self, name).copy())
+        new.version, new.last_added_at = self.version, self.last_added_at
         new.terms, new._shares_terms = self.terms, True
-        new._unindexed = self._unindexed.copy()
         return new
 
     def _own_terms(self) -> Terms:
@@ -101,6 +63,7 @@ class Catalogue(Struct):
     def resize(self, items: int) -> None:
         if items > len(self.hidden):
             self.grow(items, "hidden", "described")
+            self.grow(items, "added_at", fill=-np.inf)
         if items > len(self.terms.edition):
             self._own_terms().resize(items)
 
@@ -110,25 +73,33 @@ class Catalogue(Struct):
     def of_each(self, items: Iterable[int]) -> Iterator[Details]:
         return map(self.details.get, items, repeat(_NO_DETAILS))
 
-    def written_at(self, item: int, event: Item) -> list[float]:
-        """When each field that the event sets was last set or deleted."""
-        details = self[item]
-        deleted = details.deleted or _NEVER
-        fields = [*details.written, _MENTION] if event.deleted else _fields_set_by(event)
-        return [details.written.get(field, deleted)[0] for field in fields]
+    def terms_of(self, edited: Mapping[int, Details]) -> NewTerms:
+        """Those of the items whose words would change. The text is read as they are asked for."""
+        items = [item for item, new in edited.items() if new.description != self[item].description]
+        parts = (items[at : at + _ITEMS_AT_ONCE] for at in range(0, len(items), _ITEMS_AT_ONCE))
+        return ((part, list(count_terms(edited[k].description for k in part))) for part in parts)
 
-    def update(self, item: int, event: Item, order: Order) -> None:
-        """Call `index_text` after the last update. An event with no time always takes effect."""
-        self._put(item, (_deleted if event.deleted else _described)(self[item], event, order))
+    def is_quick_to_take(self, edited: Mapping[int, Details]) -> bool:
+        """Whether `update` would cost only what changes, and no pass over all terms."""
+        has_words = any(new.description != self[item].description for item, new in edited.items())
+        return not (has_words and (self._shares_terms or self.terms.is_wasteful))
+
+    def update(self, edited: Mapping[int, Details], terms: NewTerms, item_hash: Ints) -> None:
+        for items, counts in terms:
+            if self.terms.is_wasteful:
+                same_codes = np.arange(len(self.hidden), dtype=np.uint32)
+                self.terms, self._shares_terms = self.terms.renumbered(same_codes), False
+            self._own_terms().replace(np.array(items, np.uint32), item_hash[items], counts)
+        for item, details in edited.items():
+            self._put(item, details)
 
     def _put(self, item: int, details: Details) -> None:
-        old = self[item]
+        old, is_deleted, added_at = self[item], details.is_deleted, details.added_at
         if old.written.keys() != details.written.keys():
             self._count_fields(old, details)
-        if old.description != details.description:
-            self._unindexed[item] = None
-        self.details[item], is_deleted = details, details.is_deleted
+        self.details[item], self.added_at[item] = details, added_at
         self.hidden[item], self.described[item] = details.hidden or is_deleted, not is_deleted
+        self.last_added_at = max(self.last_added_at, added_at)
         self.version += 1
         self._versions.pop(item, None)
         self._versions[item] = self.version
@@ -142,70 +113,7 @@ class Catalogue(Struct):
             if not uses[field]:
                 del uses[field]
 
-    def index_text(self, item_hash: Ints, ahead: ReadAhead | None = None) -> None:
-        edited, self._unindexed, ahead = list(self._unindexed), {}, ahead or {}
-        for start in range(0, len(edited), _ITEMS_AT_ONCE):
-            items = edited[start : start + _ITEMS_AT_ONCE]
-            descriptions = [self.details[item].description for item in items]
-            unread = count_terms(one for one in descriptions if one not in ahead)
-            counts = [ahead[one] if one in ahead else next(unread) for one in descriptions]
-            self._own_terms().replace(np.array(items, np.uint32), item_hash[items], counts)
-        if self.terms.is_wasteful:
-            self.terms = self.terms.renumbered(np.arange(len(self.hidden), dtype=np.uint32))
-
     def changed_since(self, version: int) -> list[int]:
         """The items edited after the catalogue had this version. O(those items)."""
         versions = self._versions
         return list(takewhile(lambda item: versions[item] > version, reversed(versions)))
-
-
-def read_ahead(events: Iterable[object]) -> ReadAhead:
-    """The terms of the items that these events describe, found before the writer takes its lock.
-
-    An item that keeps some of its older words is read again when it is indexed.
-    """
-    descriptions = dict.fromkeys(
-        (event.title, event.tags or (), event.text)
-        for event in events
-        if isinstance(event, Item) and (event.title or event.text)
-    )
-    return dict(zip(descriptions, count_terms(descriptions), strict=True))
-
-
-def _fields_set_by(event: Item) -> dict[str, Any]:
-    fields = {name: value for name in ITEM_FIELDS if (value := getattr(event, name)) is not None}
-    return fields | (event.attributes or {}) or {_MENTION: None}
-
-
-def _following(last: Order, event: Item, order: Order) -> Order:
-    """The event's order, which is put after `last` if the event has no time of its own."""
-    return (last[0], last[1] + 1) if event.timestamp is None and order <= last else order
-
-
-def _described(old: Details, event: Item, order: Order) -> Details:
-    written, attributes, changes = old.written.copy(), old.attributes.copy(), {}
-    deleted = old.deleted or _NEVER
-    for field, value in _fields_set_by(event).items():
-        last = written.get(field, deleted)
-        if (own_order := _following(last, event, order)) < last:
-            continue
-        written[field] = own_order
-        if field in ITEM_FIELDS:
-            changes[field] = value
-        elif value is None:
-            attributes.pop(field, None)
-        else:
-            attributes[field] = value
-    return replace(old, written=written, attributes=attributes, event_id=event.id, **changes)
-
-
-def _deleted(old: Details, event: Item, order: Order) -> Details:
-    """What was written later stays."""
-    deleted = old.deleted or _NEVER
-    order = _following(max([deleted, *old.written.values()]), event, order)
-    if order < deleted:
-        return old
-    written = {field: last for field, last in old.written.items() if last > order}
-    kept = {field: getattr(old, field) for field in ITEM_FIELDS if field in written}
-    attributes = {name: value for name, value in old.attributes.items() if name in written}
-    return Details(**kept, written=written, attributes=attributes, deleted=order, event_id=event.id)

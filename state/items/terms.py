@@ -128,6 +128,7 @@ def _find_terms(index: Terms, keys: Ints, terms: Codes, first: int) -> int:
 
 @kernel
 def _clear(index: Terms, items: Codes) -> None:
+    """Empties the items' lists, and makes their elements in the terms' lists stale."""
     lists = index.by_item
     for item in items:
         for term in others_of(lists, item):
@@ -142,6 +143,7 @@ def _clear(index: Terms, items: Codes) -> None:
 
 @kernel
 def _push_all(index: Terms, items: Codes, terms: Codes, frequencies: Values) -> None:
+    """Adds each pair of item and term to both sets of lists, which have room for it."""
     for k in range(len(items)):
         item, term = items[k], terms[k]
         push(index.by_item, item, term, frequencies[k], 0)

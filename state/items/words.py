@@ -90,6 +90,7 @@ def _role_of(character: str) -> int:
 
 @kernel
 def _read(characters: Codes, roles: Flags, tally: _Tally, ends: Ints) -> None:
+    """Writes each item's terms in the tally, and in `ends` where they end."""
     key, item, is_tag = 0, 0, True
     for character in characters:
         point = int(character)

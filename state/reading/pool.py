@@ -1,18 +1,18 @@
-"""The workspaces of a state: one for each query that runs at the same time as others."""
+"""The queries' side of a state: the current view, and a workspace for each running query."""
 
 import os
+import threading
 import time
 from collections.abc import Callable
-from itertools import product
 
-from ..data import LOGS, Data
+from ..data import Data
 from ..settings import Settings
-from ..writing.list_updates import ALONE, BESIDE_READERS
+from .view import View
 from .workspace import Workspace
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-# How long into a query the writer will wait for it, to save copying a list or a larger part.
-_PATIENCE_SECONDS, _PART_PATIENCE_SECONDS = 0.005, 0.05
+# How long into a query the writer will wait for it, to save copying what it is reading.
+_PATIENCE_SECONDS = 0.01
 _NAP_SECONDS = 0.00002
 _SWEEP_SECONDS = 1.0
 # A workspace that a burst of queries made is given up, with its share of the cache, after this.
@@ -20,41 +20,62 @@ _IDLE_SECONDS = 300.0
 
 
 class Readers:
-    """Used under the state's lock, but for a query's marking its workspace as free."""
+    """Used under its own lock, but for a query's marking its workspace as free."""
 
     def __init__(self) -> None:
+        self.lock = threading.RLock()
+        """Held only for a moment: to take a workspace, or to show a write."""
+        self.view = View(generation=0)
+        self.is_torn = False
+        """The view's arrays are being changed, or a write was broken off while they were."""
+        self.is_shared = False
+        """Several threads use the state. Until then no write need spend memory on sparing one."""
         self.workspaces: list[Workspace] = []
+        self._first_thread = threading.get_ident()
         self._swept_at = 0.0
         self._has_even_shares = True
         """False from a change in the number of workspaces until each has its new share."""
 
-    def free_workspace(self, data: Data, settings: Settings) -> Workspace:
-        """The first that is free, so that a lone thread always has the same, warm one."""
+    def note_thread(self) -> None:
+        if threading.get_ident() != self._first_thread:
+            self.is_shared = True
+
+    def take(self, settings: Settings, taken: list[Workspace], data: Data | None = None) -> None:
+        """Add a workspace with the current view. A lone thread always gets the same, warm one.
+
+        The writer, who gives its `data`, has the workspace follow that itself.
+        """
         now = time.monotonic()
         if now > self._swept_at + _SWEEP_SECONDS:
-            self._sweep(data, settings, now)
+            self._sweep(settings, now)
         for workspace in self.workspaces:
             if workspace.is_free:
-                if _is_current(workspace, data, settings):
+                if self._is_current(workspace, settings):
                     break
-                self.drop_stale(data, settings)
-                return self.free_workspace(data, settings)
+                self.drop_stale(settings)
+                self.take(settings, taken, data)
+                return
         else:
-            workspace = Workspace(data, settings)
+            workspace = Workspace(self.view.generation, settings)
             self._has_even_shares = False
             self.workspaces.append(workspace)
         if not self._has_even_shares:
             self._share_out_cache(settings)
-        workspace.taken_at = now
-        return workspace
+        taken.append(workspace)
+        workspace.is_sound, workspace.reading_since, workspace.taken_at = False, now, now
+        if data is None and workspace.followed != self.view.version:
+            workspace.follow(self.view)
+            workspace.followed = self.view.version
 
-    def _sweep(self, data: Data, settings: Settings, now: float) -> None:
+    def _is_current(self, workspace: Workspace, settings: Settings) -> bool:
+        is_of_this_data = workspace.generation == self.view.generation
+        return workspace.is_sound and is_of_this_data and workspace.settings is settings
+
+    def _sweep(self, settings: Settings, now: float) -> None:
         """See to the workspaces that were busy when they went stale, and to the idle ones."""
-        self.drop_stale(data, settings)
-        for workspace in self.workspaces[1:]:
-            if workspace.is_free and now > workspace.taken_at + _IDLE_SECONDS:
-                self._drop(workspace)
-        self.follow_new_arrays(data)
+        self.drop_stale(settings)
+        self._drop(lambda one: one is not self.workspaces[0] and now > one.taken_at + _IDLE_SECONDS)
+        self._let_go_of_replaced()
         self._swept_at = now
 
     def _share_out_cache(self, settings: Settings) -> None:
@@ -64,66 +85,64 @@ class Readers:
                 _change_if_free(workspace, workspace.set_cache, share)
         self._has_even_shares = all(one.cache_bytes == share for one in self.workspaces)
 
-    def drop_stale(self, data: Data, settings: Settings) -> None:
-        """Drop the free workspaces that cannot be used again."""
-        for workspace in self.workspaces.copy():
-            if workspace.is_free and not _is_current(workspace, data, settings):
-                self._drop(workspace)
+    def drop_stale(self, settings: Settings) -> None:
+        self._drop(lambda workspace: not self._is_current(workspace, settings))
 
     def drop_free(self) -> None:
+        with self.lock:
+            self._drop(lambda workspace: True)
+
+    def _drop(self, is_needless: Callable[[Workspace], bool]) -> None:
         for workspace in self.workspaces.copy():
-            if workspace.is_free:
-                self._drop(workspace)
-
-    def _drop(self, workspace: Workspace) -> None:
-        self._has_even_shares = False
-        self.workspaces.remove(workspace)
-        workspace.release()
-
-    def let_go(self) -> None:
-        """Before columns are replaced: a free workspace would keep the old ones in memory."""
-        for workspace in self.workspaces:
-            if workspace.layout >= 0:
-                _change_if_free(workspace, workspace.let_go)
-
-    def follow_new_arrays(self, data: Data) -> None:
-        """It frees the old ones, and spares the next query a pass over the ids."""
-        for workspace in self.workspaces:
-            if workspace.data is data and workspace.layout != data.layout:
-                _change_if_free(workspace, workspace.follow)
+            if workspace.is_free and is_needless(workspace):
+                self._has_even_shares = False
+                self.workspaces.remove(workspace)
+                workspace.release()
 
     def release(self) -> None:
         while self.workspaces:
             self.workspaces.pop().release()
 
-    def presence(self, data: Data) -> int:
-        """It also marks the lists whose present columns no query is reading."""
-        busy = [workspace for workspace in self.workspaces if not workspace.is_free]
-        if not busy:
-            return ALONE
-        # A long query keeps the columns that a repack replaced, and so needs no further list moved.
-        if all(workspace.data is data and workspace.layout != data.layout for workspace in busy):
-            for name, side in product(LOGS, ("by_user", "by_item")):
-                lists = getattr(getattr(data, name), side)
-                held = [getattr(getattr(workspace, name), side).packings for workspace in busy]
-                lists.is_private = lists.packings not in held
-        return BESIDE_READERS
+    # For the writer
 
-    def outlast_a_wait(self, part: object = None) -> bool:
-        patience = _PATIENCE_SECONDS if part is None else _PART_PATIENCE_SECONDS
+    def show(self, data: Data) -> None:
+        """Make the sealed data what new queries see."""
+        view = self.view
+        if view.generation != data.generation:
+            view = View(data.generation)
+        has_new_arrays = view.layout != data.layout
+        view.follow(data)
+        self.view, self.is_torn = view, False
+        if has_new_arrays:
+            self._drop(lambda workspace: workspace.generation != data.generation)
+            self._let_go_of_replaced()
+
+    def _let_go_of_replaced(self) -> None:
+        """A free workspace would keep old columns in memory."""
         for workspace in self.workspaces:
-            parts = None, workspace.catalogue, workspace.users.names, workspace.items.names
-            if any(part is held for held in parts):
-                while not workspace.is_free:
-                    is_long = time.monotonic() > workspace.reading_since + patience
-                    if is_long and not workspace.is_free:
-                        return True
-                    time.sleep(_NAP_SECONDS)
-        return False
+            if workspace.layout not in (-1, self.view.layout):
+                _change_if_free(workspace, workspace.let_go)
 
+    def before_growing(self) -> None:
+        """With no other thread to serve, each old column can be freed as soon as it is copied."""
+        with self.lock:
+            if not self.is_shared:
+                self.is_torn = True
+                self.view.let_go()
+                self._let_go_of_replaced()
 
-def _is_current(workspace: Workspace, data: Data, settings: Settings) -> bool:
-    return workspace.is_sound and workspace.data is data and workspace.settings is settings
+    def are_idle(self) -> bool:
+        return all(workspace.is_free for workspace in self.workspaces)
+
+    def wait_for(self, is_in_the_way: Callable[[Workspace], bool]) -> bool:
+        """Wait a little for such queries to end. False if one goes on."""
+        for workspace in self.workspaces:
+            while not workspace.is_free and is_in_the_way(workspace):
+                is_long = time.monotonic() > workspace.reading_since + _PATIENCE_SECONDS
+                if is_long and not workspace.is_free:
+                    return False
+                time.sleep(_NAP_SECONDS)
+        return True
 
 
 def _change_if_free(workspace: Workspace, change: Callable[..., None], *args: int) -> None:

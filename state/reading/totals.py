@@ -5,10 +5,11 @@ import numpy as np
 from ..data import Data
 from ..storage.overview import Totals
 from ..tables.adjacency import Adjacency
-from .workspace import Workspace, newest_time
+from .view import View
+from .workspace import newest_time
 
 
-def totals_of(held: Data | Workspace) -> Totals:
+def totals_of(held: Data | View) -> Totals:
     ratings, interactions = held.ratings, held.interactions
     newest = newest_time(held)
     return Totals(

@@ -6,16 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..compile.jit import brief_kernel, inlined
-from ..compile.struct import Ints, Struct
-from ..data import LOGS, Data
+from ..compile.struct import Struct
+from ..data import Data
 from ..derived.counters import Counters
 from ..derived.rows import RowCache
-from ..items.catalogue import Catalogue
 from ..settings import UNIT, Settings
-from ..tables.log import ACTION_BITS, Log
-from ..tables.pairs import Pairs, follow
-from ..tables.vocabulary import NOBODY, Vocabulary
+from ..tables.log import ACTION_BITS
+from ..tables.vocabulary import NOBODY
 from .profile import Profile, point_at
+from .view import View
 
 Derived = TypeVar("Derived")
 
@@ -30,19 +29,11 @@ class Scratch(Struct):
         """Make room for this many user and item codes."""
 
 
-class Workspace(Struct):
+class Workspace(View):
     """One thread at a time uses it. It can be thrown away at any time.
 
-    Its view is the data as of the last `follow`, whatever the writer has done since.
     Values are hundredths, as are `low`, `high` and the means.
     """
-
-    ratings: Pairs
-    interactions: Pairs
-    trust: Pairs
-    catalogue: Catalogue
-    user_hash: Ints
-    item_hash: Ints
 
     user_rows: RowCache
     item_rows: RowCache
@@ -55,22 +46,17 @@ class Workspace(Struct):
     low: float
     high: float
     min_overlap: int
-    version: int
-    """Grows whenever the view may have changed."""
 
-    def __init__(self, data: Data, settings: Settings) -> None:
-        self.data, self.settings, self.min_overlap = data, settings, settings.min_overlap
+    def __init__(self, generation: int, settings: Settings) -> None:
+        super().__init__(generation)
+        self.settings, self.min_overlap = settings, settings.min_overlap
         self.low, self.high = (round(bound * UNIT) for bound in settings.scale)
-        self.ratings, self.interactions, self.trust = Pairs(Log()), Pairs(Log()), Pairs(Log())
-        self.users, self.items, self.actions = Vocabulary(), Vocabulary(), Vocabulary()
-        self.catalogue, self.stored, self._visitor = data.catalogue, Profile(), Profile()
-        self.second_stored = Profile()
+        self.stored, self.second_stored, self._visitor = Profile(), Profile(), Profile()
         self.user_rows = RowCache(self.ratings, is_by_user=True)
         self.item_rows = RowCache(self.ratings, is_by_user=False)
         self.counters = Counters(self.ratings, settings.tolerance)
-        self.room = (0, 0)
-        """The length of the arrays indexed by user and by item."""
-        self.layout = self.writes = self.cache_bytes = -1
+        self.followed = self.cache_bytes = -1
+        """The version of the writer's view that it has caught up with; its share of the cache."""
         self.reading_since = 0.0
         """When the query under way began; 0 if there is none."""
         self.taken_at = 0.0
@@ -104,38 +90,29 @@ class Workspace(Struct):
             rows.start_ring(size // 2)
         self.cache_bytes = size
 
-    def follow(self) -> None:
-        """Catch up with the data, while the writer is kept out."""
-        data = self.data
-        self.users.share(data.users)
-        self.items.share(data.items)
-        self.actions.share(data.actions)
-        if self.catalogue is not data.catalogue:
-            self.catalogue = data.catalogue
-        if self.layout == data.layout:
-            follow_pairs(self, data)
+    def discard(self) -> None:
+        """Have it thrown away after the query under way, which may then change it at will."""
+        self.generation = 0
+
+    def follow(self, source: View | Data) -> None:
+        if self.layout == source.layout:
+            View.follow(self, source)
             return
-        packings = self.ratings.by_item.packings
-        for name in LOGS:
-            getattr(self, name).share(getattr(data, name))
-        self.user_hash, self.item_hash = data.user_hash, data.item_hash
+        room, packings = self.room, self.ratings.by_item.packings
+        View.follow(self, source)
         self._share_with_profiles()
-        follow_pairs(self, data)
-        if self.room != data.room:
+        if self.room != room:
             for cache in (self.user_rows, self.item_rows, self.counters):
                 cache.resize()
             for made in self._derived.values():
                 if isinstance(made, Scratch):
-                    made.resize(*data.room)
+                    made.resize(*self.room)
         if packings != self.ratings.by_item.packings:
             self.counters.reset()
-        self.room, self.layout = data.room, data.layout
 
     def let_go(self) -> None:
-        """Drop the writer's columns until the next `follow`, so that replaced ones are freed."""
-        self.layout = self.writes = -1
-        for name in LOGS:
-            getattr(self, name).let_go()
+        self.followed = -1
+        super().let_go()
         self._share_with_profiles()
 
     def _share_with_profiles(self) -> None:
@@ -196,7 +173,7 @@ def query_time(workspace: Workspace, time: float) -> float:
 
 
 @inlined
-def newest_time(held: Workspace | Data) -> float:
+def newest_time(held: View | Data) -> float:
     """Minus infinity if there is no rating or interaction."""
     return max(held.ratings.log.newest, held.interactions.log.newest)
 
@@ -217,12 +194,5 @@ def load_profile(workspace: Workspace, profile: Profile, user: int) -> Profile:
 
 @brief_kernel
 def _choose_user(workspace: Workspace, user: int) -> None:
+    """Writes the workspace's stored profile."""
     profile_of(workspace, user)
-
-
-@brief_kernel
-def follow_pairs(workspace: Workspace, data: Data) -> None:
-    follow(workspace.ratings, data.ratings)
-    follow(workspace.interactions, data.interactions)
-    follow(workspace.trust, data.trust)
-    workspace.version += 1

@@ -1,43 +1,50 @@
 """The stored form of a state: numbered blocks of bytes, of which a commit writes the changed.
 
-| Kind | Block n holds |
+| Kind | Its nth block holds |
 | --- | --- |
 | header | The format, settings, clocks, totals, origin and the key of the forgotten users' hashes |
 | ratings, interactions, trust | Log entries from 1,024 n on; an erased one is all zeros |
 | ratings-rows, and so on | The same entries' rows, once any of them has come from a table |
 | ratings-retired, and so on | The log's journal from 1,024 n on |
-| deleted, forgotten, receipts | Markers from 1,024 n on |
+| deleted, expiring, forgotten, receipts | Markers from 1,024 n on |
 | users, items, actions | Names by code from 1,024 n on, empty where one was dropped |
 | details | Item details by code from 64 n on |
+| documents | The subject, time and content of each, as JSON |
 | rejects | The total and the kept records |
 
-Entries, journals and markers are little-endian records, and all else is MessagePack.
+Entries, journals and markers are little-endian records, and all else is MessagePack. A kind's
+blocks are numbered from where the header says, so that expired ones can go from its start.
+Format 2 is this without that, `expiring` and `documents`.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import msgpack
 
-from ..data import LOGS, MARKERS, NO_COMPANY, Data
-from ..items.catalogue import Catalogue, Details
+from ...stream.events import Key
+from ..data import LOGS, MARKERS, NAMES, Data, KeptDocument
+from ..items.details import Details
 from ..reading.totals import totals_of
 from ..rejects import Rejects
 from ..settings import Settings
 from ..state import State
-from ..tables.log import BLOCK, ROW_ENTRY, Log
+from ..tables.blocks import BLOCK
+from ..tables.log import ROW_ENTRY, Log
 from ..tables.markers import MARKER, Markers
 from ..tables.vocabulary import Vocabulary
-from ..writing.compaction import rebuilt
+from ..writing.sealing import seal_new
 from . import format_1
-from .database import FORMAT, Block, DamagedError
+from .database import CLEAR, FORMAT, Block, DamagedError
 from .overview import Totals
 
-_NAMES = ("users", "items", "actions")
 _DETAILS_BLOCK = 64
 
 Reader = Callable[[str], Iterable[bytes]]
@@ -55,15 +62,15 @@ class Header(msgspec.Struct):
     interaction_clock: float = -np.inf
     format: int = 1
     totals: Totals | None = None
+    first_blocks: dict[str, int] = {}
 
 
 class _Series(NamedTuple):
-    """Rows that are only added, or blanked."""
+    """The rows of one kind."""
 
-    serial: int
-    """That of the rows' holder. If it is replaced, all rows are written again."""
+    first_block: int
     length: int
-    blanked: Sequence[int] | Any
+    rewritten: set[int]
     content: Callable[[slice], bytes]
 
 
@@ -71,104 +78,116 @@ class _Series(NamedTuple):
 class Stored:
     """How much of a state is stored. The default is nothing."""
 
-    series: dict[str, tuple[int, int, int]] = field(default_factory=dict)
-    """The holder's serial number, the rows and the blanked rows, by kind."""
-    data: int = 0
+    data: Callable[[], Data | None] = lambda: None
+    """A weak reference. Data that was rebuilt is written whole."""
+    rows: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """The first block and the length, by kind."""
     details: int = 0
+    documents: dict[Key, KeptDocument] = field(default_factory=dict)
     forgets: int = 0
     rejects: int = -1
+    due: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """By kind, the numbers of the stored blocks that have changed since."""
 
     @classmethod
     def of(cls, state: State) -> "Stored":
-        data = state.data
-        series = {
-            kind: (one.serial, one.length, len(one.blanked))
-            for kind, one in _series_of(data).items()
-        }
-        purges, rejects = state.rejects.purges, state.rejects.version
-        return cls(series, data.serial, data.catalogue.version, purges, rejects)
+        data, rejects = state.data, state.rejects
+        rows = {kind: series[:2] for kind, series in _series_of(data).items()}
+        held = data.catalogue.version, data.documents, rejects.purges, rejects.version
+        return cls(weakref.ref(data), rows, *held)
+
+    def take_note(self, data: Data) -> None:
+        """Take over the tables' notes of changed blocks, so that a failed commit loses none."""
+        every = _series_of(data)
+        for kind, series in every.items():
+            self.due[kind].update(series.first_block + number for number in series.rewritten)
+        for series in every.values():
+            series.rewritten.clear()
 
 
-def changed_blocks(state: State, old: Stored, new: Stored) -> Iterator[Block]:
-    """The blocks that bring a store from `old` to `new`, which is how the settled state is now."""
-    data = state.data
-    order = data.clock, data.partition
-    described = state.settings, *order, state.origin, data.secret, _sizes(data)
-    totals = totals_of(data)
-    yield "header", 0, msgpack.encode(Header(*described, data.interaction_clock, FORMAT, totals))
+def changed_blocks(state: State, old: Stored) -> Iterator[Block]:
+    """The blocks that bring a store from `old` to the settled state. Hold the state's lock."""
+    data, every = state.data, _series_of(state.data)
+    if old.data() is not data:
+        old = Stored()
+        yield CLEAR
+    details = data.catalogue.details
+    sizes = {kind: series.length for kind, series in every.items()}
+    sizes |= {"details": len(details), "documents": len(data.documents)}
+    first_blocks = {kind: series.first_block for kind, series in every.items()}
+    described = state.settings, data.clock, data.partition, state.origin, data.secret, sizes
+    header = Header(*described, data.interaction_clock, FORMAT, totals_of(data), first_blocks)
+    yield "header", 0, msgpack.encode(header)
 
-    for kind, series in _series_of(data).items():
-        serial, length, blanked = old.series.get(kind, (-1, 0, 0))
-        if serial != new.series[kind][0]:
-            length = blanked = 0
-            yield kind, 0, None
-        numbers = {int(row) // BLOCK for row in series.blanked[blanked:] if row < length}
-        if series.length > length:
-            numbers.update(range(length // BLOCK, math.ceil(series.length / BLOCK)))
+    for kind, (first, length, _, content_of) in every.items():
+        old_first, old_length = old.rows.get(kind, (first, 0))
+        if first > old_first:
+            yield kind, first, None
+        numbers = {number - first for number in old.due[kind] if number >= first}
+        if length > (stored := max(old_length - BLOCK * (first - old_first), 0)):
+            numbers.update(range(stored // BLOCK, math.ceil(length / BLOCK)))
         for number in sorted(numbers):
-            rows = slice(number * BLOCK, min((number + 1) * BLOCK, series.length))
-            yield kind, number, series.content(rows)
+            rows = slice(number * BLOCK, min((number + 1) * BLOCK, length))
+            yield kind, first + number, content_of(rows)
 
-    details, is_same = data.catalogue.details, old.data == new.data
-    if not is_same:
-        yield "details", 0, None
-    edited = data.catalogue.changed_since(old.details) if is_same else details
-    for number in {item // _DETAILS_BLOCK for item in edited}:
+    for number in {item // _DETAILS_BLOCK for item in data.catalogue.changed_since(old.details)}:
         items = range(number * _DETAILS_BLOCK, (number + 1) * _DETAILS_BLOCK)
         content = {item: details[item] for item in items if item in details}
         yield "details", number, msgpack.encode(content)
-    if old.rejects != new.rejects:
+    if old.documents is not data.documents:
+        yield "documents", 0, msgspec.json.encode(list(data.documents.items()))
+    if old.rejects != state.rejects.version:
         yield "rejects", 0, state.rejects.encode()
 
 
 def all_blocks(state: State) -> Iterator[Block]:
     """Call it, and read it to its end, holding the state's lock."""
     state.settle()
-    return changed_blocks(state, Stored(), Stored.of(state))
+    return changed_blocks(state, Stored())
 
 
 def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
     """The state that these blocks hold, with these changes to its settings, and what is stored."""
     header = msgpack.decode(b"".join(read("header")), type=Header)
     settings, data = header.settings.changed(changes), Data(header.secret)
-    for kind in _NAMES:
+    for kind in NAMES:
         if kind in header.sizes:
             names = [name for content in read(kind) for name in msgpack.decode(content)]
             _require_size(header, kind, len(names))
             setattr(data, kind, Vocabulary(names))
-    details: dict[int, Details] = {}
     for content in read("details"):
-        details |= msgpack.decode(content, type=dict[int, Details])
-    _require_size(header, "details", len(details))
-    data.catalogue = Catalogue.of(details)
+        data.edited |= msgpack.decode(content, type=dict[int, Details])
+    _require_size(header, "details", len(data.edited))
+    for content in read("documents"):
+        data.documents = dict(msgspec.json.decode(content, type=list[tuple[Key, KeptDocument]]))
+    _require_size(header, "documents", len(data.documents))
     if header.format == 1:
         for kind, size in format_1.restore_events(data, read).items():
             _require_size(header, kind, size)
     else:
         _restore_events(data, header, read)
-    data.catalogue.index_text(data.item_hash)
     data.clock, data.partition = header.clock, header.partition
     data.interaction_clock = header.interaction_clock
-    data.seal_first()
-    if header.format == 1:
-        # It kept ids that no entry mentions, which a forget would not find.
-        data = rebuilt(data, now=data.clock)
+    seal_new(data)
 
     state = State(header.settings, data)
     state.origin, state.rejects = header.origin, Rejects.decode(b"".join(read("rejects")))
-    stored = Stored.of(state) if header.format == FORMAT else Stored()
+    stored = Stored() if header.format == 1 else Stored.of(state)
     state.configure(settings)
     return state, stored
 
 
 def _restore_events(data: Data, header: Header, read: Reader) -> None:
     for kind in MARKERS:
-        setattr(data, kind, Markers(np.frombuffer(b"".join(read(kind)), MARKER)))
-        _require_size(header, kind, getattr(data, kind).length)
-    data.resize(NO_COMPANY)
+        setattr(data, kind, markers := Markers(np.frombuffer(b"".join(read(kind)), MARKER)))
+        markers.first_block = header.first_blocks.get(kind, 0)
+        _require_size(header, kind, markers.length)
+    data.resize()
     data.reserve(**{kind: header.sizes[kind] + 1 for kind in LOGS})
     for kind in LOGS:
         log, journal = getattr(data, kind).log, f"{kind}-retired"
+        log.first_block = header.first_blocks.get(kind, 0)
+        log.first_journal_block = header.first_blocks.get(journal, 0)
         for content in read(kind):
             log.extend(np.frombuffer(content, log.dtype))
         if (rows := f"{kind}-rows") in header.sizes:
@@ -182,48 +201,42 @@ def _restore_events(data: Data, header: Header, read: Reader) -> None:
 
 
 def _require_size(header: Header, kind: str, size: int) -> None:
-    if size != header.sizes[kind]:
+    if size != header.sizes.get(kind, 0):
         raise DamagedError(f"blocks of {kind} are missing")
 
 
-def _sizes(data: Data) -> dict[str, int]:
-    sizes = {kind: series.length for kind, series in _series_of(data).items()}
-    return sizes | {"details": len(data.catalogue.details)}
-
-
 def _series_of(data: Data) -> dict[str, _Series]:
-    series = {kind: _names(data, getattr(data, kind)) for kind in _NAMES}
-    series |= {kind: _markers(getattr(data, kind)) for kind in MARKERS}
+    series = {}
+    for kind in NAMES:
+        ids = getattr(data, kind)
+        series[kind] = _Series(0, ids.size, ids.rewritten, partial(_names, ids))
+    for kind in MARKERS:
+        one = getattr(data, kind)
+        series[kind] = _Series(one.first_block, one.length, one.rewritten, partial(_markers, one))
     for kind in LOGS:
         log = getattr(data, kind).log
-        series[kind], series[f"{kind}-retired"] = _entries(data, log), _journal(data, log)
+        entries = log.first_block, log.length, log.rewritten
+        series[kind] = _Series(*entries, partial(_entries, log, log.dtype))
         if log.has_rows:
-            series[f"{kind}-rows"] = _entries(data, log, ROW_ENTRY)
+            series[f"{kind}-rows"] = _Series(*entries, partial(_entries, log, ROW_ENTRY))
+        journal = log.first_journal_block, log.retired_length
+        series[f"{kind}-retired"] = _Series(*journal, set(), partial(_journal, log))
     return series
 
 
-def _names(data: Data, ids: Vocabulary) -> _Series:
-    return _Series(data.serial, ids.size, ids.dropped, lambda rows: msgpack.encode(ids.names[rows]))
+def _names(ids: Vocabulary, rows: slice) -> bytes:
+    return msgpack.encode(ids.names[rows])
 
 
-def _markers(markers: Markers) -> _Series:
-    def content(rows: slice) -> bytes:
-        return markers.records(rows).tobytes()
-
-    return _Series(markers.serial, markers.length, markers.blanked, content)
+def _markers(markers: Markers, rows: slice) -> bytes:
+    return markers.records(rows).tobytes()
 
 
-def _entries(data: Data, log: Log, dtype: np.dtype[Any] | None = None) -> _Series:
-    def content(rows: slice) -> bytes:
-        entries = log.entries(rows, dtype)
-        entries[log.is_erased[rows] > 0] = 0
-        return entries.tobytes()
-
-    return _Series(data.serial, log.length, log.erased[: log.erased_length], content)
+def _entries(log: Log, dtype: np.dtype[Any], rows: slice) -> bytes:
+    entries = log.entries(rows, dtype)
+    entries[log.is_erased[rows] > 0] = 0
+    return entries.tobytes()
 
 
-def _journal(data: Data, log: Log) -> _Series:
-    def content(rows: slice) -> bytes:
-        return log.retired[rows].astype("<u4").tobytes()
-
-    return _Series(data.serial, log.retired_length, (), content)
+def _journal(log: Log, rows: slice) -> bytes:
+    return log.retired[rows].astype("<u4").tobytes()

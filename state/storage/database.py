@@ -17,7 +17,7 @@ from ..rejects import Reject, Rejects
 if TYPE_CHECKING:
     from filelock import FileLock
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "state.db"
 _APPLICATION_ID = int.from_bytes(b"trst")
 # SQLite zeroes the pages that it frees, but can leave stale copies of the part of a row that sits
@@ -27,7 +27,9 @@ _PADDING = bytes(_PAGE)
 
 Folder = str | os.PathLike[str]
 Block = tuple[str, int, bytes | None]
-"""Kind, number and content. No content removes all blocks of the kind."""
+"""Kind, number and content. No content removes the blocks of the kind below that number."""
+CLEAR: Block = ("", 0, None)
+"""Removes every block."""
 
 
 class StoreError(OSError):
@@ -102,7 +104,7 @@ class Database:
                 raise DamagedError(f"block {number} of {kind} fails its checksum")
             yield content
 
-    def write(self, blocks: Iterable[Block], replace: bool = False) -> None:
+    def write(self, blocks: Iterable[Block]) -> None:
         """Write all of the blocks durably, or none."""
         execute = self._connection.execute
         with self.transaction("written"):
@@ -114,11 +116,11 @@ class Database:
                 )
             if self._format != FORMAT:
                 execute(f"PRAGMA user_version = {FORMAT}")
-            if replace:
-                execute("DELETE FROM blocks")
             for kind, number, content in blocks:
-                if content is None:
-                    execute("DELETE FROM blocks WHERE kind = ?", (kind,))
+                if (kind, number, content) == CLEAR:
+                    execute("DELETE FROM blocks")
+                elif content is None:
+                    execute("DELETE FROM blocks WHERE kind = ? AND number < ?", (kind, number))
                 else:
                     row = kind, number, zlib.crc32(content), _PADDING + content
                     execute("REPLACE INTO blocks VALUES (?, ?, ?, ?)", row)

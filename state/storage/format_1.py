@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from msgspec import msgpack
 
-from ..data import NO_COMPANY, Data, key_of_digest
+from ..data import Data, key_of_digest
 from ..tables.log import ENTRY
 from ..tables.markers import MARKER, Markers, Order
 from ..writing.changes import CHANGE, DELETE_RATING, RATE, TRUST
-from ..writing.effects import FROM_A_TOPIC, record
+from ..writing.recording import record_changes
+from ..writing.time_rule import FROM_A_TOPIC
 
 _DELETED = -(2**31)
 
@@ -22,7 +23,7 @@ def restore_events(data: Data, read: Callable[[str], Iterable[bytes]]) -> dict[s
         for digest, order in msgpack.decode(content, type=list[tuple[bytes, Order]])
     ]
     data.forgotten = Markers(np.array(forgotten, MARKER))
-    data.resize(NO_COMPANY)
+    data.resize()
     sizes = {"forgotten": len(forgotten), "ratings": 0, "trust": 0}
     for kind, setting, deleting in (("ratings", RATE, DELETE_RATING), ("trust", TRUST, TRUST)):
         for content in read(kind):
@@ -34,5 +35,5 @@ def restore_events(data: Data, read: Callable[[str], Iterable[bytes]]) -> dict[s
                 changes[name] = entries[name]
             changes["kind"] = np.where(is_delete, deleting, setting)
             changes["value"][is_delete] = 0
-            record(data, changes, FROM_A_TOPIC)
+            record_changes(data, changes, FROM_A_TOPIC)
     return sizes

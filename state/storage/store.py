@@ -1,12 +1,13 @@
 """Keeping a state in a folder."""
 
 import threading
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
 from ..state import State
 from .blocks import Stored, all_blocks, changed_blocks, restore
-from .database import Database, Folder
+from .database import Block, Database, Folder
 
 
 class Store:
@@ -25,13 +26,18 @@ class Store:
 
     def commit(self, state: State) -> None:
         """Store what has changed, all or nothing. Call it without holding the state's lock."""
-        with self._committing:
-            # 1. Copy the changes, so that writes go on while the disk is busy.
+        stored = self._stored
+
+        def changes() -> Generator[Block, None, None]:
+            nonlocal stored
             with state.lock:
                 state.settle()
+                self._stored.take_note(state.data)
+                yield from changed_blocks(state, self._stored)
                 stored = Stored.of(state)
-                blocks = list(changed_blocks(state, self._stored, stored))
-            # 2. Write them, events and positions together.
+
+        with self._committing, closing(changes()) as blocks:
+            # 1. Hand SQLite the events and positions together. 2. While it syncs, writes go on.
             self.database.write(blocks)
             self._must_purge |= stored.forgets != self._stored.forgets
             self._stored = stored
@@ -52,7 +58,7 @@ class Store:
 def save(state: State, folder: Folder) -> None:
     """Replace the folder's state, all or nothing."""
     with closing(Database(folder, write=True)) as database, state.lock:
-        database.write(all_blocks(state), replace=True)
+        database.write(all_blocks(state))
         database.empty_log()
 
 

@@ -161,15 +161,16 @@ def push(lists: Adjacency, owner: int, other: int, value: int, entry: int) -> No
 
 @kernel
 def _copy_lists(lists: Adjacency, old: Codes, new: Codes, start: Ints) -> None:
+    """Writes each list of the old column into the new one, at its new start."""
     for owner in range(len(start)):
         first = lists.start[owner]
         copy(old[first : first + lists.size[owner]], new[start[owner] :])
 
 
 @inner
-def move(lists: Adjacency, owner: int, needed: int) -> bool:
-    """Copy a list to the free space, with room to grow past `needed`; False if none is left."""
-    capacity, top = needed + needed // 2 + 2, lists.top
+def move(lists: Adjacency, owner: int, capacity: int) -> bool:
+    """Copy a list to the free space, and give it this capacity; False if no space is left."""
+    top = lists.top
     if top + capacity > len(lists.other):
         return False
     copy(others_of(lists, owner), lists.other[top:])
@@ -190,7 +191,7 @@ def make_room(lists: Adjacency, owners: Codes) -> bool:
         needed = lists.size[owner] + pending[owner]
         pending[owner] = 0
         if fits and needed > lists.capacity[owner]:
-            fits = move(lists, owner, needed)
+            fits = move(lists, owner, needed + needed // 2 + 2)
     return fits
 
 

@@ -9,8 +9,8 @@ from ..compile.jit import inlined, inner, kernel
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ..hashing import MOST_LOAD, mix, table_length
+from .blocks import BLOCK, Blocks
 
-BLOCK = 1024
 LOOK_AHEAD = 24
 """How many entries early a batch asks for a slot."""
 ACTION_BITS = 11
@@ -32,7 +32,7 @@ _CHAINS = ("earlier_by_user", "earlier_by_item", "earlier_by_row")
 _WRITERS_COLUMNS = ("is_erased", "erased", "revised", *_CHAINS)
 
 
-class Log(Struct):
+class Log(Struct, Blocks):
     """Ratings, interactions, or trust statements, whose "item" is the trustee.
 
     An entry is an index into the columns, which never change. Whatever is derived from the log
@@ -90,8 +90,12 @@ class Log(Struct):
     oldest: float
     """No live entry is earlier."""
     block_oldest: Floats
+    dead_blocks: int
+    """This many blocks at the start have no live entry."""
 
     def __init__(self, accumulates: bool = False, is_between_users: bool = False) -> None:
+        super().__init__()
+        self.first_journal_block = 0
         self.accumulates, self.is_between_users = accumulates, is_between_users
         self.newest, self.oldest = -np.inf, np.inf
         self.erased_seen = 0
@@ -177,12 +181,16 @@ def has_room(log: Log) -> bool:
 
 
 @inlined
+def time_bits(time: float) -> int:
+    return int(np.float64(time + 0.0).view(np.int64))  # Adding 0 turns -0 into 0.
+
+
+@inlined
 def identity_of(log: Log, value: int, time: float, key: int) -> int:
-    """What tells a pair's entries apart: nothing, or else an id, or else the action and time."""
+    """What tells a pair's entries apart: nothing, or else an id, or else the value and time."""
     if not log.accumulates:
         return 0
-    time_bits = int(np.float64(time + 0.0).view(np.int64))  # Adding 0 turns -0 into 0.
-    return int(key) if key else mix(action_of(value), time_bits)
+    return int(key) if key else mix(value, time_bits(time))
 
 
 @inlined
@@ -293,13 +301,15 @@ def erase(log: Log, entry: int) -> None:
 
 
 @inner
-def retire_before(log: Log, time: float) -> None:
-    """Costs a look at each block's oldest time, and the blocks that have such entries."""
+def retire_before(log: Log, time: float, most: int) -> bool:
+    """False if it stopped after about `most`. Looks only into the blocks that have such entries."""
     if log.oldest >= time:
-        return
-    log.oldest = np.inf
-    for block in range((log.length + BLOCK - 1) // BLOCK):
+        return True
+    oldest_of_all, before = np.inf, log.retired_length
+    for block in range(log.dead_blocks, (log.length + BLOCK - 1) // BLOCK):
         if log.block_oldest[block] < time:
+            if log.retired_length - before > most:
+                return False
             oldest = np.inf
             for entry in range(block * BLOCK, min(log.length, (block + 1) * BLOCK)):
                 if is_live(log, entry) and log.time[entry] < time:
@@ -307,11 +317,16 @@ def retire_before(log: Log, time: float) -> None:
                 elif is_live(log, entry):
                     oldest = min(oldest, log.time[entry])
             log.block_oldest[block] = oldest
-        log.oldest = min(log.oldest, log.block_oldest[block])
+        oldest_of_all = min(oldest_of_all, log.block_oldest[block])
+        if oldest_of_all == np.inf and block < log.length // BLOCK:
+            log.dead_blocks = block + 1
+    log.oldest = oldest_of_all
+    return True
 
 
 @kernel
 def _index(log: Log) -> None:
+    """Reads the columns, and writes the chains, mentions and time bounds."""
     for entry in range(log.length):
         if log.user[entry]:
             _count_in(log, entry)
@@ -321,6 +336,7 @@ def _index(log: Log) -> None:
 
 @kernel
 def _fill_slots(log: Log) -> None:
+    """Reads the live entries, and writes the slots and the chains of rows."""
     for entry in range(log.length):
         ahead = entry + LOOK_AHEAD
         if ahead < log.length:

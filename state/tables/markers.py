@@ -1,6 +1,5 @@
 """What stays of something that is gone: a hash and a time, which keep late events out."""
 
-import itertools
 from typing import Any, Self
 
 import numpy as np
@@ -9,19 +8,17 @@ from numpy.typing import NDArray
 from ..compile.jit import inlined, inner, kernel
 from ..compile.struct import Codes, Floats, Ints, Struct, Values
 from ..hashing import MOST_LOAD, table_length
+from .blocks import BLOCK, Blocks
 
 MARKER = np.dtype([("key", "<i8"), ("owner", "<i8"), ("time", "<f8"), ("partition", "<i4")])
 _COLUMNS = ("key", "owner", "time", "partition")
 _LEAST_TO_TIDY = 4_096
 
-SERIALS = itertools.count(1)
-"""Tell a store when something that it has written was replaced whole."""
-
 Order = tuple[float, int]
 """An event's time and partition. A partition is read in order, so on a tie the later event wins."""
 
 
-class Markers(Struct):
+class Markers(Struct, Blocks):
     """The latest order of each key, at about 36 bytes. Rows are added, and blanked for a forget."""
 
     length: int
@@ -36,9 +33,7 @@ class Markers(Struct):
     """Open addressing to a key's last row + 1."""
 
     def __init__(self, records: NDArray[Any] | None = None) -> None:
-        self.serial = next(SERIALS)
-        self.blanked: list[int] = []
-        """Rows that a store must write again."""
+        super().__init__()
         if records is not None:
             for name in _COLUMNS:
                 setattr(self, name, records[name].copy())
@@ -72,13 +67,17 @@ class Markers(Struct):
         if self.length < self._tidy_at:
             return self
         current, self._tidy_at = self.current(since), 2 * self.length
-        return type(self)(current) if 3 * len(current) < 2 * self.length else self
+        if 3 * len(current) >= 2 * self.length:
+            return self
+        new = type(self)(current)
+        new.first_block = self.first_block + self.length // BLOCK + 1
+        return new
 
     def blank(self, until: dict[int, Order]) -> None:
         """Drop the markers of these owners, up to each one's order."""
         owned = np.flatnonzero(np.isin(self.owner[: self.length], list(until))).tolist()
         rows = [row for row in owned if order_at(self, row + 1) <= until[int(self.owner[row])]]
-        self.blanked += rows
+        self.rewritten.update(row // BLOCK for row in rows)
         for name in _COLUMNS:
             getattr(self, name)[rows] = 0
 
@@ -94,10 +93,9 @@ def later(order: Order, other: Order) -> Order:
 
 
 @inlined
-def can_mark(markers: Markers) -> bool:
-    """Whether there is room for one more."""
-    length = markers.length
-    return bool(length < len(markers.key) and length + 1 <= MOST_LOAD * len(markers.slots))
+def can_mark(markers: Markers, more: int) -> bool:
+    length = markers.length + more
+    return bool(length <= len(markers.key) and length <= MOST_LOAD * len(markers.slots))
 
 
 @inlined
@@ -132,8 +130,11 @@ def marked(markers: Markers, key: int) -> Order:
 
 @inner
 def mark(markers: Markers, key: int, owner: int, order: Order) -> None:
+    """Adds a row, unless the key has a later order, or this very one."""
     slot, row = _slot_of(markers, key), markers.length
-    if is_earlier(order_at(markers, markers.slots[slot]), order):
+    link = int(markers.slots[slot])
+    known = order_at(markers, link)
+    if is_earlier(known, order) or (known == order and markers.owner[link - 1] != owner):
         markers.key[row], markers.owner[row] = key, owner
         markers.time[row], markers.partition[row] = order
         markers.slots[slot] = markers.length = row + 1
@@ -141,15 +142,14 @@ def mark(markers: Markers, key: int, owner: int, order: Order) -> None:
 
 @kernel
 def find_links(markers: Markers, keys: Ints, links: Codes) -> None:
-    """`link_to` for each key. It writes only those that it finds."""
+    """Writes `link_to` each key in `links`."""
     for k in range(len(keys)):
-        link = link_to(markers, keys[k])
-        if link:
-            links[k] = link
+        links[k] = link_to(markers, keys[k])
 
 
 @kernel
 def _fill_slots(markers: Markers) -> None:
+    """Reads the keys, and writes the slots."""
     for row in range(markers.length):
         if markers.key[row]:
             markers.slots[_slot_of(markers, markers.key[row])] = row + 1

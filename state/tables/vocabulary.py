@@ -1,26 +1,35 @@
 """Between ids and the small integers that index the arrays."""
 
+import copy
+from array import array
 from collections.abc import Callable, Iterable
-from itertools import count, repeat
+from itertools import repeat
+from typing import Self
 
 import numpy as np
 
 from ...stream.table import IdColumn
 from ..compile.struct import Codes
+from .blocks import BLOCK, Blocks
 
 NOBODY = 0
 """The code of every unknown id. It has no events."""
 
 
-class Vocabulary:
-    """The writer's only grows, but for `drop`. A reader's shares its names, up to its own size."""
+class Vocabulary(Blocks):
+    """A reader's shares the writer's names, up to its own size."""
 
     def __init__(self, names: list[str] | None = None) -> None:
+        super().__init__()
         self.names = names or [""]
-        """By code. An id that was dropped leaves an empty name, until the data is rebuilt."""
+        """By code. An id that was dropped leaves an empty name."""
         self.codes = {name: code for code, name in enumerate(self.names) if name}
         self.size = len(self.names)
-        self.dropped: list[int] = []
+        self.new = array("I", self.codes.values())
+        """The codes that the write under way has given out."""
+        self.hashed = 0
+        """How many of those `Data.resize` has seen to."""
+        self.free_dropped_codes()
 
     def __len__(self) -> int:
         return self.size
@@ -33,28 +42,36 @@ class Vocabulary:
         return code if code < self.size else NOBODY
 
     def add(self, name: str) -> int:
-        code = self.codes.get(name)
-        if code is None:
-            code = self.codes[name] = self.size
-            self.names.append(name)
-            self.size = code + 1
-        return code
+        if name not in self.codes:
+            self._add_new([name])
+        return self.codes[name]
+
+    def _add_new(self, names: list[str]) -> None:
+        codes = [self.free.pop() for _ in range(min(len(names), len(self.free)))]
+        for code, name in zip(codes, names, strict=False):
+            self.names[code] = name
+            self.rewritten.add(code // BLOCK)
+        self.names += names[len(codes) :]
+        codes += range(self.size, len(self.names))
+        self.codes.update(zip(names, codes, strict=True))
+        self.new.extend(codes)
+        self.size = len(self.names)
 
     def drop(self, codes: Iterable[int]) -> None:
         for code in codes:
-            if self.codes.pop(self.names[code], None):
-                self.names[code] = ""
-                self.dropped.append(code)
+            self.codes.pop(self.names[code], None)
+            self.names[code] = ""
+            self.rewritten.add(code // BLOCK)
 
-    def trim(self, first: int) -> None:
-        """Take back the dropped codes at the end, from `first` on."""
-        while self.size > first and not self.names[-1]:
-            self.size -= 1
-            del self.names[-1], self.dropped[-1]
+    def free_dropped_codes(self) -> None:
+        """Give them to new ids. No workspace that knew the old ones may be used again."""
+        self.free = [code for code in range(self.size - 1, NOBODY, -1) if not self.names[code]]
 
-    def unshare(self) -> None:
-        """Leave the present names to the readers that have them."""
-        self.names, self.codes = self.names.copy(), self.codes.copy()
+    def copy(self) -> Self:
+        """One that leaves the present names to the readers that have them."""
+        new = copy.copy(self)
+        new.names, new.codes = self.names.copy(), self.codes.copy()
+        return new
 
     def find_column(self, ids: IdColumn) -> Codes:
         return _translated(ids, self._find_all)
@@ -75,14 +92,9 @@ class Vocabulary:
     def _add_distinct(self, names: list[str]) -> Codes:
         codes = self._find_all(names)
         unknown = np.flatnonzero(codes == NOBODY)
-        codes[unknown] = np.arange(self.size, self.size + len(unknown))
-        self._extend(list(map(names.__getitem__, unknown.tolist())))
+        self._add_new(list(map(names.__getitem__, unknown.tolist())))
+        codes[unknown] = self.new[len(self.new) - len(unknown) :]
         return codes
-
-    def _extend(self, new: list[str]) -> None:
-        self.names.extend(new)
-        self.codes.update(zip(new, count(self.size)))
-        self.size += len(new)
 
 
 def _translated(ids: IdColumn, codes_of: Callable[[list[str]], Codes]) -> Codes:

@@ -1,6 +1,7 @@
-"""Events in the form that kernels take: one record of numbers each, in pieces of bounded size."""
+"""The one form in which events reach the tables: an array with a record of numbers for each."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -8,17 +9,27 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ...stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating
+from ...stream.actions import usual_name
+from ...stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating, Trust
+from ...stream.mirror import Mirrored, RowDelete, RowEvent, RowTable
 from ...stream.table import IdColumn, InteractionTable, RatingTable, Table
+from ...stream.values import shown
 from ..data import Data
 from ..hashing import id_hash, id_hashes
 from ..settings import UNIT
 from ..tables.log import ACTION_BITS
 from ..tables.vocabulary import NOBODY
 
+# The kinds of change. Stored markers are hashed with these numbers, so new ones go at the end.
 RATE, INTERACT, TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, FORGET, DESCRIBE = range(8)
-WITHDRAW_ROW = DESCRIBE + 1
-TAKEN, SUPERSEDED, REPEAT = range(3)
+WITHDRAW_ROW, TRUNCATE, KEEP_DOCUMENT = range(8, 11)
+KINDS = 11
+STORED, SUPERSEDED, REPEATED, EXPIRED = range(4)
+"""What becomes of an event."""
+
+MOST_ACTION_NAMES = 2_000
+"""The codes beyond these are kept for the usual names, and for `OTHER_ACTION`."""
+OTHER_ACTION = "other"
 
 CHANGE = np.dtype(
     [
@@ -27,8 +38,11 @@ CHANGE = np.dtype(
         ("item", "u4"),  # Or the trustee.
         ("value", "i8"),  # For a forget, the user's key among the forgotten.
         ("time", "f8"),  # NaN for none.
-        ("key", "i8"),  # A hash of the event's id, or 0.
+        ("key", "i8"),  # A hash of the event's id or of its table's row, or 0.
+        ("revised", "f8"),  # When its row's change was reported.
         ("partition", "i4"),
+        ("is_undated", "u1"),  # The time is not its own.
+        ("replaces_row", "u1"),
         ("outcome", "u1"),
     ],
     align=True,
@@ -41,30 +55,106 @@ Queued = tuple[str, str, str | None, int, float]
 """An event without an id: user, item, action and count or None and hundredths, time or NaN."""
 QUEUED_FIELDS = 5
 
+AnyEvents = Iterable[Event | Table | Mirrored]
+
 _PIECE = 1 << 18
 _NO_TIME = float("nan")
 
 
 class Piece(NamedTuple):
     changes: Changes
-    events: list[Event] | Table
+    events: list[Any] | Table
     """What they were made from."""
+    is_of_rows: bool = False
 
 
-def pieces_of(data: Data, events: Iterable[Event | Table], partition: int) -> Iterator[Piece]:
-    """Give new ids their codes. Call `Data.fit` before a kernel takes a piece."""
-    run: list[Event] = []
-    for event in events:
-        is_table = isinstance(event, RatingTable | InteractionTable)
-        if run and (is_table or len(run) == _PIECE):
-            yield _piece_of_run(data, run, partition)
-            run = []
-        if isinstance(event, RatingTable | InteractionTable):
-            yield from _pieces_of_table(data, event, partition)
+def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
+    """Changes of bounded number. It gives new ids their codes: call `Data.resize` after each."""
+    run: Any
+    for (is_table, is_of_rows), run in groupby(events, _form_of):
+        if is_table:
+            for table in run:
+                yield from _pieces_of_table(data, table, partition)
         else:
-            run.append(event)
-    if run:
-        yield _piece_of_run(data, run, partition)
+            encode = _row_change if is_of_rows else _event_change
+            while some := list(islice(run, _PIECE)):
+                records = [encode(data, event, partition) for event in some]
+                yield Piece(np.array(records, CHANGE), some, is_of_rows)
+
+
+def _form_of(event: object) -> tuple[bool, bool]:
+    return isinstance(event, Table | RowTable), isinstance(event, Mirrored)
+
+
+def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
+    """Kind, user, item and value."""
+    user_code, item_code = data.users.add, data.items.add
+    match event:
+        case Rating():
+            return RATE, user_code(event.user), item_code(event.item), round(event.rating * UNIT)
+        case Interaction():
+            value = event.count << ACTION_BITS | action_code(data, event.action)
+            return INTERACT, user_code(event.user), item_code(event.item), value
+        case Item():
+            return DESCRIBE, NOBODY, item_code(event.item), 0
+        case Trust():
+            return TRUST, user_code(event.user), user_code(event.trustee), round(event.value * UNIT)
+        case Forget():
+            return FORGET, user_code(event.user), NOBODY, data.forgotten_key(event.user)
+        case Delete():
+            pair = user_code(event.user), item_code(event.item)
+            if event.action is None or event.action == RATING_ACTION:
+                return DELETE_RATING if event.action else DELETE_PAIR, *pair, 0
+            return DELETE_ACTION, *pair, action_code(data, event.action)
+    return KEEP_DOCUMENT, NOBODY, NOBODY, 0
+
+
+def _event_change(data: Data, event: Event, partition: int) -> tuple[float, ...]:
+    time = _NO_TIME if event.timestamp is None else event.timestamp
+    key = 0 if event.id is None else id_hash(_identity(event))
+    return *_encoded(data, event), time, key, 0, partition, bool(event.undated), False, STORED
+
+
+def _identity(event: Event) -> str:
+    """An item's updates may all carry its row's id, so only an identical one can be a repeat."""
+    if isinstance(event, Item):
+        content = replace(event, timestamp=None, undated=None)
+        return msgspec.json.encode(content, order="sorted").decode()
+    return event.id or ""
+
+
+def _row_change(data: Data, row: Any, partition: int) -> tuple[float, ...]:
+    revised = row.revised
+    if isinstance(row, RowEvent):
+        time = revised if row.event.timestamp is None else row.event.timestamp
+        flags = row.is_undated, row.replaces
+        return *_encoded(data, row.event), time, row.row, revised, partition, *flags, STORED
+    kind, key = (WITHDRAW_ROW, row.row) if isinstance(row, RowDelete) else (TRUNCATE, 0)
+    return kind, NOBODY, NOBODY, 0, revised, key, revised, partition, False, True, STORED
+
+
+def _pieces_of_table(data: Data, given: Table | RowTable, partition: int) -> Iterator[Piece]:
+    table = given.table if isinstance(given, RowTable) else given
+    name = "ratings" if isinstance(table, RatingTable) else "interactions"
+    if len(table) > _PIECE and not data.is_dry_run:
+        data.reserve(**{name: len(table) + 1})  # It saves growing the log piece by piece.
+    users, items = data.users.add_column(table.users), data.items.add_column(table.items)
+    for start in range(0, len(table), _PIECE):
+        rows = slice(start, start + _PIECE)
+        part, changes = table[rows], np.zeros(len(users[rows]), CHANGE)
+        changes["user"], changes["item"] = users[rows], items[rows]
+        changes["time"], changes["partition"] = part.timestamps, partition
+        if isinstance(part, RatingTable):
+            changes["value"] = np.rint(part.ratings * UNIT)
+        else:
+            changes["kind"], changes["is_undated"] = INTERACT, bool(part.undated)
+            changes["value"] = part.counts << ACTION_BITS | _action_codes(data, part.actions)
+            if part.ids is not None:
+                changes["key"] = id_hashes(list(part.ids))
+        if isinstance(given, RowTable):
+            changes["key"], changes["revised"] = given.rows[rows], given.revised[rows]
+            changes["is_undated"] = given.is_undated[rows]
+        yield Piece(changes, part, isinstance(given, RowTable))
 
 
 def changes_of_queue(data: Data, queued: list[Any]) -> Changes:
@@ -77,9 +167,8 @@ def changes_of_queue(data: Data, queued: list[Any]) -> Changes:
     changes["time"] = np.fromiter(times, np.float64, len(times))
     changes["partition"] = data.partition
     if any(actions):
-        code_of = {action: action and data.action_code(action) for action in dict.fromkeys(actions)}
         rows = np.flatnonzero(np.fromiter(actions, np.bool_, len(actions)))
-        codes = np.fromiter(map(code_of.__getitem__, filter(None, actions)), np.int64, len(rows))
+        codes = _action_codes(data, IdColumn.of(list(filter(None, actions))))
         changes["kind"][rows] = INTERACT
         changes["value"][rows] = changes["value"][rows] << ACTION_BITS | codes
     return changes
@@ -91,65 +180,32 @@ def encoded_lone(data: Data, queued: list[Any]) -> tuple[int, int, int, int, flo
     user, item = data.users.add(user), data.items.add(item)
     if action is None:
         return RATE, user, item, value, time
-    return INTERACT, user, item, value << ACTION_BITS | data.action_code(action), time
+    return INTERACT, user, item, value << ACTION_BITS | action_code(data, action), time
 
 
-def _piece_of_run(data: Data, run: list[Event], partition: int) -> Piece:
-    records = [
-        (
-            *encoded(data, event),
-            _NO_TIME if event.timestamp is None else event.timestamp,
-            0 if event.id is None else id_hash(_identity(event)),
-            partition,
-            TAKEN,
-        )
-        for event in run
-    ]
-    return Piece(np.array(records, CHANGE), run)
+def action_code(data: Data, action: str) -> int:
+    """Past the limit, which a topic cannot be held to, a new action keeps only its meaning."""
+    if action not in data.actions.codes and len(data.actions.codes) >= MOST_ACTION_NAMES:
+        action = usual_name(action) or OTHER_ACTION
+    return data.actions.add(action)
 
 
-def _identity(event: Event) -> str:
-    """An item's updates may all carry its row's id, so only an identical one can be a repeat."""
-    if isinstance(event, Item):
-        return msgspec.json.encode(replace(event, timestamp=None), order="sorted").decode()
-    return event.id or ""
+def _action_codes(data: Data, actions: IdColumn) -> NDArray[np.int32]:
+    used = {name: action_code(data, name) for name in actions.uses()}
+    return np.array([used.get(name, NOBODY) for name in actions.names], np.int32)[actions.codes]
 
 
-def encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
-    """Kind, user, item and value."""
-    if isinstance(event, Item):
-        return DESCRIBE, NOBODY, data.items.add(event.item), 0
-    user = data.users.add(event.user)
-    if isinstance(event, Rating):
-        return RATE, user, data.items.add(event.item), round(event.rating * UNIT)
-    if isinstance(event, Interaction):
-        value = event.count << ACTION_BITS | data.action_code(event.action)
-        return INTERACT, user, data.items.add(event.item), value
-    if isinstance(event, Forget):
-        return FORGET, user, NOBODY, data.forgotten_key(event.user)
-    if not isinstance(event, Delete):
-        return TRUST, user, data.users.add(event.trustee), round(event.value * UNIT)
-    item = data.items.add(event.item)
-    if event.action is None:
-        return DELETE_PAIR, user, item, 0
-    if event.action == RATING_ACTION:
-        return DELETE_RATING, user, item, 0
-    return DELETE_ACTION, user, item, data.action_code(event.action)
-
-
-def _pieces_of_table(data: Data, table: Table, partition: int) -> Iterator[Piece]:
-    users, items = data.users.add_column(table.users), data.items.add_column(table.items)
-    for start in range(0, len(table), _PIECE):
-        rows = slice(start, start + _PIECE)
-        part, changes = table[rows], np.zeros(len(users[rows]), CHANGE)
-        changes["user"], changes["item"] = users[rows], items[rows]
-        changes["time"], changes["partition"] = part.timestamps, partition
-        if isinstance(part, RatingTable):
-            changes["value"] = np.rint(part.ratings * UNIT)
-        else:
-            actions = np.array(list(map(data.action_code, part.actions.names)), np.int32)
-            changes["kind"] = INTERACT
-            changes["value"] = part.counts << ACTION_BITS | actions[part.actions.codes]
-            if part.ids is not None:
-                changes["key"] = id_hashes(list(part.ids))
-        yield Piece(changes, part)
+def require_room_for_actions(data: Data, events: AnyEvents) -> None:
+    names: dict[str, Any] = {}
+    for event in events:
+        if isinstance(event, InteractionTable):
+            names |= event.actions.uses()
+        elif isinstance(event, Interaction):
+            names[event.action] = None
+    new = [name for name in names if name not in data.actions.codes]
+    for name in new[max(MOST_ACTION_NAMES - len(data.actions.codes), 0) :]:
+        if not usual_name(name):
+            raise ValueError(
+                f"action {shown(name)} is one too many: a model holds {MOST_ACTION_NAMES:,} names."
+                " Keep ids and addresses out of them, or delete the events of some"
+            )

@@ -4,53 +4,73 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ..data import Company, Data
+from ..compile.struct import Codes
+from ..data import Data
 from ..hashing import id_hash
-from ..tables.markers import Order, find_links, order_at
+from ..tables.blocks import BLOCK
+from ..tables.markers import Order, order_at
+
+_VIEW = 1
+"""The code of the default action, which every model knows."""
 
 
 def last_forget(data: Data, users: Collection[str]) -> float:
     """When one of the users was last forgotten; minus infinity for never."""
     if not (users and data.forgotten.length):
         return -np.inf
-    return max(_forgotten_orders(data, users))[0]
+    return max(_forgotten_orders(data, list(users)))[0]
 
 
-def _forgotten_orders(data: Data, users: Collection[str]) -> list[Order]:
-    links = np.zeros(len(users), np.uint32)
-    find_links(data.forgotten, np.array(list(map(data.forgotten_key, users)), np.int64), links)
-    return [order_at(data.forgotten, link) for link in links.tolist()]
+def _forgotten_orders(data: Data, users: list[str]) -> list[Order]:
+    return [order_at(data.forgotten, link) for link in data.forgotten_links(users).tolist()]
 
 
 def finish_forgetting(data: Data, users: list[str]) -> None:
     """A forget bars all that the user's earlier delete markers did. One pass serves all users."""
-    if data.deleted.length:
-        data.deleted.blank(
-            dict(zip(map(id_hash, users), _forgotten_orders(data, users), strict=True))
-        )
+    for markers in (data.deleted, data.expiring):
+        if markers.length:
+            markers.blank(
+                dict(zip(map(id_hash, users), _forgotten_orders(data, users), strict=True))
+            )
 
 
-def drop_unmentioned(data: Data, old_users: int, old_items: int, company: Company) -> None:
-    """Drop the new ids that got no entry, and the ids whose last entries were just erased."""
-    users = [np.arange(old_users, data.users.size, dtype=np.uint32)]
-    items = [np.arange(old_items, data.items.size, dtype=np.uint32)]
+def unmentioned(data: Data, kind: str, codes: Codes) -> list[int]:
+    """Those of these users or items that have no details, and no entry but erased ones."""
+    logs = data.ratings.log, data.interactions.log, data.trust.log
+    if kind == "users":
+        counts = [logs[-1].item_mentions, *(log.user_mentions for log in logs)]
+    else:
+        counts = [log.item_mentions for log in logs[:-1]]
+    found, names = codes[sum(count[codes] for count in counts) == 0], getattr(data, kind).names
+    described = (data.catalogue.details, data.edited) if kind == "items" else ((), ())
+    return [
+        k for k in found.tolist() if names[k] and k not in described[0] and k not in described[1]
+    ]
+
+
+def find_leftovers(data: Data) -> dict[str, list[int]]:
+    """By vocabulary, the codes whose last mention the write has taken. Readers may know them.
+
+    New ids that got no mention are known to no reader, and are dropped at once.
+    """
+    suspects: dict[str, list[Codes]] = {"users": [], "items": []}
     for lister in data.listers:
         log = lister.pairs.log
         if log.erased_length > log.erased_seen:
             erased = log.erased[log.erased_seen : log.erased_length]
-            users.append(log.user[erased])
-            (users if log.is_between_users else items).append(log.item[erased])
+            suspects["users"].append(log.user[erased])
+            suspects["users" if log.is_between_users else "items"].append(log.item[erased])
+            log.rewritten.update(np.unique(erased // BLOCK).tolist())
             log.erased_seen = log.erased_length
-    for ids, parts, old_size, mentions in (
-        (data.users, users, old_users, data.user_mentions),
-        (data.items, items, old_items, data.item_mentions),
-    ):
-        if len(parts) > 1 or len(parts[0]):
-            codes = np.unique(np.concatenate(parts))
-            unmentioned = codes[mentions(codes) == 0].tolist()
-            if unmentioned and unmentioned[0] < old_size and company.outlast_a_wait(ids.names):
-                ids.unshare()
-            ids.drop(unmentioned)
-            if len(parts) == 1:
-                data.take_back_codes(ids, old_size)
-    data.has_leftovers = False
+    gone = {}
+    for kind, parts in suspects.items():
+        if (ids := getattr(data, kind)).new:
+            ids.drop(unused := unmentioned(data, kind, np.array(ids.new)))
+            ids.free += reversed(unused)
+        if parts:
+            gone[kind] = unmentioned(data, kind, np.unique(np.concatenate(parts)))
+    if data.actions.new or data.interaction_lister.has_unused_action:
+        uses = data.interaction_lister.action_uses
+        gone["actions"] = [k for k in data.actions.codes.values() if not uses[k] and k != _VIEW]
+    data.has_leftovers = data.interaction_lister.has_unused_action = False
+    return {kind: codes for kind, codes in gone.items() if codes}

@@ -19,15 +19,15 @@ from ..tables.adjacency import (
     push,
     values_of,
 )
-from ..tables.log import LOOK_AHEAD, Log, action_of, count_of
+from ..tables.log import LOOK_AHEAD, Log, action_of, count_of, is_live
 
-ALONE, BESIDE_READERS, BESIDE_LONG_READERS = range(3)
-"""Who else may be in the lists. Short readers are worth waiting for, to save a long copy."""
-DONE, NEEDS_ROOM, NEEDS_QUIET = range(3)
+IN_PLACE, A_LITTLE, ANY_AMOUNT = -1, 8_192, 2**62
+"""How many elements an update may copy, so that readers keep the lists that they are in.
+
+In place it copies none and disturbs them. A little is quicker than waiting for a query to end.
+"""
 
 _HOLE = 2**32 - 1
-# Copying this many elements is quicker than waiting for a query to end.
-_CHEAP_COPY = 8_192
 # A hash's lowest bits give way to what tells apart one moment's interactions with one item.
 _ACTION_TIE = 2**14 - 1
 
@@ -51,6 +51,8 @@ class Listing(Struct):
     removed: Codes
     owners: Codes
     """Those of the added entries, while `update` is at them. Both sides share the array."""
+    unplaced: int
+    """How many of `owners` the lists last had no room for; -1 if they had."""
 
     entry: Codes
     time: Floats
@@ -60,7 +62,11 @@ class Listing(Struct):
 
     def __init__(self, log: Log, lists: Adjacency, is_by_user: bool) -> None:
         self.log, self.lists, self.is_by_user = log, lists, is_by_user
-        self.twin, self.newest = Adjacency(), -math.inf
+        self.twin, self.newest, self.unplaced = Adjacency(), -math.inf, -1
+
+    @property
+    def has_work(self) -> bool:
+        return self.added_count + self.removed_count > 0
 
     def resize(self, owners: Codes) -> None:
         self.owners, changes = owners, len(owners)
@@ -122,44 +128,80 @@ def _place_for(listing: Listing, entries: Codes, entry: int) -> int:
 
 
 @inner
-def update(listing: Listing, company: int) -> int:
-    """Take in the changes, or change no list's contents and say what is needed first."""
-    lists, owner_of = listing.lists, _owner_column(listing)
-    added, owners = listing.added[: listing.added_count], listing.owners[: listing.added_count]
-    for k in range(len(added)):
-        owners[k] = owner_of[added[k]]
-    if company != ALONE and not lists.is_private:
-        need = _step_aside(listing, company)
-        if need != DONE:
-            return need
-    if not make_room(lists, owners):
-        return NEEDS_ROOM
-    if listing.removed_count:
-        _remove(listing)
-    _add(listing)
-    listing.added_count = listing.removed_count = 0
-    return DONE
+def has_room_for(listing: Listing, entries: Codes) -> bool:
+    """Writes their `owners`, and moves the lists that they would overfill."""
+    owner_of, owners = _owner_column(listing), listing.owners[: len(entries)]
+    for k in range(len(entries)):
+        owners[k] = owner_of[entries[k]]
+    listing.unplaced = -1 if make_room(listing.lists, owners) else len(entries)
+    return listing.unplaced < 0
 
 
 @inner
-def _step_aside(listing: Listing, company: int) -> int:
-    """Move the lists that would change anywhere but at their end, so that readers keep theirs."""
+def update(listing: Listing, most_copied: int) -> bool:
+    """Take in the changes. False if that would copy too much, or the lists must be repacked."""
+    listing.unplaced = -1
+    if not listing.added_count + listing.removed_count:
+        return True
+    _trim(listing)
+    if not has_room_for(listing, listing.added[: listing.added_count]):
+        return False
+    is_watched = most_copied != IN_PLACE and not listing.lists.is_private
+    if is_watched and not _step_aside(listing, most_copied):
+        return False
+    _remove(listing)
+    _add(listing)
+    listing.added_count = listing.removed_count = 0
+    return True
+
+
+@inner
+def _trim(listing: Listing) -> None:
+    """Entries expire from the start of a list. Starting it later moves nothing under a reader."""
+    lists, owner_of = listing.lists, _owner_column(listing)
+    for entry in listing.removed[: listing.removed_count]:
+        owner = owner_of[entry]
+        while lists.size[owner] and not is_live(listing.log, lists.entry[lists.start[owner]]):
+            lists.start[owner] += 1
+            lists.capacity[owner] -= 1
+            _shorten(listing, owner, lists.size[owner] - 1)
+
+
+@inlined
+def _was_trimmed(listing: Listing, owner: int, entry: int) -> bool:
+    listed = entries_of(listing.lists, owner)
+    return not len(listed) or _is_before(listing, entry, listed[0])
+
+
+@inlined
+def _shorten(listing: Listing, owner: int, size: int) -> None:
+    lists = listing.lists
+    lists.size[owner] = size
+    if not size:
+        lists.owners, lists.emptied = lists.owners - 1, lists.emptied + 1
+        lists.common -= _has_twin_list(listing, owner)
+
+
+@inner
+def _step_aside(listing: Listing, most_copied: int) -> bool:
+    """Move the lists that would change anywhere but at their ends, so that readers keep theirs."""
     lists, owner_of, elements = listing.lists, _owner_column(listing), 0
     added, removed = listing.added[: listing.added_count], listing.removed[: listing.removed_count]
     for entry in removed:
-        elements += _note_move(lists, owner_of[entry])
+        if not _was_trimmed(listing, owner_of[entry], entry):
+            elements += _note_move(lists, owner_of[entry])
     for entry in added:
         if not _goes_last(listing, owner_of[entry], entry):
             elements += _note_move(lists, owner_of[entry])
-    need = NEEDS_QUIET if company == BESIDE_READERS and elements > _CHEAP_COPY else DONE
+    has_moved = elements <= most_copied
     for entries in (removed, added):
         for entry in entries:
             owner = owner_of[entry]
-            is_due = need == DONE and lists.must_move[owner] > 0
-            if is_due and not move(lists, owner, lists.size[owner]):
-                need = NEEDS_ROOM
+            is_due = has_moved and lists.must_move[owner] > 0
+            if is_due and not move(lists, owner, lists.capacity[owner]):
+                has_moved, listing.unplaced = False, listing.added_count
             lists.must_move[owner] = False
-    return need
+    return has_moved
 
 
 @inlined
@@ -189,25 +231,26 @@ def _remove(listing: Listing) -> None:
     removed, tail = listing.removed[: listing.removed_count], lists.pending
     for entry in removed:
         owner = owner_of[entry]
+        if _was_trimmed(listing, owner, entry):
+            continue
         entries = entries_of(lists, owner)
-        place = _place_for(listing, entries, entry)
-        while entries[place] != entry:
-            place += 1
-        others_of(lists, owner)[place] = _HOLE
-        tail[owner] = max(tail[owner], len(entries) - place)
+        for place in range(_place_for(listing, entries, entry), len(entries)):
+            if entries[place] == entry:
+                others_of(lists, owner)[place] = _HOLE
+                tail[owner] = max(tail[owner], len(entries) - place)
+                break
     for entry in removed:
         owner = owner_of[entry]
         if tail[owner]:
-            _close_holes(lists, owner, tail[owner])
+            _close_holes(listing, owner, tail[owner])
             tail[owner] = 0
-            if not lists.size[owner]:
-                lists.common -= _has_twin_list(listing, owner)
         if not log.accumulates:
             _tally(lists, owner, int(log.value[entry]), -1)
 
 
 @inner
-def _close_holes(lists: Adjacency, owner: int, tail: int) -> None:
+def _close_holes(listing: Listing, owner: int, tail: int) -> None:
+    lists = listing.lists
     other, value, entry = lists.other, lists.value, lists.entry
     start = lists.start[owner]
     end = start + lists.size[owner]
@@ -215,9 +258,7 @@ def _close_holes(lists: Adjacency, owner: int, tail: int) -> None:
     for place in range(kept, end):
         other[kept], value[kept], entry[kept] = other[place], value[place], entry[place]
         kept += other[place] != _HOLE
-    lists.size[owner] = kept - start
-    if kept == start:
-        lists.owners, lists.emptied = lists.owners - 1, lists.emptied + 1
+    _shorten(listing, owner, kept - start)
 
 
 @inner

@@ -1,12 +1,15 @@
-"""What an event is up against: the markers that bar it, and the entries that it would replace."""
+"""What an event is up against: the markers that bar it, and the entries that it would replace.
+
+All of it only reads. In a dry run the request's earlier events count too, as `announce` noted them.
+"""
 
 import numpy as np
 
-from ..compile.jit import brief_kernel, inlined, inner
+from ..compile.jit import inlined, inner
 from ..data import Data
 from ..hashing import mix, mix_in
-from ..tables.log import Log, action_of, count_of, is_live, probe
-from ..tables.markers import Markers, Order, later, mark, marked, order_at
+from ..tables.log import Log, action_of, count_of, is_live, probe, time_bits
+from ..tables.markers import Order, later, mark, marked, order_at
 from .changes import (
     DELETE_ACTION,
     DELETE_PAIR,
@@ -18,10 +21,10 @@ from .changes import (
     Change,
 )
 
-PRESENT_SECONDS = 5.0
-"""A sender that dates an event no further back than this means "now"."""
 OF_NO_ROW = 200
 """Added to a kind of change, the kind of marker that bars it unless it comes from a table's row."""
+_ANY_OF_USER = 101
+"""Beside the kinds of change, the kind of marker for a user's latest announced event."""
 
 
 @inlined
@@ -64,32 +67,62 @@ def receipt_key(data: Data, change: Change) -> int:
     return mix_in(mix_in(subject, kind), change["key"])
 
 
+@inlined
+def interaction_key(data: Data, change: Change, value: int, key: int) -> int:
+    """Names one interaction of the change's pair and time: by its id, or its action and count."""
+    content = key or mix(data.action_hash[action_of(value)], count_of(value))
+    return mix_in(key_of(data, change, INTERACT), mix_in(content, time_bits(change["time"])))
+
+
+@inlined
+def removal_key(data: Data, change: Change) -> int:
+    """The key of the marker that a delete leaves. A rating overtakes what its delete would."""
+    return key_of(data, change, DELETE_RATING if change["kind"] == RATE else change["kind"])
+
+
+@inlined
+def _user_key(data: Data, user: int, kind: int) -> int:
+    return mix(data.user_hash[user], kind)
+
+
 @inner
-def deleted_at(data: Data, markers: Markers, change: Change) -> Order:
-    """The latest of the markers that cover the change's subject."""
+def removed_at(data: Data, key: int) -> Order:
+    order = later(marked(data.deleted, key), marked(data.expiring, key))
+    return later(order, marked(data.announced, key))
+
+
+@inner
+def deleted_at(data: Data, change: Change) -> Order:
+    """The latest of the deletes that cover the change's subject."""
     kind = change["kind"]
+    if not data.deleted.length + data.expiring.length + data.announced.length:
+        return -np.inf, 0
     if kind == TRUST:
-        return marked(markers, key_of(data, change, TRUST))
-    order = marked(markers, key_of(data, change, DELETE_PAIR))
-    if kind in (INTERACT, DELETE_ACTION):
-        return later(order, marked(markers, key_of(data, change, DELETE_ACTION)))
-    return later(order, marked(markers, key_of(data, change, DELETE_RATING)))
+        return removed_at(data, key_of(data, change, TRUST))
+    part = DELETE_ACTION if kind in (INTERACT, DELETE_ACTION) else DELETE_RATING
+    whole = removed_at(data, key_of(data, change, DELETE_PAIR))
+    return later(whole, removed_at(data, key_of(data, change, part)))
+
+
+@inlined
+def _forgotten_at(data: Data, user: int) -> Order:
+    order = order_at(data.forgotten, data.forgotten_link[user])
+    if data.is_dry_run:
+        order = later(order, marked(data.announced, _user_key(data, user, FORGET)))
+    return order
 
 
 @inner
 def forgotten_until(data: Data, change: Change) -> Order:
-    order = order_at(data.forgotten, data.forgotten_link[change["user"]])
-    if change["kind"] == TRUST:
-        order = later(order, order_at(data.forgotten, data.forgotten_link[change["item"]]))
-    return order
+    order = _forgotten_at(data, change["user"])
+    return later(order, _forgotten_at(data, change["item"])) if change["kind"] == TRUST else order
 
 
 @inner
 def barred_until(data: Data, change: Change) -> Order:
     """The latest forget or delete that covers the change."""
-    order = forgotten_until(data, change)
+    order = later(forgotten_until(data, change), deleted_at(data, change))
     if data.deleted.length:
-        order = later(order, deleted_at(data, data.deleted, change))
         order = later(order, marked(data.deleted, key_of(data, change, OF_NO_ROW + change["kind"])))
     return order
 
@@ -116,50 +149,46 @@ def _latest_in_chain(log: Log, change: Change, as_trustee: bool) -> Order:
 
 
 @inner
-def standing(data: Data, change: Change) -> Order:
-    """The order that the change must pass in order to take its whole effect."""
-    kind, order = change["kind"], barred_until(data, change)
+def latest_entry(data: Data, change: Change) -> Order:
+    """The latest of the entries that the change would replace or remove."""
+    kind, order = change["kind"], (-np.inf, 0)
     if kind in (RATE, DELETE_RATING, DELETE_PAIR, TRUST):
         log = data.trust.log if kind == TRUST else data.ratings.log
         entry = probe(log, change["user"], change["item"], 0)[2]
         if entry >= 0:
-            order = later(order, order_of(log, entry))
-    if kind in (DELETE_ACTION, DELETE_PAIR, FORGET):
+            order = order_of(log, entry)
+    if kind in (DELETE_ACTION, DELETE_PAIR):
         order = later(order, _latest_in_chain(data.interactions.log, change, False))
+        order = later(order, marked(data.announced, key_of(data, change, INTERACT)))
     if kind == FORGET:
-        order = later(order, _latest_in_chain(data.ratings.log, change, False))
-        order = later(order, _latest_in_chain(data.trust.log, change, False))
+        order = marked(data.announced, _user_key(data, change["user"], _ANY_OF_USER))
+        for log in (data.ratings.log, data.interactions.log, data.trust.log):
+            order = later(order, _latest_in_chain(log, change, False))
         order = later(order, _latest_in_chain(data.trust.log, change, True))
     return order
 
 
-@inner
-def is_fresh_forget(data: Data, change: Change, now: float) -> bool:
-    """A forget dated now, and not seen before, reaches even what a fast clock has dated later."""
-    time = change["time"]
-    is_present = change["kind"] == FORGET and time >= now - PRESENT_SECONDS
-    return bool(is_present and time > barred_until(data, change)[0])
-
-
-@inner
-def is_new_and_of_this_second(data: Data, change: Change, now: float) -> bool:
-    """Its time stands for any moment of that second, so it follows what the second holds so far."""
-    time, is_action = change["time"], change["kind"] in (INTERACT, DELETE_ACTION)
-    if time % 1 != 0 or time < present_from(data, now):
-        return False
-    value = count_of(change["value"]) if is_action else change["value"]
-    return is_first_sight(data.receipts, mix_in(receipt_key(data, change), value), time)
+@inlined
+def latest_rival(data: Data, change: Change) -> Order:
+    """The order that the change must reach in order to take its whole effect."""
+    return later(barred_until(data, change), latest_entry(data, change))
 
 
 @inlined
-def present_from(data: Data, now: float) -> float:
-    return min(now, data.queued_since) - PRESENT_SECONDS
+def content_of(change: Change) -> int:
+    return mix(change["kind"], change["value"])
 
 
-@brief_kernel
-def is_first_sight(receipts: Markers, content: int, time: float) -> bool:
-    """Remembers the event, as it was sent, for as long as its time counts as the present."""
-    key = mix(content, int(time))
-    is_first = marked(receipts, key)[0] == -np.inf
-    mark(receipts, key, 0, (time + PRESENT_SECONDS, 0))
-    return bool(is_first)
+@inner
+def announce(data: Data, change: Change) -> None:
+    """Writes up to three markers in `announced`, which stand for the effect of the change."""
+    kind, user, announced = change["kind"], change["user"], data.announced
+    order = float(change["time"]), int(change["partition"])
+    mark(announced, _user_key(data, user, FORGET if kind == FORGET else _ANY_OF_USER), 0, order)
+    mark(announced, removal_key(data, change), content_of(change), order)
+    if kind == TRUST:
+        mark(announced, _user_key(data, change["item"], _ANY_OF_USER), 0, order)
+    elif kind == DELETE_PAIR:
+        mark(announced, key_of(data, change, DELETE_RATING), 0, order)
+    elif kind == INTERACT:
+        mark(announced, interaction_key(data, change, change["value"], change["key"]), 0, order)

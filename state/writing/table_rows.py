@@ -8,34 +8,16 @@ A row with no time of its own keeps that of its insert. If the insert was not se
 its age is unknown, and every forget of its user covers it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-
 import numpy as np
 
-from ...stream.events import PARTITION_STRIDE, Event, Item
-from ...stream.mirror import RowDelete, RowEvent, RowTable
-from ...stream.table import Table
+from ...stream.events import PARTITION_STRIDE
 from ..compile.jit import inlined, inner, kernel
-from ..compile.struct import Flags, Floats
-from ..data import Company, Data
+from ..data import Data
 from ..hashing import mix
 from ..tables.log import Log, identity_of, is_live, link_row, probe, retire, row_bucket
-from ..tables.markers import is_earlier, mark, marked
-from ..tables.vocabulary import NOBODY
-from .changes import (
-    CHANGE,
-    DELETE_RATING,
-    INTERACT,
-    RATE,
-    TAKEN,
-    TRUST,
-    WITHDRAW_ROW,
-    Change,
-    Changes,
-    encoded,
-    pieces_of,
-)
-from .effects import FROM_A_TOPIC, has_room_for_one, replace_entry, reserve
+from ..tables.markers import can_mark, is_earlier, mark, marked
+from .changes import DELETE_RATING, INTERACT, RATE, TRUNCATE, TRUST, WITHDRAW_ROW, Change, Changes
+from .effects import has_room_for, log_for, put_entry
 from .precedence import (
     OF_NO_ROW,
     deleted_at,
@@ -47,96 +29,35 @@ from .precedence import (
 )
 
 # Beside the kinds of change, the kind of marker for a topic's last truncate.
-_TRUNCATE = 102
-
-
-def record_rows(
-    data: Data, events: Sequence[RowEvent | RowDelete], partition: int, company: Company
-) -> None:
-    changes = np.array([_change(data, event, partition) for event in events], CHANGE)
-    revised = np.array([event.revised for event in events])
-    replaces = np.array([isinstance(one, RowDelete) or one.replaces for one in events], np.uint8)
-    undated = np.array([isinstance(one, RowEvent) and one.is_undated for one in events], np.uint8)
-    _record_all(data, changes, revised, replaces, undated, company)
-
-
-def record_row_table(data: Data, rows: RowTable, partition: int, company: Company) -> None:
-    changes = np.concatenate(
-        [piece.changes for piece in pieces_of(data, [rows.table], partition)], dtype=CHANGE
-    )
-    changes["key"] = rows.rows
-    replaces = np.zeros(len(changes), np.uint8)
-    _record_all(data, changes, rows.revised, replaces, rows.is_undated.view(np.uint8), company)
-
-
-def _record_all(
-    data: Data, changes: Changes, revised: Floats, replaces: Flags, undated: Flags, company: Company
-) -> None:
-    data.resize(company)
-    data.has_leftovers = True
-    done = 0
-    while (done := _record_rows(data, changes, revised, replaces, undated, done)) < len(changes):
-        reserve(data, changes[done:], FROM_A_TOPIC)
-
-
-def truncate(data: Data, revised: float, partition: int) -> list[Item]:
-    """Retire the topic's rows, and return the deletes of the items that it described. O(data)."""
-    topic = partition // PARTITION_STRIDE
-    data.reserve(deleted=2)
-    data.has_leftovers = True
-    _truncate(data, revised, topic)
-    return [
-        Item(data.items.names[item], timestamp=revised, deleted=True)
-        for item, details in data.catalogue.details.items()
-        if any(
-            time <= revised and writer // PARTITION_STRIDE == topic
-            for time, writer in details.written.values()
-        )
-    ]
-
-
-def after_truncate(
-    data: Data, events: Iterable[Event | Table], partition: int
-) -> Iterator[Event | Table]:
-    """An item from before the topic's last truncate may come after it, from another partition."""
-    truncated = None
-    for event in events:
-        yield event
-        if isinstance(event, Item) and event.timestamp is not None:
-            truncated = truncated or _truncated_at(data, partition // PARTITION_STRIDE)
-            if event.timestamp < truncated:
-                yield Item(event.item, timestamp=truncated, deleted=True)
-
-
-def _change(data: Data, event: RowEvent | RowDelete, partition: int) -> tuple[float, ...]:
-    if isinstance(event, RowDelete):
-        return WITHDRAW_ROW, NOBODY, NOBODY, 0, event.revised, event.row, partition, TAKEN
-    time = event.revised if event.event.timestamp is None else event.event.timestamp
-    return *encoded(data, event.event), time, event.row, partition, TAKEN
+_TRUNCATED = 102
 
 
 @kernel
-def _record_rows(
-    data: Data, changes: Changes, revised: Floats, replaces: Flags, undated: Flags, start: int
-) -> int:
-    """Returns how many there was room for. A change that was broken off can be taken again."""
-    for k in range(start, len(changes)):
-        if not has_room_for_one(data):
-            return k
+def record_rows(data: Data, changes: Changes, now: float) -> int:
+    """Writes the logs and markers. Returns how many there was room for.
+
+    A change that was broken off can be taken again.
+    """
+    data.has_leftovers = True
+    for k in range(len(changes)):
         change = changes[k]
+        if not has_room_for(data, change):
+            return k
+        kind, revised = change["kind"], change["revised"]
         topic = change["partition"] // PARTITION_STRIDE
+        if kind == TRUNCATE:
+            _truncate(data, revised, topic)
+            continue
         row = mix(change["key"], topic) or 1
-        has_known_age = not undated[k] or _keep_date(data, change, row)
-        if replaces[k]:
-            is_delete = change["kind"] == WITHDRAW_ROW
+        has_known_age = not change["is_undated"] or _keep_date(data, change, row)
+        if change["replaces_row"]:
             for log in (data.ratings.log, data.interactions.log, data.trust.log):
-                if not _withdraw(data, log, row, is_delete):
+                if not _withdraw(data, log, row, kind == WITHDRAW_ROW):
                     return k
-        if change["kind"] == DELETE_RATING or (change["kind"] == TRUST and not change["value"]):
-            _delete_if_of_no_row(data, change, revised[k])
-        elif change["kind"] != WITHDRAW_ROW and revised[k] >= _truncated_at(data, topic):
-            change["key"] = row
-            _write(data, change, revised[k], has_known_age)
+        if kind == DELETE_RATING or (kind == TRUST and not change["value"]):
+            _delete_if_of_no_row(data, change, revised)
+        elif kind != WITHDRAW_ROW and revised >= truncated_at(data, topic):
+            _write(data, change, row, has_known_age)
     return len(changes)
 
 
@@ -154,8 +75,8 @@ def _keep_date(data: Data, change: Change, row: int) -> bool:
 
 
 @inner
-def _truncated_at(data: Data, topic: int) -> float:
-    return marked(data.deleted, mix(topic, _TRUNCATE))[0]
+def truncated_at(data: Data, topic: int) -> float:
+    return marked(data.deleted, mix(topic, _TRUNCATED))[0]
 
 
 @inner
@@ -170,7 +91,7 @@ def _withdraw(data: Data, log: Log, row: int, is_delete: bool) -> bool:
         entry, link = link - 1, int(log.earlier_by_row[link - 1])
         if log.key[entry] == row and is_live(log, entry):
             if is_delete and not log.accumulates:
-                if not has_room_for_one(data):
+                if not can_mark(data.deleted, 1):
                     return False
                 _mark_deleted(data, log, entry)
             retire(log, entry)
@@ -193,29 +114,27 @@ def _mark_deleted(data: Data, log: Log, entry: int) -> None:
 
 
 @inner
-def _write(data: Data, change: Change, revised: float, has_known_age: bool) -> None:
-    kind, time, partition = change["kind"], float(change["time"]), int(change["partition"])
-    forgotten, deleted = forgotten_until(data, change), deleted_at(data, data.deleted, change)
+def _write(data: Data, change: Change, row: int, has_known_age: bool) -> None:
+    time, revised, partition = float(change["time"]), change["revised"], int(change["partition"])
+    forgotten, deleted = forgotten_until(data, change), deleted_at(data, change)
     if not has_known_age and forgotten[0] > -np.inf:
         return
-    if kind == INTERACT:
-        log, is_barred = data.interactions.log, time <= max(forgotten[0], deleted[0])
+    if change["kind"] == INTERACT:
+        is_barred = time <= max(forgotten[0], deleted[0])
         data.interaction_clock = max(data.interaction_clock, time)
     else:
-        log = data.ratings.log if kind == RATE else data.trust.log
         is_forgotten = is_earlier((time, partition), forgotten)
         is_barred = is_forgotten or is_earlier((revised, partition), deleted)
-    data.clock = max(data.clock, time)
-    identity = identity_of(log, change["value"], time, change["key"])
-    slot, tag, old = probe(log, change["user"], change["item"], identity)
-    is_rival = old >= 0 and log.key[old] != change["key"]
+    data.clock, log = max(data.clock, time), log_for(data, change)
+    old = probe(log, change["user"], change["item"], identity_of(log, change["value"], time, row))[
+        2
+    ]
+    is_rival = old >= 0 and log.key[old] != row
     if is_barred or (is_rival and is_earlier((revised, partition), order_of(log, old))):
         return
-    replace_entry(log, change, slot, tag, old)
-    entry = log.length - 1
-    log.key[entry], log.has_rows = change["key"], True
-    log.revised[entry] = revised if has_known_age else -revised
-    link_row(log, entry)
+    put_entry(log, change, row)
+    log.has_rows, log.revised[log.length - 1] = True, revised if has_known_age else -revised
+    link_row(log, log.length - 1)
 
 
 @inner
@@ -232,9 +151,10 @@ def _delete_if_of_no_row(data: Data, change: Change, revised: float) -> None:
         retire(log, old)
 
 
-@kernel
+@inner
 def _truncate(data: Data, revised: float, topic: int) -> None:
-    mark(data.deleted, mix(topic, _TRUNCATE), 0, (revised, 0))
+    """Retire the topic's rows. O(the data)."""
+    mark(data.deleted, mix(topic, _TRUNCATED), 0, (revised, 0))
     for log in (data.ratings.log, data.interactions.log, data.trust.log):
         for entry in range(log.length):
             is_covered = 0 < abs(log.revised[entry]) <= revised and is_live(log, entry)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ..events import Delete, Event, Forget, Interaction, Item, Rating, Trust
+from ..events import Document, Event, Forget, Interaction, Item, Key, Rating, Trust
 from ..values import MAX_AHEAD
 from .murmur import murmur2_of_each
 
@@ -32,7 +32,9 @@ class RecordKeys:
 
     def key(self, event: Event, sent: float) -> bytes:
         """`sent` is the record's time, which an event with none will take."""
-        subject, time = _subject(event), event.timestamp
+        subject, time = event.key(), event.timestamp
+        if isinstance(event, Document):
+            return _to_json(subject)
         if time is None and isinstance(event, Interaction):
             time = sent
         if time is not None and _is_live_edit(event, time, sent) and self._is_newest(subject, time):
@@ -44,7 +46,7 @@ class RecordKeys:
             parts.append(secrets.token_hex(8))
         return _to_json(parts)
 
-    def _is_newest(self, subject: tuple[str | None, ...], time: float) -> bool:
+    def _is_newest(self, subject: Key, time: float) -> bool:
         slot = hash(subject) % TIME_SLOTS
         self._newest[slot] = max(self._newest[slot], time)
         return self._newest[slot] == time
@@ -63,49 +65,10 @@ def partitions_of(events: Sequence[Event], partitions: int) -> list[int]:
     """All events about one thing share a partition, in which the later wins a tie in time."""
     if partitions == 1:
         return [0] * len(events)
-    hashes = murmur2_of_each([_to_json(_thing(event)) for event in events])
+    hashes = murmur2_of_each([_to_json(event.subject()) for event in events])
     places: list[int] = ((hashes & 0x7FFFFFFF) % partitions).tolist()
     # Ties go to the higher partition, and a forget must win those with earlier records.
     return [
         partitions - 1 if isinstance(event, Forget) else place
         for event, place in zip(events, places, strict=True)
     ]
-
-
-def _thing(event: Event) -> tuple[str, ...]:
-    match event:
-        case Rating() | Interaction() | Delete():
-            return ("rating", event.user, event.item)
-        case Trust():
-            return ("trust", event.user, event.trustee)
-        case Item():
-            return ("item", event.item)
-        case Forget():
-            return ("forget", event.user)
-
-
-def _subject(event: Event) -> tuple[str | None, ...]:
-    match event:
-        case Rating():
-            return ("rating", event.user, event.item)
-        case Interaction():
-            return ("interaction", event.user, event.item, event.action)
-        case Delete():
-            return ("delete", event.user, event.item, event.action)
-        case Forget():
-            return ("forget", event.user)
-        case Trust():
-            return ("trust", event.user, event.trustee)
-        case Item():
-            return ("item", event.item, *_details_set(event))
-
-
-def _details_set(event: Item) -> list[str]:
-    """Their names, so that compaction keeps the records that set others."""
-    names = []
-    for name, value in msgspec.to_builtins(event).items():
-        if isinstance(value, dict):
-            names += [f"{name}.{inner}" for inner in sorted(value)]
-        elif name not in ("type", "item", "timestamp", "id"):
-            names.append(name)
-    return names

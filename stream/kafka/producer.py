@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 from kafka import KafkaAdminClient, KafkaProducer, errors
 
-from ..events import Event, Item
+from ..events import Document, Event, Item
 from ..replay import Batch, each_event
 from ..values import DAY, shown
 from .client import REQUEST_SECONDS, as_os_error, connect
@@ -130,7 +130,7 @@ class EventProducer:
             ends[record.partition] = record.offset + 1
 
     def _value(self, event: Event) -> bytes:
-        if not (names := self._renames):
+        if not (names := self._renames) or isinstance(event, Document):
             return _to_json(event)
         fields = msgspec.to_builtins(event)
         return _to_json({names.get(name, name): value for name, value in fields.items()})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..events import RATING_ACTION, Delete, Event, Forget, Rating, parse_event
+from ..events import ALL_TYPES, RATING_ACTION, Delete, Event, Forget, Rating, parse_event
 from ..mirror import Mirrored, RowTable
 from ..table import Floats, RatingTable, Table
 from ..values import Scale, to_id
@@ -29,6 +29,7 @@ MAX_NOTICES = 100
 REMEMBERED_DELETES = 10_000
 # Ours hold a time in whole seconds. Without one, such a key is another producer's.
 _OUR_KEY = re.compile(rb'\[".*,\d+\.0[,\]]')
+_FIT_KEY = b'["fit"]'
 _STRUCTURED_KEY = (b"{", b"\0")
 
 Events = list[Event | Mirrored]
@@ -149,6 +150,8 @@ class RecordDecoder:
 
     def _events(self, key: bytes | None, document: Any, time_ms: int) -> Events:
         now = time_ms / 1000 if time_ms >= 0 else None
+        if key == _FIT_KEY:
+            return [parse_event(document, self._scale, now, ALL_TYPES)]
         if isinstance(document := as_object(document), dict):
             refuse_foreign(document)
             capture = as_capture(document)

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from msgspec import Struct
 
-from ..events import ITEM_FIELDS, Event
+from ..events import ITEM_FIELDS, SentEvent
 from ..values import shown, to_id, zone_named
 from .paths import DOTTED, FieldPath
 
@@ -98,7 +98,7 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         names = {"id": EVENT_ID} | self.fields
         if not all(ours in FIELDS and FieldPath(theirs).is_name for ours, theirs in names.items()):
             return None
-        for kind in get_args(Event):
+        for kind in get_args(SentEvent):
             theirs = [names.get(ours, ours) for ours in ("type", *kind.__struct_fields__)]
             if len(set(filter(None, theirs))) < len(theirs):
                 return None

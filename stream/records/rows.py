@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..events import RATING_ACTION, Delete, Event, Forget, Item, parse_event
+from ..events import RATING_ACTION, Delete, Event, Fit, Forget, Item, parse_event
 from ..mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
 from ..table import Floats
 from ..values import MAX_AHEAD, Scale, shown
@@ -87,7 +87,7 @@ class RowReader:
             event = self._parsed(fields, now)
             if isinstance(event, Item):
                 event.timestamp = revised
-            if isinstance(event, Item | Forget | Delete):
+            if isinstance(event, Item | Forget | Delete | Fit):
                 events.append(event)
             else:
                 events.append(RowEvent(number, revised, event, is_edit and bool(row), is_undated))

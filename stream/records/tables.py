@@ -54,6 +54,8 @@ def as_table(column: Column, scale: Scale, now: float | Floats | None) -> Table 
             times = _times(column("timestamp"), now, len(users))
             return RatingTable(IdColumn.of(users), IdColumn.of(items), values, times)
         actions, counts = column("action"), column("count")
+        if column("id") and (column("undated") or None in (column("timestamp") or [None])):
+            return None
         if ratings is None and _all_are(kinds, "interaction") and (actions or kinds):
             table = InteractionTable.of(
                 users,
@@ -109,11 +111,11 @@ def gather_tables(events: list[Kind]) -> Iterator[Kind | Table]:
             actions = IdColumn.of([event.action for event in run])
             counts = np.array([event.count for event in run], np.int32)
             ids = None if run[0].id is None else IdColumn.of([event.id for event in run])
-            yield InteractionTable(users, items, actions, times, counts, ids)
+            yield InteractionTable(users, items, actions, times, counts, ids, run[0].undated)
 
 
-def _table_kind(event: object) -> tuple[type, bool] | None:
+def _table_kind(event: object) -> tuple[type, bool, bool | None] | None:
     """Events can share a table if this is equal. A table has ids for all its rows or for none."""
     if isinstance(event, Interaction) or (isinstance(event, Rating) and event.id is None):
-        return type(event), event.id is None
+        return type(event), event.id is None, event.undated
     return None

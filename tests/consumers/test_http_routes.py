@@ -9,7 +9,7 @@ import msgspec
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.serving import Served, as_json, rating_events, until
+from tests.support.serving import Served, accounted, as_json, rating_events, until
 from trustream import Recommender
 from trustream.consumers.http.limits import MAX_BODY_BYTES
 from trustream.consumers.service.queries.base import MAX_RESULTS
@@ -39,7 +39,7 @@ def model():
 def loaded(tmp_path_factory):
     """No test changes this service."""
     with Served(tmp_path_factory.mktemp("state")) as served:
-        assert served.post(EVENTS) == {"accepted": len(EVENTS), "superseded": 0}
+        assert served.post(EVENTS)["stored"] == len(EVENTS)
         yield served
 
 
@@ -268,9 +268,9 @@ def test_a_post_says_how_many_events_were_already_superseded(scratch):
     def rating(item, value, time):
         return {"user": "late", "item": item, "rating": value, "timestamp": time}
 
-    assert scratch.post(rating("x", 5, 2e8)) == {"accepted": 1, "superseded": 0}
+    assert scratch.post(rating("x", 5, 2e8)) == accounted(stored=1)
     answer = scratch.post([rating("x", 1, 1e8), rating("y", 2, 1e8)])
-    assert answer == {"accepted": 2, "superseded": 1}
+    assert answer == accounted(stored=1, superseded=1)
     assert held_by(scratch, "late") == [5, 2]
 
 

@@ -69,7 +69,7 @@ def test_a_bulk_query_leaves_a_thread_to_the_others(tmp_path, monkeypatch):
 
 
 def test_a_post_that_runs_out_of_memory_can_be_sent_again(rig, monkeypatch):
-    def fail(events, ahead):
+    def fail(events):
         raise MemoryError
 
     rig.start()
@@ -92,12 +92,12 @@ def test_a_full_queue_of_posts_answers_at_once(tmp_path, monkeypatch):
         assert sorted(post.result().status_code for post in posts) == [200, 200, 503]
 
 
-def test_queries_that_wait_behind_a_long_write_hold_up_no_health_check(rig):
+def test_a_long_write_holds_up_no_query_and_no_health_check(rig):
     rig.start()
     paths = ["/v1/predict?user=a&item=x", "/v1/recommend?user=a", "/v1/status", "/metrics"] * 3
     with rig.stored.model.lock:
-        waiting = [rig.pool.submit(rig.client.get, path) for path in paths] + [rig.post("a")]
-        for path in ["/healthz", "/readyz"] * 10:
+        post = rig.post("a")
+        for path in [*paths, "/healthz", "/readyz"]:
             assert rig.client.get(path).is_success
-        assert not any(request.done() for request in waiting)
-    assert all(request.result().is_success for request in waiting)
+        assert not post.done()
+    assert post.result().is_success

@@ -22,10 +22,12 @@ class World:
     def __init__(self, keep_days=None):
         self.ratings, self.trust = {}, {}  # (user, item or trustee) -> value
         self.items = {}  # item -> {field: value}
-        self.interactions = {}  # (user, item, id or (action, time)) -> (action, time, count)
+        self.interactions = {}  # (user, item, id or content) -> (action, time, count)
         self._orders = {}  # ("rating" or "trust", user, other) -> order, of the live ones
         self._marks = defaultdict(lambda: NEVER)  # The order of each delete, forget and field.
-        self._ids, self._clock, self._interaction_clock = set(), 0, -math.inf
+        self._ids = {}  # What names an event -> the latest time that it was sent with.
+        self._deleted_on_a_tie = set()
+        self._clock, self._interaction_clock = 0, -math.inf
         self._keep = math.inf if keep_days is None else keep_days * 86_400
 
     @classmethod
@@ -42,10 +44,10 @@ class World:
     def take(self, event):
         kind = kind_of(event)
         if "id" in event:
-            receipt = kind, *map(event.get, ("id", "user", "item", "trustee", "action"))
-            if receipt in self._ids:
+            receipt = kind, *map(event.get, ("id", "user", "item", "trustee", "action", "rating"))
+            if receipt in self._ids and event.get("timestamp", -math.inf) <= self._ids[receipt]:
                 return
-            self._ids.add(receipt)
+            self._ids[receipt] = event.get("timestamp", math.inf)
         self._clock = max(self._clock, event.get("timestamp", self._clock))
         getattr(self, f"_{kind}")(event)
         if (horizon := self._interaction_clock - self._keep) > -math.inf:
@@ -96,16 +98,15 @@ class World:
 
     def _interaction(self, event):
         pair, action = (event["user"], event["item"]), event["action"]
-        barred = max(self._bars(*pair, action))[0]
-        time = event.get("timestamp", max(self._clock, barred) + TICK)
+        forgotten, *deleted = self._bars(*pair, action)
+        time = event.get("timestamp", max(self._clock, max(forgotten, *deleted)[0]) + TICK)
         self._clock = max(self._clock, time)
         self._interaction_clock = max(self._interaction_clock, time)
-        if time > barred:
-            key, new = (
-                (*pair, event.get("id", (action, time))),
-                (action, time, event.get("count", 1)),
-            )
-            self.interactions[key] = max(new, self.interactions.get(key, new))
+        new = action, time, event.get("count", 1)
+        key = *pair, event.get("id", new)
+        is_resent = (key, time) in self._deleted_on_a_tie
+        if time > forgotten[0] and (time, 0) >= max(deleted) and not is_resent:
+            self.interactions[key] = new
 
     def _delete(self, event):
         pair, action = (event["user"], event["item"]), event.get("action")
@@ -116,6 +117,11 @@ class World:
         if action in (None, "rating"):
             rivals.append(self._orders.get(("rating", *pair), NEVER))
         order = self._order(event, rivals + [(self.interactions[key][1], 0) for key in covered])
+        tied = [key for key in covered if self.interactions[key][1] == order[0]]
+        if order > self._marks["delete", *pair, action]:
+            self._deleted_on_a_tie.update((key, order[0]) for key in tied)
+        else:  # A resend spares what has come since the original.
+            covered = [key for key in covered if key not in tied]
         self._mark(("delete", *pair, action), order)
         self._drop_interactions(covered, order)
         if action in (None, "rating"):

@@ -58,10 +58,12 @@ def test_a_further_field_is_an_attribute_that_survives_encoding(given, kept):
 def test_a_field_that_cannot_be_an_attribute_is_left_out_with_a_warning(caplog, monkeypatch):
     monkeypatch.setattr(attributes, "_warned_of", set())
     fields = about(title="T", box={"w": 1}, vector=[0.5], raw=b"x") | {"$ref": 1, 7: 1}
-    assert parse_event(fields, SCALE) == Item("x", "T")
+    assert parse_event(fields, SCALE) == Item(
+        "x", "T", attributes=dict.fromkeys(["box", "vector", "raw"])
+    )
     assert "'box' is left out" in caplog.text
     for _ in range(2):
-        parse_event(about(**{f"variant{k}": {} for k in range(2_000)}), SCALE)
+        parse_event(about(**{f"variant{k}": {} for k in range(500)}), SCALE)
     assert len(caplog.records) == attributes.MAX_WARNINGS
 
 

@@ -191,7 +191,7 @@ def test_one_writer_at_a_time_but_any_reader(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 3", "has format 3, and this trustream reads up to format 2"),
+        ("PRAGMA user_version = 4", "has format 4, and this trustream reads up to format 3"),
         ("PRAGMA application_id = 7", "not a trustream state"),
         ("UPDATE blocks SET checksum = 1 WHERE kind = 'ratings'", "damaged"),
         ("DELETE FROM blocks WHERE kind = 'ratings'", "damaged"),
@@ -247,7 +247,7 @@ def test_a_state_of_format_2_opens_whole(tmp_path):
     model.ingest([RowDelete(7, 1_700_000_040.0)], 1 << 16)
     assert contents(model) == contents(fresh)
     # The markers keep out what was deleted or forgotten, and the ids what is sent again.
-    model.apply([*events[:-1], events[-4] | {"timestamp": 1_700_000_050}])
+    model.apply([*events[:-1], events[-4] | {"timestamp": None}])
     assert contents(model) == contents(fresh)
     assert model.item_details("y").attributes == {
         "price": 4.5,

@@ -34,12 +34,12 @@ def test_a_bounded_search_reads_a_sample_that_only_the_current_details_decide():
             assert one.state.read(near, item) == pytest.approx(expected)
 
 
-def test_text_is_read_before_the_writers_lock_is_taken(monkeypatch):
+def test_text_is_read_while_queries_go_on(monkeypatch):
     model, count_terms, was_locked = Recommender(), catalogue.count_terms, []
 
     def watched(descriptions):
         for counts in count_terms(descriptions):
-            was_locked.append(model.lock._is_owned())
+            was_locked.append(model.state.readers.lock._is_owned())
             yield counts
 
     monkeypatch.setattr(catalogue, "count_terms", watched)

@@ -102,17 +102,18 @@ def test_a_query_that_goes_on_holds_up_no_write_and_keeps_its_view():
 
 
 def test_a_long_query_costs_one_repack_and_a_later_one_still_keeps_its_view():
-    model, ratings = Recommender(), generate(5_000).ratings
-    model.ingest([ratings])
-    lists, users = model.state.data.ratings.by_item, ratings.users.names
+    """The item's list is too long to be copied for each edit."""
+    model, users = Recommender(), [str(user) for user in range(20_000)]
+    model.learn_many(users * 2, ["x"] * len(users) + ["y"] * len(users), [1, 3, 5, 2] * 10_000)
+    lists, users = model.state.data.ratings.by_item, users[::100]
 
     def edit_all(value):
-        for event in ratings:
-            model.learn_one(event.user, event.item, value)
-            model.has_rated(event.user, event.item)
+        for user in users:
+            model.learn_one(user, "x", value)
+            model.has_rated(user, "x")
 
     def predictions(workspace):
-        return [rating_of(workspace, "item-cf", each.user, each.item, 0.0) for each in ratings[:50]]
+        return [rating_of(workspace, "popular", "new", item, 0.0) for item in "xy"]
 
     def later_query(workspace):
         before = predictions(workspace), [history(workspace, user, None, 0) for user in users]

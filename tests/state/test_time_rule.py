@@ -38,12 +38,12 @@ class Intake(Direct):
 
     def send(self, *events):
         parsed = parse_events(events, self.model.scale)
-        dated, superseded = self.model.date(parsed, self.now or time.time())
+        dated, self.outcomes = self.model.date(parsed, self.now or time.time())
         for event in each_event(dated):
             partition = sum(map(ord, event.item)) % 3 if hasattr(event, "item") else 2
             self.partitions[partition].append(event)
             self.model.ingest([event], partition)
-        return superseded
+        return self.outcomes[1]
 
 
 @pytest.fixture(params=[Direct, Intake])

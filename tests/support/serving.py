@@ -174,6 +174,12 @@ def _decoded(response):
     return response.json()
 
 
+def accounted(**outcomes):
+    """The answer to a post whose events had these outcomes."""
+    none = dict.fromkeys(["stored", "superseded", "repeated", "expired"], 0)
+    return {"accepted": sum(outcomes.values())} | none | outcomes
+
+
 def rating_events(table):
     return [
         {

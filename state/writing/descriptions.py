@@ -1,0 +1,92 @@
+"""The effects that no kernel can have: on items' details, and on documents."""
+
+import math
+
+import msgspec
+from msgspec.structs import replace
+
+from ...stream.events import PARTITION_STRIDE, Document, Item
+from ...stream.mirror import Truncate
+from ..data import Data, KeptDocument
+from ..hashing import id_hash
+from ..tables.markers import Order
+from .changes import REPEATED, STORED, SUPERSEDED, Piece
+from .table_rows import truncated_at
+from .time_rule import FROM_A_TOPIC, TICK, after, is_first_sight, present_from
+
+
+def record_descriptions(data: Data, piece: Piece, now: float) -> None:
+    """Call it after the piece's kernel. It writes these changes' times and outcomes."""
+    changes = piece.changes
+    items, times, partitions, outcomes = (
+        changes[name].tolist() for name in ("item", "time", "partition", "outcome")
+    )
+    for k, event in enumerate(piece.events):
+        if isinstance(event, Item):
+            if outcomes[k] == STORED or event.id == data.details_of(items[k]).event_id:
+                order = times[k], partitions[k]
+                times[k], outcomes[k] = _describe(data, items[k], event, order, now)
+        elif isinstance(event, Document):
+            times[k], outcomes[k] = _keep_document(data, event, times[k], now)
+        elif isinstance(event, Truncate):
+            _truncate_items(data, (event.revised, partitions[k]))
+    changes["time"], changes["outcome"] = times, outcomes
+
+
+def _describe(data: Data, item: int, event: Item, order: Order, now: float) -> tuple[float, int]:
+    old = data.details_of(item)
+    rivals = old.rivals_of(event)
+    if event.timestamp is None:
+        order = after(data, order, max(rivals))
+    elif _is_new_and_of_this_second(data, event, order[0], now):
+        for rival in rivals:
+            order = after(data, order, rival) if rival[0] < event.timestamp + 1 else order
+    new = old.after(event, order)
+    if event.timestamp is None and not old.written:
+        new = replace(new, loaded_at=data.catalogue.last_added_at + TICK)
+    data.edited[item] = new
+    if now == FROM_A_TOPIC and data.deleted.length:
+        # An item from before its topic's last truncate may come after it, from another partition.
+        truncated = truncated_at(data, order[1] // PARTITION_STRIDE)
+        if order[0] < truncated:
+            _delete(data, item, (truncated, order[1]))
+    return order[0], SUPERSEDED if order < min(rivals) else REPEATED if new == old else STORED
+
+
+def _is_new_and_of_this_second(data: Data, event: Item, time: float, now: float) -> bool:
+    if time % 1 != 0 or time < present_from(data, now):
+        return False
+    data.receipts.reserve(1)
+    content = id_hash(msgspec.json.encode(event, order="sorted").decode())
+    return is_first_sight(data.receipts, content, time)
+
+
+def _truncate_items(data: Data, order: Order) -> None:
+    """Delete the items that the topic had described by then. O(items)."""
+    topic = order[1] // PARTITION_STRIDE
+    for item, details in (data.catalogue.details | data.edited).items():
+        written = details.written.values()
+        if any(time <= order[0] and place // PARTITION_STRIDE == topic for time, place in written):
+            _delete(data, item, order)
+
+
+def _delete(data: Data, item: int, order: Order) -> None:
+    event = Item(data.items.names[item], deleted=True)
+    data.edited[item] = data.details_of(item).after(event, order)
+
+
+def _keep_document(data: Data, event: Document, time: float, now: float) -> tuple[float, int]:
+    """The newest wins. A tie goes by the content, so that the order of arrival does not matter."""
+    old = data.documents.get(event.subject())
+    if math.isnan(time):
+        time = max(now if data.is_dry_run else data.clock, old.time + TICK if old else 0)
+    new = KeptDocument(time, event.content)
+    if old and _rank(new) <= _rank(old):
+        return time, REPEATED if new == old else SUPERSEDED
+    if not data.is_dry_run:
+        data.documents = data.documents | {event.subject(): new}
+    return time, STORED
+
+
+def _rank(document: KeptDocument) -> tuple[float, int]:
+    return document.time, id_hash(msgspec.json.encode(document.content, order="sorted").decode())

@@ -1,0 +1,97 @@
+"""The one way in: events become changes, and each is judged and takes its effect."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...stream.events import Event, dated_at
+from ...stream.table import InteractionTable, Table
+from ..data import Data
+from ..tables.markers import Markers
+from .changes import (
+    DELETE_ACTION,
+    DELETE_PAIR,
+    DESCRIBE,
+    EXPIRED,
+    FORGET,
+    INTERACT,
+    KEEP_DOCUMENT,
+    STORED,
+    SUPERSEDED,
+    TRUNCATE,
+    AnyEvents,
+    Changes,
+    Piece,
+    pieces_of,
+)
+from .descriptions import record_descriptions
+from .effects import record_events, reserve
+from .table_rows import record_rows
+
+# Superseded, these still remove whatever is older than they are.
+_REMOVE_MANY = (DELETE_ACTION, DELETE_PAIR, FORGET)
+_DESCRIPTIONS = bytes((DESCRIBE, KEEP_DOCUMENT, TRUNCATE))
+
+
+class Dated(NamedTuple):
+    events: list[Event | Table]
+    outcomes: list[int]
+    """How many of those that were sent are stored, superseded, repeated and expired."""
+
+
+def record(data: Data, events: AnyEvents, partition: int, now: float) -> Iterator[Piece]:
+    """Write the logs and markers, and yield each piece with its times and outcomes."""
+    for piece in pieces_of(data, events, partition):
+        record_changes(data, piece.changes, now, piece.is_of_rows)
+        if isinstance(piece.events, list):
+            kinds = piece.changes["kind"].tobytes()
+            if any(kind in kinds for kind in _DESCRIPTIONS):
+                record_descriptions(data, piece, now)
+        yield piece
+
+
+def record_changes(data: Data, changes: Changes, now: float, is_of_rows: bool = False) -> None:
+    data.resize()
+    record_some = record_rows if is_of_rows else record_events
+    while len(changes := changes[record_some(data, changes, now) :]):
+        reserve(data, changes, now)
+
+
+def dry_run(data: Data, events: AnyEvents, now: float) -> Dated:
+    """A service's intake: the events with the times under which every replica will take them.
+
+    None takes effect. Those that would have none are left out, since on a compacted topic they
+    would displace the newer record. Expired ones stay in, for a replica that keeps more days.
+    """
+    data.is_dry_run = data.has_leftovers = True
+    pieces = list(record(data, events, data.partition, now))
+    data.is_dry_run, data.announced, data.edited = False, Markers(), {}
+    kept: list[Event | Table] = []
+    for changes, given, _ in pieces:
+        is_kept = changes["outcome"] == STORED
+        if isinstance(given, list):
+            found = (changes[name].tolist() for name in ("kind", "time", "outcome"))
+            for event, kind, time, outcome in zip(given, *found, strict=True):
+                if outcome == STORED or (outcome == SUPERSEDED and kind in _REMOVE_MANY):
+                    kept.append(dated_at(event, time))
+        elif isinstance(given, InteractionTable) and given.ids and np.isnan(given.timestamps).any():
+            rows = zip(given[is_kept], changes["time"][is_kept].tolist(), strict=True)
+            kept += [dated_at(event, time) for event, time in rows]
+        else:
+            kept.append(replace(given, timestamps=changes["time"].copy())[is_kept])
+    return Dated(kept, _outcomes(data, [piece.changes for piece in pieces]))
+
+
+def _outcomes(data: Data, pieces: list[Changes]) -> list[int]:
+    counts, newest, added = np.zeros(EXPIRED + 1, int), data.interaction_clock, []
+    for changes in pieces:
+        counts += np.bincount(changes["outcome"], minlength=len(counts))
+        added.append(
+            changes["time"][(changes["kind"] == INTERACT) & (changes["outcome"] == STORED)]
+        )
+        newest = added[-1].max(initial=newest)
+    counts[EXPIRED] = sum(np.count_nonzero(times < newest - data.keep_seconds) for times in added)
+    counts[STORED] -= counts[EXPIRED]
+    return list(counts.tolist())

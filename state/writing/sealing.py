@@ -1,0 +1,182 @@
+"""The end of a write: bring the lists and the catalogue up to the logs, and show them to queries.
+
+Until then a write only adds to the logs, which disturbs no query. A brief write now keeps new
+queries out for a moment and changes things in place. A long one, or one that meets a long query,
+changes copies, and keeps queries out only to show them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ..compile.jit import brief_kernel, inner, kernel
+from ..data import GENERATIONS, Data
+from ..items.catalogue import NewTerms
+from ..reading.pool import Readers
+from ..reading.view import View
+from ..tables.log import retire_before
+from ..tables.pairs import expect_entry
+from .changes import INTERACT, Changes
+from .effects import expect_slot, has_room_for, record_one
+from .erasure import find_leftovers
+from .list_updates import A_LITTLE, ANY_AMOUNT, IN_PLACE
+from .lister import Lister, gather, reserve_room, update_lists
+
+# Either takes some tens of milliseconds at most, for which new queries wait.
+_BRIEF_CHANGES, _BRIEF_EDITS = 32_768, 1_024
+_MOST_EXPIRED_BY_ONE = 1_024
+UNRECORDED, RECORDED, HALF_LISTED, SEALED = range(4)
+"""How far `write_one` got."""
+
+Gone = dict[str, list[int]]
+
+
+def seal(data: Data, readers: Readers, gone: Gone | None = None) -> None:
+    """Make the write whole in one step. `gone` has codes to drop besides those that it leaves."""
+    _with_room(data, _gather_all)
+    changes = sum(one.users.added_count + one.users.removed_count for one in data.listers)
+    gone = find_leftovers(data) | (gone or {})
+    terms = data.catalogue.terms_of(data.edited) if data.edited else ()
+    edits = len(data.edited) + sum(map(len, gone.values())) // 16
+    is_brief = changes <= _BRIEF_CHANGES and edits <= _BRIEF_EDITS
+    if is_brief := is_brief and data.catalogue.is_quick_to_take(data.edited):
+        terms = list(terms)
+        _with_room(data, _reserve_all)
+        if not readers.are_idle():
+            _update_all(data, A_LITTLE)
+    if is_brief or not readers.is_shared:
+        with readers.lock:
+            if readers.wait_for(partial(_would_disturb, data, gone)):
+                readers.is_torn = True
+                _with_room(data, _update_all, IN_PLACE)
+                mark_sealed(data)
+                _edit(data, gone, terms, readers.view)
+                readers.show(data)
+                return
+    _with_room(data, _update_all, ANY_AMOUNT)
+    if data.edited:
+        data.catalogue = data.catalogue.copy()
+    for kind in gone:
+        setattr(data, kind, getattr(data, kind).copy())
+    _edit(data, gone, terms, readers.view)
+    with readers.lock:
+        readers.is_torn = True
+        mark_sealed(data)
+        readers.show(data)
+
+
+def seal_new(data: Data) -> None:
+    """For data whose logs were filled and indexed. Slots come last, for a lower peak."""
+    data.resize()
+    seal(data, Readers())
+    finish(data)
+    for lister in data.listers:
+        lister.pairs.log.fill_slots()
+
+
+def finish(data: Data) -> None:
+    """Forget what only the sealed write needed."""
+    data.edited = {}
+    for ids in (data.users, data.items, data.actions):
+        del ids.new[:]
+        ids.hashed = 0
+    for lister in data.listers:
+        lister.shrink()
+
+
+def _with_room(data: Data, step: Callable[..., bool], *args: Any) -> None:
+    while not step(data, *args):
+        for lister in data.listers:
+            if max(lister.users.unplaced, lister.items.unplaced) >= 0:
+                data.layout += 1
+                data.before_growing()
+            lister.make_room()
+
+
+def _would_disturb(data: Data, gone: Gone, view: View) -> bool:
+    return (
+        any(map(Lister.changes_lists_of, data.listers, view.all_pairs))
+        or (bool(data.edited) and view.catalogue is data.catalogue)
+        or any(getattr(view, kind).names is getattr(data, kind).names for kind in gone)
+    )
+
+
+def _edit(data: Data, gone: Gone, terms: NewTerms, shown: View) -> None:
+    if data.edited:
+        data.catalogue.update(data.edited, terms, data.item_hash)
+    for kind, codes in gone.items():
+        getattr(data, kind).drop(codes)
+    # Actions have few codes, so those are given out again at once.
+    if "actions" in gone:
+        data.actions.free_dropped_codes()
+    if any(code < shown.actions.size and data.actions.names[code] for code in data.actions.new):
+        data.generation = next(GENERATIONS)
+
+
+@inner
+def _expire(data: Data, most: int) -> bool:
+    return retire_before(data.interactions.log, data.interaction_clock - data.keep_seconds, most)
+
+
+@kernel
+def _gather_all(data: Data) -> bool:
+    """Retires the expired entries, and writes what the logs have gained and lost in the listers."""
+    is_done = _expire(data, ANY_AMOUNT)
+    for lister in (data.rating_lister, data.interaction_lister, data.trust_lister):
+        is_done &= gather(lister)
+    return is_done
+
+
+@kernel
+def _reserve_all(data: Data) -> bool:
+    """Moves the lists that the gathered entries would overfill."""
+    is_done = True
+    for lister in (data.rating_lister, data.interaction_lister, data.trust_lister):
+        is_done &= reserve_room(lister)
+    return is_done
+
+
+@kernel
+def _update_all(data: Data, most_copied: int) -> bool:
+    """Writes the gathered changes in the lists."""
+    is_done = True
+    for lister in (data.rating_lister, data.interaction_lister, data.trust_lister):
+        is_done &= update_lists(lister, most_copied)
+    return is_done
+
+
+@brief_kernel
+def mark_sealed(data: Data) -> None:
+    """Writes the lengths and clocks that a recovery goes back to."""
+    for log in (data.ratings.log, data.interactions.log, data.trust.log):
+        log.sealed_length, log.sealed_retired = log.length, log.retired_length
+    for markers in (data.deleted, data.expiring, data.forgotten, data.receipts):
+        markers.sealed_length = markers.length
+    data.sealed_clock, data.sealed_interaction_clock = data.clock, data.interaction_clock
+    data.seals += 1
+
+
+@brief_kernel
+def write_one(
+    data: Data, space: Changes, encoded: tuple[int, int, int, int, float], now: float, most: int
+) -> int:
+    """The steps of a write for one rating or interaction, as far as they go without Python.
+
+    `space` holds its change, and `most` is how much may be copied for readers.
+    """
+    change = space[0]
+    change["kind"], change["user"], change["item"], change["value"], change["time"] = encoded
+    change["partition"], change["is_undated"] = data.partition, False
+    if not has_room_for(data, change):
+        return UNRECORDED
+    expect_slot(data, change)
+    pairs = data.interactions if change["kind"] == INTERACT else data.ratings
+    expect_entry(pairs, change["user"], change["item"])
+    record_one(data, change, now)
+    is_prepared = _expire(data, _MOST_EXPIRED_BY_ONE) and _gather_all(data) and _reserve_all(data)
+    if not is_prepared or data.has_leftovers or data.interaction_lister.has_unused_action:
+        return RECORDED
+    if not _update_all(data, most):
+        return HALF_LISTED if most == IN_PLACE else RECORDED
+    mark_sealed(data)
+    return SEALED
