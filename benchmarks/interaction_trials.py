@@ -68,7 +68,7 @@ def unordered(folder: Path) -> Trial:
 
 def baskets(folder: Path) -> Trial:
     """Of three invoices or more, the last is the test."""
-    rows, invoice = _invoice_rows(folder), pl.col("InvoiceNo")
+    rows, invoice = invoice_rows(folder), pl.col("InvoiceNo")
     is_test = ((invoice == invoice.last()) & (invoice.n_unique() >= 3)).over("CustomerID")
     splitter = _splitter(_purchases(rows), seen=True)
     return splitter.for_users(rows.select(is_test).to_series().to_numpy(), "three invoices")
@@ -76,7 +76,7 @@ def baskets(folder: Path) -> Trial:
 
 def discovery(folder: Path, cut: datetime) -> Trial:
     """What returning customers buy for the first time in the 30 days after the cut."""
-    rows = _invoice_rows(folder).filter(pl.col("time") < cut + timedelta(days=30))
+    rows = invoice_rows(folder).filter(pl.col("time") < cut + timedelta(days=30))
     is_test = rows["time"] >= cut
     trial = _splitter(_purchases(rows), seen=False).for_users(is_test.to_numpy(), "a customer")
     titles = dict(rows.filter(~is_test).select("StockCode", "Description").drop_nulls().rows())
@@ -183,7 +183,7 @@ def trial_of(data: Path, name: str) -> Trial:
     return BENCHMARKS[name].trial(data / BENCHMARKS[name].folder)
 
 
-def _invoice_rows(folder: Path) -> pl.DataFrame:
+def invoice_rows(folder: Path) -> pl.DataFrame:
     """Customers' purchases in time order. A product counts once an invoice."""
     with lzma.open(folder / "online_retail.csv.xz") as file:
         rows = pl.read_csv(file.read(), infer_schema=False, encoding="utf8-lossy")

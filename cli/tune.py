@@ -38,13 +38,13 @@ def tune(
         raise typer.BadParameter("give only one of --export, --import and --reset")
 
     from ..methods.durable import DurableRecommender
-    from ..methods.lists.ranking.constants import as_text, default_constants
+    from ..methods.lists.scoring.weights import as_text, built_in_weights
     from ..methods.recommender import Recommender
     from ..state.storage.database import read_rejects
 
     if export:
         constants = Recommender.load(state).ranking
-        export.write_text(as_text(dict(constants or default_constants().to_json())))
+        export.write_text(as_text(dict(constants or built_in_weights().to_json())))
         say(f"Wrote the {'tuned' if constants else 'built-in'} constants to {export}")
         return
     read_rejects(state)  # Refuses a folder with no state, where a writer would start one.

@@ -1,31 +1,43 @@
 """What each action means: how much it counts in lists, and how a reason names it."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ..stream.actions import usual_name
 from ..stream.events import DEFAULT_ACTION
 
-# By usual name: the strength, and the past participle.
+PURCHASES, CARTS, LIKES = 1, 2, 4
+"""The groups of actions that can be taken back, as bits."""
+
+
+class Meaning(NamedTuple):
+    strength: float
+    participle: str = "chosen"
+    group: int = 0
+    undoes: int = 0
+    """The group whose earlier actions on the same item this one cancels."""
+
+
 _MEANINGS = {
-    "view": (1, "viewed"),
-    "click": (1, "clicked"),
-    "play": (1, "played"),
-    "watch": (1, "watched"),
-    "read": (1, "read"),
-    "share": (3, "shared"),
-    "like": (3, "liked"),
-    "save": (3, "saved"),
-    "cart": (3, "added to a cart"),
-    "purchase": (5, "bought"),
-    "impression": (0, "shown"),
-    "dislike": (-1, "disliked"),
-    "return": (0, "returned"),
-    "refund": (0, "returned"),
-    "remove_from_cart": (0, "removed from a cart"),
-    "unlike": (0, "no longer liked"),
+    "view": Meaning(1, "viewed"),
+    "click": Meaning(1, "clicked"),
+    "play": Meaning(1, "played"),
+    "watch": Meaning(1, "watched"),
+    "read": Meaning(1, "read"),
+    "share": Meaning(3, "shared"),
+    "like": Meaning(3, "liked", LIKES),
+    "save": Meaning(3, "saved"),
+    "cart": Meaning(3, "added to a cart", CARTS),
+    "purchase": Meaning(5, "bought", PURCHASES),
+    "impression": Meaning(0),
+    "dislike": Meaning(-1),
+    "return": Meaning(0, undoes=PURCHASES),
+    "refund": Meaning(0, undoes=PURCHASES),
+    "remove_from_cart": Meaning(0, undoes=CARTS),
+    "unlike": Meaning(0, undoes=LIKES),
 }
-DEFAULT_STRENGTHS = {name: float(it) for name, (it, _) in _MEANINGS.items()}
-_PARTICIPLES = {name: word for name, (it, word) in _MEANINGS.items() if it > 0}
+DEFAULT_STRENGTHS = {name: float(meaning.strength) for name, meaning in _MEANINGS.items()}
+PARTICIPLES = sorted({meaning.participle for meaning in _MEANINGS.values()})
 
 
 def strength_of(action: str, actions: Mapping[str, float] | None) -> float:
@@ -34,5 +46,6 @@ def strength_of(action: str, actions: Mapping[str, float] | None) -> float:
     return strengths.get(action, strengths[usual_name(action) or DEFAULT_ACTION])
 
 
-def participle_of(action: str) -> str:
-    return _PARTICIPLES.get(usual_name(action) or "", "chosen")
+def meaning_of(action: str, actions: Mapping[str, float] | None) -> Meaning:
+    usual = _MEANINGS.get(usual_name(action) or "", Meaning(0))
+    return usual._replace(strength=strength_of(action, actions))

@@ -99,14 +99,21 @@ class Recommendation(Row):
 
 
 class Tuning(Row):
-    """What `tune` found. The scores are nDCG@10 on the newest events, which the fit did not see."""
+    """What a fit of the ranking found. The scores are nDCG@10 on cases that it did not see."""
 
     fitted_on: int
     tested_on: int
     """Numbers of cases."""
     before: float
+    """With the built-in weights, or with those that the user set."""
     after: float
     kept: bool
+    rules: dict[str, float]
+    """The simple rules' scores on the same cases."""
+    as_of: float
+    events: int
+    """The time of the newest event that it knew, and how many it knew."""
+    goal: str | None
 
 
 class ItemDetails(Row):

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from river.reco.base import Ranker
 
-from .answers import Tuning
 from .calls.inspecting import Inspecting
 from .calls.learning import Learning
 from .calls.predicting import Predicting
@@ -13,7 +12,6 @@ from .calls.recommending import Recommending
 from .calls.storing import Storing
 from .lists import recommendations
 from .method import method_named
-from .tuning import tune
 from .warm_up import exercise
 
 
@@ -51,7 +49,12 @@ class Recommender(Learning, Predicting, Recommending, Inspecting, Storing, Ranke
     seed
         For `sample_users`. No prediction or list is random.
     ranking
-        Constants for the default ranking, as `tune` leaves them here. By default the built-in ones.
+        Weights for the default ranking, which no fit then replaces. Reading it gives those in use,
+        or None for the built-in ones.
+    auto_tune
+        Whether the ranking fits itself to the events when a fit is due.
+    goal
+        The action, such as "purchase", that fits aim at. By default all, each by its strength.
 
     Examples
     --------
@@ -66,10 +69,6 @@ class Recommender(Learning, Predicting, Recommending, Inspecting, Storing, Ranke
     [^1]: Chang, Hsiao and Lu. Item-level trust-based collaborative filtering for recommender
         systems.
     """
-
-    def tune(self) -> Tuning:
-        """Refit the ranking on the earlier events; keep the result if it is better on the later."""
-        return tune(self)
 
     def warm_up(
         self,

@@ -40,6 +40,8 @@ class Settings(msgspec.Struct):
     actions: dict[str, float] | None = None
     keep_days: float | None = None
     ranking: dict[str, Any] | None = None
+    auto_tune: bool = True
+    goal: str | None = None
 
     def __post_init__(self) -> None:
         self.scale = Scale.of(self.scale)
@@ -47,6 +49,11 @@ class Settings(msgspec.Struct):
             self.actions = _strengths(self.actions)
         if isinstance(self.ranking, Mapping):
             self.ranking = copy.deepcopy(dict(self.ranking))
+        if self.auto_tune not in (True, False):
+            raise ValueError(f"auto_tune must be true or false, not {shown(self.auto_tune)}")
+        self.auto_tune = bool(self.auto_tune)
+        if self.goal is not None:
+            self.goal = to_action(self.goal)
         if self.keep_days is not None:
             self.keep_days = _in_range(self.keep_days, "keep_days", 0.0001, 10**6)
         if self.epsilon is not None:

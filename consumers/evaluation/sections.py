@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...methods.lists.wording import counted
+from ...methods.lists.reasons.wording import counted
 from ...methods.names import DEFAULT_METHOD, TRUST_MODES
 from . import glossary
 from .lists import ListScores, TopN, TrialScores

@@ -12,7 +12,7 @@ import msgspec
 from ...state.settings import Settings, require_choice
 from ...state.state import State
 from ...stream.values import Scale
-from ..lists.ranking.constants import Constants
+from ..lists.scoring.weights import Weights
 from ..names import DEFAULT_METHOD, METHODS
 
 SETTINGS = Settings.__struct_fields__
@@ -22,7 +22,8 @@ class Configured:
     scale: Scale
     method: str
     actions: Mapping[str, float] | None
-    ranking: Mapping[str, Any] | None
+    auto_tune: bool
+    goal: str | None
     seed: int | None
 
     def __init__(
@@ -41,6 +42,8 @@ class Configured:
         keep_days: float | None = None,
         seed: int | None = None,
         ranking: Mapping[str, Any] | None = None,
+        auto_tune: bool = True,
+        goal: str | None = None,
     ) -> None:
         given = locals()
         self._adopt(State(_checked(Settings(**{name: given[name] for name in SETTINGS}))), seed)
@@ -94,5 +97,5 @@ for _name in SETTINGS:
 def _checked(settings: Settings) -> Settings:
     require_choice(settings.method, "method", METHODS)
     if settings.ranking is not None:
-        Constants.from_json(settings.ranking)
+        Weights.from_json(settings.ranking)
     return settings

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+from ...state.reading.workspace import Workspace
 from ...state.settings import require_choice
 from ...stream.table import (
     python_time,
@@ -12,15 +13,16 @@ from ..answers import (
     Recommendation,
 )
 from ..lists import recommendations
-from ..lists.asking import Asker, cart_of
+from ..lists.fetch.windows import SPANS
 from ..lists.many import lists_for
 from ..lists.options import ListOptions
-from ..lists.windows import SPANS
+from ..lists.scoring.schedule import is_due
+from ..lists.visitor import Visitor, cart_of
 from .arguments import id_or_none
-from .configured import Configured
+from .tuning import SelfTuning
 
 
-class Recommending(Configured):
+class Recommending(SelfTuning):
     def recommend(
         self,
         user: Hashable | None = None,
@@ -46,9 +48,15 @@ class Recommending(Configured):
         interacted with; by default they are offered as often as others come back.
         """
         options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
-        asker = Asker.of(user, ratings, session, repeats, self.scale)
+        visitor = Visitor.of(user, ratings, session, repeats, self.scale)
         time = python_time(at, math.inf)
-        return self.state.read(recommendations.recommend, asker, options, method, time, explain)
+        query = visitor, options, method, time, explain
+        if not self.fits_in_background and recommendations.is_ranked(self.method, method):
+            listed = self.state.read(_recommend_unless_due, *query)
+            if listed is not None:
+                return listed
+            self.fit_if_due()
+        return self.state.read(recommendations.recommend, *query)
 
     def recommend_many(
         self,
@@ -67,12 +75,14 @@ class Recommending(Configured):
     ) -> list[list[Recommendation]]:
         """`recommend` for each user, on all cores. All the lists see the same events."""
         options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
-        asker, time = Asker.of(None, None, None, repeats, self.scale), python_time(at, math.inf)
+        visitor, time = Visitor.of(None, None, None, repeats, self.scale), python_time(at, math.inf)
+        if not self.fits_in_background and recommendations.is_ranked(self.method, method):
+            self.fit_if_due()
         return lists_for(
             self.state,
             users,
             lambda workspace, user: recommendations.recommend(
-                workspace, asker._replace(user=user), options, method, time, False
+                workspace, visitor._replace(user=user), options, method, time, False
             ),
         )
 
@@ -116,3 +126,7 @@ class Recommending(Configured):
         options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
         user, time = id_or_none(user, "user"), python_time(at, math.inf)
         return self.state.read(recommendations.trending, window, user, options, time)
+
+
+def _recommend_unless_due(workspace: Workspace, *query: Any) -> list[Recommendation] | None:
+    return None if is_due(workspace) else recommendations.recommend(workspace, *query)

@@ -14,12 +14,15 @@ from ...state.tables.adjacency import entries_of, others_of, values_of
 MOST_READ = 8_192
 """The elements of the terms' lists that a bounded search reads, about."""
 _EVERY_ITEM = 2**32
+_DAMPED = 1 + np.log(np.arange(256).clip(1))
 
 
 class TfIdf(Struct):
     """Call `prepare` before a query. Equation 1.3's largest frequency cancels in every cosine."""
 
     workspace: Workspace
+    is_damped: int
+    """A frequency f counts as 1 + log f. Lists are a tenth better for it on abstracts."""
     terms: Terms
     version: int
     """Grows with each edit of the terms."""
@@ -43,8 +46,8 @@ class TfIdf(Struct):
     is_found: Ints
     """Both by item, and zero between calls."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, is_damped: bool = False) -> None:
+        self.workspace, self.is_damped = workspace, is_damped
         self._prepared: tuple[Terms, int, int] | None = None
 
     def prepare(self) -> None:
@@ -76,6 +79,11 @@ def has_terms(tfidf: TfIdf, item: int) -> bool:
 
 
 @inlined
+def tf(tfidf: TfIdf, frequency: int) -> float:
+    return float(_DAMPED[min(frequency, len(_DAMPED) - 1)] if tfidf.is_damped else frequency)
+
+
+@inlined
 def idf(tfidf: TfIdf, term: int) -> float:
     return float(tfidf.log_described - tfidf.terms.log_items[term])
 
@@ -85,7 +93,7 @@ def _measure(tfidf: TfIdf, item: int) -> None:
     by_item = tfidf.terms.by_item
     terms, frequencies, squares = others_of(by_item, item), values_of(by_item, item), 0.0
     for k in range(len(terms)):
-        squares += (frequencies[k] * idf(tfidf, terms[k])) ** 2
+        squares += (tf(tfidf, frequencies[k]) * idf(tfidf, terms[k])) ** 2
     tfidf.inverse_length[item] = 1 / math.sqrt(squares) if squares else 0.0
     tfidf.measured[item] = tfidf.version
 
@@ -104,12 +112,12 @@ def cosines(tfidf: TfIdf, item: int, others: Codes, out: Floats) -> None:
     own, own_frequencies = others_of(by_item, item), values_of(by_item, item)
     scale = inverse_length_of(tfidf, item)
     for k in range(len(own)):
-        query[own[k]] = scale * own_frequencies[k] * idf(tfidf, own[k]) ** 2
+        query[own[k]] = scale * tf(tfidf, own_frequencies[k]) * idf(tfidf, own[k]) ** 2
     for j in range(len(others)):
         terms, frequencies = others_of(by_item, others[j]), values_of(by_item, others[j])
         product = 0.0
         for k in range(len(terms)):
-            product += query[terms[k]] * frequencies[k]
+            product += query[terms[k]] * tf(tfidf, frequencies[k])
         out[j] = product * inverse_length_of(tfidf, others[j])
     for term in own:
         query[term] = 0.0
@@ -155,7 +163,7 @@ def _add_to_query(tfidf: TfIdf, item: int, weight: float) -> None:
     terms, frequencies = others_of(by_item, item), values_of(by_item, item)
     for k in range(len(terms)):
         term = terms[k]
-        tfidf.query[term] += scale * frequencies[k] * idf(tfidf, term)
+        tfidf.query[term] += scale * tf(tfidf, frequencies[k]) * idf(tfidf, term)
         if not tfidf.in_query[term]:
             tfidf.in_query[term], tfidf.query_terms[tfidf.query_size] = 1, term
             tfidf.query_size += 1
@@ -178,7 +186,7 @@ def _search(tfidf: TfIdf, most_a_term: int) -> int:
             found[count] = items[k]
             count += not is_found[items[k]]
             is_found[items[k]] = 1
-            product[items[k]] += weight * frequencies[k]
+            product[items[k]] += weight * tf(tfidf, frequencies[k])
     tfidf.query_size = 0
     # Likes and dislikes can cancel, and what rounding leaves of them has no direction.
     scale = 1 / math.sqrt(squares) if squares > TIE**2 else 0.0

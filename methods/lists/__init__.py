@@ -1,1 +1,1 @@
-"""Lists of items: personal, similar and trending."""
+"""Lists of items. `pipeline/ranking.py` runs the default list's stages, one folder each."""

@@ -13,29 +13,26 @@ _PRIOR_RATINGS = 5
 
 
 @inlined
-def shrunk(workspace: Workspace, total: float, count: int) -> float:
-    """The mean of some ratings, drawn toward that of all."""
-    prior = _PRIOR_RATINGS * workspace.ratings.total / max(workspace.ratings.count, 1)
-    return float((total + prior) / (count + _PRIOR_RATINGS))
+def shrunk(mean: float, count: float, usual: float) -> float:
+    """The mean of so many ratings, drawn toward the usual rating."""
+    return (mean * count + _PRIOR_RATINGS * usual) / (count + _PRIOR_RATINGS)
+
+
+@inlined
+def usual_rating(workspace: Workspace) -> float:
+    return workspace.ratings.total / max(workspace.ratings.count, 1)
 
 
 @inlined
 def shrunk_mean(workspace: Workspace, item: int) -> float:
     by_item = workspace.ratings.by_item
-    return shrunk(workspace, float(by_item.total[item]), by_item.size[item])
+    return shrunk(by_item.mean[item], float(by_item.size[item]), usual_rating(workspace))
 
 
 @inlined
 def appeal(workspace: Workspace, item: int) -> float:
     """The shrunk mean's place on the scale, from 0 to 1."""
     return (shrunk_mean(workspace, item) - workspace.low) / (workspace.high - workspace.low)
-
-
-@inlined
-def rating_advantage(workspace: Workspace, mean: float) -> float:
-    """How far a mean is above that of all ratings, as a share of the scale."""
-    usual = workspace.ratings.total / max(workspace.ratings.count, 1)
-    return (mean - usual) / (workspace.high - workspace.low)
 
 
 @inner

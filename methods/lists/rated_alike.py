@@ -9,13 +9,14 @@ from ...state.derived.similarity import correlation
 from ...state.derived.sums import sums_at
 from ...state.reading.workspace import Workspace
 from ..deadline import check_deadline
-from .selection import Offer, Selection, offer
-from .wording import counted, title_of
+from .reasons.wording import counted, title_of
+from .rules.filters import Filter
+from .rules.paging import Tier, tier_of
 
 
-def rated_alike(selection: Selection, items: Codes, by_count: bool) -> Offer:
+def rated_alike(allowed: Filter, items: Codes, by_count: bool) -> Tier:
     """By the number of shared raters, or else by the paper's similarity; summed over the items."""
-    workspace = selection.workspace
+    workspace = allowed.workspace
     centring = float(workspace.settings.similarity == "pearson")
     scores = np.zeros(len(workspace.items))
     shared, source = np.zeros(len(scores), np.int32), np.zeros(len(scores), np.uint32)
@@ -29,7 +30,7 @@ def rated_alike(selection: Selection, items: Codes, by_count: bool) -> Offer:
             for count, item in zip(shared[listed].tolist(), source[listed].tolist(), strict=True)
         ]
 
-    return offer(selection, scores, reasons)
+    return tier_of(allowed, scores, reasons)
 
 
 @kernel

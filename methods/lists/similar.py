@@ -1,179 +1,140 @@
-"""Items that the same people chose or rated alike, from a bounded sample of those people."""
+"""Items that the same people chose or rated alike, from a bounded sample of those people.
+
+With n shared users in the sample, an item's score is
+
+    ratings        cosine x n / (n + 3) x (1 + pearson x n / (n + 10)) / 2
+    interactions   cosine x n / (n + 3)
+"""
 
 import math
 
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
-from ...state.compile.struct import Codes, Floats, Ints, Struct
+from ...state.compile.struct import Codes, Floats, Struct
 from ...state.derived.similarity import correlation
 from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
-from ..bursts.guard import kept_squares
-from .best import find_best
-from .histories import (
-    COLUMNS,
-    LOOK_AHEAD,
-    Runs,
-    Tally,
-    clear_tally,
-    meet,
-    place_run,
-    prefetch_header,
-    prefetch_history,
-    read_run,
-)
-from .holders import (
-    Holders,
-    believed,
-    believed_ratings,
-    events_of_row,
-    holders_for,
-    read_holders,
-    screen_item,
-)
-from .links import Link, Links
-from .selection import Offer, Selection, is_allowed
-from .wording import counted, title_of
+from .fetch.co_users import MOST_ASKED, CoUsers, fetch_co_users
+from .fetch.histories import Histories
+from .fetch.local_ids import MOST_ITEMS
+from .fetch.reader import reader_for, screen_item
+from .fetch.sample import finds_new_burst
+from .reasons.links import Links
+from .reasons.wording import counted, title_of
+from .rules.filters import Filter, is_allowed
+from .rules.paging import Tier
 
-MOST_ITEMS = 16
-"""Of a cart, so many of the last items are searched from."""
-HOLDER_BUDGET = 300
-EVENT_BUDGET = 12_000
-SPAN = 100
 # With this many shared users, the overlap and the correlation each count half.
 _HALF_OVERLAP = 3
 _HALF_CORRELATION = 10
-_OFTEN = 3
-_SCREENED = 12
-# The tally's columns. X is the rating of the item that was asked about, and Y that of the other.
-_RATERS, _X, _Y, _XX, _YY, _XY, _VISITORS, _STRENGTH, _SCORE, _BEST, _SOURCE, _SHARED = range(12)
-_IS_EXACT, _IS_RATED = 12, 13
+# The sums for each item. X is the rating of the item that was asked about, and Y that of the other.
+_RATERS, _X, _Y, _XX, _YY, _XY, _VISITORS, _STRENGTH = range(8)
+# Over all asked items: the score, and of the one that adds most, what a reason says.
+_SCORE, _BEST, _SOURCE, _SHARED, _IS_EXACT, _IS_RATED = range(8, 14)
+_FIELDS = 16
 
 
 class Similar(Struct):
-    holders: Holders
-    tally: Tally
-    runs: Runs
+    found: CoUsers
+    low: float
+    min_overlap: int
     sums: Floats
-    """By the tally's slots, whose own sums are not precise enough."""
-
+    """At `local id * _FIELDS`."""
     used: int
-    """The slots that have sums."""
-    offered: int
-    offered_item: Codes
-    offered_score: Floats
-    keys: Ints
-    best: Codes
+    """The local ids that have sums."""
+    listed: int
+    listed_item: Codes
+    listed_score: Floats
+    """From 0 to 1."""
 
     def __init__(self, workspace: Workspace) -> None:
-        derived = workspace.derived
-        self.holders, self.tally, self.runs = derived(Holders), derived(Tally), derived(Runs)
-        self.allocate(len(self.tally.item), "offered_item", "offered_score", "keys")
-        self.allocate(len(self.tally.sums), "sums")
-        self.allocate(_SCREENED, "best")
+        self.found, self.low, self.min_overlap = (
+            CoUsers(workspace),
+            workspace.low,
+            workspace.min_overlap,
+        )
+        self.allocate(MOST_ITEMS, "listed_item", "listed_score")
+        self.allocate(MOST_ITEMS * _FIELDS, "sums")
 
 
-def chosen_alike(selection: Selection, items: Codes, is_guarded: bool) -> Offer:
+def chosen_alike(allowed: Filter, items: Codes, is_guarded: bool) -> Tier:
     """Each item's scores are added up."""
-    workspace, tally = selection.workspace, selection.workspace.derived(Tally)
-    holders_for(workspace, np.inf, is_guarded)
+    workspace, asked = allowed.workspace, items[-MOST_ASKED:]
+    reader_for(workspace, np.inf, is_guarded)
     similar, links = workspace.derived(Similar), workspace.derived(Links)
-    _find_similar(similar, selection, items[-MOST_ITEMS:])
-
-    def reason(item: int, link: Link | None) -> str:
-        sums = similar.sums[int(tally.slot_of[item]) * COLUMNS :]
-        title, shared = title_of(workspace, int(sums[_SOURCE])), int(sums[_SHARED])
-        if sums[_IS_RATED] or link is None:
-            at_least = "" if sums[_IS_EXACT] else "at least "
-            return f"Shares {at_least}{counted(shared, 'rater')} with {title}"
-        often = "Often" if shared >= _OFTEN else "Sometimes"
-        return f"{often} {links.participle(link) or 'chosen'} with {title}"
+    _find_similar(similar, allowed, asked)
 
     def reasons(listed: Codes) -> list[str]:
-        if not workspace.interactions.count:
-            return [reason(item, None) for item in listed.tolist()]
-        return list(map(reason, listed.tolist(), links.of(listed, np.empty(0), 1.0)))
+        rows = similar.sums.reshape(-1, _FIELDS)[similar.found.sample.items.local[listed]].tolist()
+        if workspace.interactions.count:
+            links.find(listed, np.ones(len(asked) + 1), 1.0)
+        return [
+            _shared_raters(workspace, row) if row[_IS_RATED] else links.reason(place, False)
+            for place, row in enumerate(rows)
+        ]
 
-    offered = slice(similar.offered)
-    return Offer(similar.offered_item[offered], similar.offered_score[offered], reasons)
+    size = similar.listed
+    return Tier(similar.listed_item[:size], similar.listed_score[:size] * len(asked), reasons)
+
+
+def _shared_raters(workspace: Workspace, sums: list[float]) -> str:
+    at_least, title = (
+        "" if sums[_IS_EXACT] else "at least ",
+        title_of(workspace, int(sums[_SOURCE])),
+    )
+    return f"Shares {at_least}{counted(int(sums[_SHARED]), 'rater')} with {title}"
 
 
 @kernel
-def _find_similar(similar: Similar, selection: Selection, items: Codes) -> None:
+def _find_similar(similar: Similar, allowed: Filter, asked: Codes) -> None:
     """If a burst stands behind one of the best, the search is made again without its members."""
-    for item in items:
-        screen_item(similar.holders, item)
-    _search(similar, selection, items)
-    scores, best, has_burst = similar.offered_score[: similar.offered], similar.best, False
-    for place in best[: find_best(scores, float(len(items)), similar.keys, best)]:
-        has_burst |= screen_item(similar.holders, similar.offered_item[place])
-    if has_burst:
-        _search(similar, selection, items)
+    sample, sample.bursts = similar.found.sample, 0
+    for item in asked:
+        screen_item(sample.reader, item)
+    _search(similar, allowed, asked)
+    if finds_new_burst(sample, similar.listed_item, similar.listed_score[: similar.listed]):
+        _search(similar, allowed, asked)
 
 
 @inner
-def _search(similar: Similar, selection: Selection, items: Codes) -> None:
-    tally, sums = similar.tally, similar.sums
-    sums[: similar.used * COLUMNS] = 0
-    clear_tally(tally)
-    similar.runs.count = 0
-    for item in items:
-        _compare_with(similar, item, HOLDER_BUDGET // len(items), EVENT_BUDGET // len(items))
-    count = 0
-    for slot in range(1, tally.size):
-        score = sums[slot * COLUMNS + _SCORE]
-        if score > TIE and is_allowed(selection, tally.item[slot]):
-            similar.offered_item[count], similar.offered_score[count] = tally.item[slot], score
-            count += 1
-    similar.offered, similar.used = count, tally.size
+def _search(similar: Similar, allowed: Filter, asked: Codes) -> None:
+    items, sums, count = similar.found.sample.items, similar.sums, 0
+    sums[: similar.used * _FIELDS] = 0
+    fetch_co_users(similar.found, asked)
+    for nth in range(len(asked)):
+        _compare_with(similar, nth)
+    for item in range(1, items.size):
+        score = sums[item * _FIELDS + _SCORE]
+        if score > TIE and is_allowed(allowed, items.code[item]):
+            similar.listed_item[count] = items.code[item]
+            similar.listed_score[count], count = score / len(asked), count + 1
+    similar.listed, similar.used = count, items.size
 
 
 @inner
-def _compare_with(similar: Similar, item: int, most_holders: int, most_events: int) -> None:
-    holders, tally, runs = similar.holders, similar.tally, similar.runs
-    first_run, own = runs.count, meet(tally, item)
-    is_exact = _place_runs(runs, holders, item, most_holders, most_events)
-    raters, visitors, strength = 0, 0, 0.0
-    for run in range(first_run, runs.count):
-        read_run(runs, tally, holders, run)
-        if runs.slot[runs.anchor[run]] != own:
+def _compare_with(similar: Similar, asked: int) -> None:
+    found, histories = similar.found, similar.found.sample.neighbours.histories
+    raters, strength = 0, 0.0
+    for nth in range(found.first_history[asked], found.first_history[asked + 1]):
+        anchor = histories.anchor[nth]
+        if histories.item[anchor] != asked + 1:
             continue
-        if runs.are_ratings[run]:
-            _add_rater(similar.sums, runs, run)
+        if histories.are_ratings[nth]:
+            _add_rater(similar.sums, histories, nth)
             raters += 1
-        elif runs.weight[runs.anchor[run]] > 0:
-            _add_visitor(similar.sums, runs, run)
-            visitors, strength = visitors + 1, strength + runs.weight[runs.anchor[run]]
-    is_exact &= raters == holders.workspace.ratings.by_item.size[item]
-    _score(similar, item, raters, strength, is_exact)
+        elif histories.weight[anchor] > 0:
+            _add_visitor(similar.sums, histories, nth)
+            strength += histories.weight[anchor]
+    _score(similar, asked, raters, strength)
 
 
 @inner
-def _place_runs(
-    runs: Runs, holders: Holders, item: int, most_holders: int, most_events: int
-) -> bool:
-    """Raters and visitors each get their share of the events. False if a history is cut short."""
-    count = read_holders(holders, item, most_holders)
-    first, are_whole = runs.start[runs.count], True
-    for row in range(count):
-        prefetch_header(events_of_row(holders, row).pairs, holders.user[row])
-    for row in range(count):
-        events, user = events_of_row(holders, row), holders.user[row]
-        budget = most_events * holders.raters // count if events.are_ratings else most_events
-        if runs.start[runs.count] - first < budget:
-            ahead = min(row + LOOK_AHEAD, count - 1)
-            prefetch_history(events_of_row(holders, ahead).pairs, holders.user[ahead])
-            place_run(runs, events, user, item, SPAN)
-            are_whole &= events.pairs.by_user.size[user] <= SPAN
-    return are_whole
-
-
-@inner
-def _add_rater(sums: Floats, runs: Runs, run: int) -> None:
-    x = float(runs.value[runs.anchor[run]])
-    for place in range(runs.start[run], runs.start[run + 1]):
-        row, y = int(runs.slot[np.uint64(place)]) * COLUMNS, float(runs.value[np.uint64(place)])
+def _add_rater(sums: Floats, histories: Histories, nth: int) -> None:
+    x = float(histories.value[histories.anchor[nth]])
+    for place in range(histories.start[nth], histories.start[nth + 1]):
+        row = int(histories.item[np.uint64(place)]) * _FIELDS
+        y = float(histories.value[np.uint64(place)])
         sums[row + _RATERS] += 1
         sums[row + _X] += x
         sums[row + _Y] += y
@@ -183,74 +144,57 @@ def _add_rater(sums: Floats, runs: Runs, run: int) -> None:
 
 
 @inner
-def _add_visitor(sums: Floats, runs: Runs, run: int) -> None:
+def _add_visitor(sums: Floats, histories: Histories, nth: int) -> None:
     """A visitor counts by the weaker of their weights for the two items."""
-    slots, weights, own = runs.slot, runs.weight, runs.weight[runs.anchor[run]]
-    for place in range(runs.start[run], runs.start[run + 1]):
-        row, weight = int(slots[np.uint64(place)]) * COLUMNS, weights[np.uint64(place)]
+    items, weights, own = histories.item, histories.weight, histories.weight[histories.anchor[nth]]
+    for place in range(histories.start[nth], histories.start[nth + 1]):
+        row, weight = int(items[np.uint64(place)]) * _FIELDS, weights[np.uint64(place)]
         sums[row + _VISITORS] += weight > 0
         sums[row + _STRENGTH] += min(max(weight, 0.0), own)
 
 
 @inner
-def _score(similar: Similar, item: int, raters: int, strength: float, is_exact: bool) -> None:
-    """Adds to each slot's score, notes the item that adds most, and clears the sums."""
-    tally, workspace = similar.tally, similar.holders.workspace
-    (all_raters, mean), holders = believed_ratings(similar.holders, item), similar.holders
-    squares = _squares_above_low(workspace, item)
-    if all_raters < workspace.ratings.by_item.size[item]:
-        squares = kept_squares(holders.ratings.guard, workspace.low)
-    visitors = believed(holders, item)[0] - all_raters
-    rated_share = all_raters / max(all_raters + visitors, 1)
-    for slot in range(1, tally.size):
-        sums, other = similar.sums[slot * COLUMNS : (slot + 1) * COLUMNS], tally.item[slot]
+def _score(similar: Similar, asked: int, raters: int, strength: float) -> None:
+    """Add to each item's score, note the asked item that adds most, and clear the sums."""
+    found, items = similar.found, similar.found.sample.items
+    all_raters, visitors = found.kept_raters[asked], found.kept_visitors[asked]
+    rated_share = all_raters / max(all_raters + visitors, 1.0)
+    is_exact = found.are_whole[asked] > 0 and raters == found.raters[asked + 1]
+    for item in range(1, items.size):
+        sums = similar.sums[item * _FIELDS : (item + 1) * _FIELDS]
         rated = chosen = 0.0
         if sums[_RATERS]:
-            rated = rated_share * _by_ratings(
-                workspace, sums, other, all_raters / raters, mean, squares
-            )
+            rated = rated_share * _by_ratings(similar, sums, asked, item, all_raters / raters)
         if sums[_VISITORS]:
-            chosen = (1 - rated_share) * _by_interactions(
-                workspace, sums, other, visitors, strength
-            )
+            chosen = _by_interactions(sums, visitors, found.visitors[item], strength)
+            chosen *= 1 - rated_share
         sums[_SCORE] += rated + chosen
         if rated + chosen > sums[_BEST] + TIE:
-            sums[_BEST], sums[_SOURCE], sums[_IS_EXACT] = rated + chosen, item, is_exact
-            sums[_IS_RATED] = rated > chosen
-            sums[_SHARED] = sums[_RATERS] if rated > chosen else sums[_VISITORS]
+            sums[_BEST], sums[_SOURCE] = rated + chosen, items.code[asked + 1]
+            sums[_IS_RATED], sums[_SHARED], sums[_IS_EXACT] = (
+                rated > chosen,
+                sums[_RATERS],
+                is_exact,
+            )
         sums[:_SCORE] = 0
 
 
 @inlined
-def _by_ratings(
-    workspace: Workspace, sums: Floats, other: int, unseen: float, mean: float, squares: float
-) -> float:
-    """A sampled rater stands for `unseen` of the item's. `mean` and `squares` are of them all."""
-    by_item, low = workspace.ratings.by_item, workspace.low
+def _by_ratings(similar: Similar, sums: Floats, asked: int, other: int, unseen: float) -> float:
+    """A sampled rater stands for `unseen` of the asked item's."""
+    found, low = similar.found, similar.low
     n, x, y, xy = sums[_RATERS], sums[_X], sums[_Y], sums[_XY]
-    scale = min(unseen, by_item.size[other] / n)
-    lengths = math.sqrt(squares * _squares_above_low(workspace, other))
+    scale = min(unseen, found.raters[other] / n)
+    lengths = math.sqrt(found.kept_squares[asked] * found.squares[other])
     cosine = min(scale * (xy - low * (x + y) + n * low**2) / max(lengths, 1.0), 1.0)
     pair = n, x, y, sums[_XX], sums[_YY], xy
-    agreement = correlation(pair, mean, by_item.mean[other], workspace.min_overlap)
+    agreement = correlation(pair, found.kept_mean[asked], found.mean[other], similar.min_overlap)
     agreement *= n / (n + _HALF_CORRELATION)
     return float(cosine * n / (n + _HALF_OVERLAP) * (1 + agreement) / 2)
 
 
 @inlined
-def _squares_above_low(workspace: Workspace, item: int) -> float:
-    by_item, low = workspace.ratings.by_item, workspace.low
-    return float(
-        by_item.squares[item] - 2 * low * by_item.total[item] + low**2 * by_item.size[item]
-    )
-
-
-@inlined
-def _by_interactions(
-    workspace: Workspace, sums: Floats, other: int, visitors: int, strength: float
-) -> float:
-    size, n = workspace.interactions.by_item.size, sums[_VISITORS]
-    shared = min(visitors * sums[_STRENGTH] / strength, size[other])
-    return float(
-        shared / math.sqrt(float(max(visitors, 1)) * size[other]) * n / (n + _HALF_OVERLAP)
-    )
+def _by_interactions(sums: Floats, visitors: float, others: float, strength: float) -> float:
+    """Given the visitors of both items, and the sampled ones' weights for the asked one."""
+    n, shared = sums[_VISITORS], min(visitors * sums[_STRENGTH] / strength, others)
+    return float(shared / math.sqrt(max(visitors, 1.0) * others) * n / (n + _HALF_OVERLAP))

@@ -9,104 +9,98 @@ from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats
 from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from .aversion import PENALTY, Aversion, judge
-from .events import holder_count
-from .histories import Tally
-from .holders import (
-    Holders,
-    believed,
-    believed_between,
-    believed_ratings,
-    holders_for,
-    read_holders,
-)
-from .selection import ROUND, Offer, Selection
-from .taste import Taste
-from .windows import Window, window_at
-from .wording import counted
+from .fetch.events import user_count
+from .fetch.item_users import ItemUsers, read_users
+from .fetch.reader import Reader, has_bursts, kept_between, kept_ratings, reader_for
+from .fetch.windows import SPANS, Window, window_at
+from .popular import shrunk, usual_rating
+from .reasons.wording import counted
+from .rules.filters import Filter
+from .rules.paging import ROUND, Tier
 
 FIRST_DEPTH, LAST_DEPTH = 16, ROUND
 """How many of the most chosen items are scored: more while one beyond them could be listed."""
 _DEEPER = 4
-_JUDGED_DEPTH = 64
-"""So many are compared with what the user dislikes."""
 # A quiet month is topped up with this many events, shared out as in all time.
 _PRIOR_MONTH = 200
 _APPEAL_POWER = 3
-_APPROVAL_HOLDERS = 32
+_APPROVAL_USERS = 32
 
 Scored = tuple[Codes, Floats, float]
 """Items, their scores, and the most that another item could score; -inf if there is no other."""
 
 
-def most_chosen(selection: Selection, name: str, time: float, n: int, least: int = 1) -> Offer:
+def most_chosen(allowed: Filter, name: str, time: float, n: int, least: int = 1) -> Tier:
     """By the number of users in the window, if that is at least `least`."""
-    workspace, holders = selection.workspace, holders_for(selection.workspace, time)
+    workspace, reader = allowed.workspace, reader_for(allowed.workspace, time)
     window, when = window_at(workspace, name, time), "" if name == "all" else f" in the last {name}"
 
     def scored(depth: int) -> Scored:
-        items = window.leaders(selection, depth, least)
+        items = window.leaders(allowed, depth, least)
         counts = np.empty(len(items))
-        _count(holders, window, items, counts)
+        _count(reader, window, items, counts)
         beyond = window.counts[items].min() if len(items) == depth else -np.inf
         return items[counts >= least], counts[counts >= least], beyond
 
     def reasons(items: Codes) -> list[str]:
-        return [_users_in(holders, window, item) + when for item in items.tolist()]
+        counts = (kept_between(reader, item, window.start, window.end) for item in items.tolist())
+        return [_users_text(workspace, *users) + when for users in counts]
 
-    return _deep_source(scored, n, reasons, None)
+    return _deep_tier(scored, n, reasons, None)
 
 
-def liked_now(selection: Selection, time: float, n: int, taste: Taste | None) -> Offer:
-    """What is popular and well liked, and unlike what the user dislikes. It offers every item."""
-    workspace, holders = selection.workspace, selection.workspace.derived(Holders)
+def liked_now(allowed: Filter, time: float, n: int) -> Tier:
+    """What is popular and well liked. It offers every item."""
+    workspace, reader = allowed.workspace, allowed.workspace.derived(Reader)
     month, ever = window_at(workspace, "month", time), window_at(workspace, "all", time)
     top_up = _PRIOR_MONTH / max(workspace.ratings.count + workspace.interactions.count, 1)
 
-    def leaders(depth: int) -> tuple[Codes, Codes]:
-        return month.leaders(selection, depth, 1), ever.leaders(selection, depth, 0)
-
-    spared = {}
-    if taste and (taste.weight[1 : taste.size + 1] < 0).any():
-        spared = _spared(workspace, taste, np.union1d(*leaders(_JUDGED_DEPTH)))
-
     def scored(depth: int) -> Scored:
-        lately, always = leaders(depth)
+        lately, always = month.leaders(allowed, depth, 1), ever.leaders(allowed, depth, 0)
         items = np.union1d(lately, always)
         scores = np.empty(len(items))
-        _score_liked_now(holders, month, top_up, items, scores)
-        if spared:
-            scores *= [spared.get(item, 1.0) for item in items.tolist()]
+        _score_liked_now(workspace.derived(_newest_users), reader, month, top_up, items, scores)
         if len(always) < depth:
             return items, scores, -np.inf
         most_lately = month.counts[lately].min() if len(lately) == depth else 0
         return items, scores, most_lately + top_up * ever.counts[always].min()
 
-    def reason(item: int) -> str:
-        if not holder_count(workspace, item):
-            return "New" if workspace.interactions.count else "Not rated yet"
-        lately = sum(believed_between(holders, item, month.start, month.end))
-        users = _users_in(holders, ever, item) + (
-            f", {lately:,} in the last month" if lately else ""
-        )
-        ratings, mean = believed_ratings(holders, item)
-        if ratings:
-            withheld = int(workspace.ratings.by_item.size[item]) - ratings
-            aside = f"; {withheld:,} more withheld" if withheld else ""
-            return f"Averages {mean / UNIT:.1f} from {users}{aside}"
-        return f"{'Chosen' if _approval(holders, item) == 1 else 'Seen'} by {users}"
+    def reasons(items: Codes) -> list[str]:
+        return [popular_reason(workspace, item, time) for item in items.tolist()]
 
-    return _deep_source(scored, n, lambda items: list(map(reason, items.tolist())), "popular")
+    return _deep_tier(scored, n, reasons, "popular")
 
 
-def _deep_source(
+def popular_reason(workspace: Workspace, item: int, time: float) -> str:
+    reader = workspace.derived(Reader)
+    if not user_count(workspace, item):
+        return "Nobody has chosen it yet" if workspace.interactions.count else "Not rated yet"
+    users, lately, ratings, visitors, mean, approval = _describe(
+        workspace.derived(_newest_users), reader, item, time - SPANS["month"], time
+    )
+    if not ratings + visitors:
+        return f"Seen by {counted(users, 'visitor')}"
+    who = _users_text(workspace, ratings, visitors)
+    who += f", {lately:,} in the last month" if lately else ""
+    if ratings:
+        withheld = int(workspace.ratings.by_item.size[item]) - ratings
+        aside = f"; {withheld:,} more withheld" if withheld else ""
+        return f"Averages {mean / UNIT:.1f} from {who}{aside}"
+    return f"{'Chosen' if approval == 1 else 'Seen'} by {who}"
+
+
+def _newest_users(workspace: Workspace) -> ItemUsers:
+    return ItemUsers(1, _APPROVAL_USERS)
+
+
+def _deep_tier(
     scored: Callable[[int], Scored],
     n: int,
     reasons: Callable[[Codes], list[str]],
     fallback: str | None,
-) -> Offer:
+) -> Tier:
     again = partial(_deep_enough, scored)
-    return Offer(*again(min(n, ROUND)), reasons, fallback, again=again)
+    return Tier(*again(min(n, ROUND)), reasons, fallback, again=again)
 
 
 def _deep_enough(scored: Callable[[int], Scored], n: int) -> tuple[Codes, Floats]:
@@ -119,63 +113,63 @@ def _deep_enough(scored: Callable[[int], Scored], n: int) -> tuple[Codes, Floats
         depth *= _DEEPER
 
 
-def _users_in(holders: Holders, window: Window, item: int) -> str:
-    ratings, visitors = believed_between(holders, item, window.start, window.end)
+def _users_text(workspace: Workspace, ratings: int, visitors: int) -> str:
     if ratings and visitors:
         return f"{counted(ratings, 'rating')} and {counted(visitors, 'visitor')}"
-    if ratings or not holders.workspace.interactions.count:
+    if ratings or not workspace.interactions.count:
         return counted(ratings, "rating")
     return counted(visitors, "visitor")
 
 
-def _spared(workspace: Workspace, taste: Taste, items: Codes) -> dict[int, float]:
-    """The share of each item's score that the user's dislikes leave."""
-    aversion, derived = workspace.derived(Aversion), workspace.derived
-    _judge(aversion, taste, derived(Tally), derived(Holders), items)
-    shares = np.exp(-PENALTY * aversion.degree[: len(items)])
-    return dict(zip(items.tolist(), shares.tolist(), strict=True))
-
-
 @kernel
-def _judge(aversion: Aversion, taste: Taste, tally: Tally, holders: Holders, items: Codes) -> None:
-    judge(aversion, taste, tally, holders, items, len(items))
-
-
-@kernel
-def _count(holders: Holders, window: Window, items: Codes, counts: Floats) -> None:
+def _count(reader: Reader, window: Window, items: Codes, counts: Floats) -> None:
     for k in range(len(items)):
-        counts[k] = _believed_count(holders, window, items[k])
+        counts[k] = _kept_count(reader, window, items[k])
 
 
 @inner
-def _believed_count(holders: Holders, window: Window, item: int) -> int:
-    """Spares most items the search through their holders' times."""
-    if believed(holders, item)[0] == holder_count(holders.workspace, item):
-        return int(window.counts[item])
-    ratings, visitors = believed_between(holders, item, window.start, window.end)
-    return ratings + visitors
+def _kept_count(reader: Reader, window: Window, item: int) -> int:
+    """Spares most items the search through their users' times."""
+    if has_bursts(reader, reader.ratings, item) or has_bursts(reader, reader.interactions, item):
+        ratings, visitors = kept_between(reader, item, window.start, window.end)
+        return ratings + visitors
+    return int(window.counts[item])
+
+
+@inner
+def _approval(newest: ItemUsers, reader: Reader, item: int) -> float:
+    """The share of its newest users, but for visitors who disliked it or were only shown it."""
+    newest.count, unmoved = 0, 0
+    read_users(newest, reader, item, _APPROVAL_USERS)
+    for weight in newest.weight[newest.first_visitor[0] : newest.start[1]]:
+        unmoved += weight <= 0
+    return float(1 - unmoved / max(newest.start[1], 1))
 
 
 @kernel
-def _approval(holders: Holders, item: int) -> float:
-    """The share of its newest holders, but for visitors who disliked it or were only shown it."""
-    count, unmoved = read_holders(holders, item, _APPROVAL_HOLDERS), 0
-    for weight in holders.weight[holders.raters : count]:
-        unmoved += weight <= 0
-    return 1 - unmoved / max(count, 1)
+def _describe(
+    newest: ItemUsers, reader: Reader, item: int, start: float, end: float
+) -> tuple[int, int, int, int, float, float]:
+    """Its users; those in this time; its raters and visitors; its mean rating, and its approval."""
+    raters, visitors = kept_between(reader, item, start, end)
+    ratings, mean = kept_ratings(reader, item)
+    ever = kept_between(reader, item, -np.inf, np.inf)[1]
+    users, approval = user_count(reader.workspace, item), _approval(newest, reader, item)
+    return users, raters + visitors, ratings, ever, mean, approval
 
 
 @kernel
 def _score_liked_now(
-    holders: Holders, month: Window, top_up: float, items: Codes, scores: Floats
+    newest: ItemUsers, reader: Reader, month: Window, top_up: float, items: Codes, scores: Floats
 ) -> None:
-    workspace = holders.workspace
+    workspace = reader.workspace
     for k in range(len(items)):
         item = items[k]
-        (always, mean), liking = believed(holders, item), 1.0
+        (ratings, mean), liking = kept_ratings(reader, item), 1.0
         if workspace.ratings.count:
+            mean = shrunk(mean, float(ratings), usual_rating(workspace))
             liking = (mean - workspace.low) / (workspace.high - workspace.low)
         if workspace.interactions.by_item.size[item]:
-            liking *= _approval(holders, item)
-        users = _believed_count(holders, month, item) + top_up * always
-        scores[k] = users * liking**_APPEAL_POWER
+            liking *= _approval(newest, reader, item)
+        ever = ratings + kept_between(reader, item, -np.inf, np.inf)[1]
+        scores[k] = (_kept_count(reader, month, item) + top_up * ever) * liking**_APPEAL_POWER

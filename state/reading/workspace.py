@@ -100,7 +100,7 @@ class Workspace(View):
             return
         room, packings = self.room, self.ratings.by_item.packings
         View.follow(self, source)
-        self._share_with_profiles()
+        self.share_with_profiles()
         if self.room != room:
             for cache in (self.user_rows, self.item_rows, self.counters):
                 cache.resize()
@@ -113,9 +113,9 @@ class Workspace(View):
     def let_go(self) -> None:
         self.followed = -1
         super().let_go()
-        self._share_with_profiles()
+        self.share_with_profiles()
 
-    def _share_with_profiles(self) -> None:
+    def share_with_profiles(self) -> None:
         for profile in (self.stored, self.second_stored):
             profile.ratings.share(self.ratings)
             profile.interactions.share(self.interactions)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from trustream.methods.lists.selection import leaders
+from trustream.methods.lists.rules.paging import leaders
 
 ITEMS = 20_000
 SHAPES = {

@@ -12,11 +12,11 @@ from tests.oracles.ranking import RankingOracle
 from tests.oracles.world import World
 from tests.support.streams import ACTIONS, streams
 from trustream import Recommender
-from trustream.methods.lists.ranking.features import Feature
+from trustream.methods.lists.pipeline.feature_table import FEATURES
 from trustream.methods.names import METHODS, SOCIAL_METHODS
 
 EVERY = 1_000
-RANGES = {feature.label: (feature.low, feature.high) for feature in Feature}
+RANGES = {feature.name: (feature.low, feature.high) for feature in FEATURES}
 UNGUARDED = "itbcf-plus-no-trust"
 
 

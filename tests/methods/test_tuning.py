@@ -1,82 +1,222 @@
-"""`tune`, and the fit that it shares with the script for the defaults."""
+"""The ranking fits itself to a model's events."""
 
 import json
+import pickle
 import random
-from dataclasses import replace
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from benchmarks.interaction_trials import BENCHMARKS
-from scripts import fit_ranking
+from tests.support.campaigns import DAY
 from trustream import Recommender, generate_shop
-from trustream.consumers.evaluation.dataset import Dataset
-from trustream.consumers.evaluation.splits import last_fifth
-from trustream.methods import tuning
-from trustream.methods.lists.ranking.constants import Constants, default_constants
-from trustream.methods.lists.ranking.features import FEATURES, Feature
-from trustream.methods.lists.ranking.fitting import Examples, _drawn, _gradients, layers
-from trustream.stream.sources import read_source
-from trustream.stream.table import IdColumn
+from trustream.methods.calls import tuning
+from trustream.methods.lists.pipeline.feature_table import FEATURES
+from trustream.methods.lists.scoring import fitting
+from trustream.methods.lists.scoring.schedule import FIRST_COUNT
+from trustream.methods.lists.scoring.training import _drawn, gradients
+from trustream.methods.lists.scoring.weights import Weights, built_in_weights, layers
+
+RELEASED_WEIGHTS = Path(__file__).parents[1] / "fixtures/weights-0.2.0.json"
 
 
-def odd_shop(users=3_600):
-    """Its visitors end where they began, which the built-in constants do not expect."""
-    model, rng, rows = Recommender(), random.Random(0), []
+def odd_visits(users=900, seed=0):
+    """These visitors end where they began, which the built-in weights do not expect."""
+    rng, rows = random.Random(seed), []
     for user in range(users):
         items = rng.sample(range(60), 3)
-        rows += [(user, item, 600 * user + 30 * k) for k, item in enumerate([*items, items[0]])]
-    users, items, times = zip(*rows, strict=True)
-    model.interact_many(users, items, "view", times)
+        for k, item in enumerate([*items, items[0]]):
+            rows.append({"user": user, "item": item, "timestamp": 600 * user + 30 * k})
+    return [row | {"action": "view"} for row in rows]
+
+
+def odd_shop(users=900, **settings):
+    model = Recommender(**settings)
+    model.apply(odd_visits(users))
     return model
+
+
+def first_for_a_session(model):
+    return [model.recommend(session=[k, k + 1, k + 2], n=1)[0].item == str(k) for k in range(20)]
 
 
 @pytest.fixture(scope="module")
 def tuned():
     model = odd_shop()
-    return model, model.tune()
+    model.recommend(1)
+    return model
 
 
-def test_tuning_keeps_constants_that_are_better(tuned):
-    model, found = tuned
-    assert found.kept
-    assert found.after > found.before
-    assert model.recommend(session=[1, 2, 3])[0].item == "1"
-    assert model.recommend(session=[1, 2, 3]) != odd_shop().recommend(session=[1, 2, 3])
+def test_the_first_list_fits_the_ranking_to_the_site(tuned):
+    report = tuned.fit_report()
+    assert report.kept
+    assert report.after > max(report.before, *report.rules.values())
+    assert set(report.rules) == {"recent-popularity", "own-frequency", "item-knn"}
+    assert sum(first_for_a_session(tuned)) >= 19
+    assert sum(first_for_a_session(odd_shop(auto_tune=False))) < 10
 
 
-def test_constants_that_are_no_better_are_dropped(tuned, monkeypatch):
-    model = tuned[0].clone(include_attributes=True)
-    worse = default_constants()._replace(last=-default_constants().last)
-    monkeypatch.setattr(tuning, "fit", lambda *_: worse)
-    found = model.tune()
-    assert (found.kept, found.before) == (False, tuned[1].after)
-    assert model.ranking == tuned[0].ranking
+def test_without_auto_tune_the_weights_stay_until_tune_is_called():
+    model = odd_shop(auto_tune=False)
+    model.recommend(1)
+    assert (model.fit_report(), model.ranking) == (None, None)
+    assert model.tune() == model.fit_report()
+    weights = model.ranking
+    model.apply(odd_visits(2_000, seed=1))
+    model.recommend(1)
+    assert model.ranking == weights is not None
 
 
-def test_the_constants_are_a_setting_that_is_stored_and_can_be_shared(tuned, tmp_path):
-    model, _ = tuned
-    model.save(tmp_path)
-    replica = odd_shop()
-    replica.ranking = json.loads(json.dumps(dict(model.ranking)))
-    for other in Recommender.load(tmp_path), replica:
-        assert other.recommend(7) == model.recommend(7)
-    replica.ranking = None
-    assert replica.recommend(7) == odd_shop().recommend(7)
+def test_a_fit_is_made_once_however_many_threads_find_it_due(monkeypatch):
+    model, fits = odd_shop(), []
+    monkeypatch.setattr(tuning, "fit", lambda *given: fits.append(1) or fitting.fit(*given))
+    threads = [threading.Thread(target=model.recommend, args=[user]) for user in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    model.recommend_many([1, 2])
+    model.interact_one("new", 1, "view", {"timestamp": model.counts().newest})
+    model.recommend(1)
+    assert len(fits) == 1
 
 
-def test_interactions_without_times_are_refused(tuned):
-    model, events = Recommender(), tuned[0].current_interactions()
-    model.interact_many(events.users, events.items)
-    with pytest.raises(ValueError, match="needs times"):
-        model.tune()
+def test_a_stream_in_order_gives_the_same_weights_however_it_is_batched(tuned):
+    model, events = Recommender(), odd_visits()
+    for start in range(0, len(events), 450):
+        model.apply(events[start : start + 450])
+        model.recommend(1)
+    assert (model.ranking, model.fit_report()) == (tuned.ranking, tuned.fit_report())
+    assert tuned.fit_report().events < len(events)
 
 
-def test_too_few_events_are_refused():
-    for model in Recommender(), odd_shop(50):
+def test_the_order_of_arrival_does_not_change_a_fit(tuned):
+    model, events = Recommender(), odd_visits()
+    model.apply(random.Random(0).sample(events, len(events)))
+    assert model.recommend(7) == tuned.recommend(7)
+    assert model.ranking == tuned.ranking
+
+
+def test_a_fit_is_due_again_as_the_streams_time_passes():
+    model = odd_shop()
+    model.recommend(1)
+    before = model.fit_report()
+    model.interact_one("late", 1, "view", {"timestamp": model.counts().newest + 7 * DAY})
+    model.recommend(1)
+    assert model.fit_report().as_of > before.as_of
+
+
+def test_a_forgotten_user_leaves_no_trace_after_the_next_fit():
+    model, without = odd_shop(), Recommender()
+    model.tune()
+    before = model.ranking
+    model.forget_user(899)
+    without.apply([event for event in odd_visits() if event["user"] != 899])
+    assert model.tune() == without.tune()
+    assert model.ranking == without.ranking != before
+
+
+def test_nothing_of_a_user_is_stored_with_a_fit():
+    model = Recommender()
+    model.apply(event | {"user": f"person-{event['user']}"} for event in odd_visits())
+    assert "person" not in json.dumps(model.due_fit())
+
+
+def test_a_small_stream_keeps_the_built_in_weights():
+    model = odd_shop(FIRST_COUNT // 4)
+    model.recommend(1)
+    assert (model.ranking, model.fit_report()) == (None, None)
+    for model in Recommender(), odd_shop(20):
         with pytest.raises(ValueError, match="too few events"):
             model.tune()
+
+
+def test_weights_that_are_no_better_are_dropped(monkeypatch):
+    worse = built_in_weights()._replace(last=-built_in_weights().last)
+    monkeypatch.setattr(fitting, "train", lambda *_: worse)
+    model = odd_shop()
+    report = model.tune()
+    assert (report.kept, report.after < report.before, model.ranking) == (False, True, None)
+
+
+def test_a_few_busy_accounts_cannot_steer_a_fit():
+    """They make half of the newest events, and always go on to what nobody else would."""
+    shop = generate_shop(12_000).interactions
+    honest, later = shop[:10_000], shop[10_000:]
+    clean, poisoned = Recommender(auto_tune=False), Recommender()
+    times = np.linspace(honest.timestamps[-3_000], honest.timestamps[-1], 3_000)
+    poisoned.interact_many(
+        [f"bot{k % 5}" for k in range(3_000)], range(10_000, 13_000), None, times
+    )
+
+    def hits(model):
+        model.ingest([honest])
+        first = {event.user: event.item for event in reversed(list(later))}
+        lists = model.recommend_many(list(first))
+        return sum(
+            it in [one.item for one in found]
+            for it, found in zip(first.values(), lists, strict=True)
+        )
+
+    assert hits(poisoned) >= 0.95 * hits(clean)
+
+
+@pytest.mark.parametrize("time", [None, 1_000])
+def test_events_without_times_are_fitted_too(time):
+    """These users buy one of the items that they viewed: the one with the fewest other viewers."""
+    rng, model = random.Random(0), Recommender(goal="purchase")
+    viewed = [[*rng.sample(range(30), 6), 100 + rng.randrange(300)] for _ in range(1_200)]
+    events = [(user, item, "view") for user, items in enumerate(viewed) for item in items]
+    events += [(user, items[-1], "purchase") for user, items in enumerate(viewed[:1_000])]
+    model.interact_many(*zip(*events, strict=True), time and [time] * len(events))
+    firsts = [model.recommend(user, 1, repeats=True)[0].item for user in range(1_000, 1_200)]
+    assert np.mean([int(first) >= 100 for first in firsts]) > 0.9
+    assert (model.fit_report().kept, model.fit_report().goal) == (True, "purchase")
+
+
+def test_a_new_goal_makes_a_fit_due():
+    model = Recommender()
+    model.ingest(generate_shop(12_000))
+    model.recommend(1)
+    for_all = model.fit_report()
+    model.goal = "purchase"
+    model.recommend(1)
+    assert (for_all.goal, model.fit_report().goal) == (None, "purchase")
+    assert model.fit_report().fitted_on < for_all.fitted_on
+
+
+def test_fitted_weights_are_stored_and_can_be_shared(tuned, tmp_path, monkeypatch):
+    tuned.save(tmp_path)
+    replica = odd_shop(ranking=json.loads(json.dumps(dict(tuned.ranking))))
+    monkeypatch.setattr(tuning, "fit", None)
+    for other in Recommender.load(tmp_path), pickle.loads(pickle.dumps(tuned)), replica:
+        assert other.recommend(7) == tuned.recommend(7)
+    assert tuned.clone().ranking is None
+
+
+def test_weights_that_a_user_set_are_never_replaced():
+    own = built_in_weights().to_json()
+    model = odd_shop(ranking=own)
+    model.recommend(1)
+    report = model.tune()
+    assert (report.kept, report.after > report.before, model.ranking) == (False, True, own)
+    model.ranking = None
+    assert sum(first_for_a_session(model)) >= 19
+
+
+def test_weights_of_other_features_still_rank():
+    """Those of release 0.2.0 lack today's newer features; and one of theirs may be gone."""
+    released = json.loads(RELEASED_WEIGHTS.read_text())
+    released["direct"]["luck"], released["first"]["luck"] = 1.0, [1.0] * 48
+    model = Recommender(ranking=released)
+    for user in range(30):
+        items = ["kettle", "teapot", "cups"] if user % 3 else ["drill", "bits"]
+        model.interact_many([user] * len(items), items, None, np.arange(len(items)) + DAY * user)
+    assert [model.recommend(session=[it])[0].item for it in ("kettle", "drill")] == [
+        "teapot",
+        "bits",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -85,75 +225,34 @@ def test_too_few_events_are_refused():
         ({"last": [1.0]}, "'last' must hold 24 numbers"),
         ({"last": [float("nan")] * 24}, "must hold numbers below"),
         ({"second": [[1.0], [1.0, 2.0]]}, "'second' must hold 48 x 24 numbers"),
-        ({"direct": {"luck": 1}}, "fitted for other features"),
-        ({"more": 1}, "not the ranking's constants"),
+        ({"first_bias": []}, "must have 1 to 256 units"),
+        ({"more": 1}, "not the ranking's weights"),
     ],
 )
-def test_bad_constants_are_refused(change, message):
+def test_bad_weights_are_refused(change, message):
     model = Recommender()
     with pytest.raises(ValueError, match=message):
-        model.ranking = default_constants().to_json() | change
+        model.ranking = json.loads(RELEASED_WEIGHTS.read_text()) | change
     assert model.ranking is None
 
 
-def test_the_fit_of_tune_sees_no_test_event(tuned):
-    """Other items in the newest tenth change the test's score, and not one fitted constant."""
-    model, events = Recommender(), tuned[0].current_interactions()
-    items, first = events.items.codes.copy(), int(tuning.TEST_FROM * len(events))
-    items[first:] = (items[first:] + 1) % 60
-    model.ingest([replace(events, items=IdColumn(items, events.items.names))])
-    assert model.tune().after != tuned[1].after
-    assert model.ranking == tuned[0].ranking
-
-
-@pytest.mark.parametrize("name", ["amazon-beauty", "diginetica", "gowalla", "online-retail"])
-def test_the_fit_of_the_defaults_sees_no_test_case(name, monkeypatch):
-    """Every lesson starts from `training`, which must pass on nothing of a benchmark's test."""
-    train = generate_shop(3_000).interactions
-
-    class Untouchable:
-        def __getattr__(self, _):
-            raise AssertionError("the fit read the test cases")
-
-    trial = fit_ranking.Trial(train, Untouchable(), True)
-    monkeypatch.setitem(BENCHMARKS, name, BENCHMARKS[name]._replace(trial=lambda _: trial))
-    for lesson in fit_ranking.LESSONS[name]:
-        assert len(lesson(Path(name)).wanted)
-
-
-def test_the_fit_of_the_defaults_sees_no_test_rating(data, monkeypatch):
-    seen = set()
-
-    def note(train, scale, asks, most):
-        seen.update(zip(train.users, train.items, strict=True))
-        seen.update((asker.user, item) for asker, _, wanted in asks for item in wanted)
-
-    monkeypatch.setattr(fit_ranking, "examples_after", note)
-    for lesson in fit_ranking.LESSONS["ml-latest-small"]:
-        lesson(data / "ml-latest-small")
-    test = last_fifth(Dataset.of(read_source(data / "ml-latest-small")).ratings).test
-    assert seen
-    assert seen.isdisjoint(zip(test.users, test.items, strict=True))
-    assert "ml-100k" not in fit_ranking.LESSONS
+@pytest.mark.parametrize("settings", [{"auto_tune": "no"}, {"goal": ""}, {"goal": 5.5}])
+def test_bad_settings_are_refused(settings):
+    with pytest.raises(ValueError, match=r"auto_tune|action|goal"):
+        Recommender(**settings)
 
 
 def test_the_gradients_are_those_of_the_loss():
-    rng = np.random.default_rng(0)
-    constants = Constants(*(it.astype(float) for it in _drawn(rng, np.ones(FEATURES, bool))))
-    inputs, is_wanted = rng.normal(size=(32, 5, FEATURES)), rng.random((32, 5)) < 0.3
-    batch = Examples(inputs, np.ones((32, 5), bool), is_wanted, np.full(32, 3))
+    rng, sizes = np.random.default_rng(0), np.array([5, 1, 9])
+    weights = Weights(*(it.astype(float) for it in _drawn(rng, 8, 4, np.ones(len(FEATURES), bool))))
+    inputs, offsets = rng.normal(size=(15, len(FEATURES))), rng.normal(size=15)
+    targets = rng.random(15) * (rng.random(15) < 0.5)
 
     def loss(moved):
-        scores = layers(moved, inputs)[2]
-        logs = scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
-        return -((logs * is_wanted).sum(axis=1) / batch.ideal_gains()).mean()
+        cases = np.split(layers(moved, inputs)[2] + offsets, sizes.cumsum()[:-1])
+        return -targets @ np.concatenate([it - np.log(np.exp(it).sum()) for it in cases])
 
-    for name, gradient in _gradients(constants, inputs, batch)._asdict().items():
-        step = 1e-7 * rng.normal(size=gradient.shape)
-        moved = constants._replace(**{name: getattr(constants, name) + step})
-        assert loss(moved) - loss(constants) == pytest.approx((gradient * step).sum(), rel=1e-3)
-
-
-def test_the_manual_names_every_feature():
-    page = (Path(__file__).parents[2] / "docs/reference/recommendations.md").read_text("utf-8")
-    assert [feature.label for feature in Feature if f"`{feature.label}`" not in page] == []
+    for name, slope in gradients(weights, inputs, offsets, targets, sizes)._asdict().items():
+        step = 1e-7 * rng.normal(size=slope.shape)
+        moved = weights._replace(**{name: getattr(weights, name) + step})
+        assert loss(moved) - loss(weights) == pytest.approx((slope * step).sum(), rel=1e-3)

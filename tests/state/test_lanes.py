@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from trustream.methods.lists.ranking.logarithm import quick_log
+from trustream.methods.lists.pipeline.logarithm import quick_log
 from trustream.state.compile.jit import kernel
 from trustream.state.compile.lanes import LANES, lane_sum, lanes_at, larger, put_lanes
 

@@ -1,0 +1,117 @@
+"""The default list: the ranked candidates with their reasons, and what follows if they run out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...state.compile.struct import Codes
+from ...state.reading.profile import Profile
+from ...state.reading.workspace import Workspace
+from ..answers import Recommendation
+from .fetch.circle import CircleLikes, liked_by_near_circle
+from .fetch.neighbours import MOSTLY
+from .fetch.text import closest_example
+from .options import ListOptions
+from .pipeline.candidates import CONTENT, POPULAR, SEARCH, TRUST, keep_allowed
+from .pipeline.ranking import Ranking
+from .reasons.explanations import because, parts_by_item
+from .reasons.links import Links
+from .rules.paging import Tier, without_repeated_titles
+from .rules.repeats import REPEATS, bar_seen
+from .tiers import described_reason, described_tier, trusted_reason, trusted_tier
+from .trending import liked_now, popular_reason
+
+_FALLBACKS = {SEARCH: None, TRUST: "trust", CONTENT: "content", POPULAR: "popular"}
+_MOST_TRUSTED = 128
+_NO_LIKES = CircleLikes(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int32))
+
+
+def rank(
+    workspace: Workspace, profile: Profile, repeats: bool | None, session_steps: int = 0
+) -> tuple[Ranking, CircleLikes]:
+    """Run the stages. The workspace's reader and filter must be started."""
+    ranking, likes = workspace.derived(Ranking), _NO_LIKES
+    sample = ranking.query.sample
+    if workspace.trust.count and workspace.trust.by_user.size[profile.user]:
+        likes = liked_by_near_circle(workspace, profile)
+    if len(likes.items) or len(sample.trusted_item):
+        sample.trusted_item = likes.items[:_MOST_TRUSTED]
+        sample.trusted_score = likes.scores[:_MOST_TRUSTED]
+    ranking.rank(profile, REPEATS[repeats], session_steps)
+    return ranking, likes
+
+
+class DefaultList:
+    """One query's."""
+
+    def __init__(
+        self, workspace: Workspace, profile: Profile, repeats: bool | None, session_steps: int
+    ) -> None:
+        self._workspace, self._profile, self._repeats = workspace, profile, repeats
+        self._ranking, self._likes = rank(workspace, profile, repeats, session_steps)
+        self._sample, self._links = self._ranking.query.sample, workspace.derived(Links)
+        self._origins: list[int] = []
+
+    def tiers(self, options: ListOptions, explain: bool) -> Iterator[Tier]:
+        """Each is computed only when it is asked for."""
+        workspace, ranking, sample = self._workspace, self._ranking, self._sample
+        allowed, chosen = ranking.query.allowed, ranking.query.candidates
+        amend, has_text = self._explain if explain else self._mark, workspace.catalogue.terms.count
+        # The candidates take the upper half of the scores from 0 to 1.
+        scores = (1 + ranking.listed_score[: ranking.listed]) / 2
+        ranked = Tier(ranking.listed_item[: ranking.listed], scores, self._reasons, None, amend)
+        yield without_repeated_titles(workspace, ranked, options) if has_text else ranked
+
+        keep_allowed(chosen, sample.items, allowed)
+        rest = np.flatnonzero(chosen.rest[: sample.items.size])
+        rest = rest[chosen.origin[rest] == SEARCH]
+        scores = chosen.rest[rest] / (chosen.rest[rest] + chosen.best_search_score)
+        yield Tier(sample.items.code[rest], scores, self._reasons, None, amend)
+
+        # Left to the stream, repeats are the ranking's to offer, and not the fallbacks'.
+        bar_seen(allowed, sample.reader.interactions, self._profile, bool(self._repeats))
+        if len(self._likes.items):
+            yield trusted_tier(allowed, self._likes, "trust")
+        if has_text:
+            yield described_tier(allowed, "content")
+        yield liked_now(allowed, sample.reader.time, options.end)
+
+    def _reasons(self, items: Codes) -> list[str]:
+        sample, own, links = self._sample, self._sample.own, self._links
+        links.find(items, own.recent[: own.size + 1], sample.overlap.usual_weight)
+        local_ids = sample.items.local[items]
+        self._origins = self._ranking.query.candidates.origin[local_ids].tolist()
+        own_size, is_ordered, reasons = own.size, sample.neighbours.basket_share < MOSTLY, []
+        for place, local in enumerate(local_ids.tolist()):
+            if local <= own_size and own.weight[local] > 0:
+                again = own.count[local] > 1
+                reasons.append("You came back to this before" if again else "You chose this before")
+            elif self._origins[place] == SEARCH and links.has_users(place):
+                reasons.append(links.reason(place, is_ordered))
+            else:
+                reasons.append(self._other_reason(int(items[place]), self._origins[place]))
+        return reasons
+
+    def _other_reason(self, item: int, origin: int) -> str:
+        if origin == CONTENT:
+            return described_reason(self._sample.text, item)
+        if origin == TRUST:
+            return trusted_reason(self._likes, item)
+        if origin == POPULAR:
+            return popular_reason(self._workspace, item, self._sample.reader.time)
+        is_rated = self._workspace.ratings.by_item.size[item]
+        return f"{'Rated' if is_rated else 'Chosen'} by similar users"
+
+    def _mark(self, items: Codes, entries: list[Recommendation]) -> None:
+        for entry, origin in zip(entries, self._origins, strict=True):
+            entry.fallback = _FALLBACKS[origin]
+
+    def _explain(self, items: Codes, entries: list[Recommendation]) -> None:
+        self._mark(items, entries)
+        parts = parts_by_item(self._ranking)
+        for place, (item, entry) in enumerate(zip(items.tolist(), entries, strict=True)):
+            shares = self._links.shares(place)
+            if self._origins[place] == CONTENT:
+                shares = [(*closest_example(self._sample.text, item), 1.0)]
+            entry.because = because(self._workspace, self._profile, shares)
+            entry.parts = parts.get(item, [])

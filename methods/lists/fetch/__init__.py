@@ -1,0 +1,1 @@
+"""The only stage that reads the state: in a few bounded rounds, into a `Sample`."""

@@ -1,0 +1,120 @@
+"""Reading bounded samples of items' users."""
+
+import numpy as np
+
+from ....state.compile.jit import inlined, inner
+from ....state.compile.prefetch import prefetch_span
+from ....state.compile.struct import Codes, Ints, Singles, Struct
+from ....state.tables.adjacency import others_of
+from ...bursts.guard import FLOOD, before_floods, is_suspect
+from .events import Events, around, choice_in_history, user_count, users_up_to, weight_of
+from .local_ids import LocalIds, Locals
+from .reader import Reader, has_bursts
+
+MOST_USERS = 600
+"""Of one item."""
+
+
+class ItemUsers(Struct):
+    """Lists of users, end to end. Each has its raters first, and each kind from new to old."""
+
+    count: int
+    start: Ints
+    """By list, and one more for the end of the last."""
+    first_visitor: Ints
+    """By list: where its raters end."""
+
+    user: Codes
+    local: Locals
+    """Filled by `find_local_ids`."""
+    weight: Singles
+    distance: Singles
+    """From the query's time, as a share of all the item's users."""
+    unsuspected: Ints
+    """Scratch: places in an item's list."""
+
+    def __init__(self, lists: int, users: int) -> None:
+        self.allocate(lists + 1, "start", "first_visitor")
+        # Each kind of event rounds its share of a list up.
+        self.allocate(users + lists + 1, "user", "local", "weight", "distance")
+        self.allocate(MOST_USERS + 1, "unsuspected")
+
+
+@inlined
+def rows_of(lists: ItemUsers, nth: int) -> slice:
+    return slice(lists.start[nth], lists.start[nth + 1])
+
+
+@inner
+def read_users(lists: ItemUsers, reader: Reader, item: int, most: int) -> None:
+    """Add a list of the `most` nearest to the query's time, which are usually the newest."""
+    nth, total = lists.count, user_count(reader.workspace, item)
+    middle = _read(lists, lists.start[nth], reader, reader.ratings, item, most, total)
+    end = _read(lists, middle, reader, reader.interactions, item, most, total)
+    lists.count, lists.first_visitor[nth], lists.start[nth + 1] = nth + 1, middle, end
+    if reader.interactions.has_neutral_actions:
+        for row in range(middle, end):
+            if not lists.weight[row]:
+                lists.weight[row] = choice_in_history(reader.interactions, lists.user[row], item)[0]
+
+
+@inner
+def _read(
+    lists: ItemUsers, row: int, reader: Reader, events: Events, item: int, most: int, total: int
+) -> int:
+    """Write this kind's share of the users from `row` on. Returns the next free row."""
+    by_item = events.pairs.by_item
+    size = int(by_item.size[item])
+    if not size:
+        return row
+    now = users_up_to(events.pairs, item, reader.time)
+    start, end = around(now, (most * size + total - 1) // total, size)
+    first, others, values = by_item.start[item], by_item.other, by_item.value
+    weights, are_ratings, low = events.weights, events.are_ratings, events.low
+    user, weight, distance = lists.user, lists.weight, lists.distance
+    asker, step, has_suspects, wanted = reader.asker, 1 / size, events.has_suspects, end - start
+    if has_suspects:
+        wanted = _find_unsuspected(lists.unsuspected[:wanted], reader, events, item, end)
+    for nth in range(wanted):
+        place = lists.unsuspected[nth] if has_suspects else end - 1 - nth
+        source, target = np.uint64(first + place), np.uint64(row)
+        user[target], distance[target] = others[source], abs(place - now) * step
+        weight[target] = weight_of(weights, are_ratings, low, values[source])
+        row += others[source] != asker
+    return row
+
+
+@inner
+def _find_unsuspected(places: Ints, reader: Reader, events: Events, item: int, end: int) -> int:
+    """Fill `places`, reaching back past suspects so that they crowd nobody out of the sample.
+
+    A flood has more members than are marked, so it is passed over whole.
+    """
+    users, place, found = others_of(events.pairs.by_item, item), end, 0
+    may_be_flooded = len(users) > FLOOD and has_bursts(reader, events, item)
+    for _ in range(len(places) + FLOOD):
+        place = (before_floods(events.guard, place) if may_be_flooded else place) - 1
+        if place < 0 or found == len(places):
+            break
+        places[found] = place
+        found += not is_suspect(events.guard, users[place])
+    return found
+
+
+@inner
+def find_local_ids(lists: ItemUsers, users: LocalIds) -> None:
+    """Users who have none yet get 0."""
+    local, user, local_of = lists.local, lists.user, users.local
+    for row in range(lists.start[lists.count]):
+        local[row] = local_of[user[row]]
+
+
+@inner
+def prefetch_users(reader: Reader, item: int, most: int) -> None:
+    """Ask for the newest, which `read_users` usually takes."""
+    for events in reader.ratings, reader.interactions:
+        lists = events.pairs.by_item
+        if events.pairs.count:
+            end = lists.start[item] + lists.size[item]
+            prefetch_span(lists.other, end - min(most, lists.size[item]), end)
+            prefetch_span(lists.value, end - min(most, lists.size[item]), end)

@@ -1,0 +1,140 @@
+"""The items with the most recent users, at a few half-lives.
+
+Decay does not change their order as time passes. So the leaders follow the log item by item, when a
+query next reads them, and all items are passed over only when too few leaders are left.
+"""
+
+import math
+
+import numpy as np
+
+from ....state.compile.jit import inlined, inner
+from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
+from ....state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
+from ....state.reading.workspace import Workspace
+from ....state.tables.adjacency import entries_of
+from .events import user_count
+from .item_stats import (
+    DECAY_RATES,
+    DECAYED,
+    HALF_LIVES,
+    LAST_TIME,
+    ItemStats,
+    current_stats,
+    drop_stats,
+)
+from .reader import Reader
+
+RANKED_HALF_LIVES = tuple(map(list(HALF_LIVES).index, ("hour", "day", "week")))
+LEADERS = 64
+"""So many are read of each ranking."""
+_ROOM = 2 * LEADERS
+_RANKINGS = len(RANKED_HALF_LIVES)
+
+
+class PopularItems(Struct):
+    """A ranking for each of `RANKED_HALF_LIVES`, at `ranking * _ROOM`, best first.
+
+    Every item that is not in a ranking comes after its last.
+    """
+
+    stats: ItemStats
+    ratings: Cursor
+    interactions: Cursor
+    size: Ints
+    is_complete: Flags
+    """By ranking: it has every item that anybody chose."""
+    item: Codes
+    key: Floats
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.stats = ItemStats()
+        self.ratings = Cursor(workspace.ratings.log)
+        self.interactions = Cursor(workspace.interactions.log)
+        for cursor in self.ratings, self.interactions:
+            cursor.seen, cursor.retired_seen = cursor.log.length, cursor.log.retired_length
+        self.allocate(_RANKINGS, "size", "is_complete")
+        self.allocate(_RANKINGS * _ROOM, "item", "key")
+
+
+@inlined
+def leaders_of(popular: PopularItems, ranking: int) -> Codes:
+    return popular.item[ranking * _ROOM : ranking * _ROOM + min(popular.size[ranking], LEADERS)]
+
+
+@inner
+def update_popular(popular: PopularItems, reader: Reader) -> None:
+    """Bring the rankings, and the cache of `stats`, up to the logs."""
+    workspace, changes = reader.workspace, 0
+    for cursor in popular.ratings, popular.interactions:
+        if is_behind(cursor):
+            for entry in range(cursor.seen, cursor.log.length):
+                drop_stats(popular.stats, cursor.log.item[entry])
+            for entry in newly_retired(cursor):
+                drop_stats(popular.stats, cursor.log.item[entry])
+            changes += cursor.log.length - cursor.seen + len(newly_retired(cursor))
+    items = max(workspace.ratings.by_item.reach, workspace.interactions.by_item.reach)
+    is_enough = changes <= _ROOM + items // 8
+    for cursor in popular.ratings, popular.interactions:
+        if is_enough:
+            for entry in range(cursor.seen, cursor.log.length):
+                _move(popular, reader, cursor.log.item[entry])
+            for entry in newly_retired(cursor):
+                _move(popular, reader, cursor.log.item[entry])
+        move_to_end(cursor)
+    for ranking in range(_RANKINGS):
+        is_enough &= popular.size[ranking] >= LEADERS or popular.is_complete[ranking] > 0
+    if not is_enough:
+        popular.size[:], popular.is_complete[:] = 0, True
+        for item in range(items - 1, 0, -1):  # New items have high codes, and often lead.
+            _enter(popular, reader, item)
+
+
+@inner
+def _move(popular: PopularItems, reader: Reader, item: int) -> None:
+    for ranking in range(_RANKINGS):
+        first, kept = ranking * _ROOM, ranking * _ROOM
+        for place in range(first, first + popular.size[ranking]):
+            other = popular.item[place]
+            popular.item[kept], popular.key[kept] = other, popular.key[place]
+            kept += other != item
+        popular.size[ranking] = kept - first
+    _enter(popular, reader, item)
+
+
+@inner
+def _enter(popular: PopularItems, reader: Reader, item: int) -> None:
+    """Put an item that is in no ranking into those where it belongs."""
+    workspace, newest = reader.workspace, -np.inf
+    if not user_count(workspace, item):
+        return
+    for pairs in workspace.ratings, workspace.interactions:
+        if pairs.by_item.size[item]:
+            newest = max(newest, pairs.log.time[entries_of(pairs.by_item, item)[-1]])
+    log_users = math.log(user_count(workspace, item) + 1)
+    for ranking in range(_RANKINGS):
+        half_life, size = RANKED_HALF_LIVES[ranking], popular.size[ranking]
+        rate, last = DECAY_RATES[half_life], ranking * _ROOM + size - 1
+        # Most items could not lead even if all their users had come with the last.
+        if popular.is_complete[ranking] or (size and rate * newest + log_users > popular.key[last]):
+            row = current_stats(popular.stats, reader, item)
+            if row[DECAYED + half_life]:
+                key = rate * row[LAST_TIME] + math.log(row[DECAYED + half_life])
+                _insert(popular, workspace.item_hash, ranking, item, key)
+
+
+@inner
+def _insert(popular: PopularItems, hashes: Ints, ranking: int, item: int, key: float) -> None:
+    """Ties go by the ids' hashes."""
+    first, items, keys = ranking * _ROOM, popular.item, popular.key
+    place = end = first + popular.size[ranking]
+    while place > first and (keys[place - 1], hashes[items[place - 1]]) < (key, hashes[item]):
+        place -= 1
+    if end - first == _ROOM:
+        popular.is_complete[ranking] = False
+    if place == end and not popular.is_complete[ranking]:
+        return
+    end = min(end + 1, first + _ROOM)
+    for later in range(end - 1, place, -1):
+        items[later], keys[later] = items[later - 1], keys[later - 1]
+    items[place], keys[place], popular.size[ranking] = item, key, end - first

@@ -1,0 +1,1 @@
+"""What the stages share, and the kernel that runs them in turn."""

@@ -1,0 +1,1 @@
+"""Words for why an item is listed, from the evidence that ranked it."""

@@ -1,0 +1,1 @@
+"""What must hold of a list whatever the scores: filters, repeats, caps, paging, new items."""
