@@ -95,17 +95,24 @@ class Delete(_Event):
     timestamp: float | None = None
     id: str | None = None
     action: str | None = None
+    exact: bool = False
+    """Removes only the action's interactions at exactly this time, and none that is older."""
 
     @classmethod
     def parse(cls, fields: Fields, scale: Scale) -> Self:
-        pair, action = _pair_in(fields), fields.get("action")
-        return cls(*pair, action=None if action is None else to_id(action, "action").casefold())
+        pair, action, exact = _pair_in(fields), fields.get("action"), fields.get("exact")
+        action = None if action is None else to_id(action, "action").casefold()
+        if not isinstance(exact, bool | None):
+            raise ValueError(f"exact must be true or false, not {shown(exact)}")
+        if exact and (action in (None, RATING_ACTION) or fields.get("timestamp") is None):
+            raise ValueError("exact needs the action and the timestamp of an interaction")
+        return cls(*pair, action=action, exact=bool(exact))
 
     def subject(self) -> Key:
         return "rating", self.user, self.item
 
     def key(self) -> Key:
-        return "delete", self.user, self.item, self.action
+        return "delete exact" if self.exact else "delete", self.user, self.item, self.action
 
 
 class Forget(_Event):

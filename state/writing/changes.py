@@ -22,8 +22,8 @@ from ..tables.vocabulary import NOBODY
 
 # The kinds of change. Stored markers are hashed with these numbers, so new ones go at the end.
 RATE, INTERACT, TRUST, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, FORGET, DESCRIBE = range(8)
-WITHDRAW_ROW, TRUNCATE, KEEP_DOCUMENT = range(8, 11)
-KINDS = 11
+WITHDRAW_ROW, TRUNCATE, KEEP_DOCUMENT, DELETE_EXACT = range(8, 12)
+KINDS = 12
 STORED, SUPERSEDED, REPEATED, EXPIRED = range(4)
 """What becomes of an event."""
 
@@ -105,7 +105,8 @@ def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
             pair = user_code(event.user), item_code(event.item)
             if event.action is None or event.action == RATING_ACTION:
                 return DELETE_RATING if event.action else DELETE_PAIR, *pair, 0
-            return DELETE_ACTION, *pair, action_code(data, event.action)
+            kind = DELETE_EXACT if event.exact else DELETE_ACTION
+            return kind, *pair, action_code(data, event.action)
     return KEEP_DOCUMENT, NOBODY, NOBODY, 0
 
 

@@ -19,6 +19,7 @@ from ..tables.log import (
 from ..tables.markers import can_mark, is_earlier, link_to, mark
 from .changes import (
     DELETE_ACTION,
+    DELETE_EXACT,
     DELETE_PAIR,
     DELETE_RATING,
     DESCRIBE,
@@ -40,6 +41,7 @@ from .precedence import (
     interaction_key,
     is_covered,
     is_of_unknown_age,
+    moment_key,
     order_of,
     removal_key,
     removed_at,
@@ -54,7 +56,7 @@ def reserve(data: Data, changes: Changes, now: float) -> None:
     receipts = (changes["key"] != 0) | (changes["time"] >= present_from(data, now))
     # One more than each needs, since `has_room_for` asks for room in all of them.
     kinds = (np.bincount(changes["kind"], minlength=KINDS) + 1).tolist()
-    deletes = kinds[DELETE_ACTION] + kinds[DELETE_PAIR]
+    deletes = kinds[DELETE_ACTION] + kinds[DELETE_PAIR] + kinds[DELETE_EXACT]
     data.reserve(
         ratings=kinds[RATE],
         interactions=kinds[INTERACT],
@@ -70,7 +72,7 @@ def reserve(data: Data, changes: Changes, now: float) -> None:
 @inlined
 def _most_ties(data: Data, change: Change) -> int:
     """A delete leaves a marker for each interaction of its very moment."""
-    is_delete = change["kind"] in (DELETE_ACTION, DELETE_PAIR)
+    is_delete = change["kind"] in (DELETE_ACTION, DELETE_PAIR, DELETE_EXACT)
     return int(data.interactions.log.user_mentions[change["user"]]) if is_delete else 0
 
 
@@ -152,6 +154,10 @@ def _delete(data: Data, change: Change) -> None:
     forgotten = data.forgotten_link[change["user"]]
     if forgotten and order[0] < data.forgotten.time[int(forgotten) - 1]:
         return
+    if kind == DELETE_EXACT:
+        _delete_interactions(data, change, True)
+        mark(data.expiring, moment_key(data, change), data.user_hash[change["user"]], order)
+        return
     if kind in (DELETE_ACTION, DELETE_PAIR):
         _delete_interactions(data, change, is_earlier(removed_at(data, key), order))
     if kind != DELETE_ACTION:
@@ -171,14 +177,15 @@ def _delete_interactions(data: Data, change: Change, is_first_time: bool) -> Non
     So one that comes after it stays, unless it is a resend; also if the delete is sent again.
     """
     log, order = data.interactions.log, order_of_change(change)
-    link = int(log.last_by_user[change["user"]])
+    link, is_exact = int(log.last_by_user[change["user"]]), change["kind"] == DELETE_EXACT
     while link:
         entry, link = link - 1, int(log.earlier_by_user[link - 1])
         if not (is_live(log, entry) and is_covered(log, entry, change)):
             continue
-        if log.time[entry] < order[0]:
+        came_before = is_exact or (is_first_time and log.partition[entry] <= order[1])
+        if log.time[entry] < order[0] and not is_exact:
             retire(log, entry)
-        elif log.time[entry] == order[0] and is_first_time and log.partition[entry] <= order[1]:
+        elif log.time[entry] == order[0] and came_before:
             retire(log, entry)
             key = interaction_key(data, change, log.value[entry], log.key[entry])
             mark(data.expiring, key, data.user_hash[change["user"]], order)

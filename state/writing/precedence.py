@@ -75,6 +75,12 @@ def interaction_key(data: Data, change: Change, value: int, key: int) -> int:
 
 
 @inlined
+def moment_key(data: Data, change: Change) -> int:
+    """Names the change's pair, action and time, for the marker of an exact delete."""
+    return mix_in(key_of(data, change, DELETE_ACTION), time_bits(change["time"]))
+
+
+@inlined
 def removal_key(data: Data, change: Change) -> int:
     """The key of the marker that a delete leaves. A rating overtakes what its delete would."""
     return key_of(data, change, DELETE_RATING if change["kind"] == RATE else change["kind"])

@@ -17,6 +17,7 @@ from ..tables.log import count_of, identity_of, probe
 from ..tables.markers import Markers, Order, is_earlier, later, link_to, mark, marked
 from .changes import (
     DELETE_ACTION,
+    DELETE_EXACT,
     DELETE_PAIR,
     DESCRIBE,
     FORGET,
@@ -36,6 +37,7 @@ from .precedence import (
     interaction_key,
     latest_entry,
     latest_rival,
+    moment_key,
     receipt_key,
     removal_key,
     removed_at,
@@ -60,7 +62,8 @@ def judge(data: Data, change: Change, now: float) -> int:
         _date(data, change, now)
     if change["key"] and _has_receipt(data, change):
         return REPEATED
-    if not has_no_time and change["time"] >= present_from(data, now) and change["kind"] != DESCRIBE:
+    keeps_its_time = has_no_time or change["kind"] in (DESCRIBE, DELETE_EXACT)
+    if not keeps_its_time and change["time"] >= present_from(data, now):
         _place_in_the_present(data, change, now)
     if change["key"]:
         # The newest time so far may be years ago, and leap to the present before a resend.
@@ -69,6 +72,8 @@ def judge(data: Data, change: Change, now: float) -> int:
         mark(receipts, receipt_key(data, change), 0, (since + RECEIPT_SECONDS, 0))
     if change["kind"] == DESCRIBE:
         return STORED  # Field by field, in `descriptions.py`.
+    if change["kind"] == DELETE_EXACT:
+        return STORED  # It is up against nothing newer.
     if change["kind"] == INTERACT:
         return _judge_interaction(data, change)
     return _judge_replacement(data, change)
@@ -178,6 +183,12 @@ def _judge_interaction(data: Data, change: Change) -> int:
     if order[0] <= forgotten_until(data, change)[0] or is_earlier(order, deleted):
         return SUPERSEDED
     value, key = change["value"], change["key"]
+    if data.expiring.length and not data.is_dry_run:
+        # Only within one partition does an interaction surely come after its exact delete.
+        exact = marked(data.expiring, moment_key(data, change))
+        if exact[0] == order[0] and exact[1] != order[1]:
+            return SUPERSEDED
+        deleted = later(deleted, exact)
     may_be_marked = order[0] == deleted[0] or data.is_dry_run != 0
     if may_be_marked and removed_at(data, interaction_key(data, change, value, key))[0] > -np.inf:
         return REPEATED

@@ -64,19 +64,34 @@ export function interact(user, entry, action) {
   write({ target: actionTarget(user, entry, action), what, perform });
 }
 
-/** A delete also takes the earlier ones of its action, so only the oldest can be removed alone. */
+/** One of the user's past events, and no other. */
 export function removeInteraction(user, past) {
-  const { item, action, timestamp, count } = past;
+  const { item, action, timestamp } = past;
   const target = interactionTarget(user, past);
+  const ofThatMoment = async () => (await eventsOf(user, item, action)).filter((one) => one.timestamp === timestamp);
+  const resent = ({ count }) => ({ user, item, action, timestamp, count, id: randomId(16) });
   const what = `${action} of ${nameOf(past)}, as user ${user}`;
+  let others;
+
+  async function send(events, left) {
+    await postInOrder(target, events);
+    if ((await ofThatMoment()).length !== left) throw new Conflict(OVERRULED);
+  }
 
   async function remove() {
-    const covered = (await eventsOf(user, item, action)).filter((one) => one.timestamp <= timestamp);
-    if (covered.length > 1) throw new Conflict("that would remove the earlier ones too");
-    await postInOrder(target, [{ type: "delete", user, item, action, timestamp, id: randomId(16) }]);
-    const restored = { user, item, action, timestamp: timestamp + TICK_SECONDS, count, id: randomId(16) };
-    const perform = () => postInOrder(target, [restored]);
-    return () => write({ target, result: past, what: `putting back the ${what}`, perform });
+    const found = await ofThatMoment();
+    const place = found.findIndex(({ count }) => count === past.count);
+    if (!others && place < 0) throw new Conflict(CHANGED);
+    // A delete takes all of one moment, such as two lines of an order, so the others are put back.
+    others ??= found.toSpliced(place, 1);
+    const removal = { type: "delete", user, item, action, timestamp, exact: true, id: randomId(16) };
+    await send([removal, ...others.map(resent)], others.length);
+    const restored = resent(past);
+    const restore = async () => {
+      await send([restored], others.length + 1);
+      return () => removeInteraction(user, past);
+    };
+    return () => write({ target, result: past, what: `putting back the ${what}`, perform: restore });
   }
   write({ target, result: null, what: `removing one ${what}`, perform: remove });
 }

@@ -84,19 +84,18 @@ def test_a_stale_tab_removes_no_newer_rating_and_saves_the_value_that_it_shows(p
     assert blank.ratings("a") == {"x": 4}
 
 
-def test_one_of_two_views_is_removed_alone_and_put_back(person, tmp_path):
+@pytest.mark.parametrize("place", [0, 1])
+def test_one_of_two_views_is_removed_alone_and_put_back(person, tmp_path, place):
     with Site(tmp_path) as site:
         site.send(view("a", "x", IN_2015), view("a", "x", IN_2024))
         events = site.events("a")
         person.act(site, user="a")
-        person.press_button("Remove this view", person.rows("history").nth(0))
-        expect(person.find(".notice.failed")).to_contain_text("earlier ones")
-        person.press_button("Remove this view", person.rows("history").nth(1))
+        person.press_button("Remove this view", person.rows("history").nth(place))
         person.expect_saved("removing one view")
-        assert site.events("a") == [events[0]]
+        assert site.events("a") == [events[1 - place]]
         person.press_button("Undo")
         person.expect_saved("putting back")
-        assert site.events("a") == [events[0], ("x", "view", pytest.approx(IN_2015, abs=1e-5))]
+        assert site.events("a") == events
 
 
 def test_an_arrow_or_escape_in_the_box_saves_nothing(person, films, user):
@@ -116,7 +115,7 @@ def test_an_arrow_or_escape_in_the_box_saves_nothing(person, films, user):
     assert films.ratings(user) == before | {item: 2.5}
 
 
-def test_a_view_in_a_shop_of_the_past_leaves_trending(person, shop):
+def test_a_view_in_a_shop_of_the_past_leaves_trending_and_can_be_undone(person, shop):
     events, trending = shop.events("2"), shop.model.trending("week", 100)
     person.act(shop, user="2")
     expect(person.find(".acting:visible")).to_contain_text("2024 like the newest event")
@@ -125,3 +124,6 @@ def test_a_view_in_a_shop_of_the_past_leaves_trending(person, shop):
     assert shop.events("2")[1:] == events
     assert {one.item for one in shop.model.trending("week", 100)} >= {one.item for one in trending}
     assert len(trending) > 10
+    person.press_button("Undo")
+    person.expect_saved("removing one view")
+    assert shop.events("2") == events

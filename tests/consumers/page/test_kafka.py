@@ -83,17 +83,25 @@ def test_a_frozen_broker_is_told_and_is_no_lag_of_zero(person, broker, tmp_path)
         expect(lines).to_have_count(2)
 
 
-def test_a_change_to_a_rating_from_another_partition_can_be_undone(person, broker, tmp_path):
+def test_what_came_from_another_partition_is_removed_and_put_back(person, broker, tmp_path):
     topic = broker.topic(2)
     # The page's events go to partition 0, which loses a tie in time.
     item = next(one for one in "abcdef" if partitions_of([Rating("u", one, 3)], 2) == [0])
-    broker.write(topic, [rating("u", item) | {"timestamp": 1e9}], partition=1)
+    views = [{"user": "u", "item": item, "action": "view", "timestamp": at} for at in (2e8, 1e8)]
+    broker.write(topic, [*views, rating("u", item) | {"timestamp": 1e9}], partition=1)
     with Site(tmp_path, kafka=settings_for(broker.address, topic)) as site:
         until(lambda: site.ratings("u"))
         person.act(site, user="u")
-        person.press_button("Remove the rating", person.rows("history"))
+        person.press_button("Remove the rating", person.rows("history").first)
         person.expect_saved("removing")
         assert site.ratings("u") == {}
         person.press_button("Undo")
         person.expect_saved("3 for")
-        assert site.events("u") == [(item, 3, pytest.approx(1e9, abs=1e-5))]
+        rated, newer, older = site.events("u")
+        assert rated == (item, 3, pytest.approx(1e9, abs=1e-5))
+        person.press(person.page.get_by_label("Remove this view").first)
+        person.expect_saved("removing one view")
+        assert site.events("u") == [rated, older]
+        person.press_button("Undo")
+        person.expect_saved("putting back")
+        assert site.events("u") == [rated, newer, older]
