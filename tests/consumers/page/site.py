@@ -16,6 +16,8 @@ expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 class Site(Rig):
     def __enter__(self):
+        # A fit would change the lists while they are being compared.
+        self.model.auto_tune = False
         self.start()
         return self
 
