@@ -149,7 +149,7 @@ def _discovery(cut: datetime) -> Benchmark:
 
 _HITS = {"HR": "hit_rate", "NDCG": "ndcg"}
 _RANKS = {"HR": "hit_rate", "MRR": "mrr"}
-_TAOBAO = _sampled("taobao", next_purchase, "own-frequent", "item-knn")
+_TAOBAO = _sampled("taobao", next_purchase, "own-decayed", "item-knn")
 _NO_TEXT = _sampled("citeulike-t", partial(papers, text=False), "item-knn")
 PUBLISHED_SPLITS = {
     "amazon-beauty": Benchmark("amazon-beauty", sequences, 10, _HITS),

@@ -93,9 +93,11 @@ def als(trial: Trial, seed: int) -> Lister:
     """
     from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
-    train = trial.train
+    train, for_strangers = trial.train, Popular(trial).listed
+    if not len(train):
+        return Lister(for_strangers)
     # Coded anew, so that an id which only the test has gets no factors.
     users, items = (IdColumn.of(list(ids)) for ids in (train.users, train.items))
     user_code_of, code_of = (
@@ -104,13 +106,14 @@ def als(trial: Trial, seed: int) -> Lister:
     matrix = csr_matrix((train.counts.astype(np.float32), (users.codes, items.codes))).log1p()
     density = matrix.nnz / (len(user_code_of) * len(code_of))
     weight = max(_ALS_WEIGHT_BY_DENSITY / density, _LEAST_ALS_WEIGHT)
-    with threadpool_limits(1, "blas"):
+    threads = ThreadpoolController()
+    with threads.limit(limits=1, user_api="blas"):
         model = AlternatingLeastSquares(**_ALS_SETTINGS, alpha=weight, random_state=seed)
         model.fit(matrix, show_progress=False)
+    model.num_threads = 1
     is_barred = np.zeros(len(code_of), np.bool_)
     if trial.candidates is not None:
         is_barred = ~np.isin(items.names, trial.candidates)
-    for_strangers = Popular(trial).listed
 
     def listed(question: Question, n: int) -> list[str]:
         liked = question.without_dislikes().history
@@ -122,7 +125,9 @@ def als(trial: Trial, seed: int) -> Lister:
         else:
             strengths = np.log1p(list(known.values()), dtype=np.float32)
             row = csr_matrix((strengths, list(known), [0, len(known)]), (1, len(code_of)))
-            factors = model.recalculate_user(0, row)
+            # On work this small, threads only wait for each other.
+            with threads.limit(limits=1):
+                factors = model.recalculate_user(0, row)
         scores = np.where(is_barred, -np.inf, model.item_factors @ factors)
         scores[[code_of[item] for item in trial.barred(question) if item in code_of]] = -np.inf
         return [items.names[item] for item in best_codes(scores, n)]

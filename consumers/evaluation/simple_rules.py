@@ -141,8 +141,8 @@ class OwnDecayed(Popular):
         steps = len(question.history)
         times = np.arange(steps, dtype=np.float64) if question.times is None else question.times
         weights = _basket_weights(np.zeros(steps, np.int64), times)
-        scores = self._base.copy()
-        np.add.at(scores, self.codes_of(question.history), weights)
+        scores, is_known = self._base.copy(), [item in self.code_of for item in question.history]
+        np.add.at(scores, self.codes_of(question.history), weights[is_known])
         return self.best(scores, n)
 
 

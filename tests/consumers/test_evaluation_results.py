@@ -203,6 +203,8 @@ def test_the_page_describes_its_methods_and_has_whole_tables_and_charts(
         headings = table.locator("th").all_text_contents()
         assert len(set(headings)) == len(headings)
         assert all(table.locator("td").all_text_contents())
+        fits = table.evaluate("table => table.offsetWidth <= table.parentElement.clientWidth")
+        assert fits or len(headings) > 4, "only a wide table may scroll"
     explained = [line.partition(":")[0] for line in page.locator("li").all_text_contents()]
     assert [explained.count(method) for method in CHEAP] == [1, 1, 1]
     assert page.locator("img").evaluate("chart => chart.naturalWidth") > 0

@@ -121,6 +121,20 @@ def test_a_rule_keeps_to_the_candidates_and_fills_its_list(events, name):
         assert sorted(rule.listed(question._replace(exclude=["i2"]), 5)) == ["i1", "i3", "i4"]
 
 
+@pytest.mark.parametrize("name", SIMPLE_RULES)
+@pytest.mark.parametrize("history", [[], ["new"], ["new", "p", "other"]])
+def test_a_session_may_be_empty_or_hold_unknown_items(name, history):
+    rule = SIMPLE_RULES[name](Trial(table(rows("ap@1 bp@2 bq@3")), (), False))
+    listed = rule.listed(Question(None, np.array(history, object)), 5)
+    assert set(listed) == {"p", "q"} - set(history)
+
+
+def test_with_only_dislikes_in_training_the_peers_list_nothing():
+    data = source(rows("ap@1 bp@2 ax@3 bx@4"), actions=["dislike", "dislike", "view", "view"])
+    results = trustream.evaluate(data, [*SIMPLE_RULES, "als"], "time-split", test_share=0.5)
+    assert [row["catalogue_coverage"] for row in results] == [0] * 6
+
+
 @pytest.mark.parametrize("name", ["own-frequent", "own-decayed", "item-knn"])
 def test_a_users_dislike_does_not_speak_for_the_item_or_its_like(name, lists):
     text = "bp@1 cp@1 dp@1 ep@1 fx@1 fq@1 gx@1 gq@1 ax@2 ax@3 az@4"

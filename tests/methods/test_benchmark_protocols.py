@@ -1,4 +1,4 @@
-"""The benchmarks' splits hold nothing back from the test, and the simple rules score as known."""
+"""The benchmarks' splits give away nothing of the test, and the simple rules score as measured."""
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from benchmarks.interaction_trials import BENCHMARKS, FIXED_TIME, trial_of
     ("name", "measured"),
     [
         ("deskdrop", [0.6733, 0.4690]),
-        ("taobao", [0.2404, 0.1212]),
+        ("taobao", [0.2636, 0.1306]),
         ("tafeng", [0.4252, 0.1286]),
         ("citeulike-warm", [0.3760, 0.1526]),
         ("citeulike-cold", [0.4336, 0.1829]),
