@@ -1,9 +1,11 @@
 """Trending, the ranking's report, suspects and rejects, and the header's news of them."""
 
+import msgspec
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.campaigns import accounts, campaign, ordinary_ratings
+from trustream.methods.answers import Tuning
 from trustream.state.rejects import Reject
 
 from .site import Site, middle_of
@@ -100,3 +102,27 @@ def test_new_rejects_are_told_and_all_can_be_read_whole(person, tmp_path):
 def test_before_any_fit_the_ranking_says_so(person, blank):
     person.open(blank, view="ranking")
     expect(person.find("#ranking")).to_contain_text("has not been fitted")
+
+
+@pytest.mark.parametrize(
+    ("kept", "best_rule", "verdict", "in_use"),
+    [
+        (True, 0.2, "50% higher than", "0.300"),
+        (False, 0.2, "25% lower than", "0.150"),
+        (False, 0.151, "about the same as", "0.150"),
+    ],
+)
+def test_the_weights_in_use_are_compared_with_the_best_rule(
+    person, blank, monkeypatch, kept, best_rule, verdict, in_use
+):
+    rules = {"recent-popularity": 0.1, "own-frequency": best_rule, "item-knn": 0.05}
+    fit = Tuning(900, 300, 0.15, 0.3, kept, rules, as_of=1e9, events=5_000, goal=None)
+    status = blank.service.status
+    monkeypatch.setattr(
+        blank.service, "status", lambda: msgspec.to_builtins(status()) | {"fit": fit}
+    )
+    person.open(blank, view="ranking")
+    told = f"{verdict} the best simple rule, “What the user has chosen most often”"
+    expect(person.find("#ranking .summary")).to_contain_text(told)
+    expect(person.find(".score.in-use b")).to_have_text(in_use)
+    expect(person.find(".score")).to_have_count(5)
