@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from trustream import Recommender
 from trustream.consumers.evaluation.attacks import Attacker
-from trustream.methods.blend.evidence import gather
 from trustream.methods.blend.features import SIGNAL_COUNT, TERM_COUNT
-from trustream.methods.blend.method import Blend
+from trustream.methods.blend.method import Blend, find_evidence
 from trustream.methods.method import method_named
 from trustream.state.reading.workspace import Workspace
 from trustream.state.settings import UNIT
@@ -200,7 +199,9 @@ def _features(workspace: Workspace, user: str, item: str, time: float) -> NDArra
     method = method_named(workspace, None)
     assert isinstance(method, Blend)
     evidence = method.evidence
-    gather(evidence, workspace.profile(user), workspace.items.find(item), time)
+    find_evidence(
+        method.reader, evidence, workspace.profile(user), workspace.items.find(item), time
+    )
     return np.concatenate([evidence.signals, evidence.terms, [evidence.mean, evidence.spread]])
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ...state.compile.jit import inner
+from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Floats
 from ...state.reading.profile import Profile
 from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
 from ..answers import Part, Suspect
 from ..bursts.suspects import suspects_of, trust_at
+from ..lists.fetch.ratings.rounds import PairReader, fetch_pair
 from ..method import (
     Estimate,
     Method,
@@ -46,16 +47,25 @@ _HEARD_ITEMS = (
 )
 
 
+@kernel
+def find_evidence(
+    reader: PairReader, evidence: Evidence, profile: Profile, item: int, time: float
+) -> None:
+    """There must be ratings."""
+    fetch_pair(reader, profile, item)
+    gather(evidence, time)
+
+
 @inner
 def _estimate(method: "Blend", profile: Profile, item: int, time: float) -> Estimate:
     workspace, evidence = method.workspace, method.evidence
     if not workspace.ratings.count:
         return mean_estimate(workspace, profile, item)
-    gather(evidence, profile, item, time)
+    find_evidence(method.reader, evidence, profile, item, time)
     fallback = _fallback(evidence)
     if fallback == GLOBAL_MEAN:
         return evidence.mean, 0, GLOBAL_MEAN
-    method.taste = taste_shift(evidence, item)
+    method.taste = taste_shift(evidence)
     blended = blend(method.gate, evidence.signals, evidence.terms) + method.taste
     method.pull = pull(evidence.rated, blended)
     if not evidence.raters.size:
@@ -94,6 +104,7 @@ class Blend(Method):
     estimate = _estimate
     first_slice = 16
 
+    reader: PairReader
     evidence: Evidence
     gate: Gate
     taste: float
@@ -101,24 +112,25 @@ class Blend(Method):
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         super().__init__(workspace, name)
-        self.evidence, self.gate = Evidence(workspace, uses_trust=name == DEFAULT_METHOD), Gate()
+        self.reader = PairReader(workspace, is_guarded=name == DEFAULT_METHOD)
+        self.evidence, self.gate = Evidence(self.reader.sample), Gate()
 
     def prepare(self) -> None:
-        self.evidence.prepare()
+        self.reader.prepare()
 
     def resize(self, users: int, items: int) -> None:
-        self.evidence.resize(users, items)
+        self.reader.resize(users, items)
 
     def reasons(self, profile: Profile, item: int, found: Estimate) -> Reasons:
         workspace, evidence, fallback = self.workspace, self.evidence, found[2]
         if fallback in (GLOBAL_MEAN, SCALE_MIDDLE):
             return fallback_reasons(found)
-        rated, raters = evidence.rated, evidence.raters
-        places = evidence.guard.places[: raters.size].copy()
-        trust = trust_at(evidence.guard, places) if evidence.uses_trust else None
+        rated, raters, reader = evidence.rated, evidence.raters, self.reader
+        places = reader.guard.places[: raters.size].copy()
+        trust = trust_at(reader.guard, places) if reader.is_guarded else None
         say = self._say(raters, _HEARD_RATERS)
-        producers = producers_of(workspace, item, raters.pearson, trust, say, places)
-        likeness = evidence.cosine if fallback == LIKE_ITEMS else rated.pearson
+        producers = producers_of(workspace, item, raters.fetched.pearson, trust, say, places)
+        likeness = reader.sample.cosine if fallback == LIKE_ITEMS else rated.fetched.pearson
         say, newest = self._say(rated, _HEARD_ITEMS), slice(profile.ratings.size - rated.size, None)
         return (
             self._parts(),
@@ -127,7 +139,7 @@ class Blend(Method):
         )
 
     def withheld(self, item: int) -> list[Suspect]:
-        return suspects_of(self.evidence.guard, item) if self.evidence.uses_trust else []
+        return suspects_of(self.reader.guard, item) if self.reader.is_guarded else []
 
     def _parts(self) -> list[Part]:
         evidence = self.evidence

@@ -1,8 +1,7 @@
-"""One of the two lists that `itbcf-plus` reads: the user's ratings, or the item's.
+"""One of the two lists that `itbcf-plus` weighs: the user's ratings, or the item's.
 
-A "partner" is the other end of a rating in the list, and is compared with the "target": the user's
-items with the item asked about, the item's raters with the user. Ratings are in standard units,
-their distance from the mean of all ratings divided by the spread of all ratings.
+Ratings are in standard units: their distance from the mean of all ratings, divided by the spread
+of all ratings. `RatingList` says what a partner and a target are.
 """
 
 import math
@@ -10,17 +9,13 @@ import math
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, summing
-from ...state.compile.struct import LINE_BYTES, Codes, Floats, Struct, Values
+from ...state.compile.struct import LINE_BYTES, Floats, Struct
 from ...state.settings import TIE
-from ...state.tables.adjacency import Adjacency
+from ..lists.fetch.ratings.sample import PRIOR, RatingList
 from .features import VIEWS, Summary, View
 
-MOST_RATED, MOST_RATERS = 1_024, 640
-"""How many ratings each side reads."""
 _ROW_STEP = LINE_BYTES // np.dtype(float).itemsize
 """Each view's weights start on a line of the processor's cache."""
-PRIOR = 3
-"""A bias is shrunk as if it had this many more ratings, all at the mean."""
 # A similarity from this many shared ratings counts half: as a weight, and in a regression.
 _HALF_OVERLAP, _HALF_OVERLAP_OF_SLOPE = 25, 5
 # The ridge of each regression: as much spread again, with no slope.
@@ -33,19 +28,12 @@ _RESIDUAL_NOISE_PRIOR, _RATING_NOISE_PRIOR = 1, 0.2
 class Side(Struct):
     """The arrays follow the ratings that are read, from old to new."""
 
+    fetched: RatingList
     size: int
-    partner: Codes
-    given: Values
-    """In hundredths."""
-    partner_size: Floats
-    partner_sizes: float
-    """Their sum: how many co-ratings the list's owner has."""
     value: Floats
     expected: Floats
     """The partner's bias, from its other ratings. The residual is `value - expected`."""
 
-    pearson: Floats
-    overlap: Values
     similarity: Floats
     """Pearson's, shrunk by the overlap."""
     affinity: Floats
@@ -54,9 +42,9 @@ class Side(Struct):
     weights: Floats
     """A row for each view."""
 
-    def __init__(self, longest: int) -> None:
-        self.allocate(longest, "partner", "given", "partner_size", "value", "expected")
-        self.allocate(longest, "pearson", "overlap", "similarity", "affinity")
+    def __init__(self, fetched: RatingList) -> None:
+        self.fetched, longest = fetched, len(fetched.partner)
+        self.allocate(longest, "value", "expected", "similarity", "affinity")
         self.allocate(longest * len(VIEWS), "weights")
 
 
@@ -67,43 +55,27 @@ def squash(size: float, half: float) -> float:
 
 
 @inlined
-def partners_of(side: Side) -> Codes:
-    return side.partner[: side.size]
-
-
-@inlined
 def weights_of(side: Side, view: View) -> Floats:
     start = view.row * ((side.size + _ROW_STEP - 1) // _ROW_STEP * _ROW_STEP)
     return side.weights[start : start + side.size]
 
 
 @summing
-def standardise(side: Side, lists: Adjacency, stored: int, mean: float, spread: float) -> None:
-    """Given `partner` and `given`. Only the first `stored` ratings are in the partners' `lists`."""
-    partner, given, value, expected = side.partner, side.given, side.value, side.expected
-    partner_size, sizes, totals = side.partner_size, lists.size, lists.total
-    for k in range(side.size):
-        partner_size[k], expected[k] = sizes[partner[k]], totals[partner[k]]
-    for k in range(stored, side.size):
-        partner_size[k], expected[k] = partner_size[k] + 1, expected[k] + given[k]
-    unit, partner_sizes = 1 / spread, 0.0
+def standardise(side: Side, mean: float, spread: float) -> None:
+    """Fill `value` and `expected`."""
+    given, sizes, totals = side.fetched.given, side.fetched.partner_size, side.fetched.partner_total
+    side.size, value, expected, unit = side.fetched.size, side.value, side.expected, 1 / spread
     for k in range(side.size):
         value[k] = (given[k] - mean) * unit
-        others = expected[k] - given[k] - (partner_size[k] - 1) * mean
-        expected[k] = others * unit / (partner_size[k] - 1 + PRIOR)
-        partner_sizes += partner_size[k]
-    side.partner_sizes = partner_sizes
+        others = totals[k] - given[k] - (sizes[k] - 1) * mean
+        expected[k] = others * unit / (sizes[k] - 1 + PRIOR)
 
 
 @inner
-def relate(side: Side, target: int, target_size: int, population: int, unseen: float) -> None:
-    """Given `pearson` and `overlap`. Each shared rating counted stands for `unseen` in all."""
-    partner, pearson, overlap, sizes = side.partner, side.pearson, side.overlap, side.partner_size
+def relate(side: Side, target_size: int, population: int, unseen: float) -> None:
+    """Fill `similarity` and `affinity`. Each shared rating counted stands for `unseen` in all."""
+    pearson, overlap, sizes = side.fetched.pearson, side.fetched.overlap, side.fetched.partner_size
     similarity, affinity = side.similarity, side.affinity
-    for k in range(side.size):
-        # If the pair is already rated, nothing is its own neighbour.
-        is_other = partner[k] != target
-        pearson[k], overlap[k] = pearson[k] * is_other, overlap[k] * is_other
     for k in range(side.size):
         shrunk = pearson[k] * squash(overlap[k], _HALF_OVERLAP)
         similarity[k] = shrunk if abs(shrunk) > TIE else 0.0
@@ -134,8 +106,8 @@ def summarise(
     """The terms are ridge regressions of the residuals e: on the partners' biases b, on their
     similarities s, and on their fame f, which is a partner's share of its and the target's ratings.
     """
-    value, expected, sizes = side.value, side.expected, side.partner_size
-    pearson, overlap = side.pearson, side.overlap
+    value, expected, sizes = side.value, side.expected, side.fetched.partner_size
+    pearson, overlap = side.fetched.pearson, side.fetched.overlap
     e = ee = b = bb = eb = s = ss = es = f = ff = ef = 0.0
     for k in range(side.size):
         residual, bias = value[k] - expected[k], expected[k]

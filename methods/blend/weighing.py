@@ -67,7 +67,7 @@ def weigh_items(rated: Side, nearness: Floats) -> None:
 
 @inner
 def weigh_like_items(rated: Side, item: int, cosine: Floats, fade: float) -> None:
-    weight, items = weights_of(rated, features.LIKE_ITEMS), rated.partner
+    weight, items = weights_of(rated, features.LIKE_ITEMS), rated.fetched.partner
     for k in range(len(weight)):
         weight[k] = (items[k] != item) * fade * _LIKE_ITEMS_SCALE * cosine[k] ** _LIKE_ITEMS_POWER
 
@@ -91,12 +91,9 @@ def weigh_plausible(raters: Side, is_compared: Flags, rated: Side, all_ratings: 
 
     A profile filled at random falls short of it, which shows even in data without times.
     """
-    weight, sizes, overlap = (
-        weights_of(raters, features.PLAUSIBLE),
-        raters.partner_size,
-        raters.overlap,
-    )
-    chance = rated.partner_sizes / all_ratings
+    weight = weights_of(raters, features.PLAUSIBLE)
+    sizes, overlap = raters.fetched.partner_size, raters.fetched.overlap
+    chance = rated.fetched.partner_sizes / all_ratings
     crowding = chance / max(rated.size, 1)
     for k in range(len(weight)):
         room = 1 + chance + crowding * sizes[k]

@@ -3,37 +3,34 @@
 Both come from one pass over the lists of some raters: their ratings of the user's items. Where
 those are all the raters, the cached rows of sums give the same result, and on small data sooner.
 
-Of too many raters, those with the lowest lots are taken. The popular items in a list then have
+Of too many raters, those with the lowest id hashes are taken. The popular items in a list then have
 mostly the same ones, and each is read once.
 """
 
 import numpy as np
 
-from ...state.compile.jit import inner, summing
-from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct, Values
-from ...state.derived.similarity import correlate, profile_similarities, similarities
-from ...state.derived.sums import WIDE, overlap_at, words_for
-from ...state.reading.profile import Profile
-from ...state.reading.workspace import Workspace
-from ..bursts.guard import FLOOD, Guard, drawn_places, kept_places
-from .acquaintances import BUDGET, LONGEST_LIST, Acquaintances, meet_all, sum_by_slot
-from .side import MOST_RATED, MOST_RATERS, Side, partners_of
+from .....state.compile.jit import inner, summing
+from .....state.compile.struct import Codes, Floats, Ints, Struct, Values
+from .....state.derived.similarity import correlate, profile_similarities, similarities
+from .....state.derived.sums import WIDE, overlap_at, words_for
+from .....state.reading.profile import Profile
+from .....state.reading.workspace import Workspace
+from ....bursts.guard import FLOOD, Guard, drawn_places, kept_places
+from .rater_cache import BUDGET, LONGEST_LIST, RaterCache, read_histories, sum_by_slot
+from .sample import MOST_RATED, MOST_RATERS, PairSample, RatingList, partners_of
 
 _AIMED_RATERS, _AIMED_RATINGS = 600, 54_000
-"""What a draw by lot aims at: less than its limit, so that it seldom has to be cut off."""
-_LOTS = 2.0**63
+"""What a draw by id hash aims at: less than its limit, so that it seldom has to be cut off."""
+_HASHES = 2.0**63
 # Rows of sums beat the pass while there are few users and items, and a row is quick to build.
 _MOST_IDS_FOR_ROWS, _DEAREST_ROW = 4_000, 2 * BUDGET
 
 
 class Comparison(Struct):
     workspace: Workspace
-    known: Acquaintances
+    cache: RaterCache
     drawn_share: float
-    """Of all lots: those that the raters were drawn from."""
-    is_compared: Flags
-    """By place in the raters' side."""
-    count: int
+    """Of all id hashes: those that the raters were drawn from."""
     place: Codes
     rater: Codes
     given: Values
@@ -43,8 +40,8 @@ class Comparison(Struct):
     means: Floats
 
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.known = workspace, Acquaintances(workspace)
-        self.allocate(MOST_RATERS + 1, "is_compared", "place", "rater", "given")
+        self.workspace, self.cache = workspace, RaterCache(workspace)
+        self.allocate(MOST_RATERS + 1, "place", "rater", "given")
         self.allocate(MOST_RATED, "means")
         self.allocate(WIDE * (MOST_RATED + 1), "words")
 
@@ -57,43 +54,54 @@ def draw_raters(comparison: Comparison, guard: Guard) -> Codes:
         comparison.drawn_share = 1.0
         return kept_places(guard, MOST_RATERS)
     comparison.drawn_share = _AIMED_RATERS / pool
-    highest = int(comparison.drawn_share * _LOTS)
+    highest = int(comparison.drawn_share * _HASHES)
     return drawn_places(guard, comparison.workspace.user_hash, highest)[:MOST_RATERS]
 
 
 @inner
-def compare(
-    comparison: Comparison, profile: Profile, rated: Side, raters: Side, item: int, mean: float
-) -> None:
-    """Fill `pearson` and `overlap` of both sides. `mean` is the item's, in hundredths."""
+def compare(comparison: Comparison, profile: Profile, sample: PairSample) -> None:
+    """Fill `pearson` and `overlap` of both lists."""
     workspace, least = comparison.workspace, comparison.workspace.min_overlap
-    _choose_raters(comparison, raters)
+    rated, raters, item = sample.rated, sample.raters, sample.item
+    _choose_raters(comparison, sample)
     by_user, by_item = workspace.ratings.by_user, workspace.ratings.by_item
-    is_whole = comparison.count == by_item.size[item] and rated.size == profile.ratings.size
+    is_whole = sample.compared == by_item.size[item] and rated.size == profile.ratings.size
     is_small = by_user.owners + by_item.owners <= _MOST_IDS_FOR_ROWS
     if not (rated.size and raters.size):
-        for side in (rated, raters):
-            for k in range(side.size):
-                side.pearson[k] = side.overlap[k] = 0
+        for ratings in (rated, raters):
+            for k in range(ratings.size):
+                ratings.pearson[k] = ratings.overlap[k] = 0
     elif is_whole and is_small and rated.partner_sizes <= _DEAREST_ROW:
         items, users = partners_of(rated), partners_of(raters)
         similarities(workspace.item_rows, item, items, least, 0, rated.pearson, rated.overlap)
         rows = workspace.user_rows
         profile_similarities(rows, profile, users, least, 0, raters.pearson, raters.overlap)
     else:
-        _compare_users(comparison, rated, raters, profile.ratings.mean)
-        _compare_items(comparison, rated, mean)
+        _compare_users(comparison, sample, profile.ratings.mean)
+        _compare_items(comparison, sample)
+    _leave_out(rated, item)
+    _leave_out(raters, profile.user)
+
+
+@inner
+def _leave_out(ratings: RatingList, target: int) -> None:
+    """If the pair is already rated, nothing is its own neighbour."""
+    partner, pearson, overlap = ratings.partner, ratings.pearson, ratings.overlap
+    for k in range(ratings.size):
+        is_other = partner[k] != target
+        pearson[k], overlap[k] = pearson[k] * is_other, overlap[k] * is_other
 
 
 @summing
-def _choose_raters(comparison: Comparison, raters: Side) -> None:
+def _choose_raters(comparison: Comparison, sample: PairSample) -> None:
     """Those whose lists fit in the budget. If a draw passes it, the newest are cut off."""
-    sizes, is_compared, total, count = raters.partner_size, comparison.is_compared, 0.0, 0
+    raters, is_compared = sample.raters, sample.is_compared
+    sizes, total, count = raters.partner_size, 0.0, 0
     for k in range(raters.size):
         is_compared[k] = is_short = sizes[k] <= LONGEST_LIST
         total, count = total + sizes[k] * is_short, count + is_short
     if total > BUDGET:
-        highest = int(comparison.drawn_share * _AIMED_RATINGS / total * _LOTS)
+        highest = int(comparison.drawn_share * _AIMED_RATINGS / total * _HASHES)
         for k in range(raters.size):
             is_compared[k] &= comparison.workspace.user_hash[raters.partner[k]] <= highest
         total, count = 0.0, 0
@@ -104,30 +112,30 @@ def _choose_raters(comparison: Comparison, raters: Side) -> None:
         total -= sizes[newest] * is_compared[newest]
         count -= int(is_compared[newest])
         is_compared[newest], newest = False, newest - 1
-    comparison.count = count
+    sample.compared = count
 
 
 @inner
-def _compare_users(comparison: Comparison, rated: Side, raters: Side, own_mean: float) -> None:
-    known, count = comparison.known, 0
+def _compare_users(comparison: Comparison, sample: PairSample, own_mean: float) -> None:
+    cache, rated, raters, count = comparison.cache, sample.rated, sample.raters, 0
     for k in range(raters.size):
         at = np.uint64(count)
         comparison.place[at], comparison.rater[at] = k, raters.partner[k]
         comparison.given[at] = raters.given[k]
-        count += int(comparison.is_compared[k])
-    meet_all(known, rated, own_mean, comparison.rater[:count])
+        count += int(sample.is_compared[k])
+    read_histories(cache, rated, own_mean, comparison.rater[:count])
     raters.pearson[: raters.size], raters.overlap[: raters.size] = 0, 0
     for k in range(count):
-        place, memory = comparison.place[k], known.memory[k]
-        raters.pearson[place], raters.overlap[place] = known.pearson[memory], known.overlap[memory]
+        place, memory = comparison.place[k], cache.memory[k]
+        raters.pearson[place], raters.overlap[place] = cache.pearson[memory], cache.overlap[memory]
 
 
 @inner
-def _compare_items(comparison: Comparison, rated: Side, mean: float) -> None:
-    workspace, step = comparison.workspace, comparison.known.step
-    sum_by_slot(comparison.known, comparison.given[: comparison.count], comparison.words)
+def _compare_items(comparison: Comparison, sample: PairSample) -> None:
+    workspace, rated, step = comparison.workspace, sample.rated, comparison.cache.step
+    sum_by_slot(comparison.cache, comparison.given[: sample.compared], comparison.words)
     sums, means = (comparison.words[words_for(step) :], step), comparison.means[: rated.size]
     for k in range(rated.size):
         means[k] = workspace.ratings.by_item.mean[rated.partner[k]]
         rated.overlap[k] = overlap_at(sums, k)
-    correlate(sums, mean, means, workspace.min_overlap, rated.pearson)
+    correlate(sums, sample.item_mean, means, workspace.min_overlap, rated.pearson)
