@@ -12,7 +12,7 @@ from ..stream.values import shown
 from .groups import OptionGroup
 from .options import option
 
-_TEXT_FIELDS = ("type", "user", "item", "action", "title", "text", "trustee")
+_TEXT_FIELDS = ("type", "user", "item", "action", "title", "text", "trustee", "segment")
 
 
 def _option(flag: str, metavar: str, text: str, **details: Any) -> Any:

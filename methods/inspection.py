@@ -5,6 +5,7 @@ import random
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -12,6 +13,7 @@ from msgspec import structs
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Codes, Flags
 from ..state.derived.similarity import similarities
+from ..state.reading.extra_columns import extras_at
 from ..state.reading.totals import totals_of
 from ..state.reading.workspace import Workspace, is_known
 from ..state.settings import UNIT
@@ -19,7 +21,7 @@ from ..state.state import State
 from ..state.tables.log import ACTION_BITS, action_of, count_of
 from ..state.tables.pairs import Pairs
 from ..state.tables.vocabulary import NOBODY
-from ..stream.events import Event, Interaction, Rating, Trust
+from ..stream.events import Event, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
 from .answers import Counts, ItemDetails, PastEvent
@@ -98,12 +100,12 @@ def history(workspace: Workspace, user: str, n: int | None, offset: int) -> list
 def events_of(workspace: Workspace, user: str) -> list[Event]:
     """The events that would bring back the user, and the trust from and to them."""
     code, users = workspace.users.find(user), workspace.users.names
-    events: list[Event] = [
-        Interaction(user, one.item, one.action or "", one.timestamp, count=one.count)
-        if one.rating is None
-        else Rating(user, one.item, one.rating, one.timestamp)
-        for one in reversed(history(workspace, user, None, 0))
+    rated, done = workspace.ratings.by_user, workspace.interactions.by_user
+    own: list[Any] = [
+        *_ratings_at(workspace, rated.entry[rated.span(code)]),
+        *_interactions_at(workspace, done.entry[done.span(code)]),
     ]
+    events: list[Event] = sorted(own, key=_place_in_history, reverse=True)
     statements = workspace.trust
     given, received = (
         lists.entry[lists.span(code)] for lists in (statements.by_user, statements.by_item)
@@ -113,6 +115,10 @@ def events_of(workspace: Workspace, user: str) -> list[Event]:
         pair = users[log.user[entry]], users[log.item[entry]]
         events.append(Trust(*pair, int(log.value[entry]) / UNIT, float(log.time[entry])))
     return events
+
+
+def _place_in_history(event: Any) -> tuple[float, str, str, int]:
+    return -event.timestamp, event.item, getattr(event, "action", ""), getattr(event, "count", 1)
 
 
 def item_details(workspace: Workspace, item: str) -> ItemDetails:
@@ -221,14 +227,24 @@ def _live_entries(pairs: Pairs) -> Codes:
 
 
 def current_ratings(workspace: Workspace) -> RatingTable:
-    log, live = workspace.ratings.log, _live_entries(workspace.ratings)
+    return _ratings_at(workspace, _live_entries(workspace.ratings))
+
+
+def _ratings_at(workspace: Workspace, live: Codes) -> RatingTable:
+    log = workspace.ratings.log
     users, items = workspace.users.column(log.user[live]), workspace.items.column(log.item[live])
-    return RatingTable(users, items, log.value[live] / UNIT, log.time[live])
+    extras = extras_at(workspace, log, live)
+    return RatingTable(users, items, log.value[live] / UNIT, log.time[live], extras)
 
 
 def current_interactions(workspace: Workspace) -> InteractionTable:
-    log, live = workspace.interactions.log, _live_entries(workspace.interactions)
+    return _interactions_at(workspace, _live_entries(workspace.interactions))
+
+
+def _interactions_at(workspace: Workspace, live: Codes) -> InteractionTable:
+    log = workspace.interactions.log
     users, items = workspace.users.column(log.user[live]), workspace.items.column(log.item[live])
     counts, actions = np.divmod(log.value[live], 1 << ACTION_BITS)
     done = workspace.actions.column(actions.astype(np.uint32))
-    return InteractionTable(users, items, done, log.time[live], counts)
+    extras = extras_at(workspace, log, live)
+    return InteractionTable(users, items, done, log.time[live], counts, extras=extras)

@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..stream.events import DEFAULT_ACTION, Key
 from .compile.struct import Codes, Ints, Struct
@@ -88,6 +89,8 @@ class Data(Struct):
         """What the write under way will put in the catalogue."""
         self.documents: dict[Key, KeptDocument] = {}
         """By subject. It is replaced, never changed."""
+        self.segments: dict[int, str] = {}
+        """Names by `segment_code`. It too is only replaced."""
         self.secret = secret or secrets.token_bytes(32)
         """The key of the forgotten users' hashes."""
         self.ratings, self.interactions = Pairs(Log()), Pairs(Log(accumulates=True))
@@ -117,6 +120,12 @@ class Data(Struct):
     def details_of(self, item: int) -> Details:
         """With the edits of the write under way."""
         return self.edited.get(item) or self.catalogue[item]
+
+    def keep_segments_of(self, is_kept: NDArray[np.bool_]) -> None:
+        """Drop the segments that none of these interactions has. O(the interactions)."""
+        codes = self.interactions.log.segment[: len(is_kept)][is_kept]
+        used = np.compress(np.isin(list(self.segments), codes), list(self.segments))
+        self.segments = {code: self.segments[code] for code in used.tolist()}
 
     def forgotten_key(self, user: str) -> int:
         return key_of_digest(blake2b(user.encode(), key=self.secret, digest_size=16).digest())

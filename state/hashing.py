@@ -21,6 +21,11 @@ def id_hash(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 1
 
 
+def segment_code(name: str) -> int:
+    """What the log has for a segment: 32 bits of a hash, and never 0."""
+    return id_hash(name) >> 31 or 1
+
+
 def id_hashes(names: Sequence[str]) -> NDArray[np.int64]:
     """`id_hash` each, in half the time."""
     hashes, fresh = np.empty(len(names), np.int64), blake2b(digest_size=8).copy

@@ -37,6 +37,7 @@ from .writing.changes import (
 from .writing.compaction import ExpiredCut, has_much_expired, is_wasteful, rebuilt, tidy_markers
 from .writing.effects import reserve
 from .writing.erasure import finish_forgetting, last_forget
+from .writing.extra_columns import require_room_for_segments
 from .writing.list_updates import A_LITTLE, IN_PLACE
 from .writing.recording import Dated, dry_run, record, record_changes
 from .writing.sealing import HALF_LISTED, SEALED, UNRECORDED, finish, seal, seal_new, write_one
@@ -136,6 +137,7 @@ class State:
             self.settle()
             if partition is None:
                 require_room_for_actions(self.data, events)
+                require_room_for_segments(self.data, events)
             self._transact(work)
 
     def date(self, events: AnyEvents, now: float) -> Dated:
@@ -144,6 +146,7 @@ class State:
         with self.lock:
             self.settle()
             require_room_for_actions(self.data, events)
+            require_room_for_segments(self.data, events)
             return self._transact(lambda write: dry_run(write.data, events, now))
 
     def enqueue(self, event: Queued) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, get_args
 import msgspec
 
 from .attributes import Attribute, parse_attributes
+from .extras import EXTRAS, RATING_EXTRAS, extras_in
 from .tabular import Row
 from .values import Scale, shown, to_id, to_number, to_text, to_time
 
@@ -55,10 +56,13 @@ class Rating(_Event):
     rating: float
     timestamp: float | None = None
     id: str | None = None
+    verified: bool | None = None
+    fingerprint: str | None = None
 
     @classmethod
     def parse(cls, fields: Fields, scale: Scale) -> Self:
-        return cls(*_pair_in(fields), scale.rating(fields["rating"]))
+        pair, rating = _pair_in(fields), scale.rating(fields["rating"])
+        return cls(*pair, rating, **extras_in(fields, RATING_EXTRAS))
 
     def subject(self) -> Key:
         return "rating", self.user, self.item
@@ -73,11 +77,16 @@ class Interaction(_Event):
     timestamp: float | None = None
     id: str | None = None
     count: int = 1
+    verified: bool | None = None
+    fingerprint: str | None = None
+    segment: str | None = None
+    revenue: float | None = None
+    """Of the whole event, whatever its count."""
 
     @classmethod
     def parse(cls, fields: Fields, scale: Scale) -> Self:
         pair, count = _pair_in(fields), to_repeats(fields.get("count"))
-        return cls(*pair, to_action(fields.get("action")), count=count)
+        return cls(*pair, to_action(fields.get("action")), count=count, **extras_in(fields, EXTRAS))
 
     def subject(self) -> Key:
         return "rating", self.user, self.item

@@ -4,10 +4,11 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import count, repeat
+from operator import attrgetter
 from typing import Any, Self
 
 import msgspec
@@ -25,6 +26,7 @@ from .events import (
     to_action,
     to_repeats,
 )
+from .extras import EXTRAS, RATING_EXTRAS, to_extra
 from .tabular import SHOWN_ROWS, as_html, as_text
 from .values import (
     EARLIEST_TIME,
@@ -40,6 +42,8 @@ from .values import (
 
 Floats = NDArray[np.float64]
 Rows = slice | NDArray[Any]
+Extras = Mapping[str, Any]
+"""Further fields by name: flags, numbers or an `IdColumn`. A row with none has False, 0 or ""."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +82,12 @@ class IdColumn:
                 return cls(codes, distinct)
             # True equals 1, so a value of another type may hide behind a number.
             if set(map(type, values)) <= {str, int}:
-                return cls._merging([to_id(value) for value in distinct])[codes]
-        return cls._merging(_each(values, lambda value: to_id(value, name)))
+                return cls.merging([to_id(value) for value in distinct])[codes]
+        return cls.merging(_each(values, lambda value: to_id(value, name)))
 
     @classmethod
-    def _merging(cls, ids: list[str]) -> Self:
+    def merging(cls, ids: list[str]) -> Self:
+        """From texts that need no check."""
         code_of: defaultdict[str, int] = defaultdict(count().__next__)
         return cls(np.fromiter(map(code_of.__getitem__, ids), np.int32, len(ids)), list(code_of))
 
@@ -118,7 +123,7 @@ class _Tabular:
         import polars as pl  # It is slow to import.
 
         columns = {
-            name: pl.Series(column.names, dtype=pl.String).gather(column.codes)
+            name: pl.Series(column.names, dtype=pl.String).replace("", None).gather(column.codes)
             if isinstance(column, IdColumn)
             else pl.Series(column, nan_to_null=True)
             for name, column in self.fields().items()
@@ -140,26 +145,36 @@ class RatingTable(_Tabular):
     items: IdColumn
     ratings: Floats
     timestamps: Floats
+    extras: Extras = field(default_factory=dict)
 
     @classmethod
-    def of(cls, users: Any, items: Any, ratings: Any, timestamps: Any, scale: Scale) -> Self:
+    def of(
+        cls, users: Any, items: Any, ratings: Any, timestamps: Any, scale: Scale, **extras: Any
+    ) -> Self:
         """Check columns given as lists, arrays or dataframe columns."""
         user_ids, item_ids = IdColumn.of(users, "user"), IdColumn.of(items, "item")
         values, times = rating_column(ratings, scale), time_column(timestamps, len(user_ids))
         require_equal_lengths(users=user_ids, items=item_ids, ratings=values, timestamps=times)
-        return cls(user_ids, item_ids, values, times)
+        return cls(
+            user_ids, item_ids, values, times, extra_columns(extras, RATING_EXTRAS, user_ids)
+        )
 
     def __len__(self) -> int:
         return len(self.ratings)
 
     def __getitem__(self, rows: Rows) -> "RatingTable":
         return RatingTable(
-            self.users[rows], self.items[rows], self.ratings[rows], self.timestamps[rows]
+            self.users[rows],
+            self.items[rows],
+            self.ratings[rows],
+            self.timestamps[rows],
+            _rows_of(self.extras, rows),
         )
 
     def __iter__(self) -> Iterator[Rating]:
         times = _times_or_none(self.timestamps)
-        return map(Rating, self.users, self.items, self.ratings.tolist(), times)
+        further = repeat(None), *_each_extra(self.extras, RATING_EXTRAS)
+        return map(Rating, self.users, self.items, self.ratings.tolist(), times, *further)
 
     def columns(self) -> tuple[IdColumn, IdColumn, Floats, Floats]:
         """The arguments of `learn_many` and `predict_then_learn`."""
@@ -167,7 +182,8 @@ class RatingTable(_Tabular):
 
     def fields(self) -> dict[str, Any]:
         """The columns, by the names that an event's fields have."""
-        return dict(zip(("user", "item", "rating", "timestamp"), self.columns(), strict=True))
+        names = "user", "item", "rating", "timestamp"
+        return dict(zip(names, self.columns(), strict=True)) | _with_gaps(self.extras)
 
 
 @dataclass(frozen=True, repr=False)
@@ -182,6 +198,7 @@ class InteractionTable(_Tabular):
     ids: IdColumn | None = None
     undated: bool | None = None
     """As an event's, for every row."""
+    extras: Extras = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -192,6 +209,7 @@ class InteractionTable(_Tabular):
         timestamps: Any = None,
         counts: Any = None,
         ids: Any = None,
+        **extras: Any,
     ) -> Self:
         """Check columns given as lists, arrays or dataframe columns. One action may serve all."""
         user_ids, item_ids = IdColumn.of(users, "user"), IdColumn.of(items, "item")
@@ -204,7 +222,8 @@ class InteractionTable(_Tabular):
         )
         if event_ids is not None:
             require_equal_lengths(users=user_ids, ids=event_ids)
-        return cls(user_ids, item_ids, done, times, repeats, event_ids)
+        further = extra_columns(extras, EXTRAS, user_ids)
+        return cls(user_ids, item_ids, done, times, repeats, event_ids, extras=further)
 
     def __len__(self) -> int:
         return len(self.timestamps)
@@ -218,13 +237,15 @@ class InteractionTable(_Tabular):
             self.counts[rows],
             None if self.ids is None else self.ids[rows],
             self.undated,
+            _rows_of(self.extras, rows),
         )
 
     def __iter__(self) -> Iterator[Interaction]:
         times, ids = _times_or_none(self.timestamps), self.ids or repeat(None)
         counts = self.counts.tolist()
         make = partial(Interaction, undated=True) if self.undated else Interaction
-        return map(make, self.users, self.items, self.actions, times, ids, counts)
+        further = _each_extra(self.extras, EXTRAS)
+        return map(make, self.users, self.items, self.actions, times, ids, counts, *further)
 
     def columns(self) -> tuple[Any, ...]:
         """The arguments of `interact_many`."""
@@ -233,10 +254,65 @@ class InteractionTable(_Tabular):
     def fields(self) -> dict[str, Any]:
         """The columns but for the ids, by the names that an event's fields have."""
         columns = self.users, self.items, self.actions, self.counts, self.timestamps
-        return dict(zip(("user", "item", "action", "count", "timestamp"), columns, strict=True))
+        names = "user", "item", "action", "count", "timestamp"
+        return dict(zip(names, columns, strict=True)) | _with_gaps(self.extras)
 
 
 Table = RatingTable | InteractionTable
+
+
+def extra_columns(given: Mapping[str, Any], names: tuple[str, ...], users: IdColumn) -> Extras:
+    """Check the columns of further fields. One value may serve all rows."""
+    extras = {}
+    for name, values in given.items():
+        if name not in names:
+            raise ValueError(f"there is no field {shown(name)}, only {', '.join(names)}")
+        if values is None:
+            continue
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            column = _packed(name, [to_extra(name, values)])[np.zeros(len(users), np.intp)]
+        else:
+            plain = _as_column(values, name)
+            plain = plain if isinstance(plain, list) else plain.tolist()
+            column = _packed(name, _each(plain, partial(to_extra, name)))
+        require_equal_lengths(users=users, **{name: column})
+        extras[name] = column
+    return extras
+
+
+def extras_of(events: Sequence[Rating | Interaction]) -> Extras:
+    """The further fields that any of the events has, as columns."""
+    done = [event for event in events if type(event) is Interaction]
+    return {
+        name: _packed(name, [getattr(event, name, None) for event in events])
+        for name in EXTRAS
+        if any(map(attrgetter(name), events if name in RATING_EXTRAS else done))
+    }
+
+
+def _packed(name: str, values: list[Any]) -> Any:
+    if name in ("fingerprint", "segment"):
+        return IdColumn.merging([value or "" for value in values])
+    return np.array([value or 0 for value in values], np.bool_ if name == "verified" else float)
+
+
+def _rows_of(extras: Extras, rows: Rows) -> Extras:
+    return {name: column[rows] for name, column in extras.items()}
+
+
+def _each_extra(extras: Extras, names: tuple[str, ...]) -> Iterator[Iterator[Any]]:
+    for name in names if extras else ():
+        column = extras.get(name, repeat(None))
+        values = column.tolist() if isinstance(column, np.ndarray) else column
+        yield (value or None for value in values)
+
+
+def _with_gaps(extras: Extras) -> dict[str, Any]:
+    """A view has no revenue, which a file shows by an empty cell."""
+    return {
+        name: np.where(column == 0, np.nan, column) if name == "revenue" else column
+        for name, column in extras.items()
+    }
 
 
 def _are_plain_ids(values: list[Any]) -> bool:

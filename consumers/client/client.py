@@ -29,6 +29,7 @@ from ...stream.events import (
     to_action,
     to_repeats,
 )
+from ...stream.extras import EXTRAS, RATING_EXTRAS, extras_in
 from ...stream.tabular import Rows
 from ...stream.values import MAX_RATING, Scale, to_count, to_id
 from ..http.replies import Accepted
@@ -112,21 +113,28 @@ class Client:
         self, user: Hashable, item: Hashable, y: float, x: Context | None = None
     ) -> Accepted:
         rating = _columns().python_rating(y, _ANY_SCALE)
-        return self.ingest([Rating(*_pair(user, item), rating, _time_in(x), _id_in(x))])
+        fields = *_pair(user, item), rating, _time_in(x), _id_in(x)
+        return self.ingest([Rating(*fields, **extras_in(x, RATING_EXTRAS))])
 
     def learn_many(
-        self, users: Any, items: Any = None, ratings: Any = None, timestamps: Any = None
+        self,
+        users: Any,
+        items: Any = None,
+        ratings: Any = None,
+        timestamps: Any = None,
+        **extras: Any,
     ) -> Accepted:
         # Reading a whole frame depends on the scale, as in whether a zero is a rating.
         scale = self.scale if items is None else _ANY_SCALE
-        return self.ingest([_arguments().rating_table(users, items, ratings, timestamps, scale)])
+        table = _arguments().rating_table(users, items, ratings, timestamps, scale, **extras)
+        return self.ingest([table])
 
     def interact_one(
         self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
     ) -> Accepted:
         time, count = _time_in(x), to_repeats(x.get("count") if x else None)
-        event = Interaction(*_pair(user, item), to_action(action), time, _id_in(x), count)
-        return self.ingest([event])
+        fields = *_pair(user, item), to_action(action), time, _id_in(x), count
+        return self.ingest([Interaction(*fields, **extras_in(x, EXTRAS))])
 
     def interact_many(
         self,
@@ -136,8 +144,11 @@ class Client:
         timestamps: Any = None,
         counts: Any = None,
         ids: Any = None,
+        **extras: Any,
     ) -> Accepted:
-        table = _arguments().interaction_table(users, items, actions, timestamps, counts, ids)
+        table = _arguments().interaction_table(
+            users, items, actions, timestamps, counts, ids, **extras
+        )
         return self.ingest([table])
 
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> Accepted:

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from ...stream.extras import EXTRAS, RATING_EXTRAS
+from ...stream.replay import AnyTable
 from ...stream.source import Source
 from ...stream.table import (
     Floats,
     IdColumn,
     InteractionTable,
     RatingTable,
+    extra_columns,
     python_time,
     require_equal_lengths,
     time_column,
@@ -21,32 +25,40 @@ NO_TIME = float("nan")
 Context = Mapping[Any, Any]
 
 
-def rating_table(users: Any, items: Any, ratings: Any, times: Any, scale: Scale) -> RatingTable:
+def rating_table(
+    users: Any, items: Any, ratings: Any, times: Any, scale: Scale, **extras: Any
+) -> RatingTable:
     if items is not None:
         if ratings is None:
             raise ValueError("ratings are missing")
-        return RatingTable.of(users, items, ratings, times, scale)
+        return RatingTable.of(users, items, ratings, times, scale, **extras)
     if isinstance(users, RatingTable):
-        return users
+        return _with_extras(users, extras, RATING_EXTRAS)
     source = _read_frame(users, scale=scale)
     if len(source) > len(source.ratings):
         raise ValueError(
             "the frame holds more than ratings; `ingest(read_source(frame))` takes all"
         )
-    return source.ratings
+    return _with_extras(source.ratings, extras, RATING_EXTRAS)
 
 
-def interaction_table(users: Any, items: Any, actions: Any, *others: Any) -> InteractionTable:
+def interaction_table(
+    users: Any, items: Any, actions: Any, *others: Any, **extras: Any
+) -> InteractionTable:
     if items is not None:
-        return InteractionTable.of(users, items, actions, *others)
+        return InteractionTable.of(users, items, actions, *others, **extras)
     if isinstance(users, InteractionTable):
-        return users
+        return _with_extras(users, extras, EXTRAS)
     source = _read_frame(users, action=actions)
     if len(source) > len(source.interactions):
         raise ValueError(
             "the frame holds more than interactions; `ingest(read_source(frame))` takes all"
         )
-    return source.interactions
+    return _with_extras(source.interactions, extras, EXTRAS)
+
+
+def _with_extras(table: AnyTable, given: dict[str, Any], names: tuple[str, ...]) -> AnyTable:
+    return replace(table, extras={**table.extras, **extra_columns(given, names, table.users)})
 
 
 def asked_pairs(users: Any, items: Any, timestamps: Any) -> tuple[IdColumn, IdColumn, Floats]:

@@ -20,6 +20,7 @@ from ...stream.events import (
     to_action,
     to_repeats,
 )
+from ...stream.extras import EXTRAS, RATING_EXTRAS, extras_in
 from ...stream.mirror import Mirrored, plain_events
 from ...stream.replay import batches
 from ...stream.source import Source
@@ -40,10 +41,13 @@ from .arguments import (
 )
 from .configured import Configured
 
+_NOT_QUEUED = frozenset(("id", *EXTRAS))
+"""The fields for which the queue of lone events has no place."""
+
 
 class Learning(Configured):
     def learn_one(self, user: Hashable, item: Hashable, y: float, x: Context | None = None) -> None:
-        """Take a rating; `x` may hold its "timestamp" and "id"."""
+        """Take a rating; `x` may hold its "timestamp", "id", "verified" and "fingerprint"."""
         state = self.state
         if type(user) is not str or user not in state.data.users.codes:
             user = to_id(user, "user")
@@ -56,26 +60,33 @@ class Learning(Configured):
             if len(self._hundredths) < 1_000:
                 self._hundredths[y] = value
         time = time_in(x)
-        if x and "id" in x:
-            self.ingest([Rating(user, item, value / UNIT, time_or_none(x), id_in(x))])
+        if x and not _NOT_QUEUED.isdisjoint(x):
+            extras = extras_in(x, RATING_EXTRAS)
+            self.ingest([Rating(user, item, value / UNIT, time_or_none(x), id_in(x), **extras)])
         else:
             state.enqueue((user, item, None, value, time))
 
     def learn_many(
-        self, users: Any, items: Any = None, ratings: Any = None, timestamps: Any = None
+        self,
+        users: Any,
+        items: Any = None,
+        ratings: Any = None,
+        timestamps: Any = None,
+        **extras: Any,
     ) -> None:
         """Take ratings given as lists, arrays or dataframe columns, or as one whole frame."""
-        self.ingest([rating_table(users, items, ratings, timestamps, self.scale)])
+        self.ingest([rating_table(users, items, ratings, timestamps, self.scale, **extras)])
 
     def interact_one(
         self, user: Hashable, item: Hashable, action: str = DEFAULT_ACTION, x: Context | None = None
     ) -> None:
-        """Take an interaction; `x` may hold its "timestamp", "id" and "count"."""
+        """Take an interaction; `x` may hold its other fields, such as "timestamp" and "count"."""
         user, item, time = to_id(user, "user"), to_id(item, "item"), time_in(x)
         count, action = to_repeats(x["count"]) if x and "count" in x else 1, to_action(action)
         # A new action may be one too many, which the queue could not say.
-        if (x and "id" in x) or action not in self.state.data.actions.codes:
-            self.ingest([Interaction(user, item, action, time_or_none(x), id_in(x), count)])
+        if (x and not _NOT_QUEUED.isdisjoint(x)) or action not in self.state.data.actions.codes:
+            fields = user, item, action, time_or_none(x), id_in(x), count
+            self.ingest([Interaction(*fields, **extras_in(x, EXTRAS))])
         else:
             self.state.enqueue((user, item, action, count, time))
 
@@ -87,9 +98,10 @@ class Learning(Configured):
         timestamps: Any = None,
         counts: Any = None,
         ids: Any = None,
+        **extras: Any,
     ) -> None:
         """Take interactions as columns or as one whole frame; in order, if without times."""
-        self.ingest([interaction_table(users, items, actions, timestamps, counts, ids)])
+        self.ingest([interaction_table(users, items, actions, timestamps, counts, ids, **extras)])
 
     def unlearn_one(self, user: Hashable, item: Hashable, x: Context | None = None) -> None:
         """Delete a rating."""

@@ -32,6 +32,7 @@ class View(Struct):
         self.users, self.items, self.actions = Vocabulary(), Vocabulary(), Vocabulary()
         self.catalogue = Catalogue()
         self.documents: dict[Key, KeptDocument] = {}
+        self.segments: dict[int, str] = {}
         self.room = (0, 0)
         """The length of the arrays indexed by user and by item."""
 
@@ -45,7 +46,7 @@ class View(Struct):
         self.users.share(source.users)
         self.items.share(source.items)
         self.actions.share(source.actions)
-        self.documents = source.documents
+        self.documents, self.segments = source.documents, source.segments
         if self.catalogue is not source.catalogue:
             self.catalogue = source.catalogue
         if self.layout != source.layout:

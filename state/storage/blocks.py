@@ -2,9 +2,10 @@
 
 | Kind | Its nth block holds |
 | --- | --- |
-| header | The format, settings, clocks, totals, origin and the key of the forgotten users' hashes |
+| header | The format, settings, clocks, totals, origin, segments, and the key of the forgotten |
 | ratings, interactions, trust | Log entries from 1,024 n on; an erased one is all zeros |
 | ratings-rows, and so on | The same entries' rows, once any of them has come from a table |
+| ratings-verified, and so on | One further field of those entries, once any of them has it |
 | ratings-retired, and so on | The log's journal from 1,024 n on |
 | deleted, expiring, forgotten, receipts | Markers from 1,024 n on |
 | users, items, actions | Names by code from 1,024 n on, empty where one was dropped |
@@ -14,7 +15,7 @@
 
 Entries, journals and markers are little-endian records, and all else is MessagePack. A kind's
 blocks are numbered from where the header says, so that expired ones can go from its start.
-Format 2 is this without that, `expiring` and `documents`.
+Format 2 is this without that, the further fields, `expiring` and `documents`.
 """
 
 import math
@@ -37,7 +38,7 @@ from ..rejects import Rejects
 from ..settings import Settings
 from ..state import State
 from ..tables.blocks import BLOCK
-from ..tables.log import ROW_ENTRY, Log
+from ..tables.log import EXTRA_ENTRIES, ROW_ENTRY, Log
 from ..tables.markers import MARKER, Markers
 from ..tables.vocabulary import Vocabulary
 from ..writing.sealing import seal_new
@@ -46,6 +47,7 @@ from .database import CLEAR, FORMAT, Block, DamagedError
 from .overview import Totals
 
 _DETAILS_BLOCK = 64
+_OPTIONAL_ENTRIES = {"rows": ROW_ENTRY, **EXTRA_ENTRIES}
 
 Reader = Callable[[str], Iterable[bytes]]
 """Gives the contents of a kind's blocks in order."""
@@ -63,6 +65,7 @@ class Header(msgspec.Struct):
     format: int = 1
     totals: Totals | None = None
     first_blocks: dict[str, int] = {}
+    segments: dict[int, str] = {}
 
 
 class _Series(NamedTuple):
@@ -117,6 +120,7 @@ def changed_blocks(state: State, old: Stored) -> Iterator[Block]:
     first_blocks = {kind: series.first_block for kind, series in every.items()}
     described = state.settings, data.clock, data.partition, state.origin, data.secret, sizes
     header = Header(*described, data.interaction_clock, FORMAT, totals_of(data), first_blocks)
+    header.segments = data.segments
     yield "header", 0, msgpack.encode(header)
 
     for kind, (first, length, _, content_of) in every.items():
@@ -167,7 +171,7 @@ def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
     else:
         _restore_events(data, header, read)
     data.clock, data.partition = header.clock, header.partition
-    data.interaction_clock = header.interaction_clock
+    data.interaction_clock, data.segments = header.interaction_clock, header.segments
     seal_new(data)
 
     state = State(header.settings, data)
@@ -190,10 +194,12 @@ def _restore_events(data: Data, header: Header, read: Reader) -> None:
         log.first_journal_block = header.first_blocks.get(journal, 0)
         for content in read(kind):
             log.extend(np.frombuffer(content, log.dtype))
-        if (rows := f"{kind}-rows") in header.sizes:
-            row_entries = np.frombuffer(b"".join(read(rows)), ROW_ENTRY)
-            _require_size(header, rows, len(row_entries))
-            log.fill(0, row_entries)
+        for name, dtype in _OPTIONAL_ENTRIES.items():
+            if (part := f"{kind}-{name}") in header.sizes:
+                records = np.frombuffer(b"".join(read(part)), dtype)
+                _require_size(header, part, len(records))
+                log.fill(0, records)
+                log.note_extra(name)
         retired = np.frombuffer(b"".join(read(journal)), "<u4")
         _require_size(header, kind, log.length)
         _require_size(header, journal, len(retired))
@@ -217,8 +223,9 @@ def _series_of(data: Data) -> dict[str, _Series]:
         log = getattr(data, kind).log
         entries = log.first_block, log.length, log.rewritten
         series[kind] = _Series(*entries, partial(_entries, log, log.dtype))
-        if log.has_rows:
-            series[f"{kind}-rows"] = _Series(*entries, partial(_entries, log, ROW_ENTRY))
+        for name in filter(log.has, _OPTIONAL_ENTRIES):
+            content = partial(_entries, log, _OPTIONAL_ENTRIES[name])
+            series[f"{kind}-{name}"] = _Series(*entries, content)
         journal = log.first_journal_block, log.retired_length
         series[f"{kind}-retired"] = _Series(*journal, set(), partial(_journal, log))
     return series

@@ -26,7 +26,10 @@ _FIELDS = [
 ENTRY, KEYED_ENTRY = np.dtype(_FIELDS), np.dtype([*_FIELDS, ("key", "<i8")])
 ROW_ENTRY = np.dtype([("key", "<i8"), ("revised", "<f8")])
 """What an entry has besides, if it came from a table's row."""
-COLUMNS = (*(name for name, _ in _FIELDS), "key", "retired_at", "retired")
+_EXTRAS = {"verified": "u1", "fingerprint": "<i8", "segment": "<u4", "revenue": "<f8"}
+EXTRA_ENTRIES = {name: np.dtype([(name, kind)]) for name, kind in _EXTRAS.items()}
+"""The further fields. Each is stored on its own, and only once an entry has it."""
+COLUMNS = (*(name for name, _ in _FIELDS), *_EXTRAS, "key", "retired_at", "retired")
 """The arrays that a reader shares with the writer."""
 _CHAINS = ("earlier_by_user", "earlier_by_item", "earlier_by_row")
 _WRITERS_COLUMNS = ("is_erased", "erased", "revised", *_CHAINS)
@@ -54,6 +57,19 @@ class Log(Struct, Blocks):
     revised: Floats
     """When its row's change was reported, negated if the row's age is unknown; 0 for no row."""
     has_rows: int
+
+    # The further fields, which are 0 where an entry has none
+    verified: Flags
+    fingerprint: Ints
+    """A keyed hash."""
+    segment: Codes
+    """A `segment_code`."""
+    revenue: Floats
+    has_verified: int
+    """False only if no entry has the field. It may stay true when all that had it are gone."""
+    has_fingerprint: int
+    has_segment: int
+    has_revenue: int
 
     retired_length: int
     retired: Codes
@@ -101,6 +117,16 @@ class Log(Struct, Blocks):
         self.erased_seen = 0
         """How many erased entries have had their ids looked at."""
         self.dtype = KEYED_ENTRY if accumulates else ENTRY
+
+    def has(self, extra: str) -> bool:
+        return bool(getattr(self, f"has_{extra}"))
+
+    def note_extra(self, extra: str) -> None:
+        setattr(self, f"has_{extra}", True)
+
+    def note_extras_of(self, other: "Log") -> None:
+        for extra in filter(other.has, EXTRA_ENTRIES):
+            self.note_extra(extra)
 
     def resize(self, users: int, items: int) -> None:
         self.grow(users, "user_mentions", "last_by_user")

@@ -36,6 +36,7 @@ class Pairs(Struct):
         """Become a view of the source as it is now. O(ids), and only if it has new arrays."""
         log, theirs = self.log, source.log
         log.accumulates = theirs.accumulates
+        log.note_extras_of(theirs)
         for name in LOG_COLUMNS:
             setattr(log, name, getattr(theirs, name))
         has_users = self.by_user.share(source.by_user)

@@ -33,6 +33,7 @@ OTHER_ACTION = "other"
 
 CHANGE = np.dtype(
     [
+        ("entry", "u4"),  # The entry that it became + 1, or 0.
         ("kind", "u1"),
         ("user", "u4"),
         ("item", "u4"),  # Or the trustee.
@@ -113,7 +114,7 @@ def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
 def _event_change(data: Data, event: Event, partition: int) -> tuple[float, ...]:
     time = _NO_TIME if event.timestamp is None else event.timestamp
     key = 0 if event.id is None else id_hash(_identity(event))
-    return *_encoded(data, event), time, key, 0, partition, bool(event.undated), False, STORED
+    return 0, *_encoded(data, event), time, key, 0, partition, bool(event.undated), False, STORED
 
 
 def _identity(event: Event) -> str:
@@ -129,9 +130,9 @@ def _row_change(data: Data, row: Any, partition: int) -> tuple[float, ...]:
     if isinstance(row, RowEvent):
         time = revised if row.event.timestamp is None else row.event.timestamp
         flags = row.is_undated, row.replaces
-        return *_encoded(data, row.event), time, row.row, revised, partition, *flags, STORED
+        return 0, *_encoded(data, row.event), time, row.row, revised, partition, *flags, STORED
     kind, key = (WITHDRAW_ROW, row.row) if isinstance(row, RowDelete) else (TRUNCATE, 0)
-    return kind, NOBODY, NOBODY, 0, revised, key, revised, partition, False, True, STORED
+    return 0, kind, NOBODY, NOBODY, 0, revised, key, revised, partition, False, True, STORED
 
 
 def _pieces_of_table(data: Data, given: Table | RowTable, partition: int) -> Iterator[Piece]:

@@ -12,7 +12,7 @@ from ..items.details import Details
 from ..reading.pool import Readers
 from ..reading.view import View
 from ..tables.blocks import BLOCK
-from ..tables.log import ROW_ENTRY, Log
+from ..tables.log import EXTRA_ENTRIES, ROW_ENTRY, Log
 from ..tables.markers import Markers
 from ..tables.vocabulary import Vocabulary
 from .erasure import unmentioned
@@ -80,6 +80,7 @@ class ExpiredCut:
         data.before_growing()
         is_erased = old.is_erased[cut : old.length] > 0
         old.drop_indexes()
+        log.note_extras_of(old)  # Also if no entry is left, so that a store cuts them too.
         for start in range(cut, old.length, _PIECE):
             _copy_entries(old, log, slice(start, min(start + _PIECE, old.length)))
         log.user[: log.length][is_erased] = 0
@@ -92,6 +93,7 @@ class ExpiredCut:
         del old, journal
 
         data.interactions.log = log
+        data.keep_segments_of(~is_erased)
         for side in self._sides:
             lists, entries = side.lists, self._entries.pop(0)
             np.subtract(lists.entry[: lists.top], cut, out=entries[: lists.top])
@@ -145,6 +147,8 @@ def rebuilt(old: Data, shown: Data | View, details: dict[int, Details] | None, n
         for column, codes in (log.user, user_codes), (log.item, others):
             column[: log.length] = codes[column[: log.length]]
         log.index(np.empty(0, np.uint32))
+    new.segments = old.segments | shown.segments
+    new.keep_segments_of(np.ones(new.interactions.log.length, np.bool_))
     seal_new(new)
     return new
 
@@ -152,6 +156,9 @@ def rebuilt(old: Data, shown: Data | View, details: dict[int, Details] | None, n
 def _copy_entries(source: Log, log: Log, chosen: Any) -> None:
     if source.has_rows:
         log.fill(log.length, source.entries(chosen, ROW_ENTRY))
+    for extra in filter(source.has, EXTRA_ENTRIES):
+        log.note_extra(extra)
+        log.fill(log.length, source.entries(chosen, EXTRA_ENTRIES[extra]))
     log.extend(source.entries(chosen))
 
 

@@ -143,7 +143,7 @@ def put_entry(log: Log, change: Change, key: int) -> None:
     user, item, value, time = change["user"], change["item"], change["value"], change["time"]
     slot, tag, old = probe(log, user, item, identity_of(log, value, time, key))
     append(log, user, item, value, time, change["partition"], key)
-    log.slots[slot] = tag | log.length
+    log.slots[slot], change["entry"] = tag | log.length, log.length
     if old >= 0:
         retire(log, old)
 

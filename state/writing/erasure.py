@@ -48,6 +48,14 @@ def unmentioned(data: Data, kind: str, codes: Codes) -> list[int]:
     ]
 
 
+def _drop_erased_segments(data: Data, codes: Codes) -> None:
+    """Those that only forgotten users had. A look at the newest entries mostly settles it."""
+    log = data.interactions.log
+    newest = slice(max(log.length - 8 * BLOCK, 0), log.length)
+    if not np.isin(codes[codes > 0], log.segment[newest][log.is_erased[newest] == 0]).all():
+        data.keep_segments_of(log.is_erased[: log.length] == 0)
+
+
 def find_leftovers(data: Data) -> dict[str, list[int]]:
     """By vocabulary, the codes whose last mention the write has taken. Readers may know them.
 
@@ -62,6 +70,8 @@ def find_leftovers(data: Data) -> dict[str, list[int]]:
             suspects["users" if log.is_between_users else "items"].append(log.item[erased])
             log.rewritten.update(np.unique(erased // BLOCK).tolist())
             log.erased_seen = log.erased_length
+            if log.has_segment and log.segment[erased].any():
+                _drop_erased_segments(data, np.unique(log.segment[erased]))
     gone = {}
     for kind, parts in suspects.items():
         if (ids := getattr(data, kind)).new:

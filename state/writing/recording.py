@@ -28,6 +28,7 @@ from .changes import (
 )
 from .descriptions import record_descriptions
 from .effects import record_events, reserve
+from .extra_columns import record_extras, with_hashed_fingerprints
 from .table_rows import record_rows
 
 # Superseded, these still remove whatever is older than they are.
@@ -45,6 +46,8 @@ def record(data: Data, events: AnyEvents, partition: int, now: float) -> Iterato
     """Write the logs and markers, and yield each piece with its times and outcomes."""
     for piece in pieces_of(data, events, partition):
         record_changes(data, piece.changes, now, piece.is_of_rows)
+        if not data.is_dry_run:
+            record_extras(data, piece)
         if isinstance(piece.events, list):
             kinds = piece.changes["kind"].tobytes()
             if any(kind in kinds for kind in _DESCRIPTIONS):
@@ -81,6 +84,7 @@ def dry_run(data: Data, events: AnyEvents, now: float) -> Dated:
             kept += [dated_at(event, time) for event, time in rows]
         else:
             kept.append(replace(given, timestamps=changes["time"].copy())[is_kept])
+    kept = list(map(with_hashed_fingerprints, kept))
     return Dated(kept, _outcomes(data, [piece.changes for piece in pieces]))
 
 

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from ..events import MAX_COUNT, Event, Item
+from ..extras import EXTRAS, RATING_EXTRAS
 from ..records import names
 from ..records.layout import DESCRIPTION, Layout
-from ..records.mapping import FIELDS
+from ..records.mapping import ALL_FIELDS, FIELDS
 from ..source import Reading, Source
-from ..table import IdColumn, InteractionTable, RatingTable
+from ..table import Extras, IdColumn, InteractionTable, RatingTable
 from ..values import Scale, listed
 from . import details
 from .cells import Block
@@ -52,7 +53,8 @@ class Collector:
         layout, constants = block.layout, self._options.mapping.constants
         self._layout = layout if layout.fields else self._layout
         self._others += [(self._rows + before, event) for before, event in block.others]
-        own = {name: pl.lit(it) for name, it in constants.items() if name in FIELDS[1:]}
+        ours = (FIELDS if layout.kind == "item" else ALL_FIELDS)[1:]
+        own = {name: pl.lit(it) for name, it in constants.items() if name in ours}
         if block.cells.is_empty():
             return
         block = block._replace(cells=block.cells.with_columns(**own))
@@ -179,6 +181,8 @@ def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
     repeats = rows.filter(comparable).filter(same.hash().is_duplicated())
     if repeats.is_empty():
         return rows
+    if "revenue" in rows:
+        repeats = repeats.with_columns(pl.col("revenue").sum().over(same))
     total = pl.col("count").cast(pl.Int64).sum().over(same).clip(1, MAX_COUNT).cast(pl.Int32)
     merged = repeats.with_columns(total).filter(same.is_last_distinct())
     single = rows.remove(pl.col("row").is_in(repeats["row"].implode()))
@@ -193,7 +197,8 @@ def _source(
     is_interaction = rows["rating"].is_null()
     rated = rows.remove(is_interaction) if is_interaction.any() else rows
     users, items = map(_id_column, rated["user", "item"])
-    ratings = RatingTable(users, items, rated["rating"].to_numpy(), rated["timestamp"].to_numpy())
+    values, times = rated["rating"].to_numpy(), rated["timestamp"].to_numpy()
+    ratings = RatingTable(users, items, values, times, _extras(rated, RATING_EXTRAS))
     if not is_interaction.any():
         return Source(name, ratings, scale, others, reading=reading)
     done = rows.filter(is_interaction)
@@ -206,8 +211,20 @@ def _source(
         ids = _id_column(done.select(pl.col("id").fill_null(content.cast(pl.Categorical)))["id"])
     users, items, actions = map(_id_column, done["user", "item", "action"])
     times, counts = done["timestamp"].to_numpy(), done["count"].to_numpy()
-    interactions = InteractionTable(users, items, actions, times, counts, ids)
+    interactions = InteractionTable(
+        users, items, actions, times, counts, ids, None, _extras(done, EXTRAS)
+    )
     return Source(name, ratings, scale, others, interactions, is_interaction.to_numpy(), reading)
+
+
+def _extras(rows: pl.DataFrame, names: tuple[str, ...]) -> Extras:
+    columns = (rows[name] for name in names if name in rows and rows[name].count())
+    return {
+        column.name: _id_column(column.fill_null(""))
+        if column.dtype == pl.Categorical
+        else column.fill_null(strategy="zero").to_numpy()
+        for column in columns
+    }
 
 
 def _id_column(column: pl.Series) -> IdColumn:

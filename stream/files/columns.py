@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ..records.layout import Layout, find_layout
-from ..records.mapping import FIELDS, RecordMapping
+from ..records.mapping import ALL_FIELDS, RecordMapping
 from ..records.names import simplified
 from ..records.paths import FieldPath
 from ..records.sample import Sample
@@ -34,9 +34,9 @@ class Columns:
         entries = [entry.strip() for entry in options.columns.split(",")] if options.columns else []
         pairs = [entry.partition("=") for entry in entries]
         named = {field.strip().lower(): name for field, equals, name in pairs if equals}
-        if named and (len(named) < len(entries) or named.keys() - set(FIELDS)):
+        if named and (len(named) < len(entries) or named.keys() - set(ALL_FIELDS)):
             raise ValueError(
-                f"--columns by name takes FIELD=NAME, once each, for {', '.join(FIELDS)}"
+                f"--columns by name takes FIELD=NAME, once each, for {', '.join(ALL_FIELDS)}"
             )
         self.ordered = [] if named else entries
         ruled_out = _RULED_OUT_BY_TYPE.get(self.mapping.constants.get("type", ""), {})

@@ -54,4 +54,4 @@ def _ids(ids: IdColumn, form: str) -> pl.Series:
                 "export as jsonl or parquet"
             )
         names = names.str.replace(f"({NEEDS_APOSTROPHE})", "'$1")
-    return names.cast(pl.Categorical).gather(ids.codes)
+    return names.replace("", None).cast(pl.Categorical).gather(ids.codes)

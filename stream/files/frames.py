@@ -17,7 +17,7 @@ from .json_events import ObjectReader
 from .json_objects import Objects
 
 BLOCK_ROWS = 500_000
-_ANY_TYPE = ("tags", "text", "hidden", "deleted", "type")
+_ANY_TYPE = ("tags", "text", "hidden", "deleted", "type", "verified")
 _QUOTED_NUMBER = re.compile(r"'-?[\d.]+'")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from ..events import DEFAULT_ACTION, Event, parse_event
+from ..extras import EXTRAS
 from ..records.conversion import to_words
 from ..records.foreign import refuse_changes
 from ..records.layout import Layout
@@ -33,7 +34,7 @@ from .times import TimeReader
 ROW_TYPES = ("rating", "interaction")
 _ROW_FIELDS = ("user", "item", "rating", "timestamp", "action", "count")
 _IDS = ("user", "item", "session", "id")
-_NUMBERS = ("rating", "timestamp", "count")
+_NUMBERS = ("rating", "timestamp", "count", "revenue")
 _DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
 _decode_values = msgspec.json.Decoder().decode_lines
 
@@ -130,7 +131,10 @@ class ObjectReader:
         if layout.kind == "item" and not is_stated.all():
             yield self._items(objects.only(~is_stated), layout, from_text)
             objects, types = objects.only(is_stated), types.filter(is_stated)
-            layout, paths = Layout("rating", {}), {name: name for name in (*_ROW_FIELDS, "id")}
+            layout, paths = (
+                Layout("rating", {}),
+                {name: name for name in (*_ROW_FIELDS, "id", *EXTRAS)},
+            )
         yield self._events(objects, types, layout, paths)._replace(from_text=from_text)
 
     def _parts(self, objects: Objects) -> Objects:
@@ -172,7 +176,8 @@ class ObjectReader:
             paths.setdefault("id", "id")
         own = (*_ROW_FIELDS, "id") if paths.get("user", "user") == "user" else _ROW_FIELDS
         free = {"count"} - set(paths.values())
-        return {name: name for name in own if name not in names or name in free} | paths
+        every = [*own, *(name for name in EXTRAS if name not in self._columns.named)]
+        return {name: name for name in every if name not in names or name in free} | paths
 
     def _translated(self, objects: Objects, paths: dict[str, str]) -> Objects:
         """With our `type` and `action`, and without the records that `actions` passes over."""

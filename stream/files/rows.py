@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..events import Event, parse_event, to_action
+from ..extras import EXTRAS
 from ..records import conversion
 from ..records.mapping import SESSION_PREFIX
 from ..values import MAX_ID_LENGTH, shown, to_id
@@ -19,7 +20,8 @@ from .options import Options
 from .scales import ANY_RATING
 from .times import TimeReader
 
-_NAMES = ("user", "item", "trustee", "title", "tags", "text")
+_NAMES = ("user", "item", "trustee", "title", "tags", "text", "segment")
+_EXTRA_TYPES = {"verified": pl.Boolean, "revenue": pl.Float64}
 _OF_RATINGS = ("line", "row", "user", "item", "rating", "timestamp")
 _DRESSINGS = [*".,'\u00a0\u202f", *cells.SPREADSHEET_ERRORS]
 
@@ -58,6 +60,11 @@ class RowChecker:
         else:
             frame = frame.with_columns(rating=pl.lit(None, pl.Float64))
         fields = [*_OF_RATINGS, "id"] if "id" in frame and frame["id"].count() else [*_OF_RATINGS]
+        for name in EXTRAS:
+            if name in frame and frame[name].count():
+                check, dtype = _extra_check(name, block), _EXTRA_TYPES.get(name, pl.Categorical)
+                frame = self._mapped(frame, name, check, dtype, pl.col(name).is_not_null())
+                fields.append(name)
         if not frame["rating"].has_nulls():
             return frame.select(fields)
         return self._interactions(frame, block.layout.action).select(*fields, "action", "count")
@@ -179,6 +186,15 @@ class RowChecker:
             raise ValueError(
                 f'{error}; if that means "not rated", pass --unrated {marker}'
             ) from None
+
+
+def _extra_check(name: str, block: Block) -> Callable[[Any], Any]:
+    def check(value: Any) -> Any:
+        if name == "segment" and block.from_text and isinstance(value, str):
+            value = cells.id_from_text(value, name, among_numbers=False)
+        return conversion.extra(name, value)
+
+    return check
 
 
 def _action(usual: str | None, value: Any) -> str:

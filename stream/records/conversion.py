@@ -11,7 +11,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..actions import usual_name
+from ..attributes import as_amount
 from ..events import to_repeats
+from ..extras import to_extra
 from ..values import shown, to_number, with_plain_minus
 from .json_text import read_json
 
@@ -66,6 +68,23 @@ def cancellation_of(action: str) -> str:
 def to_flag(value: Any) -> Any:
     """True or False for what spells one. Others stay as they are."""
     return _FLAGS.get(str(value).lower(), value)
+
+
+def extra(name: str, value: Any) -> Any:
+    """A further field of a rating or an interaction, checked; None for none."""
+    if name == "verified":
+        value = to_flag(value)
+    elif name == "revenue" and isinstance(value, str) and value:
+        value = number(as_amount("price", value), name)
+    return to_extra(name, value)
+
+
+def is_extra(name: str, value: Any) -> bool:
+    try:
+        extra(name, value)
+    except ValueError:
+        return False
+    return True
 
 
 def to_words(value: Any) -> Any:

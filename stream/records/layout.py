@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..extras import EXTRAS, RATING_EXTRAS
 from ..values import listed, shown
 from . import contents, names
-from .mapping import FIELDS, RecordMapping
+from .conversion import is_extra
+from .mapping import ALL_FIELDS, FIELDS, RecordMapping
 from .sample import Sample
 
 # The fields of each kind of table: those it must have, and those it may have.
@@ -69,7 +71,7 @@ class _Finder:
         self, sample: Sample, named: dict[str, str], given: RecordMapping, has_action: bool
     ) -> None:
         self._sample, self._given, self._has_action = sample, given, has_action
-        self._named = dict.fromkeys(given.constants.keys() & FIELDS, "") | named
+        self._named = dict.fromkeys(given.constants.keys() & ALL_FIELDS, "") | named
         if given.constants.get("type") == "item":
             self._named.setdefault("user", "")
         self._free = {
@@ -135,6 +137,7 @@ class _Finder:
         has_counts = "rating" not in fields or "action" in fields
         fields |= self._each_of(["value"] if is_trust else ["count"] * has_counts)
         fields |= self._time()
+        extras = {} if is_trust else self._extras(EXTRAS if has_counts else RATING_EXTRAS)
         fields |= {} if is_trust else self._missing_id(fields)
         held = {*fields, *self._given.constants, *(["user"] if "session" in fields else [])}
         kind = next((kind for kind, (must, _) in KINDS.items() if held >= {*must}), "item")
@@ -143,7 +146,7 @@ class _Finder:
         further = ("id", *DESCRIPTION) if kind != "trust" else ()
         fields |= {name: path for name in further if (path := self._named.get(name))}
         taken = (*KINDS[kind][0], *KINDS[kind][1], *further)
-        layout = Layout(kind, {name: fields[name] for name in taken if name in fields})
+        layout = Layout(kind, {name: fields[name] for name in taken if name in fields} | extras)
         if kind == "interaction":
             self._ask_about_ratings()
             is_order = any(
@@ -153,6 +156,19 @@ class _Finder:
         self._ask_about_undone_rows()
         self._ask_about_lists(layout)
         return self._finished(layout)
+
+    def _extras(self, wanted: Iterable[str]) -> dict[str, str]:
+        """Unless it is named, a column must hold what the field may, and no order's total."""
+        sample, fields = self._sample, {}
+        for name in wanted:
+            found = self._found(name, 1)[:1]
+            if found and name not in self._named:
+                is_total = name == "revenue" and (self._given.each or sample.lists)
+                if is_total or not all(is_extra(name, it) for it in sample.values[found[0]]):
+                    continue
+            if path := self._one(name, found):
+                fields[name] = path
+        return fields
 
     def _finished(self, layout: Layout) -> Layout:
         for name, path in self._named.items():

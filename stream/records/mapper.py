@@ -8,8 +8,9 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from ..events import Event, parse_event, to_action
+from ..extras import EXTRAS
 from ..values import DAY, Scale, shown, to_id, to_time, zone_named
-from .conversion import cancellation_of, number, signed_count
+from .conversion import cancellation_of, extra, is_extra, number, signed_count
 from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, SESSION_PREFIX, RecordMapping
 from .paths import DOTTED, FieldPath, as_object
 from .tables import Column
@@ -122,6 +123,8 @@ class Mapper:
             fields = self.fields(part, is_row)
             if fields is None or ((is_row or not self.is_plain) and not _read_count(fields)):
                 continue
+            if part is not record and "revenue" in record and "revenue" not in self._paths:
+                fields.pop("revenue", None)  # The order's total would count for each line.
             if suffix and isinstance(fields.get("id"), str | int):
                 fields["id"] = f"{fields['id']}{suffix}"
             if fields.get("timestamp", "") is None and self.lacks(part, "timestamp"):
@@ -167,6 +170,7 @@ class Mapper:
             fields["id"] = fields.pop(EVENT_ID, row_id if is_interaction and not is_row else None)
         if is_row or not self.is_plain:
             self._read_numbers(fields)
+            self._read_extras(fields)
             if _is_day(day := fields.get("timestamp")):
                 fields["timestamp"] = f"{str(day)[:4]}-{str(day)[4:6]}-{str(day)[6:]}"
         if self.zone and isinstance(moment := fields.get("timestamp"), str | date):
@@ -202,6 +206,15 @@ class Mapper:
             if type(value := fields.get(name)) is str:
                 with suppress(ValueError):
                     fields[name] = number(value, name)
+
+    def _read_extras(self, fields: Fields) -> None:
+        """Unless the mapping names it, a field that is called like ours may be something else."""
+        for name in fields.keys() & EXTRAS if fields.get("type") != "item" else ():
+            if is_extra(name, fields[name]):
+                fields[name] = extra(name, fields[name])
+            elif name not in self._paths and name not in self._constants:
+                self.notify(f"passing over values of {name} that cannot be an event's {name}")
+                del fields[name]
 
     def column_time(self, value: Any) -> Any:
         """Without their schema, dates are counts of days, and clock times look like Unix time."""
@@ -244,7 +257,7 @@ class Mapper:
                 return [self._constants[name]] * len(records)
             if path := self._paths.get(name):
                 found = theirs(path.text) if path.is_name else list(map(path.read, records))
-                if found is None or None in found:
+                if name not in EXTRAS and (found is None or None in found):
                     raise ValueError(f"some records have no {path.text}")
                 return found
             if name == "id" and not self._reads_id:

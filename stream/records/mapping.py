@@ -5,6 +5,7 @@ from typing import Any, get_args
 from msgspec import Struct
 
 from ..events import ITEM_FIELDS, SentEvent
+from ..extras import EXTRAS
 from ..values import shown, to_id, zone_named
 from .paths import DOTTED, FieldPath
 
@@ -13,6 +14,8 @@ FIELDS = (
     *("type", "user", "session", "item", "rating", "action", "count", "timestamp", "id"),
     *("title", "tags", "text", "hidden", "deleted", "trustee", "value"),
 )
+ALL_FIELDS = (*FIELDS, *EXTRAS)
+"""With those that only ratings and interactions have. An item may have attributes so named."""
 EVENT_ID = "event_id"
 """Where a mapped topic's event has its id. There `id` is often a row's, which its edits share."""
 OTHER_NAMES = "*"
@@ -54,9 +57,9 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 
     def _check_names(self) -> None:
         for ours in (*self.fields, *self.constants):
-            if ours not in FIELDS and not self.is_for_items:
+            if ours not in ALL_FIELDS and not self.is_for_items:
                 raise ValueError(
-                    f"events have no field {shown(ours)}, only {', '.join(FIELDS)}; "
+                    f"events have no field {shown(ours)}, only {', '.join(ALL_FIELDS)}; "
                     "for an item's attribute, add --constant type=item"
                 )
             if ours in self.fields and ours in self.constants:
@@ -96,7 +99,9 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         if not self.fields:
             return {}
         names = {"id": EVENT_ID} | self.fields
-        if not all(ours in FIELDS and FieldPath(theirs).is_name for ours, theirs in names.items()):
+        if not all(
+            ours in ALL_FIELDS and FieldPath(theirs).is_name for ours, theirs in names.items()
+        ):
             return None
         for kind in get_args(SentEvent):
             theirs = [names.get(ours, ours) for ours in ("type", *kind.__struct_fields__)]

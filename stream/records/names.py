@@ -21,6 +21,7 @@ _OTHER_NAMES = {
     "timestamp": "time date datetime ts unixtime ratedat createdat daterated ratingdate "
     "ratingtime reviewdate unixreviewtime eventtime",
     "value": "trust trustvalue weight",
+    "verified": "verifiedpurchase isverified",
     "title": "name movietitle productname",
     "tags": "genres genre categories category",
     "text": "description overview",

@@ -13,12 +13,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..events import DEFAULT_ACTION, Interaction, Rating, to_repeats
+from ..extras import EXTRAS, RATING_EXTRAS
 from ..table import (
     Floats,
     IdColumn,
     InteractionTable,
     RatingTable,
     Table,
+    extra_columns,
+    extras_of,
     in_seconds,
     out_of_range,
     rating_column,
@@ -52,7 +55,9 @@ def as_table(column: Column, scale: Scale, now: float | Floats | None) -> Table 
             with np.errstate(over="ignore"):
                 values = rating_column(_floats(ratings), scale)
             times = _times(column("timestamp"), now, len(users))
-            return RatingTable(IdColumn.of(users), IdColumn.of(items), values, times)
+            user_ids, given = IdColumn.of(users), {name: column(name) for name in RATING_EXTRAS}
+            extras = extra_columns(given, RATING_EXTRAS, user_ids)
+            return RatingTable(user_ids, IdColumn.of(items), values, times, extras)
         actions, counts = column("action"), column("count")
         if column("id") and (column("undated") or None in (column("timestamp") or [None])):
             return None
@@ -63,6 +68,7 @@ def as_table(column: Column, scale: Scale, now: float | Floats | None) -> Table 
                 actions or DEFAULT_ACTION,
                 counts=counts and list(map(to_repeats, counts)),
                 ids=column("id"),
+                **{name: column(name) for name in EXTRAS},
             )
             table.timestamps[:] = _times(column("timestamp"), now, len(users))
             return table
@@ -105,13 +111,17 @@ def gather_tables(events: list[Kind]) -> Iterator[Kind | Table]:
         users = IdColumn.of([event.user for event in run])
         items = IdColumn.of([event.item for event in run])
         times = np.array([event.timestamp for event in run], np.float64)
+        extras = extras_of(run)
         if isinstance(run[0], Rating):
-            yield RatingTable(users, items, np.array([event.rating for event in run]), times)
+            ratings = np.array([event.rating for event in run])
+            yield RatingTable(users, items, ratings, times, extras)
         else:
             actions = IdColumn.of([event.action for event in run])
             counts = np.array([event.count for event in run], np.int32)
             ids = None if run[0].id is None else IdColumn.of([event.id for event in run])
-            yield InteractionTable(users, items, actions, times, counts, ids, run[0].undated)
+            yield InteractionTable(
+                users, items, actions, times, counts, ids, run[0].undated, extras
+            )
 
 
 def _table_kind(event: object) -> tuple[type, bool, bool | None] | None:

@@ -58,7 +58,7 @@ LAYOUTS = {
         '"user_id": "u1", "timestamp": 1672531200000, "verified_purchase": true}\n',
         "any of 'asin', 'parent_asin'",
         {"columns": "item=parent_asin"},
-        Rating("u1", "P1", 4, 1672531200),
+        Rating("u1", "P1", 4, 1672531200, verified=True),
     ),
     "Amazon's products": (
         '{"title": "Go", "description": ["Black.", "White."], "price": "19.99", '

@@ -1,0 +1,90 @@
+"""Writes the events' further fields beside their entries. A write with none only looks."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ...stream.events import Interaction, Rating
+from ...stream.extras import MAX_SEGMENTS, fingerprint_hash, written_hash
+from ...stream.mirror import plain_events
+from ...stream.table import IdColumn, InteractionTable, Table, extras_of
+from ...stream.values import shown
+from ..data import Data
+from ..hashing import segment_code
+from ..tables.log import EXTRA_ENTRIES
+from .changes import INTERACT, RATE, AnyEvents, Piece
+
+
+def record_extras(data: Data, piece: Piece) -> None:
+    """Call it once the piece is recorded. No query sees its entries before the seal."""
+    changes, given = piece.changes, piece.events
+    if isinstance(given, list):
+        events = plain_events(given) if piece.is_of_rows else given
+        extras = extras_of([event for event in events if isinstance(event, Rating | Interaction)])
+        if extras:
+            changes = changes[(changes["kind"] == RATE) | (changes["kind"] == INTERACT)]
+    else:
+        extras = given.extras
+    for name, column in extras.items():
+        values = _as_stored(name, column)
+        for kind, log in (RATE, data.ratings.log), (INTERACT, data.interactions.log):
+            rows = (changes["kind"] == kind) & (changes["entry"] > 0) & (values != 0)
+            if rows.any():
+                getattr(log, name)[changes["entry"][rows] - 1] = values[rows]
+                data.layout += not log.has(name)
+                log.note_extra(name)
+                if name == "segment":
+                    _name_segments(data, column[rows].uses())
+
+
+def _as_stored(name: str, column: Any) -> NDArray[Any]:
+    if not isinstance(column, IdColumn):
+        return np.asarray(column)
+    number_of = segment_code if name == "segment" else fingerprint_hash
+    used, places = np.unique(column.codes, return_inverse=True)
+    texts = map(column.names.__getitem__, used.tolist())
+    return np.array([number_of(it) if it else 0 for it in texts], EXTRA_ENTRIES[name][0])[places]
+
+
+def _name_segments(data: Data, names: Iterable[str]) -> None:
+    """Past the limit, which a topic cannot be held to, a new segment stays without a name."""
+    new = [name for name in names if segment_code(name) not in data.segments]
+    if new := new[: MAX_SEGMENTS - len(data.segments)]:
+        data.segments = data.segments | {segment_code(name): name for name in new}
+
+
+def require_room_for_segments(data: Data, events: AnyEvents) -> None:
+    names: dict[str, Any] = {}
+    for event in events:
+        if isinstance(event, InteractionTable) and "segment" in event.extras:
+            names |= event.extras["segment"].uses()
+        elif isinstance(event, Interaction) and event.segment:
+            names[event.segment] = None
+    new = [name for name in names if name and segment_code(name) not in data.segments]
+    if len(new) + len(data.segments) > MAX_SEGMENTS:
+        log = data.interactions.log
+        data.keep_segments_of(log.liveness(log.length, log.retired_length))
+        new = [name for name in names if name and segment_code(name) not in data.segments]
+    for name in new[MAX_SEGMENTS - len(data.segments) :]:
+        raise ValueError(
+            f"segment {shown(name)} is one too many: a model holds {MAX_SEGMENTS:,}. A segment is "
+            "a large group, such as a country; leave out a field that holds something else"
+        )
+
+
+def with_hashed_fingerprints(event: Any) -> Any:
+    """An event or a table, in the form in which it may go to a topic."""
+    if isinstance(event, Rating | Interaction) and event.fingerprint:
+        return msgspec.structs.replace(event, fingerprint=_hashed(event.fingerprint))
+    if isinstance(event, Table) and (given := event.extras.get("fingerprint")):
+        hashed = IdColumn.merging([name and _hashed(name) for name in given.names])[given.codes]
+        return replace(event, extras={**event.extras, "fingerprint": hashed})
+    return event
+
+
+def _hashed(fingerprint: str) -> str:
+    return written_hash(fingerprint_hash(fingerprint))
