@@ -37,6 +37,10 @@ class Bookmark(Struct):
     rejected: int = 0
     passed_over: int = 0
     trial: Trial | None = None
+    has_deletes: bool = False
+    """Whether it has had a table's rows or a tombstone, so that compaction may drop a delete."""
+    complete_at: float = 0.0
+    """The Unix time up to which all that was written had been read, or somewhat earlier."""
 
     @property
     def has_read(self) -> bool:

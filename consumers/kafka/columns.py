@@ -5,6 +5,7 @@ for good on two things that a topic may hold: a transaction marker that compacti
 a header name that is not UTF-8. This uses its internals, which is why its version is held.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -43,11 +44,14 @@ class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
         super().__init__(isolation_level="read_committed", **options)
         self._fetcher.PartitionRecords = self._unpack
+        self.compacted: Counter[int] = Counter()
+        """By partition, the offsets passed whose records compaction had removed."""
         # Given as an option this is ignored, and a deleted topic would come back empty.
         self._cluster.config["allow_auto_create_topics"] = False
 
     def _unpack(self, offset: int, partition: Any, *arguments: Any, **options: Any) -> Any:
         columns = _PartitionColumns(offset, partition, *arguments, **options)
+        columns.compacted = self.compacted
         # The library would forget the epoch at each fetch that brings nothing.
         columns.leader_epoch = self._subscription.assignment[partition].position.leader_epoch
         return columns
@@ -81,6 +85,8 @@ class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
 
 
 class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
+    compacted: Counter[int]
+
     def _unpack_records(self, partition: Any, batches: Any, *_: Any) -> Iterator[Fetched]:
         records = Records()
         committed: list[Any] = []
@@ -92,6 +98,8 @@ class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
                 committed.clear()
                 self._add_old_format(batch, records)
                 continue
+            passed = batch.next_offset - min(self.next_fetch_offset, batch.base_offset)
+            self.compacted[partition.partition] += passed - batch.records_count
             if self._is_committed_data(batch):
                 committed.append(batch)
             self.leader_epoch, self.next_fetch_offset = batch.leader_epoch, batch.next_offset

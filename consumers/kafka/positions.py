@@ -49,6 +49,21 @@ def place(bookmark: Bookmark, view: TopicView, topic: Topic) -> Moved:
     return Moved(moved, f"{message}; skipping it")
 
 
+def past_dropped_deletes(bookmark: Bookmark, topic: Topic, compacted: dict[int, int]) -> Moved:
+    """For offsets that compaction has emptied since so long ago that a delete may be among them."""
+    lost = sum(compacted.values())
+    message = (
+        f"there is a gap of {lost:,} unread records in topic {topic.name}, partition "
+        f"{', '.join(map(str, compacted))}: they were compacted, and this state had been away for "
+        "longer than delete.retention.ms, so deletes may be among them"
+    )
+    if not topic.skip_gap:
+        raise CannotFollowError(
+            f"{message}. Start with a new --state folder, or go on without them with --skip-gap"
+        )
+    return Moved(replace(bookmark, skipped=bookmark.skipped + lost), f"{message}; skipping it")
+
+
 def _begin(bookmark: Bookmark, view: TopicView, topic: str) -> Moved:
     started_at = {partition: first for partition, first in view.first.items() if first > 0}
     notice = f"topic {topic} no longer has its oldest records: " + "; ".join(

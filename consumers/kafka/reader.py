@@ -13,7 +13,7 @@ from ...stream.records.naming import UserFinder
 from . import skipping
 from .columns import READING_OPTIONS, ColumnConsumer, only_rows
 from .messages import Absent, BadRecord, Moved, Notice, Poll, ReadingJob, Run, Trouble
-from .positions import CannotFollowError, place
+from .positions import CannotFollowError, past_dropped_deletes, place
 from .survey import Surveyor, TopicView
 from .tombstones import DeleteKeeper
 from .wrapping import is_wrapped
@@ -42,6 +42,9 @@ class Reader:
         self._view = TopicView(None, {}, {}, {})
         self._caught_up = False
         self._moved_at = self._surveyed_at = 0.0
+        self._viewed_at, self._complete_at = 0.0, job.bookmark.complete_at
+        """Unix times: of the view, and of the last view whose end has been reached."""
+        self._tombstone_seconds: float | None = None
         self._waiting_since: dict[tuple[int, int], float] = {}
 
     def run(self) -> NoReturn:
@@ -94,9 +97,35 @@ class Reader:
             for place, fetches in polled.items()
             for fetched in fetches
         ]
+        self._check_for_dropped_deletes()
         self._bookmark.positions, self._bookmark.epochs = positions, self._consumer.epochs()
         self._report(runs)
         return True
+
+    def _check_for_dropped_deletes(self) -> None:
+        """Compaction drops a delete in the end. Where nothing was read before it, that is fine."""
+        bookmark, compacted = self._bookmark, +self._consumer.compacted
+        self._consumer.compacted.clear()
+        if self._decoder.has_seen_deletes and not bookmark.has_deletes:
+            bookmark.has_deletes, bookmark.complete_at = True, self._complete_at
+            self._tell(Moved(bookmark, None))
+        begun = bookmark.started_at
+        missed = {p: n for p, n in compacted.items() if bookmark.positions[p] > begun.get(p, 0)}
+        if missed and bookmark.has_deletes:
+            self._tombstone_seconds = self._surveyor.tombstone_seconds()
+            if time.time() > self._complete_at + self._tombstone_seconds:
+                moved = past_dropped_deletes(bookmark, self._topic, missed)
+                self._bookmark = moved.bookmark
+                self._tell(moved)
+
+    def _note_completeness(self) -> None:
+        """It is stored only now and then, so that an idle topic causes few commits."""
+        self._complete_at, bookmark = self._viewed_at, self._bookmark
+        if bookmark.has_deletes:
+            self._tombstone_seconds = self._tombstone_seconds or self._surveyor.tombstone_seconds()
+            if self._complete_at > bookmark.complete_at + self._tombstone_seconds / 100:
+                bookmark.complete_at = self._complete_at
+                self._tell(Moved(bookmark, None))
 
     def _decode_patiently(self, partition: int, records: Records) -> Run:
         """Waits for a schema registry that is down, or for the right to keep a delete."""
@@ -135,6 +164,8 @@ class Reader:
         ends = sum(max(end, fetched_ends[p], positions[p]) for p, end in self._view.end.items())
         lag = ends - sum(positions.values())
         self._tell(Poll(runs, positions, self._bookmark.epochs, lag, self._caught_up))
+        if not self._behind():
+            self._note_completeness()
 
     def _behind(self) -> list[tuple[int, int]]:
         """Each partition, with its position, that had records to give at the last survey."""
@@ -143,10 +174,12 @@ class Reader:
 
     def _survey(self) -> None:
         """Notice a lost broker, a re-created topic, a gap, new partitions and a stall."""
-        self._view = self._surveyor.view()
+        self._viewed_at, self._view = time.time(), self._surveyor.view()
         self._surveyed_at = now = time.monotonic()
         moved = place(self._bookmark, self._view, self._topic)
         is_first = not self._consumer.assignment()
+        if not moved.bookmark.has_read:
+            self._complete_at = self._viewed_at  # It lacks no delete, having nothing to delete.
         if is_first:
             skips = skipping.with_given(moved.bookmark, self._topic, self._view, self._surveyor)
             moved.bookmark = replace(moved.bookmark, skips=skips)

@@ -59,10 +59,17 @@ class Surveyor:
 
     def may_be_compacted(self) -> bool:
         """True also if we may not see the topic's configuration."""
-        wanted = [ConfigResource("topic", self._topic, ["cleanup.policy"])]
+        return "compact" in self._setting("cleanup.policy", "compact")
+
+    def tombstone_seconds(self) -> float:
+        """How long compaction keeps a tombstone at least; Kafka's default if we may not see it."""
+        return int(self._setting("delete.retention.ms", "86400000")) / 1000
+
+    def _setting(self, name: str, default: str) -> str:
+        wanted = [ConfigResource("topic", self._topic, [name])]
         found = self._ask_leaders(lambda _: self._admin.describe_configs(wanted, False, "all"))
-        policy = found["topic"][self._topic].get("cleanup.policy")
-        return policy is None or "compact" in policy["value"]
+        setting = found["topic"][self._topic].get(name)
+        return default if setting is None else str(setting["value"])
 
     def close(self) -> None:
         self._admin.close()

@@ -76,7 +76,7 @@ class RecordDecoder:
         self._rows = RowReader(scale, self._mapping, self._mapper, self._notify)
         self._deleted_keys: OrderedDict[bytes | None, None] = OrderedDict()
         self._tombstoned_at: OrderedDict[bytes | None, float] = OrderedDict()
-        self._has_seen_rows = False
+        self._has_seen_rows = self._has_seen_tombstones = False
         self._notices: dict[str, None] = {}
         self._notices_given = 0
 
@@ -100,6 +100,11 @@ class RecordDecoder:
     def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> Events:
         """All the events of a record, or a `ValueError` and none."""
         return self._events(key, self.documents.read_all([value])[0], time_ms)
+
+    @property
+    def has_seen_deletes(self) -> bool:
+        """Whether the topic is of a kind whose deletes are tombstones, or are followed by them."""
+        return self._has_seen_rows or self._has_seen_tombstones
 
     def new_notices(self) -> list[str]:
         """Warnings about the topic, each of which is given once."""
@@ -208,11 +213,13 @@ class RecordDecoder:
         columns = self.documents.read_key(key)
         match columns:
             case ["rating", user, item]:
+                self._has_seen_tombstones = True
                 return [Delete(to_id(user, "user"), to_id(item, "item"), now, action=RATING_ACTION)]
         if key in self._deleted_keys:
             return []
         is_item = self._mapping.is_for_items and KEY in self._mapper.mentions
         if key and (self._has_seen_rows or is_item or self._rows.is_row(columns, None)):
+            self._has_seen_tombstones = True
             _remember(self._tombstoned_at, key, now or 0)
             return self._rows.events(Capture("delete", None, None), columns, now)
         raise ValueError(
