@@ -1,5 +1,7 @@
 """Our unpacking of fetched bytes, on what a current broker and producer will not make."""
 
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,6 +25,7 @@ def batch_of(written, magic=2, headers=None):
 def unpacked(batch, first=0):
     options = {"isolation_level": IsolationLevel.READ_COMMITTED}
     part = _PartitionColumns(first, TopicPartition("t", 0), MemoryRecords(batch), **options)
+    part.compacted = Counter()
     [(_, columns)] = part.take()
     assert columns.offsets == list(range(first, part.next_fetch_offset))
     return list(zip(columns.times, columns.keys, columns.values, strict=True))

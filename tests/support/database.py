@@ -15,7 +15,10 @@ SCRIPT = Path(__file__).parents[2] / "scripts" / "debezium"
 NO_SCHEMAS = {
     f"{part}.converter{name}": value
     for part in ("key", "value")
-    for name, value in (("", "org.apache.kafka.connect.json.JsonConverter"), (".schemas.enable", False))
+    for name, value in (
+        ("", "org.apache.kafka.connect.json.JsonConverter"),
+        (".schemas.enable", False),
+    )
 }
 FLATTENED = {
     "transforms": "flatten",
