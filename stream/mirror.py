@@ -2,7 +2,8 @@
 
 A row is named by a hash of its primary key, within its topic. `revised` is when the change was
 reported. It takes the place of the event's own time in deciding which change wins, so that a row
-counts although it is written again with an old date.
+counts although it is written again with an old date. Where several tables are routed to one topic,
+`source` numbers them, so that a truncate takes only its own rows.
 """
 
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from .events import Delete, Interaction, Rating, Trust
+from .events import Delete, Interaction, Item, Rating, Trust
 from .table import Floats, Table
 
 
@@ -26,6 +27,24 @@ class RowEvent(Struct, tag_field="type", tag="row", gc=False):
     """First take back whatever the row stood for."""
     is_undated: bool = False
     """The event's time is only that of an update or a snapshot: the row may be any older."""
+    source: int = 0
+    is_line: bool = False
+    """The lines of an order share its number, so this replaces only what has its item."""
+    if_present: bool = False
+    """It counts only if the row stands for something now."""
+
+
+class RowItem(Struct, tag_field="type", tag="item row", gc=False):
+    """A row's item, which may be deleted or not known. An item lasts while any row has it.
+
+    `row` is 0 where the item's id is the row's key.
+    """
+
+    row: int
+    revised: float
+    item: Item | None
+    source: int = 0
+    if_present: bool = False
 
 
 class RowTable(Struct, gc=False):
@@ -35,6 +54,7 @@ class RowTable(Struct, gc=False):
     revised: Floats
     table: Table
     is_undated: NDArray[np.bool_]
+    source: int = 0
 
 
 class RowDelete(Struct, tag_field="type", tag="delete row", gc=False):
@@ -42,23 +62,28 @@ class RowDelete(Struct, tag_field="type", tag="delete row", gc=False):
 
     row: int
     revised: float
+    line: str | None = None
+    """Or only what has this item."""
 
 
 class Truncate(Struct, tag_field="type", tag="truncate", gc=False):
-    """Takes back what all of the topic's rows stood for."""
+    """Takes back what all of a table's rows stood for."""
 
     revised: float
+    source: int = 0
 
 
-Mirrored = RowEvent | RowTable | RowDelete | Truncate
+Mirrored = RowEvent | RowItem | RowTable | RowDelete | Truncate
 
 
 def plain_events(events: Iterable[Any]) -> list[Any]:
     """With the rows' events and tables in place of their wrapping, and without removals of rows."""
-    return [_unwrapped(event) for event in events if not isinstance(event, RowDelete | Truncate)]
+    return [plain for event in events if (plain := _unwrapped(event)) is not None]
 
 
 def _unwrapped(event: object) -> object:
     if isinstance(event, RowEvent):
         return event.event
-    return event.table if isinstance(event, RowTable) else event
+    if isinstance(event, RowItem | RowTable):
+        return event.item if isinstance(event, RowItem) else event.table
+    return None if isinstance(event, RowDelete | Truncate) else event

@@ -37,6 +37,8 @@ class Bookmark(Struct):
     rejected: int = 0
     passed_over: int = 0
     trial: Trial | None = None
+    sources: tuple[str, ...] = ()
+    """The tables whose rows it has had, in the order by which the state knows them."""
     has_deletes: bool = False
     """Whether it has had a table's rows or a tombstone, so that compaction may drop a delete."""
     complete_at: float = 0.0

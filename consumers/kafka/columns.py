@@ -86,6 +86,7 @@ class ColumnConsumer(KafkaConsumer):  # type: ignore[misc]
 
 class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
     compacted: Counter[int]
+    next_fetch_offset: int
 
     def _unpack_records(self, partition: Any, batches: Any, *_: Any) -> Iterator[Fetched]:
         records = Records()

@@ -35,6 +35,7 @@ class Reader:
         self._tell = tell
         registry = None if self._is_optional else settings.registry
         self._decoder = RecordDecoder(job.scale, job.topic.mapping, registry)
+        self._decoder.sources.extend(job.bookmark.sources)
         self._finder = UserFinder(job.topic.mapping, self._decoder.documents)
         self._surveyor = Surveyor(settings.cluster, job.topic.name)
         self._consumer = connect(ColumnConsumer, settings.cluster, **READING_OPTIONS)
@@ -97,18 +98,24 @@ class Reader:
             for place, fetches in polled.items()
             for fetched in fetches
         ]
+        self._note_kind_of_topic()
         self._check_for_dropped_deletes()
         self._bookmark.positions, self._bookmark.epochs = positions, self._consumer.epochs()
         self._report(runs)
         return True
 
+    def _note_kind_of_topic(self) -> None:
+        bookmark, sources = self._bookmark, tuple(self._decoder.sources)
+        has_deletes = bookmark.has_deletes or self._decoder.has_seen_deletes
+        if (bookmark.sources, bookmark.has_deletes) != (sources, has_deletes):
+            bookmark.sources, bookmark.has_deletes = sources, has_deletes
+            bookmark.complete_at = self._complete_at
+            self._tell(Moved(bookmark, None))
+
     def _check_for_dropped_deletes(self) -> None:
         """Compaction drops a delete in the end. Where nothing was read before it, that is fine."""
         bookmark, compacted = self._bookmark, +self._consumer.compacted
         self._consumer.compacted.clear()
-        if self._decoder.has_seen_deletes and not bookmark.has_deletes:
-            bookmark.has_deletes, bookmark.complete_at = True, self._complete_at
-            self._tell(Moved(bookmark, None))
         begun = bookmark.started_at
         missed = {p: n for p, n in compacted.items() if bookmark.positions[p] > begun.get(p, 0)}
         if missed and bookmark.has_deletes:

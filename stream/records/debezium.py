@@ -1,5 +1,8 @@
 """Changes to a table's rows, as Debezium reports them, whether flattened or not."""
 
+from base64 import b64encode
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -8,9 +11,11 @@ import numpy as np
 from ..table import Floats
 from .json_text import read_json
 from .logical_types import Typed, TypedRow, scaled_decimal
+from .paths import UNAVAILABLE
 
 MARKERS = frozenset(("op", "__op", "__deleted"))
 """A document with none of these is not a change, unless its key shows it to be a row."""
+SOURCE_NAMES = ("db", "schema", "table")
 _OPERATIONS = {
     "r": "snapshot",
     "c": "insert",
@@ -19,9 +24,18 @@ _OPERATIONS = {
     "t": "truncate",
     "m": "message",
 }
-# PostgreSQL leaves a long value out of an update that does not change it.
-_UNAVAILABLE = "__debezium_unavailable_value"
-_UNAVAILABLE_FORMS = (_UNAVAILABLE, [_UNAVAILABLE])
+# How Debezium says `UNAVAILABLE` in a column of text, bytes, hstore, or an array of any of several.
+_BYTES = UNAVAILABLE.encode()
+_UNAVAILABLE_FORMS = (
+    *(UNAVAILABLE, _BYTES, b64encode(_BYTES).decode(), {UNAVAILABLE: UNAVAILABLE}),
+    f'{{"{UNAVAILABLE}":"{UNAVAILABLE}"}}',
+    *([UNAVAILABLE], list(_BYTES), ["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]),
+)
+_MONGO_TYPES: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("$oid", "$date", "$uuid"), lambda value: value),
+    **dict.fromkeys(("$numberInt", "$numberLong"), int),
+    **dict.fromkeys(("$numberDouble", "$numberDecimal"), float),
+}
 # The fields that may hold a time, the finest first, with their ticks a second.
 _TICKS = (("ts_us", 1e6), ("ts_ms", 1e3))
 _TOO_MANY_TICKS = 2**63
@@ -43,6 +57,14 @@ class Capture(NamedTuple):
     is_typed: bool = False
     table: str = ""
     envelope: Row | None = None
+
+
+def source_of(envelope: Row | None) -> str:
+    """The table's whole name, where a record gives it."""
+    source = envelope and envelope.get("source")
+    return (
+        ".".join(str(source.get(name)) for name in SOURCE_NAMES) if isinstance(source, dict) else ""
+    )
 
 
 def as_capture(document: Row) -> Capture | None:
@@ -116,18 +138,29 @@ def _is_envelope(document: Row) -> bool:
 
 def _row(given: Any, before: Row | None, is_typed: bool) -> Row | None:
     if isinstance(given, str):
-        given = read_json(given.encode())  # MongoDB's documents come as text.
+        given = _from_mongodb(read_json(given.encode()))  # Its documents come as text.
     if not isinstance(given, dict):
         return None
     row: Row = given
-    values = row.values()
-    if _UNAVAILABLE in values or [_UNAVAILABLE] in values:
-        known = {name: value for name, value in row.items() if value not in _UNAVAILABLE_FORMS}
-        earlier = before or {}
-        row = {name: earlier[name] for name in row if earlier.get(name) is not None} | known
+    if left_out := [name for name, value in row.items() if value in _UNAVAILABLE_FORMS]:
+        earlier = {name: (before or {}).get(name) for name in left_out}
+        row = row | {name: UNAVAILABLE if it is None else it for name, it in earlier.items()}
     if not is_typed and dict in map(type, row.values()):
         row = {name: scaled_decimal(value) for name, value in row.items()}
     return row
+
+
+def _from_mongodb(value: Any) -> Any:
+    """Without the objects in which its JSON wraps ids, times and numbers."""
+    if isinstance(value, list):
+        return list(map(_from_mongodb, value))
+    if not isinstance(value, dict):
+        return value
+    plain = {name: _from_mongodb(inner) for name, inner in value.items()}
+    for name in plain.keys() & _MONGO_TYPES.keys():
+        with suppress(TypeError, OverflowError):
+            return _MONGO_TYPES[name](plain[name])
+    return plain
 
 
 def _seconds(fields: Row, prefix: str) -> float | None:

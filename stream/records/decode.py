@@ -21,7 +21,7 @@ from .mapper import Mapper
 from .mapping import RecordMapping
 from .paths import as_object
 from .registry import RegistrySettings
-from .rows import KEY, RowReader
+from .rows import KEY, BadRowError, Events, RowReader
 from .tables import TABLE_FROM, as_table, column_reader, gather_tables
 
 MAX_NOTICES = 100
@@ -31,8 +31,6 @@ REMEMBERED_DELETES = 10_000
 _OUR_KEY = re.compile(rb'\[".*,\d+\.0[,\]]')
 _FIT_KEY = b'["fit"]'
 _STRUCTURED_KEY = (b"{", b"\0")
-
-Events = list[Event | Mirrored]
 
 
 @dataclass
@@ -73,7 +71,7 @@ class RecordDecoder:
         fields = (*never_zero, *["rating"] * (not scale.low <= 0 <= scale.high))
         unset = frozenset(name for field in fields for name in self._mapper.columns_of(field))
         self.documents = DocumentReader(registry, unset)
-        self._rows = RowReader(scale, self._mapping, self._mapper, self._notify)
+        self._rows = RowReader(scale, self._mapping, self._mapper)
         self._deleted_keys: OrderedDict[bytes | None, None] = OrderedDict()
         self._tombstoned_at: OrderedDict[bytes | None, float] = OrderedDict()
         self._has_seen_rows = self._has_seen_tombstones = False
@@ -92,6 +90,7 @@ class RecordDecoder:
                 found = self._events(records.keys[row], document, records.times[row])
             except ValueError as error:
                 rejected[row] = str(error)
+                events += error.events if isinstance(error, BadRowError) else []
             else:
                 events += found
                 passed += not found
@@ -100,6 +99,11 @@ class RecordDecoder:
     def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> Events:
         """All the events of a record, or a `ValueError` and none."""
         return self._events(key, self.documents.read_all([value])[0], time_ms)
+
+    @property
+    def sources(self) -> list[str]:
+        """The tables that rows have come from. To go on where another left off, extend it."""
+        return self._rows.sources
 
     @property
     def has_seen_deletes(self) -> bool:
@@ -163,7 +167,7 @@ class RecordDecoder:
             if capture is None and not self._may_hold_rows([key]):
                 return self._mapped(document, key, now)
             columns = self.documents.read_key(key)
-            if capture is None and not self._rows.is_row(columns, document):
+            if capture is None and not self._rows.keys.is_row(columns, document):
                 return self._mapped(document, key, now)
             capture = capture or flattened(document)
             self._note_deletion(key, capture.operation == "delete")
@@ -218,7 +222,7 @@ class RecordDecoder:
         if key in self._deleted_keys:
             return []
         is_item = self._mapping.is_for_items and KEY in self._mapper.mentions
-        if key and (self._has_seen_rows or is_item or self._rows.is_row(columns, None)):
+        if key and (self._has_seen_rows or is_item or self._rows.keys.is_row(columns, None)):
             self._has_seen_tombstones = True
             _remember(self._tombstoned_at, key, now or 0)
             return self._rows.events(Capture("delete", None, None), columns, now)

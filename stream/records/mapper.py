@@ -12,7 +12,7 @@ from ..extras import EXTRAS
 from ..values import DAY, Scale, shown, to_id, to_time, zone_named
 from .conversion import cancellation_of, extra, is_extra, number, signed_count
 from .mapping import EVENT_ID, FIELDS, KINDS, OTHER_NAMES, SESSION_PREFIX, RecordMapping
-from .paths import DOTTED, FieldPath, as_object
+from .paths import DOTTED, UNKNOWN, FieldPath, as_object, is_unknown
 from .tables import Column
 
 Fields = dict[str, Any]
@@ -55,7 +55,16 @@ class Mapper:
 
     def is_skipped(self, record: Fields) -> bool:
         # JMESPath's truth, in which zero is true, would surprise anyone who has a column of flags.
-        return self._skip_if is not None and bool(self._skip_if.read(record))
+        verdict = self._skip_if and self._skip_if.read(record)
+        return verdict is not UNKNOWN and bool(verdict)
+
+    def may_be_skipped(self, record: Fields) -> bool:
+        """Whether `skip_if` depends on a value that the record leaves out."""
+        return self._skip_if is not None and self._skip_if.read(record) is UNKNOWN
+
+    def needs_what_is_left_out(self, record: Fields) -> bool:
+        paths = filter(None, (*self._paths.values(), self._each))
+        return any(is_unknown(path.read(record)) for path in paths)
 
     def is_ours(self, record: Fields) -> bool:
         """Whether it is an event of ours, in which a null leaves a detail as it is."""
@@ -76,6 +85,11 @@ class Mapper:
     def columns_of(self, name: str) -> set[str]:
         """The record's fields from which this one of ours is made."""
         return self._paths[name].mentions if name in self._paths else {name}
+
+    def picked_for(self, name: str) -> set[str]:
+        """Those of them that it takes as they stand."""
+        path = self._paths.get(name)
+        return self.columns_of(name) if path is None or path.only_picks else set()
 
     def split(self, record: Fields) -> list[Fields]:
         """The record once for each element of its list, which stands in the list's place."""

@@ -15,6 +15,10 @@ from .logical_types import decimal_from
 
 MAX_PATH_LENGTH = 1_000
 DOTTED = re.compile(r"[\w@$-]+(\.[\w@$-]+)*")
+UNAVAILABLE = "__debezium_unavailable_value"
+"""Stands for a long value that PostgreSQL left out of an update, since it has not changed."""
+UNKNOWN = "(unknown)"
+"""What a path gives that needs to look into such a value. Both are told by identity."""
 _SYNTAX = re.compile(r"""[][(){}|&=<>!`'"]""")
 _QUOTED_OPERAND = re.compile(r'[=!]=\s*"')
 _QUOTING = "text goes in single quotes, and numbers, true, false and null in backticks"
@@ -54,7 +58,8 @@ class FieldPath:
             if self._goes_inside:
                 record = {name: as_object(record[name]) for name in self.mentions & record.keys()}
             try:
-                return _evaluate(self._tree, record)
+                is_whole = UNAVAILABLE not in map(record.get, self.mentions)
+                return (_evaluate if is_whole else _as_far_as_known)(self._tree, record)
             except (ValueError, TypeError, ArithmeticError) as error:
                 raise ValueError(f"cannot work out {self.text}: {str(error)[:200]}") from None
         return _follow(record, self._steps)
@@ -77,9 +82,32 @@ def as_object(value: Any) -> Any:
 
 def _follow(value: Any, steps: list[str]) -> Any:
     for step in steps:
+        if value is UNAVAILABLE:
+            return UNKNOWN
         value = value if type(value) is dict else as_object(value)
         value = value.get(step) if isinstance(value, dict) else None
     return value
+
+
+def is_unknown(value: Any) -> bool:
+    return value is UNAVAILABLE or value is UNKNOWN
+
+
+def _as_far_as_known(node: Any, record: dict[str, Any]) -> Any:
+    """A long value is neither null nor empty, nor equal to any text in an expression."""
+    kind, children = node["type"], node["children"]
+    operands = sorted(child["type"] for child in children if isinstance(child, dict))
+    is_equality = node.get("value") in ("eq", "ne") and operands == ["field", "literal"]
+    if kind == "field" or is_equality or UNAVAILABLE not in map(record.get, _field_names(node)):
+        return _evaluate(node, record)
+    if kind not in ("not_expression", "or_expression", "and_expression"):
+        return UNKNOWN
+    first, *others = values = [_as_far_as_known(child, record) for child in children]
+    if first is UNKNOWN:
+        decisive = kind == "or_expression"
+        return decisive if others and others[0] is decisive else UNKNOWN
+    literals = [{"type": "literal", "value": value, "children": []} for value in values]
+    return _evaluate(node | {"children": literals}, record)
 
 
 def _parse(text: str) -> Any:

@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from ..values import Scale
 from .debezium import as_capture
-from .decode import Events, RecordDecoder, Records
+from .decode import RecordDecoder, Records
 from .formats import TOMBSTONE, DocumentReader
 from .mapping import RecordMapping
 from .registry import RegistrySettings
+from .rows import Events
 from .suggestion import suggest_for_topic
 
 SHOWN_BYTES = 200

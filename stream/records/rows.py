@@ -1,23 +1,22 @@
 """The events that bring a model in line with a change to a table's row."""
 
-import re
-from collections.abc import Callable, Collection
-from hashlib import blake2b
-from operator import itemgetter
+from itertools import repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..events import RATING_ACTION, Delete, Event, Fit, Forget, Item, parse_event
-from ..mirror import Mirrored, RowDelete, RowEvent, RowTable, Truncate
+from ..events import RATING_ACTION, Event, Interaction, Item, Rating, Trust, parse_event
+from ..mirror import Mirrored, RowDelete, RowEvent, RowItem, RowTable, Truncate
 from ..table import Floats
-from ..values import MAX_AHEAD, Scale, shown
-from .debezium import Capture, Row, each_seen_at, made_at
+from ..values import MAX_AHEAD, Scale, shown, to_id
+from .debezium import SOURCE_NAMES, Capture, Row, each_seen_at, made_at, source_of
+from .decimals import DecimalCheck
 from .items import item_fields
-from .logical_types import Typed, TypedRow
+from .logical_types import Typed
 from .mapper import Fields, Mapper
 from .mapping import EVENT_ID, RecordMapping
+from .paths import UNAVAILABLE, is_unknown
+from .row_keys import RowKeys, number_from
 from .tables import as_table, column_reader
 
 KEY = "__key"
@@ -32,67 +31,94 @@ _IDENTITY = {
 }
 # What Debezium puts in a NOT NULL column whose old value PostgreSQL did not log.
 _BLANKS = (None, 0, "", "00000000-0000-0000-0000-000000000000")
-_SHORT_BASE64 = re.compile(r"([\w+/]{4})?[\w+/]{2}[\w+/=]=")
-_ROW_ID = re.compile(r"(review|rating)?_?id", re.IGNORECASE)
-_STRUCT_FIELD = re.compile(r"[{,](\w+)=")
 _EARLIEST_REVISION = 1.0
 _OF_OLD_ROWS = ("snapshot", "update")
 
 
+Events = list[Event | Mirrored]
+
+
+class BadRowError(ValueError):
+    """A row's new version is no event. `events` take back what the old one stood for."""
+
+    def __init__(self, cause: object, events: Events) -> None:
+        super().__init__(str(cause))
+        self.events = events
+
+
 class RowReader:
-    def __init__(
-        self, scale: Scale, mapping: RecordMapping, mapper: Mapper, notify: Callable[[str], None]
-    ) -> None:
-        self._scale, self._mapping, self._mapper, self._notify = scale, mapping, mapper, notify
+    def __init__(self, scale: Scale, mapping: RecordMapping, mapper: Mapper) -> None:
+        self._scale, self._mapping, self._mapper = scale, mapping, mapper
         self._context = _CONTEXT & mapper.mentions
-        self._user_columns = mapper.columns_of("user")
-        self._item_columns = mapper.columns_of("item") | mapper.columns_of("trustee")
-        self._id_columns = self._user_columns | self._item_columns
+        self.keys, self._decimals = RowKeys(mapping, mapper), DecimalCheck(mapping, mapper)
+        self.sources: list[str] = []
+        """The tables that the topic has had rows of. A change names one by its place here."""
 
-    def is_row(self, key: Any, document: Row | None) -> bool:
-        """Whether a record with no sign of Debezium in it, or a tombstone, is about a row.
-
-        Events are often keyed by what many of them share, such as a session. Taken for rows, they
-        would replace each other.
-        """
-        if self._mapping.rows or isinstance(key, TypedRow):
-            return True
-        if self._mapper.is_plain or not isinstance(key, dict) or not key:
-            return False
-        if document is not None and not key.items() <= document.items():
-            return False
-        if self._mapping.is_for_items or any(map(_ROW_ID.fullmatch, key)):
-            return True
-        is_pair = not self._user_columns.isdisjoint(key) and not self._item_columns.isdisjoint(key)
-        return is_pair and "rating" in self._mapping.fields
-
-    def events(self, capture: Capture, key: Any, now: float | None) -> list[Event | Mirrored]:
+    def events(self, capture: Capture, key: Any, now: float | None) -> Events:
         revised = capture.seen_at or now or capture.made_at or _EARLIEST_REVISION
         if now and revised > now + MAX_AHEAD:
             revised = now  # Or nothing could follow it.
-        if capture.operation in ("message", "truncate"):
-            return [Truncate(revised)] if capture.operation == "truncate" else []
-        if capture.after is None and capture.operation != "delete":
-            raise ValueError(f"the {capture.operation} has no row")
-        after = None if capture.operation == "delete" else capture.after
-        written = [] if after is None else self._written(after, capture, key)
-        row = self._number_of(key, after or capture.before or {}, written)
+        if capture.operation == "message":
+            return []
+        source = self._number_of_source(capture.envelope)
+        if capture.operation == "truncate":
+            return [Truncate(revised, source)]
+        if capture.operation == "delete":
+            return self._removals(capture, key, [], revised)
+        if capture.after is None:
+            raise ValueError(f"the {capture.operation} has no row; have whole rows sent")
         is_edit = capture.operation not in ("snapshot", "insert")
-        events = self._removals(capture, key, row, written, revised) if is_edit else []
-        for fields in written:
-            number = row or _number_of_event(fields)
-            is_undated = fields.get("timestamp") is None and capture.operation in _OF_OLD_ROWS
-            if fields.get("timestamp") is None:
-                fields["timestamp"] = min(capture.made_at or revised, now or revised)
-            event = self._parsed(fields, now)
-            if isinstance(event, Item):
-                event.timestamp = revised
-            if isinstance(event, Item | Forget | Delete | Fit):
-                events.append(event)
-            else:
-                events.append(RowEvent(number, revised, event, is_edit and bool(row), is_undated))
-                is_edit = False
-        return events
+        view, if_present = self._view(capture.after, capture, key), False
+        if UNAVAILABLE in view.values() and not self._mapper.is_skipped(view):
+            if_present = self._mapper.may_be_skipped(view)
+            is_item = self._mapping.is_for_items and not self._mapping.each
+            is_unreadable = not is_item and self._mapper.needs_what_is_left_out(view)
+            if if_present or is_unreadable:
+                self._advise("an update leaves out a long value that the mapping reads", capture)
+            if is_unreadable:
+                return []
+        try:
+            written = self._written(capture.after, capture, key)
+            changes = [self._change(it, capture, key, revised, now) for it in written]
+        except ValueError as error:
+            removals = self._removals(capture, key, [], revised) if is_edit else []
+            raise BadRowError(error, removals) from None
+        for at, change in enumerate(changes):
+            if isinstance(change, RowEvent | RowItem):
+                change.source, change.if_present = source, if_present and not at
+            if isinstance(change, RowEvent):
+                change.replaces &= is_edit and not at
+        removals = self._removals(capture, key, written, revised) if is_edit else []
+        return removals + changes
+
+    def _change(
+        self, fields: Fields, capture: Capture, key: Any, revised: float, now: float | None
+    ) -> Event | Mirrored:
+        row = capture.after or {}
+        number = self.keys.number_of(key, row)
+        own_number = number or _number_of_event(fields)
+        is_undated = fields.get("timestamp") is None and capture.operation in _OF_OLD_ROWS
+        if fields.get("timestamp") is None:
+            fields = fields | {"timestamp": min(capture.made_at or revised, now or revised)}
+        event = self._mapper.parsed(fields, self._scale, now)
+        if isinstance(event, Item):
+            event.timestamp = revised
+            return RowItem(self._number_of_item_row(key, row), revised, event)
+        if not isinstance(event, Rating | Interaction | Trust):
+            return event
+        # PostgreSQL must log old rows for any key but the primary one. Flattening drops them.
+        is_primary = capture.before is None and "after" in (capture.envelope or ())
+        is_line = not is_primary and self.keys.is_an_order(key, row)
+        return RowEvent(own_number, revised, event, bool(number), is_undated, is_line=is_line)
+
+    def _number_of_source(self, envelope: Row | None) -> int:
+        if (name := source_of(envelope)) and name not in self.sources:
+            self.sources.append(name)
+        return self.sources.index(name) if name else 0
+
+    def _number_of_item_row(self, key: Any, row: Row) -> int:
+        is_followed = not (self._mapping.each or self.keys.is_the_item(key))
+        return (self.keys.number_of(key, row) or 0) if is_followed else 0
 
     def as_table(
         self, envelopes: list[Row], rows: list[Row], keys: list[Any], nows: Floats
@@ -106,9 +132,11 @@ class RowReader:
             return None
         mapped = self._mapper.columns(theirs, rows, are_rows=True)
         kinds = set(map(type, envelopes))
-        if not mapped or len(kinds) > 1 or (numbers := self._numbers_of(keys)) is None:
+        if not mapped or len(kinds) > 1 or (numbers := self.keys.numbers_of(keys, rows[0])) is None:
             return None
         is_typed = issubclass(kinds.pop(), Typed)
+        if not (is_typed or self._decimals.is_clear(rows[0])) or _has_several_sources(envelopes):
+            return None
         is_undated = np.zeros(len(rows), np.bool_)
 
         def column(name: str) -> list[Any] | None:
@@ -126,87 +154,71 @@ class RowReader:
         if not nows.all() or theirs(EVENT_ID) or theirs("trustee"):
             return None
         table = as_table(column, self._scale, nows)
-        return RowTable(numbers, revised, table, is_undated) if table else None
-
-    def _numbers_of(self, keys: list[Any]) -> NDArray[np.int64] | None:
-        """`_number_of` each key, where all have the same columns and name one row."""
-        if set(map(type, keys)) - {dict, Typed, TypedRow} or len(set(map(tuple, keys))) > 1:
-            return None
-        return None if not keys[0] or self._is_shared(keys[0]) else _hashes(keys)
-
-    def _number_of(self, key: Any, row: Row, written: list[Fields]) -> int | None:
-        """None where the key does not name one row: the table has none, or is keyed otherwise."""
-        if not isinstance(key, dict):
-            columns = self._columns_in(key, row)
-            return None if key is None or (columns and self._is_shared(columns)) else _hash(key)
-        is_item = bool(written) and written[0]["type"] == "item"
-        return None if self._is_shared(key) and not is_item else _hash(sorted(key.items()))
-
-    def _columns_in(self, key: Any, row: Row) -> list[str]:
-        """Those that a key was made of, if it is one bare value or Kafka Connect's text."""
-        if isinstance(key, str) and key.startswith("Struct{"):
-            return _STRUCT_FIELD.findall(key)
-        ids = (name for name in row if name in self._id_columns or name.lower().endswith("id"))
-        return [name for name in ids if str(row[name]) == str(key)]
-
-    def _is_shared(self, columns: Collection[str]) -> bool:
-        """Such as the user alone, by which a connector may be told to partition its records."""
-        is_one_side = set(columns) <= self._user_columns or set(columns) <= self._item_columns
-        return is_one_side and not (self._mapping.rows or self._mapping.each)
+        return (
+            RowTable(numbers, revised, table, is_undated, self._number_of_source(envelopes[0]))
+            if table
+            else None
+        )
 
     def _removals(
-        self, capture: Capture, key: Any, row: int | None, written: list[Fields], revised: float
-    ) -> list[Event | Mirrored]:
+        self, capture: Capture, key: Any, written: list[Fields], revised: float
+    ) -> Events:
         """What a row stood for before an update or a delete, and does no longer."""
-        is_replaced = bool(row and written) and written[0]["type"] != "item"
-        if is_replaced and not self._has_moved(capture):
+        columns = capture.after or capture.before or {}
+        row = self.keys.number_of(key, columns)
+        if row and written and written[0]["type"] != "item" and not self._has_moved(capture):
             return []
-        earlier = self._stood_for(capture, key)
-        kind = self._kind_of_table(capture, key)
+        earlier, kind = self._stood_for(capture, key), self._kind_of_table(capture, key)
+        if kind == "item" and (row := self._number_of_item_row(key, columns)) and written:
+            return []
         if earlier is None:
-            self._complain(capture, key, kind, is_resolved=bool(row) and kind != "item")
+            self._complain(capture, key, kind, is_resolved=bool(row))
             earlier = [] if written else self._identities(capture.after or {}, capture, key)
-        events: list[Event | Mirrored] = []
-        if row and not written and kind != "item":
-            events.append(RowDelete(row, revised))
         kept = set(map(_identity, written))
-        rewritten = set() if row else set(map(_number_of_event, written))
-        for fields in earlier:
-            if not row and kind != "item" and _number_of_event(fields) not in rewritten:
-                events.append(RowDelete(_number_of_event(fields), revised))
-            if _identity(fields) in kept or _unknown(fields) or fields["type"] == "interaction":
-                continue
-            removal: Any = parse_event(_removal(fields), self._scale, revised)
-            number = row or _number_of_event(fields)
-            events.append(removal if kind == "item" else RowEvent(number, revised, removal))
-        return events
+        gone = [it for it in earlier if _identity(it) not in kept and not _unknown(it)]
+        removals: list[Any] = [
+            (fields, parse_event(_removal(fields), self._scale, revised))
+            for fields in gone
+            if fields["type"] != "interaction"
+        ]
+        if kind == "item":
+            items = [item for _, item in removals] or [None] * bool(row)
+            return [RowItem(row or 0, revised, item) for item in items]
+        events: Events = []
+        if not row:
+            numbers = set(map(_number_of_event, earlier)) - set(map(_number_of_event, written))
+            events += [RowDelete(number, revised) for number in sorted(numbers)]
+        elif self.keys.is_an_order(key, columns) and (item := self._line_of(capture, key)):
+            events += [RowDelete(row, revised, item)]
+        elif not written:
+            events += [RowDelete(row, revised)]
+        return events + [RowEvent(row or _number_of_event(it), revised, e) for it, e in removals]
+
+    def _line_of(self, capture: Capture, key: Any) -> str | None:
+        """The item that an order's line had, if the change says."""
+        for fields in self._identities(capture.before or capture.after or {}, capture, key):
+            if fields.get("item") not in _BLANKS:
+                return to_id(fields["item"], "item")
+        return None
 
     def _has_moved(self, capture: Capture) -> bool:
-        before, after = capture.before, capture.after or {}
-        return bool(
-            before and any(before.get(name) != after.get(name) for name in self._id_columns)
-        )
+        before, after = capture.before or {}, capture.after or {}
+        return bool(before) and any(before.get(it) != after.get(it) for it in self.keys.id_columns)
 
     def _complain(self, capture: Capture, key: Any, kind: str, is_resolved: bool) -> None:
         """About a change that does not say what its row stood for."""
-        advice = (
-            "have whole rows logged (PostgreSQL: ALTER TABLE "
-            f"{capture.table or 'its name'} REPLICA IDENTITY FULL)"
-        )
-        if capture.envelope is None:
-            advice += ", and flatten records with delete.tombstone.handling.mode=rewrite"
         if capture.operation != "delete":
             if not is_resolved:
-                self._notify(f"an update that moves a row leaves its old {kind} in place: {advice}")
+                self._advise(f"an update that moves a row leaves its old {kind} in place", capture)
         elif is_resolved:
-            self._notify(
-                f"deletes give only a key, which finds the {kind}s that came through this topic. "
-                f"If some came from elsewhere, {advice}"
-            )
+            found = f"deletes give only a key, which finds the {kind}s that came through this topic"
+            self._advise(f"{found}, and no others", capture)
         else:
-            raise ValueError(
-                f"the delete of row {shown(key)} does not say which {kind} it was: {advice}"
-            )
+            cause = f"the delete of row {shown(key)} does not say which {kind} it was"
+            raise ValueError(f"{cause}: {_cure(capture)}")
+
+    def _advise(self, trouble: str, capture: Capture) -> None:
+        self._mapper.notify(f"{trouble}: {_cure(capture)}")
 
     def _stood_for(self, capture: Capture, key: Any) -> list[Fields] | None:
         """None if neither the old row nor the key says."""
@@ -222,7 +234,10 @@ class RowReader:
             if _unknown(fields) or (ids and all(value in _BLANKS for value in ids)):
                 return None
         is_item = bool(identities) and identities[0]["type"] == "item"
-        written = identities if is_item else self._written(capture.before, capture, key)
+        try:
+            written = identities if is_item else self._written(capture.before, capture, key)
+        except ValueError:
+            return []  # It was rejected.
         return [fields for fields in written if fields["type"] in _IDENTITY]
 
     def _kind_of_table(self, capture: Capture, key: Any) -> str:
@@ -238,15 +253,23 @@ class RowReader:
 
     def _written(self, row: Row, capture: Capture, key: Any) -> list[Fields]:
         written, view = [], self._view(row, capture, key)
+        if not capture.is_typed:
+            self._decimals.refuse(row)
         for fields in self._mapper.events(view, is_row=True):
             kind = self._kind(fields, key)
             if kind == "item":
-                fields = {name: fields[name] for name in fields if name in row or name not in view}
+                fields = {
+                    name: value
+                    for name, value in fields.items()
+                    if (name in row or name not in view) and not is_unknown(value)
+                }
                 fields = item_fields(
                     fields | {"timestamp": None}, view, self._mapping, self._mapper
                 )
-                self._warn_of_decimals(fields, capture)
-            elif kind == "rating" and fields.get("rating") is None and self._is_unrated(view):
+            elif self._is_null("user", fields, view):
+                self._mapper.notify("passing over rows that have no user")
+                continue
+            elif kind == "rating" and self._is_null("rating", fields, view):
                 continue
             if not capture.is_typed and "timestamp" in fields:
                 fields["timestamp"] = self._mapper.column_time(fields["timestamp"])
@@ -261,11 +284,12 @@ class RowReader:
         around |= {"payload": row | around, KEY: key}
         return {name: around[name] for name in self._context if name in around} | row
 
-    def _is_unrated(self, row: Row) -> bool:
-        """Such as a review with no stars. A misspelt column, by contrast, is an error."""
-        if "rating" in self._mapping.fields:
-            return not self._mapper.lacks(row, "rating")
-        return "rating" in row
+    def _is_null(self, name: str, fields: Fields, row: Row) -> bool:
+        """As in a guest's order, or a review with no stars. A misspelt column is an error."""
+        is_in_row = (
+            not self._mapper.lacks(row, name) if name in self._mapping.fields else name in row
+        )
+        return fields.get(name) is None and is_in_row
 
     def _kind(self, fields: Fields, key: Any) -> str:
         """Settles the fields' type."""
@@ -274,35 +298,27 @@ class RowReader:
                 fields["type"] = "interaction"
             elif "trustee" in fields:
                 fields["type"] = "trust"
-            elif (
-                "user" not in fields and isinstance(key, dict) and key.keys() <= self._item_columns
-            ):
+            elif "user" not in fields and self.keys.is_the_item(key):
                 fields["type"] = "item"
             else:
                 fields["type"] = "rating"
         fields["type"] = kind = str(fields["type"])
         return kind
 
-    def _parsed(self, fields: Fields, now: float | None) -> Event:
-        try:
-            return self._mapper.parsed(fields, self._scale, now)
-        except ValueError:
-            if isinstance(rating := fields.get("rating"), str) and _SHORT_BASE64.fullmatch(rating):
-                raise ValueError(self._without_scale("rating")) from None
-            raise
 
-    def _warn_of_decimals(self, fields: Fields, capture: Capture) -> None:
-        for name, value in () if capture.is_typed else fields.items():
-            if isinstance(value, str) and value.endswith("=") and _SHORT_BASE64.fullmatch(value):
-                self._notify(self._without_scale(name))
+def _cure(capture: Capture) -> str:
+    table = capture.table or "its name"
+    cure = f"have whole rows logged (PostgreSQL: ALTER TABLE {table} REPLICA IDENTITY FULL)"
+    flatten = ", and flatten records with delete.tombstone.handling.mode=rewrite"
+    return cure + flatten * (capture.envelope is None)
 
-    def _without_scale(self, name: str) -> str:
-        column = self._mapping.fields.get(name, name)
-        return (
-            f"{name} looks like a decimal in base64, with no schema to give its scale: set "
-            "decimal.handling.mode=double on the connector, or give its digits after the point, "
-            f"as in --field '{name}=decimal({column}, `2`)'"
-        )
+
+def _has_several_sources(envelopes: list[Row]) -> bool:
+    sources: list[Any] = list(map(dict.get, envelopes, repeat("source"), repeat({})))
+    try:
+        return any(len(set(map(dict.get, sources, repeat(it)))) > 1 for it in SOURCE_NAMES)
+    except TypeError:
+        return True
 
 
 def _is_undated_snapshot(time: Any, envelope: Row) -> bool:
@@ -313,26 +329,10 @@ def _own_time_or(time: Any, envelope: Row, revised: float, now: float) -> Any:
     return float(min(made_at(envelope) or revised, now)) if time is None else time
 
 
-def _hash(value: Any) -> int:
-    """63 bits, and never zero."""
-    return int.from_bytes(blake2b(ascii(value).encode(), digest_size=8).digest()) >> 1 or 1
-
-
-def _hashes(keys: list[Row]) -> NDArray[np.int64]:
-    """`_hash(sorted(key.items()))` of each, where all have the same columns."""
-    names = sorted(keys[0])
-    pairs = (f"({name!a}, ".replace("%", "%%") + "%a)" for name in names)
-    template = f"[{', '.join(pairs)}]".encode()
-    rows = zip(*(map(itemgetter(name), keys) for name in names), strict=True)
-    digests = b"".join([blake2b(template % row, digest_size=8).digest() for row in rows])
-    numbers: NDArray[np.int64] = (np.frombuffer(digests, ">u8") >> 1).astype(np.int64)
-    return numbers.clip(1)
-
-
 def _number_of_event(fields: Fields) -> int:
     """Stands in for the key of a row that has none."""
     moment = fields.get("timestamp") if fields["type"] == "interaction" else None
-    return _hash((_identity(fields), str(moment)))
+    return number_from((_identity(fields), str(moment)))
 
 
 def _identity(fields: Fields) -> tuple[str, ...]:

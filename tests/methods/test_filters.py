@@ -288,3 +288,5 @@ def test_a_shelf_outlives_the_last_item_with_its_attribute():
     model.delete_item("x")
     for same in (model, pickle.loads(pickle.dumps(model))):
         assert ids(same.recommend(where={"adult": {"$ne": True}})) == ["y"]
+        assert same.recommend(where={"adult": True}) == []
+        assert ids(same.recommend(where={"banned": {"$ne": True}})) == ["y"]

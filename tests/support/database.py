@@ -89,11 +89,10 @@ class _Database:
         answer = self._databases.connect.put(f"/connectors/{schema}/config", json=settings | more)
         assert answer.is_success, answer.text
 
-    def release(self, schema):
-        self._databases.connect.delete(f"/connectors/{schema}")
-
 
 class Postgres(_Database):
+    whole_rows = "ALTER TABLE {} REPLICA IDENTITY FULL;"
+
     def _client(self):
         address = f"postgresql://postgres@127.0.0.1:{self._port}"
         return ["psql", "-qAtX", "-F", "\t", "-v", "ON_ERROR_STOP=1", address]
@@ -112,6 +111,8 @@ class Postgres(_Database):
 
 
 class MySQL(_Database):
+    whole_rows = ""
+
     def _client(self):
         return ["mysql", "--no-defaults", "-NB", "-uroot", "-h127.0.0.1", "-P", self._port]
 

@@ -12,7 +12,9 @@ bare rows with `__deleted`, and decimals as text.
 """
 
 import json
+import pickle
 from datetime import UTC, datetime
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -144,8 +146,6 @@ def test_every_further_column_is_an_attribute(model):
     attributes = model.item_details("tea").attributes
     assert (attributes["weight"], attributes["added"]) == (0.25, "2024-01-01T00:00:00+01:00")
     assert "id" not in attributes
-    [notice] = next(each_step("bare", "products", model, {"item": "id"})).notices
-    assert "price looks like a decimal" in notice
 
 
 @pytest.mark.parametrize("form", ["wrapped", "bare"])
@@ -162,11 +162,23 @@ def test_a_path_into_the_envelope_works_for_deletes_too(prefix, model):
     assert counts == [1, 2, 3, 3, 3, 2, 2, 3, 2, 2, 0, 1]
 
 
-def test_a_decimal_with_no_schema_is_not_guessed():
-    row = {"user_id": 1, "product_id": 2, "stars": "LQ=="}
-    reason = reason_for({"op": "c", "after": row}, fields=REVIEWS)
-    assert "decimal.handling.mode=double" in reason
-    assert "decimal(stars" in reason
+@pytest.mark.parametrize("count", [1, TABLE_FROM])
+@pytest.mark.parametrize(
+    ("fields", "odd"),
+    [
+        (REVIEWS, {"stars": "LQ=="}),
+        (REVIEWS, {"user_id": "Bw=="}),
+        (REVIEWS, {"product_id": "AYag"}),
+        ({"item": "id"}, {"price": "AYY8"}),
+    ],
+)
+def test_a_decimal_with_no_schema_is_not_guessed(fields, odd, count):
+    row = {"id": 1, "user_id": "Anna", "product_id": "SKU1", "stars": 4, "created_at": NOW}
+    assert not decoded(*[{"op": "c", "after": row}] * count, key={"id": 1}, fields=fields).rejected
+    result = decoded(*[{"op": "c", "after": row | odd}] * count, key={"id": 1}, fields=fields)
+    assert (result.events, len(result.rejected)) == ([], count)
+    assert "decimal.handling.mode=double" in result.rejected[0]
+    assert f"decimal({next(iter(odd))}" in result.rejected[0]
 
 
 def change(model, op, before=None, after=None, key=None, second=0, **mapping):
@@ -356,9 +368,70 @@ def test_the_lines_of_an_order_follow_their_row(model):
 
 def test_a_delete_that_cannot_be_resolved_says_what_to_change():
     envelope = {"op": "d", "before": {"id": 1, "sku": ""}, "source": {"table": "products"}}
-    reason = reason_for(envelope, key={"id": 1}, fields={"item": "sku", "title": "name"})
+    reason = reason_for(envelope, fields={"item": "sku", "title": "name"})
     assert "does not say which item" in reason
     assert "ALTER TABLE products REPLICA IDENTITY FULL" in reason
+
+
+def test_a_row_that_is_rejected_no_longer_stands_for_its_old_event(model):
+    change(model, "c", after=ROW, key={"id": 1})
+    result = decoded({"op": "u", "after": ROW | {"rating": 77}}, key={"id": 1})
+    model.ingest(result.events, 0)
+    assert (ratings(model), len(result.rejected)) == ({}, 1)
+
+
+def test_an_item_lasts_while_any_row_has_it_in_whatever_order_partitions_are_read(tmp_path):
+    def row(number, sku, title):
+        return {"id": number, "sku": sku, "name": title}, {"id": number}
+
+    def gone(number):
+        return None, {"id": number}
+
+    # A key is changed twice within a millisecond, and one of a shirt's two sizes is deleted.
+    partitions = [
+        [(0, *row(1, "tea", "Old")), (5, *gone(1)), (5, *row(7, "shirt", "S")), (8, *gone(7))],
+        [(5, *row(2, "tea", "Old")), (5, *gone(2)), (6, *row(8, "shirt", "S"))],
+        [(5, *row(3, "tea", "Old")), (6, *row(3, "tea", "Tea")), (1, *row(9, "cup", "C"))],
+        [(2, *row(4, "pot", "P")), (9, *row(4, "jug", "P"))],
+    ]
+    for order in permutations(range(len(partitions))):
+        model = Recommender()
+        decoder = RecordDecoder(SCALE, RecordMapping({"item": "sku", "title": "name"}))
+        for partition in order:
+            for ms, value, key in partitions[partition]:
+                events = decoder.decode_one(as_bytes(key), as_bytes(value), NOW * 1000 + ms)
+                model.ingest(events, partition)
+                model = pickle.loads(pickle.dumps(model)) if order[0] == 3 else model
+        listed = {entry.item: entry.title for entry in model.recommend()}
+        assert listed == {"tea": "Tea", "shirt": "S", "cup": "C", "jug": "P"}
+
+
+@pytest.mark.parametrize(("body", "expected"), [("fine", {("a", "x"): 2}), ("spam", {})])
+def test_a_condition_on_a_long_value_that_is_left_out_holds_as_before(body, expected, model):
+    rule = {"skip_if": "contains(body, 'spam') || rating == `1`", "key": {"id": 1}}
+    change(model, "c", after=ROW | {"body": body}, **rule)
+    unchanged = ROW | {"body": "__debezium_unavailable_value"}
+    change(model, "u", after=unchanged | {"rating": 2}, second=1, **rule)
+    assert ratings(model) == expected
+    change(model, "u", after=unchanged | {"rating": 1}, second=2, **rule)
+    assert ratings(model) == {}
+
+
+def test_an_orders_long_list_that_is_left_out_keeps_its_lines(model):
+    mapping = {"each": "lines", "fields": {"item": "lines"}, "constants": {"action": "purchase"}}
+    change(model, "c", after={"user": "a", "lines": [1, 2]}, key={"id": 1}, **mapping)
+    unchanged = {"user": "a", "lines": list(b"__debezium_unavailable_value")}
+    change(model, "u", after=unchanged, key={"id": 1}, second=1, **mapping)
+    assert sorted(event.item for event in held(model, Interaction)) == ["1", "2"]
+
+
+def test_mongodbs_documents_and_deletes(model):
+    document = {"_id": {"$oid": "5f"}, "name": "Tea", "stock": {"$numberLong": "7"}}
+    options = {"key": {"id": '{"$oid": "5f"}'}, "fields": {"item": "_id", "title": "name"}}
+    change(model, "c", after=json.dumps(document), **options)
+    assert model.item_details("5f").attributes == {"stock": 7}
+    change(model, "d", second=1, **options)
+    assert model.item_details("5f").deleted
 
 
 NAMES = st.sampled_from([*ROW, "action", "trustee", "tags", "lines", "__deleted", "scale", "value"])
@@ -382,7 +455,7 @@ ODD_MAPPINGS = [
 def test_an_odd_record_is_read_passed_over_or_rejected(op, before, after, key, mapping):
     for value in ({"op": op, "before": before, "after": after, "source": key}, after):
         result = decoded(value, key=key, **mapping)
-        assert bool(result.events) + result.passed + len(result.rejected) == 1
+        assert bool(result.events or result.rejected) + result.passed == 1
 
 
 @pytest.mark.parametrize(
