@@ -10,9 +10,12 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .values import shown, to_text
+
+if TYPE_CHECKING:
+    from price_parser import Price
 
 MAX_ATTRIBUTES = 1_000
 MAX_NAME_LENGTH = 256
@@ -25,10 +28,11 @@ Attribute = Scalar | tuple[int | str, ...]
 """A time is ISO 8601 text, which every format carries unchanged."""
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
+_LONGEST_AMOUNT = 32
 _AMOUNT_NAME = re.compile(
     r".*(price|cost|amount|msrp|rrp|\bfee|weight|stock|quantity|qty|\brating)s?( [a-z]{3})?"
 )
-_AMOUNT = re.compile(r"(-?)([^\d-]{0,6}?)\s*(-?)(\d[\d.,'\s]{0,24}?)\s*([^\d.,'\s]\D{0,5})?")
+_AMOUNT = re.compile(r"(-?)([^\d\s-]{0,6}+)\s*+(-?)(\d(?:[.,'\s]?\d)*+)\s*+([^\d.,'\s]\D{0,5})?")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 _STORABLE_INTEGERS = range(-(2**63), 2**64)
 _warned_of: set[str] = set()
@@ -54,20 +58,33 @@ def parse_attributes(fields: Iterable[tuple[Any, Any]]) -> dict[str, Attribute |
 
 def as_amount(name: str, value: Any) -> Any:
     """Text such as `14,00 kr` as its number, and under a name such as `price` also `9.50`."""
-    if type(value) is not str or not (found := _AMOUNT.fullmatch(value.strip())):
+    if type(value) is not str or len(value) > _LONGEST_AMOUNT:
+        return value
+    if not (found := _AMOUNT.fullmatch(value.strip())):
         return value
     sign, before, later_sign, digits, after = found.groups("")
-    if not (before or after):
-        if not is_amount_name(name) or re.match(r"0\d|\d{16}", digits):
+    if before or after:
+        if not _is_currency((before + after).strip(" .")):
             return value
-        if _DECIMAL.fullmatch(digits):
-            return _whole_if_possible(float((sign or later_sign) + digits))
+    elif not is_amount_name(name) or re.match(r"0\d|\d{16}", digits):
+        return value
+    is_plain = not (before or after) and _DECIMAL.fullmatch(digits)
+    amount = float(digits) if is_plain else _price_in(digits).amount_float
+    if amount is None:
+        return value
+    amount = -amount if sign or later_sign else amount
+    return int(amount) if amount.is_integer() else amount
+
+
+@lru_cache(maxsize=4_096)
+def _is_currency(mark: str) -> bool:
+    return (_price_in(f"1 {mark} ").currency or "").strip(" .") == mark
+
+
+def _price_in(text: str) -> "Price":
     from price_parser import Price  # Most streams have no price in text.
 
-    price = Price.fromstring(value)
-    if price.amount is None or (before + after).strip(" .") != (price.currency or "").strip(" ."):
-        return value
-    return _whole_if_possible(float(-price.amount if sign or later_sign else price.amount))
+    return Price.fromstring(text)
 
 
 @lru_cache(maxsize=4_096)
@@ -78,10 +95,6 @@ def is_amount_name(name: str) -> bool:
 def words_of(name: str) -> str:
     """`in stock` for `inStock`, `in_stock` and `In stock?`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
-
-
-def _whole_if_possible(number: float) -> int | float:
-    return int(number) if number.is_integer() else number
 
 
 def to_scalar(value: Any) -> Scalar | None:

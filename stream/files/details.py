@@ -26,6 +26,7 @@ _NUMBERS = {
     ".": r"^[-+]?(\d{1,15}|\d{1,3}(,\d{3})+)?(\.\d+)?([eE][-+]\d{1,2})?$",
     ",": r"^[-+]?(\d{1,15}|\d{1,3}(\.\d{3})+)(,\d+)?$",
 }
+_MAYBE_A_NUMBER = r"^\D{0,7}\d[\d.,'\s]*([eE][-+]\d+)?\D{0,7}$"
 _CODE = r"^0\d"
 _SIZE_OR_CODE = re.compile(r".*\d.*|[A-Z/]+|x*[sml]")
 _ISO_DATE = r"^\d{4}-\d\d-\d\d"
@@ -107,9 +108,10 @@ def _numbers(
     """A column that could have either decimal mark, as in 1.200, has that of the other columns."""
     if texts.is_in(NULL_WORDS).all():
         return [None] * len(texts)
-    if texts.str.contains(r"\d").sum() < min(len(texts) / 10, 100):
+    if cells.str.contains(_MAYBE_A_NUMBER).sum() < cells.is_in(NULL_WORDS).not_().sum() / 2:
         return None
-    texts = pl.Series(map(with_plain_minus, texts))
+    if texts.str.contains(r"^[(\u2212]|-$").any():
+        texts = pl.Series(map(with_plain_minus, texts))
     bare, mark = _bare(texts), _decimal_mark(texts) or usual_mark
     if bare.str.contains(_CODE).any():
         return None
@@ -118,7 +120,7 @@ def _numbers(
     numbers = plain.str.replace(",", ".").cast(pl.Float64, strict=False).set(~is_number, None)
     values = [
         as_amount(name, text) if it is None else int(it) if it.is_integer() else it
-        for text, it in zip(texts, numbers, strict=True)
+        for text, it in zip(texts.to_list(), numbers.to_list(), strict=True)
     ]
     remarks = [it for it in values if isinstance(it, str) and it not in NULL_WORDS]
     filled = cells.filter(~cells.is_in(NULL_WORDS))
@@ -170,7 +172,8 @@ def one_for_each_id(items: Iterable[Item]) -> list[Item]:
     for item in items:
         if item not in (rows := rows_of.setdefault(item.item, []))[-1:]:
             rows.append(item)
-    columns = _columns(chain(*rows_of.values()))
+    has_repeats = any(len(rows) > 1 for rows in rows_of.values())
+    columns = _columns(chain(*rows_of.values()) if has_repeats else ())
     flags = {name for name, values in columns.items() if all(it in (0, 1) for it in values)}
     flags = {name for name in flags if not re.search("quantity|qty", name.lower())}
     return [_joined(rows, flags) if len(rows) > 1 else rows[0] for rows in rows_of.values()]

@@ -78,7 +78,9 @@ def _add_to_sample(frame: pl.DataFrame, columns: Columns, from_text: bool) -> No
         if known < SAMPLE_VALUES and not (is_plain and len(values)):
             values = column.drop_nulls().unique(maintain_order=True).head(SAMPLE_VALUES)
         nulls = NULL_WORDS if from_text else ()
-        columns.sample.add_column(column.name, (v for v in values if v == v and v not in nulls))
+        columns.sample.add_column(
+            column.name, (v for v in values.to_list() if v == v and v not in nulls)
+        )
 
 
 def _picked(rows: Rows, layout: Layout) -> Block:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection
 from datetime import date, datetime
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from ..actions import usual_name
@@ -45,7 +46,7 @@ def share(values: Collection[Any], holds: Callable[[Any], object]) -> float:
 
 def time_grain(values: Collection[Any]) -> int:
     """One of the constants above, for most of the values."""
-    grains = sorted(map(_grain, values))
+    grains = sorted(map(_grain, islice(values, 25)))
     middle = grains[len(grains) // 2] if grains else NO_TIME
     return grains[-1] if middle == A_DAY else middle
 

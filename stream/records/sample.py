@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from .names import simplified
@@ -35,9 +34,12 @@ class Sample:
     def add_column(self, name: str, values: Iterable[Any]) -> None:
         self.steps.setdefault(name, (name,))
         known = self.values.setdefault(name, {})
-        plain = (str(it) if isinstance(it, list) else it for it in values)
-        distinct = dict.fromkeys(it for it in plain if it not in (None, "") and it.__hash__)
-        known |= dict.fromkeys(islice(distinct, SAMPLE_VALUES - len(known)))
+        for value in values:
+            if len(known) >= SAMPLE_VALUES:
+                break
+            value = str(value) if isinstance(value, list) else value
+            if value not in (None, "") and value.__hash__:
+                known[value] = None
 
     def add_records(self, records: Iterable[dict[str, Any]]) -> None:
         for record in records:

@@ -347,7 +347,7 @@ def test_a_decimal_with_no_schema_is_refused_with_its_cure(broker, database, sch
     for table, fields, rows in (("products", {"item": "id"}, 1), ("reviews", REVIEWS, 2)):
         with following_table(broker, tmp_path / table, schema, table, fields=fields) as follower:
             eventually(lambda: follower.status().rejected, rows)
-            assert "decimal.handling.mode=double" in follower.model.rejects.latest[0].reason
+            assert "decimal.handling.mode=double" in follower.model.rejects.kept[0].reason
     cured = REVIEWS | {"user": "decimal(user_id, `0`)"}
     with following_table(broker, tmp_path / "cured", schema, "reviews", fields=cured) as follower:
         eventually(lambda: held(follower.model), {("100000", "x"): 4, ("7", "x"): 5})
