@@ -29,7 +29,7 @@ _OUTCOMES = {
     "without_details": "left out for describing no item",
     "by_session": "taken under their session's id for having no user",
     "resent": "left out for having the user, item and id of an earlier rating",
-    "repeated": "added to the count of a row with the same user, item, action and time",
+    "repeated": "added to the count of an identical row",
 }
 
 

@@ -33,7 +33,8 @@ class Catalogue(Struct):
     def __init__(self) -> None:
         self.details: dict[int, Details] = {}
         self.field_uses: dict[str, int] = {}
-        """By field or attribute, the items whose events set it, if only to null."""
+        """By field or attribute, the items that have had it set, if only to null."""
+        self.item_of_row: dict[int, int] = {}
         self.terms, self._shares_terms, self.last_added_at = Terms(), False, -np.inf
         self._versions: dict[int, int] = {}
 
@@ -51,6 +52,7 @@ class Catalogue(Struct):
         new = type(self)()
         for name in ("hidden", "described", "added_at", "details", "field_uses", "_versions"):
             setattr(new, name, getattr(self, name).copy())
+        new.item_of_row = self.item_of_row.copy()
         new.version, new.last_added_at = self.version, self.last_added_at
         new.terms, new._shares_terms = self.terms, True
         return new
@@ -95,8 +97,13 @@ class Catalogue(Struct):
 
     def _put(self, item: int, details: Details) -> None:
         old, is_deleted, added_at = self[item], details.is_deleted, details.added_at
-        if old.written.keys() != details.written.keys():
+        if old.written.keys() != details.written.keys() or details.lost_attributes:
             self._count_fields(old, details)
+        if old.rows or details.rows:
+            for row in old.rows or ():
+                if self.item_of_row.get(row) == item:
+                    del self.item_of_row[row]
+            self.item_of_row |= dict.fromkeys(details.rows or (), item)
         self.details[item], self.added_at[item] = details, added_at
         self.hidden[item], self.described[item] = details.hidden or is_deleted, not is_deleted
         self.last_added_at = max(self.last_added_at, added_at)
@@ -106,9 +113,9 @@ class Catalogue(Struct):
 
     def _count_fields(self, old: Details, new: Details) -> None:
         uses = self.field_uses
-        for field in new.written:
+        for field in (*new.written, *new.lost_attributes):
             uses[field] = uses.get(field, 0) + 1
-        for field in old.written:
+        for field in (*old.written, *old.lost_attributes):
             uses[field] -= 1
             if not uses[field]:
                 del uses[field]

@@ -34,6 +34,10 @@ class Details(msgspec.Struct, array_like=True, gc=False):
     """A delete took more than attributes, so attributes alone do not bring the item back."""
     loaded_at: float = -math.inf
     """Where it first came with no time: just after every item that was known by then."""
+    lost_attributes: tuple[str, ...] = ()
+    """The names of those that a delete took, which filters may go on naming."""
+    rows: dict[int, Order] | None = None
+    """The rows of a database's table that have the item, with the order of their last change."""
 
     @property
     def description(self) -> Description:
@@ -78,6 +82,10 @@ def _described(old: Details, event: Item, order: Order) -> Details:
             attributes.pop(field, None)
         else:
             attributes[field] = value
+    if old.deleted:
+        changes["lost_attributes"] = _lost(
+            (*old.lost_attributes, *(event.attributes or ())), written
+        )
     return replace(old, written=written, attributes=attributes, event_id=event.id, **changes)
 
 
@@ -94,4 +102,10 @@ def _deleted(old: Details, event: Item, order: Order) -> Details:
         deleted=order,
         event_id=event.id,
         lost_own_fields=old.lost_own_fields or has_lost,
+        lost_attributes=_lost((*old.lost_attributes, *old.written), written),
+        rows=old.rows,
     )
+
+
+def _lost(names: tuple[str, ...], written: dict[str, Order]) -> tuple[str, ...]:
+    return tuple(sorted(set(names).difference(written, ITEM_FIELDS, [_MENTION])))

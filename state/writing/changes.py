@@ -10,8 +10,18 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...stream.actions import usual_name
-from ...stream.events import RATING_ACTION, Delete, Event, Forget, Interaction, Item, Rating, Trust
-from ...stream.mirror import Mirrored, RowDelete, RowEvent, RowTable
+from ...stream.events import (
+    PARTITION_STRIDE,
+    RATING_ACTION,
+    Delete,
+    Event,
+    Forget,
+    Interaction,
+    Item,
+    Rating,
+    Trust,
+)
+from ...stream.mirror import Mirrored, RowDelete, RowEvent, RowItem, RowTable
 from ...stream.table import IdColumn, InteractionTable, RatingTable, Table
 from ...stream.values import shown
 from ..data import Data
@@ -26,6 +36,12 @@ WITHDRAW_ROW, TRUNCATE, KEEP_DOCUMENT, DELETE_EXACT = range(8, 12)
 KINDS = 12
 STORED, SUPERSEDED, REPEATED, EXPIRED = range(4)
 """What becomes of an event."""
+
+ADDS, REPLACES_ROW, REPLACES_LINE = range(3)
+"""What a row's change takes back first: nothing, all of the row, or what has the same item."""
+# A stored partition also tells the tables of a topic apart. The first has Kafka's partitions, and
+# each further one a range of its own from here on.
+FURTHER_TABLES, PARTITIONS_A_TABLE = PARTITION_STRIDE // 2, 32
 
 MOST_ACTION_NAMES = 2_000
 """The codes beyond these are kept for the usual names, and for `OTHER_ACTION`."""
@@ -43,7 +59,8 @@ CHANGE = np.dtype(
         ("revised", "f8"),  # When its row's change was reported.
         ("partition", "i4"),
         ("is_undated", "u1"),  # The time is not its own.
-        ("replaces_row", "u1"),
+        ("replaces", "u1"),
+        ("if_present", "u1"),  # Only if its row stands for something.
         ("outcome", "u1"),
     ],
     align=True,
@@ -114,7 +131,8 @@ def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
 def _event_change(data: Data, event: Event, partition: int) -> tuple[float, ...]:
     time = _NO_TIME if event.timestamp is None else event.timestamp
     key = 0 if event.id is None else id_hash(_identity(event))
-    return 0, *_encoded(data, event), time, key, 0, partition, bool(event.undated), False, STORED
+    flags = bool(event.undated), ADDS, False
+    return 0, *_encoded(data, event), time, key, 0, partition, *flags, STORED
 
 
 def _identity(event: Event) -> str:
@@ -126,13 +144,29 @@ def _identity(event: Event) -> str:
 
 
 def _row_change(data: Data, row: Any, partition: int) -> tuple[float, ...]:
-    revised = row.revised
+    time = revised = row.revised
+    key, flags = getattr(row, "row", 0), (False, REPLACES_ROW, False)
     if isinstance(row, RowEvent):
+        what = _encoded(data, row.event)
         time = revised if row.event.timestamp is None else row.event.timestamp
-        flags = row.is_undated, row.replaces
-        return 0, *_encoded(data, row.event), time, row.row, revised, partition, *flags, STORED
-    kind, key = (WITHDRAW_ROW, row.row) if isinstance(row, RowDelete) else (TRUNCATE, 0)
-    return 0, kind, NOBODY, NOBODY, 0, revised, key, revised, partition, False, True, STORED
+        replaces = (REPLACES_LINE if row.is_line else REPLACES_ROW) if row.replaces else ADDS
+        flags = row.is_undated, replaces, row.if_present
+    elif isinstance(row, RowDelete) and row.line:
+        what = WITHDRAW_ROW, NOBODY, data.items.add(row.line), 0
+        flags = False, REPLACES_LINE, False
+    elif isinstance(row, RowItem):
+        what = DESCRIBE, NOBODY, data.items.add(row.item.item) if row.item else NOBODY, 0
+    else:
+        what = WITHDRAW_ROW if isinstance(row, RowDelete) else TRUNCATE, NOBODY, NOBODY, 0
+    place = _in_table(partition, getattr(row, "source", 0))
+    return 0, *what, time, key, revised, place, *flags, STORED
+
+
+def _in_table(partition: int, source: int) -> int:
+    if not source:
+        return partition
+    first = FURTHER_TABLES + (source - 1) * PARTITIONS_A_TABLE % FURTHER_TABLES
+    return partition - partition % PARTITION_STRIDE + first + partition % PARTITIONS_A_TABLE
 
 
 def _pieces_of_table(data: Data, given: Table | RowTable, partition: int) -> Iterator[Piece]:
@@ -156,6 +190,7 @@ def _pieces_of_table(data: Data, given: Table | RowTable, partition: int) -> Ite
         if isinstance(given, RowTable):
             changes["key"], changes["revised"] = given.rows[rows], given.revised[rows]
             changes["is_undated"] = given.is_undated[rows]
+            changes["partition"] = _in_table(partition, given.source)
         yield Piece(changes, part, isinstance(given, RowTable))
 
 

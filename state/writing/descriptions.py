@@ -6,12 +6,13 @@ import msgspec
 from msgspec.structs import replace
 
 from ...stream.events import PARTITION_STRIDE, Document, Item
-from ...stream.mirror import Truncate
+from ...stream.mirror import RowItem, Truncate
 from ..data import Data, KeptDocument
 from ..hashing import id_hash
 from ..tables.markers import Order
+from ..tables.vocabulary import NOBODY
 from .changes import REPEATED, STORED, SUPERSEDED, Piece
-from .table_rows import truncated_at
+from .table_rows import table_of, truncated_at
 from .time_rule import FROM_A_TOPIC, TICK, after, is_first_sight, present_from
 
 
@@ -21,6 +22,8 @@ def record_descriptions(data: Data, piece: Piece, now: float) -> None:
     items, times, partitions, outcomes = (
         changes[name].tolist() for name in ("item", "time", "partition", "outcome")
     )
+    edited = data.edited.items() if piece.is_of_rows else ()
+    new_rows = {row: item for item, details in edited for row in details.rows or ()}
     for k, event in enumerate(piece.events):
         if isinstance(event, Item):
             if outcomes[k] == STORED or event.id == data.details_of(items[k]).event_id:
@@ -28,6 +31,8 @@ def record_descriptions(data: Data, piece: Piece, now: float) -> None:
                 times[k], outcomes[k] = _describe(data, items[k], event, order, now)
         elif isinstance(event, Document):
             times[k], outcomes[k] = _keep_document(data, event, times[k], now)
+        elif isinstance(event, RowItem):
+            _follow_row(data, event, items[k], (event.revised, partitions[k]), new_rows)
         elif isinstance(event, Truncate):
             _truncate_items(data, (event.revised, partitions[k]))
     changes["time"], changes["outcome"] = times, outcomes
@@ -46,8 +51,8 @@ def _describe(data: Data, item: int, event: Item, order: Order, now: float) -> t
         new = replace(new, loaded_at=data.catalogue.last_added_at + TICK)
     data.edited[item] = new
     if now == FROM_A_TOPIC and data.deleted.length:
-        # An item from before its topic's last truncate may come after it, from another partition.
-        truncated = truncated_at(data, order[1] // PARTITION_STRIDE)
+        # An item from before its table's last truncate may come after it, from another partition.
+        truncated = truncated_at(data, table_of(order[1]))
         if order[0] < truncated:
             _delete(data, item, (truncated, order[1]))
     return order[0], SUPERSEDED if order < min(rivals) else REPEATED if new == old else STORED
@@ -61,12 +66,53 @@ def _is_new_and_of_this_second(data: Data, event: Item, time: float, now: float)
     return is_first_sight(data.receipts, content, time)
 
 
+def _follow_row(
+    data: Data, change: RowItem, item: int, order: Order, new_rows: dict[int, int]
+) -> None:
+    """`new_rows` has the item of each row that the catalogue does not know of yet.
+
+    A row whose key changes is deleted in one partition and inserted in another, and either may be
+    read first. So an item is deleted only with the last of its rows.
+    """
+    event, row = change.item, change.row and change.row ^ order[1] // PARTITION_STRIDE
+    had = new_rows.get(row) or data.catalogue.item_of_row.get(row, NOBODY)
+    had = had if row in (data.details_of(had).rows or ()) else NOBODY
+    old = data.details_of(item)
+    if change.if_present and not (had if row else old.written and not old.is_deleted):
+        return
+    if had and (event is None or event.deleted or had != item):
+        _drop_rows(data, had, [row], order)
+    if event is None or (event.deleted and (had or old.rows)):
+        return
+    if event.deleted or not row:
+        _describe(data, item, event, order, FROM_A_TOPIC)
+    elif not (data.deleted.length and order[0] < truncated_at(data, table_of(order[1]))):
+        rows = (old.rows or {}) | {row: order}
+        if old.deleted and (len(rows) == 1 or old.deleted[0] == order[0]):
+            order = max(order, old.deleted)
+        data.edited[item], new_rows[row] = replace(old.after(event, order), rows=rows), item
+
+
+def _drop_rows(data: Data, item: int, gone: list[int], order: Order) -> None:
+    old, topic = data.details_of(item), order[1] // PARTITION_STRIDE
+    rows = {row: last for row, last in (old.rows or {}).items() if row not in gone}
+    data.edited[item] = replace(old, rows=rows or None)
+    if not rows:
+        own = [last for last in old.written.values() if last[1] // PARTITION_STRIDE == topic]
+        _delete(data, item, max([order, old.deleted or order, *own]))
+
+
 def _truncate_items(data: Data, order: Order) -> None:
-    """Delete the items that the topic had described by then. O(items)."""
-    topic = order[1] // PARTITION_STRIDE
+    """Delete the items that the table had described by then. O(items)."""
+    table = table_of(order[1])
+
+    def is_covered(last: Order) -> bool:
+        return last[0] <= order[0] and table_of(last[1]) == table
+
     for item, details in (data.catalogue.details | data.edited).items():
-        written = details.written.values()
-        if any(time <= order[0] and place // PARTITION_STRIDE == topic for time, place in written):
+        if gone := [row for row, last in (details.rows or {}).items() if is_covered(last)]:
+            _drop_rows(data, item, gone, order)
+        elif not details.rows and any(map(is_covered, details.written.values())):
             _delete(data, item, order)
 
 

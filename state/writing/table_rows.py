@@ -16,7 +16,21 @@ from ..data import Data
 from ..hashing import mix
 from ..tables.log import Log, identity_of, is_live, link_row, probe, retire, row_bucket
 from ..tables.markers import can_mark, is_earlier, mark, marked
-from .changes import DELETE_RATING, INTERACT, RATE, TRUNCATE, TRUST, WITHDRAW_ROW, Change, Changes
+from ..tables.vocabulary import NOBODY
+from .changes import (
+    DELETE_RATING,
+    DESCRIBE,
+    FURTHER_TABLES,
+    INTERACT,
+    PARTITIONS_A_TABLE,
+    RATE,
+    REPLACES_LINE,
+    TRUNCATE,
+    TRUST,
+    WITHDRAW_ROW,
+    Change,
+    Changes,
+)
 from .effects import has_room_for, log_for, put_entry
 from .precedence import (
     OF_NO_ROW,
@@ -28,7 +42,7 @@ from .precedence import (
     pair_key,
 )
 
-# Beside the kinds of change, the kind of marker for a topic's last truncate.
+# Beside the kinds of change, the kind of marker for a table's last truncate.
 _TRUNCATED = 102
 
 
@@ -44,21 +58,43 @@ def record_rows(data: Data, changes: Changes, now: float) -> int:
         if not has_room_for(data, change):
             return k
         kind, revised = change["kind"], change["revised"]
-        topic = change["partition"] // PARTITION_STRIDE
+        table = table_of(change["partition"])
         if kind == TRUNCATE:
-            _truncate(data, revised, topic)
+            _truncate(data, revised, table)
             continue
-        row = mix(change["key"], topic) or 1
+        row = mix(change["key"], change["partition"] // PARTITION_STRIDE) or 1
+        if kind == DESCRIBE or (change["if_present"] and not _is_present(data, row)):
+            continue
         has_known_age = not change["is_undated"] or _keep_date(data, change, row)
-        if change["replaces_row"]:
+        if change["replaces"]:
+            item = change["item"] if change["replaces"] == REPLACES_LINE else NOBODY
             for log in (data.ratings.log, data.interactions.log, data.trust.log):
-                if not _withdraw(data, log, row, kind == WITHDRAW_ROW):
+                if not _withdraw(data, log, row, item, kind == WITHDRAW_ROW):
                     return k
         if kind == DELETE_RATING or (kind == TRUST and not change["value"]):
             _delete_if_of_no_row(data, change, revised)
-        elif kind != WITHDRAW_ROW and revised >= truncated_at(data, topic):
+        elif kind != WITHDRAW_ROW and revised >= truncated_at(data, table):
             _write(data, change, row, has_known_age)
     return len(changes)
+
+
+@inlined
+def table_of(partition: int) -> int:
+    """A number for the table whose row an entry came from. A topic's first has the topic's."""
+    if partition % PARTITION_STRIDE < FURTHER_TABLES:
+        return partition // PARTITION_STRIDE
+    return -(partition // PARTITIONS_A_TABLE)
+
+
+@inner
+def _is_present(data: Data, row: int) -> bool:
+    for log in (data.ratings.log, data.interactions.log, data.trust.log):
+        link = int(log.last_by_row[row_bucket(log, row)])
+        while link:
+            if log.key[link - 1] == row and is_live(log, link - 1):
+                return True
+            link = int(log.earlier_by_row[link - 1])
+    return False
 
 
 @inner
@@ -75,13 +111,13 @@ def _keep_date(data: Data, change: Change, row: int) -> bool:
 
 
 @inner
-def truncated_at(data: Data, topic: int) -> float:
-    return marked(data.deleted, mix(topic, _TRUNCATED))[0]
+def truncated_at(data: Data, table: int) -> float:
+    return marked(data.deleted, mix(table, _TRUNCATED))[0]
 
 
 @inner
-def _withdraw(data: Data, log: Log, row: int, is_delete: bool) -> bool:
-    """Retire the row's entries, and unlink the dead ones on the way. False if out of room.
+def _withdraw(data: Data, log: Log, row: int, item: int, is_delete: bool) -> bool:
+    """Retire the row's entries, or an item's of them, and unlink the dead. False if out of room.
 
     A deleted row goes on barring what it had overtaken, which may yet come from another partition.
     """
@@ -89,7 +125,8 @@ def _withdraw(data: Data, log: Log, row: int, is_delete: bool) -> bool:
     link = int(log.last_by_row[bucket])
     while link:
         entry, link = link - 1, int(log.earlier_by_row[link - 1])
-        if log.key[entry] == row and is_live(log, entry):
+        is_meant = log.key[entry] == row and (item == NOBODY or log.item[entry] == item)
+        if is_meant and is_live(log, entry):
             if is_delete and not log.accumulates:
                 if not can_mark(data.deleted, 1):
                     return False
@@ -152,11 +189,11 @@ def _delete_if_of_no_row(data: Data, change: Change, revised: float) -> None:
 
 
 @inner
-def _truncate(data: Data, revised: float, topic: int) -> None:
-    """Retire the topic's rows. O(the data)."""
-    mark(data.deleted, mix(topic, _TRUNCATED), 0, (revised, 0))
+def _truncate(data: Data, revised: float, table: int) -> None:
+    """Retire the table's rows. O(the data)."""
+    mark(data.deleted, mix(table, _TRUNCATED), 0, (revised, 0))
     for log in (data.ratings.log, data.interactions.log, data.trust.log):
         for entry in range(log.length):
             is_covered = 0 < abs(log.revised[entry]) <= revised and is_live(log, entry)
-            if is_covered and log.partition[entry] // PARTITION_STRIDE == topic:
+            if is_covered and table_of(log.partition[entry]) == table:
                 retire(log, entry)

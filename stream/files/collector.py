@@ -170,23 +170,25 @@ def _without_resent_ratings(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_repeats_added_up(rows: pl.DataFrame) -> pl.DataFrame:
-    """A model takes the same interaction at the same time for one that was sent again."""
+    """A model takes an identical interaction for one that was sent again. A file has no resends."""
     if "action" not in rows:
         return rows
-    same = pl.struct("user", "item", "action", "timestamp")
+    same = pl.struct("user", "item", "action", "timestamp", "count")
     comparable = pl.col("action").is_not_null() & pl.col("timestamp").is_not_null()
     if "id" in rows:
         comparable &= pl.col("id").is_null()
     # Hashes are quick to compare, and `over` tells apart the rows that only share one.
     repeats = rows.filter(comparable).filter(same.hash().is_duplicated())
-    if repeats.is_empty():
-        return rows
     if "revenue" in rows:
         repeats = repeats.with_columns(pl.col("revenue").sum().over(same))
     total = pl.col("count").cast(pl.Int64).sum().over(same).clip(1, MAX_COUNT).cast(pl.Int32)
-    merged = repeats.with_columns(total).filter(same.is_last_distinct())
+    merged = repeats.with_columns(total=total).filter(same.is_last_distinct())
+    if len(merged) == len(repeats):
+        return rows
     single = rows.remove(pl.col("row").is_in(repeats["row"].implode()))
-    return pl.concat([single, merged]).sort("row")
+    merged = merged.with_columns(count="total").drop("total")
+    # A sum may equal the count of another row.
+    return _with_repeats_added_up(pl.concat([single, merged]).sort("row"))
 
 
 def _source(
@@ -206,7 +208,7 @@ def _source(
     if "id" in done and done["id"].count():
         # A row without an id is known by its content, as it would be in the model.
         content = pl.concat_str(
-            "user", "item", "action", pl.coalesce("timestamp", "row"), separator="|"
+            "user", "item", "action", "count", pl.coalesce("timestamp", "row"), separator="|"
         )
         ids = _id_column(done.select(pl.col("id").fill_null(content.cast(pl.Categorical)))["id"])
     users, items, actions = map(_id_column, done["user", "item", "action"])

@@ -39,7 +39,7 @@ def test_the_summary_says_what_became_of_every_column_and_row(run):
         "Actions: purchase 3, return 1.",
         "1 row left out for having no user.",
         "1 row taken as returned for having a negative count.",
-        "1 row added to the count of a row with the same user, item, action and time.",
+        "1 row added to the count of an identical row.",
         "1 bad row skipped.",
         "To learn from orders that have no user, add --columns session=order_id.",
     ]

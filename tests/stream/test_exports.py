@@ -292,3 +292,18 @@ def test_counts_as_spreadsheets_and_ledgers_write_them(read, cells, counts):
     source = read("user;item;qty\n" + "".join(f"a;x;{cell}\n" for cell in cells))
     assert source.interactions.counts.tolist() == counts
     assert set(source.interactions.actions) == {"return" if len(cells) == 3 else "view"}
+
+
+@pytest.mark.parametrize("counts", [(2, 3), (2, 2, 4), (1, 1, 1)])
+def test_purchases_of_one_moment_all_count_from_a_file_as_through_apply(read, counts):
+    events = [
+        {"user": "a", "item": "x", "action": "purchase", "timestamp": NOW, "count": count}
+        for count in counts
+    ]
+    from_file, applied = Recommender(), Recommender()
+    from_file.ingest(read(pl.DataFrame(events).write_csv()))
+    assert sum(one.count for one in from_file.current_interactions()) == sum(counts)
+    if len({*counts}) == len(counts):
+        applied.apply(events)
+        from_file.apply(events)
+        assert list(from_file.current_interactions()) == list(applied.current_interactions())
