@@ -164,7 +164,12 @@ class ObjectReader:
             if name not in known or sample.values.get(name) == {}:
                 values = [it for it in untyped.values(name) or () if it is not None] or [None]
                 sample.add_records({name: value} for value in values[:SAMPLE_VALUES])
-        return self._columns.layout() if sample.values else Layout("rating", {})
+        if not sample.values:
+            return Layout("rating", {})
+        # A rare value, such as a cancelled order's state, may change what a column is taken for.
+        for name in self._columns.layout().unused:
+            sample.add_column(name, untyped.values(name) or ())
+        return self._columns.layout()
 
     def _with_own_fields(self, layout: Layout) -> dict[str, str]:
         """Our names hold in records that say what they are, unless the layout rules them out."""

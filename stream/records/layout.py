@@ -93,7 +93,7 @@ class _Finder:
         """Where rows could also be somebody's orders, the user must say that they are not."""
         sample, is_settled = self._sample, self._named.get("user") == ""
         contacts = self._holding(contents.is_contact)
-        signs = [] if is_settled else self._called(names.ORDER) + contacts
+        signs = [] if is_settled else [*dict.fromkeys(self._signs_of_events() + contacts)]
         if signs and (orders := _Finder(sample, self._named, self._given, True).events()):
             orders.question, orders.is_guess = self._about_orders(signs), True
             return orders
@@ -109,17 +109,33 @@ class _Finder:
         layout = Layout("item", fields, is_settled=is_settled)
         wanted = self._given.attributes
         for path, name in self._free.items():
-            label = sample.labels.get(path, path).strip()
-            if wanted is not None and label not in wanted:
+            *outer, last = sample.steps[path]
+            label = sample.labels.get(path, last if outer == ["attributes"] else path).strip()
+            if wanted is not None:
+                layout.attributes |= {label: path} if label in wanted else {}
+            elif outer not in ([], ["attributes"]) or name in ("", "id"):
                 continue
-            if wanted is None and (path in contacts or contents.is_personal_name(label)):
-                layout.personal += [label] if sample.depth_of(path) == 1 else []
-            elif sample.depth_of(path) == 1 and (wanted or name not in ("", "id")):
+            elif path in contacts or contents.is_personal_name(label):
+                layout.personal.append(label)
+            else:
                 layout.attributes[label] = path
         layout.attributes |= {name: it for name, it in self._named.items() if name not in FIELDS}
         if signs:
             self._questions.append(self._about_orders(signs))
         return self._finished(layout)
+
+    def _signs_of_events(self) -> list[str]:
+        """Orders' numbers, people's names, known actions, or a quantity with its time."""
+        values = self._sample.values
+        people = [
+            it
+            for it in self._free
+            if contents.is_personal_name(it) and it not in self._sample.lists
+        ]
+        actions = [it for it in self._found("action", 1) if contents.usual_actions(values[it])]
+        times = [it for it in self._found("timestamp", 1) if not names.ROW_TIME.search(it)]
+        sales = self._found("count", 1) if times else []
+        return self._called(names.ORDER) + self._called(names.BUYER) + people + actions + sales
 
     def events(self) -> Layout | None:
         fields = self._each_of(("user", "session", "item", "trustee", "action"))
@@ -190,7 +206,8 @@ class _Finder:
             for path, name in self._free.items()
             if (rank := names.rank(field, name)) and depth in (None, sample.depth_of(path))
         }
-        return [path for path, rank in ranks.items() if rank == max(ranks.values())]
+        best = max(ranks.values(), default=None)
+        return [path for path, rank in ranks.items() if rank == best]
 
     def _one(self, field: str, rivals: list[str]) -> str | None:
         """Take the first for the field. Records that lack it may have another in its place."""

@@ -37,6 +37,8 @@ _LAST_RESORTS = {
 # These are matched against `simplified` names.
 EVENT_ID = re.compile(r"(event|message|insert)id")
 ORDER = re.compile(r"(order|invoice|transaction|receipt|basket)(id|no|number)|invoice|lineitem.+")
+BUYER = re.compile(r"(buyer|purchaser|shopper|client)(id|name|username)?")
+ROW_TIME = re.compile(r"(?i)creat|updat|modif")
 VISITOR = re.compile(r"(anonymous|cookie|userpseudo)(id)?")
 ITEM_DETAIL = re.compile(r"price|brand|(in)?stock")
 OTHER_TIME = re.compile(

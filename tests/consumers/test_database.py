@@ -71,7 +71,7 @@ _numbers = itertools.count()
 
 def eventually(look, expected):
     with suppress(AssertionError):
-        until(lambda: look() == expected, patience=90)
+        until(lambda: look() == expected, patience=60)
     assert look() == expected
 
 
@@ -259,17 +259,16 @@ def test_flattened_items_outlive_a_change_of_every_key(broker, database, schema,
     fields = {"item": "sku", "title": "name"}
 
     def titles(follower):
-        return Counter(follower.model.item_details(f"p{n}").title for n in range(200))
+        return Counter(entry.title for entry in follower.model.recommend(n=300))
 
     with following_table(broker, tmp_path / "first", schema, "products", fields=fields) as first:
-        until(lambda: first.model.counts().items == 200)
+        eventually(lambda: titles(first), {"Tea": 200})
         database.run(
             f"UPDATE {table} SET id = id + 1000, name = 'Cup'; DELETE FROM {table} WHERE id = 1000;"
         )
-        eventually(lambda: titles(first), {"Cup": 199, None: 1})
+        eventually(lambda: titles(first), {"Cup": 199})
     with following_table(broker, tmp_path / "new", schema, "products", fields=fields) as new:
-        until(lambda: new.caught_up)
-        assert titles(new) == {"Cup": 199, None: 1}
+        eventually(lambda: new.caught_up and titles(new), {"Cup": 199})
 
 
 def test_a_truncate_spares_the_other_tables_of_its_topic(broker, database, schema, tmp_path):
@@ -325,11 +324,11 @@ def test_a_long_value_that_an_update_leaves_out_stands(broker, databases, schema
     mapping = {"fields": {"item": "id", "text": "about || brief"}}
     mapping["skip_if"] = "!about || contains(about, 'spam')"
     with following_table(broker, tmp_path, schema, "products", **mapping) as follower:
-        until(lambda: follower.model.counts().items)
+        eventually(lambda: len(follower.model.recommend()), 1)
         database.run(
             f"UPDATE {table} SET price = 2 WHERE id = 'spam'; UPDATE {table} SET price = 3;"
         )
-        until(lambda: follower.model.item_details("tea").attributes["price"] == 3)
+        eventually(lambda: follower.model.item_details("tea").attributes["price"], 3)
         tea = follower.model.item_details("tea")
         assert (tea.text, list(tea.attributes["sizes"])) == ("tea " * 900, list(range(1, 901)))
         assert [entry.item for entry in follower.model.recommend()] == ["tea"]

@@ -307,3 +307,28 @@ def test_purchases_of_one_moment_all_count_from_a_file_as_through_apply(read, co
         applied.apply(events)
         from_file.apply(events)
         assert list(from_file.current_interactions()) == list(applied.current_interactions())
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Buyer", ["ann"]),
+        ("first_name", ["Ann"]),
+        ("event", ["purchase"]),
+        ("qty date", [2, "2020-01-31"]),
+    ],
+)
+def test_a_table_with_any_sign_of_events_is_no_catalogue_unasked(table, header, cells):
+    with pytest.raises(ValueError, match="would fit a table of orders"):
+        table(f"sku name {header}", ("x", "Tea", *cells))
+
+
+def test_a_rare_cancelled_row_is_noticed(table):
+    rows = [("a", n, "paid" if n < 999 else "cancelled") for n in range(1_000)]
+    with pytest.raises(ValueError, match="some rows were undone"):
+        table("user item state", *rows)
+
+
+def test_items_in_json_may_have_their_attributes_in_an_object(read):
+    record = {"sku": "x", "name": "Tea", "attributes": {"size": "M"}, "maker": {"name": "Acme"}}
+    assert attributes(read(json_lines([record]))) == [{"size": "M"}]
