@@ -62,9 +62,7 @@ class Capture(NamedTuple):
 def source_of(envelope: Row | None) -> str:
     """The table's whole name, where a record gives it."""
     source = envelope and envelope.get("source")
-    return (
-        ".".join(str(source.get(name)) for name in SOURCE_NAMES) if isinstance(source, dict) else ""
-    )
+    return ".".join(map(str, map(source.get, SOURCE_NAMES))) if isinstance(source, dict) else ""
 
 
 def as_capture(document: Row) -> Capture | None:

@@ -22,12 +22,14 @@ class DecimalCheck:
         if mapping.is_for_items:
             ours = {"item", *mapping.fields} - {"title", "tags", "text"}
         self._field_of = {column: name for name in ours for column in mapper.picked_for(name)}
-        self._mapping, self._mapper = mapping, mapper
+        self._wanted = mapping.attributes if mapping.is_for_items else []
+        self._mentions = mapper.mentions
         self._is_decimal: dict[str, bool] = {}
 
     def refuse(self, row: Row) -> None:
         for column, value in row.items():
-            if type(value) is str and (ours := self._field_for(column)):
+            is_open = type(value) is str and self._is_decimal.get(column) is not False
+            if is_open and (ours := self._field_for(column)):
                 self._note(column, value, ours)
                 if self._is_decimal.get(column):
                     raise ValueError(
@@ -46,9 +48,7 @@ class DecimalCheck:
 
     def _field_for(self, column: str) -> str:
         """Empty if the column is not read as it stands."""
-        wanted = self._mapping.attributes
-        is_attribute = self._mapping.is_for_items and column not in self._mapper.mentions
-        is_kept = is_attribute and (wanted is None or column in wanted)
+        is_kept = column not in self._mentions and (self._wanted is None or column in self._wanted)
         return self._field_of.get(column, column if is_kept else "")
 
     def _note(self, column: str, value: str, ours: str) -> None:

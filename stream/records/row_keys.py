@@ -28,6 +28,7 @@ class RowKeys:
         self._mapping, self._is_plain = mapping, mapper.is_plain
         self._user_columns = mapper.columns_of("user")
         self._item_columns = mapper.columns_of("item") | mapper.columns_of("trustee")
+        self._may_have_lines = not (mapping.each or mapping.is_for_items)
         self.id_columns = self._user_columns | self._item_columns
 
     def is_row(self, key: Any, document: Row | None) -> bool:
@@ -79,9 +80,7 @@ class RowKeys:
         return numbers.clip(1)
 
     def _names_an_order(self, key: Any, row: Row) -> bool:
-        if self._mapping.each or self._mapping.is_for_items:
-            return False
-        columns = self._columns_in(key, row)
+        columns = self._columns_in(key, row) if self._may_have_lines else ()
         return len(columns) == 1 and bool(_ORDER.fullmatch(simplified(columns[0])))
 
     def _line_in(self, row: Row) -> list[Any]:

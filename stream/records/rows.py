@@ -1,6 +1,6 @@
 """The events that bring a model in line with a change to a table's row."""
 
-from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -314,11 +314,10 @@ def _cure(capture: Capture) -> str:
 
 
 def _has_several_sources(envelopes: list[Row]) -> bool:
-    sources: list[Any] = list(map(dict.get, envelopes, repeat("source"), repeat({})))
     try:
-        return any(len(set(map(dict.get, sources, repeat(it)))) > 1 for it in SOURCE_NAMES)
-    except TypeError:
-        return True
+        return len(set(map(itemgetter(*SOURCE_NAMES), map(itemgetter("source"), envelopes)))) > 1
+    except (KeyError, TypeError):  # MySQL has no schema.
+        return len(set(map(source_of, envelopes))) > 1
 
 
 def _is_undated_snapshot(time: Any, envelope: Row) -> bool:

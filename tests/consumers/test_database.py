@@ -318,10 +318,11 @@ def test_a_long_value_that_an_update_leaves_out_stands(broker, databases, schema
         " sizes int[], about text, brief text);"
         f"ALTER TABLE {table} ALTER sizes SET STORAGE EXTERNAL, ALTER about SET STORAGE EXTERNAL;"
         f"INSERT INTO {table} SELECT id, 1, ARRAY(SELECT generate_series(1, 900)),"
-        " repeat(id || ' ', 900), 'Short' FROM unnest('{tea,spam}'::text[]) id;"
+        " repeat(id || ' ', 510), 'Short' FROM unnest('{tea,spam}'::text[]) id;"
     )
     database.capture(schema)
-    mapping = {"fields": {"item": "id", "text": "about || brief"}}
+    mapping = {"fields": {"item": "id", "summary": "about || brief"}}
+    mapping["constants"] = {"type": "item"}
     mapping["skip_if"] = "!about || contains(about, 'spam')"
     with following_table(broker, tmp_path, schema, "products", **mapping) as follower:
         eventually(lambda: len(follower.model.recommend()), 1)
@@ -329,8 +330,8 @@ def test_a_long_value_that_an_update_leaves_out_stands(broker, databases, schema
             f"UPDATE {table} SET price = 2 WHERE id = 'spam'; UPDATE {table} SET price = 3;"
         )
         eventually(lambda: follower.model.item_details("tea").attributes["price"], 3)
-        tea = follower.model.item_details("tea")
-        assert (tea.text, list(tea.attributes["sizes"])) == ("tea " * 900, list(range(1, 901)))
+        tea = follower.model.item_details("tea").attributes
+        assert (tea["summary"], list(tea["sizes"])) == ("tea " * 510, list(range(1, 901)))
         assert [entry.item for entry in follower.model.recommend()] == ["tea"]
 
 
