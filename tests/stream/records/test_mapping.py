@@ -74,8 +74,8 @@ def test_an_order_gives_an_event_for_each_line_or_none():
     }
     order = {"id": 9, "customer": "a", "order": {"lines": lines}}
     assert events_of(order, **mapping) == [
-        Interaction("a", "x", "purchase", NOW, "9#0", 2),
-        Interaction("a", "y", "purchase", NOW, "9#2"),
+        Interaction("a", "x", "purchase", NOW, "9#0", 2, undated=True),
+        Interaction("a", "y", "purchase", NOW, "9#2", undated=True),
     ]
     assert decoded(order | {"order": {"lines": []}}, **mapping).passed == 1
     assert "item is missing" in reason_for(order | {"order": {"lines": [*lines, {}]}}, **mapping)
