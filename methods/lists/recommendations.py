@@ -66,7 +66,8 @@ def recommend(
         return ratings
 
     if is_ranked(workspace.settings.method, name):
-        default = DefaultList(workspace, profile, visitor.repeats, len(visitor.session))
+        steps = sum(is_known(workspace, workspace.items.find(item)) for item, _ in visitor.session)
+        default = DefaultList(workspace, profile, visitor.repeats, steps)
         return _listed(default.tiers(options, explain), allowed, options, rate, banded=True)
     bar_seen(allowed, workspace.derived(Reader).interactions, profile, bool(visitor.repeats))
     if method and name in PAPER_METHODS:

@@ -45,7 +45,8 @@ class Events(Struct):
     participle: Flags
     """By action: see `actions.Meaning`. A participle is a place in `PARTICIPLES`."""
     has_neutral_actions: int
-    """Some action may have the strength 0, as an impression and a return do."""
+    """Some action may have the strength 0, or undo another. It only spares work: it stays set
+    when such events are gone, so no answer may depend on it."""
 
 
 def rating_events(workspace: Workspace) -> Events:
@@ -88,7 +89,7 @@ class ActionTable:
         events.weights[code], events.group[code] = meaning.strength, meaning.group
         events.undoes[code] = meaning.undoes
         events.participle[code] = PARTICIPLES.index(meaning.participle)
-        events.has_neutral_actions |= meaning.strength == 0
+        events.has_neutral_actions |= meaning.strength == 0 or meaning.undoes != 0
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch_span
-from ....state.compile.struct import Floats, Struct
+from ....state.compile.struct import Floats, Struct, Values
 from ....state.tables.adjacency import copy, others_of, values_of
 from ....state.tables.log import action_of
 from ....stream.values import DAY
@@ -50,7 +50,7 @@ FIELDS = DECAYED + len(HALF_LIVES)
 
 _CACHED_ITEMS = 2**16
 _RECENT_VISITORS, _SAMPLED_VISITORS, _LOOKED_UP_VISITORS = 1_024, 256, 64
-"""Of so many, some are read: fewer where their histories may have to be looked into."""
+"""Of so many, some are read: fewer where their histories have to be looked into."""
 # Further back, one user's time stands for a group that is this share of all the newer users.
 _GROUP_SHARE = 0.5
 _NEGLIGIBLE_DECAY = 16
@@ -143,9 +143,9 @@ def _sample_visitors(row: Floats, events: Events, item: int, end: int) -> float:
     """Add up what those just before this place did. Returns the share who chose the item."""
     users, values = others_of(events.pairs.by_item, item), values_of(events.pairs.by_item, item)
     start, end = around(end - _RECENT_VISITORS // 2, _RECENT_VISITORS, len(users))
-    picks = min(
-        end - start, _LOOKED_UP_VISITORS if events.has_neutral_actions else _SAMPLED_VISITORS
-    )
+    picks = min(end - start, _SAMPLED_VISITORS)
+    if events.has_neutral_actions and _has_neutral(events, values[start:end], picks):
+        picks = min(picks, _LOOKED_UP_VISITORS)
     for pick in range(picks):
         place = start + spread_place(pick, picks, end - start)
         action = action_of(values[place])
@@ -155,6 +155,14 @@ def _sample_visitors(row: Floats, events: Events, item: int, end: int) -> float:
             row[BUYERS] += events.group[action] == PURCHASES
             row[STRENGTH] += strength
     return float(row[SAMPLED] / picks)
+
+
+@inner
+def _has_neutral(events: Events, values: Values, picks: int) -> bool:
+    for pick in range(picks):
+        if not events.weights[action_of(values[spread_place(pick, picks, len(values))])]:
+            return True
+    return False
 
 
 @inner

@@ -8,6 +8,7 @@ from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch_each
 from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
 from ....state.reading.profile import History, Profile, time_at
+from ....state.tables.adjacency import copy
 from ....state.tables.log import action_of
 from .events import Events, combined, user_count, weight_of, weight_unless_undone
 from .local_ids import MOST_ITEMS, LocalIds, clear_ids, local_id
@@ -31,7 +32,7 @@ _HALF_HABIT_AGE = 20
 
 
 class OwnItems(Struct):
-    """They take the first local ids, up to `size`. So do items that the user was only shown.
+    """They take the first local ids, up to `size`; last come those that the user was only shown.
 
     A basket is all that the user did at one time, be it one click. An age is a number of baskets
     before the last.
@@ -82,12 +83,16 @@ class OwnItems(Struct):
     """The newest liked items that have users, from which searches start."""
     seed_total: float
     """The sum of their `recent`."""
+    old_code: Codes
+    """Scratch."""
 
     def __init__(self) -> None:
         self.allocate(MOST_OWN * MOST_REPEATS, "event_item", "event_age", "event_time")
         self.allocate(MOST_OWN * MOST_REPEATS, "event_weight")
         self.allocate(MOST_OWN + 1, "weight", "count", "impressions", "is_rated", "undone")
-        self.allocate(MOST_OWN + 1, "last_action", "last_age", "habit", "rank", "recent")
+        self.allocate(
+            MOST_OWN + 1, "last_action", "last_age", "habit", "rank", "recent", "old_code"
+        )
         self.allocate(MOST_ITEMS, "latest")
         self.allocate(MOST_SEEDS, "seed")
 
@@ -113,7 +118,34 @@ def read_own_items(own: OwnItems, items: LocalIds, reader: Reader, profile: Prof
         end = history.start + history.size
         prefetch_each(history.time, history.entry[end - min(history.size, MOST_OWN) : end])
     clear_ids(items)
+    _read_events(own, items, reader, profile)
+    if reader.interactions.has_neutral_actions:
+        _number_chosen_first(own, items)
+        _read_events(own, items, reader, profile)
+    _find_session(own, reader.time)
+    own.is_broad = own.ratings > 0 or own.is_untimed or own.last_basket == own.chosen > 1
+    _rank(own)
+    _choose_seeds(own, items, reader)
+
+
+@inner
+def _number_chosen_first(own: OwnItems, items: LocalIds) -> None:
+    """By their newest events that count: being shown an item must not make it the latest."""
+    copy(items.code[: items.size], own.old_code)
+    clear_ids(items)
+    for item in own.event_item[: own.events]:
+        local_id(items, own.old_code[item])
+    for code in own.old_code[1 : own.size + 1]:
+        local_id(items, code)
+
+
+@inner
+def _read_events(own: OwnItems, items: LocalIds, reader: Reader, profile: Profile) -> None:
+    """Items that have local ids keep them."""
+    rated, done = profile.ratings, profile.interactions
     clear_own_items(own)
+    while own.size + 1 < items.size:
+        _add_item(own)
     rating, interaction = rated.size - 1, done.size - 1
     rating_time, interaction_time = _time_of(rated, rating), _time_of(done, interaction)
     while max(rating_time, interaction_time) > -np.inf:
@@ -127,10 +159,13 @@ def read_own_items(own: OwnItems, items: LocalIds, reader: Reader, profile: Prof
         if own.events > events:
             own.habit_total += _habit_at(own.baskets)
             own.baskets += 1
-    _find_session(own, reader.time)
-    own.is_broad = own.ratings > 0 or own.is_untimed or own.last_basket == own.chosen > 1
-    _rank(own)
-    _choose_seeds(own, items, reader)
+
+
+@inlined
+def _add_item(own: OwnItems) -> None:
+    own.size = item = own.size + 1
+    own.count[item] = own.impressions[item] = own.is_rated[item] = own.undone[item] = 0
+    own.weight[item], own.habit[item], own.last_age[item] = 0.0, 0.0, 0
 
 
 @inlined
@@ -154,9 +189,7 @@ def _note(
         return
     item, age = local_id(items, code), own.baskets
     if item > own.size:
-        own.size, own.last_age[item] = item, age
-        own.count[item] = own.impressions[item] = own.is_rated[item] = own.undone[item] = 0
-        own.weight[item] = own.habit[item] = 0.0
+        _add_item(own)
     if events.are_ratings:
         own.weight[item], own.is_rated[item] = weight, True
     else:

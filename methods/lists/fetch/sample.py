@@ -6,7 +6,7 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.lanes import LANES, put_lanes
-from ....state.compile.struct import Codes, Floats, Singles
+from ....state.compile.struct import Codes, Floats, Ints, Singles
 from ....state.reading.profile import Profile
 from ....state.reading.workspace import Scratch, Workspace, newest_time
 from ..popular import usual_rating
@@ -78,6 +78,8 @@ class Sample(Scratch):
     burst_item: Codes
     """The items that this query has found to have one."""
     screened: Codes
+    keys: Ints
+    """Scratch."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.reader, self.items = workspace.derived(Reader), LocalIds(MOST_ITEMS)
@@ -85,7 +87,7 @@ class Sample(Scratch):
         self.neighbours, self.popular = Neighbours(), PopularItems(workspace)
         self.text, self.dislikes = TextQuery(workspace), Dislikes(MOST_CANDIDATES)
         self.candidate_users = ItemUsers(MOST_CANDIDATES, MOST_CANDIDATES * USERS_A_CANDIDATE)
-        self.allocate(MOST_ITEMS, "user_count")
+        self.allocate(MOST_ITEMS, "user_count", "keys")
         self.allocate(len(HALF_LIVES), "most_decayed")
         self.allocate(MOST_CANDIDATES * FIELDS, "candidate_stats")
         self.allocate(MOST_CANDIDATES * LANES, "candidate_cosines")
@@ -175,7 +177,7 @@ def fetch_candidates(sample: Sample, candidates: Codes) -> None:
 def finds_new_burst(sample: Sample, items: Codes, scores: Floats) -> bool:
     """Look for bursts in the best of these items, whose scores are between 0 and 1."""
     known, best = sample.bursts, sample.screened
-    best = best[: find_best(scores, 1.0, sample.neighbours.keys, best)]
+    best = best[: find_best(scores, 1.0, sample.keys, best)]
     for place in best:
         prefetch_screening(sample.reader, items[place])
     for place in best:

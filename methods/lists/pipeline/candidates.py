@@ -5,7 +5,7 @@ import numpy as np
 from ....state.compile.jit import inlined, inner, kernel
 from ....state.compile.lanes import LANES, lane_sum, lanes_at, larger, put_lanes
 from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
-from ..fetch.local_ids import MOST_ITEMS, LocalIds
+from ..fetch.local_ids import MOST_ITEMS, LocalIds, local_id
 from ..fetch.sample import MOST_CANDIDATES
 from ..rules.filters import Filter, is_allowed
 from ..rules.repeats import Repeats, readiness_of
@@ -38,10 +38,11 @@ class Candidates(Struct):
     best_search_score: float
     origin: Flags
     has_row: Flags
-    is_nominee: Flags
     """By local id."""
     nominees: int
     nominee: Codes
+    nominee_origin: Flags
+    """By the state's code. Ties go by local id, so what a filter chooses is numbered last."""
 
     rest: Floats
     """By local id: the search scores of the items without a row."""
@@ -49,15 +50,15 @@ class Candidates(Struct):
     best: Codes
 
     def __init__(self) -> None:
-        self.allocate(MOST_CANDIDATES, "item", "code", "is_allowed", "nominee")
-        self.allocate(MOST_ITEMS, "search_score", "origin", "has_row", "is_nominee", "rest", "keys")
+        self.allocate(MOST_CANDIDATES, "item", "code", "is_allowed", "nominee", "nominee_origin")
+        self.allocate(MOST_ITEMS, "search_score", "origin", "has_row", "rest", "keys")
         self.allocate(SEARCH_CANDIDATES + _SPARE_CANDIDATES, "best")
 
 
 @inner
 def clear_candidates(chosen: Candidates, used: int) -> None:
     """`used` is the number of local ids that the last list had."""
-    chosen.origin[:used], chosen.has_row[:used], chosen.is_nominee[:used] = 0, 0, 0
+    chosen.origin[:used], chosen.has_row[:used] = 0, 0
     chosen.rows = chosen.nominees = 0
 
 
@@ -67,9 +68,9 @@ def note_origin(chosen: Candidates, item: int, origin: int) -> None:
 
 
 @inner
-def add_nominee(chosen: Candidates, item: int) -> None:
-    if not chosen.is_nominee[item] and chosen.nominees < _MOST_NOMINEES:
-        chosen.nominee[chosen.nominees], chosen.is_nominee[item] = item, True
+def add_nominee(chosen: Candidates, code: int, origin: int) -> None:
+    if chosen.nominees < _MOST_NOMINEES:
+        chosen.nominee[chosen.nominees], chosen.nominee_origin[chosen.nominees] = code, origin
         chosen.nominees += 1
 
 
@@ -77,6 +78,9 @@ def add_nominee(chosen: Candidates, item: int) -> None:
 def choose_candidates(
     chosen: Candidates, scores: Scores, items: LocalIds, repeats: Repeats, allowed: Filter
 ) -> None:
+    for nth in range(chosen.nominees):
+        note_origin(chosen, local_id(items, chosen.nominee[nth]), chosen.nominee_origin[nth])
+    scores.used = items.size
     _score_search(chosen, scores, items.size, repeats)
     rest = chosen.rest[: items.size]
     chosen.best_search_score = highest = highest_of(rest)
@@ -88,9 +92,9 @@ def choose_candidates(
         keep_allowed(chosen, items, allowed)
         best = best[: find_best(rest, highest, chosen.keys, best[:missing])]
         _add_best(chosen, items, allowed, best, missing)
-    for item in chosen.nominee[: chosen.nominees]:
-        if not chosen.has_row[item]:
-            _add_row(chosen, item, items.code[item], True)
+    for code in chosen.nominee[: chosen.nominees]:
+        if not chosen.has_row[items.local[code]]:
+            _add_row(chosen, items.local[code], code, True)
 
 
 @inner

@@ -29,13 +29,10 @@ class Query(Struct):
 @inner
 def nominate(query: Query, code: int, origin: int) -> bool:
     """Have this item scored, whatever its search score. False if it may not be listed."""
-    if not is_allowed(query.allowed, code):
+    item = int(query.sample.items.local[code])
+    if not is_allowed(query.allowed, code) or (item and not readiness_of(query.repeats, item)):
         return False
-    item = local_id(query.sample.items, code)
-    if not readiness_of(query.repeats, item):
-        return False
-    note_origin(query.candidates, item, origin)
-    add_nominee(query.candidates, item)
+    add_nominee(query.candidates, code, origin)
     return True
 
 

@@ -87,7 +87,6 @@ def _find_candidates(ranking: Ranking, sources: Step) -> None:
     for item in new.item[: new.count]:
         nominate(query, item, CONTENT)
     run(sources, query)
-    query.scores.used = sample.items.size
     choose_candidates(query.candidates, query.scores, sample.items, query.repeats, query.allowed)
 
 

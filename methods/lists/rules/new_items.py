@@ -64,11 +64,11 @@ def find_new_items(new: NewItems, sample: Sample) -> None:
     text, workspace, young, new.count = sample.text, sample.reader.workspace, 0, 0
     if not text.found:
         return
-    added_at = workspace.catalogue.added_at
+    added_at, hidden = workspace.catalogue.added_at, workspace.catalogue.hidden
     since = max(sample.stream_time - NEW_SECONDS, _catalogue_loaded_at(sample))
     for k in range(text.found):
         new.young_item[young], new.young_cosine[young] = text.item[k], text.cosine[k]
-        young += added_at[text.item[k]] > since
+        young += added_at[text.item[k]] > since and not hidden[text.item[k]]
     items, cosines = new.young_item[:young], new.young_cosine[:young]
     best = new.compared
     for place in best[: find_best_items(items, cosines, workspace.item_hash, new.keys, best)]:

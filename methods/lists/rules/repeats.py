@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....state.compile.jit import brief_kernel, inlined, inner
-from ....state.compile.struct import Floats, Struct
+from ....state.compile.struct import Flags, Floats, Struct
 from ....state.data import MOST_ACTIONS
 from ....state.reading.profile import Profile, items_of, values_in
 from ....state.tables.log import action_of
@@ -94,7 +94,8 @@ def _count_votes(repeats: Repeats, sample: Sample) -> None:
             action_share[action] += vote
             action_repeats[action] += vote * is_repeated
             share += vote * is_repeated
-            immediate_share += vote * is_repeated * (items[place] == items[np.uint64(index + 1)])
+            is_next_same = (index + 1 < end) & (items[place] == items[np.uint64(index + 1)])
+            immediate_share += vote * is_repeated * is_next_same
             repeats.returners[np.uint64(min(items[place], not_own))] += is_repeated
     repeats.share = share / max(repeats.votes, 1)
     repeats.immediate_share = immediate_share / max(repeats.votes, 1)
@@ -136,8 +137,10 @@ def bar_for_repeats(
             is_barred = events.weights[action] != 0
         else:
             is_at_hand = k >= len(items) - session_steps and is_own(sample.own, item)
-            groups = events.group[action] & (CARTS | PURCHASES) & ~sample.own.undone[item]
-            is_barred = is_at_hand and groups != 0
+            group = events.group[action] & (CARTS | PURCHASES)
+            is_barred = (
+                is_at_hand and group != 0 and not _is_followed(profile, k, events.undoes, group)
+            )
         if is_barred:
             bar_item(allowed, items[k])
 
@@ -154,17 +157,18 @@ def bar_seen(allowed: Filter, events: Events, profile: Profile, allows_repeats: 
     for k in range(len(items)):
         action = action_of(values[k])
         strength = events.weights[action]
-        is_returned = events.undoes[action] == PURCHASES and not _is_bought_after(
-            events, profile, k
+        is_returned = events.undoes[action] == PURCHASES and not _is_followed(
+            profile, k, events.group, PURCHASES
         )
         if strength < 0 or is_returned or (strength and not allows_repeats):
             bar_item(allowed, items[k])
 
 
 @inner
-def _is_bought_after(events: Events, profile: Profile, place: int) -> bool:
+def _is_followed(profile: Profile, place: int, by_action: Flags, group: int) -> bool:
+    """By an interaction with the same item, whose action has this group in `by_action`."""
     items, values = items_of(profile.interactions), values_in(profile.interactions)
     for later in range(place + 1, min(len(items), place + _LOOKED_AHEAD)):
-        if items[later] == items[place] and events.group[action_of(values[later])] == PURCHASES:
+        if items[later] == items[place] and by_action[action_of(values[later])] == group:
             return True
     return False
