@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from tests.methods.test_list_exactness import EVERY, RANGES, UNGUARDED, assert_listed, built_from
 from tests.oracles.blend import BlendOracle
-from tests.oracles.ranking import RankingOracle
+from tests.oracles.lists.site import Site
 from tests.oracles.world import World
+from tests.support.lists import UNGUARDED, assert_default_list, built_from
 
 USERS, ITEMS = [f"u{n}" for n in range(500)], [f"i{n}" for n in range(130)]
 HUB, BUSY = "hub", "busy"
@@ -40,14 +40,11 @@ def test_answers_equal_the_oracles_where_every_bound_bites(horizon):
     rng = random.Random(horizon)
     events = crowded_web(rng)
     world, model = World.after(events), built_from(events, rng, horizon=horizon)
-    blend, lists = (
-        BlendOracle(world, horizon=horizon),
-        RankingOracle(world, RANGES, horizon=horizon),
-    )
+    blend, site = BlendOracle(world, horizon=horizon), Site(world, horizon=horizon)
     for user in ASKERS:
         near, whole = blend.social.near(user), blend.social.stated(user)
         assert 128 < len(near) < len(whole)
-        assert_listed(model.recommend(user, EVERY, method=UNGUARDED), lists.recommend(user))
+        assert_default_list(model, site, user)
         for item in ITEMS[:4]:
             found = model.predict_one(user, item, method=UNGUARDED)
             assert found == pytest.approx(blend.blend(user, item, UNGUARDED, None), abs=1e-7)

@@ -1,104 +1,96 @@
 """Whatever led to the current events, lists are those of the formulas and of a fresh build."""
 
+import dataclasses
 import pickle
 import random
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
-from tests.oracles.lists import SPANS, banded
-from tests.oracles.ranking import RankingOracle
+from tests.oracles.lists.default_list import list_by_method
+from tests.oracles.lists.popular import SPANS, trending
+from tests.oracles.lists.similar import similar_items
+from tests.oracles.lists.site import DAY, KINDS, Site
 from tests.oracles.world import World
-from tests.support.streams import ACTIONS, streams
+from tests.support import streams
+from tests.support.campaigns import END, accounts, as_views, campaign, ordinary_ratings
+from tests.support.lists import (
+    EVERY,
+    FIXED,
+    UNGUARDED,
+    assert_default_list,
+    assert_listed,
+    assert_same,
+    built_from,
+)
 from trustream import Recommender
-from trustream.methods.lists.pipeline.feature_table import FEATURES
 from trustream.methods.names import METHODS, SOCIAL_METHODS
 
-EVERY = 1_000
-RANGES = {feature.name: (feature.low, feature.high) for feature in FEATURES}
-UNGUARDED = "itbcf-plus-no-trust"
+ACTIONS = [
+    *streams.ACTIONS,
+    "purchase",
+    "like",
+    "impression",
+    "return",
+    "remove_from_cart",
+    "unlike",
+]
 
 
-def close(value):
-    """The ranking adds up in single precision."""
-    return pytest.approx(value, abs=1e-6)
+def for_lists(stream):
+    """When an item with no time was added depends on its batch, so these all get one."""
+    batches = [
+        [{"timestamp": 0} | event if event.get("type") == "item" else event for event in batch]
+        for batch in stream.batches
+    ]
+    return dataclasses.replace(stream, settings=stream.settings | FIXED, batches=batches)
 
 
-def assert_listed(listed, expected, n=EVERY):
-    """`expected` has each item's score and fallback."""
-    assert {r.item: (r.score, r.fallback) for r in listed} == {
-        r.item: (close(expected[r.item][0]), expected[r.item][1]) for r in listed
-    }
-    best = sorted((score for score, _ in expected.values()), reverse=True)[:n]
-    assert [r.score for r in listed] == close(best)
-
-
-def assert_same(listed, expected):
-    assert [(r.item, r.score, r.fallback, r.reason, r.rating) for r in listed] == [
-        (r.item, pytest.approx(r.score), r.fallback, r.reason, close(r.rating)) for r in expected
+def events_of(world):
+    return [
+        event | {"timestamp": world.added_at(event["item"])}
+        if event.get("type") == "item"
+        else event
+        for event in world.events()
     ]
 
 
-def built_from(events, rng, **model_settings):
-    model = Recommender(**model_settings)
-    model.apply(rng.sample(events, len(events)))
-    return model
+STREAMS = streams.streams(interactions=True, actions=ACTIONS).map(for_lists)
 
 
-def steps(session):
-    return [{"item": item, "action": action} for item, action in session]
-
-
-@settings(max_examples=60)
-@given(streams(interactions=True))
+@streams.examples(60)
+@given(STREAMS)
 def test_lists_equal_the_oracle_all_along_a_stream(stream):
     rng = random.Random(0)
     for model, world in stream.checkpoints():
         if rng.random() < 0.3:
             model = pickle.loads(pickle.dumps(model))
-        oracle, has_bursts = RankingOracle(world, RANGES, **stream.settings), model.suspects()
+        site = Site(world, **stream.settings)
         for user, item in rng.sample(stream.pairs(), 4):
             at, repeats = rng.choice([None, 0, 100_000, 3_000_000]), rng.choice([None, True, False])
             # A session follows the stored events, so it needs a time after theirs.
             session = [
-                (rng.choice(stream.items), rng.choice(ACTIONS))
-                for _ in range(rng.randrange(3) if at is None else 0)
+                (rng.choice([*stream.items, "none"]), rng.choice(ACTIONS))
+                for _ in range(rng.randrange(4) if at is None else 0)
             ]
-            query = {"at": at, "repeats": repeats, "session": steps(session), "method": UNGUARDED}
-            expected = oracle.recommend(user, session, repeats, at)
-            assert_listed(model.recommend(user, EVERY, **query), expected)
-            if not has_bursts:
-                assert_other_lists(
-                    model, oracle, user, [item, *rng.sample(stream.items, 1)], at, rng
-                )
+            query = {"at": at, "repeats": repeats, "exclude": rng.choice([[], [item]])}
+            assert_default_list(model, site, user, session=session, **query)
+            cart = [item, rng.choice(stream.items)][: rng.choice([1, 2])]
+            assert_listed(model.similar_items(cart, EVERY), similar_items(site, cart))
+            for window in SPANS:
+                assert_listed(model.trending(window, EVERY, at=at), trending(site, window, at))
+            method = rng.choice(["content", *SOCIAL_METHODS])
+            expected = list_by_method(site, user, method, at)
+            assert_listed(model.recommend(user, EVERY, method=method, at=at), expected)
 
 
-def assert_other_lists(model, oracle, user, items, at, rng):
-    cart, now = items[: rng.choice([1, 2])], oracle.newest if at is None else at
-    assert_listed(model.similar_items(cart, EVERY), oracle.similar(cart))
-    for window in SPANS:
-        counts = oracle.counts(window, now)
-        expected = {item: (counts[item], None) for item in counts.keys() & oracle.shown}
-        assert_listed(model.trending(window, EVERY, at=at), expected)
-    method, taste = rng.choice(["content", *SOCIAL_METHODS]), oracle.taste(user)
-    if method in SOCIAL_METHODS:
-        first = oracle.circle(user, method)
-    elif oracle.history["done", user]:
-        first = oracle.described_like(oracle.models(taste))[1]
-    else:
-        first = {item: oracle.profile_cosine(user, item) for item in oracle.items}
-    sources = [(None, first), ("popular", oracle.liked_now(now, user))]
-    expected = banded(sources, oracle.shown - taste.own.keys())
-    assert_listed(model.recommend(user, EVERY, method=method, at=at), expected)
-
-
-@settings(max_examples=40)
-@given(streams(interactions=True))
+@streams.examples(40)
+@given(STREAMS)
 def test_lists_equal_those_of_a_fresh_build_in_another_order(stream):
     rng = random.Random(0)
     for model, world in stream.checkpoints():
-        fresh = built_from(world.events(), rng, **stream.settings)
+        fresh = built_from(events_of(world), rng, **stream.settings)
         for user, item in rng.sample(stream.pairs(), 4):
             for method in (None, rng.choice(METHODS)):
                 query = {"n": rng.choice([1, 2, 10]), "method": method}
@@ -111,7 +103,7 @@ def test_lists_equal_those_of_a_fresh_build_in_another_order(stream):
 
 
 def crowded_stream(rng, moments, rated_share):
-    """More holders, neighbours, events and items than any step of a search reads."""
+    """More users, neighbours, events, words and items than any step of a search reads."""
     items, events = [f"i{number}" for number in range(300)], {}
     odds = [1 / (number + 2) for number in range(len(items))]
     for user in range(700):
@@ -123,35 +115,74 @@ def crowded_stream(rng, moments, rated_share):
             )
             time = 100 * rng.randrange(moments)
             events[user, item, time] = {"user": f"u{user}", "item": item, "timestamp": time, **what}
-    return list(events.values())
+    words = [f"word{number}" for number in range(60)]
+    return list(events.values()) + [
+        {
+            "type": "item",
+            "item": f"i{number}",
+            "title": " ".join(rng.choices(words, k=rng.randint(1, 4))),
+            "timestamp": 100 * (moments - 1) * (number >= len(items)),
+        }
+        for number in range(len(items) + 30)
+    ]
 
 
 @pytest.mark.parametrize(("moments", "rated_share"), [(1, 0), (5, 0.5), (100_000, 0)])
 def test_where_the_bounds_bite_lists_do_not_depend_on_arrival(moments, rated_share, tmp_path):
     rng, keep_days = random.Random(moments), 100
     events = crowded_stream(rng, moments, rated_share)
-    model = built_from(events, rng, keep_days=keep_days)
+    model = built_from(events, rng, keep_days=keep_days, **FIXED)
     forgets = [{"type": "forget", "user": f"u{user}"} for user in range(20, 700, 30)]
     model.apply(forgets)
     model.save(tmp_path)
-    horizon = max(event["timestamp"] for event in events) - keep_days * SPANS["day"]
-    kept = [event for event in events if "rating" in event or event["timestamp"] >= horizon]
+    horizon = max(event["timestamp"] for event in events if "action" in event) - keep_days * DAY
+    kept = [event for event in events if "action" not in event or event["timestamp"] >= horizon]
     world = World.after(kept + forgets)
-    oracle = RankingOracle(world, RANGES)
-    others = Recommender.load(tmp_path), built_from(world.events(), rng)
+    site = Site(world)
+    others = Recommender.load(tmp_path), built_from(events_of(world), rng, **FIXED)
     for user, at in ("u1", None), ("u2", None), ("u500", None), ("u502", 50 * moments):
-        listed = model.recommend(user, 20, method=UNGUARDED, at=at)
-        assert_listed(listed, oracle.recommend(user, at=at), 20)
+        assert_default_list(model, site, user, 20, at=at)
         for other in others:
             assert_same(other.recommend(user, 20, at=at), model.recommend(user, 20, at=at))
-    for cart in ["i0"], ["i1", "i40"]:
-        if not model.suspects():
-            assert_listed(model.similar_items(cart, 20), oracle.similar(cart), 20)
+    # So narrow a filter that the candidates must be looked for again.
+    assert_default_list(model, site, "u4", exclude=[f"i{number}" for number in range(150)])
+    for cart in ["i0"], ["i1", "i40"], [f"i{number}" for number in range(20)]:
+        assert_listed(model.similar_items(cart, 20), similar_items(site, cart), 20)
         assert_same(others[1].similar_items(cart, 20), model.similar_items(cart, 20))
+    assert_listed(model.trending("month", 20), trending(site, "month"), 20)
+
+
+def attacked_site(kinds):
+    """Two crowds of new accounts, each of which takes a hit and pushes an item beside it."""
+    events = ordinary_ratings(users=250, items=110)
+    events += campaign(accounts(90), {"i0": 5, "i100": 5}, start=END - 3 * DAY)
+    events += campaign(accounts(60, "other"), {"i3": 4, "i80": 5}, start=END - 3_600)
+    return (events if "ratings" in kinds else []) + as_views(events) * ("interactions" in kinds)
+
+
+@pytest.mark.parametrize("kinds", [KINDS[:1], KINDS[1:], KINDS], ids="+".join)
+def test_lists_equal_the_oracle_where_bursts_are_withheld(kinds):
+    events = attacked_site(kinds)
+    model, site = built_from(events, random.Random(0), **FIXED), Site(World.after(events))
+    assert all(site.withheld.users(kind, "i100") for kind in kinds)
+    found = []
+    for user, session in ("u3", []), ("u7", ["i0"]), (None, ["i3"]), (None, []), ("fake1", []):
+        steps = [(item, "view") for item in session]
+        found.append(assert_default_list(model, site, user, session=steps).reader.burst_items)
+        assert_default_list(model, site, user, session=steps, method=UNGUARDED)
+    assert_default_list(model, site, "u9", at=END - 2 * DAY)
+    assert "i100" in set().union(*found)  # Nobody asked from it, so a list was fetched again.
+    for cart in ["i0"], ["i100"], ["i3", "i5"]:
+        guarded, unguarded = similar_items(site, cart), similar_items(site, cart, False)
+        assert guarded != unguarded
+        assert_listed(model.similar_items(cart, EVERY), guarded)
+        assert_listed(model.similar_items(cart, EVERY, method=UNGUARDED), unguarded)
+    for window in SPANS:
+        assert_listed(model.trending(window, EVERY), trending(site, window))
 
 
 def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
-    rng, model = random.Random(3), Recommender()
+    rng, model = random.Random(3), Recommender(auto_tune=False)
     first_data = model.state.data
     for step in range(120):
         events = []

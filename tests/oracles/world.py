@@ -157,6 +157,11 @@ class World:
             if (order := self._order(event, [self._marks[key]])) >= self._marks[key]:
                 fields[name], self._marks[key] = event[name], order
 
+    def added_at(self, item):
+        """The time of the item's oldest current field."""
+        times = (self._marks["field", item, name][0] for name in self.items.get(item, {}))
+        return min(times, default=-math.inf)
+
     def events(self):
         """The shortest list of events that leaves the same."""
         times = self.times

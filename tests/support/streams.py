@@ -89,11 +89,11 @@ def random_event(rng, users, items, values, step):
     return event
 
 
-def random_interaction(rng, users, items, step):
+def random_interaction(rng, users, items, step, actions=ACTIONS):
     """An interaction, or now and then a delete of some."""
-    event = {"user": rng.choice(users), "item": rng.choice(items), "action": rng.choice(ACTIONS)}
+    event = {"user": rng.choice(users), "item": rng.choice(items), "action": rng.choice(actions)}
     if rng.random() < 0.12:
-        event |= {"type": "delete", "action": rng.choice([*ACTIONS, "rating"])}
+        event |= {"type": "delete", "action": rng.choice([*actions, "rating"])}
     elif rng.random() < 0.2:
         event["count"] = rng.randrange(1, 5)
     if rng.random() < 0.9:
@@ -104,7 +104,7 @@ def random_interaction(rng, users, items, step):
 
 
 @st.composite
-def streams(draw, interactions=False):
+def streams(draw, interactions=False, actions=ACTIONS):
     """Every kind of event, with repeats, late events, other settings and tiny caches."""
     scale = draw(st.sampled_from(list(SCALES)))
     span = scale[1] - scale[0]
@@ -130,7 +130,7 @@ def streams(draw, interactions=False):
         size = rng.choice([1, 2, 5, 15, 40])
         batch = [random_event(rng, users, items, SCALES[scale], step) for _ in range(size)]
         if interactions:
-            batch += [random_interaction(rng, users, items, step) for _ in range(size)]
+            batch += [random_interaction(rng, users, items, step, actions) for _ in range(size)]
             rng.shuffle(batch)
         batch += rng.sample(taken, min(len(taken), rng.randrange(3)))
         batches.append(batch)

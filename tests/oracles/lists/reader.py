@@ -1,0 +1,80 @@
+"""One query's view of a site: at its time, without its user, and without the bursts it found."""
+
+import math
+from collections import defaultdict
+from types import SimpleNamespace
+
+from tests.oracles.lists.site import DONE, KINDS, RATED, around, best, weight_of
+
+
+class Reader:
+    def __init__(self, site, at=math.inf, asker=None, is_guarded=True):
+        self.site, self.at, self.asker, self.is_guarded = site, at, asker, is_guarded
+        self.suspects, self.burst_items = {kind: set() for kind in KINDS}, set()
+
+    def withheld(self, kind, item):
+        return self.site.withheld.users(kind, item) if self.is_guarded else set()
+
+    def kept(self, kind, item):
+        """The item's users from old to new, but for its own bursts."""
+        return [
+            it for it in self.site.users[kind, item] if it.user not in self.withheld(kind, item)
+        ]
+
+    def screen(self, item):
+        """The members of the item's bursts are left out of all later samples."""
+        for kind in KINDS:
+            if members := self.withheld(kind, item):
+                self.suspects[kind] |= members
+                self.burst_items.add(item)
+
+    def finds_new_burst(self, scores):
+        """Screens the best of these items."""
+        known = len(self.burst_items)
+        for item in best(scores, 12, highest=1):
+            self.screen(item)
+        return len(self.burst_items) > known
+
+    def users(self, item, most):
+        """From new to old, each with their distance from the query's time. Raters come first."""
+        found = []
+        for kind in KINDS:
+            if users := self.site.users[kind, item]:
+                now = sum(it.time <= self.at for it in users)
+                near = around(now, -(-most * len(users) // self.site.size(item)), users)
+                places = [k for k in range(near.stop) if users[k].user not in self.suspects[kind]]
+                found += [(users[k], abs(k - now) / len(users)) for k in places[::-1][: len(near)]]
+        return [(event, distance) for event, distance in found if event.user != self.asker]
+
+    def sample(self, item, most):
+        return [event for event, _ in self.users(item, most)]
+
+    def last_place(self, history, item):
+        places = range(len(history))[-1_024:]
+        return max((k for k in places if history[k].item == item), default=None)
+
+    def part_of_history(self, kind, user, item, span):
+        """Around the user's last event for the item."""
+        history = self.site.history[kind, user]
+        anchor = self.last_place(history, item)
+        anchor = len(history) - 1 if anchor is None else anchor
+        end = min(len(history), max(anchor + span * 2 // 3, span))
+        events, later = history[max(end - span, 0) : end], defaultdict(list)
+        is_last, is_followed_up = [], []
+        for event in reversed(events):
+            is_last.insert(0, not later[event.item])
+            is_followed_up.insert(0, kind == DONE and weight_of(later[event.item]) > 0)
+            later[event.item].append(event)
+        weight = {
+            it: later[it][0].weight if kind == RATED else weight_of(later[it]) for it in later
+        }
+        return SimpleNamespace(
+            kind=kind,
+            user=user,
+            whole=len(history),
+            events=events,
+            anchor=anchor - max(end - span, 0),
+            weight=weight,
+            weights=[weight[it.item] * last for it, last in zip(events, is_last, strict=True)],
+            is_followed_up=is_followed_up,
+        )
