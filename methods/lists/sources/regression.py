@@ -74,7 +74,7 @@ def _set_target(solver: Regression, sample: Sample) -> None:
     for item in range(sample.counted):
         users = max(sample.user_count[item], np.float32(1))
         importance[item], target[item] = 1 / math.sqrt(math.sqrt(users)), 0.0
-    for item in range(1, own.size + 1):
+    for item in range(1, own.chosen + 1):
         weight = own.weight[item]
         wanted = own.recent[item] + _OLD_TARGET * weight if weight >= 0 else _DISLIKED_TARGET
         importance[item] *= _OWN_IMPORTANCE

@@ -116,7 +116,7 @@ class Search:
         weights = [[history.weight.get(item, 0) for item in items] for history in histories]
         likings = np.maximum(weights, 0) / self.sample.unit
         importance = np.array([max(self.sample.site.size(item), 1) ** -0.25 for item in items])
-        importance[: len(self.profile.met)] *= 3
+        importance[: len(self.own)] *= 3
         target = np.zeros(len(items))
         for k, it in enumerate(self.own.values()):
             target[k] = it.recent + 0.36 * it.weight if it.weight >= 0 else -0.05
