@@ -1,5 +1,6 @@
 """Puts a query to a service or to a state folder. Both give the answer of the HTTP route."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import typer
 
 from ..consumers.service.queries.base import Query
 from ..state.compile.garbage import kept_until_exit
+from ..stream.events import Event
 from . import options
 from .output import working
 
@@ -54,6 +56,29 @@ def asking(context: typer.Context) -> Iterator[Callable[[Query[Any]], Any]]:
     with working(f"Loading {folder}"):
         model = load(folder)
         yield lambda query: query.answer(model)
+
+
+def send(context: typer.Context, event: Event) -> None:
+    """Have the service or the folder take an event, which is dated now."""
+    if client := service_of(context):
+        with client:
+            client.ingest([event])
+    else:
+        write_to_folder(Path(context.params["state"]), event)
+
+
+def write_to_folder(folder: Path, event: Event) -> dict[str, Any]:
+    """Returns the state's `origin`."""
+    from ..methods.durable import DurableRecommender
+
+    if not folder.is_dir():
+        raise ValueError(f"there is no state in {folder}")
+    with DurableRecommender(folder) as stored:
+        if stored.is_new:
+            raise ValueError(f"there is no state in {folder}")
+        stored.model.ingest(stored.model.date([event], time.time()).events)
+        stored.commit()
+        return stored.model.origin
 
 
 def ask(context: typer.Context, kind: type[Query[Any]], /, **question: Any) -> Answer:

@@ -1,6 +1,5 @@
 """`trustream forget`."""
 
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +7,10 @@ import msgspec
 import typer
 
 from ..consumers.kafka.report import Erasure
+from ..stream.events import Forget
 from ..stream.values import MAX_RATING, Scale, to_id
 from . import options
-from .asking import connect
+from .asking import connect, write_to_folder
 from .groups import with_options
 from .kafka_options import KAFKA_OPTIONS, kafka_settings
 from .output import print_json, say, working
@@ -62,18 +62,9 @@ def forget(
 
 def _in_folder(folder: Path, user: str) -> Erasure:
     from ..consumers.kafka.bookmark import read_bookmarks
-    from ..methods.durable import DurableRecommender
-    from ..stream.events import Forget
 
-    if not folder.is_dir():
-        raise ValueError(f"there is no state in {folder}")
-    with DurableRecommender(folder) as stored:
-        if stored.is_new:
-            raise ValueError(f"there is no state in {folder}")
-        dated, _ = stored.model.date([Forget(user)], time.time())
-        stored.model.ingest(dated)
-        stored.commit()
-        return Erasure(not_reached=sorted(read_bookmarks(stored.model.origin)))
+    origin = write_to_folder(folder, Forget(user))
+    return Erasure(not_reached=sorted(read_bookmarks(origin)))
 
 
 def _about_kafka(erasure: Erasure) -> Iterator[str]:

@@ -40,7 +40,7 @@ def list_settings(
     return options.given(
         n=n,
         offset=offset,
-        where=None if where is None else _filter(where),
+        where=None if where is None else json_object(where, "--where"),
         tags=tags or None,
         candidates=candidates or None,
         exclude=exclude or None,
@@ -63,12 +63,12 @@ Viewer = Annotated[
 ]
 
 
-def _filter(text: str) -> dict[str, Any]:
+def json_object(text: str, flag: str) -> dict[str, Any]:
     try:
         return msgspec.json.decode(text, type=dict[str, Any])
     except (ValueError, RecursionError):
-        example = """'{"price": {"$lt": 50}}'"""
-        raise typer.BadParameter(f"give JSON, as in {example}", param_hint="--where") from None
+        example = """'{"price": {"$lt": 50}}'""" if flag == "--where" else """'{"name": 1}'"""
+        raise typer.BadParameter(f"give JSON, as in {example}", param_hint=flag) from None
 
 
 def _caps(given: list[str] | None) -> dict[str, int]:

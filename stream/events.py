@@ -10,6 +10,7 @@ import msgspec
 
 from .attributes import Attribute, parse_attributes
 from .extras import EXTRAS, RATING_EXTRAS, extras_in
+from .shelves import LISTS, MAX_SHELF_BYTES, METRICS, to_choice, to_object, to_variants
 from .tabular import Row
 from .values import Scale, shown, to_id, to_number, to_text, to_time
 
@@ -233,7 +234,55 @@ class Fit(Document):
         return self.fit
 
 
-SentEvent = Rating | Interaction | Delete | Forget | Item | Trust
+class Shelf(Document):
+    """A named list with its options. `variants` make it an experiment, which `metric` decides.
+
+    A user has converted once they do the action `goal`.
+    """
+
+    name: str
+    list: str = LISTS[0]
+    options: dict[str, Any] = msgspec.field(default_factory=dict)
+    variants: dict[str, dict[str, Any]] | None = None
+    goal: str = "purchase"
+    metric: str = METRICS[0]
+    deleted: bool = False
+    timestamp: float | None = None
+    id: str | None = None
+
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        # `since` is in a listed shelf, which may be edited and sent back.
+        given = to_object(fields, "a shelf", ("type", *cls.__struct_fields__, "since"))
+        given = {name: value for name, value in given.items() if value is not None}
+        event = cls(to_id(given["name"], "name"), deleted=given.get("deleted", False))
+        if not isinstance(event.deleted, bool):
+            raise ValueError(f"deleted must be true or false, not {shown(event.deleted)}")
+        if event.deleted:
+            return event
+        event.list = to_choice(given.get("list", event.list), "list", LISTS)
+        event.metric = to_choice(given.get("metric", event.metric), "metric", METRICS)
+        event.goal = to_id(given.get("goal", event.goal), "goal").casefold()
+        if event.goal == RATING_ACTION:
+            raise ValueError("goal must be an interaction's action, such as purchase or click")
+        parts = {"options": to_object(given.get("options", {}), "options")}
+        parts["variants"] = to_variants(given["variants"]) if "variants" in given else {}
+        parts = _to_document(parts, "a shelf", MAX_SHELF_BYTES)
+        event.options, event.variants = parts["options"], parts["variants"] or None
+        return event
+
+    def subject(self) -> Key:
+        return "shelf", self.name
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """Variants are pairs, since their order counts. A deleted shelf has no content."""
+        variants = [[name, variant] for name, variant in (self.variants or {}).items()]
+        own = {name: getattr(self, name) for name in ("list", "options", "goal", "metric")}
+        return {} if self.deleted else own | {"variants": variants}
+
+
+SentEvent = Rating | Interaction | Delete | Forget | Item | Trust | Shelf
 """What anyone may send."""
 Event = SentEvent | Fit
 AnyEvent = TypeVar("AnyEvent", bound=Event)
@@ -318,13 +367,13 @@ def _further_fields(fields: Fields) -> Iterator[tuple[Any, Any]]:
             yield name, value
 
 
-def _to_document(value: Any, name: str) -> dict[str, Any]:
+def _to_document(value: Any, name: str, most_bytes: int = MAX_DOCUMENT_BYTES) -> dict[str, Any]:
     """As it would come back from a topic."""
     try:
         text = msgspec.json.encode(value)
         content = msgspec.json.decode(text, type=dict[str, Any])
-    except (TypeError, msgspec.MsgspecError):
+    except (TypeError, RecursionError, UnicodeError, msgspec.MsgspecError):
         raise ValueError(f"{name} must be a JSON object") from None
-    if len(text) > MAX_DOCUMENT_BYTES:
-        raise ValueError(f"{name} may have {MAX_DOCUMENT_BYTES:,} bytes, and has {len(text):,}")
+    if len(text) > most_bytes:
+        raise ValueError(f"{name} may have {most_bytes:,} bytes, and has {len(text):,}")
     return content

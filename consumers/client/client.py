@@ -17,6 +17,7 @@ from ...methods.answers import (
     Suspect,
     UserExport,
 )
+from ...methods.shelves.answers import Experiment, NamedShelf, Shown
 from ...stream.events import (
     DEFAULT_ACTION,
     RATING_ACTION,
@@ -26,6 +27,7 @@ from ...stream.events import (
     Interaction,
     Item,
     Rating,
+    Shelf,
     to_action,
     to_repeats,
 )
@@ -34,7 +36,7 @@ from ...stream.tabular import Rows
 from ...stream.values import MAX_RATING, Scale, to_count, to_id
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
-from ..service.queries import contents, lists, predictions
+from ..service.queries import contents, lists, predictions, shelves
 from ..service.queries.base import MAX_RESULTS, Answer, Query
 from .sender import Sender
 from .transport import Transport, encode
@@ -156,6 +158,9 @@ class Client:
 
     def delete_item(self, item: Hashable) -> Accepted:
         return self.ingest([Item(to_id(item, "item"), deleted=True)])
+
+    def delete_shelf(self, name: str) -> Accepted:
+        return self.ingest([Shelf(to_id(name, "name"), deleted=True)])
 
     def forget_user(self, user: Hashable) -> Accepted:
         return self.ingest([Forget(to_id(user, "user"))])
@@ -286,6 +291,19 @@ class Client:
     ) -> list[Recommendation]:
         options |= {"window": window, "n": n, "tags": tags, "at": at}
         return Rows(self.ask(lists.TrendingQuery(**_list_options(options))).items)
+
+    def shelf(self, name: str, user: Hashable | None = None, **options: Any) -> Shown:
+        given = _list_options(options | {"user": user})
+        found = self.ask(shelves.ShelfQuery(to_id(name, "name"), **given))
+        return Shown(found.items, found.variant, found.external)
+
+    def shelves(self) -> list[NamedShelf]:
+        return Rows(self.ask(shelves.ShelvesQuery()).shelves)
+
+    def experiment(self, name: str, at: Any = None) -> Experiment:
+        found = self.ask(shelves.ExperimentQuery(to_id(name, "name"), at=_time(at)))
+        found.variants = Rows(found.variants)
+        return found
 
     # Looking at the state
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import astuple, replace
 
-from ...stream.events import Event, Item, dated_at
+from ...stream.events import Event, Item, Shelf, dated_at
 from ..http.replies import Accepted
 from .transport import Transport, encode
 
@@ -21,13 +21,16 @@ class Sender:
         self._dating, self._latest = threading.Lock(), 0.0
 
     def bodies_of(self, events: Sequence[Event]) -> list[bytes]:
-        """One for each request. An event with a time is already safe to repeat, and is kept."""
+        """One for each request. An event with a time is already safe to repeat, and is kept.
+
+        So is a shelf, which a time of ours would make a change although it is the same.
+        """
         # Drawn for each call, so that processes forked from one client share no ids.
         prefix = secrets.token_urlsafe(12)
         with self._dating:
             dated = [
                 replace(dated_at(event, self._now()), id=_id_of(event, f"{prefix}{number}"))
-                if event.timestamp is None
+                if event.timestamp is None and not isinstance(event, Shelf)
                 else event
                 for number, event in enumerate(events)
             ]

@@ -15,7 +15,7 @@ from ...stream.records.body import MAX_BODY_EVENTS, decode_body
 from ...stream.replay import size_of
 from ...stream.values import to_id
 from ..kafka.report import Erasure
-from ..service.queries import attributes, bursts, contents, lists, predictions
+from ..service.queries import attributes, bursts, contents, lists, predictions, shelves
 from ..service.queries.base import Query
 from ..service.service import Service, Status
 from .access import Role, require_full_key
@@ -41,6 +41,9 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     lists.RecommendManyQuery,
     lists.SimilarQuery,
     lists.TrendingQuery,
+    shelves.ShelfQuery,
+    shelves.ShelvesQuery,
+    shelves.ExperimentQuery,
     contents.HistoryQuery,
     contents.RatingsQuery,
     contents.ExportQuery,
@@ -95,7 +98,7 @@ class Routes:
         shared: dict[str, Any] = {
             "summary": kind.__doc__,
             "response_class": JsonResponse,
-            "guards": [require_full_key] if kind.lists_users else None,
+            "guards": [require_full_key] if kind.needs_full_key else None,
         }
 
         def ask(query: Query[Any], request: AnyRequest) -> Awaitable[Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kafka import errors
 
-from ...stream.events import Event, Fit, Forget, Item, Trust
+from ...stream.events import Document, Event, Forget, Item, Trust
 from ...stream.kafka.client import as_os_error
 from ...stream.kafka.producer import EventProducer, RecordKey, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
@@ -154,7 +154,7 @@ class _Search:
     def _is_theirs(self, event: Event) -> bool:
         if isinstance(event, Trust):
             return self._user in (event.user, event.trustee)
-        return not isinstance(event, Item | Fit) and event.user == self._user
+        return not isinstance(event, Item | Document) and event.user == self._user
 
     def _note(
         self, partition: int, key: bytes | None, value: bytes | None, events: list[Event]

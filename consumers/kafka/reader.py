@@ -7,6 +7,7 @@ from typing import NoReturn
 from kafka import errors
 from msgspec.structs import replace
 
+from ...stream.events import Shelf
 from ...stream.kafka.client import connect
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.records.naming import UserFinder
@@ -28,13 +29,20 @@ RETRY_SECONDS = 1.0
 SAFE_PAUSE_SECONDS = 0.05
 
 
+def _check_shelf(shelf: Shelf) -> None:
+    """Without the data, so that every replica rejects the same ones."""
+    from ...methods.shelves.options import check_shelf  # Few topics need what it imports.
+
+    check_shelf(shelf)
+
+
 class Reader:
     def __init__(self, job: ReadingJob, tell: Callable[[object], None]) -> None:
         settings, self._topic, self._bookmark = job.settings, job.topic, job.bookmark
         self._is_optional = job.topic not in settings.topics
         self._tell = tell
         registry = None if self._is_optional else settings.registry
-        self._decoder = RecordDecoder(job.scale, job.topic.mapping, registry)
+        self._decoder = RecordDecoder(job.scale, job.topic.mapping, registry, _check_shelf)
         self._decoder.sources.extend(job.bookmark.sources)
         self._finder = UserFinder(job.topic.mapping, self._decoder.documents)
         self._surveyor = Surveyor(settings.cluster, job.topic.name)

@@ -17,6 +17,7 @@ from ...stream.events import (
     Interaction,
     Item,
     Rating,
+    Shelf,
     to_action,
     to_repeats,
 )
@@ -39,13 +40,13 @@ from .arguments import (
     time_in,
     time_or_none,
 )
-from .configured import Configured
+from .shelving import Shelving
 
 _NOT_QUEUED = frozenset(("id", *EXTRAS))
 """The fields for which the queue of lone events has no place."""
 
 
-class Learning(Configured):
+class Learning(Shelving):
     def learn_one(self, user: Hashable, item: Hashable, y: float, x: Context | None = None) -> None:
         """Take a rating; `x` may hold its "timestamp", "id", "verified" and "fingerprint"."""
         state = self.state
@@ -112,6 +113,9 @@ class Learning(Configured):
         """Remove its details, and keep it out of lists until it is described again."""
         self.ingest([Item(to_id(item, "item"), deleted=True)])
 
+    def delete_shelf(self, name: str) -> None:
+        self.ingest([Shelf(to_id(name, "name"), deleted=True)])
+
     def forget_user(self, user: Hashable) -> None:
         """Erase a user's ratings and interactions, and the trust from and to them."""
         self.ingest([Forget(to_id(user, "user"))])
@@ -131,10 +135,14 @@ class Learning(Configured):
         events = list(events)
         with self.lock:
             require_within(self.scale, plain_events(events))
+            if partition is None:
+                self._check_shelves(events)
             self.state.apply(events, partition)
 
     def date(self, events: Iterable[Event | Table], now: float) -> Dated:
         """A service's intake: the events with their times, and their outcomes. None is applied."""
+        events = list(events)
+        self._check_shelves(events)
         return self.state.date(events, now)
 
     # For whatever feeds it from a topic

@@ -5,7 +5,7 @@ import math
 import msgspec
 from msgspec.structs import replace
 
-from ...stream.events import PARTITION_STRIDE, Document, Item
+from ...stream.events import PARTITION_STRIDE, Document, Item, Shelf
 from ...stream.mirror import RowItem, Truncate
 from ..data import Data, KeptDocument
 from ..hashing import id_hash
@@ -124,13 +124,17 @@ def _delete(data: Data, item: int, order: Order) -> None:
 def _keep_document(data: Data, event: Document, time: float, now: float) -> tuple[float, int]:
     """The newest wins. A tie goes by the content, so that the order of arrival does not matter."""
     old = data.documents.get(event.subject())
+    is_undated = math.isnan(time) or event.undated
+    if old and is_undated and now != FROM_A_TOPIC and event.content == old.content:
+        return old.time, REPEATED  # Setting a shelf again must not restart its experiment.
     if math.isnan(time):
         time = max(now if data.is_dry_run else data.clock, old.time + TICK if old else 0)
     new = KeptDocument(time, event.content)
     if old and _rank(new) <= _rank(old):
         return time, REPEATED if new == old else SUPERSEDED
-    if not data.is_dry_run:
-        data.documents = data.documents | {event.subject(): new}
+    data.documents = data.documents | {event.subject(): new}
+    if isinstance(event, Shelf) and not data.is_dry_run:
+        data.clock = max(data.clock, time)  # What follows with no time is in its experiment.
     return time, STORED
 
 

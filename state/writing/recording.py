@@ -69,8 +69,10 @@ def dry_run(data: Data, events: AnyEvents, now: float) -> Dated:
     would displace the newer record. Expired ones stay in, for a replica that keeps more days.
     """
     data.is_dry_run = data.has_leftovers = True
+    documents = data.documents
     pieces = list(record(data, events, data.partition, now))
     data.is_dry_run, data.announced, data.edited = False, Markers(), {}
+    data.documents = documents
     kept: list[Event | Table] = []
     for changes, given, _ in pieces:
         is_kept = changes["outcome"] == STORED

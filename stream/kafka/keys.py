@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from ..events import Document, Event, Forget, Interaction, Item, Key, Rating, Trust
+from ..events import Event, Fit, Forget, Interaction, Item, Key, Rating, Trust
 from ..values import MAX_AHEAD
 from .murmur import murmur2_of_each
 
@@ -33,7 +33,7 @@ class RecordKeys:
     def key(self, event: Event, sent: float) -> bytes:
         """`sent` is the record's time, which an event with none will take."""
         subject, time = event.key(), event.timestamp
-        if isinstance(event, Document):
+        if isinstance(event, Fit):
             return _to_json(subject)
         if time is None and isinstance(event, Interaction):
             time = sent

@@ -2,13 +2,14 @@
 
 import re
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..events import ALL_TYPES, RATING_ACTION, Delete, Event, Forget, Rating, parse_event
+from ..events import ALL_TYPES, RATING_ACTION, Delete, Event, Forget, Rating, Shelf, parse_event
 from ..mirror import Mirrored, RowTable
 from ..table import Floats, RatingTable, Table
 from ..values import Scale, to_id
@@ -29,7 +30,8 @@ MAX_NOTICES = 100
 REMEMBERED_DELETES = 10_000
 # Ours hold a time in whole seconds. Without one, such a key is another producer's.
 _OUR_KEY = re.compile(rb'\[".*,\d+\.0[,\]]')
-_FIT_KEY = b'["fit"]'
+_DOCUMENT_KEYS = b'["fit"]', b'["shelf",'
+"""Our producer writes these records as they are, whatever the topic's mapping."""
 _STRUCTURED_KEY = (b"{", b"\0")
 
 
@@ -63,7 +65,9 @@ class RecordDecoder:
         scale: Scale,
         mapping: RecordMapping | None = None,
         registry: RegistrySettings | None = None,
+        check_shelf: Callable[[Shelf], None] = lambda shelf: None,
     ) -> None:
+        self._check_shelf = check_shelf
         self._scale, self._mapping = scale, mapping or RecordMapping()
         self._mapper = Mapper(self._mapping, self._notify)
         # Proto3 cannot tell a field that is not set from zero, which is no user, time or count.
@@ -88,6 +92,9 @@ class RecordDecoder:
         for row, document in enumerate(documents):
             try:
                 found = self._events(records.keys[row], document, records.times[row])
+                for event in found:
+                    if type(event) is Shelf:
+                        self._check_shelf(event)
             except ValueError as error:
                 rejected[row] = str(error)
                 events += error.events if isinstance(error, BadRowError) else []
@@ -159,7 +166,7 @@ class RecordDecoder:
 
     def _events(self, key: bytes | None, document: Any, time_ms: int) -> Events:
         now = time_ms / 1000 if time_ms >= 0 else None
-        if key == _FIT_KEY:
+        if key and key.startswith(_DOCUMENT_KEYS):
             return [parse_event(document, self._scale, now, ALL_TYPES)]
         if isinstance(document := as_object(document), dict):
             refuse_foreign(document)

@@ -162,6 +162,12 @@ class Mapper:
     def fields(self, record: Fields, is_row: bool) -> Fields | None:
         """A database row's own `type` and `id` columns mean nothing to us."""
         fields = record.copy()
+        if (
+            fields.get("type") == "shelf"
+            and "name" in fields
+            and not (is_row or self._mapping.actions)
+        ):
+            return fields
         for name in self._dropped:
             fields.pop(name, None)
         if is_row or (self._names_action and fields.get("type") not in KINDS):

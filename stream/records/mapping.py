@@ -9,7 +9,7 @@ from ..extras import EXTRAS
 from ..values import shown, to_id, zone_named
 from .paths import DOTTED, FieldPath
 
-KINDS = ("rating", "interaction", "delete", "forget", "item", "trust")
+KINDS = ("rating", "interaction", "delete", "forget", "item", "trust", "shelf")
 FIELDS = (
     *("type", "user", "session", "item", "rating", "action", "count", "timestamp", "id"),
     *("title", "tags", "text", "hidden", "deleted", "trustee", "value"),

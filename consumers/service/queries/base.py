@@ -38,8 +38,8 @@ class Query(
     """A subclass's fields are its parameters, and its docstring is its route's summary."""
 
     route: ClassVar[str]
-    lists_users: ClassVar[bool] = False
-    """Its answer names users whom the caller did not, so a read-only key may not ask it."""
+    needs_full_key: ClassVar[bool] = False
+    """Its answer names users whom the caller did not, or holds the site's business figures."""
     is_bulk: ClassVar[bool] = False
     """The model shares it out among threads."""
 

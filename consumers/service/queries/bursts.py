@@ -20,7 +20,7 @@ JUST_AFTER_SECONDS = 0.001
 
 
 class _BurstQuery(Query[Answer], kw_only=True):
-    lists_users = True
+    needs_full_key = True
     item: Id
     kind: Literal["ratings", "interactions"]
     start: Annotated[float, Meta(description="Exactly as `/v1/suspects` gives it.")]

@@ -91,7 +91,7 @@ class ExportQuery(Query[UserExport]):
     """All that is held about a user: events, with trust both ways, and rejected records"""
 
     route = "/v1/export"
-    lists_users = True
+    needs_full_key = True
     user: Id
 
     def answer(self, model: "Recommender") -> UserExport:
@@ -146,7 +146,7 @@ class UsersQuery(Query[Users]):
     """Draw users at random, or page through all of them"""
 
     route = "/v1/users"
-    lists_users = True
+    needs_full_key = True
     n: Count = 10
     after: After | None = None
 
@@ -175,7 +175,7 @@ class SuspectsQuery(Query[Suspects]):
     """The bursts of ratings or interactions that are being discounted, newest first"""
 
     route = "/v1/suspects"
-    lists_users = True
+    needs_full_key = True
     item: Id | None = None
     days: Annotated[float, Meta(ge=0, description="Only those of the last days.")] | None = None
     n: Count = 100
@@ -211,7 +211,7 @@ class RejectsQuery(Query[RejectedRecords]):
     """Kafka records that could not be applied, newest first"""
 
     route = "/v1/rejects"
-    lists_users = True
+    needs_full_key = True
     n: Count = 100
     offset: Offset = 0
 

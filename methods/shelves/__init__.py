@@ -1,0 +1,1 @@
+"""Named shelves, and experiments between their variants."""
