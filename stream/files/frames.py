@@ -71,7 +71,7 @@ def _add_to_sample(frame: pl.DataFrame, columns: Columns, from_text: bool) -> No
         known, name = len(columns.sample.values.get(column.name, ())), simplified(column.name)
         values: Any = column.head(SAMPLE_VALUES).drop_nulls()
         if column.dtype.is_nested() or column.dtype.is_object():
-            columns.sample.add_records({column.name: value} for value in values.to_list())
+            columns.sample.add_records(({column.name: it} for it in values.to_list()), False)
             continue
         # A rare value may change what a column is taken for, unless its name leaves no doubt.
         is_plain = any(rank(field, name) > 1 for field in ("user", "item", "rating", "timestamp"))

@@ -163,7 +163,7 @@ class ObjectReader:
         for name in objects.names(is_untyped):
             if name not in known or sample.values.get(name) == {}:
                 values = [it for it in untyped.values(name) or () if it is not None] or [None]
-                sample.add_records({name: value} for value in values[:SAMPLE_VALUES])
+                sample.add_records(({name: it} for it in values[:SAMPLE_VALUES]), are_whole=False)
         if not sample.values:
             return Layout("rating", {})
         # A rare value, such as a cancelled order's state, may change what a column is taken for.

@@ -74,9 +74,10 @@ class _Finder:
         self._named = dict.fromkeys(given.constants.keys() & ALL_FIELDS, "") | named
         if given.constants.get("type") == "item":
             self._named.setdefault("user", "")
-        self._free = {
-            path: sample.name_of(path) for path in sample.values if path not in named.values()
-        }
+        # An element's fields are also at the top of its record.
+        taken = {part.strip() for path in named.values() for part in (path, *path.split("||"))}
+        self._taken = taken | {path.removeprefix(f"{given.each}.") for path in taken}
+        self._free = {it: sample.name_of(it) for it in sample.values if it not in self._taken}
         """The simplified name of each column that holds no field so far."""
         self._questions: list[str] = []
 
@@ -170,7 +171,7 @@ class _Finder:
             )
             layout.action = "purchase" if is_order and "action" not in fields else None
         self._ask_about_undone_rows()
-        self._ask_about_lists(layout)
+        self._ask_about_nesting(layout)
         return self._finished(layout)
 
     def _extras(self, wanted: Iterable[str]) -> dict[str, str]:
@@ -190,7 +191,12 @@ class _Finder:
         for name, path in self._named.items():
             if path and name not in (*layout.fields, *layout.attributes, "type"):
                 self._questions.append(f"a table of {layout.kind}s has no {name}; leave it out")
-        used = {*layout.fields.values(), *layout.attributes.values(), *layout.personal}
+        used = {
+            *layout.fields.values(),
+            *layout.attributes.values(),
+            *layout.personal,
+            *self._taken,
+        }
         unused = (path for path in self._sample.values if path not in used)
         layout.unused = [path for path in unused if names.simplified(path)]
         layout.question = next(iter(self._questions), None)
@@ -348,13 +354,20 @@ class _Finder:
                 f"{_quoted(condition)} to leave them out, or --skip-if '' to keep them"
             )
 
-    def _ask_about_lists(self, layout: Layout) -> None:
+    def _ask_about_nesting(self, layout: Layout) -> None:
         paths = layout.fields.get("item", "").split(" || ")
         layout.each = next(filter(None, map(self._sample.lists.get, paths)), None)
         if layout.each:
             self._questions.insert(0, f"the items are in a list; pass --each {layout.each}")
             layout.is_guess = True
             layout.action = None if "action" in layout.fields else "purchase"
+        sample, is_told = self._sample, self._given.actions or self._given.skip_if is not None
+        is_nested = all(path in sample.values and sample.depth_of(path) > 1 for path in paths)
+        about_items = set().union(*(sample.holders[path] for path in paths))
+        lacks_items = is_nested and 0 < len(about_items) < sample.records
+        if lacks_items and "action" in layout.fields and not is_told:
+            self._questions.append("some events are about no item; pass --map-action or --skip-if")
+            layout.is_guess = True
 
     def _about_orders(self, signs: list[str]) -> str:
         return (

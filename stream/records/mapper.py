@@ -128,7 +128,7 @@ class Mapper:
         ours = self._actions.get(str(theirs), self._actions.get(OTHER_NAMES))
         if ours is None:
             self.notify(f"passing over events named {shown(theirs)}, which `actions` lacks")
-        return ours or ""
+        return ours if ours and theirs is not None else ""
 
     def events(self, record: Fields, is_row: bool = False) -> list[Fields]:
         """The fields of each event in the record; none if it is passed over."""

@@ -27,7 +27,7 @@ class Sample:
         """Which of the records have a value."""
         self.labels: dict[str, str] = {}
         """Names that are to stand in place of the columns' own."""
-        self._records = 0
+        self.records = 0
         for name in names:
             self.add_column(name, ())
 
@@ -41,15 +41,16 @@ class Sample:
             if value not in (None, "") and value.__hash__:
                 known[value] = None
 
-    def add_records(self, records: Iterable[dict[str, Any]]) -> None:
+    def add_records(self, records: Iterable[dict[str, Any]], are_whole: bool = True) -> None:
+        """Parts of records, unlike whole ones, say nothing of which fields go together."""
         for record in records:
-            self._records += 1
+            self.records += are_whole
             for steps, within, value in _leaves(record, (), ()):
                 path = steps[0] if len(steps) == 1 else _written(steps)
                 self.steps.setdefault(path, steps)
                 self.add_column(path, [value])
-                if value not in (None, ""):
-                    self.holders[path].add(self._records)
+                if are_whole and value not in (None, ""):
+                    self.holders[path].add(self.records)
                 if within:
                     self.lists[path] = ".".join(within)
 

@@ -11,7 +11,7 @@ from . import names
 from .debezium import as_capture
 from .layout import Layout, find_layout
 from .mapper import USUAL_ACTIONS
-from .mapping import RecordMapping
+from .mapping import OTHER_NAMES, RecordMapping
 from .paths import DOTTED
 from .sample import Sample
 
@@ -49,7 +49,11 @@ def suggest(layout: Layout, sample: Sample, given: RecordMapping) -> RecordMappi
     others = [name for name in theirs[:MAX_EVENT_NAMES] if name not in USUAL_ACTIONS]
     if not any(map(usual_name, theirs)):
         return mapping
-    return replace(mapping, actions=given.actions or {it: usual_name(it) or "" for it in others})
+    actions = {name: usual_name(name) or "" for name in others}
+    has_unnamed = 0 < len(sample.holders[layout.fields["action"]]) < sample.records
+    if has_unnamed and not actions and "rating" not in layout.fields:
+        actions = {OTHER_NAMES: ""}
+    return replace(mapping, actions=given.actions or actions)
 
 
 def suggest_for_topic(documents: list[Any]) -> RecordMapping | None:

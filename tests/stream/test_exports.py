@@ -13,6 +13,7 @@ from tests.stream.test_shop_files import NOW, table  # noqa: F401
 from tests.support.records import events_of
 from trustream import Recommender
 from trustream.stream.events import Interaction, Item
+from trustream.stream.records.suggestion import Question
 from trustream.stream.sources import read_source
 
 # ruff: noqa: F811
@@ -212,15 +213,22 @@ def test_times_that_have_lost_digits_are_refused(read):
             read(content)
 
 
-@pytest.mark.parametrize("item", ["aid", "events.aid"])
-def test_a_session_with_a_list_of_events(read, item):
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"item": "aid"},
+        {"item": "events.aid"},
+        {"item": "events.aid", "timestamp": "events.ts", "action": "events.type"},
+    ],
+)
+def test_a_session_with_a_list_of_events(read, fields):
     events = [{"aid": 11, "ts": NOW * 1000 + 25, "type": kind} for kind in ("clicks", "orders")]
     content = json_lines([{"session": 0, "events": events}])
     with pytest.raises(ValueError, match="--each events"):
         read(content)
-    assert list(
-        read(content, mapping={"each": "events", "fields": {"item": item}}).interactions
-    ) == [Interaction("session:0", "11", action, NOW + 0.025) for action in ("clicks", "orders")]
+    assert list(read(content, mapping={"each": "events", "fields": fields}).interactions) == [
+        Interaction("session:0", "11", action, NOW + 0.025) for action in ("clicks", "orders")
+    ]
 
 
 def test_the_mapping_that_peek_finds_in_a_file_reads_a_topic_alike(run):
@@ -238,6 +246,14 @@ def test_the_mapping_that_peek_finds_in_a_file_reads_a_topic_alike(run):
     ]
     assert list(Recommender.load("model").current_interactions()) == expected
     assert events_of(*TRACKS, each=options[options.index("--each") + 1], **mapping) == expected
+
+
+@pytest.mark.parametrize("name", ["Product Viewed", "view"])
+def test_page_calls_among_tracked_events_get_a_question_that_holds_its_answer(read, name):
+    content = json_lines([TRACKS[0], TRACKS[1] | {"event": name}])
+    with pytest.raises(Question, match="some events are about no item") as asked:
+        read(content)
+    assert done(read(content, mapping=asked.value.suggestion)) == [("session:v", "tea", "view", 1)]
 
 
 def test_a_mapping_works_on_every_format(table):
