@@ -13,6 +13,18 @@ def _setting(flag: str, text: str, **details: Any) -> Any:
     return option(flag, text, "Model", **details)
 
 
+AutoTune = Annotated[
+    bool | None,
+    _setting("--auto-tune/--no-auto-tune", "Fit the ranking to the events whenever that is due."),
+]
+Goal = Annotated[
+    str | None,
+    _setting(
+        "--goal", "The action that fits aim at, such as purchase; '' for all.", metavar="ACTION"
+    ),
+]
+
+
 @OptionGroup
 def model_settings(
     epsilon: Annotated[
@@ -51,6 +63,8 @@ def model_settings(
         float | None,
         _setting("--keep-days", "Drop interactions that are this much older than the newest."),
     ] = None,
+    auto_tune: AutoTune = None,
+    goal: Goal = None,
 ) -> dict[str, Any]:
     """Those that were given, as keyword arguments of the model."""
     settings = given(**locals())

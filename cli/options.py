@@ -8,7 +8,7 @@ import typer
 
 def option(flag: str, help: str, panel: str | None = None, **details: Any) -> Any:
     """An option that is also read from the environment: `--cache-mb` from TRUSTREAM_CACHE_MB."""
-    variable = "TRUSTREAM_" + flag.removeprefix("--").replace("-", "_").upper()
+    variable = "TRUSTREAM_" + flag.removeprefix("--").partition("/")[0].replace("-", "_").upper()
     return typer.Option(flag, help=help, envvar=variable, rich_help_panel=panel, **details)
 
 

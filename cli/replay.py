@@ -17,10 +17,11 @@ from .file_options import FILE_OPTIONS
 from .groups import with_options
 from .kafka_options import WRITING_OPTIONS, cluster_settings, topic_to_write
 from .model_options import model_settings
-from .output import note, progress
+from .output import note, progress, working
 from .reading import read_given, summarise
 
 if TYPE_CHECKING:
+    from ..methods.durable import DurableRecommender
     from ..stream.replay import Batch
     from ..stream.source import Source
 
@@ -86,8 +87,10 @@ def replay(
         return read_given(context, files, scale, start, end)
 
     with ExitStack() as stack:
+        stored = None
         if target == "state" and state is not None:
-            where, (source, send) = str(state), _to_state(stack, state, scale, settings, read)
+            where = str(state)
+            source, send, stored = _to_state(stack, state, scale, settings, read)
         elif target == "kafka" and (cluster := cluster_settings.of(context)):
             topic = topic_to_write(context, cluster)
             where = f"topic {topic.name}"
@@ -108,12 +111,14 @@ def replay(
         finally:
             if 0 < sent < len(source):
                 note(f"Stopped with {sent:,} of {len(source):,} events safely in {where}.")
-    summarise(source, where, time.monotonic() - began, as_json)
+        summarise(source, where, time.monotonic() - began, as_json)
+        if stored:
+            _store_due_fit(stored)
 
 
 def _to_state(
     stack: ExitStack, folder: Path, scale: Bounds, settings: dict[str, Any], read: Read
-) -> tuple["Source", Send]:
+) -> tuple["Source", Send, "DurableRecommender"]:
     from ..methods.durable import DurableRecommender
     from ..stream.files.scales import USUAL_SCALES
 
@@ -130,7 +135,17 @@ def _to_state(
         stored.model.ingest(batch)
         stored.commit()
 
-    return source, send
+    return source, send, stored
+
+
+def _store_due_fit(stored: "DurableRecommender") -> None:
+    """Or each command that lists from the folder would have to make it."""
+    from ..methods.lists.recommendations import is_ranked
+
+    if is_ranked(stored.model.method, None):
+        with working("Fitting the ranking"):
+            stored.model.fit_if_due()
+        stored.commit()
 
 
 def _to_service(

@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 import typer
 
-from ..consumers.service.queries.contents import Summary, SummaryQuery
+from ..consumers.service.queries.contents import Summary, SummaryQuery, ranking_facts
 from ..state.storage.overview import read_overview
 from . import options
 from .asking import Answer, ask, service_of
 from .output import print_json, say, spelled_time
 
-_TIMES = ("newest", "time")
+_TIMES = ("newest", "time", "as_of", "fitted_at")
 
 
 def status(
@@ -23,7 +23,7 @@ def status(
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show what a model holds, its stream's date and, for a service, lag and live accuracy.
+    """Show what a model holds, its last fit and, for a service, lag and live accuracy.
 
     Examples:
       trustream status --state model
@@ -56,6 +56,7 @@ def _stored_summary(folder: Path) -> Answer | None:
         rejected=stored.rejected,
         method=stored.settings.method,
         scale=stored.settings.scale,
+        **ranking_facts(stored.settings, stored.fit),
     )
     return dict(msgspec.to_builtins(summary))
 

@@ -11,11 +11,14 @@ class DurableRecommender:
     """The one writer of a folder. Only `commit` stores anything.
 
     Settings that are not None replace the stored ones, but for the scale, which must match.
+    An empty `goal` drops the stored one.
     """
 
     def __init__(self, folder: Folder, scale: Any = None, **settings: Any) -> None:
         given = {"scale": scale, **settings}
         given = {name: value for name, value in given.items() if value is not None}
+        if given.get("goal") == "":
+            given["goal"] = None
         self._store = Store(folder)
         self.is_new = self._store.database.is_empty
         try:

@@ -78,8 +78,8 @@ class Recommender(Learning, Predicting, Recommending, Inspecting, Storing, Ranke
     ) -> None:
         """Compile or load the kernels, so that no query waits. `report` is told of each step.
 
-        Without `every_method` it waits only for those of its own method and lists, and without
-        `with_lists` too, only for those that learn batches and predict.
+        Without `every_method` it waits only for those of its own method and lists, and not for a
+        fit's. Without `with_lists` too, only for those that learn batches and predict.
         """
         exercise(self.get_params(), every_method, with_lists, report)
         self.state.read(method_named, None)

@@ -4,6 +4,7 @@ Run as a program, it is the second process that shares the compiling on a machin
 """
 
 import atexit
+import math
 import pickle
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from typing import Any
 
 from ..state.compile.jit import when_compiling
 from ..state.reading.pool import CORES
+from ..state.reading.workspace import Workspace
 from ..stream.events import PARTITION_STRIDE, Rating
 from ..stream.mirror import RowEvent, Truncate
 from .calls.inspecting import Inspecting
@@ -21,6 +23,8 @@ from .calls.learning import Learning
 from .calls.predicting import Predicting
 from .calls.recommending import Recommending
 from .calls.storing import Storing
+from .lists.fetch.past import Past
+from .lists.scoring.fitting import fit
 from .names import METHOD_CLASSES
 
 
@@ -40,7 +44,7 @@ def exercise(
     if with_lists:
         steps |= _SHARED_STEPS
     if every_method:
-        steps |= {"a table's rows": _take_rows} | _other_methods(model.method)
+        steps |= {"a table's rows": _take_rows, "fitting": _fit} | _other_methods(model.method)
     with when_compiling(partial(_start_second_process, model.method)):
         for number, (name, step) in enumerate(steps.items(), 1):
             report(f"Warming up, step {number} of {len(steps)}: {name}")
@@ -121,6 +125,18 @@ def _recommend(model: _Throwaway) -> None:
     model.recommend("d")
 
 
+def _fit(model: _Throwaway) -> None:
+    model.state.read(fit, True)
+    model.state.read(_go_back)
+
+
+def _go_back(workspace: Workspace) -> None:
+    """In both ways, since a fit takes only the one that suits its events."""
+    past = Past(workspace, workspace.ratings.count)
+    past.hide(workspace.ratings, past.newest[0].entry[:1])
+    past.rewind(-math.inf)
+
+
 # The second process takes these from the other end.
 _SHARED_STEPS: dict[str, Step] = {
     "edits and restarts": _take_changes,
@@ -145,7 +161,7 @@ def _stock_the_cache(method: str) -> None:
     # Parts of a prediction that the first process comes to last.
     model.user_similarity("a", "b")
     model.predict_one("d", "x", method="web-of-trust")
-    for step in reversed((_other_methods(method) | _SHARED_STEPS).values()):
+    for step in reversed(({"fitting": _fit} | _other_methods(method) | _SHARED_STEPS).values()):
         step(model)
 
 

@@ -15,6 +15,7 @@ from ...methods.answers import (
     Prediction,
     Recommendation,
     Suspect,
+    Tuning,
     UserExport,
 )
 from ...methods.shelves.answers import Experiment, NamedShelf, Shown
@@ -93,6 +94,10 @@ class Client:
         """The answer of `/v1/status`."""
         status: dict[str, Any] = self._status(dict[str, Any])
         return status
+
+    def fit_report(self) -> Tuning | None:
+        summary: contents.Summary = self._status(contents.Summary)
+        return summary.fit
 
     def counts(self) -> Counts:
         counts: Counts = self._status(Counts)

@@ -18,6 +18,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from ...methods.answers import Tuning
 from ..service.service import Service
 
 LATENCY_BUCKETS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.1, 0.25, 1, 5, math.inf)
@@ -89,11 +90,15 @@ class Metrics(Collector):
             "live_baseline_mae": ("The same for each item's mean", live.baseline.mae),
             "live_hit_rate": ("How often the next item was in the top 10", hits.hit_rate),
             "live_baseline_hit_rate": ("The same for popularity", hits.baseline_hit_rate),
+            "fit_time_seconds": ("The last fit of the ranking, as Unix time", status.fitted_at),
+            "fit_in_use": ("1 while lists use fitted weights", status.weights == "fitted"),
         }
         for family, values in ((CounterMetricFamily, counters), (GaugeMetricFamily, gauges)):
             for name, (meaning, value) in values.items():
                 if value is not None:
                     yield family(f"trustream_{name}", meaning, value)
+        if status.fit and status.weights != "imported":
+            yield _fit_scores(status.fit)
 
     def _latencies(self) -> Metric:
         meaning = "Time taken by requests that succeeded"
@@ -103,3 +108,11 @@ class Metrics(Collector):
             buckets = list(zip(bounds, accumulate(latency.counts), strict=True))
             family.add_metric([route], buckets, latency.seconds)
         return family
+
+
+def _fit_scores(fit: Tuning) -> Metric:
+    meaning = "nDCG@10 on the cases that the last fit was tested on"
+    family = GaugeMetricFamily("trustream_fit_ndcg", meaning, labels=["ranking"])
+    for name, score in ({"built-in": fit.before, "fitted": fit.after} | fit.rules).items():
+        family.add_metric([name], score)
+    return family

@@ -10,12 +10,13 @@ from msgspec import structs
 
 from ...methods.durable import DurableRecommender
 from ...state.writing.recording import Dated
-from ...stream.events import Forget
+from ...stream.events import Fit, Forget
 from ...stream.kafka.settings import KafkaSettings
 from ...stream.replay import Batch, size_of
 from ..kafka.follower import Follower
 from ..kafka.report import Erasure, FollowerStatus
 from .activity import SAMPLE_SECONDS, Activity
+from .background_fit import BackgroundFit
 from .live_error import LiveErrorReport
 from .live_hits import LiveHitsReport
 from .live_scoring import TIME_SHARE, LiveScoring
@@ -74,12 +75,14 @@ class Service:
         self._started = False
         self._start_is_over, self._stopping = threading.Event(), threading.Event()
         self._suspects = SuspectCount(self.model, self._stopping)
+        self._fitting = BackgroundFit(self.model, self.publish, self._lag, self._stopping)
         self._watcher = threading.Thread(target=self._watch, name="watcher", daemon=True)
 
     def start(self) -> None:
         self._intake.start()
         self._watcher.start()
         self._suspects.thread.start()
+        self._fitting.thread.start()
         self._started = True
         self._start_is_over.set()
 
@@ -97,6 +100,7 @@ class Service:
         if self._started:
             self._watcher.join()
             self._suspects.thread.join()
+            self._fitting.wait_for_end()
             self._intake.stop()
 
     def publish(self, events: Batch) -> list[int]:
@@ -166,9 +170,16 @@ class Service:
             uptime_seconds=round(time.monotonic() - self._started_at, 1),
         )
 
+    def _lag(self) -> int | None:
+        """None unless it has caught up with its topics."""
+        if not self._follower:
+            return 0
+        kafka = self._follower.status()
+        return kafka.lag if kafka.caught_up else None
+
     def _before_ingest(self, events: Batch) -> None:
         self._live.observe(events, is_backlog=bool(self._follower and not self._follower.caught_up))
-        self.events += size_of(events)
+        self.events += size_of(events) - sum(type(event) is Fit for event in events)
 
     def _watch(self) -> None:
         while not self._stopping.wait(SAMPLE_SECONDS):

@@ -1,12 +1,15 @@
 """What a state folder holds, read from its header without loading the events or any kernel."""
 
 from contextlib import closing
+from typing import Any
 
 import msgspec
 
 from ..rejects import Rejects
 from ..settings import Settings
 from .database import Database, Folder
+
+_Documents = list[tuple[tuple[Any, ...], tuple[float, dict[str, Any]]]]
 
 
 class Totals(msgspec.Struct):
@@ -19,12 +22,14 @@ class Totals(msgspec.Struct):
 
 
 class Overview(msgspec.Struct):
-    """A part of the header, and the number of rejected records."""
+    """A part of the header, the number of rejected records, and the ranking's last fit."""
 
     settings: Settings
     totals: Totals | None = None
     """None in a state that was stored before headers had them."""
     rejected: int = 0
+    fit: tuple[float, dict[str, Any]] | None = None
+    """Its time and its content."""
 
 
 def read_overview(folder: Folder) -> Overview:
@@ -32,4 +37,6 @@ def read_overview(folder: Folder) -> Overview:
     with closing(Database(folder)) as database, database.transaction("read"):
         overview = msgspec.msgpack.decode(b"".join(database.read("header")), type=Overview)
         overview.rejected = Rejects.decode(b"".join(database.read("rejects"))).total
+        for documents in database.read("documents"):
+            overview.fit = dict(msgspec.json.decode(documents, type=_Documents)).get(("fit",))
     return overview

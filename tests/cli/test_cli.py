@@ -58,13 +58,13 @@ def events(tmp_path_factory):
 @pytest.fixture(scope="module")
 def state(events):
     folder = events.parent / "state"
-    process("replay", "-", "--state", folder, input=events.read_bytes())
+    process("replay", "-", "--state", folder, "--no-auto-tune", input=events.read_bytes())
     return folder
 
 
 @pytest.fixture(scope="module")
 def service(events):
-    with Served(events.parent / "served", key=KEY) as served:
+    with Served(events.parent / "served", "--no-auto-tune", key=KEY) as served:
         process("replay", events, "--url", served.url, "--api-key", KEY)
         yield served
 

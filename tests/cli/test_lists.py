@@ -40,7 +40,7 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    with Rig(folder := tmp_path_factory.mktemp("shop")) as rig:
+    with Rig(folder := tmp_path_factory.mktemp("shop"), auto_tune=False) as rig:
         rig.start()
         for batch in batches(SHOP):
             rig.service.publish(batch)
@@ -142,9 +142,10 @@ def test_a_stream_with_no_ratings_needs_no_scale_and_says_so_when_asked_for_one(
 def test_the_live_hit_rate_is_that_of_the_lists_just_before_each_event(tmp_path, monkeypatch):
     monkeypatch.setattr(live_scoring, "MOST_SAVED_SECONDS", 1e6)
     events = sorted(SHOP.interactions, key=lambda event: event.timestamp)
-    model, hits, seen = Recommender(), [], {event.user for event in events[:-200]}
+    model, hits = Recommender(auto_tune=False), []
+    seen = {event.user for event in events[:-200]}
     model.ingest(events[:-200])
-    with Rig(tmp_path) as rig:
+    with Rig(tmp_path, auto_tune=False) as rig:
         rig.start()
         rig.service.publish(events[:-200])
         for event in events[-200:]:

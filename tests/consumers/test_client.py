@@ -25,9 +25,9 @@ FRAME = pd.DataFrame({"user": "framed", "item": [7, 8], "rating": [2, 5], "times
 
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("state")) as rig, Client(rig.url) as client:
+    with Rig(tmp_path_factory.mktemp("state"), auto_tune=False) as rig, Client(rig.url) as client:
         rig.start()
-        model = Recommender()
+        model = Recommender(auto_tune=False)
         for learner in (client, model):
             learner.ingest(SOURCE.items)
             learner.learn_many(*SOURCE.ratings.columns())

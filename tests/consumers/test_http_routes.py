@@ -30,7 +30,7 @@ GOOD = {"user": "never", "item": "stored", "rating": 3}
 
 @pytest.fixture(scope="module")
 def model():
-    model = Recommender()
+    model = Recommender(auto_tune=False)
     model.apply(EVENTS)
     return model
 
@@ -38,7 +38,7 @@ def model():
 @pytest.fixture(scope="module")
 def loaded(tmp_path_factory):
     """No test changes this service."""
-    with Served(tmp_path_factory.mktemp("state")) as served:
+    with Served(tmp_path_factory.mktemp("state"), "--no-auto-tune") as served:
         assert served.post(EVENTS)["stored"] == len(EVENTS)
         yield served
 

@@ -22,9 +22,11 @@ from kafka.admin import (
     UserScramCredentialUpsertion,
 )
 
+from tests.methods.test_tuning import odd_visits
 from tests.support.broker import COMPACTED, Broker, as_bytes, free_ports
-from tests.support.following import following, held, producing, ratings
-from tests.support.serving import until
+from tests.support.following import following, held, producing, ratings, settings_for
+from tests.support.serving import Rig, until
+from trustream import Recommender
 from trustream.consumers.kafka.survey import Surveyor
 from trustream.stream.events import Rating
 from trustream.stream.kafka import client as kafka_client
@@ -227,6 +229,18 @@ def allow(cluster, operation, kind, name, user="reader"):
     cluster.admin.create_acls(
         [ACL(f"User:{user}", "*", operation, ACLPermissionType.ALLOW, pattern)]
     )
+
+
+def test_a_service_that_may_only_read_keeps_its_fit_to_itself(cluster, login, tmp_path):
+    topic, visits = cluster.topic(), odd_visits()
+    allow(cluster, ACLOperation.READ, ResourceType.TOPIC, topic)
+    cluster.write(topic, visits)
+    with Rig(tmp_path, kafka=settings_for(cluster.addresses["SASL_SSL"], topic, **login)) as rig:
+        rig.start()
+        assert until(rig.service.model.fit_report, "the fit").kept
+        assert rig.service.status().ready
+    assert cluster.ends(topic) == [len(visits)]
+    assert Recommender.load(tmp_path).fit_report().kept
 
 
 def test_an_account_that_may_only_read_is_told_to_get_write(cluster, login, tmp_path):

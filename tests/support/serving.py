@@ -140,9 +140,18 @@ class Gate:
 class Rig(ExitStack):
     """A service in this process, where a test can hold up its model and its disk."""
 
-    def __init__(self, folder, limits=DEFAULT_LIMITS, scale=None, kafka=None, keys=NO_KEYS, port=0):
+    def __init__(
+        self,
+        folder,
+        limits=DEFAULT_LIMITS,
+        scale=None,
+        kafka=None,
+        keys=NO_KEYS,
+        port=0,
+        **settings,
+    ):
         super().__init__()
-        self.stored = self.enter_context(DurableRecommender(folder, scale))
+        self.stored = self.enter_context(DurableRecommender(folder, scale, **settings))
         self.service, self.pool = Service(self.stored, kafka), ThreadPoolExecutor(20)
         listener = self.enter_context(listen("127.0.0.1", port))
         self.url = url_of(listener)

@@ -1,12 +1,21 @@
 """Queries about what a model holds."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct, convert, structs
 
-from ....methods.answers import Counts, ItemDetails, PastEvent, RejectedRecord, Suspect, UserExport
+from ....methods.answers import (
+    Counts,
+    ItemDetails,
+    PastEvent,
+    RejectedRecord,
+    Suspect,
+    Tuning,
+    UserExport,
+)
 from ....methods.names import METHODS
+from ....state.settings import Settings
 from ....stream.events import MAX_TITLE_LENGTH
 from ....stream.values import MAX_ID_LENGTH, to_id
 from .base import Count, Id, Ids, Offset, Query
@@ -24,9 +33,26 @@ After = Annotated[
 
 
 class Summary(Counts):
+    """`weights` says which the ranking uses. `fit` reports on its last fit, made at `fitted_at`."""
+
     rejected: int
     method: str
     scale: tuple[float, float]
+    weights: Literal["built-in", "fitted", "imported"]
+    fit: Tuning | None
+    fitted_at: float | None
+
+
+def ranking_facts(settings: Settings, fit: tuple[float, dict[str, Any]] | None) -> dict[str, Any]:
+    """The fields of a `Summary` that follow from the stored fit's time and content."""
+    time, content = fit or (None, {})
+    unless_set = "fitted" if "weights" in content else "built-in"
+    report = convert(content.get("report"), Tuning | None)
+    return {
+        "weights": unless_set if settings.ranking is None else "imported",
+        "fit": report,
+        "fitted_at": report and time,
+    }
 
 
 class SummaryQuery(Query[Summary]):
@@ -40,6 +66,7 @@ class SummaryQuery(Query[Summary]):
             rejected=model.rejects.total,
             method=model.method,
             scale=(model.scale.low, model.scale.high),
+            **model.state.read(lambda workspace: ranking_facts(workspace.settings, workspace.fit)),
         )
 
 

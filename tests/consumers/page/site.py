@@ -15,6 +15,10 @@ expect.set_options(timeout=PATIENCE_MILLISECONDS)
 
 
 class Site(Rig):
+    def __init__(self, folder, auto_tune=False, **options):
+        """A fit would change the lists while a test looks at them."""
+        super().__init__(folder, auto_tune=auto_tune, **options)
+
     def __enter__(self):
         # A fit would change the lists while they are being compared.
         self.model.auto_tune = False

@@ -4,7 +4,9 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
+from tests.methods.test_tuning import odd_visits
 from tests.support.campaigns import accounts, campaign, ordinary_ratings
+from tests.support.serving import until
 from trustream.methods.answers import Tuning
 from trustream.state.rejects import Reject
 
@@ -126,3 +128,15 @@ def test_the_weights_in_use_are_compared_with_the_best_rule(
     expect(person.find("#ranking .summary")).to_contain_text(told)
     expect(person.find(".score.in-use b")).to_have_text(in_use)
     expect(person.find(".score")).to_have_count(5)
+
+
+def test_a_fit_is_shown_beside_the_simple_rules(person, tmp_path):
+    with Site(tmp_path, auto_tune=True) as site:
+        site.send(*odd_visits())
+        report = until(site.model.fit_report, "the fit")
+        person.open(site, view="ranking")
+        expect(person.find("#ranking")).to_contain_text("weights that were fitted to this site")
+        expect(person.find("#ranking .in-use b")).to_have_text(f"{report.after:.3f}")
+        expect(person.find("#ranking li")).to_have_count(2 + len(report.rules))
+        site.model.ranking = site.model.ranking
+        expect(person.find("#ranking")).to_contain_text("uses imported weights")

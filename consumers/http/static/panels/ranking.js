@@ -15,10 +15,13 @@ const RULES = {
 const ALIKE = 0.02;
 
 export function rankingPanel() {
-  const { fit } = state.status;
+  const { fit, weights } = state.status;
   if (!fit) {
     return card("ranking", HEADING,
-      empty("The ranking has not been fitted to this site's events yet, and uses its built-in weights."));
+      empty(`The ranking has not been fitted to this site's events, and uses ${weights} weights.`));
+  }
+  if (weights === "imported") {
+    return card("ranking", HEADING, empty("The ranking uses imported weights, which no fit replaces."));
   }
   const rankings = [
     { text: "The ranking, fitted to this site", score: fit.after, isInUse: fit.kept },
@@ -27,7 +30,7 @@ export function rankingPanel() {
   const rules = Object.entries(fit.rules).map(([name, score]) => ({ text: RULES[name] ?? name, score, isRule: true }));
   const all = [...rankings, ...rules].sort((one, other) => other.score - one.score);
   return card("ranking", HEADING,
-    element("p", { class: "summary" }, verdict(all), " ", weights(fit)),
+    element("p", { class: "summary" }, verdict(all), " ", outcome(fit)),
     element("ul", {}, all.map((contender) => bar(contender, all[0].score))),
     note(`Each was asked for ten items in ${counted(fit.tested_on, "case")} that the fit had not seen. `,
       "The score (nDCG@10) is 1 if what the user really chose always came first, and 0 if it never was among the ten."),
@@ -46,7 +49,7 @@ function verdict(all) {
   return `The ranking scores ${comparison} the best simple rule, “${rival.text}”.`;
 }
 
-const weights = ({ kept }) => (kept
+const outcome = ({ kept }) => (kept
   ? "It uses the weights that were fitted to this site."
   : "Fitting did not clearly help, so it keeps its built-in weights.");
 
