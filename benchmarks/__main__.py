@@ -4,13 +4,14 @@ import argparse
 import re
 from pathlib import Path
 
-from . import item_rows, operations, shapes, targets
+from . import item_rows, operations, shapes, targets, upkeep_rows
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "performance.md"
 TABLES = {
     "targets": (targets.HEADER, targets.GROUPS),
     "sizes": (targets.SIZES_HEADER, (targets.sizes,)),
     "wide": (targets.WIDE_HEADER, (targets.wide,)),
+    "upkeep": (upkeep_rows.HEADER, (upkeep_rows.upkeep,)),
     "operations": (operations.HEADER, (operations.operations,)),
     "items": (item_rows.HEADER, (item_rows.item_text, item_rows.item_filters)),
     "shapes": (shapes.HEADER, (shapes.shapes,)),

@@ -15,11 +15,9 @@ from urllib.parse import urlencode
 
 import msgspec
 import numpy as np
-from litestar import get
 
 from trustream.consumers.http.app import Application
 from trustream.consumers.http.limits import Limits
-from trustream.consumers.http.response import JsonResponse
 from trustream.consumers.http.server import listen, running
 from trustream.consumers.service.queries.base import MAX_LISTED_IDS
 from trustream.consumers.service.service import Service
@@ -32,23 +30,8 @@ CONNECTIONS = 8
 PREDICTIONS, LISTS = 10_000, 2_000
 BATCH, EDITS = 10_000, 20_000
 SLOW_METHOD = "profile-cb"
-EMPTY_ROUTES = {"/empty": "an empty Litestar route", "/lean": "one with our lighter response"}
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
-
-
-def predict_against_empty(source: Source, has_writes: bool = True, repeats: int = 5) -> list[float]:
-    """Median requests a second: of `GET /v1/predict`, and of each of the `EMPTY_ROUTES`.
-
-    They take turns on one server. Every round asks for new pairs; the first only warms up.
-    With writes, each prediction pays for one, and an empty route for none.
-    """
-    traffic, rounds = _Traffic(source), []
-    empty = [[_request(f"GET {path}")] * PREDICTIONS for path in EMPTY_ROUTES]
-    with _server(source, has_writes=has_writes) as port:
-        for _ in range(repeats + 1):
-            rounds.append([_rate(port, one) for one in (traffic.predictions(PREDICTIONS), *empty)])
-    return np.median(rounds[1:], axis=0).tolist()
 
 
 def lists_by_threads(source: Source, repeats: int = 5) -> tuple[float, float]:
@@ -199,7 +182,7 @@ class _WritingApplication(Application):
         self._model, self._edits = service.model, enumerate(cycle(edits), 1)
 
     async def __call__(self, scope, receive, send) -> None:
-        if scope["method"] == "GET" and scope["path"] not in EMPTY_ROUTES:
+        if scope["method"] == "GET":
             number, edit = next(self._edits)
             moment = {"timestamp": edit.timestamp and edit.timestamp + number * 1e-6}
             self._model.learn_one(edit.user, edit.item, edit.rating, moment)
@@ -209,10 +192,7 @@ class _WritingApplication(Application):
 def _serve(
     parent: Connection, scale: tuple[float, float], threads: int, edits: list[Rating]
 ) -> None:
-    """What `trustream serve` runs, and the empty routes, until the parent hangs up."""
-
-    async def empty() -> dict[str, str]:
-        return {}
+    """What `trustream serve` runs, until the parent hangs up."""
 
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -224,8 +204,6 @@ def _serve(
             application = _WritingApplication(service, limits, edits)
         else:
             application = Application(service, limits=limits)
-        application.router.register(get("/empty")(empty))
-        application.router.register(get("/lean", response_class=JsonResponse)(empty))
         with running(service, application, listener):
             parent.send(listener.getsockname()[1])
             parent.poll(None)

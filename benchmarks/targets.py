@@ -164,11 +164,6 @@ def starting() -> Iterator[tuple[str, ...]]:
 
 
 def http() -> Iterator[tuple[str, ...]]:
-    source = movielens_source("ml-100k")
-    for has_writes, when in ((True, "a write before each"), (False, "no writes")):
-        ours, *theirs = http_rows.predict_against_empty(source, has_writes)
-        for against, empty in zip(http_rows.EMPTY_ROUTES.values(), theirs, strict=True):
-            yield Row(f"`GET /v1/predict`, {when}", against, 0.6, 0.8).cells(1 / ours, 1 / empty)
     one, two = http_rows.lists_by_threads(movielens_source("ml-1m"))
     row = Row("`GET /v1/recommend`, ml-1m, two threads", "one thread", 1.6, 1.9)
     yield row.cells(1 / two, 1 / one)

@@ -41,6 +41,7 @@ class Estimates(NamedTuple):
 
 @kernel
 def estimate_one(method: Method, profile: Profile, item: int, time: float) -> Estimate:
+    """Reads the method's workspace, and writes only its scratch and caches."""
     return estimate(method, profile, item, query_time(method.workspace, time))
 
 
@@ -62,6 +63,7 @@ def _estimate_rows(
     support: Values,
     fallback: Flags,
 ) -> None:
+    """Writes the estimate of each of these rows in the last three arrays."""
     for row in rows:
         profile = profile_of(method.workspace, users[row])
         rating[row], support[row], fallback[row] = _rated(method, profile, items[row], times[row])
@@ -77,6 +79,7 @@ def _estimate_items(
     support: Values,
     fallback: Flags,
 ) -> None:
+    """Writes the profile's estimate of each item in the last three arrays."""
     for k, item in enumerate(items):
         rating[k], support[k], fallback[k] = _rated(method, profile, item, time)
 

@@ -152,6 +152,7 @@ def _known_items(workspace: Workspace) -> Codes:
 
 @kernel
 def _flag_known(workspace: Workspace, flags: Flags) -> None:
+    """Writes `is_known` of each item in `flags`."""
     for item in range(NOBODY + 1, len(flags)):
         flags[item] = is_known(workspace, item)
 

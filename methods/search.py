@@ -131,6 +131,7 @@ def _match(titles: _Titles, word: Flags, closeness: Ints) -> None:
 
 @kernel
 def _hide_unlisted(workspace: Workspace, closeness: Ints) -> None:
+    """Writes "no match" in `closeness` for the hidden and the unknown items."""
     for item in range(len(closeness)):
         if closeness[item] and (workspace.catalogue.hidden[item] or not is_known(workspace, item)):
             closeness[item] = _NO_MATCH

@@ -15,7 +15,7 @@ from .hashing import id_hashes
 from .items.catalogue import Catalogue
 from .items.details import Details
 from .tables.log import ACTION_BITS, Log
-from .tables.markers import Markers, find_links
+from .tables.markers import Markers, find_links, order_at
 from .tables.pairs import Pairs
 from .tables.vocabulary import Vocabulary
 from .writing.lister import Lister
@@ -76,6 +76,8 @@ class Data(Struct):
     is_dry_run: int
     """Its events are only judged, and noted in `announced` in place of their effects."""
     announced: Markers
+    gathered: int
+    """How many entries it adds to the lists or removes."""
     has_leftovers: int
     """It may have left ids that nothing mentions."""
 
@@ -155,6 +157,18 @@ class Data(Struct):
                 hashed[codes], ids.hashed = id_hashes(names), len(ids.new)
                 if ids is self.users and self.forgotten.length:
                     self.forgotten_link[codes] = self.forgotten_links(names)
+                if ids is self.items and self.deleted.length:
+                    self._recall_deletes(np.array(codes))
+
+    def _recall_deletes(self, items: Codes) -> None:
+        """An item that comes back stays deleted, although its details have expired."""
+        links = np.zeros(len(items), np.uint32)
+        find_links(self.deleted, self.item_hash[items], links)
+        for item, link in zip(items[links > 0].tolist(), links[links > 0].tolist(), strict=True):
+            if self.details_of(item).is_empty:
+                order, has_lost = order_at(self.deleted, link), bool(self.deleted.owner[link - 1])
+                self.edited[item] = Details(deleted=order, lost_own_fields=has_lost)
+                self.has_leftovers = True
 
     def forgotten_links(self, users: list[str]) -> Codes:
         keys = np.fromiter(map(self.forgotten_key, users), np.int64, len(users))

@@ -45,7 +45,8 @@ from .writing.time_rule import FROM_A_TOPIC
 
 Answer = TypeVar("Answer")
 
-_LONE_WRITES_A_TIDYING = 64
+# Waste is looked for once in this many small writes, and after any larger one.
+_SMALL = 64
 _LONGEST_QUEUE = QUEUED_FIELDS * 65_536
 # Queries wait for a `write_and_read` of up to this many ratings.
 _BRIEF_RATINGS = 64
@@ -54,10 +55,10 @@ _BRIEF_RATINGS = 64
 class _Write:
     """A write under way: what it takes to finish it, or to go back to before it."""
 
-    __slots__ = "data", "forgotten", "queued", "seals"
+    __slots__ = "data", "forgotten", "layout", "queued", "seals"
 
     def __init__(self, data: Data, queued: int = 0) -> None:
-        self.data, self.seals, self.queued = data, data.seals, queued
+        self.data, self.seals, self.layout, self.queued = data, data.seals, data.layout, queued
         self.forgotten: list[str] = []
 
     @property
@@ -229,12 +230,16 @@ class State:
         record_changes(write.data, changes_of_queue(write.data, queued), time.time())
 
     def _write_lone_event(self) -> None:
-        """What `_transact` would do, in one kernel. River asks after each event that it teaches."""
+        """What `_transact` would do, in one kernel.
+
+        River predicts before each event that it teaches, and that loop is four times as fast so.
+        """
         data, readers, now = self.data, self.readers, time.time()
         write = self._unfinished = _Write(data, QUEUED_FIELDS)
         encoded = encoded_lone(data, self.queue)
         data.resize()
-        data.has_leftovers |= bool(data.actions.new)
+        if data.actions.new:
+            data.has_leftovers = True
         with readers.lock:
             was_torn, readers.is_torn = readers.is_torn, True
             most_copied = IN_PLACE if readers.are_idle() else A_LITTLE
@@ -249,7 +254,7 @@ class State:
             self._conclude(write)
             return
         self._finish(write)
-        if not write.seals % _LONE_WRITES_A_TIDYING:
+        if not write.seals % _SMALL:
             self._tidy()
 
     def _transact(self, work: Callable[[_Write], Answer]) -> Answer:
@@ -260,9 +265,10 @@ class State:
 
     def _conclude(self, write: _Write) -> None:
         try:
-            seal(write.data, self.readers)
+            changes = seal(write.data, self.readers)
             self._finish(write)
-            self._tidy()
+            if changes > _SMALL or write.data.layout != write.layout or not write.seals % _SMALL:
+                self._tidy()
         except MemoryError:
             # Once the events are taken, an error would have the caller send them a second time.
             if not write.is_sealed:

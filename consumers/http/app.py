@@ -26,6 +26,7 @@ class Application:
         self, service: Service, keys: Keys = NO_KEYS, limits: Limits = DEFAULT_LIMITS
     ) -> None:
         self.limits, self._keys, self._metrics = limits, keys, Metrics(service)
+        self._service = service
         self.routes = Routes(service, limits, self._metrics)
         self.router = Litestar(
             [*self.routes.handlers(), *page.page_routes()],
@@ -65,6 +66,8 @@ class Application:
 
     def _turn_down(self, error: Exception) -> Response[Any]:
         status, problem = describe(error)
+        if isinstance(error, MemoryError):
+            self._service.check_memory_soon()
         # Its frames hold both the request's body and the error, a cycle that only `gc` would free.
         error.__traceback__ = error.__context__ = error.__cause__ = None
         self._metrics.failures.labels(status).inc()

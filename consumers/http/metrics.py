@@ -1,38 +1,23 @@
 """The service in Prometheus's text format."""
 
-import math
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate
 
 from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
+    Histogram,
     Metric,
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 
 from ...methods.answers import Tuning
 from ..service.service import Service
 
-LATENCY_BUCKETS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.1, 0.25, 1, 5, math.inf)
-
-
-class Latency:
-    """A histogram that only the event loop adds to, so it needs none of the library's locks."""
-
-    def __init__(self) -> None:
-        self.counts, self.seconds = [0] * len(LATENCY_BUCKETS), 0.0
-
-    def observe(self, seconds: float) -> None:
-        self.counts[bisect_left(LATENCY_BUCKETS, seconds)] += 1
-        self.seconds += seconds
+LATENCY_BUCKETS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.1, 0.25, 1, 5)
 
 
 class Metrics(Collector):
@@ -41,8 +26,13 @@ class Metrics(Collector):
         self._registry = CollectorRegistry(auto_describe=False)
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
-        self.latency = defaultdict[str, Latency](Latency)
-        """By route."""
+        self.latency = Histogram(
+            "trustream_request_seconds",
+            "Time taken by requests that succeeded",
+            ["route"],
+            registry=self._registry,
+            buckets=LATENCY_BUCKETS,
+        )
         self.slow_queries = Gauge(
             "trustream_slow_queries",
             "Slow queries that are running or waiting",
@@ -59,7 +49,6 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
-        yield self._latencies()
         status = self._service.status()
         live, hits = status.live_error, status.live_hits
         passed_over = status.kafka.passed_over if status.kafka else None
@@ -74,7 +63,8 @@ class Metrics(Collector):
             "live_drifts": ("Lasting changes in the live error", live.drifts),
         }
         gauges = {
-            "healthy": ("1 while /healthz passes", status.problem is None),
+            "healthy": ("1 while /healthz passes", self._service.why_unhealthy() is None),
+            "read_only": ("1 while events cannot be stored", status.read_only),
             "ready": ("1 while /readyz passes", status.ready),
             "lag": ("Kafka records not yet applied", status.lag),
             "ratings": ("Current ratings", status.ratings),
@@ -99,15 +89,6 @@ class Metrics(Collector):
                     yield family(f"trustream_{name}", meaning, value)
         if status.fit and status.weights != "imported":
             yield _fit_scores(status.fit)
-
-    def _latencies(self) -> Metric:
-        meaning = "Time taken by requests that succeeded"
-        family = HistogramMetricFamily("trustream_request_seconds", meaning, labels=["route"])
-        bounds = list(map(floatToGoString, LATENCY_BUCKETS))
-        for route, latency in self.latency.items():
-            buckets = list(zip(bounds, accumulate(latency.counts), strict=True))
-            family.add_metric([route], buckets, latency.seconds)
-        return family
 
 
 def _fit_scores(fit: Tuning) -> Metric:

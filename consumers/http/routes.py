@@ -26,7 +26,6 @@ from .limits import Limits
 from .metrics import Metrics
 from .parameters import Parameters, schema_of, taking_body
 from .replies import Accepted, Health, Samples
-from .response import JsonResponse
 from .runner import QueryRunner
 
 AnyRequest = Request[Any, Any, Any]
@@ -93,11 +92,10 @@ class Routes:
     def _query_handlers(self, kind: type[Query[Any]]) -> list[HTTPRouteHandler]:
         parameters, model = Parameters(kind), self._service.model
         run = self._queries.run_bulk if kind.is_bulk else self._queries.run
-        latency, reply = self._metrics.latency[kind.route], kind.answer_type()
+        latency, reply = self._metrics.latency.labels(kind.route), kind.answer_type()
         name = kind.route.rpartition("/")[2].replace("-", "_")
         shared: dict[str, Any] = {
             "summary": kind.__doc__,
-            "response_class": JsonResponse,
             "guards": [require_full_key] if kind.needs_full_key else None,
         }
 
@@ -138,7 +136,7 @@ class Routes:
 
     def _events_handler(self) -> HTTPRouteHandler:
         route, event = "/v1/events", {"oneOf": list(map(schema_of, get_args(SentEvent)))}
-        latency = self._metrics.latency[route]
+        latency = self._metrics.latency.labels(route)
         events = {"type": "array", "items": event, "maxItems": MAX_BODY_EVENTS}
 
         @post(
@@ -215,10 +213,10 @@ class Routes:
     def _health_handlers(self) -> list[HTTPRouteHandler]:
         def why_unhealthy() -> str | None:
             # These routes need no key, so the cause stays in /v1/status and the log.
-            return self._service.problem() and "unhealthy; /v1/status says why"
+            return self._service.why_unhealthy() and "unhealthy; /v1/status says why"
 
         return [
-            *_check("healthz", "Fails when events cannot be taken or stored", why_unhealthy),
+            *_check("healthz", "Fails when a restart would help", why_unhealthy),
             *_check("readyz", "Fails until warm and caught up", self._service.why_not_ready),
         ]
 

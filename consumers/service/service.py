@@ -28,12 +28,14 @@ log = logging.getLogger(__name__)
 
 VERSION = version("trustream")
 TICK_SECONDS = 1e-6
+OUT_OF_MEMORY = "the service is out of memory; restart it with more, or with a lower --cache-mb"
 
 
 class Status(Summary):
     """`events` counts those applied since the start; `lag` the Kafka records not yet applied.
 
     `suspects` counts the bursts of the stream's last week that are being discounted.
+    `problem` says why it is unhealthy, or why it is `read_only`.
     """
 
     events: int
@@ -44,6 +46,7 @@ class Status(Summary):
     suspects: int | None
     kafka: FollowerStatus | None
     ready: bool
+    read_only: bool
     problem: str | None
     label: str | None
     version: str
@@ -72,7 +75,7 @@ class Service:
         self._live = LiveScoring(self.model, scoring_share)
         self._follower = kafka and Follower(stored, kafka, self._before_ingest)
         self._intake = self._follower or LocalWriter(stored, self._before_ingest)
-        self._started = False
+        self._started = self._doubts_memory = self._lacks_memory = False
         self._start_is_over, self._stopping = threading.Event(), threading.Event()
         self._suspects = SuspectCount(self.model, self._stopping)
         self._fitting = BackgroundFit(self.model, self.publish, self._lag, self._stopping)
@@ -139,16 +142,30 @@ class Service:
         """What has stopped the intake of events for good."""
         return self._follower.failure if self._follower else None
 
-    def problem(self) -> str | None:
-        """Why the service is unhealthy. Like `why_not_ready`, it never waits for the model."""
-        return self.failure or self._intake.problem
+    def why_unhealthy(self) -> str | None:
+        """A full disk is no reason: a restart would not help. This never waits for the model."""
+        return self.failure or (OUT_OF_MEMORY if self._lacks_memory else None)
+
+    def check_memory_soon(self) -> None:
+        """A request has run out of it, which may have been that request's fault alone."""
+        self._doubts_memory = True
+
+    def _check_memory(self) -> None:
+        """Try the least of writes and a list."""
+        try:
+            self._doubts_memory = False
+            self.model.ingest([])
+            self.model.recommend()
+            self._lacks_memory = False
+        except MemoryError:
+            self._doubts_memory = self._lacks_memory = True
 
     def why_not_ready(self) -> str | None:
         if self._stopping.is_set():
             return "stopping"
         if not self._started:
             return "warming up"
-        if self.problem():
+        if self.why_unhealthy():
             return "unhealthy"
         return self._follower.why_not_ready() if self._follower else None
 
@@ -164,7 +181,8 @@ class Service:
             suspects=self._suspects.latest,
             kafka=kafka,
             ready=self.why_not_ready() is None,
-            problem=self.problem(),
+            read_only=self._intake.problem is not None,
+            problem=self.why_unhealthy() or self._intake.problem,
             label=self._label,
             version=VERSION,
             uptime_seconds=round(time.monotonic() - self._started_at, 1),
@@ -183,8 +201,10 @@ class Service:
 
     def _watch(self) -> None:
         while not self._stopping.wait(SAMPLE_SECONDS):
+            if self._doubts_memory:
+                self._check_memory()
             # What a full disk or a reader held up is done now, with no request needed.
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, MemoryError):
                 if isinstance(self._intake, LocalWriter):
                     self._intake.commit()
                 self._stored.finish_purge()

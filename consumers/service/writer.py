@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from ...methods.durable import DurableRecommender
 from ...state.writing.recording import Dated
@@ -25,7 +26,8 @@ class LocalWriter:
         self._committed = 0
 
     def start(self) -> None:
-        self.commit()
+        with suppress(OSError):  # On a full disk it starts read-only.
+            self.commit()
 
     def stop(self) -> None:
         self.commit()

@@ -113,6 +113,7 @@ def trust_of_raters(trust: TrustLevel, item: int) -> Floats:
 
 @kernel
 def _fill_trust(trust: TrustLevel, item: int, values: Floats) -> None:
+    """Writes in `values` the trust of each of the item's raters, from their counters."""
     counters = trust.workspace.counters
     if trust.level == _TBCF:
         correct = correct_counts(counters, item)

@@ -5,20 +5,17 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import ir
 from numba.core import typed_passes as typed
 from numba.core import untyped_passes as untyped
 from numba.core.compiler import CompilerBase
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
+from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.funcdesc import default_mangler
-from numba.core.ir_utils import get_definition, guard
 from numba.core.registry import CPUDispatcher
 
 from .cache import KernelCache
 from .garbage import collector_paused
 from .libraries import InnerLibrary, KernelLibrary, full_name
-from .lowering import STAND_INS, KernelLowering
 
 OPTIONS = {
     # With nothing allocated there is no need for reference counts. With them, learning and
@@ -75,41 +72,17 @@ class _InferenceAllowingViews(typed.NopythonTypeInference):  # type: ignore[misc
         return changed
 
 
-@register_pass(mutates_CFG=False, analysis_only=False)
-class _UseStandIns(FunctionPass):  # type: ignore[misc]
-    _name = "trustream_stand_ins"
-
-    def __init__(self) -> None:
-        super().__init__()
-
-    def run_pass(self, state: Any) -> bool:
-        for block in state.func_ir.blocks.values():
-            for call in block.find_exprs("call"):
-                called = guard(get_definition, state.func_ir, call.func)
-                if isinstance(called, ir.Global) and (called.name, len(call.args)) in STAND_INS:
-                    called.value = STAND_INS[called.name, len(call.args)]
-                    called.name += "()"  # numba refuses another value under a builtin's name.
-        return True
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed.NativeLowering):  # type: ignore[misc]
-    _name = "trustream_lowering"
-    lowering_class = KernelLowering
-
-
 # numba's other passes serve closures, generators, whole-array arithmetic and reference counts.
 _PASSES = (
     untyped.TranslateByteCode,
     untyped.FixupArgs,
-    _UseStandIns,
     untyped.DeadBranchPrune,
     untyped.GenericRewrites,
     untyped.ReconstructSSA,
     _InferenceAllowingViews,
     typed.PreLowerStripPhis,
     typed.InlineOverloads,
-    _Lowering,
+    typed.NativeLowering,
     typed.NoPythonBackend,
 )
 

@@ -10,6 +10,7 @@ and each class's constructor and accessors must be compiled before Python can us
 
 import copy
 import inspect
+import logging
 import mmap
 import sys
 from contextlib import suppress
@@ -128,11 +129,14 @@ def zeros(length: int, dtype: np.dtype[Scalar]) -> NDArray[Scalar]:
 
 
 def reserved(length: int, dtype: type[Scalar]) -> NDArray[Scalar]:
-    """`zeros`, for the cache."""
+    """`zeros`, for a cache: far fewer of them, where there is not the memory."""
     try:
         return zeros(length, np.dtype(dtype))
     except MemoryError as error:
-        raise MemoryError(f"{error} of cache; lower cache_mb") from error
+        if not length:
+            raise
+        logging.getLogger("trustream").warning("The cache is cut, as there is %s.", error)
+        return reserved(length // 16, dtype)
 
 
 _CLASSES: dict[str, type] = {}

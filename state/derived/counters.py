@@ -115,6 +115,7 @@ def _count(counters: Counters, item: int) -> None:
 
 @kernel
 def refresh(counters: Counters, item: int) -> None:
+    """Writes the item's counters, if they are stale."""
     mark_stale(counters)
     if counters.counted_at[item] != counters.ratings.by_item.start[item]:
         _count(counters, item)

@@ -1,8 +1,8 @@
 """Running co-rating sums, a row at a time: one user against all users, or one item against all.
 
 In a row `ids[slot]` is a partner, and `sums_at(sums, slot)` the sums over the ratings that the two
-share, which may be none. Rows are sparse; one that is a third full becomes dense, with a slot for
-every code. "Across" is the other side: the items of a user's row, the users of an item's.
+share, which may be none. "Across" is the other side: the items of a user's row, the users of an
+item's.
 """
 
 from collections.abc import Iterator
@@ -12,17 +12,13 @@ import numpy as np
 
 from ..compile.jit import inlined, inner
 from ..compile.prefetch import prefetch
-from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values, reserved
+from ..compile.struct import Codes, Floats, Ints, Struct, Values, reserved
 from ..tables.adjacency import Adjacency, copy, entries_of, others_of, total_size, values_of
 from ..tables.log import Log
 from ..tables.pairs import Pairs
 from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
 
 ABSENT = -(2**31)
-# A dense row up to this long is fetched whole before it is updated here and there.
-_PREFETCHED_SLOTS = 2048
-# A row with this many co-ratings for each code is likely to be dense, and is quicker started so.
-_DENSE_CO_RATINGS = 2
 
 
 class RowCache(Struct):
@@ -40,13 +36,12 @@ class RowCache(Struct):
 
     ring: Ints
     ring_ids: Codes
-    """The same memory: a sparse row is its ids, two to a word, and then its sums."""
+    """The same memory: a row is its ids, two to a word, and then its sums."""
     head: int
     """Words handed out so far. A row's place counts the same way, and wraps around the ring."""
     place: Ints
     length: Values
     capacity: Values
-    is_dense: Flags
     step: Values
     seen: Codes
     retired_seen: Codes
@@ -64,8 +59,7 @@ class RowCache(Struct):
     position: Ints
     base: int
     opened: int
-    """`position[partner] - base` is the partner's slot in the sparse row last opened."""
-    opened_dense: int
+    """`position[partner] - base` is the partner's slot in the row last opened."""
     every_id: Codes
     probe: Values
     """By across code; ABSENT between calls."""
@@ -88,9 +82,8 @@ class RowCache(Struct):
     def resize(self) -> None:
         owners = len(self.own.size)
         if owners > len(self.place):
-            self.place[self.is_dense > 0] = -1
             self.every_id = np.arange(owners, dtype=np.uint32)
-        self.grow(owners, "length", "capacity", "is_dense", "step", "seen", "retired_seen")
+        self.grow(owners, "length", "capacity", "step", "seen", "retired_seen")
         self.grow(owners, "rent", "demand")
         self.grow(owners, "place", "position", fill=-1)
         self.grow(len(self.across.size), "probe", fill=ABSENT)
@@ -119,15 +112,13 @@ def is_cached(rows: RowCache, owner: int) -> bool:
 @inlined
 def _ring_row(rows: RowCache, owner: int) -> tuple[Codes, Ints]:
     start, capacity = rows.place[owner] % len(rows.ring), rows.capacity[owner]
-    if rows.is_dense[owner]:
-        return rows.every_id, rows.ring[start:]
     return rows.ring_ids[2 * start : 2 * start + capacity], rows.ring[start + (capacity + 1) // 2 :]
 
 
 @inlined
 def slot_of(rows: RowCache, partner: int) -> int:
     """The partner's slot in the row last opened, or a negative number."""
-    return partner if rows.opened_dense else int(rows.position[partner] - rows.base)
+    return int(rows.position[partner] - rows.base)
 
 
 @inner
@@ -140,16 +131,7 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
     is_kept = _is_worth_updating(rows, owner, step)
     rows.hits += is_kept
     rows.misses += not is_kept
-    if not is_kept and _co_ratings(rows, owner) > _DENSE_CO_RATINGS * len(rows.every_id):
-        is_kept = _admit(rows, owner, 0, step, True)
-        rows.seen[owner], rows.retired_seen[owner] = 0, log.retired_length
-    rows.opened_dense = is_kept and rows.is_dense[owner] > 0
-    if rows.opened_dense:
-        row = _open_dense(rows, owner)
-    elif is_kept:
-        row = _open_sparse(rows, owner)
-    else:
-        row = _build_sparse(rows, owner, step)
+    row = _update(rows, owner) if is_kept else _build(rows, owner, step)
     rows.seen[owner], rows.retired_seen[owner] = log.length, log.retired_length
     return row
 
@@ -168,36 +150,7 @@ def _is_worth_updating(rows: RowCache, owner: int, step: int) -> bool:
 
 
 @inner
-def _open_dense(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
-    own, across, seen = rows.own, rows.across, int(rows.seen[owner])
-    (ids, words), step = _ring_row(rows, owner), int(rows.step[owner])
-    reciprocal = reciprocal_of(step)
-    _subtract_retired(rows, owner, words, reciprocal)
-    if seen == rows.log.length:
-        return ids[: own.reach], (words, step)
-    if own.reach <= _PREFETCHED_SLOTS:
-        for word in range(0, words_for(step) * own.reach, 8):
-            prefetch(words, word)
-    links, link_values = others_of(own, owner), values_of(own, owner)
-    link_entries = entries_of(own, owner)
-    for k in range(len(links)):
-        link, x = links[k], int(link_values[k])
-        if across.last_entry[link] < seen:
-            continue
-        partners, values = others_of(across, link), values_of(across, link)
-        # A co-rating is new if either of its two ratings is.
-        if link_entries[k] >= seen:
-            _add_list(words, reciprocal, x, partners, values)
-            continue
-        entries = entries_of(across, link)
-        for at in range(_first_since(across, link, seen), len(entries)):
-            if entries[at] >= seen:
-                accumulate(words, reciprocal, partners[at], 1, x, int(values[at]))
-    return ids[: own.reach], (words, step)
-
-
-@inner
-def _open_sparse(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
+def _update(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
     (ids, words), step = _ring_row(rows, owner), int(rows.step[owner])
     length = int(rows.length[owner])
     if rows.opened != owner:
@@ -208,33 +161,25 @@ def _open_sparse(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
             prefetch(words, words_for(step) * slot)
     _subtract_retired(rows, owner, words, reciprocal_of(step))
     if rows.seen[owner] < rows.log.length:
-        ids, words, length = _add_sparse(rows, owner, ids, (words, step), length, rows.seen[owner])
+        ids, words, length = _add(rows, owner, ids, (words, step), length, rows.seen[owner])
     rows.opened = owner
     if length > rows.capacity[owner]:
-        _keep_sparse(rows, owner, length, step)
+        _keep(rows, owner, length, step)
     else:
         rows.length[owner] = length
     return ids[:length], (words, step)
 
 
 @inner
-def _build_sparse(rows: RowCache, owner: int, step: int) -> tuple[Codes, RowSums]:
+def _build(rows: RowCache, owner: int, step: int) -> tuple[Codes, RowSums]:
     rows.base += len(rows.position)
-    ids, words, length = _add_sparse(rows, owner, rows.spare_ids, (rows.spare_words, step), 0, 0)
-    _keep_sparse(rows, owner, length, step)
+    ids, words, length = _add(rows, owner, rows.spare_ids, (rows.spare_words, step), 0, 0)
+    _keep(rows, owner, length, step)
     return ids[:length], (words, step)
 
 
 @inner
-def _keep_sparse(rows: RowCache, owner: int, length: int, step: int) -> None:
-    """Put the spare row in the ring, as a dense one if it is a third full."""
-    is_dense, rows.opened = 3 * length > len(rows.every_id), -1
-    if _admit(rows, owner, length, step, is_dense) and not is_dense:
-        rows.length[owner], rows.opened = length, owner
-
-
-@inner
-def _add_sparse(
+def _add(
     rows: RowCache, owner: int, ids: Codes, sums: RowSums, length: int, seen: int
 ) -> tuple[Codes, Ints, int]:
     """Add the co-ratings from entry `seen` on. A row that outgrows its place moves to the spare."""
@@ -281,12 +226,6 @@ def _first_since(lists: Adjacency, owner: int, since: int) -> int:
 
 
 @inner
-def _add_list(words: Ints, reciprocal: int, x: int, partners: Codes, values: Values) -> None:
-    for k in range(len(partners)):
-        accumulate(words, reciprocal, partners[k], 1, x, int(values[k]))
-
-
-@inner
 def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes, Ints]:
     copy(ids, rows.spare_ids)
     copy(words[: words_for(step) * len(ids)], rows.spare_words)
@@ -294,32 +233,22 @@ def _to_spare(rows: RowCache, ids: Codes, words: Ints, step: int) -> tuple[Codes
 
 
 @inner
-def _admit(rows: RowCache, owner: int, length: int, step: int, dense: bool) -> bool:
+def _keep(rows: RowCache, owner: int, length: int, step: int) -> None:
     """Copy the spare row into the ring, with room to grow: more if it has outgrown a place."""
     ring, width = len(rows.ring), words_for(step)
     capacity = length + (length if is_cached(rows, owner) else length // 8) + 16
-    capacity = len(rows.every_id) if dense else capacity
-    needed = width * capacity + (0 if dense else (capacity + 1) // 2)
-    rows.place[owner] = -1
+    needed = width * capacity + (capacity + 1) // 2
+    rows.place[owner] = rows.opened = -1
     if needed > ring:
-        return False
+        return
     if rows.head % ring + needed > ring:
         rows.head += ring - rows.head % ring
-    rows.place[owner], rows.capacity[owner], rows.length[owner] = rows.head, capacity, capacity
-    rows.is_dense[owner], rows.step[owner] = dense, step
+    rows.place[owner], rows.capacity[owner], rows.length[owner] = rows.head, capacity, length
+    rows.step[owner], rows.opened = step, owner
     rows.head += needed
-
     ids, words = _ring_row(rows, owner)
-    spare_ids, spare_words = rows.spare_ids, rows.spare_words
-    if dense:
-        for word in range(needed):
-            words[word] = 0
-        for slot in range(length):
-            copy(spare_words[width * slot : width * (slot + 1)], words[width * spare_ids[slot] :])
-    else:
-        copy(spare_ids[:length], ids)
-        copy(spare_words[: width * length], words)
-    return True
+    copy(rows.spare_ids[:length], ids)
+    copy(rows.spare_words[: width * length], words)
 
 
 @inner

@@ -2,10 +2,7 @@
 
 import math
 
-import numpy as np
-
 from ..compile.jit import inlined, inner, kernel
-from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Floats, Ints, Values
 from ..reading.profile import Profile, items_of, values_in
 from ..settings import TIE, UNIT
@@ -62,8 +59,7 @@ def row_similarities(
 ) -> tuple[Codes, RowSums]:
     """Open the owner's row, and fill `similarity` with Pearson's for each of its slots."""
     ids, sums = open_row(rows, owner)
-    means = rows.own.mean[: len(ids)] if rows.opened_dense else _means_of(rows, ids, 1.0)
-    correlate(sums, rows.own.mean[owner], means, min_overlap, similarity)
+    correlate(sums, rows.own.mean[owner], _means_of(rows, ids, 1.0), min_overlap, similarity)
     return ids, sums
 
 
@@ -138,14 +134,6 @@ def _pick_from_row(rows: RowCache, owner: int, partners: Codes) -> RowSums:
 @inlined
 def _pick(rows: RowCache, words: Ints, width: int, partners: Codes) -> None:
     picked = rows.picked
-    if rows.opened_dense:
-        for k in range(len(partners)):
-            prefetch(words, width * int(partners[k]))
-        for k in range(len(partners)):
-            first = width * int(partners[k])
-            for word in range(width):
-                picked[np.uint64(width * k + word)] = words[np.uint64(first + word)]
-        return
     for k in range(len(partners)):
         slot = slot_of(rows, partners[k])
         for word in range(width):
@@ -183,7 +171,7 @@ def _row_pays(rows: RowCache, owner: int, partners: Codes) -> bool:
     """
     links, log, cached = others_of(rows.own, owner), rows.log, is_cached(rows, owner)
     unseen = log.length - rows.seen[owner] if cached else log.length
-    is_at_hand = cached and (rows.opened == owner or rows.is_dense[owner] > 0)
+    is_at_hand = cached and rows.opened == owner
     if is_at_hand and unseen <= len(partners):
         return True
     row_cost = _ROW_STEP * total_size(rows.across, links) * unseen / max(log.length, 1)

@@ -106,6 +106,9 @@ class Catalogue(Struct):
             self.item_of_row |= dict.fromkeys(details.rows or (), item)
         self.details[item], self.added_at[item] = details, added_at
         self.hidden[item], self.described[item] = details.hidden or is_deleted, not is_deleted
+        if details.is_empty:
+            del self.details[item]
+            self.described[item] = False
         self.last_added_at = max(self.last_added_at, added_at)
         self.version += 1
         self._versions.pop(item, None)

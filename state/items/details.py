@@ -44,6 +44,10 @@ class Details(msgspec.Struct, array_like=True, gc=False):
         return self.title, self.tags, self.text
 
     @property
+    def is_empty(self) -> bool:
+        return not self.written and self.deleted is None
+
+    @property
     def is_deleted(self) -> bool:
         if self.lost_own_fields:
             return self.written.keys().isdisjoint((*ITEM_FIELDS, _MENTION))

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from operator import attrgetter
 
 from ..data import Data
 from ..settings import Settings
@@ -17,6 +18,7 @@ _NAP_SECONDS = 0.00002
 _SWEEP_SECONDS = 1.0
 # A workspace that a burst of queries made is given up, with its share of the cache, after this.
 _IDLE_SECONDS = 300.0
+_is_free = attrgetter("is_free")
 
 
 class Readers:
@@ -132,7 +134,7 @@ class Readers:
                 self._let_go_of_replaced()
 
     def are_idle(self) -> bool:
-        return all(workspace.is_free for workspace in self.workspaces)
+        return all(map(_is_free, self.workspaces))
 
     def wait_for(self, is_in_the_way: Callable[[Workspace], bool]) -> bool:
         """Wait a little for such queries to end. False if one goes on."""

@@ -24,6 +24,7 @@ _APPLICATION_ID = int.from_bytes(b"trst")
 # in a B-tree page. Padding of one page puts all content in overflow pages, which never move.
 _PAGE = 1024
 _PADDING = bytes(_PAGE)
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR")
 
 Folder = str | os.PathLike[str]
 Block = tuple[str, int, bytes | None]
@@ -43,6 +44,9 @@ class DamagedError(Exception):
 class Database:
     """Opened for writing, it holds the folder's lock until it is closed."""
 
+    is_empty: bool
+    _connection: sqlite3.Connection
+
     def __init__(self, folder: Folder, write: bool = False) -> None:
         self.folder, self._lock, self._format = Path(folder), None, 0
         path = self.folder / FILE_NAME
@@ -54,23 +58,39 @@ class Database:
         elif not path.is_file():
             raise StoreError(f"{self.folder} holds no state; `trustream replay --state` makes one")
         try:
-            with self.errors("opened"):
-                # Nothing can write to a read-only folder, where SQLite could not share its log.
-                frozen = not os.access(self.folder, os.W_OK) and not Path(f"{path}-wal").exists()
-                self._connection = sqlite3.connect(
-                    path.resolve().as_uri() + ("?immutable=1" if frozen else ""),
-                    uri=True,
-                    isolation_level=None,
-                    check_same_thread=False,
-                )
-                self.is_empty = self._check_format()
-                if write:
-                    self._prepare_writing()
-                elif self.is_empty:
-                    raise StoreError(f"{self.folder} holds no state yet")
+            try:
+                self._connect()
+            except StoreError as error:
+                if not getattr(error.__cause__, "sqlite_errorname", "").startswith(_NO_ROOM):
+                    raise
+                self._connect(shares_log=False)
+            if self.is_empty and not write:
+                raise StoreError(f"{self.folder} holds no state yet")
         except BaseException:
             self.close()
             raise
+
+    def _connect(self, shares_log: bool = True) -> None:
+        """Sharing the write-ahead log takes a file, for which a full disk has no room."""
+        path, self._shares_log = self.folder / FILE_NAME, False
+        if hasattr(self, "_connection"):
+            self._connection.close()
+        with self.errors("opened"):
+            # Nothing can write to a read-only folder, where SQLite could not share its log.
+            frozen = not os.access(self.folder, os.W_OK) and not Path(f"{path}-wal").exists()
+            self._connection = sqlite3.connect(
+                path.resolve().as_uri() + ("?immutable=1" if frozen else ""),
+                uri=True,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            self._connection.execute(
+                f"PRAGMA locking_mode = {'NORMAL' if shares_log else 'EXCLUSIVE'}"
+            )
+            self.is_empty = self._check_format()
+            if self._lock:
+                self._prepare_writing()
+        self._shares_log = shares_log
 
     def close(self) -> None:
         if hasattr(self, "_connection"):
@@ -106,6 +126,8 @@ class Database:
 
     def write(self, blocks: Iterable[Block]) -> None:
         """Write all of the blocks durably, or none."""
+        if not self._shares_log:
+            self._connect()
         execute = self._connection.execute
         with self.transaction("written"):
             if self.is_empty:

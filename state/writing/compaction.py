@@ -15,7 +15,7 @@ from ..tables.blocks import BLOCK
 from ..tables.log import EXTRA_ENTRIES, ROW_ENTRY, Log
 from ..tables.markers import Markers
 from ..tables.vocabulary import Vocabulary
-from .erasure import unmentioned
+from .erasure import expire_deleted_items, unmentioned
 from .sealing import seal, seal_new
 
 _PIECE = 1 << 18
@@ -27,7 +27,7 @@ _LIVE_PER_EXPIRED = 4
 
 def has_much_expired(data: Data) -> bool:
     expired = BLOCK * data.interactions.log.dead_blocks
-    return expired > max(data.interactions.count // _LIVE_PER_EXPIRED, _LEAST_WASTE)
+    return expired >= max(data.interactions.count // _LIVE_PER_EXPIRED, _LEAST_WASTE)
 
 
 def is_wasteful(data: Data) -> bool:
@@ -103,6 +103,7 @@ class ExpiredCut:
         lister.retired_listed = log.retired_length
         data.generation, data.layout = next(GENERATIONS), data.layout + 1
         every = {k: np.arange(len(getattr(data, k)), dtype=np.uint32) for k in ("users", "items")}
+        expire_deleted_items(data, every["items"])
         seal(data, readers, {kind: unmentioned(data, kind, codes) for kind, codes in every.items()})
         data.users.free_dropped_codes()
         data.items.free_dropped_codes()

@@ -48,8 +48,6 @@ from .precedence import (
 )
 from .time_rule import judge, order_of_change, present_from, sets_a_value
 
-_MARKS_IN_A_DRY_RUN = 4
-
 
 def reserve(data: Data, changes: Changes, now: float) -> None:
     """Make room for what the changes will add, as far as that is known."""
@@ -66,7 +64,6 @@ def reserve(data: Data, changes: Changes, now: float) -> None:
         forgotten=kinds[FORGET],
         receipts=int(np.count_nonzero(receipts)) + 1,
     )
-    data.announced.reserve(_MARKS_IN_A_DRY_RUN * (len(changes) if data.is_dry_run else 1))
 
 
 @inlined
@@ -80,7 +77,6 @@ def _most_ties(data: Data, change: Change) -> int:
 def has_room_for(data: Data, change: Change) -> bool:
     logs = has_room(data.ratings.log) & has_room(data.interactions.log) & has_room(data.trust.log)
     markers = can_mark(data.deleted, 1) & can_mark(data.forgotten, 1) & can_mark(data.receipts, 1)
-    markers &= can_mark(data.announced, _MARKS_IN_A_DRY_RUN)
     return bool(logs and markers and can_mark(data.expiring, 1 + _most_ties(data, change)))
 
 

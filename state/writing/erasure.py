@@ -7,8 +7,9 @@ import numpy as np
 from ..compile.struct import Codes
 from ..data import Data
 from ..hashing import id_hash
+from ..items.details import Details
 from ..tables.blocks import BLOCK
-from ..tables.markers import Order, order_at
+from ..tables.markers import Order, mark, order_at
 
 _VIEW = 1
 """The code of the default action, which every model knows."""
@@ -34,18 +35,36 @@ def finish_forgetting(data: Data, users: list[str]) -> None:
             )
 
 
-def unmentioned(data: Data, kind: str, codes: Codes) -> list[int]:
-    """Those of these users or items that have no details, and no entry but erased ones."""
+def without_entries(data: Data, kind: str, codes: Codes) -> list[int]:
+    """Those of these users or items that have no entry but erased ones."""
     logs = data.ratings.log, data.interactions.log, data.trust.log
     if kind == "users":
         counts = [logs[-1].item_mentions, *(log.user_mentions for log in logs)]
     else:
         counts = [log.item_mentions for log in logs[:-1]]
     found, names = codes[sum(count[codes] for count in counts) == 0], getattr(data, kind).names
-    described = (data.catalogue.details, data.edited) if kind == "items" else ((), ())
-    return [
-        k for k in found.tolist() if names[k] and k not in described[0] and k not in described[1]
-    ]
+    return [code for code in found.tolist() if names[code]]
+
+
+def unmentioned(data: Data, kind: str, codes: Codes) -> list[int]:
+    found = without_entries(data, kind, codes)
+    return found if kind == "users" else [k for k in found if data.details_of(k).is_empty]
+
+
+def expire_deleted_items(data: Data, items: Codes) -> None:
+    """Of one that was deleted before the horizon and has no entry, leave only a marker.
+
+    One stays whole for each attribute, so that a filter which names it goes on working.
+    """
+    named: set[str] = set()
+    for item in without_entries(data, "items", items):
+        details = data.catalogue[item]
+        if not named.issuperset(details.lost_attributes):
+            named.update(details.lost_attributes)
+        elif details.deleted and details.deleted[0] < data.horizon and not details.written:
+            data.deleted.reserve(1)
+            mark(data.deleted, int(data.item_hash[item]), details.lost_own_fields, details.deleted)
+            data.edited[item] = Details()
 
 
 def _drop_erased_segments(data: Data, codes: Codes) -> None:
@@ -61,6 +80,7 @@ def find_leftovers(data: Data) -> dict[str, list[int]]:
 
     New ids that got no mention are known to no reader, and are dropped at once.
     """
+    data.has_leftovers = False
     suspects: dict[str, list[Codes]] = {"users": [], "items": []}
     for lister in data.listers:
         log = lister.pairs.log
@@ -82,5 +102,5 @@ def find_leftovers(data: Data) -> dict[str, list[int]]:
     if data.actions.new or data.interaction_lister.has_unused_action:
         uses = data.interaction_lister.action_uses
         gone["actions"] = [k for k in data.actions.codes.values() if not uses[k] and k != _VIEW]
-    data.has_leftovers = data.interaction_lister.has_unused_action = False
+        data.interaction_lister.has_unused_action = False
     return {kind: codes for kind, codes in gone.items() if codes}

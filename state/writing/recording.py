@@ -33,6 +33,7 @@ from .table_rows import record_rows
 
 # Superseded, these still remove whatever is older than they are.
 _REMOVE_MANY = (DELETE_ACTION, DELETE_PAIR, FORGET)
+_MARKS_A_CHANGE = 4
 _DESCRIPTIONS = bytes((DESCRIBE, KEEP_DOCUMENT, TRUNCATE))
 
 
@@ -57,6 +58,8 @@ def record(data: Data, events: AnyEvents, partition: int, now: float) -> Iterato
 
 def record_changes(data: Data, changes: Changes, now: float, is_of_rows: bool = False) -> None:
     data.resize()
+    if data.is_dry_run:
+        data.announced.reserve(_MARKS_A_CHANGE * len(changes))
     record_some = record_rows if is_of_rows else record_events
     while len(changes := changes[record_some(data, changes, now) :]):
         reserve(data, changes, now)

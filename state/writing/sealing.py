@@ -24,6 +24,7 @@ from .lister import Lister, gather, reserve_room, update_lists
 
 # Either takes some tens of milliseconds at most, for which new queries wait.
 _BRIEF_CHANGES, _BRIEF_EDITS = 32_768, 1_024
+_DROPS_AN_EDIT = 16
 _MOST_EXPIRED_BY_ONE = 1_024
 UNRECORDED, RECORDED, HALF_LISTED, SEALED = range(4)
 """How far `write_one` got."""
@@ -31,20 +32,30 @@ UNRECORDED, RECORDED, HALF_LISTED, SEALED = range(4)
 Gone = dict[str, list[int]]
 
 
-def seal(data: Data, readers: Readers, gone: Gone | None = None) -> None:
-    """Make the write whole in one step. `gone` has codes to drop besides those that it leaves."""
+def seal(data: Data, readers: Readers, gone: Gone | None = None) -> int:
+    """Make the write whole in one step, and return how many entries it has added or removed.
+
+    `gone` has codes to drop besides those that it leaves.
+    """
     _with_room(data, _gather_all)
-    changes = sum(one.users.added_count + one.users.removed_count for one in data.listers)
+    changes = data.gathered
     gone = find_leftovers(data) | (gone or {})
     terms = data.catalogue.terms_of(data.edited) if data.edited else ()
-    edits = len(data.edited) + sum(map(len, gone.values())) // 16
+    edits = len(data.edited) + sum(map(len, gone.values())) // _DROPS_AN_EDIT
     is_brief = changes <= _BRIEF_CHANGES and edits <= _BRIEF_EDITS
-    if is_brief := is_brief and data.catalogue.is_quick_to_take(data.edited):
+    if is_brief := is_brief and (not edits or data.catalogue.is_quick_to_take(data.edited)):
         terms = list(terms)
         _with_room(data, _reserve_all)
         if not readers.are_idle():
             _update_all(data, A_LITTLE)
-    if is_brief or not readers.is_shared:
+    _show(data, readers, gone, terms, may_keep_out=is_brief or not readers.is_shared)
+    for lister in data.listers:
+        lister.shrink()
+    return changes
+
+
+def _show(data: Data, readers: Readers, gone: Gone, terms: NewTerms, may_keep_out: bool) -> None:
+    if may_keep_out:
         with readers.lock:
             if readers.wait_for(partial(_would_disturb, data, gone)):
                 readers.is_torn = True
@@ -78,10 +89,8 @@ def finish(data: Data) -> None:
     """Forget what only the sealed write needed."""
     data.edited = {}
     for ids in (data.users, data.items, data.actions):
-        del ids.new[:]
-        ids.hashed = 0
-    for lister in data.listers:
-        lister.shrink()
+        if ids.new:
+            ids.new, ids.hashed = ids.new[:0], 0
 
 
 def _with_room(data: Data, step: Callable[..., bool], *args: Any) -> None:
@@ -121,9 +130,10 @@ def _expire(data: Data, most: int) -> bool:
 @kernel
 def _gather_all(data: Data) -> bool:
     """Retires the expired entries, and writes what the logs have gained and lost in the listers."""
-    is_done = _expire(data, ANY_AMOUNT)
+    is_done, data.gathered = _expire(data, ANY_AMOUNT), 0
     for lister in (data.rating_lister, data.interaction_lister, data.trust_lister):
         is_done &= gather(lister)
+        data.gathered += lister.users.added_count + lister.users.removed_count
     return is_done
 
 

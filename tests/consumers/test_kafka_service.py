@@ -145,11 +145,12 @@ def test_a_full_disk_is_reported_and_survived(broker, tmp_path):
         usual = resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (1, usual[1]))
         broker.write(topic, ratings(50))
-        until(lambda: not service.client.get("/healthz").is_success)
+        until(lambda: service.get("/v1/status")["read_only"])
+        assert service.client.get("/healthz").is_success
         assert service.get("/v1/status")["kafka"]["stored_positions"] == {"0": 1}
         assert service.client.post("/v1/events", json=rating("b", "y")).status_code == 503
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, usual)
-        service.wait_ready()
+        until(lambda: not service.get("/v1/status")["read_only"])
         assert service.get("/v1/status")["kafka"]["stored_positions"] == {"0": 51}
 
 

@@ -90,7 +90,12 @@ def test_a_second_writer_and_a_taken_port_are_refused_in_one_line(tmp_path):
         assert first.post(EVENTS[0])["accepted"] == 1
 
 
-def test_a_full_disk_fails_posts_and_health_until_there_is_room(tmp_path):
+def is_up_and_read_only(served):
+    answers = [served.client.get(path) for path in ("/healthz", "/readyz", "/v1/recommend?user=1")]
+    return all(one.is_success for one in answers) and served.get("/v1/status")["read_only"]
+
+
+def test_a_full_disk_leaves_it_up_and_read_only_until_there_is_room(tmp_path):
     if not hasattr(resource, "prlimit"):
         unavailable("only Linux can limit the file size of a running process")
     with Served(tmp_path) as served:
@@ -100,15 +105,14 @@ def test_a_full_disk_fails_posts_and_health_until_there_is_room(tmp_path):
         for events in (EVENTS[1_000:2_000], EVENTS[2_000:]):
             response = served.client.post("/v1/events", json=events)
             assert response.status_code == 503
-        assert served.client.get("/healthz").status_code == 503
-        assert served.client.get("/readyz").status_code == 503
+        assert is_up_and_read_only(served)
         status = served.get("/v1/status")
         assert status["problem"] == response.json()["error"]
         assert status["ratings"] == 2_000
         assert stored_pairs(tmp_path) == pairs_of(EVENTS[:1_000])
 
         resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, usual)
-        until(lambda: served.client.get("/healthz").is_success)
+        until(lambda: not served.get("/v1/status")["read_only"])
         served.post(EVENTS[1_000:])
     with Served(tmp_path) as served:
         assert_answers_as_a_model_of(EVENTS, served)

@@ -7,6 +7,7 @@ import pytest
 from tests.support.serving import Rig, until
 from trustream.consumers.http import routes
 from trustream.consumers.http.limits import Limits
+from trustream.state import state
 from trustream.state.items import catalogue
 
 
@@ -79,6 +80,27 @@ def test_a_post_that_runs_out_of_memory_can_be_sent_again(rig, monkeypatch):
     assert rig.client.get("/healthz").is_success
     assert rig.post("a").result().is_success
     assert rig.client.get("/v1/status").json()["ratings"] == 1
+
+
+def test_a_write_that_runs_out_of_memory_stops_no_list_and_fails_health_until_it_mends(
+    rig, monkeypatch
+):
+    def fail(*arguments):
+        raise MemoryError
+
+    rig.start()
+    assert rig.post("a").result().is_success
+    with monkeypatch.context() as patched:
+        for step in ("seal", "rebuilt"):
+            patched.setattr(state, step, fail)
+        assert rig.post("b").result().status_code == 503
+        until(lambda: not rig.client.get("/healthz").is_success)
+        assert rig.client.get("/readyz").status_code == 503
+        assert "out of memory" in rig.client.get("/v1/status").json()["problem"]
+        assert [one["item"] for one in rig.client.get("/v1/recommend").json()["items"]] == ["x"]
+    until(lambda: rig.client.get("/healthz").is_success)
+    assert rig.post("b").result().is_success
+    assert rig.client.get("/v1/status").json()["ratings"] == 2
 
 
 def test_a_full_queue_of_posts_answers_at_once(tmp_path, monkeypatch):

@@ -45,6 +45,12 @@ def re_rate_until_compacted(model):
     model.learn_many(["u1"] * 3_000, ["i1"] * 3_000, [2] * 3_000, np.arange(100, 3_100))
 
 
+def expire_many(model):
+    """Enough that the log's start is cut off, and the visitors' codes are freed."""
+    visitors = [f"v{number // 10}" for number in range(3_300)]
+    model.interact_many(visitors, ITEMS * 33, timestamps=[*range(100, 3_390), *[1e6] * 10])
+
+
 CALLS = {
     "learn_one": learn_singly,
     "learn_one between queries": learn_between_queries,
@@ -53,6 +59,7 @@ CALLS = {
     "apply": lambda model: model.apply(EVENTS),
     "forget_user": lambda model: model.forget_user("u1"),
     "compaction": re_rate_until_compacted,
+    "expiry": expire_many,
     "predict_then_learn": lambda model: model.predict_then_learn(*FEW),
     "setting": lambda model: model.set_params(epsilon=0.5),
     "predict_one": lambda model: model.predict_one("u2", "i3", method="itbcf-cb"),
@@ -67,7 +74,7 @@ CALLS = {
 
 def fresh():
     """With an event that its workspace has yet to catch up with."""
-    model = Recommender(cache_mb=1)
+    model = Recommender(cache_mb=1, keep_days=1)
     model.apply(START)
     model.predict_one("u1", "i1", method="itbcf-cb")
     model.learn_one("u2", "i9", 4, {"timestamp": 15})

@@ -30,6 +30,7 @@ function health() {
   const { status, trouble } = state;
   if (trouble) return ["No answer", "bad"];
   if (!status) return ["Connecting", "waiting"];
+  if (status.read_only && status.ready) return ["Read-only", "bad"];
   if (status.problem) return ["Unhealthy", "bad"];
   if (status.kafka?.waiting) return ["Kafka stalled", "bad"];
   if (status.ready) return ["Live", "good"];
