@@ -27,10 +27,10 @@ from trustream.stream.sources import read_source
 
 from .ranking_lessons import LESSONS, training
 
-LAYERS = 48, 24
-SCHEDULE = Schedule(epochs=6, rate=0.006, pull=0.1, noise=0.1)
-# Real ratings with real times are scarce, and so are large sets of events in no order.
-TWICE = ("ml-latest-small", "ml-1m-untimed", "gowalla")
+LAYERS = 64, 32
+SCHEDULE = Schedule(epochs=8, rate=0.007, pull=0.1, noise=0.12)
+# Ratings with real times are scarce, as are events in no order, and sparse sets' hits.
+TWICE = ("ml-latest-small", "gowalla", "amazon-beauty", "amazon-sports")
 RATED = ("ml-latest-small", "ml-1m-untimed")
 LEFT_OUT_CASES = 3_000
 

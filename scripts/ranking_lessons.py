@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.interaction_trials import MINUTE, trial_of
-from trustream import Recommender
+from trustream import Recommender, generate_shop
 from trustream.consumers.evaluation.dataset import Dataset
 from trustream.consumers.evaluation.lists import relevant_items
 from trustream.consumers.evaluation.splits import last_fifth
@@ -27,7 +27,7 @@ from trustream.methods.lists.visitor import Visitor
 from trustream.state.reading.workspace import Workspace, query_time
 from trustream.stream.sources import read_source
 from trustream.stream.table import InteractionTable, RatingTable
-from trustream.stream.values import Scale
+from trustream.stream.values import DAY, Scale
 
 Ask = tuple[Visitor, float, set[str]]
 """Whom for, when, and the right answers."""
@@ -36,7 +36,9 @@ Lesson = Callable[[Path], Examples]
 
 HELD_OUT_SESSIONS, HELD_OUT_UNORDERED = 0.08, 0.17
 PAGE_SIZES, SECONDS_A_PAGE = (1, 3, 2, 5), 30
-MOVIELENS_CASES = 300
+DAYS, DAY_STEP = 211, 89
+MOVIELENS_CASES = 450
+SHOP_EVENTS = 100_000
 STARS = Scale(1, 5)
 CIAO_COLUMNS = "user,item,-,-,rating,timestamp"
 
@@ -112,6 +114,15 @@ def own_fit(name: str, most: int, data: Path, **settings) -> Examples:
 def early_news(share: float, most: int, data: Path) -> Examples:
     events = training(data, "deskdrop").train
     return drawn(model_of([events[: int(share * len(events))]]), most)
+
+
+def generated_shop(most: int, time: float | None, data: Path, **settings) -> Examples:
+    """Real views, carts and purchases come from one set alone. `time` replaces the events' own."""
+    shop = generate_shop(SHOP_EVENTS)
+    events = shop.interactions
+    if time is not None:
+        events = replace(events, timestamps=np.full(len(events), time))
+    return drawn(model_of([*(shop.items if time is None else ()), events], **settings), most)
 
 
 def sequences(name: str, most: int, data: Path, untimed: bool = False) -> Examples:
@@ -196,6 +207,8 @@ def movielens_in_order(parts: int, part: int, fifths: int, data: Path) -> Exampl
     both = rated_in_order(data).filter(pl.col("user").cast(int) % parts == part)
     # People rate a page of films at a time, so pages of several sizes share a time.
     times = both["time"] // (MINUTE * PAGE_SIZES[part % len(PAGE_SIZES)]) * SECONDS_A_PAGE
+    # The copy has only each user's order, so they come on days of their own.
+    times += both["user"].cast(int) * DAY_STEP % DAYS * DAY
     table = RatingTable.of(both["user"], both["item"], both["rating"], times, STARS)
     films = read_source(data / "ml-1m-untimed").items if part % 2 else ()
     return of_ratings(table, STARS, fifths, MOVIELENS_CASES, films)
@@ -227,9 +240,9 @@ def matched(pairs: pl.DataFrame) -> pl.DataFrame:
 
 def _of_amazon(name: str) -> list[Lesson]:
     return [
-        partial(sequences, name, 16_000),
-        partial(sequences, name, 2_000, untimed=True),
-        partial(own_fit, name, 4_000),
+        partial(sequences, name, 30_000),
+        partial(sequences, name, 3_000, untimed=True),
+        partial(own_fit, name, 8_000),
     ]
 
 
@@ -245,12 +258,12 @@ LESSONS: dict[str, list[Lesson]] = {
     ],
     "diginetica": [partial(sessions, "diginetica", 14_000), partial(own_fit, "diginetica", 3_000)],
     "yoochoose64": [
-        partial(sessions, "yoochoose64", 6_000),
+        partial(sessions, "yoochoose64", 9_000),
         partial(own_fit, "yoochoose64", 3_000),
     ],
     "gowalla": [
-        partial(unordered, "gowalla", 5_000, 0.0, 0),
-        partial(unordered, "gowalla", 14_000, np.nan, 1),
+        partial(unordered, "gowalla", 7_000, 0.0, 0),
+        partial(unordered, "gowalla", 20_000, np.nan, 1),
     ],
     "lastfm-plays": [
         partial(unordered, "lastfm-plays", 600, 0.0, 0),
@@ -260,11 +273,12 @@ LESSONS: dict[str, list[Lesson]] = {
         *(partial(baskets, "online-retail", 2_000, depth) for depth in (1, 2)),
         partial(own_fit, "discovery-june", 3_000),
     ],
-    "deskdrop": [partial(early_news, share, 2_500) for share in (0.3, 0.6, 1)],
+    "deskdrop": [partial(early_news, share, 2_500) for share in (0.02, 0.06, 0.3, 0.6, 1)],
     "taobao": [
         partial(own_fit, "taobao", 3_000),
-        partial(own_fit, "taobao", 3_000, goal="purchase"),
-        partial(own_fit, "taobao-one-time", 4_000),
+        partial(own_fit, "taobao", 8_000, goal="purchase"),
+        partial(own_fit, "taobao-one-time", 3_000),
+        partial(own_fit, "taobao-one-time", 8_000, goal="purchase"),
     ],
     "tafeng": [partial(baskets, "tafeng", 3_000, 1), partial(own_fit, "tafeng", 3_000)],
     "citeulike-t": [
@@ -278,6 +292,11 @@ LESSONS: dict[str, list[Lesson]] = {
         partial(rated, "ml-latest-small", 2_000, 0),
     ],
     "ml-1m-untimed": [partial(rated, "ml-1m-untimed", 6_040, 1)],
+    "generated-shop": [
+        partial(generated_shop, 1_500, None),
+        partial(generated_shop, 700, np.nan),
+        partial(generated_shop, 700, 0.0),
+    ],
     "filmtrust": [partial(rated, "filmtrust", 800, 1)],
     "ciaodvd": [partial(rated, "ciaodvd", 2_500, 1), partial(rated, "ciaodvd", 1_500, 0)],
 }

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..stream.actions import stage_of
 from ..stream.events import DEFAULT_ACTION, Key
 from .compile.struct import Codes, Ints, Struct
 from .hashing import id_hashes
@@ -55,6 +56,7 @@ class Data(Struct):
     user_hash: Ints
     item_hash: Ints
     action_hash: Ints
+    action_stage: Ints
 
     clock: float
     """The newest time seen."""
@@ -105,7 +107,7 @@ class Data(Struct):
             setattr(self, name, Markers())
         self.interaction_clock = self.sealed_interaction_clock = -np.inf
         self.queued_since = self.keep_seconds = np.inf
-        self.allocate(MOST_ACTIONS, "action_hash")
+        self.allocate(MOST_ACTIONS, "action_hash", "action_stage")
         self.room = (0, 0)
         """The length of the arrays indexed by user and by item."""
         self.layout = 0
@@ -155,6 +157,8 @@ class Data(Struct):
             if codes := ids.new[ids.hashed :]:
                 names = list(map(ids.names.__getitem__, codes))
                 hashed[codes], ids.hashed = id_hashes(names), len(ids.new)
+                if ids is self.actions:
+                    self.action_stage[codes] = list(map(stage_of, names))
                 if ids is self.users and self.forgotten.length:
                     self.forgotten_link[codes] = self.forgotten_links(names)
                 if ids is self.items and self.deleted.length:
@@ -182,7 +186,7 @@ class Data(Struct):
         self.grow(items, "item_hash")
         for lister in self.listers:
             others = self.user_hash if lister.pairs.log.is_between_users else self.item_hash
-            lister.resize(self.user_hash, others, self.action_hash)
+            lister.resize(self.user_hash, others, self.action_hash, self.action_stage)
         if items > self.room[1]:
             self.catalogue = self.catalogue.copy()  # Queries may be reading the old one.
             self.catalogue.resize(items)

@@ -28,6 +28,13 @@ SPELLINGS = {
 }
 """By usual name, its others. Case, punctuation, plurals and past tenses need no entry."""
 
+_STAGES = {
+    name: stage
+    for stage, names in enumerate(
+        ["impression", "view", "like save share", "cart", "remove_from_cart unlike", "purchase"]
+    )
+    for name in names.split()
+} | dict.fromkeys(["return", "refund", "dislike"], 6)
 _WORD = re.compile(r"[^\W_]+")
 _ENDING = re.compile(r"(?<=\w{2})(ed|es|e|s)$")
 _OBJECTS = ("item", "product", "article", "video")
@@ -53,3 +60,8 @@ def usual_name(action: str) -> str | None:
     verb = re.sub(rf"^({'|'.join(_OBJECTS)})s?|({'|'.join(_OBJECTS)})s?$", "", " ".join(words))
     keys = (*_keys(words), *_keys(verb.split()))
     return next((_USUAL_NAMES[key] for key in keys if key in _USUAL_NAMES), None)
+
+
+def stage_of(action: str) -> int:
+    """Its place, from 0 to 7, in the way to a purchase. It orders actions that share a time."""
+    return _STAGES.get(usual_name(action) or "", _STAGES["view"])

@@ -18,12 +18,29 @@ from .reasons.explanations import because, parts_by_item
 from .reasons.links import Links
 from .rules.paging import Tier, without_repeated_titles
 from .rules.repeats import REPEATS, bar_seen
+from .scoring.schedule import FIRST_COUNT
+from .scoring.weights import popular_weights, weights_in_use
 from .tiers import described_reason, described_tier, trusted_reason, trusted_tier
 from .trending import liked_now, popular_reason
 
 _FALLBACKS = {SEARCH: None, TRUST: "trust", CONTENT: "content", POPULAR: "popular"}
 _MOST_TRUSTED = 128
 _NO_LIKES = CircleLikes(np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int32))
+
+
+def gets_plain_popular(workspace: Workspace, profile: Profile) -> bool:
+    is_known = profile.ratings.size or profile.interactions.size
+    return not (is_known or workspace.trust.by_user.size[profile.user]) and _goes_by_counts(
+        workspace
+    )
+
+
+def _goes_by_counts(workspace: Workspace) -> bool:
+    """Whether someone who has liked nothing yet is better served by counts than by the network.
+
+    So it is where events are few, or are ratings: what is rated just now need not be good.
+    """
+    return workspace.interactions.count <= max(workspace.ratings.count, FIRST_COUNT)
 
 
 def rank(
@@ -37,7 +54,14 @@ def rank(
     if len(likes.items) or len(sample.trusted_item):
         sample.trusted_item = likes.items[:_MOST_TRUSTED]
         sample.trusted_score = likes.scores[:_MOST_TRUSTED]
-    ranking.rank(profile, REPEATS[repeats], session_steps)
+    ranking.rank(weights_in_use(workspace), profile, REPEATS[repeats], session_steps)
+    own = sample.own
+    if (
+        not own.seeds
+        and _goes_by_counts(workspace)
+        and not (own.weight[1 : own.size + 1] > 0).any()
+    ):
+        ranking.rank(popular_weights(), profile, REPEATS[repeats], session_steps)
     return ranking, likes
 
 
@@ -84,7 +108,7 @@ class DefaultList:
         own_size, is_ordered, reasons = own.size, sample.neighbours.basket_share < MOSTLY, []
         for place, local in enumerate(local_ids.tolist()):
             if local <= own_size and own.weight[local] > 0:
-                again = own.count[local] > 1
+                again = own.first_age[local] > own.last_age[local]
                 reasons.append("You came back to this before" if again else "You chose this before")
             elif self._origins[place] == SEARCH and links.has_users(place):
                 reasons.append(links.reason(place, is_ordered))

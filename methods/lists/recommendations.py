@@ -16,7 +16,7 @@ from ..estimates import estimate_items
 from ..method import Method, method_named
 from ..names import FALLBACKS, PAPER_METHODS, SOCIAL_METHODS
 from .content_method import described_alike, described_like_favourites
-from .default_list import DefaultList
+from .default_list import DefaultList, gets_plain_popular
 from .fetch.circle import liked_by_circle
 from .fetch.reader import Reader, kept_ratings, reader_for
 from .fetch.windows import SPANS, window_at
@@ -66,6 +66,8 @@ def recommend(
         return ratings
 
     if is_ranked(workspace.settings.method, name):
+        if gets_plain_popular(workspace, profile):
+            return _listed([liked_now(allowed, time, n)], allowed, options, rate, banded=True)
         steps = sum(is_known(workspace, workspace.items.find(item)) for item, _ in visitor.session)
         default = DefaultList(workspace, profile, visitor.repeats, steps)
         return _listed(default.tiers(options, explain), allowed, options, rate, banded=True)

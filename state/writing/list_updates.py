@@ -28,8 +28,10 @@ In place it copies none and disturbs them. A little is quicker than waiting for 
 """
 
 _HOLE = 2**32 - 1
-# A hash's lowest bits give way to what tells apart one moment's interactions with one item.
-_ACTION_TIE = 2**14 - 1
+# A hash's lowest bits give way to what tells apart one moment's interactions with one item: the
+# action's stage, so that a view comes before its purchase, and below that a hash.
+_HASH_BITS = 14
+_ACTION_TIE = 2 ** (_HASH_BITS + 3) - 1
 
 
 class Listing(Struct):
@@ -42,6 +44,7 @@ class Listing(Struct):
     is_by_user: int
     other_hash: Ints
     action_hash: Ints
+    action_stage: Ints
     newest: float
     """No listed entry is later. It spares events that come in order a look at their lists."""
 
@@ -92,7 +95,8 @@ def _rank_of(listing: Listing, entry: int) -> int:
         return hashed
     value = log.value[entry]
     tie = int(listing.action_hash[action_of(value)]) ^ int(count_of(value))
-    return hashed & ~_ACTION_TIE | tie & _ACTION_TIE
+    stage = int(listing.action_stage[action_of(value)])
+    return hashed & ~_ACTION_TIE | stage << _HASH_BITS | tie & (2**_HASH_BITS - 1)
 
 
 @inlined

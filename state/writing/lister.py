@@ -48,7 +48,9 @@ class Lister(Struct):
     def twin_with(self, pairs: Pairs) -> None:
         self.users.twin, self.items.twin = pairs.by_user, pairs.by_item
 
-    def resize(self, user_hash: Ints, item_hash: Ints, action_hash: Ints) -> None:
+    def resize(
+        self, user_hash: Ints, item_hash: Ints, action_hash: Ints, action_stage: Ints
+    ) -> None:
         """The hashes are as long as any array by code must be."""
         pairs, users, items = self.pairs, len(user_hash), len(item_hash)
         pairs.log.resize(users, items)
@@ -57,6 +59,7 @@ class Lister(Struct):
         self.grow(items, "met")
         self.users.other_hash, self.items.other_hash = item_hash, user_hash
         self.users.action_hash = self.items.action_hash = action_hash
+        self.users.action_stage = self.items.action_stage = action_stage
 
     def make_room(self) -> None:
         """Meet whatever need `gather`, `reserve_room` or `update_lists` stopped for."""

@@ -146,7 +146,7 @@ def test_an_impression_is_no_choice_and_replaces_none(shop):
     first = shop.recommend(session=["drill"])[0]
     assert (first.item in TOOLS, first.fallback) == (True, None)
     last = shop.recommend("nobody")[-1]
-    assert (last.item, last.reason) == ("advert", "Seen by 30 visitors, 10 in the last month")
+    assert (last.item, last.reason) == ("advert", "Seen by 30 visitors")
     session = [{"item": "cups", "action": "impression"}, "kettle"]
     reasons = {one.item: one.reason for one in shop.recommend(session=session, repeats=True)}
     assert reasons["cups"] == "Often bought after Kettle"

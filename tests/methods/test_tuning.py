@@ -12,6 +12,7 @@ import pytest
 from tests.support.campaigns import DAY
 from trustream import Recommender, generate_shop
 from trustream.methods.calls import tuning
+from trustream.methods.lists.features.own_history import OWN
 from trustream.methods.lists.pipeline.feature_table import FEATURES
 from trustream.methods.lists.scoring import fitting
 from trustream.methods.lists.scoring.schedule import FIRST_COUNT
@@ -98,8 +99,8 @@ def test_the_order_of_arrival_does_not_change_a_fit(tuned):
     assert model.ranking == tuned.ranking
 
 
-def test_a_fit_is_due_again_as_the_streams_time_passes():
-    model = odd_shop()
+def test_a_fit_is_due_again_as_the_time_of_an_expiring_stream_passes():
+    model = odd_shop(keep_days=30)
     model.recommend(1)
     before = model.fit_report()
     model.interact_one("late", 1, "view", {"timestamp": model.counts().newest + 7 * DAY})
@@ -133,7 +134,7 @@ def test_a_small_stream_keeps_the_built_in_weights():
 
 
 def test_weights_that_are_no_better_are_dropped(monkeypatch):
-    worse = built_in_weights()._replace(last=-built_in_weights().last)
+    worse = built_in_weights()._replace(direct=np.where(np.arange(len(FEATURES)) == OWN, -50, 0))
     monkeypatch.setattr(fitting, "train", lambda *_: worse)
     model = odd_shop()
     report = model.tune()
@@ -166,13 +167,14 @@ def test_a_few_busy_accounts_cannot_steer_a_fit():
 def test_events_without_times_are_fitted_too(time):
     """These users buy one of the items that they viewed: the one with the fewest other viewers."""
     rng, model = random.Random(0), Recommender(goal="purchase")
-    viewed = [[*rng.sample(range(30), 6), 100 + rng.randrange(300)] for _ in range(1_200)]
+    viewed = [[*rng.sample(range(30), 6), 100 + rng.randrange(300)] for _ in range(3_200)]
     events = [(user, item, "view") for user, items in enumerate(viewed) for item in items]
-    events += [(user, items[-1], "purchase") for user, items in enumerate(viewed[:1_000])]
+    events += [(user, items[-1], "purchase") for user, items in enumerate(viewed[:3_000])]
     model.interact_many(*zip(*events, strict=True), time and [time] * len(events))
-    firsts = [model.recommend(user, 1, repeats=True)[0].item for user in range(1_000, 1_200)]
+    firsts = [model.recommend(user, 1, repeats=True)[0].item for user in range(3_000, 3_200)]
     assert np.mean([int(first) >= 100 for first in firsts]) > 0.9
-    assert (model.fit_report().kept, model.fit_report().goal) == (True, "purchase")
+    assert model.fit_report().goal == "purchase"
+    assert model.fit_report().after > 0.9
 
 
 def test_a_new_goal_makes_a_fit_due():

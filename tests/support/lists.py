@@ -74,8 +74,8 @@ def assert_default_list(model, site, user, n=EVERY, session=(), **query):
     listed = model.recommend(user, n, session=steps, **query)
     network = Network(FEATURES, model.ranking or json.loads(BUILT_IN.read_text()))
     expected = DefaultList(site, network, user, session, **query)
-    features = model.state.read(last_features)
-    assert features.keys() == expected.inputs.keys()
+    features = {} if expected.inputs is None else model.state.read(last_features)
+    assert features.keys() == (expected.inputs or {}).keys()
     differing = {
         (name, item): (value, expected.inputs[item][name])
         for item, values in features.items()

@@ -21,12 +21,13 @@ against an average item's."""
 LAST_USERS = feature("last-holders", 0, 6)
 RECENT = tuple(feature(f"recent-users-{name}", -7, 0.5) for name in HALF_LIVES)
 """The logarithm of its decayed users, against the most popular item's."""
-TRAFFIC = feature("traffic-day", -2, 7)
+TRAFFIC = feature("traffic-day", -1, 7)
 """The logarithm of the most popular item's, at the half-life of a day."""
 
 _DAY = list(HALF_LIVES).index("day")
 _USERS_PRIOR = 0.5
-_DECAYED_PRIOR = 0.02
+# One user a minute ago is no trend.
+_DECAYED_PRIOR = 0.4
 _MOST_LAST_USERS = 250
 
 

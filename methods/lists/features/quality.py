@@ -17,7 +17,7 @@ CONVERSION = feature("conversion", -2, 2)
 ENGAGEMENT = feature("engagement", -1, 1)
 """Logarithms: the share of its newest visitors who bought it, and the mean strength of what they
 did, each against the leaders'."""
-NEGLECT = feature("passed-over", 0, 4, 1, prior=-0.3)
+NEGLECT = feature("passed-over", 0, 4, 1, prior=-1)
 """The users who disliked it or were only shown it, for each who chose it."""
 
 _VISITORS_PRIOR = 8

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....state.compile.jit import inlined, inner
+from ....state.compile.jit import inner
 from ....state.compile.prefetch import prefetch_span
 from ....state.compile.struct import Codes, Ints, Singles, Struct
 from ....state.tables.adjacency import others_of
@@ -38,11 +38,6 @@ class ItemUsers(Struct):
         # Each kind of event rounds its share of a list up.
         self.allocate(users + lists + 1, "user", "local", "weight", "distance")
         self.allocate(MOST_USERS + 1, "unsuspected")
-
-
-@inlined
-def rows_of(lists: ItemUsers, nth: int) -> slice:
-    return slice(lists.start[nth], lists.start[nth + 1])
 
 
 @inner

@@ -70,6 +70,7 @@ class OwnItems(Struct):
     undone: Flags
     last_action: Codes
     last_age: Ints
+    first_age: Ints
     habit: Floats
     """The item's events, with a slow decay by age."""
     rank: Floats
@@ -93,6 +94,7 @@ class OwnItems(Struct):
         self.allocate(
             MOST_OWN + 1, "last_action", "last_age", "habit", "rank", "recent", "old_code"
         )
+        self.allocate(MOST_OWN + 1, "first_age")
         self.allocate(MOST_ITEMS, "latest")
         self.allocate(MOST_SEEDS, "seed")
 
@@ -208,7 +210,7 @@ def _note(
         own.event_item[own.events], own.event_age[own.events] = item, age
         own.event_time[own.events], own.event_weight[own.events] = time, weight
         own.events, own.ratings = own.events + 1, own.ratings + events.are_ratings
-        own.count[item] += 1
+        own.count[item], own.first_age[item] = own.count[item] + 1, age
         own.habit[item] += _habit_at(age)
 
 

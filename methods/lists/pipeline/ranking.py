@@ -12,10 +12,11 @@ from ..fetch.sample import (
     fetch_sample,
     finds_new_burst,
 )
+from ..rules.lone_users import lower_items_of_one_user
 from ..rules.new_items import NewItems, find_new_items, lift_new_items
 from ..rules.repeats import bar_for_repeats, set_readiness
 from ..scoring.network import Network, score_rows
-from ..scoring.weights import weights_in_use
+from ..scoring.weights import Weights
 from .candidates import CONTENT, choose_candidates, clear_candidates
 from .feature_table import finish_table, start_table
 from .query import Query, nominate
@@ -40,13 +41,13 @@ class Ranking(Struct):
 
     def __init__(self, workspace: Workspace) -> None:
         self._sources, self._features = steps_of(sources.__name__)(), steps_of(features.__name__)()
-        self.workspace, self.query = workspace, Query(workspace)
+        self.query = Query(workspace)
         self.network, self.new_items = Network(), workspace.derived(NewItems)
         self.allocate(MOST_CANDIDATES, "score", "listed_item", "listed_score")
 
-    def rank(self, profile: Profile, repeats: int, session_steps: int = 0) -> None:
+    def rank(self, weights: Weights, profile: Profile, repeats: int, session_steps: int) -> None:
         """The reader and the filter must be started. The profile ends with so many inline steps."""
-        self.network.use(weights_in_use(self.workspace))
+        self.network.use(weights)
         self.query.sample.text.prepare()
         _rank(self, self._sources, self._features, profile, repeats, session_steps)
 
@@ -72,6 +73,7 @@ def _rank(
         run(features, query)
         finish_table(query.features)
         score_rows(ranking.network, query.features, ranking.score)
+        lower_items_of_one_user(query, ranking.score)
         _list_allowed(ranking)
         items, scores = ranking.listed_item, ranking.listed_score[: ranking.listed]
         if fetches == MOST_FETCHES or not finds_new_burst(sample, items, scores):

@@ -9,7 +9,7 @@ from ....state.settings import UNIT
 from ...answers import Neighbour, Part
 from ..pipeline.feature_table import FEATURES
 from ..pipeline.ranking import Ranking
-from ..scoring.weights import Weights, layers, priors, weights_in_use
+from ..scoring.weights import Weights, layers, priors
 
 _MOST_BECAUSE = 5
 _PATH_STEPS = 32
@@ -21,7 +21,8 @@ def parts_by_item(ranking: Ranking) -> dict[int, list[Part]]:
     if not chosen.rows:
         return {}
     usual = features[: chosen.leaders or chosen.rows].mean(axis=0, dtype=float)
-    gains = _contributions(weights_in_use(ranking.workspace), features, usual).tolist()
+    assert ranking.network.weights
+    gains = _contributions(ranking.network.weights, features, usual).tolist()
     return {
         item: sorted(
             (Part(one.name, gain) for one, gain in zip(FEATURES, row, strict=True) if gain),

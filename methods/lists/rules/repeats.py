@@ -9,8 +9,6 @@ from ....state.reading.profile import Profile, items_of, values_in
 from ....state.tables.log import action_of
 from ...actions import CARTS, PURCHASES
 from ..fetch.events import Events
-from ..fetch.histories import Histories
-from ..fetch.neighbours import MOSTLY
 from ..fetch.own_items import MOST_OWN, is_own
 from ..fetch.sample import Sample
 from .filters import Filter, bar_item
@@ -22,7 +20,6 @@ USUAL_REPEATS = 0.06
 """Where users come back less often than this, the user's own items are held back."""
 _ACTION_PRIOR = 0.2
 _VOTING_HISTORIES = 48
-_TIED_EVENTS = 2
 _LOOKED_AHEAD = 16_384
 
 
@@ -80,7 +77,7 @@ def _count_votes(repeats: Repeats, sample: Sample) -> None:
     items, not_own, share, immediate_share = histories.item, repeats.size + 1, 0.0, 0.0
     action_share, action_repeats = repeats.action_share, repeats.action_repeats
     action_share[:], action_repeats[:], repeats.returners[:not_own] = 0, 0, 0
-    repeats.votes, has_ties = 0, sample.neighbours.basket_share > MOSTLY
+    repeats.votes = 0
     for nth in range(min(histories.count, _VOTING_HISTORIES)):
         if histories.are_ratings[nth]:
             continue
@@ -89,8 +86,6 @@ def _count_votes(repeats: Repeats, sample: Sample) -> None:
         for index in range(start, end):
             place, action = np.uint64(index), action_of(histories.value[np.uint64(index)])
             is_repeated = histories.is_followed_up[place] * (strengths[action] != 0)
-            if has_ties and strengths[action]:
-                is_repeated = _is_repeated_among_ties(histories, strengths, index, start, end)
             action_share[action] += vote
             action_repeats[action] += vote * is_repeated
             share += vote * is_repeated
@@ -99,25 +94,6 @@ def _count_votes(repeats: Repeats, sample: Sample) -> None:
             repeats.returners[np.uint64(min(items[place], not_own))] += is_repeated
     repeats.share = share / max(repeats.votes, 1)
     repeats.immediate_share = immediate_share / max(repeats.votes, 1)
-
-
-@inlined
-def _is_repeated_among_ties(
-    histories: Histories, strengths: Floats, place: int, start: int, end: int
-) -> bool:
-    """An item's events of one time lie side by side, in no order: the weaker came first."""
-    items, values, is_repeated = (
-        histories.item,
-        histories.value,
-        histories.is_followed_up[place] > 0,
-    )
-    own = strengths[action_of(values[place])]
-    for other in range(max(place - _TIED_EVENTS, start), min(place + _TIED_EVENTS + 1, end)):
-        if items[other] == items[place]:
-            if strengths[action_of(values[other])] > own:
-                return True
-            is_repeated &= strengths[action_of(values[other])] == own
-    return bool(is_repeated)
 
 
 @inner

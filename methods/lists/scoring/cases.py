@@ -35,6 +35,8 @@ _LIKED_FROM = 0.75
 """A share of the scale."""
 _RATINGS_AHEAD = 10
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.2, 24
+_RATED_BASKET_SHARE, _FURTHER_HIDINGS = 0.4, 2
+"""Where raters are too few to give the other cases, their latest ratings are hidden again."""
 _USER_SHARE, _LEAST_USER_CASES = 0.005, 4
 """No user gives more of the cases, so that one busy account cannot steer a fit."""
 # Cases are asked in the ways that sites ask. One in so many is asked: at the time of the newest
@@ -55,6 +57,7 @@ class Draw(NamedTuple):
     strength: float
     hash: int
     """It makes the case's further choices."""
+    is_basket: bool = False
 
 
 class CaseDrawer:
@@ -72,23 +75,30 @@ class CaseDrawer:
         """Of the cases so far."""
 
     def cases(self) -> Iterator[Case]:
-        for draw, is_basket in self._draws():
-            if case := self._case(draw, is_basket):
+        for draw in self._draws():
+            if case := self._case(draw):
                 self.users.append(draw.user)
                 yield case
 
-    def _draws(self) -> Iterator[tuple[Draw, bool]]:
+    def _draws(self) -> Iterator[Draw]:
         """Each is yielded once the view is without it."""
         since = self._start_of_recent()
         if since is None:
-            hidden = self._hide(self._any_of_one_strength, self._most)
-        else:
+            yield from self._hide(self._any_of_one_strength, self._most)
+        elif self._main.are_ratings:
             # Most raters are long gone, and their lists are asked for with an earlier `at`.
-            hidden = self._hide(self._latest, self._most // 2) if self._main.are_ratings else []
-        yield from ((draw, False) for draw in hidden)
-        for draw in () if since is None else self._recent(since, self._most - len(hidden)):
+            baskets = int(_RATED_BASKET_SHARE * self._most)
+            yield from self._hide(self._latest, self._most - baskets)
+            yield from self._rewind(self._recent(since, baskets))
+            for _ in range(_FURTHER_HIDINGS):
+                yield from self._hide(self._latest, self._most - len(self.users))
+        else:
+            yield from self._rewind(self._recent(since, self._most))
+
+    def _rewind(self, draws: list[Draw]) -> Iterator[Draw]:
+        for draw in draws:
             self._past.rewind(draw.time)
-            yield draw, True
+            yield draw
 
     def _worth(self, events: Events, values: Values) -> Floats:
         """The strength of each event as a right answer, or 0."""
@@ -154,7 +164,9 @@ class CaseDrawer:
         start, end = times.searchsorted(time), times.searchsorted(time, "right")
         chosen = slice(start, max(end, start + _RATINGS_AHEAD * events.are_ratings))
         worth = self._worth(events, lists.value[span][chosen])
-        return Draw(user, time, lists.other[span][chosen][worth > 0], float(worth.max()), hashed)
+        return Draw(
+            user, time, lists.other[span][chosen][worth > 0], float(worth.max()), hashed, True
+        )
 
     def _hide(
         self, choose: Callable[[slice, Floats, int], tuple[Ints, Mask]], most: int
@@ -181,7 +193,7 @@ class CaseDrawer:
         return draws
 
     def _latest(self, span: slice, worth: Floats, hashed: int) -> tuple[Ints, Mask]:
-        is_hidden = np.arange(len(worth)) >= len(worth) - _hidden_count(len(worth))
+        is_hidden = np.arange(len(worth)) >= len(worth) - _hidden_count(len(worth), hashed)
         return np.flatnonzero(is_hidden), is_hidden
 
     def _any_of_one_strength(self, span: slice, worth: Floats, hashed: int) -> tuple[Ints, Mask]:
@@ -192,18 +204,21 @@ class CaseDrawer:
             (worth == strengths[hashed // 11 % len(strengths)]) | events.are_ratings
         )
         places = _shuffled(places, self._workspace.item_hash[items[places]], hashed)
-        places, is_hidden = places[: _hidden_count(len(places))], np.zeros(len(items), np.bool_)
-        if not events.are_ratings:
+        places, is_hidden = (
+            places[: _hidden_count(len(places), hashed)],
+            np.zeros(len(items), np.bool_),
+        )
+        if len(places) and not events.are_ratings:
             weights = events.weights[values & _ACTION_MASK]
             is_hidden = (weights > weights[places[0]]) & _are_among(items, items[places])
         is_hidden[places] = True
         return places, is_hidden
 
-    def _case(self, draw: Draw, is_basket: bool) -> Case | None:
+    def _case(self, draw: Draw) -> Case | None:
         workspace, wanted, session = self._workspace, np.unique(draw.wanted), []
-        is_at_default = is_basket and draw.hash % _AT_DEFAULT_TIME == 0
+        is_at_default = draw.is_basket and draw.hash % _AT_DEFAULT_TIME == 0
         time = query_time(workspace, np.nan if is_at_default else draw.time)
-        is_begun = is_basket and draw.hash % _BEGUN == 0 and not self._main.are_ratings
+        is_begun = draw.is_basket and draw.hash % _BEGUN == 0 and not self._main.are_ratings
         if is_begun and len(wanted) > _BEGUN_ITEMS:
             wanted = _shuffled(wanted, workspace.item_hash[wanted], draw.hash)
             [view] = self._reader.actions.codes_of([DEFAULT_ACTION])
@@ -227,8 +242,9 @@ def _wanted_strengths(workspace: Workspace, events: Events) -> Floats:
     return strengths
 
 
-def _hidden_count(events: int) -> int:
-    return min(max(int(_HIDDEN_SHARE * events), 1), _MOST_HIDDEN)
+def _hidden_count(events: int, hashed: int) -> int:
+    """Rounded by the hash, or a rare action, such as each user's one purchase, would all go."""
+    return min(int(_HIDDEN_SHARE * events + hashed // 101 % 100 / 100), _MOST_HIDDEN)
 
 
 def _are_among(items: Codes, others: Codes) -> Mask:

@@ -78,6 +78,13 @@ class Examples(NamedTuple):
         hits = np.bincount(case[is_hit], _DISCOUNTS[rank[is_hit]], len(self.sizes))
         return hits / self.ideal_gains()
 
+    def likelihoods(self, scores: NDArray[np.floating[Any]]) -> Floats:
+        """For each case, what training raises: the log softmax of its wanted candidates."""
+        case, cases = np.repeat(np.arange(len(self.sizes)), self.sizes), len(self.sizes)
+        totals = np.bincount(case, np.exp(scores.astype(float).clip(-500, 500)), cases)
+        logs = scores[self.is_wanted] - np.log(totals[case[self.is_wanted]])
+        return np.bincount(case[self.is_wanted], logs, cases) / self.ideal_gains()
+
 
 def examples_of(workspace: Workspace, cases: Iterable[Case], dtype: type = np.float32) -> Examples:
     """The cases are used one by one, so they may share a profile and change the view."""

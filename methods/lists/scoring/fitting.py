@@ -21,7 +21,7 @@ from ..fetch.past import Past
 from .cases import MOST_RECENT, CaseDrawer
 from .examples import Examples, examples_of
 from .schedule import milestone, time_of
-from .training import Schedule, gains, train
+from .training import Schedule, scores_of, train
 from .weights import Weights, built_in_weights
 
 MOST_CASES = 4_000
@@ -29,7 +29,9 @@ LEAST_CASES = 50
 """To fit on, and to test on."""
 _TESTED_USERS = 5
 """One in so many is kept from the fit, to test it."""
-_SCHEDULE = Schedule(epochs=4, rate=0.004, pull=0.5)
+_SCHEDULE = Schedule(epochs=4, rate=0.008, pull=2)
+_GAIN_ERRORS, _LIKELIHOOD_ERRORS = 0.5, 3
+"""The standard errors by which a fit must win, in nDCG and in the steadier likelihood."""
 _TIE_BREAKER = 1e-3
 
 
@@ -57,9 +59,14 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
     )
     # Threads cost more than they gain on matrices this small, and would take cores from queries.
     with threadpool_limits(1, "blas"):
-        stored = train(examples, lessons, built_in_weights(), _SCHEDULE).to_json()
-        before, after = gains(present, test), gains(Weights.from_json(stored), test)
-    is_kept = settings.ranking is None and _is_clear_gain(after - before, test.weight)
+        trained = train(examples, lessons, built_in_weights(), _SCHEDULE)
+        stored = _best_step(trained, test).to_json()
+        old, new = scores_of(present, test), scores_of(Weights.from_json(stored), test)
+    before, after = test.gains(old), test.gains(new)
+    is_better = _is_clear_gain(after - before, test.weight, _GAIN_ERRORS) and _is_clear_gain(
+        test.likelihoods(new) - test.likelihoods(old), test.weight, _LIKELIHOOD_ERRORS
+    )
+    is_kept = is_better and settings.ranking is None
     report = Tuning(
         fitted_on=len(lessons),
         tested_on=len(test.sizes),
@@ -75,14 +82,20 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
     return content | ({"weights": stored} if is_kept else {})
 
 
+def _best_step(trained: Weights, test: Examples) -> Weights:
+    """Where the built-in weights were nearly right, half the way from them sheds much noise."""
+    pairs = zip(built_in_weights(), trained, strict=True)
+    halfway = Weights(*((start + end) / 2 for start, end in pairs))
+    return max(halfway, trained, key=lambda it: _mean(test.likelihoods(scores_of(it, test)), test))
+
+
 def _mean(by_case: Floats, examples: Examples) -> float:
     return round(float(np.average(by_case, weights=examples.weight)), 6)
 
 
-def _is_clear_gain(differences: Floats, weights: Floats) -> bool:
-    """By more than a standard error, or chance would replace the built-in weights half the time."""
+def _is_clear_gain(differences: Floats, weights: Floats, errors: float) -> bool:
     mean = np.average(differences, weights=weights)
-    return bool(mean > np.linalg.norm((differences - mean) * weights) / weights.sum())
+    return bool(mean > errors * np.linalg.norm((differences - mean) * weights) / weights.sum())
 
 
 def _simple_rules(test: Examples) -> dict[str, float]:

@@ -15,7 +15,7 @@ from ..fetch.past import newest_entries
 FIRST_COUNT = 2_000
 _COUNTS = [int(FIRST_COUNT * 1.25**step) for step in range(100)]
 _DAILY_FROM = 100_000
-"""A smaller stream gains too little in a day, and is fitted weekly."""
+"""A smaller stream gains too little in a day. Only if expiry keeps it small is it fitted weekly."""
 
 
 def milestone(workspace: Workspace) -> dict[str, Any]:
@@ -23,7 +23,8 @@ def milestone(workspace: Workspace) -> dict[str, Any]:
     passed = bisect_left(_COUNTS, workspace.ratings.count + workspace.interactions.count)
     count = _COUNTS[passed - 1] if passed else 0
     period, settings = DAY if count >= _DAILY_FROM else 7 * DAY, workspace.settings
-    time = newest_time(workspace) // period * period if count else 0.0
+    is_periodic = count >= _DAILY_FROM or (count and settings.keep_days is not None)
+    time = newest_time(workspace) // period * period if is_periodic else 0.0
     return {"count": count, "time": time, "goal": settings.goal, "actions": settings.actions}
 
 
@@ -45,7 +46,7 @@ def time_of(workspace: Workspace, reached: dict[str, Any]) -> float:
     kinds, count = (workspace.ratings, workspace.interactions), reached["count"]
     later = sum(pairs.count for pairs in kinds) - count
     times = np.sort(np.concatenate([newest_entries(pairs, later).time for pairs in kinds]))
-    time = max(float(times[-later]), reached["time"])
+    time = max(float(times[-later]), reached["time"] or -math.inf)
     left_out = len(times) - times.searchsorted(time)
     return time if left_out <= later + count // 2 and not are_untimed(times[-later:]) else math.inf
 

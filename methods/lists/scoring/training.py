@@ -27,10 +27,10 @@ class Schedule(NamedTuple):
     """Added to a case's standardised features, so that they do not tell data sets apart."""
 
 
-def gains(weights: Weights, examples: Examples) -> Floats:
-    """Each case's nDCG under these weights."""
+def scores_of(weights: Weights, examples: Examples) -> Singles:
     features = examples.features.astype(np.float32, copy=False)
-    return examples.gains(layers(weights, features)[2] + features @ priors())
+    scores: Singles = layers(weights, features)[2] + features @ priors()
+    return scores
 
 
 def train(

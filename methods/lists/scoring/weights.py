@@ -104,6 +104,14 @@ def _read_built_in() -> Weights:
     return Weights.from_json(msgspec.json.decode(BUILT_IN.read_bytes()))
 
 
+@cache
+def popular_weights() -> Weights:
+    """For what is popular and well liked, less what the features' priors push away."""
+    direct = {"popularity": 0.5, "recent-users-6-weeks": 0.5, "mean-rating": 12}
+    layers = {"first_bias": [0], "second": [[0]], "second_bias": [0], "last": [0]}
+    return Weights.from_json({"first": {}, "direct": direct} | layers)
+
+
 def stored_weights(workspace: Workspace) -> Mapping[str, Any] | None:
     """Those that the user set, or else those of the last fit, if it was kept."""
     if workspace.settings.ranking is not None:

@@ -13,6 +13,15 @@ from tests.oracles.lists.site import banded
 from tests.oracles.lists.sources import Search
 from tests.oracles.lists.text import TextSearch
 
+POPULAR_WEIGHTS = {
+    "first": {"own": [0]},
+    "first_bias": [0],
+    "second": [[0]],
+    "second_bias": [0],
+    "last": [0],
+    "direct": {"popularity": 0.5, "recent-users-6-weeks": 0.5, "mean-rating": 12},
+}
+
 
 class Network:
     def __init__(self, features, weights):
@@ -29,7 +38,7 @@ class Network:
         assert values.keys() <= inputs.keys()
         return inputs
 
-    def score(self, inputs):
+    def score(self, inputs, penalty=0):
         """Between 0 and 1."""
         weights = self.weights
         first = np.array([inputs[name] for name in weights["first"]]) @ [*weights["first"].values()]
@@ -37,6 +46,7 @@ class Network:
         score = np.maximum(first @ weights["second"] + weights["second_bias"], 0) @ weights["last"]
         for it in self.features:
             score += inputs[it.name] * (weights["direct"].get(it.name, 0) + it.prior)
+        score -= penalty
         return (1 + score / (5 + abs(score))) / 2
 
 
@@ -50,6 +60,16 @@ class DefaultList:
         self.profile, self.popular = Profile(site, user, at, session), popular_items(site)
         self.trusted = liked_by_near_circle(site, user)
         self.allowed = site.shown - self.profile.barred(repeats) - set(options.get("exclude", ()))
+        ratings, interactions = len(site.world.ratings), len(site.world.interactions)
+        trusts = any(truster == user for truster, _ in site.world.trust)
+        is_new = not (self.profile.done or self.profile.rated or trusts)
+        goes_by_counts = interactions <= max(ratings, 2_000)
+        if goes_by_counts and not any(it.weight > 0 for it in self.profile.own.values()):
+            self.network = Network(network.features, POPULAR_WEIGHTS)
+        if is_new and goes_by_counts:
+            self.inputs = None
+            self.entries = banded([("popular", liked_now(self.reader))], self.allowed)
+            return
         scores = self.rank()
         for _ in range(2):
             if not self.reader.finds_new_burst(scores):
@@ -62,9 +82,16 @@ class DefaultList:
         sample, trusted = Sample(self.reader, self.profile), dict([*self.trusted.items()][:128])
         chances = new_items(self.reader, sample.text, self.popular, self.profile)
         self.search = Search(sample, self.repeats, self.allowed, self.popular, trusted, chances)
-        values = Features(self.search).by_item()
+        features = Features(self.search)
+        values = features.by_item()
         self.inputs = {item: self.network.inputs(it) for item, it in values.items()}
-        scores = {item: self.network.score(it) for item, it in self.inputs.items()}
+        users = {item: features.stats[item].users for item in values}
+        has_many = any(users[item] >= 20 for item in self.search.leaders)
+        lone = {item for item in values if round(users[item]) == 1} - self.profile.own.keys()
+        scores = {
+            item: self.network.score(it, 2.5 * (has_many and item in lone))
+            for item, it in self.inputs.items()
+        }
         leading = [scores[item] for item in self.search.leaders]
         return lifted({it: scores[it] for it in scores if it in self.allowed}, chances, leading)
 

@@ -171,9 +171,9 @@ class Features:
                 "popularity-over-last": users - math.log(last + 0.5),
                 "profile-popularity": of_profile,
                 "last-holders": math.log1p(min(last, 250)),
-                "traffic-day": math.log(top["day"] + 0.02),
+                "traffic-day": math.log(top["day"] + 0.4),
             } | {
-                f"recent-users-{name}": math.log((recent[item][name] + 0.02) / (most[name] + 0.02))
+                f"recent-users-{name}": math.log((recent[item][name] + 0.4) / (most[name] + 0.4))
                 for name in HALF_LIVES
             }
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from tests.oracles.lists.site import DONE, KINDS, best, strength
+from tests.oracles.lists.site import DONE, KINDS, best
 from tests.oracles.lists.text import TextSearch
 from tests.oracles.paper import TIE
 
@@ -90,16 +90,6 @@ class Sample:
         ]
         self.basket_share = fmean(tied) if tied else 0
 
-    def is_repeated(self, history, k):
-        """Where most events share their times, an item's weaker ones count as the earlier."""
-        event = history.events[k]
-        if self.basket_share > 2 / 3:
-            near = history.events[max(k - 2, 0) : k + 3]
-            strengths = {strength(it.action) for it in near if it.item == event.item}
-            if len(strengths) > 1:
-                return max(strengths) > strength(event.action)
-        return history.is_followed_up[k]
-
     def count_repeats(self):
         """Each neighbour has one vote."""
         self.voters = [history for history in self.histories[:48] if history.kind == DONE]
@@ -108,7 +98,7 @@ class Sample:
             events, vote = history.events, 1 / len(history.events)
             for k, event in enumerate(events):
                 self.done[event.action] += vote
-                if event.weight and self.is_repeated(history, k):
+                if event.weight and history.is_followed_up[k]:
                     self.repeated[event.action] += vote
                     self.returners[event.item] += 1
                     if k + 1 < len(events) and events[k + 1].item == event.item:

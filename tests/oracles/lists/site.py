@@ -14,7 +14,8 @@ HOUR, DAY = 3_600, 86_400
 RATED, DONE = KINDS = "ratings", "interactions"
 STRENGTHS = {"view": 1, "like": 3, "cart": 3, "purchase": 5, "dislike": -1}
 UNDOES = {"return": "purchase", "remove_from_cart": "cart", "unlike": "like"}
-ACTION_TIE = 2**14 - 1
+STAGES = ["impression", "view", "like", "cart", "remove_from_cart", "purchase", "return"]
+SAME_STAGE = {"unlike": "remove_from_cart", "dislike": "return"}
 
 Entry = namedtuple("Entry", "score fallback")
 
@@ -31,7 +32,9 @@ class Event(NamedTuple):
     def order(self, other):
         if self.kind == RATED:
             return self.time, lot(other)
-        return self.time, lot(other) & ~ACTION_TIE | (lot(self.action) ^ self.count) & ACTION_TIE
+        action = SAME_STAGE.get(self.action, self.action)
+        stage = STAGES.index(action if action in STAGES else "view")
+        return self.time, lot(other) >> 17, stage, (lot(self.action) ^ self.count) % 2**14
 
 
 def strength(action):
