@@ -1,6 +1,6 @@
 """How often experiments find a winner, and how soon, when someone looks all the time.
 
-python -m benchmarks.experiments [RUNS]
+python -m benchmarks.experiments [RUNS [LOOKS]]
 """
 
 import sys
@@ -72,7 +72,7 @@ NO_EFFECT = {
 EFFECTS = Shop(60_000, lift=0.2), Shop(20_000, lift=0.4)
 
 
-def main(runs: int = 400, looks: int = 200) -> None:
+def main(runs: int = 200, looks: int = 100) -> None:
     for name, shop in NO_EFFECT.items():
         wrong = sum(first_winner(shop, seed, looks) is not None for seed in range(runs))
         print(f"{name}: a winner in {wrong / runs:.1%} of {runs} runs", flush=True)

@@ -39,6 +39,7 @@ _MODULES = {
     "export": "export",
     "evaluate": "evaluate",
     "tune": "tune",
+    "merge-users": "merge_users",
     "forget": "forget",
     "peek": "peek",
     "backup": "backup",

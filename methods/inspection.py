@@ -12,6 +12,7 @@ from msgspec import structs
 
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Codes, Flags
+from ..state.data import Data
 from ..state.derived.similarity import similarities
 from ..state.reading.extra_columns import extras_at
 from ..state.reading.totals import totals_of
@@ -21,7 +22,7 @@ from ..state.state import State
 from ..state.tables.log import ACTION_BITS, action_of, count_of
 from ..state.tables.pairs import Pairs
 from ..state.tables.vocabulary import NOBODY
-from ..stream.events import Event, Trust
+from ..stream.events import Event, Merge, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
 from .answers import Counts, ItemDetails, PastEvent
@@ -115,6 +116,13 @@ def events_of(workspace: Workspace, user: str) -> list[Event]:
         pair = users[log.user[entry]], users[log.item[entry]]
         events.append(Trust(*pair, int(log.value[entry]) / UNIT, float(log.time[entry])))
     return events
+
+
+def merges_of(data: Data, user: str) -> list[Merge]:
+    """Those into the user, and from them."""
+    ids = sorted({user, *data.merges.merged_into.get(user, ())})
+    links = ((name, link) for name in ids for link in data.identity(name).links if link.user)
+    return [Merge(name, link.user, link.time) for name, link in links if user in (name, link.user)]
 
 
 def _place_in_history(event: Any) -> tuple[float, str, str, int]:

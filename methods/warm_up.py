@@ -86,6 +86,9 @@ def _take_items(model: _Throwaway) -> None:
 
 def _take_changes(model: _Throwaway) -> None:
     model.interact_one("c", "x")
+    model.apply({"type": "delete", "user": "c", "item": "y"})
+    model.merge_users("logged in", "c")
+    model.forget_user("logged in")
     model.forget_user("c")
     model.apply({"type": "item", "item": "x", "timestamp": int(time.time())})
     model.date([Rating("a", "x", model.scale.low, id="first")], time.time())

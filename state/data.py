@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from ..stream.actions import stage_of
 from ..stream.events import DEFAULT_ACTION, Key
-from .compile.struct import Codes, Ints, Struct
+from .compile.struct import Codes, Flags, Ints, Struct
 from .hashing import id_hashes
 from .items.catalogue import Catalogue
 from .items.details import Details
 from .tables.log import ACTION_BITS, Log
 from .tables.markers import Markers, find_links, order_at
+from .tables.merges import Identity, Merges
 from .tables.pairs import Pairs
 from .tables.vocabulary import Vocabulary
 from .writing.lister import Lister
@@ -26,6 +27,7 @@ NAMES = ("users", "items", "actions")
 LOGS = ("ratings", "interactions", "trust")
 MARKERS = ("deleted", "expiring", "forgotten", "receipts")
 GENERATIONS = itertools.count(1)
+IS_MERGED, IS_MERGED_INTO = 1, 2
 _LEAST_ROOM = 64
 
 
@@ -52,6 +54,8 @@ class Data(Struct):
     """The events that would be repeats, each with the time until which it is remembered."""
     forgotten_link: Codes
     """By user: their row of `forgotten` + 1, or 0."""
+    merge_roles: Flags
+    """By user: `IS_MERGED` and `IS_MERGED_INTO`. A bit may stay when its merges are gone."""
 
     user_hash: Ints
     item_hash: Ints
@@ -95,6 +99,7 @@ class Data(Struct):
         """By subject. It is replaced, never changed."""
         self.segments: dict[int, str] = {}
         """Names by `segment_code`. It too is only replaced."""
+        self.merges = Merges()
         self.secret = secret or secrets.token_bytes(32)
         """The key of the forgotten users' hashes."""
         self.ratings, self.interactions = Pairs(Log()), Pairs(Log(accumulates=True))
@@ -124,6 +129,25 @@ class Data(Struct):
     def details_of(self, item: int) -> Details:
         """With the edits of the write under way."""
         return self.edited.get(item) or self.catalogue[item]
+
+    def identity(self, user: str) -> Identity:
+        return self.merges[self.forgotten_key(user)]
+
+    def set_identity(self, user: str, identity: Identity) -> None:
+        self.merges[self.forgotten_key(user)] = identity._replace(name=user)
+        for name in {user, *(link.user for link in identity.links)}:
+            if code := self.users.find(name):
+                self.resize()
+                self.merge_roles[code] = self.merge_role_of(name)
+
+    def merge_role_of(self, user: str) -> int:
+        is_merged, is_merged_into = bool(self.identity(user).links), user in self.merges.merged_into
+        return IS_MERGED * is_merged | IS_MERGED_INTO * is_merged_into
+
+    def note_extra(self, log: Log, extra: str) -> None:
+        """Views learn of a log's first entry with this field only by sharing it anew."""
+        self.layout += not log.has(extra)
+        log.note_extra(extra)
 
     def keep_segments_of(self, is_kept: NDArray[np.bool_]) -> None:
         """Drop the segments that none of these interactions has. O(the interactions)."""
@@ -161,6 +185,8 @@ class Data(Struct):
                     self.action_stage[codes] = list(map(stage_of, names))
                 if ids is self.users and self.forgotten.length:
                     self.forgotten_link[codes] = self.forgotten_links(names)
+                if ids is self.users and self.merges.count:
+                    self.merge_roles[codes] = list(map(self.merge_role_of, names))
                 if ids is self.items and self.deleted.length:
                     self._recall_deletes(np.array(codes))
 
@@ -182,7 +208,7 @@ class Data(Struct):
 
     def _grow(self, users: int, items: int) -> None:
         self.layout += 1
-        self.grow(users, "user_hash", "forgotten_link")
+        self.grow(users, "user_hash", "forgotten_link", "merge_roles")
         self.grow(items, "item_hash")
         for lister in self.listers:
             others = self.user_hash if lister.pairs.log.is_between_users else self.item_hash

@@ -28,6 +28,7 @@ from .writing.changes import (
     QUEUED_FIELDS,
     AnyEvents,
     Changes,
+    Piece,
     Queued,
     changes_of_queue,
     encoded_lone,
@@ -39,7 +40,8 @@ from .writing.effects import reserve
 from .writing.erasure import finish_forgetting, last_forget
 from .writing.extra_columns import require_room_for_segments
 from .writing.list_updates import A_LITTLE, IN_PLACE
-from .writing.recording import Dated, dry_run, record, record_changes
+from .writing.merging import follow_merges
+from .writing.recording import Dated, dry_run, record, record_changes, record_piece
 from .writing.sealing import HALF_LISTED, SEALED, UNRECORDED, finish, seal, seal_new, write_one
 from .writing.time_rule import FROM_A_TOPIC
 
@@ -133,6 +135,8 @@ class State:
             data.partition = max(data.partition, partition or 0)
             for _ in record(data, events, data.partition if partition is None else partition, now):
                 pass
+            if write.forgotten:
+                write.forgotten += data.merges.erased_names()
 
         with self.lock:
             self.settle()
@@ -180,7 +184,10 @@ class State:
                 (lists.reserve if is_alone else lists.repack)(changes[side].copy())
             data.layout += 1
             taken[0].follow(data)
-            return work(taken[0], data, changes)
+            answer = work(taken[0], data, changes)
+            if data.merges.count:
+                follow_merges(data, changes, {})
+            return answer
 
         taken: list[Workspace] = []
         with self.lock:
@@ -215,7 +222,8 @@ class State:
         if self.queue:
             try:
                 self.data.queued_since = self._queued_at
-                if len(self.queue) == QUEUED_FIELDS:
+                data, is_lone = self.data, len(self.queue) == QUEUED_FIELDS
+                if is_lone and not (data.merges.count and data.merge_role_of(self.queue[0])):
                     self._write_lone_event()
                 else:
                     self._transact(self._record_queue)
@@ -227,7 +235,7 @@ class State:
     def _record_queue(self, write: _Write) -> None:
         queued = self.queue[:]
         write.queued = len(queued)
-        record_changes(write.data, changes_of_queue(write.data, queued), time.time())
+        record_piece(write.data, Piece(changes_of_queue(write.data, queued), []), time.time())
 
     def _write_lone_event(self) -> None:
         """What `_transact` would do, in one kernel.
@@ -307,6 +315,7 @@ class State:
             details = shown.catalogue.details | (data.edited if write.is_sealed else {})
             if not write.is_sealed:
                 write.queued, write.forgotten = 0, []
+                data.merges = data.merges.before_the_write()
             # Memory may be what was lacking, so first free all that rebuilding does not read.
             self.readers.before_growing()
             self.readers.drop_free()

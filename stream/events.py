@@ -138,6 +138,31 @@ class Forget(_Event):
         return "forget", self.user
 
 
+class Merge(_Event):
+    """Gives `user` all that another id did up to its time.
+
+    With `erased` there is no user: it stands in a topic for a merge into one who was forgotten.
+    """
+
+    from_: str = msgspec.field(name="from")
+    user: str = ""
+    timestamp: float | None = None
+    id: str | None = None
+    erased: bool = False
+
+    @classmethod
+    def parse(cls, fields: Fields, scale: Scale) -> Self:
+        if fields.get("erased") is True and not fields.get("user"):
+            return cls(to_id(fields["from"], "from"), erased=True)
+        return cls(to_id(fields["from"], "from"), to_id(fields["user"], "user"))
+
+    def subject(self) -> Key:
+        return "merge", self.from_
+
+    def key(self) -> Key:
+        return "merge", self.from_, self.user
+
+
 class Item(_Event):
     """Details of an item. A field left as None keeps its value; an attribute of None is removed.
 
@@ -282,7 +307,7 @@ class Shelf(Document):
         return {} if self.deleted else own | {"variants": variants}
 
 
-SentEvent = Rating | Interaction | Delete | Forget | Item | Trust | Shelf
+SentEvent = Rating | Interaction | Delete | Forget | Merge | Item | Trust | Shelf
 """What anyone may send."""
 Event = SentEvent | Fit
 AnyEvent = TypeVar("AnyEvent", bound=Event)

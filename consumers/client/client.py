@@ -27,6 +27,7 @@ from ...stream.events import (
     Forget,
     Interaction,
     Item,
+    Merge,
     Rating,
     Shelf,
     to_action,
@@ -166,6 +167,10 @@ class Client:
 
     def delete_shelf(self, name: str) -> Accepted:
         return self.ingest([Shelf(to_id(name, "name"), deleted=True)])
+
+    def merge_users(self, user: Hashable, from_: Hashable, x: Context | None = None) -> Accepted:
+        ids = to_id(from_, "from"), to_id(user, "user")
+        return self.ingest([Merge(*ids, _time_in(x), _id_in(x))])
 
     def forget_user(self, user: Hashable) -> Accepted:
         return self.ingest([Forget(to_id(user, "user"))])

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ...methods.recommender import Recommender
-from ...stream.events import Delete, Event, Forget, Item, Trust
+from ...stream.events import Delete, Event, Forget, Item, Merge, Trust
 from ...stream.replay import batches, in_time_order
 from ...stream.source import Source
 from ...stream.table import Floats, IdColumn, InteractionTable, RatingTable, Table
@@ -188,8 +188,8 @@ def _without_copies(table: RatingTable) -> RatingTable:
 
 
 def _after_removals(source: Source) -> Source:
-    """A stream with deletes or forgets is evaluated on the events that it leaves."""
-    if not any(isinstance(event, Delete | Forget) for _, event in source.others):
+    """A stream with deletes, forgets or merges is evaluated on the events that it leaves."""
+    if not any(isinstance(event, Delete | Forget | Merge) for _, event in source.others):
         return source
     model = Recommender(source.scale)
     for batch in batches(source):

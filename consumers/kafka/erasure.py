@@ -1,16 +1,18 @@
 """Forgetting a user through Kafka, and having compaction remove their records from it."""
 
 import time
+from bisect import insort
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import NamedTuple
 
 from kafka import errors
 
-from ...stream.events import Document, Event, Forget, Item, Trust
+from ...stream.events import Delete, Document, Event, Forget, Item, Merge, Trust
 from ...stream.kafka.client import as_os_error
 from ...stream.kafka.producer import EventProducer, RecordKey, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
+from ...stream.merges import Link, path_of
 from ...stream.mirror import plain_events
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.records.naming import UserFinder
@@ -58,7 +60,11 @@ def erase(settings: KafkaSettings, scale: Scale, user: str) -> Erased:
         # First, so that the replicas need not wait for the search.
         ends = producer.send([Forget(user, now)])
         topics = [*settings.topics, *([] if posts in settings.topics else [posts])]
-        searches = [_Search(settings, topic, scale, user).run(now) for topic in topics]
+        person, known = _Person(user), -1
+        # A merge makes earlier records theirs, so look again until no further one is found.
+        while known < (found := sum(link.time <= now for _, link in person.merges)):
+            known = found
+            searches = [_Search(settings, topic, scale, person).run(now) for topic in topics]
         forgotten_at = now
         if (newest := max(search.newest for search in searches)) >= now:
             # Or the replicas would keep an event dated ahead, whose record is about to go.
@@ -79,17 +85,40 @@ def erase(settings: KafkaSettings, scale: Scale, user: str) -> Erased:
     return Erased(report, ends)
 
 
+class _Person:
+    """A user, and the ids that were merged into them as far as the topics have shown."""
+
+    def __init__(self, user: str) -> None:
+        self.user, self.ids = user, {user: user.encode()}
+        self.merges: set[tuple[str, Link]] = set()
+        self._links: dict[str, list[Link]] = {}
+
+    def note(self, merge: Merge) -> None:
+        link = Link(merge.timestamp or 0.0, merge.user)
+        is_about_them = merge.from_ in self.ids or merge.user in self.ids
+        if is_about_them and (merge.from_, link) not in self.merges:
+            self.merges.add((merge.from_, link))
+            self.ids[merge.from_] = merge.from_.encode()
+            insort(self._links.setdefault(merge.from_, []), link)
+
+    def has(self, sender: str, time: float | None) -> bool:
+        """Whether what this id did at that time is theirs, or was."""
+        return self.user in path_of(sender, time or 0.0, lambda name: self._links.get(name, ()))
+
+
 class _Search:
     """Finds one topic's records about a user."""
 
-    def __init__(self, settings: KafkaSettings, topic: Topic, scale: Scale, user: str) -> None:
+    def __init__(
+        self, settings: KafkaSettings, topic: Topic, scale: Scale, person: _Person
+    ) -> None:
         self.topic, self.exists, self.is_compacted = topic, True, False
         self.keys: dict[RecordKey, list[Event]] = {}
         """The keys whose last record is about the user, with its events about others."""
         self.not_ours = 0
         self.newest = 0.0
         self._read_to: Offsets = {}
-        self._cluster, self._user, self._id = settings.cluster, user, user.encode()
+        self._cluster, self._person = settings.cluster, person
         self._decoder = RecordDecoder(scale, topic.mapping, settings.registry)
         self._finder = UserFinder(topic.mapping, self._decoder.documents)
 
@@ -142,19 +171,31 @@ class _Search:
             if not self._may_mention(value or key or b""):
                 continue
             events = self._events_in(key, value, time_ms)
+            for event in events:
+                if isinstance(event, Merge):
+                    self._person.note(event)
             if any(self._is_theirs(event) and not isinstance(event, Forget) for event in events):
                 yield key, value, events
-            elif not events and value and self._user in self._finder.users_in(key, value):
-                yield key, value, []
+            elif not events and value:
+                named = self._finder.users_in(key, value)
+                if any(self._person.has(user, time_ms / 1000) for user in named):
+                    yield key, value, []
 
     def _may_mention(self, content: bytes) -> bool:
         is_plain_text = b"\\" not in content and not content.startswith(REGISTRY_FRAME)
-        return self._id in content or not is_plain_text
+        return not is_plain_text or any(map(content.__contains__, self._person.ids.values()))
 
     def _is_theirs(self, event: Event) -> bool:
         if isinstance(event, Trust):
-            return self._user in (event.user, event.trustee)
-        return not isinstance(event, Item | Document) and event.user == self._user
+            return self._person.user in (event.user, event.trustee)
+        if isinstance(event, Merge) and event.from_ == self._person.user:
+            return True
+        # A merged id's removals stay, since they may also cover what is somebody else's.
+        if isinstance(event, Delete | Forget):
+            return event.user == self._person.user
+        if isinstance(event, Item | Document):
+            return False
+        return self._person.has(event.user, event.timestamp)
 
     def _note(
         self, partition: int, key: bytes | None, value: bytes | None, events: list[Event]
@@ -169,4 +210,10 @@ class _Search:
             self.not_ours += 1
         else:
             others = [event for event in events if not self._is_theirs(event)]
+            # Or a later merge of that id would give its late events to somebody else.
+            others += [
+                Merge(event.from_, timestamp=event.timestamp, erased=True)
+                for event in events
+                if isinstance(event, Merge) and self._person.has(event.user, event.timestamp)
+            ]
             self.keys[RecordKey(partition, key)] = others

@@ -65,6 +65,7 @@ class Inspecting(Configured):
         """All that is held about the user: events, with trust both ways, and rejected records."""
         name = to_id(user, "user")
         events = self.state.read(inspection.events_of, name)
+        events += inspection.merges_of(self.state.data, name)
         rejected = map(RejectedRecord.of, self.state.rejects.of(name))
         return UserExport(name, Rows(events), Rows(rejected))
 

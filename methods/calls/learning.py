@@ -16,6 +16,7 @@ from ...stream.events import (
     Forget,
     Interaction,
     Item,
+    Merge,
     Rating,
     Shelf,
     to_action,
@@ -115,6 +116,10 @@ class Learning(Shelving):
 
     def delete_shelf(self, name: str) -> None:
         self.ingest([Shelf(to_id(name, "name"), deleted=True)])
+
+    def merge_users(self, user: Hashable, from_: Hashable, x: Context | None = None) -> None:
+        """Give `user` all that `from_` has done so far, or up to the "timestamp" in `x`."""
+        self.ingest([Merge(to_id(from_, "from"), to_id(user, "user"), time_or_none(x), id_in(x))])
 
     def forget_user(self, user: Hashable) -> None:
         """Erase a user's ratings and interactions, and the trust from and to them."""

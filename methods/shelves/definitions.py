@@ -13,6 +13,7 @@ from ...stream.events import Shelf
 from ...stream.tabular import Rows
 from ...stream.values import shown
 from .answers import NamedShelf
+from .outcomes import first_id
 
 _BITS_64 = 2**64 - 1
 # SplitMix64's finaliser (Steele, Lea and Flood 2014).
@@ -81,4 +82,4 @@ def variant_for(view: View, name: str, user: str | None) -> Variant:
     variants = variants_of(shelf)
     if user is None or len(variants) == 1:
         return variants[0]
-    return variants[int(assigned(shelf, id_hash(user)))]
+    return variants[int(assigned(shelf, first_id(view, user, shelf.since)))]

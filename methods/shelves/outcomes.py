@@ -1,10 +1,12 @@
 """What each user has done since an experiment began. One pass over the interactions."""
 
+from bisect import bisect_right
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...state.hashing import id_hash
 from ...state.reading.view import View
 from ...state.tables.log import ACTION_BITS, Log
 from ...stream.actions import usual_name
@@ -46,10 +48,40 @@ def outcomes_between(view: View, start: float, end: float, goal: str) -> Outcome
         buyers[is_kept] if _usual(goal) == "purchase" else log.user[entries_of(_usual(goal))]
     )
     return Outcomes(
-        view.user_hash[users].astype(np.uint64),
+        _first_ids(view, entries)[users].astype(np.uint64),
         np.bincount(achievers, minlength=size)[users] > 0,
         np.bincount(buyers, spent, size)[users].astype(np.float64),
     )
+
+
+def first_id(view: View, user: str, start: float) -> int:
+    """The hash of the id that picks the user's variant: that of their first event after `start`.
+
+    So a visitor who logs in stays in the variant that they have seen. O(log their events).
+    """
+    log, lists = view.interactions.log, view.interactions.by_user
+    if not log.has_sender:
+        return id_hash(user)
+    entries = lists.entry[lists.span(view.users.find(user))]
+    first = bisect_right(entries, start, key=log.time.__getitem__)
+    if first == len(entries):
+        return id_hash(user)
+    end = bisect_right(entries, log.time[entries[first]], key=log.time.__getitem__)
+    return min(sender or id_hash(user) for sender in log.sender[entries[first:end]].tolist())
+
+
+def _first_ids(view: View, entries: NDArray[Any]) -> NDArray[np.int64]:
+    """`first_id` by user, for those who have any of these entries."""
+    log, hashes = view.interactions.log, view.user_hash.copy()
+    if log.has_sender:
+        users = log.user[entries]
+        entries = entries[np.isin(users, users[log.sender[entries] != 0])]
+        users, senders = log.user[entries], log.sender[entries]
+        senders = np.where(senders != 0, senders, hashes[users])
+        order = np.lexsort((senders, log.time[entries], users))
+        merged, firsts = np.unique(users[order], return_index=True)
+        hashes[merged] = senders[order[firsts]]
+    return hashes
 
 
 def _usual(action: str) -> str:

@@ -11,11 +11,12 @@
 | users, items, actions | Names by code from 1,024 n on, empty where one was dropped |
 | details | Item details by code from 64 n on |
 | documents | The subject, time and content of each, as JSON |
+| merges | The merged ids whose keyed hash leaves the remainder n |
 | rejects | The total and the kept records |
 
 Entries, journals and markers are little-endian records, and all else is MessagePack. A kind's
 blocks are numbered from where the header says, so that expired ones can go from its start.
-Format 2 is this without that, the further fields, `expiring` and `documents`.
+Format 2 is this without that, the further fields, `expiring`, `documents` and `merges`.
 """
 
 import math
@@ -40,6 +41,7 @@ from ..state import State
 from ..tables.blocks import BLOCK
 from ..tables.log import EXTRA_ENTRIES, ROW_ENTRY, Log
 from ..tables.markers import MARKER, Markers
+from ..tables.merges import Identity, Merges
 from ..tables.vocabulary import Vocabulary
 from ..writing.sealing import seal_new
 from . import format_1
@@ -104,8 +106,10 @@ class Stored:
         every = _series_of(data)
         for kind, series in every.items():
             self.due[kind].update(series.first_block + number for number in series.rewritten)
+        self.due["merges"] |= data.merges.rewritten
         for series in every.values():
             series.rewritten.clear()
+        data.merges.rewritten.clear()
 
 
 def changed_blocks(state: State, old: Stored) -> Iterator[Block]:
@@ -113,10 +117,12 @@ def changed_blocks(state: State, old: Stored) -> Iterator[Block]:
     data, every = state.data, _series_of(state.data)
     if old.data() is not data:
         old = Stored()
+        old.due["merges"] = set(data.merges.buckets)
         yield CLEAR
     details = data.catalogue.details
     sizes = {kind: series.length for kind, series in every.items()}
     sizes |= {"details": len(details), "documents": len(data.documents)}
+    sizes["merges"] = data.merges.count
     first_blocks = {kind: series.first_block for kind, series in every.items()}
     described = state.settings, data.clock, data.partition, state.origin, data.secret, sizes
     header = Header(*described, data.interaction_clock, FORMAT, totals_of(data), first_blocks)
@@ -140,6 +146,8 @@ def changed_blocks(state: State, old: Stored) -> Iterator[Block]:
         yield "details", number, msgpack.encode(content)
     if old.documents is not data.documents:
         yield "documents", 0, msgspec.json.encode(list(data.documents.items()))
+    for number in sorted(old.due["merges"]):
+        yield "merges", number, msgpack.encode(data.merges.buckets[number])
     if old.rejects != state.rejects.version:
         yield "rejects", 0, state.rejects.encode()
 
@@ -165,6 +173,10 @@ def restore(read: Reader, changes: dict[str, Any]) -> tuple[State, Stored]:
     for content in read("documents"):
         data.documents = dict(msgspec.json.decode(content, type=list[tuple[Key, KeptDocument]]))
     _require_size(header, "documents", len(data.documents))
+    buckets = (msgpack.decode(content, type=dict[int, Identity]) for content in read("merges"))
+    data.merges = Merges(pair for bucket in buckets for pair in bucket.items())
+    data.merges.rewritten.clear()
+    _require_size(header, "merges", data.merges.count)
     if header.format == 1:
         for kind, size in format_1.restore_events(data, read).items():
             _require_size(header, kind, size)

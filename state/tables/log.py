@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compile.jit import inlined, inner, kernel
+from ..compile.jit import brief_kernel, inlined, inner, kernel
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values
 from ..hashing import MOST_LOAD, mix, table_length
@@ -26,7 +26,13 @@ _FIELDS = [
 ENTRY, KEYED_ENTRY = np.dtype(_FIELDS), np.dtype([*_FIELDS, ("key", "<i8")])
 ROW_ENTRY = np.dtype([("key", "<i8"), ("revised", "<f8")])
 """What an entry has besides, if it came from a table's row."""
-_EXTRAS = {"verified": "u1", "fingerprint": "<i8", "segment": "<u4", "revenue": "<f8"}
+_EXTRAS = {
+    "verified": "u1",
+    "fingerprint": "<i8",
+    "segment": "<u4",
+    "revenue": "<f8",
+    "sender": "<i8",
+}
 EXTRA_ENTRIES = {name: np.dtype([(name, kind)]) for name, kind in _EXTRAS.items()}
 """The further fields. Each is stored on its own, and only once an entry has it."""
 COLUMNS = (*(name for name, _ in _FIELDS), *_EXTRAS, "key", "retired_at", "retired")
@@ -65,11 +71,14 @@ class Log(Struct, Blocks):
     segment: Codes
     """A `segment_code`."""
     revenue: Floats
+    sender: Ints
+    """The hash of the id that sent it, if a merge has given it to another."""
     has_verified: int
     """False only if no entry has the field. It may stay true when all that had it are gone."""
     has_fingerprint: int
     has_segment: int
     has_revenue: int
+    has_sender: int
 
     retired_length: int
     retired: Codes
@@ -159,6 +168,12 @@ class Log(Struct, Blocks):
         for name in records.dtype.names or ():
             records[name] = getattr(self, name)[chosen]
         return records
+
+    def entries_of(self, user: int) -> Codes:
+        """The user's entries that are not erased, oldest first. Only the writer can ask."""
+        entries = np.empty(self.user_mentions[user], np.uint32)
+        _follow_chain(self, user, entries)
+        return entries
 
     def extend(self, records: NDArray[Any]) -> None:
         """Add entries to a new log that has room for them. Call `index` after the last."""
@@ -348,6 +363,17 @@ def retire_before(log: Log, time: float, most: int) -> bool:
             log.dead_blocks = block + 1
     log.oldest = oldest_of_all
     return True
+
+
+@brief_kernel
+def _follow_chain(log: Log, user: int, entries: Codes) -> None:
+    """Writes the user's entries that are not erased, from the end."""
+    link, left = int(log.last_by_user[user]), len(entries)
+    while left:
+        if not log.is_erased[link - 1]:
+            left -= 1
+            entries[left] = link - 1
+        link = int(log.earlier_by_user[link - 1])
 
 
 @kernel

@@ -18,7 +18,9 @@ from ...stream.events import (
     Forget,
     Interaction,
     Item,
+    Merge,
     Rating,
+    Shelf,
     Trust,
 )
 from ...stream.mirror import Mirrored, RowDelete, RowEvent, RowItem, RowTable
@@ -89,7 +91,7 @@ class Piece(NamedTuple):
 def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
     """Changes of bounded number. It gives new ids their codes: call `Data.resize` after each."""
     run: Any
-    for (is_table, is_of_rows), run in groupby(events, _form_of):
+    for (is_table, is_of_rows, _), run in groupby(events, _form_of):
         if is_table:
             for table in run:
                 yield from _pieces_of_table(data, table, partition)
@@ -100,8 +102,10 @@ def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
                 yield Piece(np.array(records, CHANGE), some, is_of_rows)
 
 
-def _form_of(event: object) -> tuple[bool, bool]:
-    return isinstance(event, Table | RowTable), isinstance(event, Mirrored)
+def _form_of(event: Any) -> tuple[bool, bool, bool]:
+    """A merge or a shelf with no time is dated by the events before it, so it starts a piece."""
+    is_dated_by_its_place = type(event) in (Merge, Shelf) and event.timestamp is None
+    return isinstance(event, Table | RowTable), isinstance(event, Mirrored), is_dated_by_its_place
 
 
 def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
@@ -125,7 +129,7 @@ def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
                 return DELETE_RATING if event.action else DELETE_PAIR, *pair, 0
             kind = DELETE_EXACT if event.exact else DELETE_ACTION
             return kind, *pair, action_code(data, event.action)
-    return KEEP_DOCUMENT, NOBODY, NOBODY, 0
+    return KEEP_DOCUMENT, NOBODY, NOBODY, 0  # Or a merge: no kernel acts on either.
 
 
 def _event_change(data: Data, event: Event, partition: int) -> tuple[float, ...]:

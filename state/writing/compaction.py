@@ -16,6 +16,7 @@ from ..tables.log import EXTRA_ENTRIES, ROW_ENTRY, Log
 from ..tables.markers import Markers
 from ..tables.vocabulary import Vocabulary
 from .erasure import expire_deleted_items, unmentioned
+from .merging import expire_merges
 from .sealing import seal, seal_new
 
 _PIECE = 1 << 18
@@ -94,6 +95,7 @@ class ExpiredCut:
 
         data.interactions.log = log
         data.keep_segments_of(~is_erased)
+        expire_merges(data)
         for side in self._sides:
             lists, entries = side.lists, self._entries.pop(0)
             np.subtract(lists.entry[: lists.top], cut, out=entries[: lists.top])
@@ -126,6 +128,7 @@ def rebuilt(old: Data, shown: Data | View, details: dict[int, Details] | None, n
         (has_user if log.is_between_users else has_item)[log.item[: len(is_live)][is_live]] = True
 
     new = Data(old.secret)
+    new.merges = old.merges
     new.users, user_codes = _renumbered(shown.users, has_user)
     new.items, item_codes = _renumbered(shown.items, has_item)
     new.actions, new.documents = Vocabulary(shown.actions.names.copy()), shown.documents

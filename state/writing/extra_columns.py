@@ -19,26 +19,28 @@ from ..tables.log import EXTRA_ENTRIES
 from .changes import INTERACT, RATE, AnyEvents, Piece
 
 
-def record_extras(data: Data, piece: Piece) -> None:
-    """Call it once the piece is recorded. No query sees its entries before the seal."""
+def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
+    """Call it once the piece is recorded. Returns the stored values, by name and change."""
     changes, given = piece.changes, piece.events
     if isinstance(given, list):
         events = plain_events(given) if piece.is_of_rows else given
         extras = extras_of([event for event in events if isinstance(event, Rating | Interaction)])
-        if extras:
-            changes = changes[(changes["kind"] == RATE) | (changes["kind"] == INTERACT)]
     else:
         extras = given.extras
+    stored = {}
     for name, column in extras.items():
-        values = _as_stored(name, column)
+        is_pair = (changes["kind"] == RATE) | (changes["kind"] == INTERACT)
+        values = stored[name] = np.zeros(len(changes), EXTRA_ENTRIES[name][0])
+        values[is_pair] = _as_stored(name, column)
         for kind, log in (RATE, data.ratings.log), (INTERACT, data.interactions.log):
             rows = (changes["kind"] == kind) & (changes["entry"] > 0) & (values != 0)
             if rows.any():
+                # No query sees these entries before the seal.
                 getattr(log, name)[changes["entry"][rows] - 1] = values[rows]
-                data.layout += not log.has(name)
-                log.note_extra(name)
+                data.note_extra(log, name)
                 if name == "segment":
-                    _name_segments(data, column[rows].uses())
+                    _name_segments(data, column[rows[is_pair]].uses())
+    return stored
 
 
 def _as_stored(name: str, column: Any) -> NDArray[Any]:

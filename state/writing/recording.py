@@ -29,6 +29,7 @@ from .changes import (
 from .descriptions import record_descriptions
 from .effects import record_events, reserve
 from .extra_columns import record_extras, with_hashed_fingerprints
+from .merging import follow_merges, put_forgets_after_merges, record_merges
 from .table_rows import record_rows
 
 # Superseded, these still remove whatever is older than they are.
@@ -46,14 +47,24 @@ class Dated(NamedTuple):
 def record(data: Data, events: AnyEvents, partition: int, now: float) -> Iterator[Piece]:
     """Write the logs and markers, and yield each piece with its times and outcomes."""
     for piece in pieces_of(data, events, partition):
-        record_changes(data, piece.changes, now, piece.is_of_rows)
-        if not data.is_dry_run:
-            record_extras(data, piece)
+        record_piece(data, piece, now)
         if isinstance(piece.events, list):
             kinds = piece.changes["kind"].tobytes()
             if any(kind in kinds for kind in _DESCRIPTIONS):
                 record_descriptions(data, piece, now)
+            if KEEP_DOCUMENT in kinds:
+                record_merges(data, piece, now)
         yield piece
+
+
+def record_piece(data: Data, piece: Piece, now: float) -> None:
+    if has_merges := data.merges.count and not data.is_dry_run:
+        data.resize()
+        put_forgets_after_merges(data, piece.changes, now)
+    record_changes(data, piece.changes, now, piece.is_of_rows)
+    extras = {} if data.is_dry_run else record_extras(data, piece)
+    if has_merges:
+        follow_merges(data, piece.changes, extras)
 
 
 def record_changes(data: Data, changes: Changes, now: float, is_of_rows: bool = False) -> None:

@@ -87,7 +87,7 @@ def seal_new(data: Data) -> None:
 
 def finish(data: Data) -> None:
     """Forget what only the sealed write needed."""
-    data.edited = {}
+    data.edited, data.merges.replaced = {}, {}
     for ids in (data.users, data.items, data.actions):
         if ids.new:
             ids.new, ids.hashed = ids.new[:0], 0

@@ -6,12 +6,13 @@ from collections import Counter
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
-from ..events import MAX_COUNT, Event, Item
+from ..events import MAX_COUNT, Event, Item, Merge
 from ..extras import EXTRAS, RATING_EXTRAS
 from ..records import names
 from ..records.layout import DESCRIPTION, Layout
-from ..records.mapping import ALL_FIELDS, FIELDS
+from ..records.mapping import ALL_FIELDS, FIELDS, SESSION_PREFIX
 from ..source import Reading, Source
 from ..table import Extras, IdColumn, InteractionTable, RatingTable
 from ..values import Scale, listed
@@ -77,6 +78,8 @@ class Collector:
         rows = _without_faults(pl.concat(self._frames, how="diagonal", rechunk=False), faults)
         scale = settle_scale(rows, self._options.scale, faults)
         rows = _without_faults(rows, faults)
+        if "from" in rows:
+            others = self._with_merges(others, rows)
         before, rows = len(rows), _without_resent_ratings(rows)
         outcomes["resent"] = before - len(rows)
         before, rows = len(rows), _with_repeats_added_up(rows)
@@ -89,6 +92,20 @@ class Collector:
                 f"there are no ratings or other events in it{lacking * any(outcomes.values())}"
             )
         return _source(name, rows, scale, others, self._reading(options))
+
+    def _with_merges(
+        self, others: list[tuple[int, Event]], rows: pl.DataFrame
+    ) -> list[tuple[int, Event]]:
+        """A row with two ids says that they are one user."""
+        fields = self._layout.fields
+        prefix = SESSION_PREFIX if fields.get("from") == fields.get("session", "") else ""
+        user, other = pl.col("user").cast(pl.String), prefix + pl.col("from").cast(pl.String)
+        both = rows.filter(user != other).select("row", "from", "user", "timestamp")
+        others = others + [(row + 1, Merge(*merge)) for row, *merge in both.iter_rows()]
+        return [
+            (row, replace(event, from_=prefix + event.from_) if isinstance(event, Merge) else event)
+            for row, event in sorted(others, key=lambda pair: pair[0])
+        ]
 
     def _catalogue(self) -> list[Item]:
         if not self._items:

@@ -18,7 +18,7 @@ from ..extras import EXTRAS
 from ..records.conversion import to_words
 from ..records.foreign import refuse_changes
 from ..records.layout import Layout
-from ..records.mapper import Mapper
+from ..records.mapper import Mapper, are_two_ids
 from ..records.mapping import KINDS
 from ..records.names import rank, simplified
 from ..records.paths import FieldPath
@@ -33,7 +33,7 @@ from .times import TimeReader
 
 ROW_TYPES = ("rating", "interaction")
 _ROW_FIELDS = ("user", "item", "rating", "timestamp", "action", "count")
-_IDS = ("user", "item", "session", "id")
+_IDS = ("user", "item", "session", "id", "from")
 _NUMBERS = ("rating", "timestamp", "count", "revenue")
 _DTYPES = {str: pl.String, int: pl.Int64, float: pl.Float64}
 _decode_values = msgspec.json.Decoder().decode_lines
@@ -123,6 +123,7 @@ class ObjectReader:
         if mapping.actions and layout.kind in ROW_TYPES:
             objects = self._translated(objects, paths)
             types, paths = self._types(objects, "type"), paths | {"action": "action"}
+            paths |= {"from": "from"} if "from" in paths else {}
         is_stated = types.is_in(KINDS)
         if layout.kind != "item" and "action" not in layout.fields:
             for at in (~is_stated & (types != "")).arg_true():
@@ -189,12 +190,17 @@ class ObjectReader:
         lines, records = [], []
         names = self._values(objects, paths.get("action", "type"))
         ratings = self._values(objects, paths.get("rating", ""))
+        users, others = (self._values(objects, paths.get(name, "")) for name in ("user", "from"))
         for at, line in enumerate(objects.lines):
             is_rating = names[at] is None and ratings[at] is not None
-            if ours := "rating" if is_rating else self._mapper.meaning_of(names[at]):
+            ours = "rating" if is_rating else self._mapper.meaning_of(names[at])
+            if ours in ("", "merge") and "from" in paths:
+                ours = "merge" if are_two_ids(users[at], others[at]) else ""
+            if ours:
                 kind, action = (ours, None) if ours in KINDS else ("interaction", ours)
                 lines.append(line)
-                records.append(objects.at(at) | {"type": kind, "action": action})
+                read = {"from": others[at]} if "from" in paths else {}  # It may depend on the type.
+                records.append(objects.at(at) | {"type": kind, "action": action} | read)
         self._outcomes["passed_over"] += len(objects.lines) - len(lines)
         return Objects(np.array(lines, np.int64), records)
 

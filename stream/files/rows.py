@@ -60,6 +60,7 @@ class RowChecker:
         else:
             frame = frame.with_columns(rating=pl.lit(None, pl.Float64))
         fields = [*_OF_RATINGS, "id"] if "id" in frame and frame["id"].count() else [*_OF_RATINGS]
+        fields += ["from"] if "from" in frame else []
         for name in EXTRAS:
             if name in frame and frame[name].count():
                 check, dtype = _extra_check(name, block), _EXTRA_TYPES.get(name, pl.Categorical)
@@ -83,7 +84,7 @@ class RowChecker:
 
     def _without_null_words(self, block: Block) -> pl.DataFrame:
         if not block.from_text:
-            ids = pl.selectors.string() & pl.selectors.matches("^(user|session|id)$")
+            ids = pl.selectors.string() & pl.selectors.matches("^(user|session|id|from)$")
             return block.cells.with_columns(
                 pl.selectors.float().fill_nan(None), ids.replace("", None)
             )
@@ -109,6 +110,7 @@ class RowChecker:
             "trustee": pl.lit(True),
             "session": pl.col("user").is_null() & pl.col("session").is_not_null(),
             "id": pl.col("id").is_not_null(),
+            "from": pl.col("from").is_not_null(),
         }
         for field, where in wanted.items():
             if field not in frame:

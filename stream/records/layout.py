@@ -160,7 +160,7 @@ class _Finder:
         kind = next((kind for kind, (must, _) in KINDS.items() if held >= {*must}), "item")
         if kind == "item":
             return None
-        further = ("id", *DESCRIPTION) if kind != "trust" else ()
+        further = ("id", "from", *DESCRIPTION) if kind != "trust" else ()
         fields |= {name: path for name in further if (path := self._named.get(name))}
         taken = (*KINDS[kind][0], *KINDS[kind][1], *further)
         layout = Layout(kind, {name: fields[name] for name in taken if name in fields} | extras)

@@ -20,6 +20,7 @@ Fields = dict[str, Any]
 MAX_ELEMENTS = 10_000
 USUAL_ACTIONS = ("view", "click", "cart", "purchase", "like", "dislike", "rating")
 _DEFAULTED = ("type", "value")
+_ITEMLESS = ("forget", "trust", "shelf")
 _NUMBERS = ("rating", "value")
 _DAY = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 # As seconds these fall on 1 January 1970. As days, they reach the year 2106.
@@ -144,7 +145,25 @@ class Mapper:
             if fields.get("timestamp", "") is None and self.lacks(part, "timestamp"):
                 self.notify(f"records with no {self._paths['timestamp'].text} take Kafka's time")
             found.append(fields)
+        if "from" in self._paths and not is_row:
+            return self._with_merge(found, record)
         return found
+
+    def _with_merge(self, found: list[Fields], record: Fields) -> list[Fields]:
+        """Any record with two ids says that they are one user, such as Segment's `identify`."""
+        found = [fields for fields in found if fields.get("type") != "merge"]
+        merge = {
+            name: self._paths[name].read(record) if name in self._paths else record.get(name)
+            for name in ("user", "from", "timestamp")
+        }
+        if not are_two_ids(merge["user"], merge["from"]) or self.is_skipped(record):
+            return found
+        if self._mapping.fields["from"] == self._mapping.fields.get("session"):
+            merge["from"] = SESSION_PREFIX + to_id(merge["from"], "from")
+        self._read_time(merge)
+        # A login is about no item.
+        others = [it for it in found if it.get("item") is not None or it.get("type") in _ITEMLESS]
+        return [*others, merge | {"type": "merge"}]
 
     def parsed(self, fields: Fields, scale: Scale, now: float | None) -> Event:
         """`parse_event`, with errors that name the topic's field where it is missing."""
@@ -162,11 +181,8 @@ class Mapper:
     def fields(self, record: Fields, is_row: bool) -> Fields | None:
         """A database row's own `type` and `id` columns mean nothing to us."""
         fields = record.copy()
-        if (
-            fields.get("type") == "shelf"
-            and "name" in fields
-            and not (is_row or self._mapping.actions)
-        ):
+        is_shelf = fields.get("type") == "shelf" and "name" in fields
+        if is_shelf and not (is_row or self._mapping.actions):
             return fields
         for name in self._dropped:
             fields.pop(name, None)
@@ -191,12 +207,15 @@ class Mapper:
         if is_row or not self.is_plain:
             self._read_numbers(fields)
             self._read_extras(fields)
-            if _is_day(day := fields.get("timestamp")):
-                fields["timestamp"] = f"{str(day)[:4]}-{str(day)[4:6]}-{str(day)[6:]}"
+        self._read_time(fields, may_be_day=is_row or not self.is_plain)
+        return fields
+
+    def _read_time(self, fields: Fields, may_be_day: bool = True) -> None:
+        if may_be_day and _is_day(day := fields.get("timestamp")):
+            fields["timestamp"] = f"{str(day)[:4]}-{str(day)[4:6]}-{str(day)[6:]}"
         if self.zone and isinstance(moment := fields.get("timestamp"), str | date):
             with suppress(ValueError):  # The parser says what is wrong.
                 fields["timestamp"] = to_time(moment, math.inf, self.zone)
-        return fields
 
     def _add_constants(self, fields: Fields, record: Fields) -> None:
         fields.update(self._constants)
@@ -261,7 +280,7 @@ class Mapper:
         """What `events` gives, a column at once; None if this mapping is too rich for that."""
         mapping = self._mapping
         is_rich = self._each or self._skip_if or mapping.actions or "session" in self._paths
-        if is_rich or self.zone or mapping.is_for_items:
+        if is_rich or "from" in self._paths or self.zone or mapping.is_for_items:
             return None
 
         def checked(name: str) -> list[Any] | None:
@@ -291,6 +310,10 @@ class Mapper:
             return values
 
         return column if self.is_plain and not are_rows else checked
+
+
+def are_two_ids(user: Any, other: Any) -> bool:
+    return user not in (None, "") and other not in (None, "") and str(user) != str(other)
 
 
 def _is_day(time: Any) -> bool:

@@ -9,13 +9,13 @@ from ..extras import EXTRAS
 from ..values import shown, to_id, zone_named
 from .paths import DOTTED, FieldPath
 
-KINDS = ("rating", "interaction", "delete", "forget", "item", "trust", "shelf")
+KINDS = ("rating", "interaction", "delete", "forget", "item", "trust", "merge", "shelf")
 FIELDS = (
     *("type", "user", "session", "item", "rating", "action", "count", "timestamp", "id"),
     *("title", "tags", "text", "hidden", "deleted", "trustee", "value"),
 )
-ALL_FIELDS = (*FIELDS, *EXTRAS)
-"""With those that only ratings and interactions have. An item may have attributes so named."""
+ALL_FIELDS = (*FIELDS, *EXTRAS, "from")
+"""With those under whose names an item may have attributes."""
 EVENT_ID = "event_id"
 """Where a mapped topic's event has its id. There `id` is often a row's, which its edits share."""
 OTHER_NAMES = "*"
@@ -94,7 +94,7 @@ class RecordMapping(Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
         """Their names for our fields, if an event written under those is read back as it was."""
         if self != RecordMapping(self.fields, timezone=self.timezone):
             return None
-        if "session" in self.fields:
+        if "session" in self.fields or self.fields.get("from"):
             return None
         if not self.fields:
             return {}

@@ -22,7 +22,7 @@ class UserFinder:
 
     def __init__(self, mapping: RecordMapping, documents: DocumentReader) -> None:
         self._documents, self._mapper = documents, Mapper(mapping, lambda notice: None)
-        paths = (mapping.fields.get(ours, ours) for ours in ("user", "trustee"))
+        paths = (mapping.fields.get(ours, ours) for ours in ("user", "trustee", "from"))
         self._paths = [FieldPath(path) for path in paths if path]
         names = (re.escape(path.text.rpartition(".")[2].encode()) for path in self._paths)
         self._in_broken_json = re.compile(rb'"(?:%b)"\s*:\s*(%b)' % (b"|".join(names), _JSON_ID))

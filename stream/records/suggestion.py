@@ -31,7 +31,7 @@ def mapping_of(layout: Layout, sample: Sample, given: RecordMapping) -> RecordMa
     fields = {name: "" for name, path in given.fields.items() if not path}
     renamed = {name: path for name, path in layout.attributes.items() if name != path.strip()}
     for name, path in (layout.fields | renamed).items():
-        if path != name or name in ("id", "session"):
+        if path != name or name in ("id", "session", "from"):
             is_plain = DOTTED.fullmatch(path) or re.fullmatch(r"[\w -]+", path)
             fields[name] = path if is_plain else sample.in_jmespath(path)
     constants = dict(given.constants)

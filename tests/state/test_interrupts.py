@@ -58,6 +58,7 @@ CALLS = {
     "interact_many": lambda model: model.interact_many(*FEW[:2], timestamps=FEW[3]),
     "apply": lambda model: model.apply(EVENTS),
     "forget_user": lambda model: model.forget_user("u1"),
+    "merge_users": lambda model: model.merge_users("u2", "u1", {"timestamp": 15}),
     "compaction": re_rate_until_compacted,
     "expiry": expire_many,
     "predict_then_learn": lambda model: model.predict_then_learn(*FEW),
