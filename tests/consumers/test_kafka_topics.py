@@ -14,7 +14,7 @@ from trustream.consumers.kafka.messages import Moved, Poll, ReadingJob
 from trustream.consumers.kafka.positions import CannotFollowError, place
 from trustream.consumers.kafka.survey import TopicView
 from trustream.methods.durable import DurableRecommender
-from trustream.stream.events import Rating
+from trustream.stream.events import Fit, Rating
 from trustream.stream.kafka.settings import Topic
 from trustream.stream.values import Scale
 
@@ -195,3 +195,18 @@ def test_an_error_while_applying_is_a_failure_and_moves_no_position(broker, tmp_
         assert not follower.caught_up
     with following(tmp_path, broker.address, topic) as follower:
         assert len(follower.reach(2)) == 2
+
+
+@pytest.mark.parametrize("fields", [None, {"user": "userId", "timestamp": "ts"}])
+def test_every_replica_reads_a_fit_from_the_topic_for_posts(broker, tmp_path, fields):
+    def fit_of(follower):
+        return follower.model.state.read(lambda workspace: workspace.fit)
+
+    topic = broker.topic()
+    options = {"fields": fields, "post_topic": topic}
+    with following(tmp_path / "first", broker.address, topic, **options) as first:
+        first.publish([Fit({"weights": [0.5]}, 20.0), Fit({"weights": [9]}, 10.0)])
+        assert fit_of(first) == (20, {"weights": [0.5]})
+    with following(tmp_path / "second", broker.address, topic, **options) as second:
+        assert second.reach(2) == {}
+        assert fit_of(second) == (20, {"weights": [0.5]})

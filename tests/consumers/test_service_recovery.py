@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -115,6 +116,72 @@ def test_a_full_disk_leaves_it_up_and_read_only_until_there_is_room(tmp_path):
         until(lambda: not served.get("/v1/status")["read_only"])
         served.post(EVENTS[1_000:])
     with Served(tmp_path) as served:
+        assert_answers_as_a_model_of(EVENTS, served)
+
+
+@pytest.mark.parametrize("was_killed", [False, True])
+def test_it_starts_on_a_full_disk(tmp_path, was_killed):
+    if not hasattr(resource, "prlimit"):
+        unavailable("only Linux can limit the file size of a running process")
+    with Served(tmp_path) as served:
+        served.post(EVENTS[:1_000])
+        served.kill() if was_killed else served.stop()
+    with Served(tmp_path, wait=False) as served:
+        usual = resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, (8_192, usual[1]))
+        served.wait_ready()
+        assert is_up_and_read_only(served)
+        assert served.client.post("/v1/events", json=EVENTS[1_000:]).status_code == 503
+        assert_answers_as_a_model_of(EVENTS[:1_000], served)
+
+        resource.prlimit(served.process.pid, resource.RLIMIT_FSIZE, usual)
+        served.post(EVENTS[1_000:])
+        assert stored_pairs(tmp_path) == pairs_of(EVENTS)
+
+
+def cap_memory(process, spare_megabytes):
+    """Returns the limits as they were."""
+    if not hasattr(resource, "prlimit"):
+        unavailable("only Linux can limit the memory of a running process")
+    used = int(Path(f"/proc/{process.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+    usual = resource.prlimit(process.pid, resource.RLIMIT_AS)
+    resource.prlimit(process.pid, resource.RLIMIT_AS, (used + spare_megabytes * 2**20, usual[1]))
+    return usual
+
+
+def test_under_a_memory_cap_lists_go_on_and_health_tells_the_truth(tmp_path):
+    def views(first):
+        return [{"user": first + k, "item": k % 900, "action": "view"} for k in range(20_000)]
+
+    # One arena, so that the cap meets the model's arrays and not a new thread's heap.
+    with Served(tmp_path, "--no-auto-tune", env={"MALLOC_ARENA_MAX": "1"}) as served:
+        served.post(views(0))
+        assert len(served.get("/v1/recommend", user=1)["items"]) == 10
+        usual, taken = cap_memory(served.process, 60), 20_000
+        while (answer := served.client.post("/v1/events", json=views(taken))).is_success:
+            taken += 20_000
+        assert (answer.status_code, "memory" in answer.text) == (503, True)
+
+        def is_consistent():
+            """Either it works, or it asks to be restarted."""
+            works = served.client.get("/v1/recommend?user=1").is_success
+            works &= served.client.post(
+                "/v1/events", json=views(0)[0] | {"timestamp": 1}
+            ).is_success
+            return works == served.client.get("/healthz").is_success
+
+        until(is_consistent, patience=60)
+        resource.prlimit(served.process.pid, resource.RLIMIT_AS, usual)
+        until(lambda: served.client.get("/healthz").is_success)
+        assert served.get("/v1/status")["users"] in (taken, taken + 20_000)
+        assert served.post(views(10**7))["stored"] == 20_000
+
+
+def test_a_cache_larger_than_the_memory_costs_no_answer(tmp_path):
+    with Served(tmp_path, "--no-auto-tune", "--cache-mb", 2**20, wait=False) as served:
+        cap_memory(served.process, 8_000)
+        served.wait_ready()
+        served.post(EVENTS)
         assert_answers_as_a_model_of(EVENTS, served)
 
 
