@@ -10,7 +10,9 @@ import pytest
 from trustream import Recommender, read_source
 from trustream.methods.calls import shelving
 from trustream.methods.durable import DurableRecommender
+from trustream.methods.shelves.options import parameters_of
 from trustream.state.storage.database import backup
+from trustream.stream.shelves import LISTS
 from trustream.stream.table import parse_python_events
 
 OLD_AND_NEW = {"old": {"share": 0.2, "external": True}, "new": {"share": 0.8}}
@@ -173,3 +175,15 @@ def test_unknown_shelves_and_too_many(model, monkeypatch):
         model.shelf("a")
     with pytest.raises(ValueError, match="no variants"):
         model.experiment("b")
+
+
+@pytest.mark.parametrize("name", LISTS)
+def test_any_value_of_any_option_is_refused_when_set_or_makes_a_list(model, name):
+    values = [True, -1, 0.5, 2**70, "", "x", [], [None], [[1]], [{}], {}, {"x": None}, {"1": [1]}]
+    for option, value in itertools.product(parameters_of(name), values):
+        (event,) = parse_python_events(shelf(list=name, options={option: value}), model.scale)
+        try:
+            model.ingest([event])
+        except ValueError:
+            continue
+        assert isinstance(model.shelf("home", 4, item=4), list)

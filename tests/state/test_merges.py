@@ -15,6 +15,8 @@ from trustream.methods.durable import DurableRecommender
 from trustream.state import state as state_module
 from trustream.state.hashing import id_hash
 from trustream.state.rejects import Reject
+from trustream.stream.events import Interaction
+from trustream.stream.mirror import RowDelete, RowEvent
 from trustream.stream.table import parse_python_events
 
 
@@ -218,3 +220,15 @@ def test_a_visitor_who_logs_in_keeps_their_variant():
 def test_it_needs_both_ids(fields):
     with pytest.raises(ValueError, match=r"user|from"):
         Recommender().apply({"type": "merge", **fields})
+
+
+def test_a_tables_row_can_be_changed_and_deleted_after_its_merge():
+    def row(number, item, revised):
+        return RowEvent(number, revised, Interaction("c", item, "view", 1.0), replaces=True)
+
+    model = Recommender()
+    model.ingest([row(1, "x", 2.0), row(2, "y", 2.0)], 0)
+    model.apply(merge("ann", "c", 5))
+    assert owned(model) == [("ann", "x"), ("ann", "y")]
+    model.ingest([row(1, "z", 8.0), RowDelete(2, 8.0)], 0)
+    assert owned(model) == [("ann", "z")]
