@@ -72,7 +72,7 @@ NO_EFFECT = {
 EFFECTS = Shop(60_000, lift=0.2), Shop(20_000, lift=0.4)
 
 
-def main(runs: int = 200, looks: int = 100) -> None:
+def main(runs: int = 200, looks: int = 60) -> None:
     for name, shop in NO_EFFECT.items():
         wrong = sum(first_winner(shop, seed, looks) is not None for seed in range(runs))
         print(f"{name}: a winner in {wrong / runs:.1%} of {runs} runs", flush=True)
