@@ -2,7 +2,7 @@
 
 import { state, update } from "./state.js";
 
-const FIELDS = ["view", "user", "item", "method", "q", "where", "window"];
+const FIELDS = ["view", "user", "item", "method", "q", "where", "window", "shelf"];
 
 /** The field whose typing made the current entry of the browser's history. */
 let typedField = null;
@@ -33,9 +33,9 @@ export function readAddress() {
 
 const hashOf = (address) => `#${new URLSearchParams(Object.entries(address).filter(([, text]) => text))}`;
 
-/** The choice to act as someone holds for them alone. */
+/** The choice to act as someone holds for them alone, and a question to confirm for where it was put. */
 function arriveAt(address) {
-  update({ address, isActing: state.isActing && address.user === state.address.user });
+  update({ address, isActing: state.isActing && address.user === state.address.user, confirming: null });
 }
 
 function show(changes, how) {

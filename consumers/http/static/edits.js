@@ -5,6 +5,8 @@
 
 import { requestWithin, urlOf } from "./api.js";
 import { pastDate } from "./service.js";
+import { dropDraft, isSameShelf, keepDraft } from "./shelf.js";
+import { state } from "./state.js";
 import { counted, nameOf } from "./words.js";
 import { Conflict, PATIENCE_SECONDS, post, postInOrder, randomId, targetOf, write } from "./writes.js";
 
@@ -110,6 +112,25 @@ export function removeBurst(burst) {
 }
 
 export const burstTarget = ({ item, kind, start }) => targetOf(null, item, kind, start);
+
+/** Replaces `before`, unless it has been changed since. Null stands for no shelf. */
+export function setShelf(name, before, after) {
+  const target = targetOf(null, name);
+  const event = { type: "shelf", name, ...(after ?? { deleted: true }), id: randomId(16) };
+
+  async function perform() {
+    const { shelves } = await requestWithin(PATIENCE_SECONDS, urlOf("shelves"));
+    const current = shelves.find((shelf) => shelf.name === name) ?? null;
+    if (![before, after].some((shelf) => isSameShelf(shelf, current))) throw new Conflict(CHANGED);
+    await postInOrder(target, [event]);
+    const draft = state.drafts.get(name);
+    if (!draft) return;
+    // It may have been edited further in the meantime.
+    if (draft.shelf === after) dropDraft(name);
+    else keepDraft({ ...draft, base: after });
+  }
+  write({ target, what: `${after ? "" : "deleting "}the shelf “${name}”`, perform });
+}
 
 /** Newest first. The action of a rating is null. */
 async function eventsOf(user, item, action) {

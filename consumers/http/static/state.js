@@ -1,7 +1,7 @@
 // The page's one state. Everything is drawn from it, and `update` is the only way to change it.
 
 export const state = {
-  /** What is looked at, as in the address: view, user, item, method, q, where and window. */
+  /** What is looked at, as in the address: view, user, item, method, q, where, window and shelf. */
   address: null,
   /** Whether the controls that write as the user are shown. No address can turn it on. */
   isActing: false,
@@ -16,9 +16,13 @@ export const state = {
   /** The filter's form, and the attribute chosen in it. */
   isFilterOpen: false,
   filterField: null,
-  /** The burst whose accounts are shown, and whether its removal waits to be confirmed. */
+  /** The burst whose accounts are shown. */
   inspected: null,
-  isConfirming: false,
+  /** The name of the step that waits to be confirmed. */
+  confirming: null,
+  /** The shelves' drafts by name, and the variant that is shown. */
+  drafts: new Map(),
+  variant: null,
 
   /** The service's last status and activity, and why the last check failed. */
   status: null,
@@ -27,7 +31,7 @@ export const state = {
   /** "missing" or "wrong" while the API key is asked for. */
   keyFault: null,
 
-  /** By URL: `value` or `error`, and the `version` that was asked for. */
+  /** By question: `value` or `error`, and the `version` that was asked for. */
   answers: new Map(),
   /** Counts refreshes. An answer from an earlier edition shows until its successor has come. */
   edition: 0,

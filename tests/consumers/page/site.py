@@ -72,6 +72,9 @@ class Person:
     def filter_by(self, field, test, value):
         if not self.find("#filters details[open]").count():
             self.press(self.find("#filters summary"))
+        self.add_condition(field, test, value)
+
+    def add_condition(self, field, test, value):
         self.page.get_by_label("Attribute", exact=True).select_option(field)
         self.page.get_by_label("Test", exact=True).select_option(label=test)
         box = self.page.get_by_label("Value", exact=True)

@@ -1,6 +1,6 @@
-// Chooses the user and the method. The box for the user is the address's own, so the two never differ.
+// Chooses the user and the method.
 
-import { endTyping, go, type } from "../address.js";
+import { go } from "../address.js";
 import { ask } from "../answers.js";
 import { element } from "../dom.js";
 import { METHODS } from "../glossary.js";
@@ -9,9 +9,8 @@ import { randomUser, refresh } from "../service.js";
 import { state, update } from "../state.js";
 import { counted } from "../words.js";
 import { randomId } from "../writes.js";
-import { button, muted, switches } from "./pieces.js";
+import { addressBox, button, muted, switches } from "./pieces.js";
 
-const MAX_ID_LENGTH = 256;
 const TABS = { recommended: "Recommended", history: "History" };
 
 export function choice() {
@@ -20,18 +19,8 @@ export function choice() {
     showUser(`guest-${randomId(4)}`);
     update({ isActing: true });
   };
-  const box = element("input", {
-    value: state.address.user,
-    placeholder: "Any id",
-    maxlength: MAX_ID_LENGTH,
-    autocomplete: "off",
-    autocapitalize: "off",
-    spellcheck: "false",
-    input: ({ target }) => type("user", target.value, { item: "" }),
-    change: endTyping,
-  });
   return element("div", { id: "choice", class: "controls" },
-    element("label", { id: "user" }, "User", box),
+    addressBox("User", "user", "Any id", { item: "" }),
     button("Random user", async () => showUser(await randomUser())),
     button("New user", actAsGuest),
     methodChoice(),

@@ -5,7 +5,7 @@ import { element } from "../dom.js";
 import { state, update } from "../state.js";
 import { conditions, filterBy } from "../where.js";
 import { numberIn, spelled } from "../words.js";
-import { button, complain, empty, pending } from "./pieces.js";
+import { button, complain, empty, option, pending } from "./pieces.js";
 
 const EQUALITY = { $eq: "is", $ne: "is not" };
 const TESTS = { $lt: "is below", $lte: "is at most", $gte: "is at least", $gt: "is above", ...EQUALITY };
@@ -31,11 +31,11 @@ export function filters() {
   return element("div", { id: "filters" },
     element("details", { open: state.isFilterOpen, toggle },
       element("summary", {}, "Filter by tag or attribute"),
-      state.isFilterOpen && form()),
+      state.isFilterOpen && conditionForm((condition) => filterBy([...all, condition]))),
     chips);
 }
 
-function form() {
+export function conditionForm(add) {
   const { value: answer, error } = ask("attributes");
   if (!answer) return pending(error);
   const { attributes } = answer;
@@ -47,10 +47,10 @@ function form() {
     const { test, value: box } = event.target.elements;
     const value = read(box.value, attribute);
     if (value === null) return complain(box, "Give one number, such as 19.99 or 1200.");
-    filterBy([...conditions(), { [attribute.name]: { [test.value]: value } }]);
+    add({ [attribute.name]: { [test.value]: value } });
   };
   const change = ({ target }) => update({ filterField: target.value });
-  return element("form", { class: "controls", submit },
+  return element("form", { class: "controls condition", submit },
     element("select", { "aria-label": "Attribute", value: attribute.name, change },
       attributes.map(({ name }) => option(name, name))),
     element("div", { key: attribute.name },
@@ -59,7 +59,6 @@ function form() {
     element("button", {}, "Add"));
 }
 
-const option = (value, text) => element("option", { key: value, value: String(value) }, text);
 const choices = (values) => element("select", VALUE, values.map((value) => option(value, spelled(value))));
 
 function numberBox({ lowest, highest }) {
@@ -83,9 +82,10 @@ function knownSpelling(text, { values }) {
   return values.includes(text) ? text : values.find(isAlike) ?? text.trim();
 }
 
-function describe(condition) {
+export function describe(condition) {
   const [field, tests] = onlyEntry(condition);
-  const [test, value] = onlyEntry(tests);
+  const isPlain = ["string", "number", "boolean"].includes(typeof tests);
+  const [test, value] = isPlain ? ["$eq", tests] : onlyEntry(tests);
   const words = test?.startsWith("$") && ((DATE.test(value) && TIME_TESTS[test]) || TESTS[test]);
   return words ? `${field} ${words} ${spelled(value)}` : JSON.stringify(condition);
 }

@@ -23,7 +23,7 @@ function viewLink(view) {
   const [count, meaning] = view.news?.() ?? [];
   const told = count > 0 && `${whole(count)} ${meaning}`;
   const badge = told && element("span", { class: "badge", role: "status", title: told, "aria-label": told }, compact(count));
-  return link({ view: view.name, item: "" }, [view.title, badge], { "aria-current": view === currentView() && "page" });
+  return link({ view: view.name, item: "", shelf: "" }, [view.title, badge], { "aria-current": view === currentView() && "page" });
 }
 
 function health() {

@@ -1,9 +1,12 @@
 // Small pieces that the panels are built from.
 
-import { go, linkTo } from "../address.js";
+import { endTyping, go, linkTo, type } from "../address.js";
 import { element } from "../dom.js";
 import { refresh } from "../service.js";
+import { state, update } from "../state.js";
 import { nameOf, sentence, whole } from "../words.js";
+
+const MAX_ID_LENGTH = 256;
 
 export const muted = (...text) => element("span", { class: "muted" }, text);
 export const note = (...text) => element("p", { class: "muted note" }, text);
@@ -61,6 +64,34 @@ export const switches = (label, texts, chosen, choose) =>
   element("div", { class: "switches", role: "group", "aria-label": label },
     Object.entries(texts).map(([value, text]) =>
       button(text, () => choose(value), { "aria-pressed": String(value === chosen) })));
+
+export const option = (value, text) => element("option", { key: value, value: String(value) }, text);
+
+/** `choices` are pairs of a value and its text. */
+export const dropdown = (label, choices, chosen, choose) =>
+  element("label", { key: label }, label,
+    element("select", { "aria-label": label, value: String(chosen), change: ({ target }) => choose(target.value) },
+      choices.map((choice) => option(...choice))));
+
+export const idBox = (attributes) =>
+  element("input", { maxlength: MAX_ID_LENGTH, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+
+/** A box for one field of the address, so that the two never differ. Typing also makes the `changes`. */
+export const addressBox = (label, field, placeholder, changes = {}) =>
+  element("label", { id: `${field}-box`, class: "address" }, label,
+    idBox({ value: state.address[field], placeholder, input: ({ target }) => type(field, target.value, changes), change: endTyping }));
+
+/** A step that is asked about first. Cancel takes the place of its button, so that a second press does nothing. */
+export function confirmed(name, text, warning, finalText, act) {
+  const isAsked = state.confirming === name;
+  const confirm = () => {
+    update({ confirming: null });
+    act();
+  };
+  return element("div", { key: name, class: "confirmed" },
+    button(isAsked ? "Cancel" : text, () => update({ confirming: isAsked ? null : name })),
+    isAsked && [element("p", { role: "alert" }, warning), button(finalText, confirm, { class: "danger" })]);
+}
 
 export const inAll = (count) => count > 0 && muted(` ${whole(count)} in all`);
 

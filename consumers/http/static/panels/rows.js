@@ -9,9 +9,9 @@ import { button, empty, link, muted, pending } from "./pieces.js";
 
 const ALWAYS_SHOWN = /^(.*[_ ])?(price|stock)$/i;
 
-export function row(entry, remark, { rank, predicted, control, chosen = subject() } = {}) {
+export function row(entry, remark, { rank, predicted, control, chosen = subject(), fields = filteredFields() } = {}) {
   const { item } = entry;
-  const name = [element("strong", {}, nameOf(entry)), attributes(entry), muted(remark)];
+  const name = [element("strong", {}, nameOf(entry)), attributes(entry, fields), muted(remark)];
   return element("li", { key: keyOf(entry), class: item === chosen ? "item chosen" : "item", "data-item": item },
     rank && element("span", { class: "rank muted" }, rank),
     link({ view: "", item }, name, { class: "name", reveals: "why" }),
@@ -19,11 +19,11 @@ export function row(entry, remark, { rank, predicted, control, chosen = subject(
     control);
 }
 
-/** The price, the stock, and whatever is being filtered by. */
-function attributes(entry) {
+/** The price, the stock, and the `fields` that decide what is listed. */
+function attributes(entry, fields) {
   if (!entry.attributes) return null;
   const values = new Map(Object.entries({ ...entry.attributes, tags: entry.tags }));
-  const names = new Set([...[...values.keys()].filter((name) => ALWAYS_SHOWN.test(name)), ...filteredFields()]);
+  const names = new Set([...[...values.keys()].filter((name) => ALWAYS_SHOWN.test(name)), ...fields]);
   return names.size > 0 &&
     element("span", { class: "attributes" }, joined([...names].map((name) => attributeOf(name, values.get(name)))));
 }

@@ -6,7 +6,7 @@ import { pageOf } from "../listing.js";
 import { state, update } from "../state.js";
 import { counted, day, deedOf, fixed, moment, nameOf, signed, whole } from "../words.js";
 import { lastWrite } from "../writes.js";
-import { button, inAll, itemLink, muted, note, pending, records, table, userLink } from "./pieces.js";
+import { button, confirmed, inAll, itemLink, muted, note, pending, records, table, userLink } from "./pieces.js";
 import { listPanel, pager } from "./rows.js";
 
 const SHOWN = 20;
@@ -32,7 +32,7 @@ function suspect(burst, edition) {
   const effect = kind === "ratings"
     ? `rated it ${fixed(rating, 1)}, which would move its average by ${signed(shift)}`
     : "interacted with it";
-  const toggle = () => update({ inspected: isOpen ? null : key, isConfirming: false });
+  const toggle = () => update({ inspected: isOpen ? null : key, confirming: null });
   return element("li", { key },
     element("div", { class: "heading" },
       element("p", {}, itemLink(burst), `: ${counted(users.length, "account")} ${effect}`),
@@ -51,19 +51,8 @@ function accounts({ item, kind, start }) {
   ];
 }
 
-/** Cancel takes the place of the first button, so that a second press removes nothing. */
 function removal(burst) {
-  const { isConfirming } = state;
-  const remove = () => {
-    update({ isConfirming: false });
-    removeBurst(burst);
-  };
-  return element("div", { class: "removal" },
-    button(isConfirming ? "Cancel" : "Remove this burst…", () => update({ isConfirming: !isConfirming })),
-    isConfirming && [
-      element("p", { role: "alert" },
-        `This deletes the ${burst.kind} that all ${whole(burst.users.length)} accounts gave ${nameOf(burst)}, `,
-        "and cannot be undone. Their other events stay."),
-      button("Delete them for good", remove, { class: "danger" }),
-    ]);
+  const warning = `This deletes the ${burst.kind} that all ${whole(burst.users.length)} accounts gave ${nameOf(burst)}, `
+    + "and cannot be undone. Their other events stay.";
+  return confirmed("burst", "Remove this burst…", warning, "Delete them for good", () => removeBurst(burst));
 }

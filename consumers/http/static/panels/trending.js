@@ -2,6 +2,7 @@
 
 import { go } from "../address.js";
 import { element } from "../dom.js";
+import { WINDOWS } from "../glossary.js";
 import { pageOf } from "../listing.js";
 import { state } from "../state.js";
 import { moment } from "../words.js";
@@ -11,7 +12,6 @@ import { note, switches } from "./pieces.js";
 import { list, listPanel, row } from "./rows.js";
 
 const SHOWN = 20;
-const WINDOWS = { day: "Day", week: "Week", month: "Month", all: "All time" };
 const USUAL_WINDOW = "week";
 
 export function trendingPanel() {

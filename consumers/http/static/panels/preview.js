@@ -1,0 +1,33 @@
+// What a shelf would show a customer. It asks the shelf's list itself, so a draft needs no saving.
+
+import { go } from "../address.js";
+import { askByPost } from "../answers.js";
+import { element } from "../dom.js";
+import { randomUser } from "../service.js";
+import { LISTS } from "../shelf.js";
+import { state } from "../state.js";
+import { fieldsIn } from "../where.js";
+import { addressBox, button, card, empty } from "./pieces.js";
+import { list, row } from "./rows.js";
+
+export function previewPanel(recipe, heading) {
+  if (recipe.external) return card("preview", heading, empty("Your site shows its own shelf to these users."));
+  const { user, item } = state.address;
+  const needsItem = recipe.list === "similar_items";
+  const visit = Object.entries({ user, item: needsItem && item });
+  return card("preview", heading,
+    element("div", { class: "controls" },
+      addressBox("User", "user", "A visitor"),
+      button("Random user", async () => go({ user: await randomUser() })),
+      needsItem && addressBox("Beside item", "item", "Its id")),
+    needsItem && !item
+      ? empty("Give the item on whose page the shelf stands.")
+      : items(recipe, Object.fromEntries(visit.filter(([, given]) => given))));
+}
+
+function items({ list: name, options }, visit) {
+  const { value, error } = askByPost(LISTS[name].route, { ...options, ...visit });
+  const fields = fieldsIn(options.where);
+  const rows = value?.items.map((entry, place) => row(entry, entry.reason, { rank: place + 1, chosen: null, fields }));
+  return list({ error }, rows, "The shelf would be empty.");
+}
