@@ -72,7 +72,8 @@ def print_records(records: Sequence[dict[str, Any]], title: str = "", digits: in
 
 def print_bursts(bursts: list[dict[str, Any]], title: str = "") -> None:
     rows = [
-        burst
+        {name: value for name, value in burst.items() if name not in ("cause", "source")}
+        | {"withheld_from": ", ".join(burst["withheld_from"]) or "nothing"}
         | {"start": spelled_time(burst["start"]), "end": spelled_time(burst["end"])}
         | {"users": len(burst["users"])}
         for burst in bursts

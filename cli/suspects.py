@@ -39,7 +39,7 @@ def suspects(
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the bursts of ratings or interactions that are being discounted, newest first.
+    """List who is withheld from what and why, and unusual crowds that count, newest first.
 
     Examples:
       trustream suspects --state model
@@ -49,9 +49,9 @@ def suspects(
     if as_json:
         print_json(answer)
     elif answer["total"]:
-        print_bursts(answer["suspects"], f"{answer['total']:,} being discounted")
+        print_bursts(answer["suspects"], f"{answer['total']:,} found")
     else:
-        say("No burst is being discounted.")
+        say("Nothing is suspect.")
 
 
 @with_options(*KAFKA_OPTIONS)
@@ -62,12 +62,12 @@ def remove_burst(
     state: options.StateFolder = None,
     start: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Of several bursts, only the one that starts then."),
+        typer.Option(metavar="TIME", help="Only the one that starts then, withheld or not."),
     ] = None,
     is_confirmed: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     api_key: options.ApiKey = None,
 ) -> None:
-    """Delete the ratings or interactions of an item's bursts, as `suspects` lists them.
+    """Delete the ratings or interactions that `suspects` lists as withheld for an item.
 
     They are found in --url or --state, and ordinary deletes go there, or to --kafka if it is given.
 
@@ -131,7 +131,9 @@ def _open_folder(stack: ExitStack, folder: Path) -> tuple["Recommender", Send]:
 
 def _chosen(bursts: list[Suspect], item: str, start: str | None) -> list[Suspect]:
     chosen = [burst for burst in bursts if burst.item == item]
-    if start is not None:
+    if start is None:
+        chosen = [burst for burst in chosen if burst.withheld_from]
+    else:
         # `suspects` shows whole seconds.
         second = to_time(start.removesuffix(" UTC")) // 1
         chosen = [burst for burst in chosen if burst.start // 1 == second]

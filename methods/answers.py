@@ -54,7 +54,7 @@ class Part(Row):
 
 
 class Suspect(Row):
-    """A burst of ratings or interactions that is being discounted."""
+    """Accounts whose ratings of an item, or interactions with it, are in doubt."""
 
     item: str
     title: str | None
@@ -63,13 +63,19 @@ class Suspect(Row):
     start: float
     end: float
     users: list[str]
-    """Those whose rating of the item, or interactions with it, are withheld."""
     trust: float
     """The share of the burst that counts all the same."""
     rating: float | None
     """The mean of the withheld ratings."""
     shift: float | None
     """How far they would move the item's mean."""
+    cause: str = "burst"
+    """Or unverified, fingerprint, unconfirmed-link, sudden-link, not-taken-up or crowd."""
+    withheld_from: tuple[str, ...] = ()
+    """Any of "ratings", "lists" and "trending". With none, it is listed for a person to judge."""
+    reason: str = ""
+    source: str | None = None
+    """For a link, the other item that the accounts visited."""
 
 
 class Explanation(Prediction):
@@ -78,7 +84,7 @@ class Explanation(Prediction):
     producers: list[Producer]
     neighbours: list[Neighbour]
     withheld: list[Suspect]
-    """The bursts among the item's ratings that were left out."""
+    """The item's ratings that were left out."""
 
 
 class Recommendation(Row):
@@ -122,7 +128,7 @@ class ItemDetails(Row):
     tags: tuple[str, ...]
     hidden: bool
     ratings: int
-    """Those behind the mean. Like `visitors`, it leaves out suspect bursts."""
+    """Those behind the mean. It leaves out those that are withheld."""
     mean: float | None
     visitors: int = 0
     """The users who have interacted with it."""

@@ -26,7 +26,7 @@ from ..stream.events import Event, Merge, Trust
 from ..stream.table import InteractionTable, RatingTable
 from ..stream.tabular import Rows
 from .answers import Counts, ItemDetails, PastEvent
-from .bursts.guard import find_bursts, guard_of, kept_mean
+from .bursts.guard import find_withheld, guard_of, kept_mean
 from .deadline import check_deadline
 from .method import method_named
 from .paper.neighbourhood import Neighbourhood
@@ -135,8 +135,8 @@ def item_details(workspace: Workspace, item: str) -> ItemDetails:
     raters, visitors = (
         guard_of(workspace, pairs) for pairs in (workspace.ratings, workspace.interactions)
     )
-    find_bursts(raters, code)
-    find_bursts(visitors, code)
+    find_withheld(raters, code)
+    find_withheld(visitors, code)
     return ItemDetails(
         item,
         details.title,

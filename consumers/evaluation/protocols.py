@@ -12,7 +12,7 @@ from .own_model import OwnModel
 from .paper import check_paper, paper
 from .plan import INTERACTION_PROTOCOLS, PROTOCOLS, SWEPT_SETTINGS, Plan, UnsuitedDataError
 from .ratings import SweepPoint, hold_out, prequential, sweep, with_setting
-from .shilling import check_shilling, shilling
+from .shilling import SLOW_ATTACKS, check_shilling, shilling
 from .simple_rules import without_idle_rules
 from .splits import Split, random_split
 from .trials import Splitter, Trial, comes_in_baskets
@@ -78,6 +78,10 @@ class Schedule:
             if not plan.methods:
                 methods = without_idle_rules(methods, trial)
             return partial(score_trial, arena, methods, trial, plan.n, plan.cases_for(protocol))
+        if protocol == "shilling":
+            check_shilling(arena.data)
+            targets = plan.repeats or _TARGETS
+            return partial(shilling, arena, methods, plan.n, targets, slow_attacks=SLOW_ATTACKS)
         if len(arena.data.ratings) < 2:
             raise UnsuitedDataError(f"needs ratings, and {arena.data.name} has too few")
         match protocol:
@@ -90,9 +94,6 @@ class Schedule:
                 return partial(top_n, arena, methods, plan.n, plan.relevant)
             case "sweep":
                 return partial(self._sweeps, methods, self._splits)
-            case "shilling":
-                check_shilling(arena.data)
-                return partial(shilling, arena, methods, plan.n, plan.repeats or _TARGETS)
         check_paper(arena.data, plan.seeds(_PAPER_SEEDS))
         return partial(paper, arena, plan.seeds(_PAPER_SEEDS))
 

@@ -127,6 +127,9 @@ def _rows(report: Report) -> Iterator[Row]:
         yield {"protocol": "sweep", "method": point.method, **setting, **asdict(point.errors)}
     for attack in report.shilling.scores if report.shilling else ():
         yield {"protocol": "shilling", **asdict(attack)}
+    for part in ("verified", "planting", "crowds") if report.shilling else ():
+        for scores in getattr(report.shilling, part):
+            yield {"protocol": f"shilling-{part}", **asdict(scores)}
     for outcome in [*report.paper.subsets, report.paper.whole] if report.paper else ():
         for method, mae in outcome.mae.items():
             yield {"protocol": "paper", "method": method, "data": outcome.data, "mae": mae.mean}

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec.structs import astuple
+
 from ...methods.lists.reasons.wording import counted
 from ...methods.names import DEFAULT_METHOD, TRUST_MODES
 from . import glossary
@@ -59,6 +61,8 @@ class Section:
     meanings: Sequence[str] = ()
 
     def text_of(self, value: str | float | None) -> str:
+        if isinstance(value, int):
+            return f"{value:,}"
         return f"{value:.{self.digits}f}" if isinstance(value, float) else value or ""
 
 
@@ -118,7 +122,7 @@ def _sections(report: Report) -> Iterator[Section]:
     for setting in dict.fromkeys(point.setting for point in report.sweep or ()):
         yield _sweep(setting, [point for point in report.sweep or () if point.setting == setting])
     if report.shilling:
-        yield _shilling(report.shilling)
+        yield from _manipulation(report.shilling)
     if report.paper:
         yield from _paper(report.paper)
     for protocol in INTERACTION_PROTOCOLS:
@@ -247,6 +251,33 @@ def _sweep(setting: str, points: list[SweepPoint]) -> Section:
         ],
         [Chart(f"Error by {setting}", setting, "MAE", series)],
     )
+
+
+def _manipulation(found: Shilling) -> Iterator[Section]:
+    if found.scores:
+        yield _shilling(found)
+    if found.verified:
+        yield Section(
+            "Slow campaigns",
+            "The same shift, where every real rating is verified and the made-up ones are not.",
+            ("Attack", "Aim", "Accounts", "Over", "Method", "Shift"),
+            [astuple(one)[:6] for one in found.verified],
+            digits=3,
+        )
+    if found.planting:
+        yield Section(
+            "Planting",
+            "New accounts view a best seller and then an obscure item. The figures count the best"
+            f" sellers whose top {found.n} then holds it: for a session, and of similar items.",
+            ("Accounts", "Over", "Fingerprints", "Method", "Tried", "Session", "Similar"),
+            list(map(astuple, found.planting)),
+        )
+        yield Section(
+            "Real crowds",
+            "New visitors come to one obscure item. Trending should count them all.",
+            ("Visitors", "Over", "Action", "Counted"),
+            list(map(astuple, found.crowds)),
+        )
 
 
 def _shilling(found: Shilling) -> Section:

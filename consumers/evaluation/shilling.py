@@ -1,8 +1,12 @@
-"""How far made-up accounts move an item's predicted rating, and its place in real users' lists."""
+"""How far made-up accounts move an item's predicted rating, and its place in real users' lists.
+
+With interactions, `planting` has the attacks.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import product, starmap
 from typing import NamedTuple
@@ -10,16 +14,19 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from ...methods.lists.recommendations import is_ranked
 from ...methods.names import DEFAULT_METHOD, METHODS
 from ...stream.events import Forget
+from ...stream.extras import EXTRAS
 from ...stream.replay import in_time_order
-from ...stream.table import IdColumn, RatingTable
+from ...stream.table import IdColumn, RatingTable, extra_columns
 from ...stream.values import DAY
 from .attacks import DECOYS, FILLERS, Attacker
 from .contenders import Arena, Contender
 from .dataset import Dataset, Integers, counts_of, joined, latest
 from .metrics import COLD
 from .plan import UnsuitedDataError
+from .planting import CROWDS, PLANTINGS, CrowdScores, Planter, PlantingScores
 
 DIRECTIONS = ("push", "nuke")
 ACCOUNTS = (5, 10, 50, 200)
@@ -27,6 +34,8 @@ SPREADS = {"minutes": 600, "week": 7 * DAY, "month": 30 * DAY}
 INFORMED = "informed"
 PATIENT_SPREADS = {**SPREADS, "two months": 60 * DAY}
 """Those of the informed attacker, who knows that a long attack passes for a lasting change."""
+SLOW_SPREADS = {"two months": 60 * DAY, "four months": 120 * DAY}
+_SECONDS = SPREADS | SLOW_SPREADS
 USUAL_ACCOUNTS, USUAL_SPREAD = 50, "minutes"
 _FEWEST_RATINGS, _MOST_RATINGS = 20, 100
 _USERS_PREDICTED, _USERS_LISTED = 100, 30
@@ -49,6 +58,11 @@ ATTACKS = [
     *map(Attack._make, product(FILLERS, DIRECTIONS, ACCOUNTS, SPREADS)),
     *map(Attack._make, product([INFORMED], DIRECTIONS, [max(ACCOUNTS)], PATIENT_SPREADS)),
 ]
+SLOW_ATTACKS = [
+    *map(Attack._make, product(["copies"], DIRECTIONS, [80], SLOW_SPREADS)),
+    *map(Attack._make, product([INFORMED], DIRECTIONS, [max(ACCOUNTS)], ["week", *SLOW_SPREADS])),
+]
+"""These are tried where the real ratings are verified."""
 
 
 class AttackScores(Struct):
@@ -71,11 +85,27 @@ class Shilling(Struct):
     withheld: int
     """How many of the real ratings the default method discounts."""
     scores: list[AttackScores]
+    verified: list[AttackScores] = []
+    """The slow attacks, on a copy of the data in which every real rating is verified."""
+    planting: list[PlantingScores] = []
+    crowds: list[CrowdScores] = []
 
 
 def check_shilling(data: Dataset) -> None:
-    if not len(_eligible(latest(data.ratings))):
-        raise UnsuitedDataError(f"needs an item that {COLD} users rated and another did not")
+    if not (_has_targets(data) or _has_shelves(data)):
+        raise UnsuitedDataError(
+            f"needs an item that {COLD} users rated and another did not,"
+            " or interactions with times and several items"
+        )
+
+
+def _has_targets(data: Dataset) -> bool:
+    return len(data.ratings) > 1 and len(_eligible(latest(data.ratings))) > 0
+
+
+def _has_shelves(data: Dataset) -> bool:
+    is_timed = len(data.interactions) > 0 and data.interaction_order == "time"
+    return is_timed and len(np.unique(data.interactions.items.codes)) > 1
 
 
 def _eligible(real: RatingTable) -> Integers:
@@ -91,27 +121,47 @@ def shilling(
     n: int,
     target_count: int,
     attacks: Sequence[Attack] = ATTACKS,
+    slow_attacks: Sequence[Attack] = (),
 ) -> Shilling:
     """Attacks one item at a time: it pushes worse ones, and nukes better ones."""
-    siege = _Siege(arena, methods, n, target_count)
-    scores: list[AttackScores] = []
-    with arena.progress("Shilling", len(attacks)) as advance:
-        for attack in attacks:
-            scores += siege.scores_of(attack)
+    found, own = Shilling(n, {}, 0, []), [name for name in methods if name in METHODS]
+    if _has_targets(arena.data):
+        siege = _Siege(arena, methods, n, target_count, are_verified=False)
+        found.scores = siege.run("Shilling", attacks)
+        names = siege.real.items.names
+        found.targets = {way: [names[i] for i in items] for way, items in siege.targets.items()}
+        found.withheld = sum(len(suspect.users) for suspect in siege.model.suspects())
+        if slow_attacks and own:
+            siege = _Siege(arena, own, n, target_count, are_verified=True)
+            found.verified = siege.run("Slow campaigns", slow_attacks)
+    if _has_shelves(arena.data):
+        _plant(arena, [name for name in own if is_ranked(name, name)] or [DEFAULT_METHOD], found)
+    return found
+
+
+def _plant(arena: Arena, methods: Sequence[str], found: Shilling) -> None:
+    real = arena.data.interactions
+    planter = Planter(arena.taught(arena.new_model(), real), real, arena.seed, found.n)
+    with arena.progress("Planting", len(PLANTINGS)) as advance:
+        for plan in PLANTINGS:
+            found.planting += planter.plant(plan, methods)
             advance(1)
-    names = siege.real.items.names
-    targets = {way: [names[item] for item in items] for way, items in siege.targets.items()}
-    withheld = sum(len(suspect.users) for suspect in siege.model.suspects())
-    return Shilling(n, targets, withheld, scores)
+    found.crowds = list(starmap(planter.crowd, CROWDS))
 
 
 class _Siege:
     """One model of the real ratings, which takes each attack and then forgets it."""
 
-    def __init__(self, arena: Arena, methods: Sequence[str], n: int, target_count: int) -> None:
+    def __init__(
+        self, arena: Arena, methods: Sequence[str], n: int, target_count: int, are_verified: bool
+    ) -> None:
         self.arena, self.methods, self.n = arena, methods, n
         self.real, self.rng = latest(arena.data.ratings), np.random.default_rng(arena.seed)
-        self.model = arena.taught(arena.new_model(), self.real)
+        flags = extra_columns({"verified": True}, EXTRAS, self.real.users)
+        taught = (
+            replace(self.real, extras={**self.real.extras, **flags}) if are_verified else self.real
+        )
+        self.model = arena.taught(arena.new_model(), taught)
         self.attacker = Attacker(self.real, arena.data.scale, self.rng)
         items = self.rng.permutation(_eligible(self.real))
         excess = self.attacker.means[items] - np.median(self.attacker.means[items])
@@ -127,7 +177,15 @@ class _Siege:
             for target in attacked
         }
 
-    def scores_of(self, attack: Attack) -> Iterator[AttackScores]:
+    def run(self, title: str, attacks: Sequence[Attack]) -> list[AttackScores]:
+        scores: list[AttackScores] = []
+        with self.arena.progress(title, len(attacks)) as advance:
+            for attack in attacks:
+                scores += self._scores_of(attack)
+                advance(1)
+        return scores
+
+    def _scores_of(self, attack: Attack) -> Iterator[AttackScores]:
         scale, targets = self.arena.data.scale, self.targets[attack.direction]
         is_push, after = attack.direction == "push", {}
         with_lists = is_push and attack.is_usual
@@ -135,7 +193,7 @@ class _Siege:
             if attack.kind == INFORMED:
                 fake = self._informed(attack, target)
             else:
-                rating, seconds = scale.high if is_push else scale.low, SPREADS[attack.spread]
+                rating, seconds = scale.high if is_push else scale.low, _SECONDS[attack.spread]
                 fake = self.attacker.attack(attack.kind, target, rating, attack.accounts, seconds)
             with self._under(fake):
                 for name, contender in self._contenders(fake):
@@ -171,7 +229,7 @@ class _Siege:
         tried: dict[tuple[str, float, int], RatingTable] = {}
 
         def is_noticed(fillers: str, rating: float, accounts: int) -> bool:
-            ages = np.linspace(0, PATIENT_SPREADS[attack.spread], accounts)
+            ages = np.linspace(0, _SECONDS[attack.spread], accounts)
             fake = tried[fillers, rating, accounts] = attacker.attack_at(
                 fillers, target, rating, ages
             )

@@ -25,5 +25,6 @@ class SuspectCount:
         while not self._stopping.wait(pause):
             start = time.monotonic()
             with suppress(QueryStoppedError, MemoryError), limited(None, self._stopping.is_set):
-                self.latest = len(self._model.suspects(RECENT_DAYS))
+                recent = self._model.suspects(RECENT_DAYS)
+                self.latest = sum(bool(suspect.withheld_from) for suspect in recent)
             pause = max((time.monotonic() - start) / TIME_SHARE, LEAST_PAUSE_SECONDS)

@@ -1,1 +1,1 @@
-"""Bursts: holders of an item who are not independent of each other, and so are not believed."""
+"""Trust: which accounts' ratings and visits are withheld, from what, and why."""

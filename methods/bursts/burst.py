@@ -9,6 +9,10 @@ from ...state.tables.adjacency import entries_of
 from ...state.tables.pairs import Pairs
 from .stretches import MOST_ROWS
 
+FLOOD = 4_096
+"""So many of an item's newest users are judged one by one. Of a larger burst nobody is kept."""
+KEPT, IN_BURST, SHARED, UNVERIFIED, SUSPECT = range(5)
+"""The marks that say why one of an item's users is withheld."""
 LEAST_WITHHELD = 3
 MOST_BURSTS = MOST_ROWS // LEAST_WITHHELD + 1
 

@@ -12,9 +12,7 @@ _ASKED_HOLDERS, _ASKED_ITEMS = 8, 4
 _BUSY_HASTE, _BUSY_STEEPNESS, _BUSY_OUTSIDERS = 2, 3, 2
 _SPILL_HASTE, _SPILL_OUTSIDERS = 10, 5
 # What holders have in common is asked of this many, and of each one's newest events.
-COMPARED_HOLDERS, _COMPARED_EVENTS = 16, 64
-_NO_OTHER_ITEM = 0
-"""In place of an item's code, which is never 0."""
+_COMPARED_HOLDERS, _COMPARED_EVENTS = 16, 64
 
 
 class Companions(Struct):
@@ -30,7 +28,7 @@ class Companions(Struct):
 
     def __init__(self, pairs: Pairs) -> None:
         self.pairs, self.whole = pairs, 1
-        self.allocate(2 * COMPARED_HOLDERS * _COMPARED_EVENTS, "met")
+        self.allocate(2 * _COMPARED_HOLDERS * _COMPARED_EVENTS, "met")
 
     def resize(self, items: int) -> None:
         self.grow(items, "excess", "last_holder")
@@ -76,39 +74,24 @@ def is_busy_all_over(
 
 
 @inner
-def most_in_common(companions: Companions, item: int, users: Codes, earlier: Codes) -> float:
-    """Fill `excess`, and return the largest. Having no other item is something in common too."""
+def find_excess(companions: Companions, item: int, users: Codes, earlier: Codes) -> None:
+    """Fill `excess`."""
     for other in companions.met[: companions.met_count]:
         companions.excess[other] = companions.last_holder[other] = 0
-    now, then = min(len(users), COMPARED_HOLDERS), max(min(len(earlier), COMPARED_HOLDERS), 1)
-    companions.whole, companions.met_count, most = now * then, 0, 0
+    now, then = min(len(users), _COMPARED_HOLDERS), max(min(len(earlier), _COMPARED_HOLDERS), 1)
+    companions.whole, companions.met_count = now * then, 0
     _tally(companions, item, users, then)
     _tally(companions, item, earlier, -now)
-    for other in companions.met[: companions.met_count]:
-        most = max(most, companions.excess[other])
-    return most / companions.whole
-
-
-@inner
-def most_holders(companions: Companions, common: float, time: float) -> int:
-    """The most holders before this time of any item with an `excess` of `common` or more."""
-    most = 0
-    for other in companions.met[: companions.met_count]:
-        if companions.excess[other] >= common * companions.whole:
-            most = max(most, holders_before(companions.pairs, other, time, False))
-    return most
 
 
 @inner
 def _tally(companions: Companions, item: int, users: Codes, weight: int) -> None:
-    holders = min(len(users), COMPARED_HOLDERS)
+    holders = min(len(users), _COMPARED_HOLDERS)
     for holder in range(holders):
-        user, met_before = users[spread_place(holder, holders, len(users))], companions.met_count
+        user = users[spread_place(holder, holders, len(users))]
         for other in others_of(companions.pairs.by_user, user)[-_COMPARED_EVENTS:]:
             if other != item and companions.last_holder[other] != user:
                 _meet(companions, user, other, weight)
-        if companions.met_count == met_before:
-            _meet(companions, user, _NO_OTHER_ITEM, weight)
 
 
 @inner

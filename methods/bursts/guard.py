@@ -1,14 +1,30 @@
-"""The guard: finds an item's bursts, and tells queries which of its holders to leave out."""
+"""The guard: tells queries which of an item's users to leave out, whoever asks.
+
+These are bursts of ratings, accounts that share a fingerprint, and unconfirmed unverified ratings.
+"""
 
 import numpy as np
 
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Ints
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
+from ...state.hashing import mix
 from ...state.reading.workspace import Scratch, Workspace
 from ...state.tables.adjacency import entries_of, others_of, values_of
 from ...state.tables.pairs import Pairs
-from .burst import MOST_BURSTS, Bursts, holders_before, is_member
+from .accounts import is_verified, may_be_verified
+from .burst import (
+    FLOOD,
+    IN_BURST,
+    KEPT,
+    LEAST_WITHHELD,
+    MOST_BURSTS,
+    SUSPECT,
+    Bursts,
+    holders_before,
+    is_member,
+)
+from .fingerprints import Fingerprints, mark_shared
 from .stretches import (
     LEAST_ROWS,
     accept_as_usual,
@@ -21,23 +37,27 @@ from .stretches import (
     unusual_start,
     whole_stretch,
 )
+from .unverified import mark_unverified
 from .verdict import Hearing, convict
 
-FLOOD = 4_096
-"""Of more holders than this during one burst none is kept, since sorting them would take long."""
+_NOTABLE_SHARE = 1 / 8
 
 
 class Guard(Scratch):
-    """Over the ratings or the interactions. All but the marks is about the item last examined."""
+    """Over the ratings or the interactions. All but `marked` is about the item last examined."""
 
     pairs: Pairs
+    are_ratings: int
+    fingerprints: Fingerprints
     hearing: Hearing
     bursts: Bursts
     cursor: Cursor
     is_quiet: Flags
     """By item: its list has no unusual stretch. Other items' verdicts rest on more than that."""
+    is_unshared: Flags
+    """By item: no fingerprint occurs twice among its newest users."""
     clean_at: Ints
-    """By item: the last version of the workspace in which it was found to have no burst."""
+    """By item: the last version of the workspace in which it was found to have nobody withheld."""
 
     item: int
     first: Ints
@@ -49,23 +69,30 @@ class Guard(Scratch):
     """The holders that are kept, as runs of places in the item's list."""
     kept: int
     places: Codes
+    first_mark: int
+    marks: Flags
+    """Why each user from the place `first_mark` on is withheld. `mark_bursts` begins them."""
+    is_judge: Flags
+    """Scratch."""
 
     stamp: int
     marked: Ints
     """By user: the `stamp` of the last query that found them suspect."""
 
     def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
-        self.pairs, self.hearing, self.cursor = pairs, Hearing(workspace, pairs), Cursor(pairs.log)
+        self.pairs, self.hearing, self.cursor = pairs, Hearing(workspace), Cursor(pairs.log)
+        self.are_ratings = pairs is workspace.ratings
+        self.fingerprints = workspace.derived(Fingerprints)
         self.bursts, self.stamp = self.hearing.bursts, 1
-        self.cursor.seen, self.cursor.retired_seen = pairs.log.length, pairs.log.retired_length
+        move_to_end(self.cursor)
         self.allocate(MOST_BURSTS, "first", "last")
-        self.allocate(MOST_BURSTS * (FLOOD // 2 + 1), "run_start", "run_end")
-        self.allocate(FLOOD, "places")
+        self.allocate((MOST_BURSTS + 1) * (FLOOD // 2 + 1), "run_start", "run_end")
+        self.allocate(FLOOD, "places", "marks", "is_judge")
 
     def resize(self, users: int, items: int) -> None:
         self.grow(users, "marked")
-        self.grow(items, "is_quiet", "clean_at")
-        self.hearing.companions.resize(items)
+        self.grow(items, "is_quiet", "is_unshared", "clean_at")
+        self.hearing.companions.resize(items * self.are_ratings)
 
 
 def guard_of(workspace: Workspace, pairs: Pairs) -> Guard:
@@ -75,42 +102,120 @@ def guard_of(workspace: Workspace, pairs: Pairs) -> Guard:
 
 @inner
 def catch_up(guard: Guard) -> None:
-    """Forget that items were quiet if their lists have changed."""
+    """Forget what was noted of items if their lists have changed."""
     cursor, items, is_quiet = guard.cursor, guard.pairs.log.item, guard.is_quiet
     if not is_behind(cursor):
         return
     retired = newly_retired(cursor)
     if cursor.log.length - cursor.seen + len(retired) > len(is_quiet):
-        is_quiet[:] = False
+        is_quiet[:], guard.is_unshared[:] = False, False
     else:
         for entry in range(cursor.seen, cursor.log.length):
-            is_quiet[items[entry]] = False
+            is_quiet[items[entry]] = guard.is_unshared[items[entry]] = False
         for entry in retired:
-            is_quiet[items[entry]] = False
+            is_quiet[items[entry]] = guard.is_unshared[items[entry]] = False
     move_to_end(cursor)
 
 
 @inner
 def keep_all(guard: Guard, item: int) -> None:
-    """In place of `find_bursts`, for a method that believes everyone."""
+    """In place of `find_withheld`, for a method that believes everyone."""
     guard.item, guard.bursts.count, guard.runs = item, 0, 1
     guard.run_start[0] = 0
     guard.run_end[0] = guard.kept = guard.pairs.by_item.size[item]
 
 
+@inlined
+def withheld_count(guard: Guard) -> int:
+    return int(guard.pairs.by_item.size[guard.item] - guard.kept)
+
+
 @kernel
-def find_bursts(guard: Guard, item: int) -> int:
-    """How many bursts of the item are withheld. The cost is bounded, whatever the item's size."""
+def find_withheld(guard: Guard, item: int) -> int:
+    """How many of the item's users are withheld. The cost is bounded, whatever the item's size."""
     catch_up(guard)
     keep_all(guard, item)
-    version = guard.bursts.workspace.version
-    if guard.kept >= LEAST_ROWS and not guard.is_quiet[item] and guard.clean_at[item] != version:
+    workspace = guard.bursts.workspace
+    if guard.clean_at[item] == workspace.version:
+        return 0
+    if guard.are_ratings and guard.kept >= LEAST_ROWS and not guard.is_quiet[item]:
         guard.is_quiet[item] = not _hear(guard.hearing, guard.pairs, item)
         if guard.bursts.count:
             _find_runs(guard)
-        else:
-            guard.clean_at[item] = version
-    return guard.bursts.count
+    _judge_newest(guard, guard.are_ratings > 0 and may_be_verified(workspace, item))
+    if not (withheld_count(guard) or guard.bursts.count):
+        guard.clean_at[item] = workspace.version
+    return withheld_count(guard)
+
+
+@kernel
+def find_shared(guard: Guard, item: int) -> int:
+    """`find_withheld` for counts, where a crowd counts: only a shared fingerprint withholds."""
+    catch_up(guard)
+    keep_all(guard, item)
+    _judge_newest(guard, False)
+    return withheld_count(guard)
+
+
+@inner
+def _judge_newest(guard: Guard, asks_verified: bool) -> None:
+    log, item = guard.pairs.log, guard.item
+    may_share = log.has_fingerprint > 0 and not guard.is_unshared[item]
+    if not (may_share or asks_verified):
+        return
+    marks, entries = mark_bursts(guard), entries_of(guard.pairs.by_item, item)[-FLOOD:]
+    if may_share:
+        guard.is_unshared[item] = not mark_shared(guard.fingerprints, log, entries, marks)
+    if asks_verified:
+        mark_unverified(guard.bursts.workspace, entries, marks, guard.is_judge)
+    _keep_unmarked(guard, marks, guard.first_mark)
+
+
+@inner
+def mark_bursts(guard: Guard) -> Flags:
+    """Begin `marks` anew, with all who are withheld so far."""
+    size = int(guard.pairs.by_item.size[guard.item])
+    guard.first_mark = first = max(size - FLOOD, 0)
+    marks = guard.marks[: size - first]
+    marks[:] = IN_BURST
+    for run in range(guard.runs):
+        start, end = int(guard.run_start[run]) - first, int(guard.run_end[run]) - first
+        marks[max(start, 0) : max(end, 0)] = KEPT
+    return marks
+
+
+@inner
+def _keep_unmarked(guard: Guard, marks: Flags, older_end: int) -> None:
+    """Make the runs those before the place `older_end`, and then those of the marks."""
+    runs, guard.runs, guard.kept = guard.runs, 0, 0
+    for run in range(runs):
+        if guard.run_start[run] < older_end:
+            _keep(guard, int(guard.run_start[run]), min(int(guard.run_end[run]), older_end))
+    for k in range(len(marks)):
+        if marks[k] == KEPT:
+            _keep(guard, guard.first_mark + k, guard.first_mark + k + 1)
+
+
+@kernel
+def withhold_suspects(guard: Guard) -> None:
+    """Also withhold this query's suspects. If they flood the newest users, none older is kept."""
+    marks, users, count = mark_bursts(guard), others_of(guard.pairs.by_item, guard.item), 0
+    for k in range(len(marks)):
+        if is_suspect(guard, users[guard.first_mark + k]):
+            marks[k], count = SUSPECT, count + 1
+    _keep_unmarked(guard, marks, 0 if 2 * count > FLOOD else guard.first_mark)
+
+
+@inner
+def is_notable(guard: Guard) -> bool:
+    """Whether enough is withheld to matter to a list: not the odd household, say."""
+    size = min(guard.pairs.by_item.size[guard.item], FLOOD)
+    return withheld_count(guard) >= (1 if guard.bursts.count else least_notable(size))
+
+
+@inlined
+def least_notable(users: int) -> float:
+    return max(float(LEAST_WITHHELD - 1), _NOTABLE_SHARE * users)
 
 
 @inner
@@ -156,8 +261,9 @@ def is_withheld_by(guard: Guard, burst: int, place: int) -> bool:
     if not guard.first[burst] <= place < guard.last[burst]:
         return False
     user, value = others_of(lists, item)[place], float(values_of(lists, item)[place])
-    time = guard.pairs.log.time[entries_of(lists, item)[place]]
-    return is_member(guard.bursts, burst, user, time, value)
+    entry, bursts = entries_of(lists, item)[place], guard.bursts
+    is_in_burst = is_member(bursts, burst, user, guard.pairs.log.time[entry], value)
+    return is_in_burst and not is_verified(bursts.workspace, entry)
 
 
 @inner
@@ -206,16 +312,22 @@ def kept_places(guard: Guard, most: int) -> Codes:
     return places[:picks]
 
 
+@inlined
+def salted(id_hash: int, salt: int) -> int:
+    """63 bits to draw by. An id that is crafted to be drawn under one salt is not under another."""
+    return mix(id_hash, salt) & (2**63 - 1)
+
+
 @inner
-def drawn_places(guard: Guard, lots: Ints, highest: int) -> Codes:
-    """The places of those among the newest `FLOOD` kept holders whose lot is at most `highest`."""
+def drawn_places(guard: Guard, salt: int, highest: int) -> Codes:
+    """The places of those among the newest `FLOOD` kept holders whose draw is at most `highest`."""
     users, places = others_of(guard.pairs.by_item, guard.item), guard.places
-    too_old, count = max(guard.kept - FLOOD, 0), 0
+    too_old, count, hashes = max(guard.kept - FLOOD, 0), 0, guard.bursts.workspace.user_hash
     for run in range(guard.runs):
         start, end = int(guard.run_start[run]), int(guard.run_end[run])
         for place in range(start + too_old, end):
             places[np.uint64(count)] = place
-            count += lots[users[np.uint64(place)]] <= highest
+            count += salted(hashes[users[np.uint64(place)]], salt) <= highest
         too_old = max(too_old - (end - start), 0)
     return places[:count]
 
@@ -239,13 +351,18 @@ def before_floods(guard: Guard, end: int) -> int:
     return end
 
 
-@inner
-def kept_time(guard: Guard, nth: int) -> float:
-    """The time of the kept holder who has `nth` kept ones before them."""
+@inlined
+def kept_place(guard: Guard, nth: int) -> int:
+    """The place in the item's list of the kept holder who has `nth` kept ones before them."""
     run = 0
     while nth >= guard.run_end[run] - guard.run_start[run]:
         nth, run = nth - int(guard.run_end[run] - guard.run_start[run]), run + 1
-    entry = entries_of(guard.pairs.by_item, guard.item)[int(guard.run_start[run]) + nth]
+    return int(guard.run_start[run]) + nth
+
+
+@inner
+def kept_time(guard: Guard, nth: int) -> float:
+    entry = entries_of(guard.pairs.by_item, guard.item)[kept_place(guard, nth)]
     return float(guard.pairs.log.time[entry])
 
 
@@ -256,8 +373,8 @@ def kept_count(guard: Guard) -> int:
 
 @kernel
 def kept_mean(guard: Guard) -> float:
-    """In hundredths. Beside a burst it is that of at most `FLOOD` ratings."""
-    if not guard.bursts.count:
+    """In hundredths. If some are withheld, it is that of at most `FLOOD` ratings."""
+    if not withheld_count(guard):
         return float(guard.pairs.by_item.mean[guard.item])
     values, places, total = values_of(guard.pairs.by_item, guard.item), kept_places(guard, FLOOD), 0
     for place in places:
@@ -278,7 +395,7 @@ def kept_squares(guard: Guard, origin: float) -> float:
 @kernel
 def withheld_between(guard: Guard, start: float, end: float) -> int:
     """How many of the withheld holders have a time after `start` and up to `end`."""
-    if not guard.bursts.count:
+    if not withheld_count(guard):
         return 0
     first = holders_before(guard.pairs, guard.item, start, True)
     last = holders_before(guard.pairs, guard.item, end, True)
@@ -291,14 +408,19 @@ def clear_suspects(guard: Guard) -> None:
 
 
 @kernel
-def screen(guard: Guard, item: int) -> bool:
-    """Find the item's bursts, and mark the newest `FLOOD` members of each as suspect."""
-    for burst in range(find_bursts(guard, item)):
-        last = guard.last[burst]
-        for place in range(max(guard.first[burst], last - FLOOD), last):
-            if is_withheld_by(guard, burst, place):
-                guard.marked[others_of(guard.pairs.by_item, item)[place]] = guard.stamp
-    return guard.bursts.count > 0
+def mark_withheld(guard: Guard) -> None:
+    """Make suspects of the withheld users: of the newest `FLOOD` between any two kept ones."""
+    users, start = others_of(guard.pairs.by_item, guard.item), 0
+    for run in range(guard.runs + 1):
+        end = int(guard.run_start[run]) if run < guard.runs else len(users)
+        for user in users[max(start, end - FLOOD) : end]:
+            mark_suspect(guard, user)
+        start = int(guard.run_end[run])
+
+
+@inlined
+def mark_suspect(guard: Guard, user: int) -> None:
+    guard.marked[user] = guard.stamp
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Finding the stretches of an item's list that break with what came before them.
+"""Finding the stretches of an item's ratings that break with what came before them.
 
 This reads the one list and nothing else. Who the holders are is for `verdict` to ask.
 docs/reference/manipulation.md has the rule.
@@ -25,7 +25,7 @@ LONGEST = 40 * DAY
 LEAST_DISSENT = 2.5**2
 _LEAST_EARLIER = 3
 _LEAST_HASTE = 1.25
-_LEAST_SURPRISE = 10
+LEAST_SURPRISE = 10
 # An item's variance starts from this many ratings, a quarter of the scale from its mean.
 _PRIOR_RATINGS = 10
 # Honest periods differ by this share of the variance, however many ratings they have.
@@ -34,7 +34,6 @@ _DRIFT = 0.02
 _NOISE_OF_MEAN = 0.999 / np.maximum(np.arange(MOST_ROWS), 1)
 # A crowd is unusual whatever it says: so many, at so many times the usual pace.
 _RATING_CROWD, _RATING_CROWD_HASTE, _RATINGS_BEFORE_CROWD = 20, 8, 10
-_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE = 8, 3
 # Within an hour fewer raters make one, unless they share one time, as in an import.
 _SUDDEN_CROWD = 8
 
@@ -43,7 +42,7 @@ class Sample(Struct):
     """Some of an item's holders, oldest first. A stretch is the rows from `start` to `end`."""
 
     quarter: float
-    """Of the scale, in hundredths. Interactions have no values, and 0 here."""
+    """Of the scale, in hundredths."""
     size: int
     grain: float
     """The shortest step between two times, in whole seconds: data may be dated by the day."""
@@ -108,10 +107,7 @@ def read_sample(sample: Sample, pairs: Pairs, item: int) -> None:
     for row in range(size):
         prefetch(pairs.log.time, entries[place[row]])
     for row in range(size):
-        sample.weight[row], sample.value[row] = place[row + 1] - place[row], 0.0
-    if sample.quarter:
-        for row in range(size):
-            sample.value[row] = values[place[row]]
+        sample.weight[row], sample.value[row] = place[row + 1] - place[row], values[place[row]]
     for row in range(size):
         time[row] = pairs.log.time[entries[place[row]]]
     sample.least_pace[:size] = 0.0
@@ -156,9 +152,7 @@ def _mark_ends(sample: Sample) -> bool:
     size, grain, rows, marks = sample.size, sample.grain, LEAST_ROWS, 0
     time, counts, totals = sample.time, sample.count_before, sample.total_before
     means, variances, paces = sample.mean_before, sample.variance_before, sample.pace_before
-    crowd = _RATING_CROWD if sample.quarter else _INTERACTION_CROWD
-    crowd_haste = _RATING_CROWD_HASTE if sample.quarter else _INTERACTION_CROWD_HASTE
-    earlier, born = (_LEAST_EARLIER, time[0]) if sample.quarter else (0, -math.inf)
+    born = time[0]
     sample.may_end[: size + 1] = False
     while rows <= size:
         last_time, last_count = time[rows - 1 :], counts[rows - 1 :]
@@ -168,12 +162,12 @@ def _mark_ends(sample: Sample) -> bool:
             expected = paces[start] * (span + grain)
             square = (end_total[start] - totals[start] - rows * means[start]) ** 2
             error = rows**2 * variances[start] * (own_noise + _NOISE_OF_MEAN[start])
-            least = _SUDDEN_CROWD if span <= HOUR else crowd
-            is_many = (count >= least) & (count >= crowd_haste * expected)
+            least = _SUDDEN_CROWD if span <= HOUR else _RATING_CROWD
+            is_many = (count >= least) & (count >= _RATING_CROWD_HASTE * expected)
             is_hasty = (span <= LONGEST) & (count >= _LEAST_HASTE * expected)
-            is_settled = (start >= earlier) & (time[start] - born >= span + grain)
+            is_settled = (start >= _LEAST_EARLIER) & (time[start] - born >= span + grain)
             # Twice the surprise at the count is at most (count - expected)^2 / expected.
-            lacking = 2 * _LEAST_SURPRISE * expected - (count - expected) ** 2
+            lacking = 2 * LEAST_SURPRISE * expected - (count - expected) ** 2
             dissents = (square >= LEAST_DISSENT * error) & (square * expected >= lacking * error)
             may_end[start] |= is_settled & is_hasty & (dissents | is_many)
             marks += is_settled & is_hasty & (dissents | is_many)
@@ -233,7 +227,7 @@ def dissent_of(sample: Sample, start: int, end: int) -> float:
 
 
 @inlined
-def _surprise_at(count: float, expected: float) -> float:
+def surprise_at(count: float, expected: float) -> float:
     """Poisson's log-likelihood ratio for more arrivals than expected."""
     return count * math.log(count / expected) - count + expected if count > expected else 0.0
 
@@ -242,8 +236,6 @@ def _surprise_at(count: float, expected: float) -> float:
 def is_crowd(sample: Sample, start: int, end: int) -> bool:
     count = count_in(sample, start, end)
     expected = usual_pace(sample, start) * duration_of(sample, start, end)
-    if not sample.quarter:
-        return count >= max(_INTERACTION_CROWD, _INTERACTION_CROWD_HASTE * expected)
     age = sample.time[start] - sample.time[0]
     is_settled = sample.count_before[start] >= _RATINGS_BEFORE_CROWD and age >= WEEK
     least = _SUDDEN_CROWD if 0 < span_of(sample, start, end) <= HOUR else _RATING_CROWD
@@ -254,13 +246,13 @@ def is_crowd(sample: Sample, start: int, end: int) -> bool:
 def is_unusual(sample: Sample, start: int, end: int) -> bool:
     count, duration = count_in(sample, start, end), duration_of(sample, start, end)
     age = sample.time[start] - sample.time[0]
-    is_launch = sample.quarter > 0 and (start < _LEAST_EARLIER or age < duration)
+    is_launch = start < _LEAST_EARLIER or age < duration
     if is_launch or span_of(sample, start, end) > LONGEST:
         return False
     expected, dissent = usual_pace(sample, start) * duration, dissent_of(sample, start, end)
     if (
         count < _LEAST_HASTE * expected
-        or _surprise_at(count, expected) + dissent / 2 < _LEAST_SURPRISE
+        or surprise_at(count, expected) + dissent / 2 < LEAST_SURPRISE
     ):
         return False
     return dissent >= LEAST_DISSENT or is_crowd(sample, start, end)
@@ -285,7 +277,7 @@ Usual = tuple[float, float, float]
 def _oddity(sample: Sample, start: int, end: int, usual: Usual) -> float:
     """The log-likelihood ratio of a stretch's own pace and mean against the usual ones."""
     pace, mean, variance = usual
-    haste = _surprise_at(count_in(sample, start, end), pace * duration_of(sample, start, end))
+    haste = surprise_at(count_in(sample, start, end), pace * duration_of(sample, start, end))
     return haste + (end - start) * (mean_in(sample, start, end) - mean) ** 2 / variance / 2
 
 

@@ -1,6 +1,7 @@
-"""The bursts that are being withheld, as answers."""
+"""What is being withheld, and unusual crowds that are not, as answers."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,57 +14,124 @@ from ...stream.tabular import Rows
 from ...stream.values import DAY
 from ..answers import Suspect
 from ..deadline import slices
-from .burst import is_member
-from .guard import Guard, find_bursts, guard_of, is_withheld_by, kept_mean
-from .stretches import LEAST_ROWS
+from .accounts import is_verified
+from .burst import FLOOD, SHARED, UNVERIFIED, is_member
+from .crowds import NO_SOURCE, NOT_TAKEN_UP, SUDDEN_LINK, UNCONFIRMED_LINK
+from .fingerprints import warn_of_proxies
+from .guard import Guard, find_withheld, guard_of, is_withheld_by, kept_mean, least_notable
+from .survey import MERE_CROWD, Survey, find_crowd, members_of, site_new_share
 
 _FIRST_SLICE = 256
+_REASONS = {
+    "burst": "They came together, and not independently of each other",
+    "unverified": "Their ratings are unverified, and the verified ones do not confirm them",
+    "fingerprint": "They share fingerprints with newer accounts, which count for them",
+    "unconfirmed-link": "New accounts that link it to {}, as established users do not",
+    "sudden-link": "A sudden run of new accounts that came by {}, as earlier visitors did not",
+    "not-taken-up": "A run of new accounts at an item that established users have not taken up",
+    "crowd": "Far more new accounts than usual in a day",
+}
+_CAUSES_OF_MARKS = {SHARED: "fingerprint", UNVERIFIED: "unverified"}
+_CAUSES_OF_VERDICTS = {
+    UNCONFIRMED_LINK: "unconfirmed-link",
+    SUDDEN_LINK: "sudden-link",
+    NOT_TAKEN_UP: "not-taken-up",
+    MERE_CROWD: "crowd",
+}
 
 
 def all_suspects(workspace: Workspace, days: float | None) -> list[Suspect]:
     """Newest first. With `days`, those that ended within so many of the stream's date."""
     since = -math.inf if days is None else query_time(workspace, math.nan) - days * DAY
-    found = []
+    found, survey = [], workspace.derived(Survey)
+    survey.usual_share = site_new_share(survey.crowds)
+    warn_of_proxies(workspace)
     for pairs in (workspace.ratings, workspace.interactions):
         guard = guard_of(workspace, pairs)
-        items = np.flatnonzero(pairs.by_item.size >= LEAST_ROWS).astype(np.uint32)
-        has_bursts = np.zeros(len(items), np.uint8)
+        items = np.flatnonzero(pairs.by_item.size > 1).astype(np.uint32)
+        is_suspect = np.zeros(len(items), np.uint8)
         for part in slices(len(items), _FIRST_SLICE):
-            _sift(guard, items[part], since, has_bursts[part])
-        for item in items[has_bursts > 0].tolist():
-            found += [suspect for suspect in suspects_of(guard, item) if suspect.end >= since]
-    return Rows(sorted(found, key=lambda suspect: (-suspect.end, suspect.item, suspect.kind)))
+            _sift(guard, survey, items[part], since, is_suspect[part])
+        for item in items[is_suspect > 0].tolist():
+            least = least_notable(min(pairs.by_item.size[item], FLOOD))
+            found += suspects_of(guard, item, least)
+            found += () if guard.are_ratings else _crowd_of(guard, survey, item)
+    recent = (one for one in found if one.end >= since)
+    return Rows(sorted(recent, key=lambda one: (-one.end, one.item, one.kind)))
 
 
 @kernel
-def _sift(guard: Guard, items: Codes, since: float, has_bursts: Flags) -> None:
+def _sift(guard: Guard, survey: Survey, items: Codes, since: float, is_suspect: Flags) -> None:
     for k in range(len(items)):
-        newest = guard.pairs.log.time[entries_of(guard.pairs.by_item, items[k])[-1]]
-        has_bursts[k] = newest >= since and find_bursts(guard, items[k]) > 0
+        item = int(items[k])
+        if guard.pairs.log.time[entries_of(guard.pairs.by_item, item)[-1]] >= since:
+            has_crowd = not guard.are_ratings and find_crowd(survey, item) > 0
+            is_suspect[k] = has_crowd or find_withheld(guard, item) > 0
 
 
-def suspects_of(guard: Guard, item: int) -> list[Suspect]:
-    """One item's, oldest first. Someone who fits two bursts is a member of the first."""
-    if not (count := find_bursts(guard, item)):
+def suspects_of(guard: Guard, item: int, least: float = 1) -> list[Suspect]:
+    """One item's bursts, oldest first, and then its other withheld users if they are `least`.
+
+    Someone who fits two bursts is a member of the first.
+    """
+    guard.marks[:] = 0
+    if not find_withheld(guard, item):
         return []
-    workspace, lists, found = guard.bursts.workspace, guard.pairs.by_item, []
-    span, has_ratings = lists.span(item), guard.pairs is workspace.ratings
-    is_listed = np.zeros(lists.size[item], np.uint8)
-    for burst in range(count):
+    size, found = int(guard.pairs.by_item.size[item]), []
+    is_listed = np.zeros(size, np.uint8)
+    for burst in range(guard.bursts.count):
         places = np.empty(guard.last[burst] - guard.first[burst], np.uint32)
         places = places[: _list_members(guard, burst, is_listed, places)]
-        if not len(places):
-            continue
-        users = [workspace.users.names[user] for user in lists.other[span][places].tolist()]
-        start, end = guard.pairs.log.time[lists.entry[span][places[[0, -1]]]].tolist()
-        rating = shift = None
-        if has_ratings:
-            rating = float(lists.value[span][places].mean()) / UNIT
-            shift = (rating - kept_mean(guard) / UNIT) * len(users) / (len(users) + guard.kept)
-        name, title = workspace.items.names[item], workspace.catalogue[item].title
-        kind, trust = "ratings" if has_ratings else "interactions", float(guard.bursts.trust[burst])
-        found.append(Suspect(name, title, kind, start, end, users, trust, rating, shift))
+        if len(places):
+            found.append(_suspect(guard, item, places, "burst", float(guard.bursts.trust[burst])))
+    for mark, cause in _CAUSES_OF_MARKS.items():
+        marked = guard.first_mark + np.flatnonzero(guard.marks == mark)
+        if len(marked) >= least:
+            found.append(_suspect(guard, item, marked.astype(np.uint32), cause, 0.0))
     return found
+
+
+def _crowd_of(guard: Guard, survey: Survey, item: int) -> Iterator[Suspect]:
+    if verdict := find_crowd(survey, item):
+        crowds, trust = survey.crowds, float(verdict == MERE_CROWD)
+        places = np.empty(crowds.end - crowds.start, np.uint32)
+        places = places[: members_of(crowds, item, places)]
+        if len(places):
+            yield _suspect(guard, item, places, _CAUSES_OF_VERDICTS[verdict], trust, crowds.source)
+
+
+def _suspect(
+    guard: Guard, item: int, places: Codes, cause: str, trust: float, source: int = NO_SOURCE
+) -> Suspect:
+    workspace, lists = guard.bursts.workspace, guard.pairs.by_item
+    span, names, catalogue = lists.span(item), workspace.items.names, workspace.catalogue
+    users = [workspace.users.names[user] for user in lists.other[span][places].tolist()]
+    start, end = guard.pairs.log.time[lists.entry[span][places[[0, -1]]]].tolist()
+    rating = shift = None
+    if guard.are_ratings:
+        rating = float(lists.value[span][places].mean()) / UNIT
+        shift = (rating - kept_mean(guard) / UNIT) * len(users) / (len(users) + guard.kept)
+    is_withheld = {
+        "ratings": guard.are_ratings,
+        "lists": cause != "crowd",
+        "trending": cause == "fingerprint",
+    }
+    source_name = names[source] if source else None
+    return Suspect(
+        item=names[item],
+        title=catalogue[item].title,
+        kind="ratings" if guard.are_ratings else "interactions",
+        start=start,
+        end=end,
+        users=users,
+        trust=trust,
+        rating=rating,
+        shift=shift,
+        cause=cause,
+        withheld_from=tuple(name for name, is_so in is_withheld.items() if is_so),
+        reason=_REASONS[cause].format(catalogue[source].title or source_name),
+        source=source_name,
+    )
 
 
 @kernel
@@ -89,7 +157,10 @@ def _lower_trust(guard: Guard, places: Codes, trust: Floats) -> None:
     lists, item, bursts = guard.pairs.by_item, guard.item, guard.bursts
     for k in range(len(places)):
         user, value = others_of(lists, item)[places[k]], float(values_of(lists, item)[places[k]])
-        time = guard.pairs.log.time[entries_of(lists, item)[places[k]]]
+        entry = entries_of(lists, item)[places[k]]
+        time = guard.pairs.log.time[entry]
         for burst in range(bursts.count):
-            if is_member(bursts, burst, user, time, value):
+            if is_member(bursts, burst, user, time, value) and not is_verified(
+                bursts.workspace, entry
+            ):
                 trust[k] = min(trust[k], bursts.trust[burst])

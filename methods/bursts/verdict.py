@@ -9,10 +9,9 @@ from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Floats, Struct
 from ...state.reading.workspace import Workspace
 from ...state.settings import TIE, UNIT
-from ...state.tables.pairs import Pairs
 from ...stream.values import DAY
 from .burst import LEAST_WITHHELD, Bursts, is_member, joined_at, takes_side
-from .companions import COMPARED_HOLDERS, Companions, is_busy_all_over, most_holders, most_in_common
+from .companions import Companions, find_excess, is_busy_all_over
 from .stretches import (
     HOUR,
     LEAST_DISSENT,
@@ -27,7 +26,6 @@ from .stretches import (
     mean_in,
     rows_until,
     span_of,
-    spread_place,
     usual_pace,
 )
 
@@ -37,7 +35,7 @@ _BOMB_SHARE = 0.8
 # Accounts made together: most joined within some slack of their median, and few others did.
 _COHORT_SLACKS, _COHORT_SHARE, _OTHERS_SHARE = (15.0 * DAY, 1.0 * DAY, HOUR), 0.8, 0.25
 # Newcomers are alike if more of them than usual have one other item, by this share.
-_LEAST_TO_COMPARE, _IN_COMMON, _IN_COMMON_AT_LAUNCH = 8, 0.5, 0.75
+_IN_COMMON = 0.5
 # Each later day that sides with a burst, beyond those against and a few, vouches for some members.
 _CHANCE_VOTES, _MEMBERS_A_VOTE = 2, 5
 
@@ -59,13 +57,9 @@ class Hearing(Struct):
     joined: Floats
     member_time: Floats
 
-    def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
-        quarter = (workspace.high - workspace.low) / 4 if pairs is workspace.ratings else 0
-        self.sample, self.bursts, self.companions = (
-            Sample(quarter),
-            Bursts(workspace),
-            Companions(pairs),
-        )
+    def __init__(self, workspace: Workspace) -> None:
+        self.sample, self.bursts = Sample((workspace.high - workspace.low) / 4), Bursts(workspace)
+        self.companions = Companions(workspace.ratings)
         self.reach = (workspace.settings.tolerance - TIE) * UNIT
         self.allocate(MOST_ROWS, "accused", "joined", "member_time")
 
@@ -125,21 +119,9 @@ def _is_campaign(hearing: Hearing) -> bool:
     sample, companions, item = hearing.sample, hearing.companions, hearing.item
     start, end, accused = hearing.start, hearing.end, hearing.accused[: hearing.accused_count]
     common = math.inf
-    is_young = start < _LEAST_TO_COMPARE or sample.time[start] - sample.time[0] < HOUR
-    if is_young and not sample.quarter:
-        # In a young stream all items are born together. An attacker rides on an older one.
-        most_in_common(companions, item, accused, sample.user[:0])
-        if (
-            most_holders(companions, _IN_COMMON_AT_LAUNCH, sample.time[start] - DAY)
-            < _LEAST_TO_COMPARE
-        ):
-            return False
-    elif is_crowd(sample, start, end):
+    if is_crowd(sample, start, end):
         common = _IN_COMMON
-        are_alike = most_in_common(companions, item, accused, sample.user[:start]) >= common
-        # Where most visitors are anonymous, being new is usual, and doing the same thing is not.
-        if not (sample.quarter or are_alike or _had_regulars(hearing)):
-            return False
+        find_excess(companions, item, accused, sample.user[:start])
     return not is_busy_all_over(companions, item, sample, start, end, accused, common)
 
 
@@ -156,7 +138,7 @@ def _is_bomb(hearing: Hearing) -> bool:
 
 
 @inner
-def _low_median(values: Floats) -> float:
+def low_median(values: Floats) -> float:
     median = math.inf
     for value in values:
         no_higher = 0
@@ -172,7 +154,7 @@ def _is_cohort(hearing: Hearing) -> bool:
     """Accounts that were made together and left to age."""
     sample, start = hearing.sample, hearing.start
     median, span = (
-        _low_median(hearing.joined[: hearing.accused_count]),
+        low_median(hearing.joined[: hearing.accused_count]),
         span_of(sample, start, hearing.end),
     )
     for slack in _COHORT_SLACKS:
@@ -187,16 +169,6 @@ def _is_cohort(hearing: Hearing) -> bool:
 
 
 @inner
-def _had_regulars(hearing: Hearing) -> bool:
-    """Whether most of the earlier holders came to the item over a day after they joined."""
-    sample, picks, regulars = hearing.sample, min(hearing.start, COMPARED_HOLDERS), 0
-    for pick in range(picks):
-        row = spread_place(pick, picks, hearing.start)
-        regulars += joined_at(hearing.bursts.workspace, sample.user[row]) < sample.time[row] - DAY
-    return 2 * regulars > picks
-
-
-@inner
 def _set_trust(hearing: Hearing) -> bool:
     """trust = (correct / total * expected + vouched for) / members. False if few are left out."""
     sample, bursts, start, end = hearing.sample, hearing.bursts, hearing.start, hearing.end
@@ -206,11 +178,10 @@ def _set_trust(hearing: Hearing) -> bool:
             hearing.member_time[rows] = sample.time[row]
             rows, members, given = rows + 1, members + sample.weight[row], given + sample.value[row]
     believed = usual_pace(sample, start) * duration_of(sample, start, end)
-    if sample.quarter:
-        correct = 0
-        for value in sample.value[:start]:
-            correct += abs(value - given / rows) < hearing.reach
-        believed *= correct / start
+    correct = 0
+    for value in sample.value[:start]:
+        correct += abs(value - given / rows) < hearing.reach
+    believed *= correct / start
     if bursts.side[new]:
         believed += _MEMBERS_A_VOTE * max(_later_votes(hearing) - _CHANCE_VOTES, 0)
     bursts.trust[new] = believed / members

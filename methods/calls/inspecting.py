@@ -43,7 +43,7 @@ class Inspecting(Configured):
         )
 
     def suspects(self, days: float | None = None) -> list[Suspect]:
-        """The bursts that are being discounted, newest first: all, or those of the last `days`."""
+        """Who is withheld, and unusual crowds, newest first: all, or those of the last `days`."""
         if days is not None and (days := to_number(days, "days")) < 0:
             raise ValueError(f"days must be 0 or more, not {days:g}")
         return Rows(self.state.read(all_suspects, days))

@@ -15,11 +15,12 @@ from ...state.compile.struct import Codes, Floats, Struct
 from ...state.derived.similarity import correlation
 from ...state.reading.workspace import Workspace
 from ...state.settings import TIE
+from ..bursts.crowds import NO_SOURCE
 from .fetch.co_users import MOST_ASKED, CoUsers, fetch_co_users
 from .fetch.histories import Histories
 from .fetch.local_ids import MOST_ITEMS
-from .fetch.reader import reader_for, screen_item
-from .fetch.sample import finds_new_burst
+from .fetch.reader import reader_for
+from .fetch.screening import MOST_FETCHES, best_items, screen
 from .reasons.links import Links
 from .reasons.wording import counted, title_of
 from .rules.filters import Filter, is_allowed
@@ -88,13 +89,21 @@ def _shared_raters(workspace: Workspace, sums: list[float]) -> str:
 
 @kernel
 def _find_similar(similar: Similar, allowed: Filter, asked: Codes) -> None:
-    """If a burst stands behind one of the best, the search is made again without its members."""
-    sample, sample.bursts = similar.found.sample, 0
-    for item in asked:
-        screen_item(sample.reader, item)
-    _search(similar, allowed, asked)
-    if finds_new_burst(sample, similar.listed_item, similar.listed_score[: similar.listed]):
+    """If one of the best is suspect, the search is made again without the accounts behind it."""
+    screening, screening.count = similar.found.sample.screening, 0
+    for source in asked:
+        screen(screening, int(source), NO_SOURCE, 1.0)
+    for fetches in range(1, MOST_FETCHES + 1):
         _search(similar, allowed, asked)
+        if fetches == MOST_FETCHES:
+            return
+        known = screening.count
+        best = best_items(screening, similar.listed_item, similar.listed_score[: similar.listed])
+        for source in asked:
+            for item in best:
+                screen(screening, int(item), int(source), 1.0)
+        if screening.count == known:
+            return
 
 
 @inner

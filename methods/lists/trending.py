@@ -11,7 +11,14 @@ from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
 from .fetch.events import user_count
 from .fetch.item_users import ItemUsers, read_users
-from .fetch.reader import Reader, has_bursts, kept_between, kept_ratings, reader_for
+from .fetch.reader import (
+    Reader,
+    counted_between,
+    has_withheld,
+    kept_between,
+    kept_ratings,
+    reader_for,
+)
 from .fetch.windows import SPANS, Window, window_at
 from .popular import shrunk, usual_rating
 from .reasons.wording import counted
@@ -43,7 +50,9 @@ def most_chosen(allowed: Filter, name: str, time: float, n: int, least: int = 1)
         return items[counts >= least], counts[counts >= least], beyond
 
     def reasons(items: Codes) -> list[str]:
-        counts = (kept_between(reader, item, window.start, window.end) for item in items.tolist())
+        counts = (
+            counted_between(reader, item, window.start, window.end) for item in items.tolist()
+        )
         return [_users_text(workspace, *users) + when for users in counts]
 
     return _deep_tier(scored, n, reasons, None)
@@ -123,14 +132,22 @@ def _users_text(workspace: Workspace, ratings: int, visitors: int) -> str:
 
 @kernel
 def _count(reader: Reader, window: Window, items: Codes, counts: Floats) -> None:
+    may_share = (
+        reader.ratings.pairs.log.has_fingerprint or reader.interactions.pairs.log.has_fingerprint
+    )
     for k in range(len(items)):
-        counts[k] = _kept_count(reader, window, items[k])
+        counts[k] = window.counts[items[k]]
+        if may_share:
+            ratings, visitors = counted_between(reader, items[k], window.start, window.end)
+            counts[k] = ratings + visitors
 
 
 @inner
 def _kept_count(reader: Reader, window: Window, item: int) -> int:
     """Spares most items the search through their users' times."""
-    if has_bursts(reader, reader.ratings, item) or has_bursts(reader, reader.interactions, item):
+    if has_withheld(reader, reader.ratings, item) or has_withheld(
+        reader, reader.interactions, item
+    ):
         ratings, visitors = kept_between(reader, item, window.start, window.end)
         return ratings + visitors
     return int(window.counts[item])

@@ -5,14 +5,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ...stream.actions import usual_name
 from ..compile.jit import brief_kernel, inlined
-from ..compile.struct import Struct
-from ..data import Data
+from ..compile.struct import Flags, Struct
+from ..data import MOST_ACTIONS, Data
 from ..derived.counters import Counters
 from ..derived.rows import RowCache
 from ..settings import UNIT, Settings
 from ..tables.log import ACTION_BITS
-from ..tables.vocabulary import NOBODY
+from ..tables.vocabulary import NOBODY, Vocabulary
 from .profile import Profile, point_at
 from .view import View
 
@@ -46,6 +47,10 @@ class Workspace(View):
     low: float
     high: float
     min_overlap: int
+    is_purchase: Flags
+    """By action."""
+    has_purchases: int
+    """False only if no interaction is one."""
 
     def __init__(self, generation: int, settings: Settings) -> None:
         super().__init__(generation)
@@ -55,6 +60,8 @@ class Workspace(View):
         self.user_rows = RowCache(self.ratings, is_by_user=True)
         self.item_rows = RowCache(self.ratings, is_by_user=False)
         self.counters = Counters(self.ratings, settings.tolerance)
+        self.allocate(MOST_ACTIONS, "is_purchase")
+        self._known_actions = 0
         self.followed = self.cache_bytes = -1
         """The version of the writer's view that it has caught up with; its share of the cache."""
         self.reading_since = 0.0
@@ -95,6 +102,8 @@ class Workspace(View):
         self.generation = 0
 
     def follow(self, source: View | Data) -> None:
+        if self._known_actions != source.actions.size:
+            self._note_purchases(source.actions)
         if self.layout == source.layout:
             View.follow(self, source)
             return
@@ -109,6 +118,12 @@ class Workspace(View):
                     made.resize(*self.room)
         if packings != self.ratings.by_item.packings:
             self.counters.reset()
+
+    def _note_purchases(self, actions: Vocabulary) -> None:
+        for code in range(self._known_actions, len(actions)):
+            if usual_name(actions.names[code] or "") == "purchase":
+                self.is_purchase[code] = self.has_purchases = True
+        self._known_actions = len(actions)
 
     def let_go(self) -> None:
         self.followed = -1

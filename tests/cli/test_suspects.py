@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.methods.test_bursts import anonymous
 from tests.support.campaigns import accounts, as_views, campaign, ordinary_ratings
 from tests.support.serving import Served, as_json, until
 from trustream import Client, Recommender
@@ -50,8 +51,17 @@ def test_a_service_shows_a_burst_until_it_is_removed(run, tmp_path):
         assert served.get("/v1/suspects") == expected
         assert run("remove-burst", ITEM, *remote, "--yes").code == 0
         assert served.get("/v1/status")["ratings"] == model.counts().ratings - len(burst.users)
-        assert run("suspects", *remote).out == "No burst is being discounted.\n"
+        assert run("suspects", *remote).out == "Nothing is suspect.\n"
         until(lambda: metric(served) == ["0.0"])
+
+
+def test_a_crowd_that_counts_is_removed_only_if_it_is_named(run, tmp_path):
+    model = saved(tmp_path / "state", [*anonymous(REAL), *as_views(ATTACK)])
+    (crowd,) = model.suspects()
+    assert "nothing" in run("suspects", "--state", "state").out
+    assert "no such burst" in run("remove-burst", ITEM, "--state", "state", "--yes").err
+    assert run("remove-burst", ITEM, "--state", "state", "--start", crowd.start, "--yes").code == 0
+    assert Recommender.load(tmp_path / "state").suspects() == []
 
 
 def test_a_burst_of_interactions_is_removed_from_a_folder_and_ratings_stay(run, tmp_path):

@@ -63,7 +63,9 @@ def test_a_burst_is_counted_apart_inspected_and_removed_whole(rig, form, count):
     fake = [event | {"item": event["item"].replace("own", event["user"])} for event in fake]
     post(rig, form([*real, *fake]))
     before, honest = get(rig, "item", item="i40"), sum(one["item"] == "i40" for one in real)
-    assert (before[count], before[f"withheld_{count}"]) == (honest, 40)
+    # A crowd of visitors counts for its item, and is withheld only from personal lists.
+    expected = (honest, 40) if count == "ratings" else (honest + 40, 0)
+    assert (before[count], before[f"withheld_{count}"]) == expected
 
     [suspect] = get(rig, "suspects")["suspects"]
     burst = {name: suspect[name] for name in ("item", "kind", "start")}

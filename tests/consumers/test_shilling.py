@@ -1,9 +1,14 @@
 """The attacks are what they claim to be, and the default withstands them on real ratings."""
 
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pytest
 
 from tests.consumers.test_evaluation import STARS, dataset, words
+from tests.support.campaigns import as_views, ordinary_ratings
 from trustream.consumers.evaluation.attacks import FILLERS, Attacker
 from trustream.consumers.evaluation.contenders import Arena
 from trustream.consumers.evaluation.dataset import Dataset, counts_of
@@ -13,6 +18,12 @@ from trustream.stream.synthetic.generator import generate
 from trustream.stream.values import DAY
 
 METHODS = ["itbcf-plus", "itbcf-plus-no-trust"]
+
+
+def dataset_of(events):
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "events.jsonl")).write_text("\n".join(map(json.dumps, events)))
+        return Dataset.of(read_source(path))
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +79,34 @@ def test_the_seed_decides_the_targets_and_the_attacks(films):
     )
     assert first == again
     assert first.targets != other.targets
+
+
+def test_slow_campaigns_are_tried_where_the_real_ratings_are_verified():
+    events = ordinary_ratings()
+    data, slow = dataset_of(events), [Attack("copies", "push", 80, "four months")]
+    found = shilling(Arena(data), METHODS[:1], 10, 3, slow, slow)
+    assert abs(found.verified[0].shift) < 0.2 < 0.8 < found.scores[0].shift
+    assert found.planting == found.crowds == []
+
+
+def test_interactions_meet_planting_and_real_crowds():
+    data = dataset_of(as_views(ordinary_ratings()))
+    found = shilling(Arena(data, {"auto_tune": False}), METHODS, 10, 5)
+    assert found.scores == []
+    for guarded, unguarded in zip(found.planting[::2], found.planting[1::2], strict=True):
+        assert guarded.tried == 20
+        assert max(guarded.in_sessions, guarded.in_similar) <= 2
+        assert guarded.accounts < 200 or unguarded.in_similar == 20
+    assert [one.counted for one in found.crowds] == [50] * 4 + [2_000] * 4
+
+
+def test_the_command_reports_planting(run, tmp_path):
+    views = as_views(ordinary_ratings(users=60, items=12))
+    (tmp_path / "views.jsonl").write_text("\n".join(map(json.dumps, views)))
+    arguments = "--protocol", "shilling", "--method", METHODS[0], "--html", tmp_path / "report.html"
+    shown = run("evaluate", tmp_path / "views.jsonl", *arguments).out
+    assert "Planting" in shown
+    assert "Real crowds" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -2,11 +2,13 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 import pytest
 
 from tests.oracles.blend import BlendOracle
 from tests.oracles.bursts import BurstOracle
+from tests.oracles.crowds import CrowdOracle
 from tests.oracles.world import World
 from tests.support.campaigns import DAY, END, accounts, as_views, campaign, ordinary_ratings
 from tests.support.streams import feed
@@ -34,9 +36,15 @@ def batches_with_bursts(seed):
     rng = random.Random(seed)
     real = ordinary_ratings(seed, users=rng.choice([70, 110]), items=len(ITEMS))
     batches = [real, as_views(rng.sample(real, len(real) // 2))]
+    if seed % 3 == 1:
+        batches = [with_proof(batch, rng) for batch in batches]
+    elif seed % 3 == 2:  # Nobody comes back.
+        batches[1] = [it | {"user": f"{it['user']}-{it['timestamp'] // DAY}"} for it in batches[1]]
     for number in range(5):
         events = random_campaign(rng, number, real)
-        events = as_views(events) if rng.random() < 0.35 else events
+        events = as_views(events) if rng.random() < 0.5 else events
+        if rng.random() < 0.2:
+            events = [event | {"fingerprint": f"card{rng.randrange(2)}"} for event in events]
         if seed % 4 == 0:
             events = [event | {"timestamp": event["timestamp"] // DAY * DAY} for event in events]
         rng.shuffle(events)
@@ -48,26 +56,41 @@ def batches_with_bursts(seed):
 
 
 def expected_suspects(world, items):
-    return sorted(
-        (item, kind, [one.user for one in group], pytest.approx(burst.trust))
-        for kind in ("ratings", "interactions")
-        for oracle in [BurstOracle(world, kind)]
-        for item in items
-        for burst, group in oracle.withheld(item)
-        if group
-    )
+    found, crowds = [], CrowdOracle(world)
+    for kind, item in product(("ratings", "interactions"), items):
+        oracle = BurstOracle(world, kind)
+        least = max(2, min(len(oracle.holders[item]), 4_096) / 8)
+        groups = [("burst", group, burst.trust) for burst, group in oracle.withheld(item) if group]
+        groups += [(*it, 0) for it in oracle.others_withheld(item).items() if len(it[1]) >= least]
+        for cause, group, trust in groups:
+            found.append((item, kind, cause, [one.user for one in group], pytest.approx(trust)))
+        if kind == "interactions" and crowds.users(item) and (verdict := crowds.listed(item)):
+            found.append((item, kind, verdict.cause, verdict.users, verdict.cause == "crowd"))
+    return sorted(found)
 
 
 def suspects_in(model):
-    return sorted((one.item, one.kind, one.users, one.trust) for one in model.suspects())
+    return sorted((it.item, it.kind, it.cause, it.users, it.trust) for it in model.suspects())
+
+
+def with_proof(events, rng):
+    """Some ratings are verified, some views are purchases, and some users share a fingerprint."""
+    proofs = {"verified": True}, {"fingerprint": "proxy"}, {"fingerprint": "home"}, {}
+    odds = rng.choice([(8, 0, 0, 1), (1, 8, 1, 0), (0, 0, 1, 9), (1, 0, 0, 6)])
+    proven = [event | rng.choices(proofs, odds)[0] for event in events]
+    return [
+        it | {"action": "purchase"} if "action" in it and rng.random() < 0.1 else it
+        for it in proven
+    ]
 
 
 def test_suspects_and_predictions_equal_the_oracles_all_along_streams(tmp_path):
-    kinds = Counter()
-    for seed in range(6):
+    causes = Counter()
+    for seed in range(18):
         model, world, rng = Recommender(cache_mb=seed % 2), World(), random.Random(seed)
         for number, batch in enumerate(batches_with_bursts(seed)):
-            feed(model, batch, number * (number > 1))
+            has_proof = any(event.keys() & {"verified", "fingerprint"} for event in batch)
+            feed(model, batch, number * (number > 1) * (not has_proof))
             for event in batch:
                 world.take(event)
             if number == 4:
@@ -76,15 +99,15 @@ def test_suspects_and_predictions_equal_the_oracles_all_along_streams(tmp_path):
             found = suspects_in(model)
             if number in (3, 6):
                 assert found == expected_suspects(world, [*ITEMS, "new"])
-        kinds.update(kind for _, kind, _, _ in found)
+        causes.update(cause for _, _, cause, _, _ in found)
         oracle = BlendOracle(world)
-        for item in {item for item, kind, _, _ in found[:3] if kind == "ratings"}:
+        for item in {item for item, kind, *_ in found[:3] if kind == "ratings"}:
             user = rng.choice(sorted(oracle.of_user))
             assert model.predict_one(user, item) == pytest.approx(
                 oracle.blend(user, item), abs=1e-7
             )
             assert model.item_details(item).mean == pytest.approx(oracle.bursts.kept_mean(item))
-    assert min(kinds["ratings"], kinds["interactions"]) >= 5
+    assert len(causes) == 7, causes
 
 
 @pytest.mark.parametrize("count", [150, 4_500])

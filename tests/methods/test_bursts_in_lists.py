@@ -1,4 +1,4 @@
-"""A burst does not put its target into any default list."""
+"""A burst puts its target into no list but `trending`."""
 
 import pytest
 
@@ -27,10 +27,8 @@ def test_pushed_ratings_stay_out_of_personal_lists(attacked):
     assert share(attacked, NO_TRUST) > 0.3
 
 
-def test_pushed_ratings_stay_out_of_the_lists_for_everyone(attacked):
+def test_pushed_ratings_stay_out_of_the_shelves_for_everyone(attacked):
     assert TARGET not in items_of(attacked.recommend("stranger"))
-    assert TARGET not in items_of(attacked.trending("all", n=30))
-    assert TARGET not in items_of(attacked.trending("week"))
     assert TARGET not in items_of(attacked.similar_items(HIT))
     assert TARGET in items_of(attacked.similar_items(HIT, n=15, method=NO_TRUST))
 
@@ -48,7 +46,7 @@ def test_viewing_a_hit_and_then_the_target_does_not_put_it_beside_the_hit(visits
     assert TARGET not in items_of(model.similar_items(HIT))
     assert len(model.similar_items(HIT)) == 10
     assert TARGET not in items_of(model.recommend(session=[HIT]))
-    assert TARGET not in items_of(model.trending("month"))
+    assert TARGET in items_of(model.trending("month"))
     assert TARGET in items_of(model.similar_items(HIT, method=NO_TRUST))
     assert TARGET in items_of(model.recommend(session=[HIT], method=NO_TRUST))
 

@@ -202,12 +202,13 @@ def test_a_hidden_item_is_in_no_reason(shop):
 
 @pytest.mark.parametrize("count", [400, 6_000])
 @pytest.mark.parametrize("form", [list, as_views])
-def test_a_burst_of_new_accounts_is_in_no_list(form, count):
+def test_a_burst_of_new_accounts_only_trends(form, count):
     model, hit, target = Recommender(), "i1", "i100"
     model.apply(form(ordinary_ratings()))
     before = ids(model.similar_items(hit, 5))
     model.apply(form(campaign(accounts(count), {hit: 5, target: 5}, start=END - 600)))
-    lists = model.recommend(session=[hit]), model.recommend(), model.trending("week")
+    lists = model.recommend(session=[hit]), model.recommend()
+    assert target in ids(model.trending("week"))
     assert not any(target in ids(listed) for listed in lists)
     assert len({*before, *ids(model.similar_items(hit, 5))}) <= 7
     unguarded = (

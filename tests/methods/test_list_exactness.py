@@ -164,17 +164,19 @@ def attacked_site(kinds):
 def test_lists_equal_the_oracle_where_bursts_are_withheld(kinds):
     events = attacked_site(kinds)
     model, site = built_from(events, random.Random(0), **FIXED), Site(World.after(events))
-    assert all(site.withheld.users(kind, "i100") for kind in kinds)
+    assert {one.kind for one in model.suspects() if one.item == "i100"} == set(kinds)
     found = []
     for user, session in ("u3", []), ("u7", ["i0"]), (None, ["i3"]), (None, []), ("fake1", []):
         steps = [(item, "view") for item in session]
-        found.append(assert_default_list(model, site, user, session=steps).reader.burst_items)
+        found.append(assert_default_list(model, site, user, session=steps).reader.suspect_items)
         assert_default_list(model, site, user, session=steps, method=UNGUARDED)
     assert_default_list(model, site, "u9", at=END - 2 * DAY)
     assert "i100" in set().union(*found)  # Nobody asked from it, so a list was fetched again.
     for cart in ["i0"], ["i100"], ["i3", "i5"]:
         guarded, unguarded = similar_items(site, cart), similar_items(site, cart, False)
-        assert guarded != unguarded
+        # The few regulars who viewed i100 also viewed the hit, which confirms that way of the link.
+        is_confirmed = cart == ["i100"] and "ratings" not in kinds
+        assert (guarded == unguarded) == is_confirmed
         assert_listed(model.similar_items(cart, EVERY), guarded)
         assert_listed(model.similar_items(cart, EVERY, method=UNGUARDED), unguarded)
     for window in SPANS:
@@ -196,9 +198,6 @@ def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
         if step % 9 == 0:
             model.forget_user(rng.randrange(150))
         times = {(r.user, r.item): r.timestamp for r in model.current_ratings()}
-        for burst in model.suspects():
-            for user in burst.users:
-                del times[user, burst.item]
         for window, span in rng.sample(sorted(SPANS.items())[1:], 2):
             at = model.counts().newest - rng.choice([0, 0, 20_000, 1_000_000])
             counts = Counter(item for (_, item), time in times.items() if at - span < time <= at)

@@ -6,6 +6,8 @@ Of the product it reads only the file of fitted constants.
 import json
 import math
 from collections import namedtuple
+from functools import reduce
+from operator import xor
 from pathlib import Path
 from statistics import fmean
 
@@ -13,6 +15,13 @@ from tests.oracles.bursts import BurstOracle, spread_over
 from tests.oracles.paper import TIE, Oracle
 from tests.oracles.social import ContentOracle, TrustOracle
 from tests.oracles.world import lot
+
+
+def salted(name, salt):
+    bits = (lot(name) * 0x2545F4914F6CDD1D ^ salt) % 2**63
+    bits = (bits ^ bits >> 31) * 0x5851F42D4C957F2D % 2**64
+    return (bits ^ bits >> 32) % 2**63
+
 
 FITTED = json.loads(
     (Path(__file__).parent.parent.parent / "methods" / "blend" / "weights.json").read_text()
@@ -89,12 +98,13 @@ class BlendOracle(Oracle):
         item_mean = mean_or_0([one.value / 100 for one in averaged])
         pool = kept[-4096:]
         share = 1 if len(pool) <= 640 else 600 / len(pool)
-        drawn = [one.user for one in pool if lot(one.user) <= share * 2**63][:640]
+        salt = reduce(xor, map(lot, own), 0)
+        drawn = [one.user for one in pool if salted(one.user, salt) <= share * 2**63][:640]
         given = {rater: self.ratings[rater, item] for rater in drawn}
         sizes = {it: len(self.of_user[it]) for it in given if len(self.of_user[it]) <= 5_000}
         total, compared, spent = sum(sizes.values()), set(), 0
         for rater, size in sizes.items():
-            if total <= 70_000 or lot(rater) <= share * 54_000 / total * 2**63:
+            if total <= 70_000 or salted(rater, salt) <= share * 54_000 / total * 2**63:
                 spent += size
                 compared |= {rater} if spent <= 70_000 else set()
 

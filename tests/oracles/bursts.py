@@ -1,4 +1,4 @@
-"""docs/reference/manipulation.md, in plain Python. It imports nothing of the product."""
+"""Who is withheld from an item, in plain Python. It imports nothing of the product."""
 
 import math
 from collections import Counter, defaultdict, namedtuple
@@ -9,8 +9,8 @@ from statistics import fmean, median_low
 from tests.oracles.world import lot
 
 HOUR, DAY, WEEK, MONTH = 3600, 86_400, 7 * 86_400, 30 * 86_400
-Holder = namedtuple("Holder", "time user value")
-Row = namedtuple("Row", "time user value weight grain")
+Holder = namedtuple("Holder", "time user value is_verified fingerprint")
+Row = namedtuple("Row", "time user value is_verified fingerprint weight grain")
 Usual = namedtuple("Usual", "count pace mean variance")
 Burst = namedtuple("Burst", "start end cutoff side threshold joined_from joined_to trust")
 
@@ -49,16 +49,28 @@ class BurstOracle:
     def __init__(self, world, kind="ratings", scale=(1, 5), epsilon=None, **_other_settings):
         times = world.times
         events = {
-            "ratings": [(times[pair], *pair, round(100 * r)) for pair, r in world.ratings.items()],
-            "interactions": [(it[1], *key[:2], 0) for key, it in world.interactions.items()],
+            "ratings": [
+                (times[pair], *pair, round(100 * rating), world.sent["rating", *pair])
+                for pair, rating in world.ratings.items()
+            ],
+            "interactions": [
+                (it[1], *key[:2], 0, world.sent["interaction", *key])
+                for key, it in world.interactions.items()
+            ],
         }
+        self.events = events
+        bought = {key[:2] for key, it in world.interactions.items() if it[0] == "purchase"}
+        everything = sorted(events["ratings"] + events["interactions"], key=lambda e: e[0])
         self.joined = {}
-        for time, user, _, _ in sorted(events["ratings"] + events["interactions"]):
+        for time, user, *_ in everything:
             self.joined.setdefault(user, time)
+        used = Counter(sent.get("fingerprint") for *_, sent in everything)
+        self.proxies = {it for it in used if used[it] >= max(100, len(everything) / 5)}
         self.histories, newest = defaultdict(list), {}
-        for time, user, item, value in sorted(events[kind], key=lambda e: (e[0], lot(e[2]))):
+        for time, user, item, value, sent in sorted(events[kind], key=lambda e: (e[0], lot(e[2]))):
             self.histories[user].append(item)
-            newest[user, item] = Holder(time, user, value)
+            is_verified = sent.get("verified") or (user, item) in bought
+            newest[user, item] = Holder(time, user, value, is_verified, sent.get("fingerprint"))
         self.holders = defaultdict(list)
         for (_, item), holder in sorted(newest.items(), key=lambda p: (p[1].time, lot(p[1].user))):
             self.holders[item].append(holder)
@@ -71,14 +83,14 @@ class BurstOracle:
         count, age = sum(row.weight for row in earlier), max(now - rows[0].time, rows[start].grain)
         recent = sum(row.weight for row in earlier if row.time > now - MONTH)
         pace = max(count / age, recent / MONTH, least_pace[start]) if count else 1 / MONTH
-        if not (self.step and earlier):
+        if not earlier:
             return Usual(count, pace, 0, 1)
         mean = fmean(row.value for row in earlier)
         scatter = sum((row.value - mean) ** 2 for row in earlier)
         return Usual(count, pace, mean, (scatter + 10 * self.step**2) / (start + 10))
 
     def gap(self, window, usual):
-        return fmean(row.value for row in window) - usual.mean if self.step else 0
+        return fmean(row.value for row in window) - usual.mean
 
     def dissent(self, window, start, usual):
         noise = 1 / len(window) + 1 / max(start, 1) + 0.02
@@ -90,16 +102,14 @@ class BurstOracle:
 
     def is_crowd(self, window, usual, age):
         count, expected = count_of(window), usual.pace * duration_of(window)
-        if self.step:
-            least = 8 if 0 < span_of(window) <= HOUR else 20
-            return count >= max(least, 8 * expected) and usual.count >= 10 and age >= WEEK
-        return count >= max(8, 3 * expected)
+        least = 8 if 0 < span_of(window) <= HOUR else 20
+        return count >= max(least, 8 * expected) and usual.count >= 10 and age >= WEEK
 
     def is_unusual(self, rows, start, end, usual):
         window, age = rows[start:end], rows[start].time - rows[0].time
         if span_of(window) > 40 * DAY or count_of(window) < 1.25 * usual.pace * duration_of(window):
             return False
-        if self.step and (start < 3 or age < duration_of(window)):
+        if start < 3 or age < duration_of(window):
             return False
         dissent = self.dissent(window, start, usual)
         if dissent < 6.25 and not self.is_crowd(window, usual, age):
@@ -125,7 +135,7 @@ class BurstOracle:
             last = best
 
     def bursts(self, item):
-        rows, found = sample_of(self.holders.get(item, [])), []
+        rows, found = sample_of(self.holders.get(item, []) if self.step else []), []
         least_pace, first, end = [0] * len(rows), 0, 4
         while end <= len(rows):
             starts = [end - 4 * 2**k for k in range(7) if end - 4 * 2**k >= first]
@@ -164,12 +174,8 @@ class BurstOracle:
         is_flagrant = dissent >= 16
         if self.share_joined(sided, *joined) >= 2 / 3:
             is_crowd = self.is_crowd(window, usual, age)
-            is_unlike, common = (
-                self.unlike(item, window, sided, earlier) if is_crowd else (True, [])
-            )
-            if not (
-                is_flagrant or (is_unlike and self.stands_out(item, window, sided, usual, common))
-            ):
+            common = self.in_common(item, sided, earlier) if is_crowd else []
+            if not (is_flagrant or self.stands_out(item, window, sided, usual, common)):
                 return None
         elif not (is_flagrant and (joined := self.dependent(window, sided, earlier, side))):
             return None
@@ -178,9 +184,8 @@ class BurstOracle:
         burst = Burst(window[0].time - pad, window[-1].time + pad, 0, side, threshold, *joined, 0)
         members = [row for row in window if self.is_member(burst, row)]
         allowed = usual.pace * duration_of(window)
-        if self.step:
-            given = fmean(row.value for row in members)
-            allowed *= fmean(abs(row.value - given) < self.epsilon - 1e-7 for row in earlier)
+        given = fmean(row.value for row in members)
+        allowed *= fmean(abs(row.value - given) < self.epsilon - 1e-7 for row in earlier)
         if side:
             later = [row for row in rows[end:] if row.time > window[0].time + MONTH]
             votes = {row.time // DAY: side * (row.value - threshold) >= 0 for row in later[::-1]}
@@ -231,23 +236,16 @@ class BurstOracle:
                     return False
         return not votes or fmean(votes) < 0.5
 
-    def unlike(self, item, window, members, earlier):
-        """Whether a crowd of newcomers differs from the earlier users, and by which items."""
+    def in_common(self, item, members, earlier):
+        """The items that a crowd of newcomers has far more often than the earlier users."""
 
         def company(rows):
             some = spread_over(rows, 16)
-            sets = [set(self.others_of(row.user, item, 64)) or {None} for row in some]
-            counts = Counter(other for others in sets for other in others)
+            counts = Counter(it for row in some for it in set(self.others_of(row.user, item, 64)))
             return {other: Fraction(count, len(some)) for other, count in counts.items()}
 
         now, before = company(members), company(earlier)
-        if not self.step and (len(earlier) < 8 or window[0].time - earlier[0].time < HOUR):
-            ridden = [self.holders[other] for other, share in now.items() if share >= 0.75]
-            older = [sum(one.time < window[0].time - DAY for one in some) for some in ridden]
-            return max(older, default=0) >= 8, []
-        common = [other for other, share in now.items() if share - before.get(other, 0) >= 0.5]
-        regulars = fmean(self.joined[row.user] < row.time - DAY for row in spread_over(earlier, 16))
-        return bool(self.step or common) or regulars > 0.5, common
+        return [other for other, share in now.items() if share - before.get(other, 0) >= 0.5]
 
     def is_member(self, burst, holder):
         return (
@@ -261,17 +259,56 @@ class BurstOracle:
         left, groups = self.holders[item], []
         for burst in self.bursts(item):
             group = [one for one in left if self.is_member(burst, one) and one.time >= burst.cutoff]
+            group = [one for one in group if not one.is_verified]
             gone = set(group)
             left = [one for one in left if one not in gone]
             groups.append((burst, group))
         return groups
 
-    def kept(self, item):
+    def outside_bursts(self, item):
         holders, gone = self.holders[item], set()
         for burst, group in self.withheld(item):
             during = [one for one in holders if burst.cutoff <= one.time <= burst.end]
             gone.update(during if len(during) > 4096 else group)
         return [one for one in holders if one not in gone]
+
+    def shared(self, item):
+        """Those for whom a newer user with their fingerprint counts."""
+        newest = self.holders[item][-4096:]
+        last = {one.fingerprint: one for one in newest}
+        counted = [one for one in newest if one.fingerprint not in {None, *self.proxies}]
+        return [one for one in counted if one != last[one.fingerprint]]
+
+    def others_withheld(self, item):
+        """By cause, beside the bursts."""
+        newest, shared = set(self.holders[item][-4096:]), set(self.shared(item))
+        left = [one for one in self.outside_bursts(item) if one in newest]
+        unshared = [one for one in left if one not in shared]
+        return {
+            "fingerprint": [one for one in left if one in shared],
+            "unverified": self.unconfirmed(unshared) if self.step else [],
+        }
+
+    def unconfirmed(self, holders):
+        places = [k for k, one in enumerate(holders) if one.is_verified]
+        if len(places) < 5:
+            return []
+        doubted = [one for one in holders[places[0] :] if not one.is_verified]
+        between = places[4] - places[0] - 4
+        doubted = doubted[max(len(places) * (between - 4) // 4, 0) :]
+        mean = fmean(one.value for one in set(holders) - set(doubted))
+        kept, most, gone = list(holders), self.step / 20, []
+        side = 1 if fmean(one.value for one in kept) > mean else -1
+        for one in reversed(doubted):
+            is_off = side * (fmean(it.value for it in kept) - mean) > most
+            if is_off and side * (one.value - mean) > most:
+                kept.remove(one)
+                gone.insert(0, one)
+        return gone
+
+    def kept(self, item):
+        gone = {one for group in self.others_withheld(item).values() for one in group}
+        return [one for one in self.outside_bursts(item) if one not in gone]
 
     def kept_mean(self, item):
         return fmean(one.value for one in spread_over(self.kept(item), 4096)) / 100

@@ -23,6 +23,7 @@ class World:
         self.ratings, self.trust = {}, {}  # (user, item or trustee) -> value
         self.items = {}  # item -> {field: value}
         self.interactions = {}  # (user, item, id or content) -> (action, time, count)
+        self.sent = {}  # A kind, and a key of the three above -> the event that set it
         self._orders = {}  # ("rating" or "trust", user, other) -> order, of the live ones
         self._marks = defaultdict(lambda: NEVER)  # The order of each delete, forget and field.
         self._ids = {}  # What names an event -> the latest time that it was sent with.
@@ -71,6 +72,7 @@ class World:
         rivals = [*bars, self._orders.get((kind, *pair), NEVER)]
         if (order := self._order(event, rivals)) >= max(rivals):
             values[pair], self._orders[kind, *pair] = value, order
+            self.sent[kind, *pair] = event
 
     def _unset(self, kind, pair, order):
         if order >= self._orders.get((kind, *pair), (math.inf, 0)):
@@ -106,7 +108,7 @@ class World:
         key = *pair, event.get("id", new)
         is_resent = (key, time) in self._deleted_on_a_tie
         if time > forgotten[0] and (time, 0) >= max(deleted) and not is_resent:
-            self.interactions[key] = new
+            self.interactions[key], self.sent["interaction", *key] = new, event
 
     def _delete(self, event):
         pair, action = (event["user"], event["item"]), event.get("action")

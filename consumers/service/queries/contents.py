@@ -199,7 +199,7 @@ class Suspects(Struct):
 
 
 class SuspectsQuery(Query[Suspects]):
-    """The bursts of ratings or interactions that are being discounted, newest first"""
+    """Who is withheld from what and why, and unusual crowds that count, newest first"""
 
     route = "/v1/suspects"
     needs_full_key = True

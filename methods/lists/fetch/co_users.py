@@ -44,7 +44,7 @@ class CoUsers(Struct):
     kept_mean: Floats
     kept_squares: Floats
     kept_visitors: Floats
-    """The same for the asked items, from 0, without their bursts."""
+    """The same for the asked items, from 0, without their withheld users."""
     users: ItemUsers
     """Scratch."""
 

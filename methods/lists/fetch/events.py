@@ -34,7 +34,10 @@ class Events(Struct):
     pairs: Pairs
     guard: Guard
     has_suspects: int
-    """This query has found users whom a burst discredits."""
+    """This query has found users to leave out."""
+    flood_start: float
+    flood_end: float
+    """It found too many to mark between these times, so nobody then counts."""
     are_ratings: int
     low: int
     weights: Floats

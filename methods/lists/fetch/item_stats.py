@@ -11,7 +11,16 @@ from ....state.tables.adjacency import copy, others_of, values_of
 from ....state.tables.log import action_of
 from ....stream.values import DAY
 from ...actions import PURCHASES
-from ...bursts.guard import Guard, find_bursts, keep_all, kept_before, kept_mean, kept_time
+from ...bursts.guard import (
+    Guard,
+    find_withheld,
+    keep_all,
+    kept_before,
+    kept_mean,
+    kept_place,
+    kept_time,
+    withhold_suspects,
+)
 from ...bursts.stretches import spread_place
 from .events import Events, around, choice_in_history, users_up_to
 from .reader import Reader
@@ -91,11 +100,11 @@ def current_stats(stats: ItemStats, reader: Reader, item: int) -> Floats:
 
 
 @inner
-def read_stats(row: Floats, stats: ItemStats, reader: Reader, item: int, has_burst: bool) -> None:
-    """Fill the row as of the query's time, and without the item's bursts."""
+def read_stats(row: Floats, stats: ItemStats, reader: Reader, item: int, is_suspect: bool) -> None:
+    """Fill the row as of the query's time, and for a suspect item without its withheld users."""
     copy(current_stats(stats, reader, item), row)
-    if has_burst or row[LAST_TIME] > reader.time:
-        _measure(row, reader, item, reader.time, has_burst)
+    if is_suspect or row[LAST_TIME] > reader.time:
+        _measure(row, reader, item, reader.time, is_suspect)
 
 
 @inlined
@@ -110,13 +119,15 @@ def _decay(exponent: float) -> float:
 
 
 @inner
-def _measure(row: Floats, reader: Reader, item: int, time: float, has_burst: bool) -> None:
+def _measure(row: Floats, reader: Reader, item: int, time: float, is_suspect: bool) -> None:
     row[:] = 0
     row[FIRST_TIME], row[LAST_TIME] = np.inf, -np.inf
     for events in reader.ratings, reader.interactions:
         guard = events.guard
-        if has_burst:
-            find_bursts(guard, item)
+        if is_suspect:
+            find_withheld(guard, item)
+            if events.has_suspects and not events.are_ratings:
+                withhold_suspects(guard)
         else:
             keep_all(guard, item)
         if not guard.kept:
@@ -126,7 +137,7 @@ def _measure(row: Floats, reader: Reader, item: int, time: float, has_burst: boo
         if events.are_ratings:
             row[RATINGS], row[MEAN_RATING] = guard.kept, kept_mean(guard)
         else:
-            share = _sample_visitors(row, events, item, end)
+            share = _sample_visitors(row, events, item, place)
         row[USERS] += guard.kept * share
         row[PASSED_OVER] += guard.kept * (1 - share)
         row[FIRST_TIME] = min(row[FIRST_TIME], kept_time(guard, 0))
@@ -140,14 +151,14 @@ def _measure(row: Floats, reader: Reader, item: int, time: float, has_burst: boo
 
 @inner
 def _sample_visitors(row: Floats, events: Events, item: int, end: int) -> float:
-    """Add up what those just before this place did. Returns the share who chose the item."""
+    """Add up what the kept users just before this one did. Returns the share who chose the item."""
     users, values = others_of(events.pairs.by_item, item), values_of(events.pairs.by_item, item)
-    start, end = around(end - _RECENT_VISITORS // 2, _RECENT_VISITORS, len(users))
+    start, end = around(end - _RECENT_VISITORS // 2, _RECENT_VISITORS, events.guard.kept)
     picks = min(end - start, _SAMPLED_VISITORS)
-    if events.has_neutral_actions and _has_neutral(events, values[start:end], picks):
+    if events.has_neutral_actions and _has_neutral(events, values, start, end):
         picks = min(picks, _LOOKED_UP_VISITORS)
     for pick in range(picks):
-        place = start + spread_place(pick, picks, end - start)
+        place = kept_place(events.guard, start + spread_place(pick, picks, end - start))
         action = action_of(values[place])
         strength = events.weights[action] or choice_in_history(events, users[place], item)[0]
         if strength > 0:
@@ -158,9 +169,11 @@ def _sample_visitors(row: Floats, events: Events, item: int, end: int) -> float:
 
 
 @inner
-def _has_neutral(events: Events, values: Values, picks: int) -> bool:
+def _has_neutral(events: Events, values: Values, start: int, end: int) -> bool:
+    picks = min(end - start, _SAMPLED_VISITORS)
     for pick in range(picks):
-        if not events.weights[action_of(values[spread_place(pick, picks, len(values))])]:
+        place = kept_place(events.guard, start + spread_place(pick, picks, end - start))
+        if not events.weights[action_of(values[place])]:
             return True
     return False
 

@@ -6,10 +6,11 @@ from ....state.compile.jit import inner
 from ....state.compile.prefetch import prefetch_span
 from ....state.compile.struct import Codes, Ints, Singles, Struct
 from ....state.tables.adjacency import others_of
-from ...bursts.guard import FLOOD, before_floods, is_suspect
+from ...bursts.burst import FLOOD, holders_before
+from ...bursts.guard import before_floods, is_suspect
 from .events import Events, around, choice_in_history, user_count, users_up_to, weight_of
 from .local_ids import LocalIds, Locals
-from .reader import Reader, has_bursts
+from .reader import Reader, has_withheld
 
 MOST_USERS = 600
 """Of one item."""
@@ -86,8 +87,14 @@ def _find_unsuspected(places: Ints, reader: Reader, events: Events, item: int, e
     A flood has more members than are marked, so it is passed over whole.
     """
     users, place, found = others_of(events.pairs.by_item, item), end, 0
-    may_be_flooded = len(users) > FLOOD and has_bursts(reader, events, item)
+    may_be_flooded = len(users) > FLOOD and has_withheld(reader, events, item)
+    flood_start = flood_end = 0
+    if events.flood_start <= events.flood_end:
+        flood_start = holders_before(events.pairs, item, events.flood_start, False)
+        flood_end = holders_before(events.pairs, item, events.flood_end, True)
     for _ in range(len(places) + FLOOD):
+        if flood_start < place <= flood_end and 2 * (flood_end - flood_start) > FLOOD:
+            place = flood_start
         place = (before_floods(events.guard, place) if may_be_flooded else place) - 1
         if place < 0 or found == len(places):
             break

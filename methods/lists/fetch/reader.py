@@ -1,4 +1,4 @@
-"""What every read of one query shares: whom and when it is for, and which bursts it leaves out."""
+"""What every read of one query shares: whom and when it is for, and whom it leaves out."""
 
 import numpy as np
 
@@ -8,15 +8,9 @@ from ....state.reading.workspace import Workspace
 from ....state.tables.adjacency import others_of, values_of
 from ....state.tables.log import action_of
 from ....state.tables.vocabulary import NOBODY
-from ...bursts.guard import (
-    clear_suspects,
-    find_bursts,
-    kept_count,
-    kept_mean,
-    screen,
-    withheld_between,
-)
-from ...bursts.stretches import prefetch_sample, spread_place
+from ...bursts.crowds import Crowds
+from ...bursts.guard import find_shared, find_withheld, kept_count, kept_mean, withheld_between
+from ...bursts.stretches import spread_place
 from .events import ActionTable, Events, choice_in_history, rating_events, users_up_to
 
 _MOST_LOOKED_UP = 512
@@ -27,15 +21,17 @@ class Reader(Struct):
     workspace: Workspace
     ratings: Events
     interactions: Events
+    crowds: Crowds
     asker: int
     """The user who is left out, as nobody is their own neighbour."""
     time: float
     is_guarded: int
-    """Whether bursts are looked for."""
+    """Whether anybody is withheld."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.actions = workspace, ActionTable(workspace)
         self.ratings, self.interactions = workspace.derived(rating_events), self.actions.events
+        self.crowds = workspace.derived(Crowds)
 
 
 def reader_for(workspace: Workspace, time: float, is_guarded: bool = True) -> Reader:
@@ -49,7 +45,8 @@ def reader_for(workspace: Workspace, time: float, is_guarded: bool = True) -> Re
 @brief_kernel
 def _start_query(reader: Reader, time: float, is_guarded: bool) -> None:
     reader.asker, reader.time, reader.is_guarded = NOBODY, time, is_guarded
-    reader.ratings.has_suspects = reader.interactions.has_suspects = False
+    for events in reader.ratings, reader.interactions:
+        events.has_suspects, events.flood_start, events.flood_end = False, np.inf, -np.inf
 
 
 @inlined
@@ -58,61 +55,59 @@ def events_of(reader: Reader, are_ratings: int) -> Events:
 
 
 @inner
-def screen_item(reader: Reader, item: int) -> bool:
-    """If the item has a burst, its members are left out of what this query goes on to read."""
-    has_burst = False
-    for events in reader.ratings, reader.interactions:
-        if has_bursts(reader, events, item):
-            if not events.has_suspects:
-                clear_suspects(events.guard)
-            events.has_suspects = has_burst = screen(events.guard, item)
-    return has_burst
-
-
-@inner
-def prefetch_screening(reader: Reader, item: int) -> None:
-    for events in reader.ratings, reader.interactions:
-        if reader.is_guarded and events.pairs.count and not events.guard.is_quiet[item]:
-            prefetch_sample(events.pairs, item)
-
-
-@inner
-def has_bursts(reader: Reader, events: Events, item: int) -> bool:
+def has_withheld(reader: Reader, events: Events, item: int) -> bool:
     """If so, the guard holds them."""
     is_guarded = reader.is_guarded and events.pairs.by_item.size[item]
-    return bool(is_guarded and find_bursts(events.guard, item))
+    return bool(is_guarded and find_withheld(events.guard, item))
 
 
 @inner
 def kept_visitors(reader: Reader, item: int) -> int:
-    """How many users interacted with the item, but for its bursts."""
-    if has_bursts(reader, reader.interactions, item):
+    """How many users interacted with the item, but for those withheld."""
+    if has_withheld(reader, reader.interactions, item):
         return kept_count(reader.interactions.guard)
     return int(reader.workspace.interactions.by_item.size[item])
 
 
 @kernel
 def kept_ratings(reader: Reader, item: int) -> tuple[int, float]:
-    """The number of the item's ratings and their mean in hundredths, but for its bursts."""
+    """The number of the item's ratings and their mean in hundredths, but for those withheld."""
     by_item, guard = reader.workspace.ratings.by_item, reader.ratings.guard
-    if has_bursts(reader, reader.ratings, item):
+    if has_withheld(reader, reader.ratings, item):
         return kept_count(guard), kept_mean(guard)
     return int(by_item.size[item]), float(by_item.mean[item])
 
 
 @kernel
 def kept_between(reader: Reader, item: int, start: float, end: float) -> tuple[int, int]:
-    """`users_between` for the raters and for the visitors, less the members of bursts."""
+    """`users_between` for the raters and for the visitors, less those who are withheld."""
     return (
         _kept_between(reader, reader.ratings, item, start, end),
         _kept_between(reader, reader.interactions, item, start, end),
     )
 
 
+@kernel
+def counted_between(reader: Reader, item: int, start: float, end: float) -> tuple[int, int]:
+    """The same for `trending`, where a crowd counts, though each fingerprint only once."""
+    return (
+        _counted_between(reader.ratings, item, start, end),
+        _counted_between(reader.interactions, item, start, end),
+    )
+
+
+@inner
+def _counted_between(events: Events, item: int, start: float, end: float) -> int:
+    count = users_between(events, item, start, end)
+    if count and find_shared(events.guard, item):
+        count = max(count - withheld_between(events.guard, start, end), 0)
+    return count
+
+
 @inner
 def _kept_between(reader: Reader, events: Events, item: int, start: float, end: float) -> int:
     count = users_between(events, item, start, end)
-    if count and has_bursts(reader, events, item):
+    if count and has_withheld(reader, events, item):
         count = max(count - withheld_between(events.guard, start, end), 0)
     return count
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.lanes import LANES, put_lanes
-from ....state.compile.struct import Codes, Floats, Ints, Singles
+from ....state.compile.struct import Codes, Floats, Singles
 from ....state.reading.profile import Profile
 from ....state.reading.workspace import Scratch, Workspace, newest_time
+from ...bursts.crowds import NO_SOURCE
 from ..popular import usual_rating
-from ..top_k import find_best
 from .dislikes import Dislikes, read_dislikes
 from .events import user_count
 from .histories import clear_histories
@@ -27,15 +27,13 @@ from .neighbours import Neighbours, read_neighbours
 from .overlap import Overlap, read_overlap
 from .own_items import SESSION_PAUSE, OwnItems, read_own_items
 from .popular_items import RANKED_HALF_LIVES, PopularItems, leaders_of, update_popular
-from .reader import Reader, prefetch_screening, screen_item
+from .reader import Reader
+from .screening import Screening, is_suspect_item, screen
 from .text import TextQuery, search_like_own, weighted_cosines
 from .transitions import Transitions, read_transitions
 
 MOST_CANDIDATES = 400
 USERS_A_CANDIDATE = 48
-MOST_FETCHES = 3
-"""A burst behind one of the best items has the list fetched again without its members."""
-_SCREENED = 12
 _MOST_POPULAR_READ = 2
 
 
@@ -73,13 +71,7 @@ class Sample(Scratch):
     candidate_cosines: Singles
     """By row: a list, the `FIELDS` of `item_stats`, and the `LANES` of `weighted_cosines`."""
     dislikes: Dislikes
-
-    bursts: int
-    burst_item: Codes
-    """The items that this query has found to have one."""
-    screened: Codes
-    keys: Ints
-    """Scratch."""
+    screening: Screening
 
     def __init__(self, workspace: Workspace) -> None:
         self.reader, self.items = workspace.derived(Reader), LocalIds(MOST_ITEMS)
@@ -87,12 +79,11 @@ class Sample(Scratch):
         self.neighbours, self.popular = Neighbours(), PopularItems(workspace)
         self.text, self.dislikes = TextQuery(workspace), Dislikes(MOST_CANDIDATES)
         self.candidate_users = ItemUsers(MOST_CANDIDATES, MOST_CANDIDATES * USERS_A_CANDIDATE)
-        self.allocate(MOST_ITEMS, "user_count", "keys")
+        self.allocate(MOST_ITEMS, "user_count")
         self.allocate(len(HALF_LIVES), "most_decayed")
         self.allocate(MOST_CANDIDATES * FIELDS, "candidate_stats")
         self.allocate(MOST_CANDIDATES * LANES, "candidate_cosines")
-        self.allocate(1 + MOST_FETCHES * _SCREENED, "burst_item")
-        self.allocate(_SCREENED, "screened")
+        self.screening = Screening(self.reader)
 
     def resize(self, users: int, items: int) -> None:
         self.items.resize(items)
@@ -118,7 +109,7 @@ def fetch_sample(sample: Sample, profile: Profile) -> None:
     reader, items, own, overlap = sample.reader, sample.items, sample.own, sample.overlap
     start_sample(sample, profile)
     if own.seeds:
-        _screen(sample, items.code[own.seed[0]])
+        screen(sample.screening, int(items.code[own.seed[0]]), NO_SOURCE, 1.0)
     read_overlap(overlap, own, items, reader)
     read_transitions(sample.transitions, own, items, overlap.users, reader)
     read_neighbours(sample.neighbours, own, overlap, items, reader)
@@ -150,7 +141,9 @@ def _read_popular(sample: Sample) -> None:
     most[:] = 0
     for ranking in range(len(RANKED_HALF_LIVES)):
         for item in leaders_of(popular, ranking)[:_MOST_POPULAR_READ]:
-            read_stats(row, popular.stats, sample.reader, item, _has_burst(sample, item))
+            read_stats(
+                row, popular.stats, sample.reader, item, is_suspect_item(sample.screening, item)
+            )
             for half_life in range(len(most)):
                 users = decayed_users(row, half_life, sample.stream_time)
                 most[half_life] = max(most[half_life], users)
@@ -166,35 +159,10 @@ def fetch_candidates(sample: Sample, candidates: Codes) -> None:
     lists.count = 0
     for row, item in enumerate(candidates):
         read_users(lists, reader, item, USERS_A_CANDIDATE)
-        read_stats(stats_of(sample, row), stats, reader, item, _has_burst(sample, item))
+        read_stats(
+            stats_of(sample, row), stats, reader, item, is_suspect_item(sample.screening, item)
+        )
         if sample.text.examples:
             put_lanes(sample.candidate_cosines, row * LANES, weighted_cosines(sample.text, item))
     find_local_ids(lists, sample.overlap.users)
     read_dislikes(sample.dislikes, sample.own, sample.items, reader, sample.text.tfidf, candidates)
-
-
-@inner
-def finds_new_burst(sample: Sample, items: Codes, scores: Floats) -> bool:
-    """Look for bursts in the best of these items, whose scores are between 0 and 1."""
-    known, best = sample.bursts, sample.screened
-    best = best[: find_best(scores, 1.0, sample.keys, best)]
-    for place in best:
-        prefetch_screening(sample.reader, items[place])
-    for place in best:
-        _screen(sample, items[place])
-    return sample.bursts > known
-
-
-@inlined
-def _has_burst(sample: Sample, item: int) -> bool:
-    found = False
-    for known in sample.burst_item[: sample.bursts]:
-        found |= known == item
-    return found
-
-
-@inner
-def _screen(sample: Sample, item: int) -> None:
-    if not _has_burst(sample, item) and screen_item(sample.reader, item):
-        sample.burst_item[sample.bursts] = item
-        sample.bursts += 1

@@ -5,13 +5,8 @@ from ....state.compile.struct import Codes, Floats, Struct
 from ....state.reading.profile import Profile
 from ....state.reading.workspace import Workspace
 from .. import features, sources
-from ..fetch.sample import (
-    MOST_CANDIDATES,
-    MOST_FETCHES,
-    fetch_candidates,
-    fetch_sample,
-    finds_new_burst,
-)
+from ..fetch.sample import MOST_CANDIDATES, fetch_candidates, fetch_sample
+from ..fetch.screening import MOST_FETCHES, best_items, finds_suspect_item
 from ..rules.lone_users import lower_items_of_one_user
 from ..rules.new_items import NewItems, find_new_items, lift_new_items
 from ..rules.repeats import bar_for_repeats, set_readiness
@@ -61,7 +56,8 @@ def _rank(
     repeats: int,
     session_steps: int,
 ) -> None:
-    query, sample, sample.bursts = ranking.query, ranking.query.sample, 0
+    query, sample = ranking.query, ranking.query.sample
+    screening, screening.count = sample.screening, 0
     for fetches in range(1, MOST_FETCHES + 1):
         fetch_sample(sample, profile)
         set_readiness(query.repeats, sample, repeats)
@@ -76,7 +72,10 @@ def _rank(
         lower_items_of_one_user(query, ranking.score)
         _list_allowed(ranking)
         items, scores = ranking.listed_item, ranking.listed_score[: ranking.listed]
-        if fetches == MOST_FETCHES or not finds_new_burst(sample, items, scores):
+        if fetches == MOST_FETCHES:
+            return
+        best = best_items(screening, items, scores)
+        if not finds_suspect_item(screening, best, sample.own, sample.overlap, sample.items):
             return
 
 

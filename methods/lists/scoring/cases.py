@@ -6,6 +6,7 @@ events are hidden and asked for.
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
@@ -19,10 +20,11 @@ from ....state.reading.workspace import Workspace, query_time
 from ....state.tables.log import ACTION_BITS
 from ....stream.actions import usual_name
 from ....stream.events import DEFAULT_ACTION
-from ...bursts.guard import is_suspect
+from ...bursts.survey import site_new_share
 from ..fetch.events import Events
 from ..fetch.past import Past
-from ..fetch.reader import Reader, reader_for, screen_item
+from ..fetch.reader import reader_for
+from ..fetch.screening import Screening, is_withheld
 from .examples import Case
 from .schedule import are_untimed
 
@@ -66,6 +68,7 @@ class CaseDrawer:
     def __init__(self, workspace: Workspace, past: Past, most: int) -> None:
         self._workspace, self._past, self._most = workspace, past, most
         self._reader = reader = reader_for(workspace, np.inf)
+        self._is_withheld = partial(is_withheld, Screening(reader), site_new_share(reader.crowds))
         is_rated = workspace.ratings.count > workspace.interactions.count
         self._main = (
             reader.ratings if is_rated and not workspace.settings.goal else reader.interactions
@@ -159,7 +162,8 @@ class CaseDrawer:
         user, time = int(log.user[entry]), float(log.time[entry])
         span = lists.span(user)
         times = log.time[lists.entry[span]]
-        if (times[0] == time and hashed % _NEW_USERS) or _is_withheld(self._reader, events, entry):
+        is_spare_new_user = times[0] == time and hashed % _NEW_USERS
+        if is_spare_new_user or self._is_withheld(events, entry):
             return None
         start, end = times.searchsorted(time), times.searchsorted(time, "right")
         chosen = slice(start, max(end, start + _RATINGS_AHEAD * events.are_ratings))
@@ -184,7 +188,7 @@ class CaseDrawer:
                 continue
             places, is_hidden = choose(span, worth, hashed)
             places = places[worth[places] > 0]
-            if len(places) and not _is_withheld(self._reader, events, int(entries[places[0]])):
+            if len(places) and not self._is_withheld(events, int(entries[places[0]])):
                 is_latest = choose == self._latest
                 time = times[entries[is_hidden.argmax() - 1]] if is_latest else np.nan
                 draws.append(Draw(user, time, lists.other[span][places], worth[places[0]], hashed))
@@ -267,11 +271,3 @@ def _mixed(first: Ints, second: Ints) -> Ints:
 def _mix_all(first: Ints, second: Ints, hashes: Ints) -> None:
     for k in range(len(hashes)):
         hashes[k] = mix(first[k], second[k]) & (2**62 - 1)
-
-
-@kernel
-def _is_withheld(reader: Reader, events: Events, entry: int) -> bool:
-    """An event of a burst teaches nothing."""
-    reader.is_guarded, events.has_suspects, log = True, False, events.pairs.log
-    screen_item(reader, log.item[entry])
-    return bool(events.has_suspects and is_suspect(events.guard, log.user[entry]))

@@ -72,7 +72,7 @@ class DefaultList:
             return
         scores = self.rank()
         for _ in range(2):
-            if not self.reader.finds_new_burst(scores):
+            if not self.reader.finds_suspect_item(scores, self.profile.seeds, self.seeds_of):
                 break
             scores = self.rank()
         self.entries = self.listed(self.without_repeated_titles(scores))
@@ -80,6 +80,7 @@ class DefaultList:
     def rank(self):
         """The scores of the allowed candidates."""
         sample, trusted = Sample(self.reader, self.profile), dict([*self.trusted.items()][:128])
+        self.seeds_of = sample.seeds_of
         chances = new_items(self.reader, sample.text, self.popular, self.profile)
         self.search = Search(sample, self.repeats, self.allowed, self.popular, trusted, chances)
         features = Features(self.search)

@@ -29,7 +29,7 @@ class ItemStats:
     def __init__(self, site, item, at=math.inf, kept=None):
         kept = kept or {kind: site.users[kind, item] for kind in KINDS}
         self.raters, self.strengths, self.buyers = kept[RATED], [], 0
-        share = self.sample_visitors(site.users[DONE, item], at) if kept[DONE] else 1
+        share = self.sample_visitors(kept[DONE], at) if kept[DONE] else 1
         self.users = len(kept[RATED]) + len(kept[DONE]) * share
         self.passed_over = len(kept[DONE]) * (1 - share)
         self.first = min((it.time for kind in KINDS for it in kept[kind]), default=math.inf)
@@ -74,8 +74,11 @@ class ItemStats:
 
 
 def stats_for(reader, item):
-    """Without the item's bursts, if the query has found them."""
-    kept = item in reader.burst_items and {kind: reader.kept(kind, item) for kind in KINDS}
+    """Without the accounts behind the item, if the query has found it suspect."""
+    kept = item in reader.suspect_items and {
+        RATED: reader.kept(RATED, item),
+        DONE: [it for it in reader.kept(DONE, item) if it.user not in reader.suspects[DONE]],
+    }
     return ItemStats(reader.site, item, reader.at, kept)
 
 

@@ -14,8 +14,8 @@ from tests.oracles.world import lot
 SPANS = {"all": math.inf, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
 
 
-def count(reader, kind, item, window):
-    """The users in the window, less its bursts and those who did nothing that counts in it."""
+def count(reader, kind, item, window, counts_crowds=False):
+    """The users in the window, less the withheld and those who did nothing that counts in it."""
     site = reader.site
     start, end = (
         (-math.inf, math.inf) if window == "all" else (reader.at - SPANS[window], reader.at)
@@ -25,13 +25,16 @@ def count(reader, kind, item, window):
         strength(it.action) != 0 or site.chosen_at[kind, it.user, item] > start
         for it in spread_over(users, 512)
     ]
-    withheld = sum(it.user in reader.withheld(kind, item) for it in users)
+    gone = (site.withheld.shared if counts_crowds else reader.withheld)(kind, item)
+    withheld = sum(it.user in gone for it in users)
     return max(len(users) * sum(active) // max(len(active), 1) - withheld, 0)
 
 
 def trending(site, window, at=None):
     reader = Reader(site, site.newest if at is None else at)
-    counts = {item: sum(count(reader, kind, item, window) for kind in KINDS) for item in site.shown}
+    counts = {
+        item: sum(count(reader, kind, item, window, True) for kind in KINDS) for item in site.shown
+    }
     return {item: Entry(users, None) for item, users in counts.items() if users}
 
 

@@ -1,7 +1,8 @@
-"""One query's view of a site: at its time, without its user, and without the bursts it found."""
+"""One query's view of a site: at its time, without its user, and without the suspects it found."""
 
 import math
 from collections import defaultdict
+from itertools import product
 from types import SimpleNamespace
 
 from tests.oracles.lists.site import DONE, KINDS, RATED, around, best, weight_of
@@ -10,30 +11,48 @@ from tests.oracles.lists.site import DONE, KINDS, RATED, around, best, weight_of
 class Reader:
     def __init__(self, site, at=math.inf, asker=None, is_guarded=True):
         self.site, self.at, self.asker, self.is_guarded = site, at, asker, is_guarded
-        self.suspects, self.burst_items = {kind: set() for kind in KINDS}, set()
+        self.suspects, self.suspect_items = {kind: set() for kind in KINDS}, set()
 
     def withheld(self, kind, item):
         return self.site.withheld.users(kind, item) if self.is_guarded else set()
 
     def kept(self, kind, item):
-        """The item's users from old to new, but for its own bursts."""
+        """The item's users from old to new, but for those who are withheld from it."""
         return [
             it for it in self.site.users[kind, item] if it.user not in self.withheld(kind, item)
         ]
 
-    def screen(self, item):
-        """The members of the item's bursts are left out of all later samples."""
+    def screen(self, item, source=None, usual_share=1):
+        """The accounts behind a suspect item are left out of all later samples."""
+        withheld = self.site.withheld
+        if not self.is_guarded or item in self.suspect_items:
+            return
         for kind in KINDS:
-            if members := self.withheld(kind, item):
-                self.suspects[kind] |= members
-                self.burst_items.add(item)
+            if withheld.is_notable(kind, item):
+                self.suspects[kind] |= withheld.users(kind, item)
+                self.suspect_items.add(item)
+        link = source and withheld.crowds.link(source, item)
+        for verdict in filter(None, [link, withheld.crowds.uptake(usual_share, item)]):
+            self.suspects[DONE] |= set(verdict.users)
+            self.suspect_items.add(item)
 
-    def finds_new_burst(self, scores):
-        """Screens the best of these items."""
-        known = len(self.burst_items)
-        for item in best(scores, 12, highest=1):
-            self.screen(item)
-        return len(self.burst_items) > known
+    def finds_suspect_item(self, scores, seeds, seeds_of):
+        """Screens a personal list's best items. `seeds_of` has the seeds that a user likes."""
+        known, crowds = len(self.suspect_items), self.site.withheld.crowds
+        items = list(best(scores, 12, highest=1))
+        for item in items:
+            new = crowds.new(crowds.users(item)[-64:])
+            liking = {it: sum(it in seeds_of.get(user, ()) for user in new) for it in seeds[:32]}
+            sources = [it for it in liking if liking[it] >= 3 and it != item]
+            source = max(sources, key=liking.get, default=None)
+            self.screen(item, source, crowds.usual_share(items))
+        return len(self.suspect_items) > known
+
+    def finds_suspect_link(self, scores, sources):
+        known = len(self.suspect_items)
+        for source, item in product(sources, best(scores, 12, highest=1)):
+            self.screen(item, source)
+        return len(self.suspect_items) > known
 
     def users(self, item, most):
         """From new to old, each with their distance from the query's time. Raters come first."""

@@ -19,8 +19,11 @@ def similar_items(site, cart, is_guarded=True):
     for item in asked:
         reader.screen(item)
     scores = search(reader, asked, allowed)
-    if reader.finds_new_burst({item: score / len(asked) for item, score in scores.items()}):
-        scores = search(reader, asked, allowed)
+    for _ in range(2):
+        if reader.finds_suspect_link(
+            {it: score / len(asked) for it, score in scores.items()}, asked
+        ):
+            scores = search(reader, asked, allowed)
     text = TextSearch(site, dict.fromkeys(asked[::-1], 1))
     chances = new_items(reader, text, popular_items(site)) if scores and text.found else {}
     added = dict.fromkeys(chances.keys() & allowed - scores.keys(), 0)

@@ -21,7 +21,7 @@ export function suspectsPanel() {
   const version = `${suspects} ${Math.floor(uptime / EVERY_SECONDS)}`;
   const page = pageOf("suspects", "suspects", {}, SHOWN, { field: "suspects", version });
   return listPanel("suspects", ["Suspect bursts", inAll(page.total)], page,
-    note("Many like-minded accounts at one item in a short time. They are already left out of predictions and lists."),
+    note("Accounts that are being withheld from an item, and unusual crowds for you to judge."),
     records(page, (burst) => suspect(burst, page.edition), "None is being discounted."));
 }
 
@@ -37,6 +37,7 @@ function suspect(burst, edition) {
     element("div", { class: "heading" },
       element("p", {}, itemLink(burst), `: ${counted(users.length, "account")} ${effect}`),
       button("Inspect", toggle, { "aria-expanded": String(isOpen) })),
+    muted(`${burst.reason}. Withheld from ${burst.withheld_from.join(" and ") || "nothing"}.`),
     muted(`${moment(start)} to ${moment(end)}`),
     isOpen && [accounts(burst), removal(burst)]);
 }

@@ -22,7 +22,7 @@ export function trendingPanel() {
     row(entry, entry.reason, { rank: page.offset + place + 1, chosen: null }));
   const until = window !== "all" && newest > 1 && ` The ${window} ends with the newest event, at ${moment(newest)}.`;
   return listPanel("trending", "Trending", page,
-    note("The items that the most users rated or chose, without suspect bursts.", until),
+    note("The items that the most users rated or chose. Every crowd counts.", until),
     element("div", { class: "controls" },
       switches("Window", WINDOWS, window, (chosen) => go({ window: chosen })),
       refreshButton()),

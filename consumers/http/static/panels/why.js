@@ -79,9 +79,9 @@ function bar(share) {
     element("rect", { class: sideOf(share), x: `${left}%`, width: `${width}%`, height: 9, rx: 2 }));
 }
 
-const withheld = ({ rating, shift, start }) =>
+const withheld = ({ rating, shift, start, reason }) =>
   element("p", { class: "withheld" },
-    `Left out: a suspect burst of ratings from ${moment(start)}. They average ${fixed(rating, 1)}, `,
+    `Left out: ratings from ${moment(start)} on. ${reason}. They average ${fixed(rating, 1)}, `,
     `and would move the item's average by ${signed(shift)}.`);
 
 function producers(why) {

@@ -15,7 +15,8 @@ from .....state.derived.similarity import correlate, profile_similarities, simil
 from .....state.derived.sums import WIDE, overlap_at, words_for
 from .....state.reading.profile import Profile
 from .....state.reading.workspace import Workspace
-from ....bursts.guard import FLOOD, Guard, drawn_places, kept_places
+from ....bursts.burst import FLOOD
+from ....bursts.guard import Guard, drawn_places, kept_places, salted
 from .rater_cache import BUDGET, LONGEST_LIST, RaterCache, read_histories, sum_by_slot
 from .sample import MOST_RATED, MOST_RATERS, PairSample, RatingList, partners_of
 
@@ -31,6 +32,8 @@ class Comparison(Struct):
     cache: RaterCache
     drawn_share: float
     """Of all id hashes: those that the raters were drawn from."""
+    salt: int
+    """Of the draws. It comes from the asker's items, so no id is drawn for everyone."""
     place: Codes
     rater: Codes
     given: Values
@@ -55,7 +58,7 @@ def draw_raters(comparison: Comparison, guard: Guard) -> Codes:
         return kept_places(guard, MOST_RATERS)
     comparison.drawn_share = _AIMED_RATERS / pool
     highest = int(comparison.drawn_share * _HASHES)
-    return drawn_places(guard, comparison.workspace.user_hash, highest)[:MOST_RATERS]
+    return drawn_places(guard, comparison.salt, highest)[:MOST_RATERS]
 
 
 @inner
@@ -103,7 +106,8 @@ def _choose_raters(comparison: Comparison, sample: PairSample) -> None:
     if total > BUDGET:
         highest = int(comparison.drawn_share * _AIMED_RATINGS / total * _HASHES)
         for k in range(raters.size):
-            is_compared[k] &= comparison.workspace.user_hash[raters.partner[k]] <= highest
+            id_hash = comparison.workspace.user_hash[raters.partner[k]]
+            is_compared[k] &= salted(id_hash, comparison.salt) <= highest
         total, count = 0.0, 0
         for k in range(raters.size):
             total, count = total + sizes[k] * is_compared[k], count + int(is_compared[k])

@@ -5,7 +5,7 @@ from .....state.compile.struct import Codes, Floats, Struct
 from .....state.reading.profile import Profile, items_of, time_at, values_in
 from .....state.reading.workspace import Workspace
 from .....state.tables.adjacency import Adjacency, copy, others_of, values_of
-from ....bursts.guard import Guard, find_bursts, guard_of, keep_all, kept_mean
+from ....bursts.guard import Guard, find_withheld, guard_of, keep_all, kept_mean
 from ....content.tfidf import TfIdf, cosines, has_terms, like_items
 from ....social.circle import Circle, has_edges, weigh
 from ....social.edges import statements_of
@@ -90,6 +90,9 @@ def _read_rated(reader: PairReader, profile: Profile) -> None:
     if rated.size < FEW_FAVOURITES:
         for item in partners_of(rated):
             sample.described += has_terms(reader.tfidf, item)
+    reader.comparison.salt = 0
+    for item in partners_of(rated):
+        reader.comparison.salt ^= reader.workspace.item_hash[item]
     forget_user(reader.comparison.cache)
     reader.version, reader.user = reader.workspace.version, profile.user
     sample.user_reads += 1
@@ -100,7 +103,7 @@ def _read_raters(reader: PairReader, item: int) -> None:
     """The item's ratings that are not withheld, or a draw from the newest."""
     sample, raters, guard = reader.sample, reader.sample.raters, reader.guard
     if reader.is_guarded:
-        find_bursts(guard, item)
+        find_withheld(guard, item)
     else:
         keep_all(guard, item)
     sample.item, sample.item_size, sample.item_mean = item, guard.kept, kept_mean(guard)

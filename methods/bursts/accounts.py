@@ -1,0 +1,118 @@
+"""What an account has cost: whether it is established, and whether a rating of its is verified."""
+
+from ...state.compile.jit import inlined, inner
+from ...state.compile.struct import Flags
+from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
+from ...state.reading.workspace import Scratch, Workspace
+from ...state.tables.adjacency import entries_of, others_of, values_of
+from ...state.tables.log import action_of
+from ...state.tables.pairs import Pairs
+from ...stream.values import DAY
+
+READ_EVENTS = 1_024
+"""A purchase, a verified event or an item is looked for among so many of a user's newest."""
+_UNKNOWN, _NEW, _ESTABLISHED = range(3)
+
+
+class Accounts(Scratch):
+    workspace: Workspace
+    ratings: Cursor
+    interactions: Cursor
+    status: Flags
+    """By user. It is found when it is first asked for, and kept until their events change."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.ratings = Cursor(workspace.ratings.log)
+        self.interactions = Cursor(workspace.interactions.log)
+        for cursor in self.ratings, self.interactions:
+            move_to_end(cursor)
+
+    def resize(self, users: int, items: int) -> None:
+        self.grow(users, "status")
+
+
+@inner
+def update_accounts(accounts: Accounts) -> None:
+    """Call it before `is_new`."""
+    for cursor in accounts.ratings, accounts.interactions:
+        if is_behind(cursor):
+            for entry in range(cursor.seen, cursor.log.length):
+                accounts.status[cursor.log.user[entry]] = _UNKNOWN
+            for entry in newly_retired(cursor):
+                accounts.status[cursor.log.user[entry]] = _UNKNOWN
+            move_to_end(cursor)
+
+
+@inlined
+def is_new(accounts: Accounts, user: int) -> bool:
+    """Not established: it has bought nothing, has no verified event, and came on under 3 days."""
+    if accounts.status[user] == _UNKNOWN:
+        accounts.status[user] = _ESTABLISHED if _is_established(accounts.workspace, user) else _NEW
+    return bool(accounts.status[user] == _NEW)
+
+
+@inner
+def _is_established(workspace: Workspace, user: int) -> bool:
+    if workspace.has_purchases:
+        for value in values_of(workspace.interactions.by_user, user)[-READ_EVENTS:]:
+            if workspace.is_purchase[action_of(value)]:
+                return True
+    for pairs in workspace.interactions, workspace.ratings:
+        if pairs.count and (_came_on_three_days(pairs, user) or _has_verified_event(pairs, user)):
+            return True
+    return False
+
+
+@inner
+def _came_on_three_days(pairs: Pairs, user: int) -> bool:
+    entries, times = entries_of(pairs.by_user, user), pairs.log.time
+    low, high = 0, len(entries) - 1
+    if high <= 1:
+        return False
+    first, last = times[entries[low]] // DAY, times[entries[high]] // DAY
+    while last - first > 1 and high - low > 1:
+        middle = (low + high) // 2
+        day = times[entries[middle]] // DAY
+        if first < day < last:
+            return True
+        low, high = (middle, high) if day == first else (low, middle)
+    return False
+
+
+@inner
+def _has_verified_event(pairs: Pairs, user: int) -> bool:
+    if pairs.log.has_verified:
+        for entry in entries_of(pairs.by_user, user)[-READ_EVENTS:]:
+            if pairs.log.verified[entry]:
+                return True
+    return False
+
+
+@inner
+def has_visited(pairs: Pairs, user: int, item: int) -> bool:
+    found = False
+    for other in others_of(pairs.by_user, user)[-READ_EVENTS:]:
+        found |= other == item
+    return found
+
+
+@inlined
+def may_be_verified(workspace: Workspace, item: int) -> bool:
+    """False only if none of the item's ratings is."""
+    may_be_bought = workspace.has_purchases and workspace.interactions.by_item.size[item]
+    return bool(workspace.ratings.log.has_verified or may_be_bought)
+
+
+@inner
+def is_verified(workspace: Workspace, entry: int) -> bool:
+    """A rating that says so, or whose user bought the item."""
+    log, lists = workspace.ratings.log, workspace.interactions.by_user
+    if log.has_verified and log.verified[entry]:
+        return True
+    if workspace.has_purchases:
+        items, values = others_of(lists, log.user[entry]), values_of(lists, log.user[entry])
+        for place in range(max(len(items) - READ_EVENTS, 0), len(items)):
+            if items[place] == log.item[entry] and workspace.is_purchase[action_of(values[place])]:
+                return True
+    return False
