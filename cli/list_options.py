@@ -1,6 +1,7 @@
 """The options that every list takes."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 import msgspec
 import typer
@@ -12,6 +13,27 @@ from .mapping_options import pairs
 
 def _choice(flag: str, help: str, metavar: str, **details: Any) -> Any:
     return typer.Option(flag, help=help, metavar=metavar, rich_help_panel="List", **details)
+
+
+@OptionGroup
+def rule_settings(
+    boost: Annotated[
+        list[str] | None,
+        _choice("--boost", 'As in \'{"where": {"sale": true}, "by": 2}\'. Repeatable.', "JSON"),
+    ] = None,
+    pin: Annotated[
+        list[str] | None, _choice("--pin", "A place, from 1. Repeatable.", "ITEM=PLACE")
+    ] = None,
+    quota: Annotated[
+        list[str] | None,
+        _choice("--quota", 'As in \'{"where": {"new": true}, "share": 0.2}\'. Repeatable.', "JSON"),
+    ] = None,
+) -> dict[str, Any]:
+    return options.given(
+        boost=[json_object(rule, "--boost") for rule in boost or ()] or None,
+        pin=dict(item_and(int, text, "--pin", "sku7=1") for text in pin or ()) or None,
+        quota=[json_object(rule, "--quota") for rule in quota or ()] or None,
+    )
 
 
 @OptionGroup
@@ -57,10 +79,34 @@ Repeats = Annotated[
         show_default=False,
     ),
 ]
+OnlyRepeats = Annotated[
+    bool, typer.Option("--only-repeats", help="List only what the user has bought before.")
+]
+Segment = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A country, say. What is popular there counts for more."),
+]
 Viewer = Annotated[
     str | None,
     typer.Option("--user", metavar="USER", help="Leave out what this user already has."),
 ]
+
+
+def repeats_of(repeats: bool | None, only_repeats: bool) -> bool | Literal["only"] | None:
+    if only_repeats and repeats is False:
+        raise typer.BadParameter("it contradicts --no-repeats", param_hint="--only-repeats")
+    return "only" if only_repeats else repeats
+
+
+def item_and(number: Callable[[str], Any], text: str, flag: str, example: str) -> tuple[str, Any]:
+    """From ITEM=NUMBER, where the item may hold "=" too."""
+    item, equals, value = text.rpartition("=")
+    try:
+        if equals:
+            return item, number(value)
+    except ValueError:
+        pass
+    raise typer.BadParameter(f"{text!r} is not like {example}", param_hint=flag)
 
 
 def json_object(text: str, flag: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`trustream recommend`, `similar` and `trending`."""
+"""`trustream recommend`, `rerank`, `similar` and `trending`."""
 
 from typing import Annotated, Any, Literal
 
@@ -7,17 +7,39 @@ import typer
 
 from ..consumers.service.queries.base import Query
 from ..consumers.service.queries.contents import ItemQuery
-from ..consumers.service.queries.lists import RecommendQuery, SimilarQuery, TrendingQuery
+from ..consumers.service.queries.lists import (
+    RecommendQuery,
+    RerankQuery,
+    SimilarQuery,
+    TrendingQuery,
+)
 from . import options
 from .asking import Answer, ask, asking
 from .groups import with_options
-from .list_options import Repeats, Viewer, list_settings
+from .list_options import (
+    OnlyRepeats,
+    Repeats,
+    Segment,
+    Viewer,
+    item_and,
+    list_settings,
+    repeats_of,
+    rule_settings,
+)
 from .output import note, print_json, print_table
 
 SHOWN_CAUSES = 3
 
+Session = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ITEM", help="An item of this visit, oldest first. Repeatable."),
+]
+Explain = Annotated[
+    bool, typer.Option("--explain", help="Say which items and features put each there.")
+]
 
-@with_options(list_settings)
+
+@with_options(list_settings, rule_settings)
 def recommend(
     context: typer.Context,
     user: Annotated[
@@ -31,14 +53,11 @@ def recommend(
             "--rating", metavar="ITEM=RATING", help="A rating to use but not store. Repeatable."
         ),
     ] = None,
-    session: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ITEM", help="An item of this visit, oldest first. Repeatable."),
-    ] = None,
+    session: Session = None,
     repeats: Repeats = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Say which items and features put each there.")
-    ] = False,
+    only_repeats: OnlyRepeats = False,
+    segment: Segment = None,
+    explain: Explain = False,
     method: options.QueryMethod = None,
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
@@ -55,23 +74,56 @@ def recommend(
         context,
         RecommendQuery,
         user=user,
-        ratings=ratings and dict(map(_inline_rating, ratings)),
+        ratings=ratings and dict(item_and(float, one, "--rating", "50=4.5") for one in ratings),
         session=session,
-        repeats=repeats,
+        repeats=repeats_of(repeats, only_repeats),
+        segment=segment,
         explain=explain,
         method=method,
         **list_settings.of(context),
+        **rule_settings.of(context),
     )
     _show(context, answer, "predicted")
 
 
-@with_options(list_settings)
+@with_options(rule_settings)
+def rerank(
+    context: typer.Context,
+    hits: Annotated[list[str], typer.Argument(metavar="HIT...", help="Item ids, best first.")],
+    user: Annotated[str | None, typer.Option(metavar="USER", help="Whom it is for.")] = None,
+    scored: Annotated[bool, typer.Option("--scored", help="Each hit is ITEM=SCORE.")] = False,
+    url: options.Url = None,
+    state: options.StateFolder = None,
+    session: Session = None,
+    segment: Segment = None,
+    explain: Explain = False,
+    at: options.At = None,
+    api_key: options.ApiKey = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Put a search engine's hits in the order for a user.
+
+    Examples:
+      trustream rerank sku7 sku2 sku9 --user ann --state shop
+      trustream rerank --scored sku7=12.5 sku2=9.1 --user ann --state shop
+    """
+    given = dict(item_and(float, hit, "HIT", "sku7=12.5") for hit in hits) if scored else hits
+    visit = {"user": user, "session": session, "segment": segment, "explain": explain, "at": at}
+    answer = ask(context, RerankQuery, hits=given, **visit, **rule_settings.of(context))
+    _show(context, answer, "predicted")
+
+
+@with_options(list_settings, rule_settings)
 def similar(
     context: typer.Context,
     items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="One id, or a cart's.")],
     url: options.Url = None,
     state: options.StateFolder = None,
     user: Viewer = None,
+    kind: Annotated[
+        Literal["together", "alternatives"] | None,
+        typer.Option(help="What goes with them, or what could replace them."),
+    ] = None,
     method: options.QueryMethod = None,
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
@@ -82,20 +134,20 @@ def similar(
       trustream similar 50 --state model -n 5
       trustream similar 50 172 --user 196 --state model
     """
-    chosen = list_settings.of(context)
-    _show_means(context, SimilarQuery, item=items, user=user, method=method, **chosen)
+    _show_means(context, SimilarQuery, item=items, user=user, kind=kind, method=method)
 
 
-@with_options(list_settings)
+@with_options(list_settings, rule_settings)
 def trending(
     context: typer.Context,
     url: options.Url = None,
     state: options.StateFolder = None,
     window: Annotated[
-        Literal["all", "day", "week", "month"],
+        Literal["all", "hour", "day", "week", "month"],
         typer.Option(help="How far back to count from the query's time."),
     ] = "all",
     user: Viewer = None,
+    segment: Segment = None,
     api_key: options.ApiKey = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -104,11 +156,12 @@ def trending(
     Example:
       trustream trending --window week --tag Drama --state model
     """
-    _show_means(context, TrendingQuery, window=window, user=user, **list_settings.of(context))
+    _show_means(context, TrendingQuery, window=window, user=user, segment=segment)
 
 
 def _show_means(context: typer.Context, kind: type[Query[Any]], /, **question: Any) -> None:
     """A table says how many ratings are behind each mean, and how many are left out of it."""
+    question |= list_settings.of(context) | rule_settings.of(context)
     with asking(context) as answer_to:
         answer = msgspec.to_builtins(answer_to(kind(**options.given(**question))))
         for item in answer["items"]:
@@ -122,7 +175,7 @@ def _show(context: typer.Context, answer: Answer, rating_is: str) -> None:
     if context.params["as_json"]:
         print_json(answer)
     else:
-        print_list(answer, context.params["offset"] + 1, rating_is)
+        print_list(answer, context.params.get("offset", 0) + 1, rating_is)
 
 
 def print_list(answer: Answer, first_place: int = 1, rating_is: str = "predicted") -> None:
@@ -152,13 +205,3 @@ def _parts(item: Answer) -> str:
     return ", ".join(
         f"{part['name']} {part['value']:+.1f}" for part in item["parts"][:SHOWN_CAUSES]
     )
-
-
-def _inline_rating(text: str) -> tuple[str, float]:
-    item, equals, rating = text.rpartition("=")
-    try:
-        if equals:
-            return item, float(rating)
-    except ValueError:
-        pass
-    raise typer.BadParameter(f"{text!r} is not like 50=4.5", param_hint="--rating")

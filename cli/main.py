@@ -24,6 +24,7 @@ _MODULES = {
     "trust": "predict",
     "recommend": "lists",
     "recommend-all": "recommend_all",
+    "rerank": "lists",
     "similar": "lists",
     "trending": "lists",
     "shelf": "shelves",

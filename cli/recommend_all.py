@@ -9,7 +9,7 @@ import typer
 from . import options
 from .asking import load, service_of
 from .groups import with_options
-from .list_options import Repeats, list_settings
+from .list_options import OnlyRepeats, Repeats, Segment, list_settings, repeats_of, rule_settings
 from .output import progress, say, working
 from .writing import PIPE, File, Force, Form, checked_format, writing
 
@@ -17,7 +17,7 @@ from .writing import PIPE, File, Force, Form, checked_format, writing
 RESULTS_AT_ONCE = 10_000
 
 
-@with_options(list_settings)
+@with_options(list_settings, rule_settings)
 def recommend_all(
     context: typer.Context,
     file: File,
@@ -25,6 +25,8 @@ def recommend_all(
     state: options.StateFolder = None,
     method: options.QueryMethod = None,
     repeats: Repeats = None,
+    only_repeats: OnlyRepeats = False,
+    segment: Segment = None,
     form: Form = None,
     force: Force = False,
     api_key: options.ApiKey = None,
@@ -38,7 +40,10 @@ def recommend_all(
     from ..consumers.list_files import ListsByUser, write_lists
 
     chosen = checked_format(context, file, form, force)
-    asked = list_settings.of(context) | options.given(method=method, repeats=repeats)
+    asked = list_settings.of(context) | rule_settings.of(context)
+    asked |= options.given(
+        method=method, repeats=repeats_of(repeats, only_repeats), segment=segment
+    )
     with ExitStack() as stack:
         with working("Loading"):
             client = service_of(context, is_patient=True)

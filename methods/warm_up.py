@@ -110,10 +110,13 @@ def _predict(model: _Throwaway, method: str | None = None) -> None:
 
 def _find_similar(model: _Throwaway) -> None:
     model.similar_items("x")
+    model.similar_items("x", kind="together")
 
 
 def _browse(model: _Throwaway) -> None:
     model.trending("day")
+    model.apply({"type": "interaction", "user": "a", "item": "x", "segment": "here"})
+    model.trending(segment="here")
     model.trending(where={"price": 1}, max_per={"tags": 1})
     model.search_items("first")
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import chain
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from ...methods.answers import (
     Counts,
@@ -35,7 +35,7 @@ from ...stream.events import (
 )
 from ...stream.extras import EXTRAS, RATING_EXTRAS, extras_in
 from ...stream.tabular import Rows
-from ...stream.values import MAX_RATING, Scale, to_count, to_id
+from ...stream.values import MAX_RATING, Scale, to_count, to_id, to_number
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
 from ..service.queries import contents, lists, predictions, shelves
@@ -258,7 +258,7 @@ class Client:
         ratings: Mapping[Any, float] | None = None,
         at: Any = None,
         session: Iterable[Any] | None = None,
-        repeats: bool | None = None,
+        repeats: bool | Literal["only"] | None = None,
         explain: bool = False,
         **options: Any,
     ) -> list[Recommendation]:
@@ -275,6 +275,12 @@ class Client:
             for start in range(0, len(ids), step)
         )
         return [Rows(found.items) for query in queries for found in self.ask(query).lists]
+
+    def rerank(
+        self, user: Hashable | None, hits: Ids | Mapping[Any, float], **options: Any
+    ) -> list[Recommendation]:
+        options |= {"user": user, "hits": hits}
+        return Rows(self.ask(lists.RerankQuery(**_list_options(options))).items)
 
     def similar_items(
         self,
@@ -444,9 +450,13 @@ def _list_options(options: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
         match name, value:
-            case "user", _:
+            case "hits", Mapping():
+                given[name] = {to_id(i, "a hit"): to_number(s, "a score") for i, s in value.items()}
+            case "pin", Mapping():
+                given[name] = {to_id(i, "item"): to_count(at, "a place") for i, at in value.items()}
+            case "user" | "segment", _:
                 given[name] = to_id(value, name)
-            case "item" | "candidates" | "exclude" | "tags", _:
+            case "item" | "hits" | "candidates" | "exclude" | "tags", _:
                 given[name] = _ids(value, name)
             case "ratings", Mapping():
                 rate = _columns().python_rating

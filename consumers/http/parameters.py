@@ -22,16 +22,22 @@ class Parameters(Generic[Kind]):
     def __init__(self, kind: type[Kind]) -> None:
         self._kind, self._schema = kind, schema_of(kind)
         self._lists, self._objects = self._of_type("array"), self._of_type("object")
+        self._flags = self._of_type("boolean")
 
     def from_url(self, query_string: bytes) -> Kind:
         fields: dict[str, Any] = {}
         for name, value in _pairs(query_string):
-            if name in self._lists:
+            is_json = name in self._objects and (
+                name not in self._lists or value.startswith(("{", "["))
+            )
+            if name in self._lists and not is_json and isinstance(fields.get(name, []), list):
                 fields.setdefault(name, []).append(value)
             elif name in fields:
                 raise ValueError(f"{name!r} is given more than once")
+            elif name in self._flags:
+                fields[name] = _flag(value)
             else:
-                fields[name] = _object(name, value) if name in self._objects else value
+                fields[name] = _object(name, value) if is_json else value
         query: Kind = msgspec.convert(fields, self._kind, strict=False)
         return query
 
@@ -87,7 +93,9 @@ def _as_json(schema: Schema) -> Schema:
 
 
 def _choices(schema: Schema) -> Iterable[Schema]:
-    return schema.get("anyOf", [schema])  # type: ignore[no-any-return]
+    if "anyOf" not in schema:
+        return [schema]
+    return [choice for part in schema["anyOf"] for choice in _choices(part)]
 
 
 def _pairs(query_string: bytes) -> list[tuple[str, str]]:
@@ -95,6 +103,14 @@ def _pairs(query_string: bytes) -> list[tuple[str, str]]:
         return parse_qsl(query_string.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise ValueError("the URL is not UTF-8") from None
+
+
+def _flag(text: str) -> bool | str:
+    """Other text is left for the parameter's type to take or refuse."""
+    try:
+        return msgspec.convert(text, bool, strict=False)
+    except msgspec.ValidationError:
+        return text
 
 
 def _object(name: str, text: str) -> Any:

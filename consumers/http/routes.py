@@ -38,6 +38,7 @@ QUERIES: tuple[type[Query[Any]], ...] = (
     predictions.SimilarityQuery,
     lists.RecommendQuery,
     lists.RecommendManyQuery,
+    lists.RerankQuery,
     lists.SimilarQuery,
     lists.TrendingQuery,
     shelves.ShelfQuery,

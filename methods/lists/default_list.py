@@ -16,10 +16,12 @@ from .pipeline.candidates import CONTENT, POPULAR, SEARCH, TRUST, keep_allowed
 from .pipeline.ranking import Ranking
 from .reasons.explanations import because, parts_by_item
 from .reasons.links import Links
+from .rules.odds import multiplied
 from .rules.paging import Tier, without_repeated_titles
 from .rules.repeats import REPEATS, bar_seen
 from .scoring.schedule import FIRST_COUNT
 from .scoring.weights import popular_weights, weights_in_use
+from .segments import Taste
 from .tiers import described_reason, described_tier, trusted_reason, trusted_tier
 from .trending import liked_now, popular_reason
 
@@ -69,8 +71,14 @@ class DefaultList:
     """One query's."""
 
     def __init__(
-        self, workspace: Workspace, profile: Profile, repeats: bool | None, session_steps: int
+        self,
+        workspace: Workspace,
+        profile: Profile,
+        repeats: bool | None,
+        session_steps: int,
+        taste: Taste | None = None,
     ) -> None:
+        self._taste = taste
         self._workspace, self._profile, self._repeats = workspace, profile, repeats
         self._ranking, self._likes = rank(workspace, profile, repeats, session_steps)
         self._sample, self._links = self._ranking.query.sample, workspace.derived(Links)
@@ -82,9 +90,19 @@ class DefaultList:
         allowed, chosen = ranking.query.allowed, ranking.query.candidates
         amend, has_text = self._explain if explain else self._mark, workspace.catalogue.terms.count
         # The candidates take the upper half of the scores from 0 to 1.
-        scores = (1 + ranking.listed_score[: ranking.listed]) / 2
-        ranked = Tier(ranking.listed_item[: ranking.listed], scores, self._reasons, None, amend)
-        yield without_repeated_titles(workspace, ranked, options) if has_text else ranked
+        items, scores = (
+            ranking.listed_item[: ranking.listed],
+            ranking.listed_score[: ranking.listed],
+        )
+        if self._taste:
+            scores = multiplied(scores, self._taste.lifts(items))
+        ranked = Tier(items, (1 + scores) / 2, self._reasons, None, amend)
+        if self._taste:
+            ranked = self._taste.explained(ranked)
+        is_each_wanted = options.is_promoted and options.candidates is not None
+        if has_text and not is_each_wanted:
+            ranked = without_repeated_titles(workspace, ranked, options)
+        yield ranked
 
         keep_allowed(chosen, sample.items, allowed)
         rest = np.flatnonzero(chosen.rest[: sample.items.size])

@@ -20,6 +20,8 @@ class ListOptions(NamedTuple):
     conditions: list[Condition]
     has_where: bool
     max_per: dict[str, int]
+    is_promoted: bool = False
+    """A rule asks for these items, so they are listed even if nothing leads to them."""
 
     @classmethod
     def of(

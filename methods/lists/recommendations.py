@@ -23,10 +23,14 @@ from .fetch.windows import SPANS, window_at
 from .options import ListOptions
 from .rated_alike import rated_alike
 from .reasons.wording import counted
+from .rules.bought import keep_only_bought
 from .rules.filters import Filter, filter_for
+from .rules.odds import TOP_BAND, Multiply, multiply_banded, multiply_plain, multiply_ranked
 from .rules.paging import Tier, take
 from .rules.repeats import bar_seen
+from .segments import Segment, Taste, most_chosen_in, segment_named
 from .similar import chosen_alike
+from .sources.asked_for import MOST_ASKED_FOR
 from .tiers import (
     described_like_own,
     described_tier,
@@ -34,13 +38,17 @@ from .tiers import (
     trusted_tier,
     with_new_items,
 )
+from .together import Variants, alternatives, bought_together, still_allowed
 from .trending import liked_now, most_chosen
 from .visitor import Visitor
 
 Rater = Callable[[Codes], list[float | None]]
 _WITH_OWN_LISTS = ("popular", "content", *SOCIAL_METHODS)
 # A list that draws on several tiers keeps each one's scores in a band of its own.
-_BANDS = {None: 3, "trust": 2, "content": 1, "popular": 0}
+_BANDS = {None: TOP_BAND, "trust": 2, "shared-users": 2, "content": 1, "popular": 0}
+_PROMOTED = 32
+"""Of a rule's items, so many of the most popular are scored, beside those that sources find."""
+KINDS = ("together", "alternatives")
 
 
 def recommend(
@@ -55,7 +63,9 @@ def recommend(
     time, n = query_time(workspace, time), options.end
     chosen = workspace.settings.method if name is None else name
     profile = profile_for(workspace, visitor, time, _is_guarded(workspace, name))
-    allowed = filter_for(workspace, options)
+    allowed, segment = filter_for(workspace, options), segment_named(workspace, visitor.segment)
+    if visitor.only_repeats:
+        keep_only_bought(allowed, profile)
     has_ratings = workspace.ratings.count or not workspace.interactions.count
     method = method_named(workspace, name) if has_ratings or name is not None else None
 
@@ -66,17 +76,28 @@ def recommend(
         return ratings
 
     if is_ranked(workspace.settings.method, name):
-        if gets_plain_popular(workspace, profile):
+        if not (visitor.needs_odds or segment) and gets_plain_popular(workspace, profile):
             return _listed([liked_now(allowed, time, n)], allowed, options, rate, banded=True)
         steps = sum(is_known(workspace, workspace.items.find(item)) for item, _ in visitor.session)
-        default = DefaultList(workspace, profile, visitor.repeats, steps)
+        taste = Taste(workspace, segment, profile, time) if segment else None
+        if taste or options.is_promoted or visitor.only_repeats:
+            allowed.nominate(_nominees(allowed, visitor, options, taste, time))
+        default = DefaultList(workspace, profile, visitor.repeats, steps, taste)
         return _listed(default.tiers(options, explain), allowed, options, rate, banded=True)
     bar_seen(allowed, workspace.derived(Reader).interactions, profile, bool(visitor.repeats))
     if method and name in PAPER_METHODS:
         return _by_prediction(method, profile, allowed, options, time)
     if chosen == "popular":
-        return _listed([most_chosen(allowed, "all", time, n, least=0)], allowed, options, rate)
+        return _listed([_most_chosen(segment, allowed, "all", time, n, 0)], allowed, options, rate)
     return _listed(_named_tiers(allowed, profile, chosen, time, n), allowed, options, rate, True)
+
+
+def multiplier_of(own_method: str, named: str | None) -> Multiply:
+    """What suits the scores of `recommend`."""
+    if is_ranked(own_method, named):
+        return multiply_ranked
+    is_plain = named in PAPER_METHODS or (named or own_method) == "popular"
+    return multiply_plain if is_plain else multiply_banded
 
 
 def is_ranked(own_method: str, named: str | None) -> bool:
@@ -98,7 +119,12 @@ def profile_for(
 
 
 def similar_items(
-    workspace: Workspace, cart: list[str], user: str | None, options: ListOptions, name: str | None
+    workspace: Workspace,
+    cart: list[str],
+    user: str | None,
+    options: ListOptions,
+    name: str | None,
+    kind: str | None = None,
 ) -> list[Recommendation]:
     if name is not None:
         method_named(workspace, name)
@@ -108,27 +134,32 @@ def similar_items(
     allowed.bar(items)
     if not len(items):
         return Rows()
-    if name == "content" and len(items) == 1:
-        return _listed([described_alike(allowed, int(items[0]))], allowed, options, rate)
-    if name == "content":
-        search_described(allowed, items)
-        return _listed([described_tier(allowed, None)], allowed, options, rate)
-    if name in PAPER_METHODS or (name == "popular" and workspace.ratings.count):
-        return _listed([rated_alike(allowed, items, name == "popular")], allowed, options, rate)
-    return _listed(
-        _similar_tiers(allowed, items, options, _is_guarded(workspace, name)),
-        allowed,
-        options,
-        rate,
-        banded=True,
-    )
+    if not is_banded(workspace, name):
+        tiers = _by_method(allowed, items, options, name)
+        return _listed(tiers, allowed, options, rate)
+    tiers = _similar_tiers(allowed, items, options, _is_guarded(workspace, name), kind)
+    return _listed(tiers, allowed, options, rate, banded=True)
+
+
+def is_banded(workspace: Workspace, name: str | None) -> bool:
+    """Whether the default search makes the similar items, and not the named method."""
+    by_raters = name in PAPER_METHODS or (name == "popular" and workspace.ratings.count)
+    return not (by_raters or name == "content")
 
 
 def trending(
-    workspace: Workspace, window: str, user: str | None, options: ListOptions, time: float
+    workspace: Workspace,
+    window: str,
+    user: str | None,
+    options: ListOptions,
+    time: float,
+    segment: str | None = None,
 ) -> list[Recommendation]:
-    allowed = _filter_without(workspace, user, options)
-    tier = most_chosen(allowed, window, query_time(workspace, time), options.end)
+    allowed, time = _filter_without(workspace, user, options), query_time(workspace, time)
+    least = 0 if options.is_promoted else 1
+    tier = _most_chosen(
+        segment_named(workspace, segment), allowed, window, time, options.end, least
+    )
     return _listed([tier], allowed, options, _means(workspace))
 
 
@@ -162,17 +193,62 @@ def _is_guarded(workspace: Workspace, name: str | None) -> bool:
     return (name or workspace.settings.method) != "itbcf-plus-no-trust"
 
 
+def _nominees(
+    allowed: Filter, visitor: Visitor, options: ListOptions, taste: Taste | None, time: float
+) -> Codes:
+    """The items that the ranking scores for this query, beside those that its sources find."""
+    if allowed.is_restricted and len(allowed.choices) <= MOST_ASKED_FOR:
+        return allowed.all_allowed()
+    parts = [taste.favourites(allowed)] if taste else []
+    if visitor.only_repeats:
+        parts.append(allowed.all_allowed())
+    elif options.is_promoted:
+        parts.append(window_at(allowed.workspace, "month", time).leaders(allowed, _PROMOTED, 0))
+    return np.concatenate(parts)
+
+
+def _most_chosen(
+    segment: Segment | None, allowed: Filter, window: str, time: float, n: int, least: int
+) -> Tier:
+    if segment:
+        return most_chosen_in(segment, allowed, window, time, n, least)
+    return most_chosen(allowed, window, time, n, least)
+
+
+def _by_method(
+    allowed: Filter, items: Codes, options: ListOptions, name: str | None
+) -> Iterator[Tier]:
+    if name != "content":
+        yield rated_alike(allowed, items, name == "popular")
+    elif len(items) == 1:
+        yield described_alike(allowed, int(items[0]))
+    else:
+        search_described(allowed, items)
+        yield described_tier(allowed, None)
+    if options.is_promoted:
+        others = np.sort(allowed.all_allowed())
+        yield Tier(others, np.zeros(len(others)), lambda some: ["Not similar"] * len(some))
+
+
 def _similar_tiers(
-    allowed: Filter, items: Codes, options: ListOptions, is_guarded: bool
+    allowed: Filter, items: Codes, options: ListOptions, is_guarded: bool, kind: str | None
 ) -> Iterator[Tier]:
     alike = chosen_alike(allowed, items, is_guarded)
-    if allowed.workspace.catalogue.terms.count:
+    if kind == "together":
+        variants = Variants(allowed, items)
+        yield variants.thinned(bought_together(allowed, items, alike))
+        yield variants.thinned(alike._replace(fallback="shared-users"))
+    elif allowed.workspace.catalogue.terms.count:
         search_described(allowed, items[::-1].copy())
-        yield with_new_items(alike, allowed)
-        yield described_tier(allowed, "content")
+        if kind == "alternatives":
+            yield alternatives(allowed, alike)
+            yield still_allowed(alike, allowed)._replace(fallback="shared-users")
+        else:
+            yield with_new_items(alike, allowed)
+            yield described_tier(allowed, "content")
     else:
         yield alike
-    if options.has_where:
+    if options.has_where or options.is_promoted:
         yield most_chosen(allowed, "all", np.inf, options.end, 0)._replace(fallback="popular")
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from ...state.settings import UNIT
 from ...stream.events import DEFAULT_ACTION, to_action
+from ...stream.extras import to_segment
 from ...stream.table import python_rating
 from ...stream.values import Scale, shown, to_id
 
@@ -18,16 +19,26 @@ class Visitor(NamedTuple):
     session: list[tuple[str, str]]
     """Items and actions, oldest first."""
     repeats: bool | None
+    only_repeats: bool = False
+    segment: str | None = None
+    needs_odds: bool = False
+    """Rules or a search engine's scores will multiply them, so plain counts do not serve."""
 
     @classmethod
-    def of(cls, user: Any, ratings: Any, session: Any, repeats: Any, scale: Scale) -> Self:
-        if repeats not in (None, True, False):
-            raise ValueError(f"repeats must be true, false or left out, not {shown(repeats)}")
+    def of(
+        cls, user: Any, ratings: Any, session: Any, repeats: Any, scale: Scale, segment: Any = None
+    ) -> Self:
+        if repeats not in (None, True, False, "only"):
+            raise ValueError(
+                f'repeats must be true, false, "only" or left out, not {shown(repeats)}'
+            )
         return cls(
             None if user is None else to_id(user, "user"),
             {} if ratings is None else _inline_ratings(ratings, scale),
             [] if session is None else list(map(_step, _several(session, "session"))),
             None if repeats is None else bool(repeats),
+            repeats == "only",
+            None if segment is None else to_segment(segment),
         )
 
 

@@ -224,7 +224,7 @@ def test_a_burst_of_new_accounts_only_trends(form, count):
         ({"session": {"kettle", "cups"}}, "session must be a list"),
         ({"session": [None]}, "a session's item must be text"),
         ({"session": [{"item": "cups", "when": 3}]}, "has an item and an action, not 'when'"),
-        ({"repeats": "yes"}, "repeats must be true, false or left out"),
+        ({"repeats": "yes"}, 'repeats must be true, false, "only" or left out'),
     ],
 )
 def test_a_bad_query_names_its_fault(shop, query, message):

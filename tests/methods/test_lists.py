@@ -236,7 +236,7 @@ def test_a_bad_query_names_its_fault(model, query, message):
 
 
 def test_an_unknown_window_names_the_choices(model):
-    with pytest.raises(ValueError, match="all, day, week, month"):
+    with pytest.raises(ValueError, match="all, hour, day, week, month"):
         model.trending("year")
 
 

@@ -38,15 +38,35 @@ Session = Annotated[
     Meta(max_length=MAX_INLINE_EVENTS, description="The visit so far, oldest first; not stored."),
 ]
 Repeats = Annotated[
-    bool,
-    Meta(description="Whether to list what they have interacted with. By default as is usual."),
+    bool | Literal["only"],
+    Meta(description="Whether to list what they have interacted with, or only what they bought."),
 ]
+Boost = Annotated[
+    list[dict[str, Any]] | dict[str, Any],
+    Meta(description='Multiplies odds, as in [{"where": {"sale": true}, "by": 2}].'),
+]
+Pin = Annotated[dict[str, int], Meta(description='Places from 1, as in {"sku7": 1}.')]
+Quota = Annotated[
+    list[dict[str, Any]] | dict[str, Any],
+    Meta(description='Least shares of the list, as in [{"where": {"new": true}, "share": 0.2}].'),
+]
+Segment = Annotated[Id, Meta(description="A country, say. What is popular there counts for more.")]
+Explain = Annotated[bool, Meta(description="Fills `because` and `parts`.")]
 Viewer = Annotated[Id, Meta(description="Leaves out what this user has rated or interacted with.")]
 
 
-class ListQuery(TimedQuery[Answer], kw_only=True):
+class RuledQuery(TimedQuery[Answer], kw_only=True):
     """Each field is the `Recommender` argument of that name."""
 
+    boost: Boost | None = None
+    pin: Pin | None = None
+    quota: Quota | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__struct_fields__} | {"at": self.time}
+
+
+class ListQuery(RuledQuery[Answer], kw_only=True):
     n: Count = 10
     offset: Annotated[int, Meta(ge=0, le=MAX_OFFSET, description="Passes over this many.")] = 0
     where: Where | None = None
@@ -54,9 +74,6 @@ class ListQuery(TimedQuery[Answer], kw_only=True):
     exclude: Annotated[Ids, Meta(description="Leaves these items out.")] | None = None
     tags: Tags | None = None
     max_per: MaxPer | None = None
-
-    def arguments(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__struct_fields__} | {"at": self.time}
 
 
 class Recommendations(Struct):
@@ -74,7 +91,8 @@ class RecommendQuery(ListQuery[Recommendations]):
     ratings: InlineRatings | None = None
     session: Session | None = None
     repeats: Repeats | None = None
-    explain: Annotated[bool, Meta(description="Fills `because` and `parts`.")] = False
+    explain: Explain = False
+    segment: Segment | None = None
 
     def answer(self, model: "Recommender") -> Recommendations:
         user = None if self.user is None else to_id(self.user, "user")
@@ -94,6 +112,7 @@ class RecommendManyQuery(ListQuery[ManyRecommendations]):
     users: Annotated[list[Id], Meta(max_length=MAX_RESULTS)]
     method: Method | None = None
     repeats: Repeats | None = None
+    segment: Segment | None = None
 
     def answer(self, model: "Recommender") -> ManyRecommendations:
         if len(self.users) * self.n > MAX_RESULTS_IN_ALL:
@@ -103,6 +122,24 @@ class RecommendManyQuery(ListQuery[ManyRecommendations]):
         return ManyRecommendations(
             [Recommendations(to_id(user, "user"), method, items) for user, items in found]
         )
+
+
+class RerankedItems(Struct):
+    items: list[Recommendation]
+
+
+class RerankQuery(RuledQuery[RerankedItems]):
+    """A search engine's hits, in the order for a user"""
+
+    route = "/v1/rerank"
+    hits: Annotated[list[Id] | dict[str, float], Meta(description="Best first, or with scores.")]
+    user: Id | None = None
+    session: Session | None = None
+    segment: Segment | None = None
+    explain: Explain = False
+
+    def answer(self, model: "Recommender") -> RerankedItems:
+        return RerankedItems(model.rerank(**self.arguments()))
 
 
 class SimilarItems(Struct):
@@ -119,6 +156,7 @@ class SimilarQuery(ListQuery[SimilarItems]):
     item: Id | Annotated[list[Id], Meta(min_length=1, max_length=MAX_CART)]
     user: Viewer | None = None
     method: Method | None = None
+    kind: Literal["together", "alternatives"] | None = None
 
     def answer(self, model: "Recommender") -> SimilarItems:
         given = self.item if isinstance(self.item, list) else [self.item]
@@ -134,10 +172,11 @@ class TrendingItems(Struct):
 
 
 class TrendingQuery(ListQuery[TrendingItems]):
-    """The most popular items of all time, or of the last day, week or month of stream time"""
+    """The most popular items of all time, or of the stream's last hour, day, week or month"""
 
     route = "/v1/trending"
-    window: Literal["all", "day", "week", "month"] = "all"
+    window: Literal["all", "hour", "day", "week", "month"] = "all"
+    segment: Segment | None = None
     user: Viewer | None = None
 
     def answer(self, model: "Recommender") -> TrendingItems:

@@ -20,7 +20,7 @@ from ..rules.filters import Filter, is_allowed
 from ..top_k import lowest_of_best
 from .reader import Reader, users_between
 
-SPANS = {"all": np.inf, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
+SPANS = {"all": np.inf, "hour": DAY / 24, "day": DAY, "week": 7 * DAY, "month": 30 * DAY}
 _GROUP = 64
 _HASH_BITS = 32
 

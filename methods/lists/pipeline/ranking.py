@@ -18,7 +18,7 @@ from .query import Query, nominate
 from .scores import clear_scores
 from .steps import Step, run, steps_of
 
-_HALF_SCORE = 5.0
+HALF_SCORE = 5.0
 
 
 class Ranking(Struct):
@@ -96,7 +96,7 @@ def _list_allowed(ranking: Ranking) -> None:
     chosen, listed = ranking.query.candidates, 0
     for row in range(chosen.rows):
         score = ranking.score[row]
-        ranking.score[row] = (1 + score / (_HALF_SCORE + abs(score))) / 2
+        ranking.score[row] = (1 + score / (HALF_SCORE + abs(score))) / 2
     scores = ranking.score[: chosen.rows]
     for row in range(chosen.rows):
         ranking.listed_item[listed], ranking.listed_score[listed] = chosen.code[row], scores[row]

@@ -31,6 +31,9 @@ class Filter(Scratch):
     """If it is restricted, no other items than these are allowed."""
     predicate: Predicate
     gathered: Codes
+    nominees: Codes
+    nominated_at: int
+    """The stamp of the query that has the ranking score the `nominees`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.predicate = workspace, Predicate(workspace)
@@ -54,6 +57,10 @@ class Filter(Scratch):
     def restrict(self, items: Codes) -> None:
         self.is_restricted, self.choices = True, items
         self.named[items] = self.stamp
+
+    def nominate(self, items: Codes) -> None:
+        """Have the default ranking score these known items, even if no source finds them."""
+        self.nominees, self.nominated_at = items, self.stamp
 
     def restrict_if_narrow(self) -> None:
         """If the conditions allow few items, find them. It changes no answer, only its cost."""

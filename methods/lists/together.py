@@ -1,0 +1,229 @@
+"""Items that share baskets with the given ones, and items that could take their place."""
+
+import math
+import re
+
+import numpy as np
+
+from ...state.compile.jit import inner, kernel
+from ...state.compile.struct import Codes, Floats, Ints
+from ...state.reading.workspace import Scratch, Workspace
+from ...state.tables.log import action_of
+from ...stream.values import DAY
+from ..actions import CARTS, PURCHASES
+from .fetch.co_users import MOST_ASKED
+from .fetch.events import Events, last_place_of, users_up_to
+from .fetch.item_users import ItemUsers, read_users
+from .fetch.reader import Reader
+from .fetch.sample import Sample
+from .fetch.text import found_items
+from .reasons.wording import counted, title_of
+from .rules.filters import Filter
+from .rules.paging import Tier, leaders
+from .tiers import described_reason
+
+BASKET_SECONDS = 3_600
+"""What one user puts in a cart or buys within this time of an item is in its basket."""
+_USERS, _BASKETS_A_USER = 400, 3
+_LOOKED_BACK, _MOST_BESIDE = 4_096, 100
+"""Events: of a user's history, and on each side of the item."""
+_HALF_LIFE, _LASTING_WEIGHT = 90 * DAY, 0.1
+_SIZE_POWER = 0.25
+_LATELY, _FRESHNESS_POWER = 14 * DAY, 0.25
+_SHARED_USERS_WEIGHT = 0.3
+MOST_VARIANTS = 3
+"""So many of an item's other colours and sizes may stand among what goes with it."""
+_COMPARED = 64
+_WORDS = re.compile(r"\w+")
+
+
+class Baskets(Scratch):
+    """Sums by item code. Between queries they are 0, but for the `met` items."""
+
+    reader: Reader
+    users: ItemUsers
+    count: int
+    met: Codes
+    weight: Floats
+    score: Floats
+    buyers: Ints
+    last_buyer: Ints
+    best: Floats
+    source: Codes
+    source_buyers: Ints
+    """Of the asked item that adds most: what it adds, its code, and the buyers of both."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.reader, self.users = workspace.derived(Reader), ItemUsers(1, _USERS)
+
+    def resize(self, users: int, items: int) -> None:
+        self.count = 0
+        self.allocate(items, "met", "weight", "score", "buyers", "last_buyer")
+        self.allocate(items, "best", "source", "source_buyers")
+
+
+def bought_together(allowed: Filter, items: Codes, alike: Tier) -> Tier:
+    """`alike` is the search by shared users, which has screened the items. It steadies the few
+    baskets that most pairs share.
+    """
+    workspace, asked = allowed.workspace, items[-MOST_ASKED:]
+    baskets = workspace.derived(Baskets)
+    events = baskets.reader.interactions
+    has_orders = bool((events.group[: len(workspace.actions)] & (CARTS | PURCHASES)).any())
+    _find_baskets(baskets, asked, has_orders)
+    met = baskets.met[: baskets.count]
+    met = met[allowed.marks(met)]
+
+    def reasons(listed: Codes) -> list[str]:
+        verb = "In a basket" if has_orders else "In a visit"
+        pairs = zip(
+            baskets.source[listed].tolist(), baskets.source_buyers[listed].tolist(), strict=True
+        )
+        return [
+            f"{verb} with {title_of(workspace, source)} for {counted(buyers, 'visitor')}"
+            for source, buyers in pairs
+        ]
+
+    shared = _SHARED_USERS_WEIGHT * _scores_in(alike, met)
+    return Tier(met, baskets.score[met] + shared, reasons)
+
+
+class Variants:
+    """Keeps a list from filling up with the asked items in other colours and sizes."""
+
+    def __init__(self, allowed: Filter, asked: Codes) -> None:
+        self._allowed, self._left = allowed, MOST_VARIANTS
+        self._asked = self._words(asked[-MOST_ASKED:].tolist())
+
+    def thinned(self, tier: Tier) -> Tier:
+        """The tier without those that are too many, among its leaders. They are barred."""
+        allowed = self._allowed
+        tier = still_allowed(tier, allowed)
+        if not any(self._asked):
+            return tier
+        best, _ = leaders(allowed.workspace, tier.items, tier.scores, _COMPARED)
+        pairs = zip(best, self._words(best), strict=True)
+        variants = [item for item, words in pairs if self._is_variant(words)]
+        allowed.bar(variants[self._left :])
+        self._left = max(self._left - len(variants), 0)
+        return still_allowed(tier, allowed)
+
+    def _words(self, items: list[int]) -> list[set[str]]:
+        details = self._allowed.workspace.catalogue.of_each(items)
+        return [set(_WORDS.findall((about.title or "").casefold())) for about in details]
+
+    def _is_variant(self, words: set[str]) -> bool:
+        """It shares two words or more with an asked item's title, and over half of the shorter."""
+        return any(
+            2 * len(words & asked) > max(min(len(words), len(asked)), 2) for asked in self._asked
+        )
+
+
+def still_allowed(tier: Tier, allowed: Filter) -> Tier:
+    is_kept = allowed.marks(tier.items)
+    return tier._replace(items=tier.items[is_kept], scores=tier.scores[is_kept])
+
+
+def alternatives(allowed: Filter, alike: Tier) -> Tier:
+    """What the last search of descriptions found, lifted by up to twice if it has shared users."""
+    text = allowed.workspace.derived(Sample).text
+    items, cosines = found_items(text)
+    kept = allowed.marks(items)
+    items, cosines = items[kept], cosines[kept]
+    shared = _scores_in(alike, items)
+
+    def reasons(listed: Codes) -> list[str]:
+        return [described_reason(text, item) for item in listed.tolist()]
+
+    return Tier(items, cosines * (1 + np.sqrt(np.minimum(shared, 1))), reasons)
+
+
+def _scores_in(tier: Tier, items: Codes) -> Floats:
+    scores = np.zeros(len(items))
+    _, here, there = np.intersect1d(items, tier.items, True, return_indices=True)
+    scores[here] = tier.scores[there]
+    return scores
+
+
+@kernel
+def _find_baskets(baskets: Baskets, asked: Codes, has_orders: bool) -> None:
+    for item in baskets.met[: baskets.count]:
+        baskets.score[item] = baskets.best[item] = baskets.last_buyer[item] = 0
+    baskets.count, users, buyer = 0, baskets.users, 0
+    events = baskets.reader.interactions
+    for item in asked:
+        users.count, total = 0, 0.0
+        read_users(users, baskets.reader, item, _USERS // len(asked))
+        for row in range(users.first_visitor[0], users.start[1]):
+            buyer += 1
+            total += _add_user(baskets, events, users.user[row], item, buyer, has_orders)
+        _add_scores(baskets, item, total)
+
+
+@inner
+def _add_user(
+    baskets: Baskets, events: Events, user: int, item: int, buyer: int, has_orders: bool
+) -> float:
+    """Adds their newest baskets with the item, and returns the weight of these."""
+    lists, times = events.pairs.by_user, events.pairs.log.time
+    start, end = lists.start[user], lists.start[user] + lists.size[user]
+    oldest, before, found, total = max(start, end - _LOOKED_BACK), end, 0, 0.0
+    while found < _BASKETS_A_USER:
+        place = before = last_place_of(events.pairs, item, oldest, before)
+        if place < 0:
+            break
+        if not _is_taken(events, lists.value[place], has_orders):
+            continue
+        time, low, high = times[lists.entry[place]], place, place + 1
+        while low > max(start, place - _MOST_BESIDE) and (
+            time - times[lists.entry[low - 1]] <= BASKET_SECONDS
+        ):
+            low -= 1
+        while high < min(end, place + _MOST_BESIDE) and (
+            times[lists.entry[high]] - time <= BASKET_SECONDS
+        ):
+            high += 1
+        age = (events.pairs.log.newest - time) / _HALF_LIFE
+        weight = (0.5**age + _LASTING_WEIGHT) / (high - low) ** _SIZE_POWER / (found + 1)
+        for other in range(low, high):
+            if _is_taken(events, lists.value[other], has_orders):
+                _add_item(baskets, lists.other[other], weight, buyer)
+        before, found, total = low, found + 1, total + weight
+    return total
+
+
+@inner
+def _is_taken(events: Events, value: int, has_orders: bool) -> bool:
+    action = action_of(value)
+    is_order = events.group[action] & (CARTS | PURCHASES) != 0
+    return bool(events.weights[action] > 0 and (is_order or not has_orders))
+
+
+@inner
+def _add_item(baskets: Baskets, item: int, weight: float, buyer: int) -> None:
+    """A buyer counts once, with the newest basket that has both items."""
+    if not baskets.last_buyer[item]:
+        baskets.met[baskets.count] = item
+        baskets.count += 1
+    if baskets.last_buyer[item] != buyer:
+        baskets.last_buyer[item] = buyer
+        baskets.weight[item] += weight
+        baskets.buyers[item] += 1
+
+
+@inner
+def _add_scores(baskets: Baskets, asked: int, total: float) -> None:
+    """The share of the baskets that have each item, less for one that has stopped selling."""
+    pairs = baskets.reader.interactions.pairs
+    for item in baskets.met[: baskets.count]:
+        if baskets.buyers[item]:
+            users = pairs.by_item.size[item]
+            lately = users - users_up_to(pairs, item, pairs.log.newest - _LATELY)
+            freshness = math.pow((lately + 0.5) / users, _FRESHNESS_POWER)
+            score = baskets.weight[item] / total * freshness
+            score *= baskets.buyers[item] / (baskets.buyers[item] + 1)
+            baskets.score[item] += score
+            if score > baskets.best[item]:
+                baskets.best[item], baskets.source[item] = score, asked
+                baskets.source_buyers[item] = baskets.buyers[item]
+            baskets.weight[item] = baskets.buyers[item] = 0
