@@ -2,7 +2,7 @@
 
 import { state, update } from "./state.js";
 
-const FIELDS = ["view", "user", "item", "method", "q", "where", "window", "shelf"];
+const FIELDS = ["view", "user", "item", "method", "q", "where", "window", "segment", "shelf"];
 
 /** The field whose typing made the current entry of the browser's history. */
 let typedField = null;

@@ -28,7 +28,7 @@ export const METHODS = {
   "global-trust": "Users who predict everyone well",
 };
 
-export const WINDOWS = { day: "Day", week: "Week", month: "Month", all: "All time" };
+export const WINDOWS = { hour: "Hour", day: "Day", week: "Week", month: "Month", all: "All time" };
 
 /** The parts of a predicted rating, and what a prediction falls back on. */
 export const PARTS = {

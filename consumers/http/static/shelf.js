@@ -4,9 +4,9 @@ import { state, update } from "./state.js";
 
 /** By list: its route, and the options that not every list takes. */
 export const LISTS = {
-  recommend: { title: "Recommended", route: "recommend", takes: ["method", "repeats", "explain"] },
-  similar_items: { title: "Similar items", route: "similar", takes: ["method"] },
-  trending: { title: "Trending", route: "trending", takes: ["window"] },
+  recommend: { title: "Recommended", route: "recommend", takes: ["method", "repeats", "explain", "segment"] },
+  similar_items: { title: "Similar items", route: "similar", takes: ["method", "kind"] },
+  trending: { title: "Trending", route: "trending", takes: ["window", "segment"] },
 };
 const EVEN_SHARE = 0.5;
 

@@ -1,7 +1,7 @@
 // The page's one state. Everything is drawn from it, and `update` is the only way to change it.
 
 export const state = {
-  /** What is looked at, as in the address: view, user, item, method, q, where, window and shelf. */
+  /** What is looked at, as in the address: view, user, item, method, q, where, window, segment and shelf. */
   address: null,
   /** Whether the controls that write as the user are shown. No address can turn it on. */
   isActing: false,
@@ -20,9 +20,10 @@ export const state = {
   inspected: null,
   /** The name of the step that waits to be confirmed. */
   confirming: null,
-  /** The shelves' drafts by name, and the variant that is shown. */
+  /** The shelves' drafts by name, the variant that is shown, and the kind of rule that the form adds. */
   drafts: new Map(),
   variant: null,
+  newRule: "where",
 
   /** The service's last status and activity, and why the last check failed. */
   status: null,

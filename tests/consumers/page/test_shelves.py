@@ -65,15 +65,33 @@ def test_a_shelf_is_only_looked_at_until_it_is_drafted(person, store):
 def test_a_draft_s_rules_are_previewed_and_stored_only_once_confirmed(person, store):
     before, events = set_shelf(store, options=OPTIONS), store.service.status().events
     trending = store.model.trending("day")
+    pinned = store.model.recommend("7", 40, where=OPTIONS["where"])[-1]
+    brand = pinned.attributes["brand"]
     edit(person, store, user="7")
     fill(person, "Items", "8")
+    person.add_condition("price", "is below", "$900")
+    person.press_button("Boost")
+    fill(person, "Times the odds", "50")
     person.add_condition("price", "is below", "19,99")
+    person.press_button("Quota")
+    person.add_condition("brand", "is", brand)
+    person.press_button("Pin")
+    for place, item in enumerate([pinned.item, "no-such-item"], 1):
+        fill(person, "Item to pin", item)
+        fill(person, "Place", str(place))
+        person.press_button("Add")
+    expect(person.find("#preview .note")).to_contain_text("no-such-item is pinned but not shown")
+    person.press_button("Remove: Item no-such-item in place 2")
     drafted = OPTIONS | {
         "n": 8,
-        "where": {"$and": [OPTIONS["where"], {"price": {"$lt": 19.99}}]},
+        "where": {"$and": [OPTIONS["where"], {"price": {"$lt": 900}}]},
+        "boost": [{"where": {"price": {"$lt": 19.99}}, "by": 50}],
+        "quota": [{"where": {"brand": {"$eq": brand}}, "share": 0.2}],
+        "pin": {pinned.item: 1},
     }
     previewed = store.model.recommend("7", **drafted)
     person.expect_list("preview", previewed)
+    assert previewed[0].item == pinned.item
     assert fits_the_screen(person)
 
     person.go_to("Shelves")

@@ -41,6 +41,26 @@ def test_trending_has_windows_and_shows_what_is_filtered_by(person, shop):
     expect(person.find(".subject strong")).to_have_text(passing[-1].title)
 
 
+def test_trending_has_the_last_hour_and_segments(person, tmp_path):
+    def views(item, users, hours_ago, segment):
+        fields = {"item": item, "action": "view", "timestamp": 1e9 - 3_600 * hours_ago}
+        return [fields | {"user": f"{item}{k}", "segment": segment} for k in range(users)]
+
+    segment = "<i>Côte & d'Ivoire</i>"
+    with Site(tmp_path) as site:
+        site.send(*views("early", 30, 5, "DE"), *views("big", 20, 0, "DE"))
+        site.send(*views("local", 9, 0, segment))
+        person.open(site, view="trending")
+        person.expect_items("trending", ["early", "big", "local"])
+        person.press_button("Hour")
+        person.expect_items("trending", ["big", "local"])
+        person.page.get_by_label("Segment").fill(segment)
+        person.page.reload()
+        person.expect_items("trending", ["local", "big"])
+        expect(person.find("#trending .note").last).to_contain_text(segment)
+        assert person.find("#trending").evaluate("card => card.scrollWidth <= card.clientWidth")
+
+
 @pytest.fixture
 def attacked(tmp_path):
     with Site(tmp_path) as site:

@@ -35,7 +35,8 @@ export function filters() {
     chips);
 }
 
-export function conditionForm(add) {
+/** `add` gets the condition, and the form's controls, among which are the `further` ones. */
+export function conditionForm(add, further) {
   const { value: answer, error } = ask("attributes");
   if (!answer) return pending(error);
   const { attributes } = answer;
@@ -47,7 +48,7 @@ export function conditionForm(add) {
     const { test, value: box } = event.target.elements;
     const value = read(box.value, attribute);
     if (value === null) return complain(box, "Give one number, such as 19.99 or 1200.");
-    add({ [attribute.name]: { [test.value]: value } });
+    add({ [attribute.name]: { [test.value]: value } }, event.target.elements);
   };
   const change = ({ target }) => update({ filterField: target.value });
   return element("form", { class: "controls condition", submit },
@@ -56,6 +57,7 @@ export function conditionForm(add) {
     element("div", { key: attribute.name },
       element("select", { name: "test", "aria-label": "Test" }, Object.entries(tests).map((test) => option(...test))),
       control(attribute)),
+    further,
     element("button", {}, "Add"));
 }
 

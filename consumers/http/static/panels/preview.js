@@ -7,19 +7,21 @@ import { randomUser } from "../service.js";
 import { LISTS } from "../shelf.js";
 import { state } from "../state.js";
 import { fieldsIn } from "../where.js";
-import { addressBox, button, card, empty } from "./pieces.js";
+import { addressBox, button, card, empty, note } from "./pieces.js";
 import { list, row } from "./rows.js";
 
 export function previewPanel(recipe, heading) {
   if (recipe.external) return card("preview", heading, empty("Your site shows its own shelf to these users."));
-  const { user, item } = state.address;
+  const { user, item, segment } = state.address;
   const needsItem = recipe.list === "similar_items";
-  const visit = Object.entries({ user, item: needsItem && item });
+  const takesSegment = LISTS[recipe.list].takes.includes("segment");
+  const visit = Object.entries({ user, item: needsItem && item, segment: takesSegment && segment.trim() });
   return card("preview", heading,
     element("div", { class: "controls" },
       addressBox("User", "user", "A visitor"),
       button("Random user", async () => go({ user: await randomUser() })),
-      needsItem && addressBox("Beside item", "item", "Its id")),
+      needsItem && addressBox("Beside item", "item", "Its id"),
+      takesSegment && addressBox("Segment", "segment", "Any")),
     needsItem && !item
       ? empty("Give the item on whose page the shelf stands.")
       : items(recipe, Object.fromEntries(visit.filter(([, given]) => given))));
@@ -27,7 +29,12 @@ export function previewPanel(recipe, heading) {
 
 function items({ list: name, options }, visit) {
   const { value, error } = askByPost(LISTS[name].route, { ...options, ...visit });
-  const fields = fieldsIn(options.where);
+  const fields = fieldsIn([options.where, [options.boost, options.quota].flat().map((rule) => rule?.where)]);
   const rows = value?.items.map((entry, place) => row(entry, entry.reason, { rank: place + 1, chosen: null, fields }));
-  return list({ error }, rows, "The shelf would be empty.");
+  const isLeftOut = (pinned) => value && !value.items.some(({ item }) => item === pinned);
+  return [
+    list({ error }, rows, "The shelf would be empty."),
+    Object.keys(options.pin ?? {}).filter(isLeftOut).map((pinned) =>
+      note(`Item ${pinned} is pinned but not shown. It may be unknown, hidden, filtered out, or placed past the end.`)),
+  ];
 }
