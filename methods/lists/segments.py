@@ -127,7 +127,8 @@ class Segment:
         if not self._retired:
             return entries
         retired_at = log.retired_at[entries]
-        return entries[(retired_at == 0) | (retired_at > log.retired_length)]
+        live: Codes = entries[(retired_at == 0) | (retired_at > log.retired_length)]
+        return live
 
 
 def segment_named(workspace: Workspace, name: str | None) -> Segment | None:
