@@ -58,7 +58,7 @@ def caches_of(model):
             {names[int(row[fields.ITEM])]: [0, *row[1:]] for row in rows},
         )
 
-    model.recommend("stranger")
+    model.recommend(session=[f"i{item}" for item in range(0, ITEMS, 5)])
     return model.state.read(read)
 
 
