@@ -76,6 +76,8 @@ def test_a_burst_is_told_counted_apart_inspected_and_removed_whole(person, attac
     person.go_to("Suspects")
     listed = person.find("#suspects li")
     expect(listed).to_contain_text("Item i40: 40 accounts rated it 5.0")
+    why = f"{burst.reason}. Withheld from {' and '.join(burst.withheld_from)}."
+    expect(listed.locator(".note")).to_have_text(why)
 
     person.press(listed.get_by_role("link", name="Item i40"))
     told = f"averages {details.mean:.1f} from {honest} ratings, with 40 more withheld"

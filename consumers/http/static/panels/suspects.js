@@ -37,7 +37,7 @@ function suspect(burst, edition) {
     element("div", { class: "heading" },
       element("p", {}, itemLink(burst), `: ${counted(users.length, "account")} ${effect}`),
       button("Inspect", toggle, { "aria-expanded": String(isOpen) })),
-    muted(`${burst.reason}. Withheld from ${burst.withheld_from.join(" and ") || "nothing"}.`),
+    note(`${burst.reason}. Withheld from ${burst.withheld_from.join(" and ") || "nothing"}.`),
     muted(`${moment(start)} to ${moment(end)}`),
     isOpen && [accounts(burst), removal(burst)]);
 }
