@@ -2,12 +2,12 @@
 
     python -m scripts.fit_ranking DATA_FOLDER [--leave-out [NAME ...]] [--cache FOLDER]
 
-`ranking_lessons.py` says what they are fitted on. With --leave-out it writes nothing: for each data
-set in turn it fits them without that set, and reports what a default model then scores on it.
+`ranking_lessons.py` says what they are fitted on. With --leave-out it writes nothing: it fits them
+without the named data sets, or each third in turn, and reports what a default model then scores.
 """
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
@@ -33,6 +33,11 @@ SCHEDULE = Schedule(epochs=8, rate=0.007, pull=0.1, noise=0.12)
 TWICE = ("ml-latest-small", "gowalla", "amazon-beauty", "amazon-sports")
 RATED = ("ml-latest-small", "ml-1m-untimed")
 LEFT_OUT_CASES = 3_000
+THIRDS = (
+    ("taobao", "amazon-beauty", "ml-latest-small", "deskdrop"),
+    ("gowalla", "tafeng", "diginetica", "amazon-sports"),
+    ("online-retail", "citeulike-t", "ml-1m-sequences", "ml-1m-untimed", "yoochoose64"),
+)
 
 
 def examples_for(data: Path, name: str, cache: Path | None) -> Examples:
@@ -69,31 +74,30 @@ def default_scores(data: Path, folder: str) -> dict[str, float]:
     }
 
 
-def report_leaving_out(data: Path, examples: Mapping[str, Examples], names: list[str]) -> None:
+def report_leaving_out(data: Path, examples: Mapping[str, Examples], names: Sequence[str]) -> None:
+    without = fitted({name: part for name, part in examples.items() if name not in names})
     for name in names:
-        # The two copies of MovieLens 1M are one data set.
-        family = "ml-1m" if name.startswith("ml-1m") else name
-        rest = {one: part for one, part in examples.items() if not one.startswith(family)}
-        with_it, without_it = default_scores(data, name), fitted(rest)
-        with patch.object(weights, "_read_built_in", return_value=without_it):
+        with_it = default_scores(data, name)
+        with patch.object(weights, "_read_built_in", return_value=without):
             for benchmark, score in default_scores(data, name).items():
-                share = score / with_it[benchmark]
-                print(f"{benchmark}: {with_it[benchmark]:.4f}, left out {score:.4f} ({share:.0%})")
+                figures = (
+                    f"{with_it[benchmark]:.4f} | {score:.4f} | {score / with_it[benchmark]:.0%}"
+                )
+                print(f"| {benchmark} | {figures} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument("--leave-out", nargs="*", metavar="NAME", help="by default, each in turn")
+    parser.add_argument("--leave-out", nargs="*", metavar="NAME", help="by default, each third")
     parser.add_argument("--cache", type=Path, help="keeps features; empty it if the stages change")
     given = parser.parse_args()
     examples = {name: examples_for(given.data, name, given.cache) for name in LESSONS}
     if given.leave_out is None:
         weights.BUILT_IN.write_text(weights.as_text(fitted(examples).to_json()))
     else:
-        tested = {benchmark.folder for benchmark in BENCHMARKS.values()} | set(RATED)
-        names = given.leave_out or [name for name in LESSONS if name in tested]
-        report_leaving_out(given.data, examples, names)
+        for names in [given.leave_out] if given.leave_out else THIRDS:
+            report_leaving_out(given.data, examples, names)
 
 
 if __name__ == "__main__":
