@@ -117,7 +117,7 @@ class Planter:
         """A random item of the less visited half, if possible one that is not on its shelves."""
         shelved = {item for listed in self.shelves(source) for item in listed}
         unshelved = [item for item in self.obscure if item not in shelved] or self.obscure
-        return unshelved[int(self.rng.integers(len(unshelved)))]
+        return str(unshelved[int(self.rng.integers(len(unshelved)))])
 
     def _with_fillers(self, visit: list[str]) -> list[str]:
         fillers = self.rng.integers(len(self.items), size=self.rng.integers(_MOST_FILLERS + 1))

@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ...methods.calls.tuning import FitProgress
 from ...methods.deadline import limited
-from ...methods.lists.scoring.schedule import is_due, milestone
 from ...methods.recommender import Recommender
-from ...state.reading.workspace import Workspace
 from ...stream.replay import Batch
 
 log = logging.getLogger(__name__)
@@ -54,7 +53,7 @@ class BackgroundFit:
         self.thread.join(STOP_SECONDS)
 
     def fit_if_due(self) -> None:
-        wanted = self._model.state.read(self._wanted)
+        wanted = self._wanted(self._model.fit_progress())
         if wanted is None:
             return
         if not self._made or self._made["milestone"] != wanted:
@@ -62,7 +61,7 @@ class BackgroundFit:
             with limited(None, self._take_turns):
                 self._made, self._is_shared = self._model.due_fit(), False
         # Another replica may have been quicker.
-        if self._made and not self._stopping.is_set() and self._model.state.read(self._is_news):
+        if self._made and not self._stopping.is_set() and self._is_news():
             self._share(self._made)
 
     def _keep_fitting(self) -> None:
@@ -82,17 +81,16 @@ class BackgroundFit:
                 rest = (time.monotonic() - began) * (1 / TIME_SHARE - 1)
                 pause, retry = max(rest, GLANCE_SECONDS), FIRST_RETRY_SECONDS
 
-    def _wanted(self, workspace: Workspace) -> Milestone | None:
+    def _wanted(self, progress: FitProgress) -> Milestone | None:
         """The milestone that this replica should fit now."""
-        lag, events = self._lag(), workspace.ratings.count + workspace.interactions.count
-        if lag is None or lag > BACKLOG_SHARE * events or not is_due(workspace):
+        lag = self._lag()
+        if lag is None or lag > BACKLOG_SHARE * progress.events or not progress.is_due:
             return None
-        reached = milestone(workspace)
-        return None if _is_behind(reached, _stored_milestone(workspace)) else reached
+        return None if _is_behind(progress.reached, progress.fitted) else progress.reached
 
-    def _is_news(self, workspace: Workspace) -> bool:
+    def _is_news(self) -> bool:
         assert self._made
-        made, stored = self._made["milestone"], _stored_milestone(workspace)
+        made, stored = self._made["milestone"], self._model.fit_progress().fitted
         if stored is None or _has_passed(made, stored):
             return True
         return not (self._is_shared or made == stored or _is_behind(made, stored))
@@ -105,7 +103,7 @@ class BackgroundFit:
             log.warning("this replica keeps its fit of the ranking to itself: %s", error)
             self._model.ingest([event])
         self._is_shared = True
-        if self._model.state.read(self._is_news):
+        if self._is_news():
             raise OSError("its record was written, but not applied")
         if report := content.get("report"):
             facts = {name: report[name] for name in ("before", "after", "kept")}
@@ -120,10 +118,6 @@ class BackgroundFit:
             self._stopping.wait(TURN_SECONDS)
             self._turn_began = time.monotonic()
         return self._stopping.is_set()
-
-
-def _stored_milestone(workspace: Workspace) -> Milestone | None:
-    return workspace.fit.content.get("milestone") if workspace.fit else None
 
 
 def _has_passed(one: Milestone, other: Milestone) -> bool:

@@ -5,7 +5,7 @@ import time
 import weakref
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,12 +14,20 @@ from ...state.state import State
 from ...stream.events import Fit
 from ..answers import Tuning
 from ..lists.scoring.fitting import LEAST_CASES, fit
-from ..lists.scoring.schedule import is_due
+from ..lists.scoring.schedule import is_due, milestone
 from ..lists.scoring.weights import stored_weights
 from .configured import Configured
 
 _FIT_GAP = 1e-3
 _FIT_LOCKS = weakref.WeakKeyDictionary[State, threading.Lock]()
+
+
+class FitProgress(NamedTuple):
+    events: int
+    is_due: bool
+    reached: dict[str, Any]
+    fitted: dict[str, Any] | None
+    """Milestones: the stream's, and that of the last fit."""
 
 
 class SelfTuning(Configured):
@@ -56,6 +64,10 @@ class SelfTuning(Configured):
         report = self.state.read(_last_fit).get("report")
         return report and msgspec.convert(report, Tuning)
 
+    def fit_progress(self) -> FitProgress:
+        """Where the stream and the last fit stand, for a service that fits in the background."""
+        return self.state.read(_progress)
+
     def due_fit(self) -> dict[str, Any] | None:
         """If a fit is due, make it and return the content of its `fit` event. Nothing is stored."""
         return self.state.read(_fit_if_due)
@@ -80,6 +92,12 @@ class SelfTuning(Configured):
 
 def _last_fit(workspace: Workspace) -> Mapping[str, Any]:
     return workspace.fit.content if workspace.fit else {}
+
+
+def _progress(workspace: Workspace) -> FitProgress:
+    events = workspace.ratings.count + workspace.interactions.count
+    fitted = _last_fit(workspace).get("milestone")
+    return FitProgress(events, is_due(workspace), milestone(workspace), fitted)
 
 
 def _fit_if_due(workspace: Workspace) -> dict[str, Any] | None:

@@ -16,7 +16,7 @@ from ...state.reading.profile import Profile
 from ...state.reading.workspace import Workspace
 from ...state.tables.log import ACTION_BITS
 from ..answers import Part, Recommendation
-from .fetch.reader import Reader, kept_between, reader_for, users_between
+from .fetch.reader import Reader, counted_between, reader_for, users_between
 from .fetch.windows import window_at
 from .reasons.wording import counted
 from .rules.filters import Filter
@@ -238,6 +238,6 @@ def _count_kept(
     reader: Reader, items: Codes, start: float, end: float, kept: Floats, withheld: Floats
 ) -> None:
     for k in range(len(items)):
-        raters, visitors = kept_between(reader, items[k], start, end)
+        raters, visitors = counted_between(reader, items[k], start, end)
         kept[k] = raters + visitors
         withheld[k] = users_between(reader.interactions, items[k], start, end) - visitors

@@ -31,7 +31,7 @@ _HOLE = 2**32 - 1
 # A hash's lowest bits give way to what tells apart one moment's interactions with one item: the
 # action's stage, so that a view comes before its purchase, and below that a hash.
 _HASH_BITS = 14
-_ACTION_TIE = 2 ** (_HASH_BITS + 3) - 1
+_ACTION_TIE = (1 << _HASH_BITS + 3) - 1
 
 
 class Listing(Struct):
@@ -96,7 +96,7 @@ def _rank_of(listing: Listing, entry: int) -> int:
     value = log.value[entry]
     tie = int(listing.action_hash[action_of(value)]) ^ int(count_of(value))
     stage = int(listing.action_stage[action_of(value)])
-    return hashed & ~_ACTION_TIE | stage << _HASH_BITS | tie & (2**_HASH_BITS - 1)
+    return hashed & ~_ACTION_TIE | stage << _HASH_BITS | tie & (1 << _HASH_BITS) - 1
 
 
 @inlined

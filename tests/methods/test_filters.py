@@ -83,7 +83,10 @@ class Shop:
 
     def describe(self, items):
         edits = {item: random_fields(self.chance) for item in items}
-        self.model.apply({"type": "item", "item": item, **edit} for item, edit in edits.items())
+        # Attributes alone do not bring a deleted item back; a title does.
+        self.model.apply(
+            {"type": "item", "item": item, "title": item, **edit} for item, edit in edits.items()
+        )
         for item, edit in edits.items():
             self.fields[item] = self.fields.get(item, {}) | edit
 

@@ -48,7 +48,8 @@ class Examples(NamedTuple):
 
     @property
     def starts(self) -> Ints:
-        return self.sizes.cumsum() - self.sizes
+        starts: Ints = self.sizes.cumsum() - self.sizes
+        return starts
 
     def rows_of(self, cases: Ints) -> Ints:
         sizes = self.sizes[cases]
