@@ -20,6 +20,7 @@ from ..answers import (
     UserExport,
 )
 from ..bursts.suspects import all_suspects
+from ..filters.summaries import AttributeSummary, attribute_summaries
 from ..search import search_items
 from .arguments import id_or_none
 from .configured import Configured
@@ -79,6 +80,10 @@ class Inspecting(Configured):
 
     def sample_users(self, n: int = 10) -> list[str]:
         return self.state.read(inspection.sample_users, to_count(n), self._rng)
+
+    def attribute_summaries(self) -> list[AttributeSummary]:
+        """The tags and attributes of the items that are not hidden, with their types and values."""
+        return self.state.read(attribute_summaries)
 
     def item_details(self, item: Hashable) -> ItemDetails:
         return self.state.read(inspection.item_details, to_id(item, "item"))

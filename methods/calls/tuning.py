@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ...state.data import KeptDocument
 from ...state.reading.workspace import Workspace
+from ...state.settings import Settings
 from ...state.state import State
 from ...stream.events import Fit
 from ..answers import Tuning
@@ -63,6 +65,10 @@ class SelfTuning(Configured):
         """How the last fit did, beside the built-in weights and simple rules. None before any."""
         report = self.state.read(_last_fit).get("report")
         return report and msgspec.convert(report, Tuning)
+
+    def settings_and_fit(self) -> tuple[Settings, KeptDocument | None]:
+        """The two that decide which weights are in use, from one view."""
+        return self.state.read(lambda workspace: (workspace.settings, workspace.fit))
 
     def fit_progress(self) -> FitProgress:
         """Where the stream and the last fit stand, for a service that fits in the background."""

@@ -208,7 +208,7 @@ def test_a_broken_row_names_its_file_line_and_cause(read, header, separator, row
         ("5,0,3,4,1\n0,0,1,2,5\n", {}, "matrix"),
         ("movie_id,title,rating,votes\n1,Up,4.2,310\n", {}, "cannot find the user"),
         ("review_id,user,rating\n1,a,4\n", {}, "cannot find the user"),
-        ("buyer,item,title\n" + "a,x,X\nb,x,X\n" * 3, {}, "items repeat.*user=NAME"),
+        ("buyer,item,title\n" + "a,x,X\nb,x,X\n" * 3, {}, "known as the user.*user=NAME"),
         ("1 5 6\n2 5 7 8 9\n3 1 2 3 4 5\n4 1 2 3 4 5 6\n5 1\n", {}, "--columns user,items"),
         (dated(43861, 43862, 43892), {}, "line 2.*--date-format spreadsheet"),
         (CLEAN, {"date_format": "%d/%m/%Y"}, "line 2: timestamp '1580428800' is not %d/%m/%Y"),

@@ -66,7 +66,7 @@ class SummaryQuery(Query[Summary]):
             rejected=model.rejects.total,
             method=model.method,
             scale=(model.scale.low, model.scale.high),
-            **model.state.read(lambda workspace: ranking_facts(workspace.settings, workspace.fit)),
+            **ranking_facts(*model.settings_and_fit()),
         )
 
 
