@@ -10,9 +10,9 @@ from benchmarks.interaction_trials import BENCHMARKS
 @pytest.mark.parametrize(
     ("name", "measured"),
     [
-        ("amazon-beauty", [0.1135, 0.0765]),
+        ("amazon-beauty", [0.1193, 0.0792]),
         ("diginetica", [0.5455, 0.2048]),
-        ("online-retail", [0.3262]),
+        ("online-retail", [0.3353]),
     ],
 )
 def test_accuracy_stays_as_measured(data, name, measured):

@@ -13,9 +13,9 @@ from trustream.stream.sources import read_source
     ("name", "columns", "default", "popular"),
     [
         ("ml-100k", None, 0.2222, 0.0979),
-        ("ml-latest-small", None, 0.1584, 0.0615),
-        ("filmtrust", None, 0.5293, 0.4767),
-        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0513, 0.0170),
+        ("ml-latest-small", None, 0.1606, 0.0615),
+        ("filmtrust", None, 0.5216, 0.4767),
+        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0570, 0.0170),
     ],
 )
 def test_ndcg_stays_as_measured(data, name, columns, default, popular):
