@@ -20,8 +20,6 @@ class Site(Rig):
         super().__init__(folder, auto_tune=auto_tune, **options)
 
     def __enter__(self):
-        # A fit would change the lists while they are being compared.
-        self.model.auto_tune = False
         self.start()
         return self
 
