@@ -14,7 +14,7 @@ from .names import FALLBACKS
 def rating_of(workspace: Workspace, name: str | None, user: str, item: str, time: float) -> float:
     method, (low, high) = predictor_named(workspace, name), workspace.settings.scale
     found = estimate_one(method, workspace.profile(user), workspace.items.find(item), time)
-    return min(max(found[0] / UNIT, low), high)
+    return min(max(float(found[0]) / UNIT, low), high)
 
 
 def prediction_of(
@@ -27,10 +27,10 @@ def prediction_of(
     prediction = Prediction(
         user,
         item,
-        min(max(hundredths / UNIT, low), high),
+        min(max(float(hundredths) / UNIT, low), high),
         method.name,
         FALLBACKS[fallback],
-        support,
+        int(support),
         user_known=bool(profile.ratings.size),
         item_known=bool(ratings.by_item.size[item_code]),
     )
@@ -47,7 +47,7 @@ def explanation_of(
         parts.append(Part("clipped-to-scale", clipped))
     return Explanation(
         **msgspec.structs.asdict(prediction),
-        parts=Rows(parts),
+        parts=Rows(Part(part.name, float(part.value)) for part in parts),
         producers=Rows(producers[:n]),
         neighbours=Rows(neighbours[:n]),
         withheld=Rows(method.withheld(code)),

@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
 from trustream import Recommender
@@ -43,6 +44,8 @@ def answers():
         model.recommend("newcomer", method="web-of-trust"),
         model.similar_items(["shared3", "shared9"], 30),
     ]
+    # The service could not send numpy's numbers.
+    msgspec.json.encode([*lists, model.explain("u1", "hit"), model.predict_one("u1", "hit")])
     scores = [float(entry.score) for listed in lists for entry in listed]
     return [float(model.predict_one("u1", "hit")), *scores]
 
