@@ -154,7 +154,7 @@ class Collector:
                 f"Left out as a person's details: {listed(layout.personal)}. To serve them with "
                 "the items, name each attribute by --attribute."
             )
-        orders = [name for name in layout.unused if names.ORDER.fullmatch(names.simplified(name))]
+        orders = list(filter(names.is_of_an_order, layout.unused))
         if orders and self._outcomes["without_user"]:
             session = shlex.quote(f"session={orders[0]}")
             notes.append(f"To learn from orders that have no user, add --columns {session}.")

@@ -226,7 +226,9 @@ def _cells(
         padded = [[line, *(cells + [""] * width)[: width + 1]] for line, cells in rows if cells]
         frame = pl.DataFrame(padded, {"line": pl.Int64, **schema}, orient="row")
     cells = pl.exclude("line")
-    frame = frame.select(cells.str.strip_chars().replace("", None), "line")
+    # A spreadsheet keeps the zeros of ="007".
+    texts = cells.str.replace(r'^="([^"]*)"$', "$1") if '="' in block else cells
+    frame = frame.select(texts.str.strip_chars().replace("", None), "line")
     frame = frame.filter(pl.any_horizontal(cells.is_not_null()))
     lone = frame.filter(pl.col("1").is_null() & pl.col("0").str.contains(_DECORATION))
     faults.add(

@@ -9,7 +9,7 @@ import polars as pl
 from ..records.conversion import TRUTHS, is_number
 from ..records.layout import Layout
 from ..records.names import rank, simplified
-from ..records.paths import FieldPath
+from ..records.paths import FieldPath, as_object
 from ..records.sample import SAMPLE_VALUES
 from .cells import NULL_WORDS, Block, Rows
 from .columns import Columns
@@ -70,7 +70,8 @@ def _add_to_sample(frame: pl.DataFrame, columns: Columns, from_text: bool) -> No
     for column in frame:
         known, name = len(columns.sample.values.get(column.name, ())), simplified(column.name)
         values: Any = column.head(SAMPLE_VALUES).drop_nulls()
-        if column.dtype.is_nested() or column.dtype.is_object():
+        holds_json = not columns.ordered and _holds_json(values)
+        if column.dtype.is_nested() or column.dtype.is_object() or holds_json:
             columns.sample.add_records(({column.name: it} for it in values.to_list()), False)
             continue
         # A rare value may change what a column is taken for, unless its name leaves no doubt.
@@ -81,6 +82,10 @@ def _add_to_sample(frame: pl.DataFrame, columns: Columns, from_text: bool) -> No
         columns.sample.add_column(
             column.name, (v for v in values.to_list() if v == v and v not in nulls)
         )
+
+
+def _holds_json(values: pl.Series) -> bool:
+    return values.dtype == pl.String and any(as_object(text) != text for text in values[:1])
 
 
 def _picked(rows: Rows, layout: Layout) -> Block:

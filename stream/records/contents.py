@@ -35,8 +35,8 @@ _PHONE = re.compile(
 _PERSONAL_NAME = re.compile(
     r"(.* )?(e ?mail|(tele)?phone|fax|address|street|password|iban|ssn|birth ?(day|date)?)"
     r"( ?(address|number|no|line)? ?\d?)|(.* )?(mobile|card) (number|no)|billing .*"
-    r"|(.* )?(first|last|sur|shipping|customer|buyer|recipient|contact) ?name"
-    r"|(shipping|ship( to)?|delivery|customer|buyer) (zip|post(al)? ?code|city|company)"
+    r"|(.* )?(first|last|sur|shipping|customer|buyer|recipient|contact) ?name|buyer"
+    r"|(shipping|ship( to)?|delivery|customer|buyer) (name|(zip|post(al)?) ?code|zip|city|company)"
 )
 
 

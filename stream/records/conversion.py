@@ -109,9 +109,9 @@ def to_list(text: str) -> Any:
 
 
 def to_tags(value: Any) -> Any:
-    """A list; a written one; or text between bars or, where there is none, commas or semicolons."""
+    """A list; a written one; or text between bars or line ends, or else commas or semicolons."""
     if isinstance(value, str):
-        parts = re.split(r"\|" if "|" in value else "[,;]", value)
+        parts = re.split(r"[|\n]" if "|" in value or "\n" in value.strip() else "[,;]", value)
         written = to_list(value.strip())
         value = list(map(str.strip, parts)) if written is None else written
     elif type(value) is int:

@@ -136,7 +136,8 @@ class _Finder:
         actions = [it for it in self._found("action", 1) if contents.usual_actions(values[it])]
         times = [it for it in self._found("timestamp", 1) if not names.ROW_TIME.search(it)]
         sales = self._found("count", 1) if times else []
-        return self._called(names.ORDER) + self._called(names.BUYER) + people + actions + sales
+        orders = list(filter(names.is_of_an_order, self._free))
+        return orders + self._called(names.BUYER) + people + actions + sales
 
     def events(self) -> Layout | None:
         fields = self._each_of(("user", "session", "item", "trustee", "action"))
@@ -166,9 +167,7 @@ class _Finder:
         layout = Layout(kind, {name: fields[name] for name in taken if name in fields} | extras)
         if kind == "interaction":
             self._ask_about_ratings()
-            is_order = any(
-                map(names.ORDER.fullmatch, map(self._sample.name_of, self._sample.values))
-            )
+            is_order = any(map(names.is_of_an_order, self._sample.values))
             layout.action = "purchase" if is_order and "action" not in fields else None
         self._ask_about_undone_rows()
         self._ask_about_nesting(layout)

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from ..attributes import words_of
+
 _NOUNS = {
     "user": "user customer reviewer rater member visitor trustor truster",
     "item": "item movie film product book article song track game anime business recipe",
@@ -31,13 +33,17 @@ _LAST_RESORTS = {
     "timestamp": r"when|(unix|epoch|(rat|review)(ed|ing)?|created|updated|modified|submitted|event"
     r"|order|invoice|purchase)?(timestamp|datetime|time|date|ts|epoch|at|on)(ms|millis|utc)?",
     "item": r".+sku",
+    "title": r"(item|product)(name|title)",
+    "text": r"(item|product)description|body",
     "count": r"(line|item|product|order).*(quantity|qty)|(quantity|qty)(ordered|purchased)",
 }
 
 # These are matched against `simplified` names.
 EVENT_ID = re.compile(r"(event|message|insert)id")
-ORDER = re.compile(r"(order|invoice|transaction|receipt|basket)(id|no|number)|invoice|lineitem.+")
-BUYER = re.compile(r"(buyer|purchaser|shopper|client)(id|name|username)?")
+BUYER = re.compile(
+    r"(buyer|purchaser|shopper|client|cust|customer|member|user|household)"
+    r"(id|no|number|code|key|ref|name|username)?"
+)
 ROW_TIME = re.compile(r"(?i)creat|updat|modif")
 VISITOR = re.compile(r"(anonymous|cookie|userpseudo)(id)?")
 ITEM_DETAIL = re.compile(r"price|brand|(in)?stock")
@@ -47,12 +53,19 @@ OTHER_TIME = re.compile(
 )
 """The time of something else than the event."""
 PERIOD = re.compile(r"(day|week|period|timestep)(no|number)?")
-UNDONE = re.compile(r"(is)?(deleted|cancell?ed|returned|refunded|voided)(at|on)?")
+UNDONE = re.compile(r"(is)?(deleted|cancell?ed|returned|refund(ed)?|voided)(at|on)?")
 NO_MEANING = re.compile(
     r"(row|line|event|review|rating|order|invoice|transaction|category|brand|store)?"
-    r"(id|no|number)|(unit)?price|year|index|"
+    r"(id|no|number)|.*price|year|index|"
 )
 """Columns that say nothing about who did what, although they hold numbers or ids."""
+_ORDER = re.compile(
+    r"(.* )?(order|invoice|transaction|receipt|basket) ?(id|no|number)|invoice|line ?item.+"
+)
+
+
+def is_of_an_order(name: str) -> bool:
+    return _ORDER.fullmatch(words_of(name)) is not None
 
 
 @lru_cache(maxsize=4_096)

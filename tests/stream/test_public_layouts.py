@@ -89,6 +89,25 @@ LAYOUTS = {
         {"columns": "item=tconst,title=primaryTitle"},
         Item("tt1", '"Tea', ("Crime", "Drama")),
     ),
+    "Magento": (
+        'category,name,sku,price\n"Gear\nFitness, Yoga",Strap,24-WG085,14\n',
+        *(None, {}, Item("24-WG085", "Strap", ("Gear", "Fitness, Yoga"), attributes={"price": 14})),
+    ),
+    "Amazon's listings": (
+        "item-name\titem-description\tseller-sku\tprice\nMug\tStoneware\tM-1\t39.95\n",
+        *(None, {}, Item("M-1", "Mug", text="Stoneware", attributes={"price": 39.95})),
+    ),
+    "Amazon's orders": (
+        "amazon-order-id\tpurchase-date\tsku\tquantity\titem-price\n"
+        "112-1\t2026-04-10T09:15:00Z\tM-1\t2\t42.00\n",
+        "cannot find the user|would fit a table of orders",
+        {"columns": "session=amazon-order-id"},
+        Interaction("session:112-1", "M-1", "purchase", at("2026-04-10T09:15"), count=2),
+    ),
+    "Goodreads": (
+        'Title,ISBN,ISBN13,EAN\nDune,="0441172717","=""0000441172719""",=""\n',
+        *(None, {}, Item("0441172717", "Dune", attributes={"ISBN13": "0000441172719"})),
+    ),
     "Google Merchant": (
         'id\ttitle\tprice\tgtin\nA\tTV 22"\t159.00 USD\t0012345678905\n',
         *(None, {}, Item("A", 'TV 22"', attributes={"price": 159, "gtin": "0012345678905"})),
@@ -109,3 +128,25 @@ def test_it_is_read_at_once_or_after_its_question(read, name):
 def test_numbered_days_are_not_dropped(read):
     with pytest.raises(ValueError, match="'DAY' could be the time"):
         read(LAYOUTS["dunnhumby"][0], columns="user=household_key", action="purchase")
+
+
+def test_an_order_whose_product_is_json_in_a_cell(read):
+    rows = [
+        'a@example.org,"{""sku"":""WS03"",""qty"":""2""}",no',
+        'a@example.org,"{""sku"":""WS08"",""qty"":""1""}",yes',
+    ]
+    content, answer = "\n".join(["email,product,refund", *rows]), {"action": "purchase"}
+    with pytest.raises(ValueError, match="'refund' says that some rows were undone"):
+        read(content, columns="user=email", **answer)
+    source = read(content, columns="user=email", mapping={"skip_if": "refund"}, **answer)
+    assert [*source.interactions] == [Interaction("a@example.org", "WS03", "purchase", count=2)]
+
+
+def test_purchases_by_a_members_number_are_no_catalogue(read):
+    with pytest.raises(ValueError, match="'Member_number' would fit a table of orders"):
+        read("Member_number,Date,sku,name\n1808,21-07-2015,m,Milk\n")
+
+
+def test_no_buyer_becomes_an_attribute_of_what_was_sold(read):
+    content = "Item Name,Buyer,Price,Ship Name,Ship Zipcode,SKU\nCard,ann7,5,Ann Lee,78701,F1\n"
+    assert read(content, columns="user=").items == [Item("F1", "Card", attributes={"Price": 5})]
