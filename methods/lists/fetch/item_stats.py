@@ -188,11 +188,17 @@ def _add_decayed(row: Floats, guard: Guard, end: int, share: float) -> None:
         row[LAST_TIME] = last
     newer = 0
     while newer < end:
-        size = min(max(int(newer * _GROUP_SHARE), 1), end - newer)
+        size = group_size(newer, end)
         age = row[LAST_TIME] - kept_time(guard, end - 1 - newer - size // 2)
         for half_life in range(len(DECAY_RATES)):
             row[DECAYED + half_life] += share * size * _decay(DECAY_RATES[half_life] * age)
         newer += size
+
+
+@inlined
+def group_size(newer: int, users: int) -> int:
+    """Of the group that comes after so many newer users. Its middle one's time stands for it."""
+    return min(max(int(newer * _GROUP_SHARE), 1), users - newer)
 
 
 @inner

@@ -6,8 +6,6 @@ query next reads them, and all items are passed over only when too few leaders a
 
 import math
 
-import numpy as np
-
 from ....state.compile.jit import inlined, inner
 from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
 from ....state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
@@ -22,6 +20,7 @@ from .item_stats import (
     ItemStats,
     current_stats,
     drop_stats,
+    group_size,
 )
 from .reader import Reader
 
@@ -30,6 +29,8 @@ LEADERS = 64
 """So many are read of each ranking."""
 _ROOM = 2 * LEADERS
 _RANKINGS = len(RANKED_HALF_LIVES)
+_LAST_EVENTS = 1_024
+_FAR_BELOW, _ROUNDING = 0.8, 1e-6
 
 
 class PopularItems(Struct):
@@ -74,7 +75,7 @@ def update_popular(popular: PopularItems, reader: Reader) -> None:
                 drop_stats(popular.stats, cursor.log.item[entry])
             changes += cursor.log.length - cursor.seen + len(newly_retired(cursor))
     items = max(workspace.ratings.by_item.reach, workspace.interactions.by_item.reach)
-    is_enough = changes <= _ROOM + items // 8
+    is_enough = changes <= _ROOM + items // 2
     for cursor in popular.ratings, popular.interactions:
         if is_enough:
             for entry in range(cursor.seen, cursor.log.length):
@@ -86,7 +87,11 @@ def update_popular(popular: PopularItems, reader: Reader) -> None:
         is_enough &= popular.size[ranking] >= LEADERS or popular.is_complete[ranking] > 0
     if not is_enough:
         popular.size[:], popular.is_complete[:] = 0, True
-        for item in range(items - 1, 0, -1):  # New items have high codes, and often lead.
+        # Most leaders are among the last events, and few other items then need measuring.
+        for log in workspace.ratings.log, workspace.interactions.log:
+            for item in log.item[max(log.length - _LAST_EVENTS, 0) : log.length]:
+                _enter(popular, reader, int(item))
+        for item in range(1, items):
             _enter(popular, reader, item)
 
 
@@ -104,23 +109,40 @@ def _move(popular: PopularItems, reader: Reader, item: int) -> None:
 
 @inner
 def _enter(popular: PopularItems, reader: Reader, item: int) -> None:
-    """Put an item that is in no ranking into those where it belongs."""
-    workspace, newest = reader.workspace, -np.inf
+    """Put an item into the rankings where it belongs and is missing."""
+    workspace = reader.workspace
     if not user_count(workspace, item):
         return
-    for pairs in workspace.ratings, workspace.interactions:
-        if pairs.by_item.size[item]:
-            newest = max(newest, pairs.log.time[entries_of(pairs.by_item, item)[-1]])
-    log_users = math.log(user_count(workspace, item) + 1)
     for ranking in range(_RANKINGS):
         half_life, size = RANKED_HALF_LIVES[ranking], popular.size[ranking]
         rate, last = DECAY_RATES[half_life], ranking * _ROOM + size - 1
-        # Most items could not lead even if all their users had come with the last.
-        if popular.is_complete[ranking] or (size and rate * newest + log_users > popular.key[last]):
+        may_lead = popular.is_complete[ranking] > 0 or (
+            size > 0 and _may_reach(workspace, item, rate, popular.key[last])
+        )
+        if may_lead and item not in popular.item[ranking * _ROOM : last + 1]:
             row = current_stats(popular.stats, reader, item)
             if row[DECAYED + half_life]:
                 key = rate * row[LAST_TIME] + math.log(row[DECAYED + half_life])
                 _insert(popular, workspace.item_hash, ranking, item, key)
+
+
+@inner
+def _may_reach(workspace: Workspace, item: int, rate: float, key: float) -> bool:
+    """False only if the item's key is lower. For most, the times of a user or two show that.
+
+    It adds up the groups that `item_stats` would, as shares of what the key stands for.
+    """
+    reached = 0.0
+    for pairs in workspace.ratings, workspace.interactions:
+        entries, newer = entries_of(pairs.by_item, item), 0
+        while newer < len(entries) and reached < 1:
+            size, left = group_size(newer, len(entries)), len(entries) - newer
+            time = pairs.log.time[entries[left - 1 - size // 2]]
+            each = math.exp(min(rate * time - key, 0.0))
+            if reached + each * left < _FAR_BELOW:
+                size = left  # No older user counts for more.
+            reached, newer = reached + each * size, newer + size
+    return reached > 1 - _ROUNDING
 
 
 @inner
