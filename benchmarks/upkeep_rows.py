@@ -1,4 +1,4 @@
-"""What queries and memory suffer while a large state expires, grows, forgets and commits."""
+"""What queries and memory suffer while a large state expires, grows, forgets, commits and fits."""
 
 import tempfile
 import threading
@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from trustream.consumers.service.background_fit import BackgroundFit
 from trustream.methods.durable import DurableRecommender
 from trustream.stream.synthetic.shop import Shop
 
@@ -41,7 +42,10 @@ def _batches(live: int) -> Iterator[tuple[np.ndarray, ...]]:
 
 
 def _measure(live: int) -> tuple[dict[str, list[float]], float, int]:
-    """By phase, the longest list from another thread and the longest write."""
+    """By phase, the longest list from another thread and the longest write.
+
+    The ranking is fitted in the background whenever that is due, as in a service.
+    """
     phases: dict[str, list[float]] = {}
     phase, users, commits, is_over = [0.0, 0.0], [1], [], threading.Event()
 
@@ -60,6 +64,8 @@ def _measure(live: int) -> tuple[dict[str, list[float]], float, int]:
     ):
         model, sent = stored.model, 0
         model.warm_up(every_method=False)
+        fitting = BackgroundFit(model, model.ingest, lambda: 0, is_over)
+        fitting.thread.start()
         asking = thread.submit(ask)
         try:
             for columns in _batches(live):
@@ -72,9 +78,12 @@ def _measure(live: int) -> tuple[dict[str, list[float]], float, int]:
             forgets = [{"type": "forget", "user": user} for user in model.sample_users(FORGETS)]
             phase = phases[f"{FORGETS:,} forgets at once, and their commit"] = [0.0, 0.0]
             write(lambda: (model.apply(forgets), stored.commit()))
+            phase = phases["A fit"] = [0.0, 0.0]
+            model.tune()
             phase = phases["No writes"] = [0.0, 0.0]
             time.sleep(3)
         finally:
             is_over.set()
+            fitting.thread.join()
         asking.result()
     return phases, max(commits), peak_bytes()
