@@ -5,7 +5,7 @@ import math
 import msgspec
 from msgspec.structs import replace
 
-from ...stream.events import PARTITION_STRIDE, Document, Item, Shelf
+from ...stream.events import PARTITION_STRIDE, Document, Fit, Item, Shelf
 from ...stream.mirror import RowItem, Truncate
 from ..data import Data, KeptDocument
 from ..hashing import id_hash
@@ -130,7 +130,9 @@ def _keep_document(data: Data, event: Document, time: float, now: float) -> tupl
     if math.isnan(time):
         time = max(now if data.is_dry_run else data.clock, old.time + TICK if old else 0)
     new = KeptDocument(time, event.content)
-    if old and _rank(new) <= _rank(old):
+    # All fits share one key, so compaction leaves only the topic's last to a new replica.
+    is_last_word = isinstance(event, Fit) and now == FROM_A_TOPIC
+    if old and (new == old or (_rank(new) <= _rank(old) and not is_last_word)):
         return time, REPEATED if new == old else SUPERSEDED
     data.documents = data.documents | {event.subject(): new}
     if isinstance(event, Shelf) and not data.is_dry_run:

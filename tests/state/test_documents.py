@@ -1,4 +1,4 @@
-"""The fit is one document for the whole state: the newest wins, on every replica."""
+"""The fit is one document for the whole state: the newest wins, or the last of a topic."""
 
 import itertools
 import math
@@ -65,6 +65,17 @@ def test_it_outlasts_expiry_rebuilding_a_restart_and_a_backup(tmp_path):
 def test_its_key_is_constant():
     keys = RecordKeys()
     assert keys.key(Fit({"w": 1}, 5.0), 9.0) == keys.key(Fit({}, 8.5, "id"), 9.0) == b'["fit"]'
+
+
+def test_a_replica_that_reads_a_compacted_topic_has_the_fit_of_the_others():
+    records, replica, new_replica = (
+        [Fit({"w": 1}, 9.0), Fit({"w": 2}, 8.0)],
+        Recommender(),
+        Recommender(),
+    )
+    replica.ingest(records, partition=0)
+    new_replica.ingest(records[-1:], partition=0)
+    assert fit_of(replica) == fit_of(new_replica) == (8, {"w": 2})
 
 
 def test_posts_and_files_refuse_it(tmp_path):
