@@ -24,7 +24,7 @@ from trustream.methods.lists.recommendations import profile_for
 from trustream.methods.lists.scoring.cases import MOST_RECENT, CaseDrawer
 from trustream.methods.lists.scoring.examples import Case, Examples, examples_of
 from trustream.methods.lists.visitor import Visitor
-from trustream.state.reading.workspace import Workspace, query_time
+from trustream.state.reading.workspace import Workspace, newest_time, query_time
 from trustream.stream.sources import read_source
 from trustream.stream.table import InteractionTable, RatingTable
 from trustream.stream.values import DAY, Scale
@@ -61,7 +61,7 @@ def answered(model: Recommender, asks: list[Ask], most: int, candidates=None) ->
             profile = profile_for(workspace, visitor, time)
             yield Case(profile, time, visitor.repeats, codes(wanted), candidates=allowed)
 
-    return model.state.read(lambda workspace: examples_of(workspace, cases(workspace), np.float16))
+    return model.state.read(lambda it: examples_of(it, cases(it), newest_time(it), np.float16))
 
 
 def drawn(model: Recommender, most: int) -> Examples:
@@ -69,7 +69,7 @@ def drawn(model: Recommender, most: int) -> Examples:
 
     def draw(workspace: Workspace) -> Examples:
         drawer = CaseDrawer(workspace, Past(workspace, 2 * MOST_RECENT), most)
-        examples = examples_of(workspace, drawer.cases(), np.float16)
+        examples = examples_of(workspace, drawer.cases(), newest_time(workspace), np.float16)
         return examples._replace(weight=examples.weight / examples.weight.mean())
 
     return model.state.read(draw)

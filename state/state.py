@@ -98,7 +98,13 @@ class State:
         """`query(workspace, *args)`, on a view that has every event so far."""
         return self.read_together(1, lambda workspaces: query(workspaces[0], *args))
 
-    def read_together(self, threads: int, query: Callable[[list[Workspace]], Answer]) -> Answer:
+    def read_apart(self, query: Callable[..., Answer], *args: Any) -> Answer:
+        """`read` in a new workspace that no other query will get, so theirs stay warm."""
+        return self.read_together(1, lambda workspaces: query(workspaces[0], *args), is_apart=True)
+
+    def read_together(
+        self, threads: int, query: Callable[[list[Workspace]], Answer], is_apart: bool = False
+    ) -> Answer:
         """Give the query a workspace for each of its threads, all with the same view."""
         readers, is_sound = self.readers, False
         taken: list[Workspace] = []
@@ -112,7 +118,7 @@ class State:
                 with readers.lock:
                     must_settle = readers.is_torn
                     while not must_settle and len(taken) < threads:
-                        readers.take(self.settings, taken)
+                        (readers.take_apart if is_apart else readers.take)(self.settings, taken)
             answer = query(taken)
             is_sound = True
         except (ValueError, QueryStoppedError):

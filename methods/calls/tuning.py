@@ -52,7 +52,7 @@ class SelfTuning(Configured):
     def tune(self) -> Tuning:
         """Fit the ranking now. The result is kept if it is better on cases that it did not see."""
         with self._fit_lock():
-            content = self.state.read(fit, True)
+            content = self.state.read_apart(fit, True)
             if "report" not in content:
                 raise ValueError(
                     f"too few events to tune on: they must give {LEAST_CASES} cases to fit, "
@@ -76,7 +76,7 @@ class SelfTuning(Configured):
 
     def due_fit(self) -> dict[str, Any] | None:
         """If a fit is due, make it and return the content of its `fit` event. Nothing is stored."""
-        return self.state.read(_fit_if_due)
+        return self.state.read_apart(_fit_if_due) if self.state.read(is_due) else None
 
     def fit_if_due(self) -> None:
         """What the first list does that finds a fit due. Other threads' lists wait for it."""

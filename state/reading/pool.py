@@ -69,6 +69,16 @@ class Readers:
             workspace.follow(self.view)
             workspace.followed = self.view.version
 
+    def take_apart(self, settings: Settings, taken: list[Workspace]) -> None:
+        """Add a new workspace for one query alone. It takes no cache from the others."""
+        workspace = Workspace(self.view.generation, settings)
+        workspace.discard()
+        workspace.set_cache(0)
+        workspace.reading_since = time.monotonic()
+        taken.append(workspace)
+        self.workspaces.append(workspace)
+        workspace.follow(self.view)
+
     def _is_current(self, workspace: Workspace, settings: Settings) -> bool:
         is_of_this_data = workspace.generation == self.view.generation
         return workspace.is_sound and is_of_this_data and workspace.settings is settings

@@ -12,10 +12,10 @@ from trustream.stream.sources import read_source
 @pytest.mark.parametrize(
     ("name", "columns", "default", "popular"),
     [
-        ("ml-100k", None, 0.2222, 0.0979),
-        ("ml-latest-small", None, 0.1606, 0.0615),
+        ("ml-100k", None, 0.2249, 0.0979),
+        ("ml-latest-small", None, 0.1671, 0.0615),
         ("filmtrust", None, 0.5216, 0.4767),
-        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0570, 0.0170),
+        ("ciaodvd", "user,item,-,-,rating,timestamp", 0.0583, 0.0170),
     ],
 )
 def test_ndcg_stays_as_measured(data, name, columns, default, popular):

@@ -72,7 +72,7 @@ def test_a_fetch_as_of_an_earlier_time_equals_a_model_of_the_earlier_events(mome
 
     def go_back(workspace):
         answers(workspace)  # Fills the caches, which must follow.
-        past = Past(workspace, len(events))
+        past = Past(workspace, len(events), times[0])
         return [past.rewind(time) or answers(workspace) for time in times]
 
     for time, found in zip(times, model.state.read(go_back), strict=True):

@@ -5,19 +5,24 @@ import pickle
 import random
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from tests.support.campaigns import DAY
 from trustream import Recommender, generate_shop
+from trustream.consumers.evaluation.metrics import ndcg
 from trustream.methods.calls import tuning
 from trustream.methods.lists.features.own_history import OWN
+from trustream.methods.lists.fetch import past
 from trustream.methods.lists.pipeline.feature_table import FEATURES
-from trustream.methods.lists.scoring import fitting
+from trustream.methods.lists.scoring import fitting, schedule
+from trustream.methods.lists.scoring.examples import Case, Examples, examples_of
 from trustream.methods.lists.scoring.schedule import FIRST_COUNT
 from trustream.methods.lists.scoring.training import _drawn, gradients
 from trustream.methods.lists.scoring.weights import Weights, built_in_weights, layers
+from trustream.stream.events import Item
 
 RELEASED_WEIGHTS = Path(__file__).parents[1] / "fixtures/weights-0.2.0.json"
 
@@ -106,6 +111,53 @@ def test_a_fit_is_due_again_as_the_time_of_an_expiring_stream_passes():
     model.interact_one("late", 1, "view", {"timestamp": model.counts().newest + 7 * DAY})
     model.recommend(1)
     assert model.fit_report().as_of > before.as_of
+
+
+@pytest.mark.parametrize("events", [2_001, 1_999_999, 2_000_001, 2_500_000, 10**8 - 1])
+def test_a_milestone_is_never_far_behind(events):
+    def log_of(count):
+        return SimpleNamespace(count=count, log=SimpleNamespace(newest=0.0))
+
+    settings = Recommender().state.settings
+    view = SimpleNamespace(ratings=log_of(0), interactions=log_of(events), settings=settings)
+    assert 0 < events - schedule.milestone(view)["count"] <= min(events / 4, 500_000)
+
+
+@pytest.mark.parametrize("most_tied", [500, 10**6])
+@pytest.mark.parametrize("imported_at", [0, 600 * 800])
+def test_an_import_with_one_time_does_not_break_a_fit(monkeypatch, most_tied, imported_at):
+    monkeypatch.setattr(past, "_MOST_TIED", most_tied)
+    monkeypatch.setattr(fitting, "MOST_RECENT", 200)
+    model = odd_shop()
+    model.interact_many(np.arange(1_500) // 3, np.arange(1_500) % 60, None, [imported_at] * 1_500)
+    model.recommend(1)
+    assert model.due_fit() is None
+
+
+def test_a_fit_leaves_the_queries_their_warm_workspace():
+    model = odd_shop()
+    warm = model.state.read(lambda workspace: workspace)
+    model.recommend(1)
+    model.tune()
+    assert model.state.read(lambda workspace: workspace) is warm
+
+
+def test_an_item_that_had_yet_to_arrive_is_in_no_example():
+    def sizes(*arrivals):
+        model = odd_shop(50)
+        items = [(model.history(3)[0].item, "tea", 0), ("other", "pot", 0)]
+        items += [("new", "tea", time) for time in arrivals]
+        model.ingest([Item(item, title, timestamp=time) for item, title, time in items])
+
+        def read(workspace):
+            past.Past(workspace, 0, 9_000)
+            case = Case(workspace.profile("3"), 9_000, True, np.array([1], np.uint32))
+            return examples_of(workspace, [case], now=600 * 49).sizes[0]
+
+        return model.state.read_apart(read)
+
+    catalogue_after_history = 600 * 50
+    assert sizes(20_000) == sizes() == sizes(8_000) - 1 == sizes(catalogue_after_history) - 1
 
 
 def test_a_forgotten_user_leaves_no_trace_after_the_next_fit():
@@ -242,6 +294,34 @@ def test_bad_weights_are_refused(change, message):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ValueError, match=r"auto_tune|action|goal"):
         Recommender(**settings)
+
+
+def random_examples(cases):
+    """Their one feature is a score."""
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(0, 200, cases)
+    scores = rng.normal(0, 2, (sizes.sum(), 1)).astype(np.float32).round(1)
+    by_row = scores, rng.random(len(scores)) < 0.03, np.zeros(len(scores), np.float32)
+    return Examples(*by_row, sizes, np.full(cases, 20), np.ones(cases))
+
+
+def test_the_gains_are_the_ndcg_of_the_lists():
+    examples, expected = random_examples(100), []
+    for case in range(100):
+        one = examples.only(np.array([case]))
+        wanted = {*np.flatnonzero(one.is_wanted), *range(-20, 0)[one.is_wanted.sum() :]}
+        expected.append(ndcg(np.argsort(-one.features[:, 0], kind="stable")[:10], wanted, 10))
+    assert examples.gains(examples.features[:, 0]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("guide", [1, -1], ids=["good-guide", "bad-guide"])
+def test_thinned_candidates_stand_for_all(guide):
+    whole = random_examples(2_000)
+    thin = whole.thinned(guide * whole.features[:, 0], 20)
+    assert thin.is_wanted.sum() == whole.is_wanted.sum()
+    assert thin.sizes.mean() < 24
+    total = np.exp(thin.features[:, 0] / 2 + thin.log_stands_for).sum()
+    assert total == pytest.approx(np.exp(whole.features[:, 0] / 2).sum(), rel=0.03)
 
 
 def test_the_gradients_are_those_of_the_loss():

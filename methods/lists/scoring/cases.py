@@ -7,7 +7,7 @@ events are hidden and asked for.
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, zip_longest
+from itertools import chain, repeat, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,11 @@ _LIKED_FROM = 0.75
 """A share of the scale."""
 _RATINGS_AHEAD = 10
 _HIDDEN_SHARE, _MOST_HIDDEN = 0.2, 24
+_UNTIMED_POWER = 2
+"""Without times, an action is drawn and weighed by this power of its strength.
+
+A view that is torn from its session can hardly be foreseen, while a purchase follows from views.
+"""
 _RATED_BASKET_SHARE, _FURTHER_HIDINGS = 0.4, 2
 """Where raters are too few to give the other cases, their latest ratings are hidden again."""
 _USER_SHARE, _LEAST_USER_CASES = 0.005, 4
@@ -56,7 +61,7 @@ class Draw(NamedTuple):
     user: int
     time: float
     wanted: Codes
-    strength: float
+    weight: float
     hash: int
     """It makes the case's further choices."""
     is_basket: bool = False
@@ -116,9 +121,9 @@ class CaseDrawer:
         count = self._workspace.ratings.count + self._workspace.interactions.count
         times = np.sort(np.concatenate([newest.time for newest in self._past.newest]))
         size = min(int(max(_RECENT_SHARE * count, min(_LEAST_RECENT, count / 2))), MOST_RECENT)
-        if size < _LEAST_TIMED:
+        if min(size, len(times)) < _LEAST_TIMED:
             return None
-        recent = times[times >= times[-size]]
+        recent = times[times >= times[-size:][0]]
         if len(recent) > _MOST_RECENT_SHARE * count:  # An import with one time for all.
             recent = recent[recent > recent[0]]
         return None if len(recent) < _LEAST_TIMED or are_untimed(recent) else float(recent[0])
@@ -142,7 +147,7 @@ class CaseDrawer:
 
     def _baskets(
         self, events: Events, entries: Codes, since: float
-    ) -> Iterator[list[tuple[Events, int, int]]]:
+    ) -> Iterator[Iterator[tuple[Events, int, int]]]:
         """For each strength: the strongest entries of some baskets, in order of their hashes."""
         log, workspace = events.pairs.log, self._workspace
         entries = entries[log.time[entries] >= since]
@@ -153,8 +158,7 @@ class CaseDrawer:
         firsts = order[np.diff(hashes[order], prepend=-1) != 0]
         for strength in np.unique(worth[firsts]):
             chosen = firsts[worth[firsts] == strength][: _NEW_USERS * self._most]
-            pairs = zip(entries[chosen].tolist(), hashes[chosen].tolist(), strict=True)
-            yield [(events, entry, hashed) for entry, hashed in pairs]
+            yield zip(repeat(events), entries[chosen].tolist(), hashes[chosen].tolist())
 
     def _basket(self, events: Events, entry: int, hashed: int) -> Draw | None:
         """What the user chose at the time of this event, or liked among their next few ratings."""
@@ -180,18 +184,21 @@ class CaseDrawer:
         lists, times = events.pairs.by_user, events.pairs.log.time
         users = np.flatnonzero(lists.size > 1)
         hashes = _mixed(self._workspace.user_hash[users], np.zeros(len(users), np.int64))
-        first = np.argsort(hashes)[: _NEW_USERS * most]
+        first = _lowest(hashes, _NEW_USERS * most)
         for user, hashed in zip(users[first].tolist(), hashes[first].tolist(), strict=True):
             span = lists.span(user)
             worth, entries = self._worth(events, lists.value[span]), lists.entry[span]
-            if len(draws) == most or not worth.any():
+            if len(draws) == most:
+                break
+            if not worth.any():
                 continue
             places, is_hidden = choose(span, worth, hashed)
             places = places[worth[places] > 0]
             if len(places) and not self._is_withheld(events, int(entries[places[0]])):
                 is_latest = choose == self._latest
                 time = times[entries[is_hidden.argmax() - 1]] if is_latest else np.nan
-                draws.append(Draw(user, time, lists.other[span][places], worth[places[0]], hashed))
+                weight = worth[places[0]] ** (1 if events.are_ratings else _UNTIMED_POWER)
+                draws.append(Draw(user, time, lists.other[span][places], weight, hashed))
                 hidden.append(entries[is_hidden])
         self._past.hide(events.pairs, np.concatenate(hidden))
         return draws
@@ -204,9 +211,9 @@ class CaseDrawer:
         """Stronger events on the same items are hidden too: a purchase gives away a view."""
         events, strengths = self._main, np.unique(worth[worth > 0])
         items, values = events.pairs.by_user.other[span], events.pairs.by_user.value[span]
-        places = np.flatnonzero(
-            (worth == strengths[hashed // 11 % len(strengths)]) | events.are_ratings
-        )
+        bounds = (strengths**_UNTIMED_POWER).cumsum()
+        strength = strengths[bounds.searchsorted(hashed // 11 % 1_000 / 1_000 * bounds[-1])]
+        places = np.flatnonzero((worth == strength) | events.are_ratings)
         places = _shuffled(places, self._workspace.item_hash[items[places]], hashed)
         places, is_hidden = (
             places[: _hidden_count(len(places), hashed)],
@@ -232,7 +239,7 @@ class CaseDrawer:
         repeats = None if draw.hash % _WITHOUT_REPEATS else False
         if repeats is False:
             wanted = wanted[~_are_among(wanted, profile.interactions.columns()[0])]
-        return Case(profile, time, repeats, wanted, draw.strength) if len(wanted) else None
+        return Case(profile, time, repeats, wanted, draw.weight) if len(wanted) else None
 
 
 def _wanted_strengths(workspace: Workspace, events: Events) -> Floats:
@@ -249,6 +256,12 @@ def _wanted_strengths(workspace: Workspace, events: Events) -> Floats:
 def _hidden_count(events: int, hashed: int) -> int:
     """Rounded by the hash, or a rare action, such as each user's one purchase, would all go."""
     return min(int(_HIDDEN_SHARE * events + hashed // 101 % 100 / 100), _MOST_HIDDEN)
+
+
+def _lowest(hashes: Ints, count: int) -> Ints:
+    """Their places, in order."""
+    places = np.argpartition(hashes, count) if count < len(hashes) else np.arange(len(hashes))
+    return places[:count][np.argsort(hashes[places[:count]])]
 
 
 def _are_among(items: Codes, others: Codes) -> Mask:

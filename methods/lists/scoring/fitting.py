@@ -5,13 +5,15 @@ events alone, and keeps no trace of a user who was forgotten before it.
 """
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ....state.compile.struct import Floats
+from ....state.compile.struct import Floats, Singles
 from ....state.reading.workspace import Workspace, newest_time
 from ...answers import Tuning
 from ..features.own_history import FREQUENCY, OWN
@@ -29,6 +31,7 @@ LEAST_CASES = 50
 """To fit on, and to test on."""
 _TESTED_USERS = 5
 """One in so many is kept from the fit, to test it."""
+_CASES_AT_ONCE, _CANDIDATES_A_LESSON = 50, 40
 _SCHEDULE = Schedule(epochs=4, rate=0.008, pull=2)
 _GAIN_ERRORS, _LIKELIHOOD_ERRORS = 0.5, 3
 """The standard errors by which a fit must win, in nDCG and in the steadier likelihood."""
@@ -40,35 +43,27 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
 
     It spends the workspace.
     """
-    reached, settings = milestone(workspace), workspace.settings
-    until = math.inf if is_now else time_of(workspace, reached)
-    count = workspace.ratings.count + workspace.interactions.count
-    past = Past(workspace, (0 if is_now else count - reached["count"]) + 2 * MOST_RECENT)
-    past.rewind(until)
+    reached, settings, now = milestone(workspace), workspace.settings, newest_time(workspace)
+    past = Past(workspace, 2 * MOST_RECENT, math.inf if is_now else time_of(workspace, reached))
     as_of, events = newest_time(workspace), workspace.ratings.count + workspace.interactions.count
-    drawer = CaseDrawer(workspace, past, MOST_CASES)
-    examples = examples_of(workspace, drawer.cases())
-    is_test = workspace.user_hash[drawer.users] % _TESTED_USERS == 0
-    lessons = np.setdiff1d(examples.instructive(), np.flatnonzero(is_test))
-    if min(len(lessons), is_test.sum()) < LEAST_CASES:
-        return {"milestone": reached}
-
-    test = examples.only(np.flatnonzero(is_test))
-    present = (
-        built_in_weights() if settings.ranking is None else Weights.from_json(settings.ranking)
-    )
     # Threads cost more than they gain on matrices this small, and would take cores from queries.
     with threadpool_limits(1, "blas"):
-        trained = train(examples, lessons, built_in_weights(), _SCHEDULE)
-        stored = _best_step(trained, test).to_json()
-        old, new = scores_of(present, test), scores_of(Weights.from_json(stored), test)
+        parts = list(_lessons_and_tests(workspace, CaseDrawer(workspace, past, MOST_CASES), now))
+        workspace.let_go()
+        workspace.release()
+        lessons, test = map(Examples.joined, zip(*parts, strict=True))
+        if min(len(lessons.sizes), len(test.sizes)) < LEAST_CASES:
+            return {"milestone": reached}
+        trained = train(lessons, np.arange(len(lessons.sizes)), built_in_weights(), _SCHEDULE)
+        fitted, new = _best_step(trained, test)
+        own = settings.ranking
+        old = scores_of(built_in_weights() if own is None else Weights.from_json(own), test)
     before, after = test.gains(old), test.gains(new)
-    is_better = _is_clear_gain(after - before, test.weight, _GAIN_ERRORS) and _is_clear_gain(
-        test.likelihoods(new) - test.likelihoods(old), test.weight, _LIKELIHOOD_ERRORS
-    )
+    is_better = _is_clear_gain(after - before, test.weight, _GAIN_ERRORS)
+    is_better = is_better and _is_clearly_likelier(new, old, test)
     is_kept = is_better and settings.ranking is None
     report = Tuning(
-        fitted_on=len(lessons),
+        fitted_on=len(lessons.sizes),
         tested_on=len(test.sizes),
         before=_mean(before, test),
         after=_mean(after, test),
@@ -79,14 +74,36 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
         goal=settings.goal,
     )
     content = {"milestone": reached, "report": msgspec.to_builtins(report)}
-    return content | ({"weights": stored} if is_kept else {})
+    return content | ({"weights": fitted.to_json()} if is_kept else {})
 
 
-def _best_step(trained: Weights, test: Examples) -> Weights:
+def _lessons_and_tests(
+    workspace: Workspace, drawer: CaseDrawer, now: float
+) -> Iterator[tuple[Examples, Examples]]:
+    """A few cases at a time, so that only the thinned lessons take memory."""
+    cases = drawer.cases()
+    for start in range(0, MOST_CASES, _CASES_AT_ONCE):
+        examples = examples_of(workspace, islice(cases, _CASES_AT_ONCE), now)
+        is_test = workspace.user_hash[drawer.users[start:]] % _TESTED_USERS == 0
+        taught = examples.instructive()
+        lessons = examples.only(taught[~is_test[taught]])
+        lessons = lessons.thinned(scores_of(built_in_weights(), lessons), _CANDIDATES_A_LESSON)
+        yield lessons, examples.only(np.flatnonzero(is_test))
+        if len(is_test) < _CASES_AT_ONCE:
+            return
+
+
+def _best_step(trained: Weights, test: Examples) -> tuple[Weights, Singles]:
     """Where the built-in weights were nearly right, half the way from them sheds much noise."""
     pairs = zip(built_in_weights(), trained, strict=True)
     halfway = Weights(*((start + end) / 2 for start, end in pairs))
-    return max(halfway, trained, key=lambda it: _mean(test.likelihoods(scores_of(it, test)), test))
+    near, far = scores_of(halfway, test), scores_of(trained, test)
+    return (trained, far) if _is_clearly_likelier(far, near, test) else (halfway, near)
+
+
+def _is_clearly_likelier(scores: Singles, others: Singles, test: Examples) -> bool:
+    gains = test.likelihoods(scores) - test.likelihoods(others)
+    return _is_clear_gain(gains, test.weight, _LIKELIHOOD_ERRORS)
 
 
 def _mean(by_case: Floats, examples: Examples) -> float:

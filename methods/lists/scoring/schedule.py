@@ -1,7 +1,7 @@
 """When a fit is due: at fixed, growing counts of events, and as the stream's time passes."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_right
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,20 @@ from ..fetch.own_items import UNTIMED_SECONDS
 from ..fetch.past import newest_entries
 
 FIRST_COUNT = 2_000
-_COUNTS = [int(FIRST_COUNT * 1.25**step) for step in range(100)]
+_LONGEST_STEP = 500_000
+"""A fit first takes out the events since its milestone, so they must be few."""
+_EVEN_FROM = 4 * _LONGEST_STEP
+_COUNTS = [0, *(int(FIRST_COUNT * 1.25**step) for step in range(32))]
 _DAILY_FROM = 100_000
 """A smaller stream gains too little in a day. Only if expiry keeps it small is it fitted weekly."""
 
 
 def milestone(workspace: Workspace) -> dict[str, Any]:
     """The last count and the last day or week that the stream has passed, and a fit's aim."""
-    passed = bisect_left(_COUNTS, workspace.ratings.count + workspace.interactions.count)
-    count = _COUNTS[passed - 1] if passed else 0
+    before = max(workspace.ratings.count + workspace.interactions.count - 1, 0)
+    count = _COUNTS[bisect_right(_COUNTS, before) - 1]
+    if before >= _EVEN_FROM:
+        count = before - before % _LONGEST_STEP
     period, settings = DAY if count >= _DAILY_FROM else 7 * DAY, workspace.settings
     is_periodic = count >= _DAILY_FROM or (count and settings.keep_days is not None)
     time = newest_time(workspace) // period * period if is_periodic else 0.0
@@ -46,6 +51,8 @@ def time_of(workspace: Workspace, reached: dict[str, Any]) -> float:
     kinds, count = (workspace.ratings, workspace.interactions), reached["count"]
     later = sum(pairs.count for pairs in kinds) - count
     times = np.sort(np.concatenate([newest_entries(pairs, later).time for pairs in kinds]))
+    if len(times) < later:
+        return math.inf
     time = max(float(times[-later]), reached["time"] or -math.inf)
     left_out = len(times) - times.searchsorted(time)
     return time if left_out <= later + count // 2 and not are_untimed(times[-later:]) else math.inf

@@ -69,7 +69,7 @@ def train(
         sizes = examples.sizes[batch]
         places = np.repeat(starts[batch] - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
         inputs = examples.features[places].astype(np.float32, copy=False)
-        offsets = inputs @ prior
+        offsets = inputs @ prior + examples.log_stands_for[places]
         inputs -= mean
         if schedule.noise:
             shifts = rng.standard_normal((len(batch), len(mean)), np.float32)
