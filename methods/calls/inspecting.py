@@ -28,9 +28,11 @@ from .configured import Configured
 
 class Inspecting(Configured):
     def item_similarity(self, i: Hashable, j: Hashable) -> float:
+        """By the setting `similarity`, over the users who rated both."""
         return self.state.read(inspection.similarity, to_id(i, "item"), to_id(j, "item"), False)
 
     def user_similarity(self, a: Hashable, b: Hashable) -> float:
+        """By the setting `similarity`, over the items that both rated."""
         return self.state.read(inspection.similarity, to_id(a, "user"), to_id(b, "user"), True)
 
     def trust(self, producer: Hashable, item: Hashable) -> float:
@@ -55,6 +57,7 @@ class Inspecting(Configured):
         return self.state.read(inspection.history, to_id(user, "user"), n, offset)
 
     def has_rated(self, user: Hashable, item: Hashable) -> bool:
+        """Whether the user has a current rating of the item."""
         return self.state.read(inspection.has_rated, to_id(user, "user"), to_id(item, "item"))
 
     def ratings_of(self, user: Hashable, items: Iterable[Hashable]) -> list[float | None]:
@@ -79,6 +82,7 @@ class Inspecting(Configured):
         return self.state.read(inspection.page_of_ids, False, *_page(n, after))
 
     def sample_users(self, n: int = 10) -> list[str]:
+        """Users drawn at random."""
         return self.state.read(inspection.sample_users, to_count(n), self._rng)
 
     def attribute_summaries(self) -> list[AttributeSummary]:
@@ -86,6 +90,7 @@ class Inspecting(Configured):
         return self.state.read(attribute_summaries)
 
     def item_details(self, item: Hashable) -> ItemDetails:
+        """The item's details, its mean rating and its counts."""
         return self.state.read(inspection.item_details, to_id(item, "item"))
 
     def search_items(self, text: str, n: int = 10, offset: int = 0) -> list[ItemDetails]:
@@ -93,12 +98,15 @@ class Inspecting(Configured):
         return self.state.read(search_items, text, to_count(n), to_count(offset, "offset"))
 
     def counts(self) -> Counts:
+        """The numbers of events, users and items, and the newest time."""
         return self.state.read(inspection.counts, self.state)
 
     def current_ratings(self) -> RatingTable:
+        """All of them, as columns."""
         return self.state.read(inspection.current_ratings)
 
     def current_interactions(self) -> InteractionTable:
+        """All of them, as columns."""
         return self.state.read(inspection.current_interactions)
 
 

@@ -115,6 +115,7 @@ class Learning(Shelving):
         self.ingest([Item(to_id(item, "item"), deleted=True)])
 
     def delete_shelf(self, name: str) -> None:
+        """Delete a named shelf."""
         self.ingest([Shelf(to_id(name, "name"), deleted=True)])
 
     def merge_users(self, user: Hashable, from_: Hashable, x: Context | None = None) -> None:

@@ -56,6 +56,7 @@ class Predicting(Configured):
     def predict_many(
         self, users: Any, items: Any = None, timestamps: Any = None, method: str | None = None
     ) -> Floats:
+        """The predicted rating of each pair, on all cores."""
         return self.estimate_many(users, items, timestamps, method).rating
 
     def predict_then_learn(

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from scripts import reference
 from tests.support.broker import free_ports
 from tests.support.examples import GUIDES, ROOT, Block, blocks_in, follow
 
@@ -12,6 +13,7 @@ PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need servers. The last is followed in tests/consumers/test_database.py.
 WITH_SERVERS = [GUIDES / "production.md", GUIDES / "your-stream.md"]
 WITHOUT_SERVERS = sorted({*GUIDES.glob("*.md")} - {*WITH_SERVERS})
+CONCEPTS = sorted((ROOT / "docs" / "concepts").glob("*.md"))
 REFERENCE = sorted((ROOT / "docs" / "reference").glob("*.md"))
 
 
@@ -49,6 +51,18 @@ def test_the_guide_to_production_gives_what_it_shows(broker, tmp_path):
     port = free_ports(2)
     ports = {9092: broker.port, 8000: port, 8001: port + 1}
     follow(blocks_in(GUIDES / "production.md", ports), tmp_path)
+
+
+@pytest.mark.parametrize("page", [*filter(python_in, CONCEPTS)], ids=name_of)
+def test_a_worked_example_gives_what_it_shows(page, tmp_path):
+    follow(blocks_in(page), tmp_path)
+
+
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_a_generated_page_is_current(name):
+    page = (reference.REFERENCE / name).read_text("utf-8")
+    assert reference.GENERATED.search(page)
+    assert page == reference.current(name), "run `python -m scripts.reference`"
 
 
 @pytest.mark.parametrize("page", [*filter(python_in, REFERENCE)], ids=name_of)

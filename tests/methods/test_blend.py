@@ -8,7 +8,7 @@ import pytest
 from trustream import Recommender
 from trustream.consumers.evaluation.attacks import Attacker
 from trustream.consumers.evaluation.dataset import untimed
-from trustream.methods.blend.features import SIGNALS, TERMS
+from trustream.methods.blend.features import TERMS
 from trustream.stream.replay import in_time_order
 from trustream.stream.sources import read_source
 
@@ -203,8 +203,6 @@ def test_a_few_top_ratings_show_a_taste(data, slasher):
     assert parts_of(model.explain("pixar", slasher))["taste"] < 0
 
 
-def test_the_manual_names_every_feature():
-    page = (Path(__file__).parents[2] / "docs/reference/default-method.md").read_text()
-    for name in (*SIGNALS, *(term.name for term in TERMS)):
-        assert all(f"`{word}`" in page for word in name.split("."))
+def test_the_manual_names_every_part():
+    page = (Path(__file__).parents[2] / "docs/concepts/predictions.md").read_text()
     assert all(f"`{term.part}`" in page for term in TERMS)

@@ -1,4 +1,4 @@
-"""docs/reference/default-method.md, computed from scratch in the plainest way.
+"""The default method's prediction, computed from scratch in the plainest way.
 
 Of the product it reads only the file of fitted constants.
 """

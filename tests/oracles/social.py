@@ -1,4 +1,4 @@
-"""docs/reference/cold-start.md, computed the plainest way. It imports nothing of the product.
+"""The content and trust methods, computed the plainest way. It imports nothing of the product.
 
 Both classes take a `World`'s parts.
 """

@@ -1,4 +1,4 @@
-"""docs/reference/filters.md, one item at a time. It imports nothing of the product."""
+"""The filters of lists, one item at a time. It imports nothing of the product."""
 
 import operator
 import re
