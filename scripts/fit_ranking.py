@@ -8,8 +8,8 @@ without the named data sets, or each third in turn, and reports what a default m
 
 import argparse
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -74,16 +74,21 @@ def default_scores(data: Path, folder: str) -> dict[str, float]:
     }
 
 
+def use_as_built_in(new: weights.Weights) -> None:
+    """For the models that this process goes on to make."""
+    for part, values in zip(weights.built_in_weights(), new, strict=True):
+        part[:] = values
+
+
 def report_leaving_out(data: Path, examples: Mapping[str, Examples], names: Sequence[str]) -> None:
-    without = fitted({name: part for name, part in examples.items() if name not in names})
-    for name in names:
-        with_it = default_scores(data, name)
-        with patch.object(weights, "_read_built_in", return_value=without):
-            for benchmark, score in default_scores(data, name).items():
-                figures = (
-                    f"{with_it[benchmark]:.4f} | {score:.4f} | {score / with_it[benchmark]:.0%}"
-                )
-                print(f"| {benchmark} | {figures} |", flush=True)
+    shipped = deepcopy(weights.built_in_weights())
+    with_them = {name: default_scores(data, name) for name in names}
+    use_as_built_in(fitted({name: part for name, part in examples.items() if name not in names}))
+    for name, with_it in with_them.items():
+        for benchmark, score in default_scores(data, name).items():
+            figures = f"{with_it[benchmark]:.4f} | {score:.4f} | {score / with_it[benchmark]:.0%}"
+            print(f"| {benchmark} | {figures} |", flush=True)
+    use_as_built_in(shipped)
 
 
 def main() -> None:

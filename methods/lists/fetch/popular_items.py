@@ -30,7 +30,7 @@ LEADERS = 64
 _ROOM = 2 * LEADERS
 _RANKINGS = len(RANKED_HALF_LIVES)
 _LAST_EVENTS = 1_024
-_FAR_BELOW, _ROUNDING = 0.8, 1e-6
+_FAR_BELOW, _ROUNDING, _LEAST_SHARE = 0.8, 1e-6, 1e-300
 
 
 class PopularItems(Struct):
@@ -47,6 +47,11 @@ class PopularItems(Struct):
     """By ranking: it has every item that anybody chose."""
     item: Codes
     key: Floats
+    ceiling: Floats
+    """At `item * _RANKINGS`: its keys are no higher. 0 if unknown.
+
+    A view that is turned back keeps losing its leaders, and these make the next ones quick to find.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.stats = ItemStats()
@@ -56,6 +61,9 @@ class PopularItems(Struct):
             cursor.seen, cursor.retired_seen = cursor.log.length, cursor.log.retired_length
         self.allocate(_RANKINGS, "size", "is_complete")
         self.allocate(_RANKINGS * _ROOM, "item", "key")
+
+    def resize(self, items: int) -> None:
+        self.grow(items * _RANKINGS, "ceiling")
 
 
 @inlined
@@ -70,9 +78,9 @@ def update_popular(popular: PopularItems, reader: Reader) -> None:
     for cursor in popular.ratings, popular.interactions:
         if is_behind(cursor):
             for entry in range(cursor.seen, cursor.log.length):
-                drop_stats(popular.stats, cursor.log.item[entry])
+                _forget(popular, cursor.log.item[entry])
             for entry in newly_retired(cursor):
-                drop_stats(popular.stats, cursor.log.item[entry])
+                _forget(popular, cursor.log.item[entry])
             changes += cursor.log.length - cursor.seen + len(newly_retired(cursor))
     items = max(workspace.ratings.by_item.reach, workspace.interactions.by_item.reach)
     is_enough = changes <= _ROOM + items // 2
@@ -83,16 +91,23 @@ def update_popular(popular: PopularItems, reader: Reader) -> None:
             for entry in newly_retired(cursor):
                 _move(popular, reader, cursor.log.item[entry])
         move_to_end(cursor)
+    has_room = False
     for ranking in range(_RANKINGS):
-        is_enough &= popular.size[ranking] >= LEADERS or popular.is_complete[ranking] > 0
-    if not is_enough:
-        popular.size[:], popular.is_complete[:] = 0, True
+        if not (is_enough and (popular.size[ranking] >= LEADERS or popular.is_complete[ranking])):
+            popular.size[ranking], popular.is_complete[ranking], has_room = 0, True, True
+    if has_room:
         # Most leaders are among the last events, and few other items then need measuring.
         for log in workspace.ratings.log, workspace.interactions.log:
             for item in log.item[max(log.length - _LAST_EVENTS, 0) : log.length]:
                 _enter(popular, reader, int(item))
-        for item in range(1, items):
+        for item in range(items - 1, 0, -1):  # New items have high codes, and often lead.
             _enter(popular, reader, item)
+
+
+@inlined
+def _forget(popular: PopularItems, item: int) -> None:
+    drop_stats(popular.stats, item)
+    popular.ceiling[item * _RANKINGS : (item + 1) * _RANKINGS] = 0
 
 
 @inner
@@ -107,28 +122,37 @@ def _move(popular: PopularItems, reader: Reader, item: int) -> None:
     _enter(popular, reader, item)
 
 
-@inner
+@inlined
 def _enter(popular: PopularItems, reader: Reader, item: int) -> None:
     """Put an item into the rankings where it belongs and is missing."""
-    workspace = reader.workspace
-    if not user_count(workspace, item):
-        return
     for ranking in range(_RANKINGS):
-        half_life, size = RANKED_HALF_LIVES[ranking], popular.size[ranking]
-        rate, last = DECAY_RATES[half_life], ranking * _ROOM + size - 1
-        may_lead = popular.is_complete[ranking] > 0 or (
-            size > 0 and _may_reach(workspace, item, rate, popular.key[last])
-        )
-        if may_lead and item not in popular.item[ranking * _ROOM : last + 1]:
-            row = current_stats(popular.stats, reader, item)
-            if row[DECAYED + half_life]:
-                key = rate * row[LAST_TIME] + math.log(row[DECAYED + half_life])
-                _insert(popular, workspace.item_hash, ranking, item, key)
+        size, ceiling = popular.size[ranking], popular.ceiling[item * _RANKINGS + ranking]
+        if popular.is_complete[ranking]:
+            _offer(popular, reader, ranking, item, -math.inf)
+        elif size and (not ceiling or ceiling >= popular.key[ranking * _ROOM + size - 1]):
+            _offer(popular, reader, ranking, item, popular.key[ranking * _ROOM + size - 1])
 
 
 @inner
-def _may_reach(workspace: Workspace, item: int, rate: float, key: float) -> bool:
-    """False only if the item's key is lower. For most, the times of a user or two show that.
+def _offer(popular: PopularItems, reader: Reader, ranking: int, item: int, least: float) -> None:
+    """To a ranking that takes no key below `least`."""
+    workspace, half_life, key = reader.workspace, RANKED_HALF_LIVES[ranking], -math.inf
+    rate, first = DECAY_RATES[half_life], ranking * _ROOM
+    if user_count(workspace, item):
+        key = _ceiling_below(workspace, item, rate, least)
+    if key == math.inf:
+        if item in popular.item[first : first + popular.size[ranking]]:
+            return
+        row, key = current_stats(popular.stats, reader, item), -math.inf
+        if row[DECAYED + half_life]:
+            key = rate * row[LAST_TIME] + math.log(row[DECAYED + half_life])
+            _insert(popular, workspace.item_hash, ranking, item, key)
+    popular.ceiling[item * _RANKINGS + ranking] = key
+
+
+@inner
+def _ceiling_below(workspace: Workspace, item: int, rate: float, key: float) -> float:
+    """Infinite if the item may reach this key. For most, the times of a user or two rule that out.
 
     It adds up the groups that `item_stats` would, as shares of what the key stands for.
     """
@@ -142,7 +166,9 @@ def _may_reach(workspace: Workspace, item: int, rate: float, key: float) -> bool
             if reached + each * left < _FAR_BELOW:
                 size = left  # No older user counts for more.
             reached, newer = reached + each * size, newer + size
-    return reached > 1 - _ROUNDING
+    if reached > 1 - 2 * _ROUNDING:
+        return math.inf
+    return key + math.log(reached + _LEAST_SHARE) + _ROUNDING
 
 
 @inner

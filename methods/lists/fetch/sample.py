@@ -87,6 +87,7 @@ class Sample(Scratch):
 
     def resize(self, users: int, items: int) -> None:
         self.items.resize(items)
+        self.popular.resize(items)
         self.overlap.users.resize(users)
         self.dislikes.users.resize(users)
 

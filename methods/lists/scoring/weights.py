@@ -95,12 +95,8 @@ def as_text(stored: Mapping[str, Any]) -> str:
     return text.replace("],", "],\n").replace("},", "},\n") + "\n"
 
 
-def built_in_weights() -> Weights:
-    return _read_built_in()
-
-
 @cache
-def _read_built_in() -> Weights:
+def built_in_weights() -> Weights:
     return Weights.from_json(msgspec.json.decode(BUILT_IN.read_bytes()))
 
 
