@@ -13,7 +13,7 @@ from ...stream.table import (
 from ..answers import (
     Recommendation,
 )
-from ..lists import recommendations, reranking, with_rules
+from ..lists import recommendations, reranking
 from ..lists.fetch.windows import SPANS
 from ..lists.many import lists_for
 from ..lists.options import ListOptions
@@ -56,16 +56,18 @@ class Recommending(SelfTuning):
         interacted with; by default they are offered as often as others come back, and "only" lists
         nothing but what they have bought.
         """
-        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        options = ListOptions.of(
+            n, offset, candidates, exclude, tags, where, max_per, boost, pin, quota
+        )
         visitor = Visitor.of(user, ratings, session, repeats, self.scale, segment)
         time = python_time(at, math.inf)
-        query = visitor, options, Rules.of(boost, pin, quota, options.end), method, time, explain
+        query = visitor, options, method, time, explain
         if not self.fits_in_background and recommendations.is_ranked(self.method, method):
             listed = self.state.read(_recommend_unless_due, *query)
             if listed is not None:
                 return listed
             self.fit_if_due()
-        return self.state.read(with_rules.recommend, *query)
+        return self.state.read(recommendations.recommend, *query)
 
     def recommend_many(
         self,
@@ -87,16 +89,18 @@ class Recommending(SelfTuning):
         segment: str | None = None,
     ) -> list[list[Recommendation]]:
         """`recommend` for each user, on all cores. All the lists see the same events."""
-        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        options = ListOptions.of(
+            n, offset, candidates, exclude, tags, where, max_per, boost, pin, quota
+        )
         visitor = Visitor.of(None, None, None, repeats, self.scale, segment)
-        rules, time = Rules.of(boost, pin, quota, options.end), python_time(at, math.inf)
+        time = python_time(at, math.inf)
         if not self.fits_in_background and recommendations.is_ranked(self.method, method):
             self.fit_if_due()
         return lists_for(
             self.state,
             users,
-            lambda workspace, user: with_rules.recommend(
-                workspace, visitor._replace(user=user), options, rules, method, time, False
+            lambda workspace, user: recommendations.recommend(
+                workspace, visitor._replace(user=user), options, method, time, False
             ),
         )
 
@@ -151,11 +155,12 @@ class Recommending(SelfTuning):
             require_choice(kind, "kind", recommendations.KINDS)
             if method is not None:
                 raise ValueError("give kind or method, not both")
-        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        options = ListOptions.of(
+            n, offset, candidates, exclude, tags, where, max_per, boost, pin, quota
+        )
         python_time(at, math.inf)
         cart, user = cart_of(item), id_or_none(user, "user")
-        rules = Rules.of(boost, pin, quota, options.end)
-        return self.state.read(with_rules.similar_items, cart, user, options, rules, method, kind)
+        return self.state.read(recommendations.similar_items, cart, user, options, method, kind)
 
     def trending(
         self,
@@ -177,12 +182,13 @@ class Recommending(SelfTuning):
     ) -> list[Recommendation]:
         """The most chosen of "all" time, or of the "hour", "day", "week" or "month" to `at`."""
         require_choice(window, "window", tuple(SPANS))
-        options = ListOptions.of(n, offset, candidates, exclude, tags, where, max_per)
+        options = ListOptions.of(
+            n, offset, candidates, exclude, tags, where, max_per, boost, pin, quota
+        )
         user, time = id_or_none(user, "user"), python_time(at, math.inf)
-        rules = Rules.of(boost, pin, quota, options.end)
         segment = None if segment is None else to_segment(segment)
-        return self.state.read(with_rules.trending, window, user, options, rules, time, segment)
+        return self.state.read(recommendations.trending, window, user, options, time, segment)
 
 
 def _recommend_unless_due(workspace: Workspace, *query: Any) -> list[Recommendation] | None:
-    return None if is_due(workspace) else with_rules.recommend(workspace, *query)
+    return None if is_due(workspace) else recommendations.recommend(workspace, *query)

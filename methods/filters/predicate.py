@@ -62,21 +62,25 @@ class Predicate(Struct):
 
     def take(self, condition: Condition | None) -> None:
         self.first_step = PASSED
-        if condition is None:
-            return
-        for name, is_needed in attributes_in(condition):
+        if condition is not None:
+            [self.first_step] = self.compile([condition])
+
+    def compile(self, conditions: list[Condition]) -> list[int]:
+        """In place of the earlier ones. Returns the `first_step` that tests each."""
+        for name, is_needed in attributes_in(All(conditions)):
             require_attribute(self._workspace, name, is_needed)
         self.columns.tidy()
         self._steps: list[tuple[int, ...]] = [(0,) * _FIELDS] * 2
         self._keys: list[int] = []
-        first_step, count = self._compiled(condition, PASSED, REFUSED), len(self._steps)
+        first_steps = [self._compiled(condition, PASSED, REFUSED) for condition in conditions]
+        count = len(self._steps)
         if count * _FIELDS > len(self.steps):
             self.allocate(2 * count * _FIELDS, "steps")
             self.allocate(2 * count * STRETCH, "reached")
         self.steps[: count * _FIELDS] = [field for step in self._steps for field in step]
         if self._keys:
             self.keys = np.array(self._keys, np.int64)
-        self.first_step = first_step
+        return first_steps
 
     def _compiled(self, condition: Condition, then: int, otherwise: int) -> int:
         """Add the steps that lead to `then` if the condition holds; returns the first."""

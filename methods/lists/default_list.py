@@ -16,7 +16,7 @@ from .pipeline.candidates import CONTENT, POPULAR, SEARCH, TRUST, keep_allowed
 from .pipeline.ranking import Ranking
 from .reasons.explanations import because, parts_by_item
 from .reasons.links import Links
-from .rules.odds import multiplied
+from .rules.odds import multiply_squeezed
 from .rules.paging import Tier, without_repeated_titles
 from .rules.repeats import REPEATS, bar_seen
 from .scoring.schedule import FIRST_COUNT
@@ -95,12 +95,11 @@ class DefaultList:
             ranking.listed_score[: ranking.listed],
         )
         if self._taste:
-            scores = multiplied(scores, self._taste.lifts(items))
+            multiply_squeezed(scores, self._taste.lifts(items))
         ranked = Tier(items, (1 + scores) / 2, self._reasons, None, amend)
         if self._taste:
             ranked = self._taste.explained(ranked)
-        is_each_wanted = options.is_promoted and options.candidates is not None
-        if has_text and not is_each_wanted:
+        if has_text and not (options.rules or options.is_each_wanted):
             ranked = without_repeated_titles(workspace, ranked, options)
         yield ranked
 

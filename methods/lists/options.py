@@ -7,6 +7,7 @@ from ...stream.events import MAX_TAG_LENGTH
 from ...stream.values import shown, to_count, to_id, to_text
 from ..filters.caps import parse_caps
 from ..filters.conditions import TAGS, Among, Condition, as_compared, parse_where
+from .rules.business import Rules
 
 
 class ListOptions(NamedTuple):
@@ -20,12 +21,23 @@ class ListOptions(NamedTuple):
     conditions: list[Condition]
     has_where: bool
     max_per: dict[str, int]
-    is_promoted: bool = False
-    """A rule asks for these items, so they are listed even if nothing leads to them."""
+    rules: Rules | None = None
+    is_each_wanted: bool = False
+    """The ranking must score all the candidates, such as a search engine's hits."""
 
     @classmethod
     def of(
-        cls, n: Any, offset: Any, candidates: Any, exclude: Any, tags: Any, where: Any, max_per: Any
+        cls,
+        n: Any,
+        offset: Any,
+        candidates: Any,
+        exclude: Any,
+        tags: Any,
+        where: Any,
+        max_per: Any,
+        boost: Any = None,
+        pin: Any = None,
+        quota: Any = None,
     ) -> Self:
         conditions = [] if where is None else [parse_where(where)]
         if tags := _checked(tags, "tags", lambda tag: to_text(tag, "a tag", MAX_TAG_LENGTH)):
@@ -39,6 +51,7 @@ class ListOptions(NamedTuple):
             conditions,
             bool(where),
             {} if max_per is None else parse_caps(max_per),
+            Rules.of(boost, pin, quota, offset + n),
         )
 
 

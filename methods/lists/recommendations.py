@@ -1,8 +1,6 @@
 """Making a list: which tiers it draws on, in what order, and the rating beside each item."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import repeat
-from typing import Any
 
 import numpy as np
 
@@ -23,10 +21,14 @@ from .fetch.windows import SPANS, window_at
 from .options import ListOptions
 from .rated_alike import rated_alike
 from .reasons.wording import counted
+from .rules.arranging import arranged, name_rules
 from .rules.bought import keep_only_bought
+from .rules.business import Rules
+from .rules.favoured import Favoured
 from .rules.filters import Filter, filter_for
-from .rules.odds import TOP_BAND, Multiply, multiply_banded, multiply_plain, multiply_ranked
+from .rules.odds import BANDED, BANDS, PLAIN, RANKED
 from .rules.paging import Tier, take
+from .rules.pool import Pool
 from .rules.repeats import bar_seen
 from .segments import Segment, Taste, most_chosen_in, segment_named
 from .similar import chosen_alike
@@ -44,10 +46,6 @@ from .visitor import Visitor
 
 Rater = Callable[[Codes], list[float | None]]
 _WITH_OWN_LISTS = ("popular", "content", *SOCIAL_METHODS)
-# A list that draws on several tiers keeps each one's scores in a band of its own.
-_BANDS = {None: TOP_BAND, "trust": 2, "shared-users": 2, "content": 1, "popular": 0}
-_PROMOTED = 32
-"""Of a rule's items, so many of the most popular are scored, beside those that sources find."""
 KINDS = ("together", "alternatives")
 
 
@@ -63,7 +61,7 @@ def recommend(
     time, n = query_time(workspace, time), options.end
     chosen = workspace.settings.method if name is None else name
     profile = profile_for(workspace, visitor, time, _is_guarded(workspace, name))
-    allowed, segment = filter_for(workspace, options), segment_named(workspace, visitor.segment)
+    allowed, segment = _filter_for(workspace, options), segment_named(workspace, visitor.segment)
     if visitor.only_repeats:
         keep_only_bought(allowed, profile)
     has_ratings = workspace.ratings.count or not workspace.interactions.count
@@ -76,28 +74,21 @@ def recommend(
         return ratings
 
     if is_ranked(workspace.settings.method, name):
-        if not (visitor.needs_odds or segment) and gets_plain_popular(workspace, profile):
-            return _listed([liked_now(allowed, time, n)], allowed, options, rate, banded=True)
+        needs_odds = segment or options.rules or options.is_each_wanted
+        if not needs_odds and gets_plain_popular(workspace, profile):
+            return _listed([liked_now(allowed, time, n)], allowed, options, rate, BANDED)
         steps = sum(is_known(workspace, workspace.items.find(item)) for item, _ in visitor.session)
         taste = Taste(workspace, segment, profile, time) if segment else None
-        if taste or options.is_promoted or visitor.only_repeats:
-            allowed.nominate(_nominees(allowed, visitor, options, taste, time))
+        if needs_odds or visitor.only_repeats:
+            allowed.nominate(_nominees(allowed, visitor, options, taste))
         default = DefaultList(workspace, profile, visitor.repeats, steps, taste)
-        return _listed(default.tiers(options, explain), allowed, options, rate, banded=True)
+        return _listed(default.tiers(options, explain), allowed, options, rate, RANKED)
     bar_seen(allowed, workspace.derived(Reader).interactions, profile, bool(visitor.repeats))
     if method and name in PAPER_METHODS:
         return _by_prediction(method, profile, allowed, options, time)
     if chosen == "popular":
         return _listed([_most_chosen(segment, allowed, "all", time, n, 0)], allowed, options, rate)
-    return _listed(_named_tiers(allowed, profile, chosen, time, n), allowed, options, rate, True)
-
-
-def multiplier_of(own_method: str, named: str | None) -> Multiply:
-    """What suits the scores of `recommend`."""
-    if is_ranked(own_method, named):
-        return multiply_ranked
-    is_plain = named in PAPER_METHODS or (named or own_method) == "popular"
-    return multiply_plain if is_plain else multiply_banded
+    return _listed(_named_tiers(allowed, profile, chosen, time, n), allowed, options, rate, BANDED)
 
 
 def is_ranked(own_method: str, named: str | None) -> bool:
@@ -134,17 +125,10 @@ def similar_items(
     allowed.bar(items)
     if not len(items):
         return Rows()
-    if not is_banded(workspace, name):
-        tiers = _by_method(allowed, items, options, name)
-        return _listed(tiers, allowed, options, rate)
+    if name in (*PAPER_METHODS, "content") or (name == "popular" and workspace.ratings.count):
+        return _listed([_by_method(allowed, items, name)], allowed, options, rate, PLAIN, True)
     tiers = _similar_tiers(allowed, items, options, _is_guarded(workspace, name), kind)
-    return _listed(tiers, allowed, options, rate, banded=True)
-
-
-def is_banded(workspace: Workspace, name: str | None) -> bool:
-    """Whether the default search makes the similar items, and not the named method."""
-    by_raters = name in PAPER_METHODS or (name == "popular" and workspace.ratings.count)
-    return not (by_raters or name == "content")
+    return _listed(tiers, allowed, options, rate, BANDED, True)
 
 
 def trending(
@@ -156,11 +140,8 @@ def trending(
     segment: str | None = None,
 ) -> list[Recommendation]:
     allowed, time = _filter_without(workspace, user, options), query_time(workspace, time)
-    least = 0 if options.is_promoted else 1
-    tier = _most_chosen(
-        segment_named(workspace, segment), allowed, window, time, options.end, least
-    )
-    return _listed([tier], allowed, options, _means(workspace))
+    tier = _most_chosen(segment_named(workspace, segment), allowed, window, time, options.end, 1)
+    return _listed([tier], allowed, options, _means(workspace), PLAIN, True)
 
 
 def build_indexes(workspace: Workspace) -> None:
@@ -194,16 +175,17 @@ def _is_guarded(workspace: Workspace, name: str | None) -> bool:
 
 
 def _nominees(
-    allowed: Filter, visitor: Visitor, options: ListOptions, taste: Taste | None, time: float
+    allowed: Filter, visitor: Visitor, options: ListOptions, taste: Taste | None
 ) -> Codes:
     """The items that the ranking scores for this query, beside those that its sources find."""
     if allowed.is_restricted and len(allowed.choices) <= MOST_ASKED_FOR:
         return allowed.all_allowed()
-    parts = [taste.favourites(allowed)] if taste else []
+    pins = map(allowed.workspace.items.find, options.rules.pins if options.rules else ())
+    parts = [np.array([pin for pin in pins if is_known(allowed.workspace, pin)], np.uint32)]
+    if taste:
+        parts.append(taste.favourites(allowed))
     if visitor.only_repeats:
         parts.append(allowed.all_allowed())
-    elif options.is_promoted:
-        parts.append(window_at(allowed.workspace, "month", time).leaders(allowed, _PROMOTED, 0))
     return np.concatenate(parts)
 
 
@@ -215,19 +197,13 @@ def _most_chosen(
     return most_chosen(allowed, window, time, n, least)
 
 
-def _by_method(
-    allowed: Filter, items: Codes, options: ListOptions, name: str | None
-) -> Iterator[Tier]:
+def _by_method(allowed: Filter, items: Codes, name: str | None) -> Tier:
     if name != "content":
-        yield rated_alike(allowed, items, name == "popular")
-    elif len(items) == 1:
-        yield described_alike(allowed, int(items[0]))
-    else:
-        search_described(allowed, items)
-        yield described_tier(allowed, None)
-    if options.is_promoted:
-        others = np.sort(allowed.all_allowed())
-        yield Tier(others, np.zeros(len(others)), lambda some: ["Not similar"] * len(some))
+        return rated_alike(allowed, items, name == "popular")
+    if len(items) == 1:
+        return described_alike(allowed, int(items[0]))
+    search_described(allowed, items)
+    return described_tier(allowed, None)
 
 
 def _similar_tiers(
@@ -235,7 +211,7 @@ def _similar_tiers(
 ) -> Iterator[Tier]:
     alike = chosen_alike(allowed, items, is_guarded)
     if kind == "together":
-        variants = Variants(allowed, items)
+        variants = Variants(allowed, items, options.rules.pins if options.rules else ())
         yield variants.thinned(bought_together(allowed, items, alike))
         yield variants.thinned(alike._replace(fallback="shared-users"))
     elif allowed.workspace.catalogue.terms.count:
@@ -248,13 +224,20 @@ def _similar_tiers(
             yield described_tier(allowed, "content")
     else:
         yield alike
-    if options.has_where or options.is_promoted:
+    if options.has_where:
         yield most_chosen(allowed, "all", np.inf, options.end, 0)._replace(fallback="popular")
+
+
+def _filter_for(workspace: Workspace, options: ListOptions) -> Filter:
+    allowed = filter_for(workspace, options)
+    if options.rules:
+        workspace.derived(Favoured).start(options.rules)
+    return allowed
 
 
 def _filter_without(workspace: Workspace, user: str | None, options: ListOptions) -> Filter:
     """Less what the user has rated or interacted with."""
-    allowed = filter_for(workspace, options)
+    allowed = _filter_for(workspace, options)
     if user is not None:
         events = reader_for(workspace, np.inf).interactions
         bar_seen(allowed, events, workspace.profile(user), False)
@@ -264,19 +247,23 @@ def _filter_without(workspace: Workspace, user: str | None, options: ListOptions
 def _by_prediction(
     method: Method, profile: Profile, allowed: Filter, options: ListOptions, time: float
 ) -> list[Recommendation]:
-    workspace, items = method.workspace, np.sort(allowed.all_allowed())
+    items = np.sort(allowed.all_allowed())
     found = estimate_items(method, profile, items, time)
-    predicted = Tier(items, found.rating, lambda _: [])
-    _, (best, scores) = next(take([predicted], allowed, options), (None, ([], [])))
-    rows = items.searchsorted(best)
-    fallbacks = [FALLBACKS[place] for place in found.fallback[rows]]
-    reasons = [
-        f"No neighbours, so the {fallback.replace('-', ' ')}"
-        if fallback
-        else f"Predicted from {counted(support, 'neighbour')}"
-        for fallback, support in zip(fallbacks, found.support[rows].tolist(), strict=True)
-    ]
-    return Rows(_entries(workspace, best, scores, found.rating[rows].tolist(), reasons, fallbacks))
+
+    def rate(listed: Codes) -> list[float | None]:
+        return list(found.rating[items.searchsorted(listed)].tolist())
+
+    def reasons(listed: Codes) -> list[str]:
+        supports = found.support[items.searchsorted(listed)].tolist()
+        return [f"Predicted from {counted(support, 'neighbour')}" for support in supports]
+
+    def amend(listed: Codes, entries: list[Recommendation]) -> None:
+        for entry, place in zip(entries, found.fallback[items.searchsorted(listed)], strict=True):
+            if fallback := FALLBACKS[place]:
+                entry.fallback = fallback
+                entry.reason = f"No neighbours, so the {fallback.replace('-', ' ')}"
+
+    return _listed([Tier(items, found.rating, reasons, None, amend)], allowed, options, rate)
 
 
 def _means(workspace: Workspace) -> Rater:
@@ -293,28 +280,49 @@ def _listed(
     allowed: Filter,
     options: ListOptions,
     rate: Rater,
-    banded: bool = False,
+    kind: int = PLAIN,
+    lacks_items: bool = False,
 ) -> list[Recommendation]:
+    """If the tiers do not offer every item, those that a rule asks for come by popularity."""
+    if options.rules and options.end:
+        pool = Pool(
+            tiers, _spare(allowed) if lacks_items else (), allowed, options, options.rules, kind
+        )
+        return _by_rules(allowed.workspace, pool, options, options.rules, rate)
     listed: Rows[Recommendation] = Rows()
     for tier, (items, scores) in take(tiers, allowed, options):
-        if banded:
-            band = _BANDS[tier.fallback]
+        if kind != PLAIN:
+            band = BANDS[tier.fallback]
             scores = [band + score / (1 + score) for score in scores]
-        codes = np.array(items, np.uint32)
-        columns = scores, rate(codes), tier.reasons(codes), repeat(tier.fallback)
-        entries = _entries(allowed.workspace, items, *columns)
-        if tier.amend:
-            tier.amend(codes, entries)
-        listed += entries
+        listed += _entries(allowed.workspace, tier, items, scores, rate)
     return listed
 
 
-def _entries(
-    workspace: Workspace, items: list[int], *columns: Iterable[Any]
+def _spare(allowed: Filter) -> Iterator[Tier]:
+    time = allowed.workspace.derived(Reader).time
+    yield most_chosen(allowed, "all", time, 0, 0)._replace(fallback="popular")
+
+
+def _by_rules(
+    workspace: Workspace, pool: Pool, options: ListOptions, rules: Rules, rate: Rater
 ) -> list[Recommendation]:
-    """The columns hold each item's score, rating, reason and fallback."""
+    page = arranged(pool.best, pool.pinned(), rules, options.end, pool.caps)[options.offset :]
+    by_item: dict[str, Recommendation] = {}
+    for nth, tier in enumerate(pool.tiers):
+        if own := [entry for entry, _ in page if entry.tier == nth]:
+            items, scores = [entry.code for entry in own], list(map(pool.score_of, own))
+            by_item |= {one.item: one for one in _entries(workspace, tier, items, scores, rate)}
+    for placed in page:
+        name_rules(by_item[placed[0].item], placed, rules)
+    return Rows(by_item[entry.item] for entry, _ in page)
+
+
+def _entries(
+    workspace: Workspace, tier: Tier, items: list[int], scores: list[float], rate: Rater
+) -> list[Recommendation]:
     names, details = workspace.items.names, workspace.catalogue.of_each(items)
-    return [
+    codes = np.array(items, np.uint32)
+    entries = [
         Recommendation(
             names[item],
             score,
@@ -322,10 +330,13 @@ def _entries(
             about.title,
             about.tags,
             reason,
-            fallback,
+            tier.fallback,
             about.attributes.copy(),
         )
-        for item, about, score, rating, reason, fallback in zip(
-            items, details, *columns, strict=False
+        for item, about, score, rating, reason in zip(
+            items, details, scores, rate(codes), tier.reasons(codes), strict=True
         )
     ]
+    if tier.amend:
+        tier.amend(codes, entries)
+    return entries

@@ -2,8 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Mapping
-from itertools import compress
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,15 @@ from ...stream.tabular import Rows
 from ...stream.values import shown, to_id, to_number
 from ..answers import Part, Recommendation
 from ..deadline import check_deadline
-from ..filters.conditions import Condition
 from ..names import DEFAULT_METHOD
 from .options import ListOptions
 from .recommendations import is_ranked, recommend
-from .rules.arranging import Entries, arranged, mark_boost, meeting
+from .rules.arranging import arranged, name_rules
 from .rules.business import Rules
-from .rules.odds import log_odds_of
+from .rules.favoured import Favoured
+from .rules.filters import Filter
+from .rules.odds import PLAIN, log_odds_of
+from .rules.pool import ANY, Entry
 from .sources.asked_for import MOST_ASKED_FOR
 from .visitor import Visitor
 
@@ -86,12 +87,11 @@ def _scored(
 ) -> dict[str, Recommendation]:
     """By the default ranking. It leaves the user's stored profile in the workspace."""
     name = None if is_ranked(workspace.settings.method, None) else DEFAULT_METHOD
-    visitor = visitor._replace(needs_odds=True)
     entries: dict[str, Recommendation] = {}
     for start in range(0, len(hits), MOST_ASKED_FOR):
         check_deadline()
         some = hits[start : start + MOST_ASKED_FOR]
-        options = ListOptions(0, len(some), some, None, [], False, {}, True)
+        options = ListOptions(0, len(some), some, None, [], False, {}, is_each_wanted=True)
         listed = recommend(workspace, visitor, options, name, time, explain)
         entries |= {entry.item: entry for entry in listed}
     return entries
@@ -120,20 +120,21 @@ def _by_score(entries: list[Recommendation]) -> list[Recommendation]:
 def _by_rules(
     workspace: Workspace, entries: list[Recommendation], rules: Rules
 ) -> list[Recommendation]:
-    factors = np.ones(len(entries))
-    for where, by in rules.boosts:
-        factors[meeting(workspace, [where], [entry.item for entry in entries])] *= by
-    for entry, by in zip(entries, factors.tolist(), strict=True):
-        if by != 1:
-            entry.score += math.log(by)
-            mark_boost(entry, by)
-    others = [entry for entry in _by_score(entries) if entry.item not in rules.pins]
+    workspace.derived(Filter).start([])
+    favoured, factors = workspace.derived(Favoured), np.ones(len(entries))
+    favoured.start(rules)
+    codes = [workspace.items.find(hit.item) for hit in entries]
+    bits = favoured.weigh(PLAIN, np.array(codes, np.uint32), factors).tolist()
+    by_item, pool = {hit.item: hit for hit in entries}, {}
+    for hit, code, by, its_rules in zip(entries, codes, factors.tolist(), bits, strict=True):
+        hit.score += math.log(by)
+        pool[hit.item] = Entry(hit.item, code, hit.score, its_rules | 1 << ANY, 0)
+    others = [pool[hit.item] for hit in _by_score(entries) if hit.item not in rules.pins]
 
-    def best(where: list[Condition]) -> Entries:
-        if not where:
-            return iter(others)
-        return compress(others, meeting(workspace, where, [entry.item for entry in others]))
+    def best(part: int) -> Iterator[Entry]:
+        return (entry for entry in others if entry.rules >> part & 1)
 
-    pinned = [entry for entry in entries if entry.item in rules.pins]
-    options = ListOptions(0, len(entries), None, None, [], False, {})
-    return arranged(workspace, best, pinned, options, rules)
+    page = arranged(best, [pool[item] for item in rules.pins if item in pool], rules, len(entries))
+    for placed in page:
+        name_rules(by_item[placed[0].item], placed, rules)
+    return [by_item[entry.item] for entry, _ in page]

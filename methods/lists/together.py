@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -91,8 +92,9 @@ def bought_together(allowed: Filter, items: Codes, alike: Tier) -> Tier:
 class Variants:
     """Keeps a list from filling up with the asked items in other colours and sizes."""
 
-    def __init__(self, allowed: Filter, asked: Codes) -> None:
+    def __init__(self, allowed: Filter, asked: Codes, pinned: Iterable[str]) -> None:
         self._allowed, self._left = allowed, MOST_VARIANTS
+        self._pinned = set(map(allowed.workspace.items.find, pinned))
         self._asked = self._words(asked[-MOST_ASKED:].tolist())
 
     def thinned(self, tier: Tier) -> Tier:
@@ -102,6 +104,7 @@ class Variants:
         if not any(self._asked):
             return tier
         best, _ = leaders(allowed.workspace, tier.items, tier.scores, _COMPARED)
+        best = [item for item in best if item not in self._pinned]
         pairs = zip(best, self._words(best), strict=True)
         variants = [item for item, words in pairs if self._is_variant(words)]
         allowed.bar(variants[self._left :])

@@ -21,8 +21,6 @@ class Visitor(NamedTuple):
     repeats: bool | None
     only_repeats: bool = False
     segment: str | None = None
-    needs_odds: bool = False
-    """Rules or a search engine's scores will multiply them, so plain counts do not serve."""
 
     @classmethod
     def of(

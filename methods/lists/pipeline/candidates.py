@@ -94,7 +94,7 @@ def choose_candidates(
         _add_best(chosen, items, allowed, best, missing)
     for code in chosen.nominee[: chosen.nominees]:
         if not chosen.has_row[items.local[code]]:
-            _add_row(chosen, items.local[code], code, True)
+            add_row(chosen, items.local[code], code, True)
 
 
 @inner
@@ -104,13 +104,13 @@ def _add_best(chosen: Candidates, items: LocalIds, allowed: Filter, best: Codes,
     for item in best:
         is_offered = is_allowed(allowed, items.code[item])
         if count < most and (is_offered or chosen.rows < chosen.leaders):
-            _add_row(chosen, item, items.code[item], is_offered)
+            add_row(chosen, item, items.code[item], is_offered)
             count += is_offered
     return count
 
 
 @inlined
-def _add_row(chosen: Candidates, item: int, code: int, is_offered: bool) -> None:
+def add_row(chosen: Candidates, item: int, code: int, is_offered: bool) -> None:
     row, chosen.rows = chosen.rows, chosen.rows + 1
     chosen.item[row], chosen.code[row], chosen.is_allowed[row] = item, code, is_offered
     chosen.has_row[item], chosen.rest[item] = True, 0.0

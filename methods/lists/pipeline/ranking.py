@@ -7,8 +7,11 @@ from ....state.reading.workspace import Workspace
 from .. import features, sources
 from ..fetch.sample import MOST_CANDIDATES, fetch_candidates, fetch_sample
 from ..fetch.screening import MOST_FETCHES, best_items, finds_suspect_item
+from ..rules.favoured import Favoured
 from ..rules.lone_users import lower_items_of_one_user
 from ..rules.new_items import NewItems, find_new_items, lift_new_items
+from ..rules.odds import squeezed
+from ..rules.promoted import add_promoted
 from ..rules.repeats import bar_for_repeats, set_readiness
 from ..scoring.network import Network, score_rows
 from ..scoring.weights import Weights
@@ -18,8 +21,6 @@ from .query import Query, nominate
 from .scores import clear_scores
 from .steps import Step, run, steps_of
 
-HALF_SCORE = 5.0
-
 
 class Ranking(Struct):
     """What it finds holds until the workspace's next list."""
@@ -27,6 +28,7 @@ class Ranking(Struct):
     query: Query
     network: Network
     new_items: NewItems
+    favoured: Favoured
     score: Floats
     """By row: the network's, squeezed between 0 and 1."""
     listed: int
@@ -38,6 +40,7 @@ class Ranking(Struct):
         self._sources, self._features = steps_of(sources.__name__)(), steps_of(features.__name__)()
         self.query = Query(workspace)
         self.network, self.new_items = Network(), workspace.derived(NewItems)
+        self.favoured = workspace.derived(Favoured)
         self.allocate(MOST_CANDIDATES, "score", "listed_item", "listed_score")
 
     def rank(self, weights: Weights, profile: Profile, repeats: int, session_steps: int) -> None:
@@ -89,14 +92,14 @@ def _find_candidates(ranking: Ranking, sources: Step) -> None:
         nominate(query, item, CONTENT)
     run(sources, query)
     choose_candidates(query.candidates, query.scores, sample.items, query.repeats, query.allowed)
+    add_promoted(ranking.favoured, query)
 
 
 @inner
 def _list_allowed(ranking: Ranking) -> None:
     chosen, listed = ranking.query.candidates, 0
     for row in range(chosen.rows):
-        score = ranking.score[row]
-        ranking.score[row] = (1 + score / (HALF_SCORE + abs(score))) / 2
+        ranking.score[row] = squeezed(ranking.score[row])
     scores = ranking.score[: chosen.rows]
     for row in range(chosen.rows):
         ranking.listed_item[listed], ranking.listed_score[listed] = chosen.code[row], scores[row]

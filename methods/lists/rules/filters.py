@@ -1,5 +1,8 @@
 """Which items a list may hold."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -57,6 +60,18 @@ class Filter(Scratch):
     def restrict(self, items: Codes) -> None:
         self.is_restricted, self.choices = True, items
         self.named[items] = self.stamp
+
+    @contextmanager
+    def only(self, items: Codes) -> Iterator[None]:
+        """For a while, allow no more than these allowed items."""
+        was_restricted, choices = self.is_restricted, self.choices
+        if was_restricted:
+            self.named[choices] = 0
+        self.restrict(items)
+        yield
+        self.named[items], self.is_restricted = 0, False
+        if was_restricted:
+            self.restrict(choices)
 
     def nominate(self, items: Codes) -> None:
         """Have the default ranking score these known items, even if no source finds them."""

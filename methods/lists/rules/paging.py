@@ -113,6 +113,11 @@ def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leade
     return [item for _, _, item in best], [-step / _STEPS_IN_ONE for step, _, _ in best]
 
 
+def rounded(scores: Floats) -> Floats:
+    """As `leaders` gives them."""
+    return np.rint(scores * _STEPS_IN_ONE, dtype=float) / _STEPS_IN_ONE
+
+
 @brief_kernel
 def _find_contenders(scores: Floats, n: int, places: Ints, steps: Floats) -> int:
     """The places of the best `n` and a few more, with their scores in whole steps below 0.
