@@ -17,7 +17,7 @@ from trustream.methods.calls import tuning
 from trustream.methods.lists.features.own_history import OWN
 from trustream.methods.lists.fetch import past
 from trustream.methods.lists.pipeline.feature_table import FEATURES
-from trustream.methods.lists.scoring import fitting, schedule
+from trustream.methods.lists.scoring import cases, fitting, schedule
 from trustream.methods.lists.scoring.examples import Case, Examples, examples_of
 from trustream.methods.lists.scoring.schedule import FIRST_COUNT
 from trustream.methods.lists.scoring.training import _drawn, gradients
@@ -132,6 +132,18 @@ def test_an_import_with_one_time_does_not_break_a_fit(monkeypatch, most_tied, im
     model.interact_many(np.arange(1_500) // 3, np.arange(1_500) % 60, None, [imported_at] * 1_500)
     model.recommend(1)
     assert model.due_fit() is None
+
+
+@pytest.mark.parametrize("is_rated", [False, True])
+def test_a_large_state_is_fitted_on_fewer_cases(monkeypatch, is_rated):
+    monkeypatch.setattr(cases, "LARGE_STATE", 10_000)
+    monkeypatch.setattr(fitting, "MOST_CASES", 1_200)
+    rng, model = np.random.default_rng(0), Recommender()
+    pairs = rng.integers(1_000, size=20_000), rng.integers(100, size=20_000)
+    values = [5] * 20_000 if is_rated else None
+    (model.learn_many if is_rated else model.interact_many)(*pairs, values, 60 * np.arange(20_000))
+    report = model.tune()
+    assert 400 < report.fitted_on + report.tested_on <= 600
 
 
 def test_a_fit_leaves_the_queries_their_warm_workspace():
@@ -296,13 +308,13 @@ def test_bad_settings_are_refused(settings):
         Recommender(**settings)
 
 
-def random_examples(cases):
+def random_examples(count):
     """Their one feature is a score."""
     rng = np.random.default_rng(0)
-    sizes = rng.integers(0, 200, cases)
+    sizes = rng.integers(0, 200, count)
     scores = rng.normal(0, 2, (sizes.sum(), 1)).astype(np.float32).round(1)
     by_row = scores, rng.random(len(scores)) < 0.03, np.zeros(len(scores), np.float32)
-    return Examples(*by_row, sizes, np.full(cases, 20), np.ones(cases))
+    return Examples(*by_row, sizes, np.full(count, 20), np.ones(count))
 
 
 def test_the_gains_are_the_ndcg_of_the_lists():

@@ -28,6 +28,8 @@ from ..fetch.screening import Screening, is_withheld
 from .examples import Case
 from .schedule import are_untimed
 
+LARGE_STATE = 2_000_000
+"""With more events, a case costs several times as much. So half as many are drawn, more recent."""
 MOST_RECENT = 100_000
 _RECENT_SHARE, _LEAST_RECENT = 0.2, 10_000
 """The recent events are this share, or this many as long as that leaves half."""
@@ -71,7 +73,9 @@ class CaseDrawer:
     """It turns the workspace's view back as it goes."""
 
     def __init__(self, workspace: Workspace, past: Past, most: int) -> None:
-        self._workspace, self._past, self._most = workspace, past, most
+        self._workspace, self._past = workspace, past
+        self._is_large = workspace.ratings.count + workspace.interactions.count > LARGE_STATE
+        self._most = most // 2 if self._is_large else most
         self._reader = reader = reader_for(workspace, np.inf)
         self._is_withheld = partial(is_withheld, Screening(reader), site_new_share(reader.crowds))
         is_rated = workspace.ratings.count > workspace.interactions.count
@@ -93,7 +97,7 @@ class CaseDrawer:
         since = self._start_of_recent()
         if since is None:
             yield from self._hide(self._any_of_one_strength, self._most)
-        elif self._main.are_ratings:
+        elif self._main.are_ratings and not self._is_large:
             # Most raters are long gone, and their lists are asked for with an earlier `at`.
             baskets = int(_RATED_BASKET_SHARE * self._most)
             yield from self._hide(self._latest, self._most - baskets)
@@ -121,6 +125,7 @@ class CaseDrawer:
         count = self._workspace.ratings.count + self._workspace.interactions.count
         times = np.sort(np.concatenate([newest.time for newest in self._past.newest]))
         size = min(int(max(_RECENT_SHARE * count, min(_LEAST_RECENT, count / 2))), MOST_RECENT)
+        size = size // 2 if self._is_large else size
         if min(size, len(times)) < _LEAST_TIMED:
             return None
         recent = times[times >= times[-size:][0]]
@@ -226,7 +231,8 @@ class CaseDrawer:
         return places, is_hidden
 
     def _case(self, draw: Draw) -> Case | None:
-        workspace, wanted, session = self._workspace, np.unique(draw.wanted), []
+        workspace, session = self._workspace, []
+        wanted = np.unique(draw.wanted) if len(draw.wanted) > 1 else draw.wanted
         is_at_default = draw.is_basket and draw.hash % _AT_DEFAULT_TIME == 0
         time = query_time(workspace, np.nan if is_at_default else draw.time)
         is_begun = draw.is_basket and draw.hash % _BEGUN == 0 and not self._main.are_ratings

@@ -49,7 +49,7 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
     # Threads cost more than they gain on matrices this small, and would take cores from queries.
     with threadpool_limits(1, "blas"):
         parts = list(_lessons_and_tests(workspace, CaseDrawer(workspace, past, MOST_CASES), now))
-        workspace.let_go()
+        workspace.let_go()  # Its copies of the lists are a fit's largest arrays.
         workspace.release()
         lessons, test = map(Examples.joined, zip(*parts, strict=True))
         if min(len(lessons.sizes), len(test.sizes)) < LEAST_CASES:
