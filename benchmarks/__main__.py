@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from . import item_rows, operations, shapes, targets, upkeep_rows
+from . import fit_rows, item_rows, operations, shapes, targets, upkeep_rows
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "performance.md"
 TABLES = {
@@ -12,6 +12,7 @@ TABLES = {
     "sizes": (targets.SIZES_HEADER, (targets.sizes,)),
     "wide": (targets.WIDE_HEADER, (targets.wide,)),
     "upkeep": (upkeep_rows.HEADER, (upkeep_rows.upkeep,)),
+    "fit": (fit_rows.HEADER, (fit_rows.real_sets, fit_rows.large_streams)),
     "operations": (operations.HEADER, (operations.operations,)),
     "items": (item_rows.HEADER, (item_rows.item_text, item_rows.item_filters)),
     "shapes": (shapes.HEADER, (shapes.shapes,)),

@@ -203,6 +203,7 @@ def rewrite(part: str) -> None:
         return msgspec.json.decode(answer, type=Report)
 
     results = PARTS[part](run)
+    print(results, flush=True)
     _write(part, commands, results)
 
 
@@ -234,6 +235,7 @@ def rewrite_row(name: str, with_peers: bool) -> None:
         best = max(figures, key=lambda rule: figures[rule][-1])
         row += [f"{_cell(figures[best])} (`{best}`)", _cell(figures["popular"]), _cell(als)]
     rows[name] = row + rows.get(name, [])[len(row) :]
+    print(f"| {' | '.join(rows[name])} |", flush=True)
     headings = "Data", "Cases", "Measures", DEFAULT_METHOD, "Best simple rule", "popular", "als"
     results = table(headings, (rows[one] for one in BENCHMARKS if one in rows))
     _write(part, ["python -m benchmarks.accuracy DATA interactions --peers"], results)

@@ -150,6 +150,7 @@ def _discovery(cut: datetime) -> Benchmark:
 _HITS = {"HR": "hit_rate", "NDCG": "ndcg"}
 _RANKS = {"HR": "hit_rate", "MRR": "mrr"}
 _TAOBAO = _sampled("taobao", next_purchase, "own-decayed", "item-knn")
+_WITH_TEXT = _sampled("citeulike-t", papers, "item-knn-tf-idf", "item-knn", "tf-idf")
 _NO_TEXT = _sampled("citeulike-t", partial(papers, text=False), "item-knn")
 PUBLISHED_SPLITS = {
     "amazon-beauty": Benchmark("amazon-beauty", sequences, 10, _HITS),
@@ -166,7 +167,8 @@ KINDS_OF_SITE = {
     "taobao-goal": _TAOBAO._replace(settings={"goal": "purchase"}),
     "taobao-one-time": _TAOBAO._replace(trial=partial(next_purchase, time=FIXED_TIME)),
     "tafeng": _sampled("tafeng", groceries, "own-decayed"),
-    "citeulike-warm": _sampled("citeulike-t", papers, "item-knn-tf-idf", "item-knn", "tf-idf"),
+    "citeulike-warm": _WITH_TEXT,
+    "citeulike-one-time": _WITH_TEXT._replace(trial=partial(papers, time=FIXED_TIME)),
     "citeulike-cold": _sampled("citeulike-t", partial(papers, cold=True), "tf-idf"),
     "citeulike-no-text": _NO_TEXT,
     "citeulike-no-text-one-time": _NO_TEXT._replace(
