@@ -62,7 +62,7 @@ def baskets_of(rows: pl.DataFrame) -> list[tuple[str, str, list[str]]]:
 
 
 def together(trial: Trial) -> Scores:
-    """Precision@5 against the rest of the basket."""
+    """Precision@5 against the rest of the basket: the mean over its known items, then over all."""
     with_item = defaultdict(list)
     for _, _, items in baskets_of(trial.past):
         for item in items:
@@ -78,11 +78,17 @@ def together(trial: Trial) -> Scores:
         "shared baskets": partial(co_basket, power=0),
         "their cosine": partial(co_basket, power=0.5),
     }
-    cases = list(trial.cases())
-    return {
-        name: statistics.mean(len({*ask(item)} & {*basket}) / 5 for _, item, basket in cases)
-        for name, ask in lists.items()
-    }
+    baskets = [{*items} for _, _, items in trial.baskets if len(items) > 1]
+    cases = [(basket, known) for basket in baskets if (known := basket & trial.titles.keys())]
+
+    def precision(ask: Callable[[str], list[str]]) -> float:
+        listed = {item: {*ask(item)} for item in set().union(*(known for _, known in cases))}
+        return statistics.fmean(
+            statistics.fmean(len(listed[item] & basket) / 5 for item in known)
+            for basket, known in cases
+        )
+
+    return {name: precision(ask) for name, ask in lists.items()}
 
 
 def segments(trial: Trial) -> Scores:
@@ -156,7 +162,7 @@ def main() -> None:
     for cut in CUTS:
         trial = Trial(rows, cut)
         for measure in together, segments, reranking, rules:
-            figures = ", ".join(f"{name} {value:.3f}" for name, value in measure(trial).items())
+            figures = ", ".join(f"{name} {value:.4f}" for name, value in measure(trial).items())
             print(f"{cut:%Y-%m-%d} {measure.__name__}: {figures}", flush=True)
 
 

@@ -210,12 +210,13 @@ def _similar_tiers(
     allowed: Filter, items: Codes, options: ListOptions, is_guarded: bool, kind: str | None
 ) -> Iterator[Tier]:
     alike = chosen_alike(allowed, items, is_guarded)
+    if has_text := allowed.workspace.catalogue.terms.count:
+        search_described(allowed, items[::-1].copy())
     if kind == "together":
         variants = Variants(allowed, items, options.rules.pins if options.rules else ())
         yield variants.thinned(bought_together(allowed, items, alike))
         yield variants.thinned(alike._replace(fallback="shared-users"))
-    elif allowed.workspace.catalogue.terms.count:
-        search_described(allowed, items[::-1].copy())
+    elif has_text:
         if kind == "alternatives":
             yield alternatives(allowed, alike)
             yield still_allowed(alike, allowed)._replace(fallback="shared-users")

@@ -29,9 +29,11 @@ _USERS, _BASKETS_A_USER = 400, 3
 _LOOKED_BACK, _MOST_BESIDE = 4_096, 100
 """Events: of a user's history, and on each side of the item."""
 _HALF_LIFE, _LASTING_WEIGHT = 90 * DAY, 0.1
-_SIZE_POWER = 0.25
-_LATELY, _FRESHNESS_POWER = 14 * DAY, 0.25
-_SHARED_USERS_WEIGHT = 0.3
+_SIZE_POWER = 0.6
+_LATELY, _FRESHNESS_POWER = 14 * DAY, 0.2
+_SHARED_USERS_WEIGHT, _BEST_SELLER_WEIGHT = 0.3, 0.05
+_SAME_RANGE_LIFT = 0.5
+"""For an item that is described just as the asked ones are: people buy pieces of one range."""
 MOST_VARIANTS = 3
 """So many of an item's other colours and sizes may stand among what goes with it."""
 _COMPARED = 64
@@ -47,6 +49,7 @@ class Baskets(Scratch):
     met: Codes
     weight: Floats
     score: Floats
+    lately: Floats
     buyers: Ints
     last_buyer: Ints
     best: Floats
@@ -59,13 +62,19 @@ class Baskets(Scratch):
 
     def resize(self, users: int, items: int) -> None:
         self.count = 0
-        self.allocate(items, "met", "weight", "score", "buyers", "last_buyer")
+        self.allocate(items, "met", "weight", "score", "lately", "buyers", "last_buyer")
         self.allocate(items, "best", "source", "source_buyers")
+
+    def scores_of(self, wanted: Codes, items: Codes, scores: Floats) -> Floats:
+        """0 for those that are not among the items."""
+        self.weight[items] = scores
+        found, self.weight[items] = self.weight[wanted], 0
+        return found
 
 
 def bought_together(allowed: Filter, items: Codes, alike: Tier) -> Tier:
     """`alike` is the search by shared users, which has screened the items. It steadies the few
-    baskets that most pairs share.
+    baskets that most pairs share. The descriptions, if there are any, have been searched.
     """
     workspace, asked = allowed.workspace, items[-MOST_ASKED:]
     baskets = workspace.derived(Baskets)
@@ -73,6 +82,7 @@ def bought_together(allowed: Filter, items: Codes, alike: Tier) -> Tier:
     has_orders = bool((events.group[: len(workspace.actions)] & (CARTS | PURCHASES)).any())
     _find_baskets(baskets, asked, has_orders)
     met = baskets.met[: baskets.count]
+    best_sales = baskets.lately[met].max(initial=1)
     met = met[allowed.marks(met)]
 
     def reasons(listed: Codes) -> list[str]:
@@ -85,8 +95,12 @@ def bought_together(allowed: Filter, items: Codes, alike: Tier) -> Tier:
             for source, buyers in pairs
         ]
 
-    shared = _SHARED_USERS_WEIGHT * _scores_in(alike, met)
-    return Tier(met, baskets.score[met] + shared, reasons)
+    scores = baskets.score[met] + _BEST_SELLER_WEIGHT / best_sales * baskets.lately[met]
+    scores += _SHARED_USERS_WEIGHT * baskets.scores_of(met, alike.items, alike.scores)
+    if workspace.catalogue.terms.count:
+        described = found_items(workspace.derived(Sample).text)
+        scores *= 1 + _SAME_RANGE_LIFT * baskets.scores_of(met, *described)
+    return Tier(met, scores, reasons)
 
 
 class Variants:
@@ -133,19 +147,12 @@ def alternatives(allowed: Filter, alike: Tier) -> Tier:
     items, cosines = found_items(text)
     kept = allowed.marks(items)
     items, cosines = items[kept], cosines[kept]
-    shared = _scores_in(alike, items)
+    shared = allowed.workspace.derived(Baskets).scores_of(items, alike.items, alike.scores)
 
     def reasons(listed: Codes) -> list[str]:
         return [described_reason(text, item) for item in listed.tolist()]
 
     return Tier(items, cosines * (1 + np.sqrt(np.minimum(shared, 1))), reasons)
-
-
-def _scores_in(tier: Tier, items: Codes) -> Floats:
-    scores = np.zeros(len(items))
-    _, here, there = np.intersect1d(items, tier.items, True, return_indices=True)
-    scores[here] = tier.scores[there]
-    return scores
 
 
 @kernel
@@ -187,7 +194,7 @@ def _add_user(
         ):
             high += 1
         age = (events.pairs.log.newest - time) / _HALF_LIFE
-        weight = (0.5**age + _LASTING_WEIGHT) / (high - low) ** _SIZE_POWER / (found + 1)
+        weight = (0.5**age + _LASTING_WEIGHT) / (high - low) ** _SIZE_POWER / math.sqrt(found + 1)
         for other in range(low, high):
             if _is_taken(events, lists.value[other], has_orders):
                 _add_item(baskets, lists.other[other], weight, buyer)
@@ -222,6 +229,7 @@ def _add_scores(baskets: Baskets, asked: int, total: float) -> None:
         if baskets.buyers[item]:
             users = pairs.by_item.size[item]
             lately = users - users_up_to(pairs, item, pairs.log.newest - _LATELY)
+            baskets.lately[item] = lately
             freshness = math.pow((lately + 0.5) / users, _FRESHNESS_POWER)
             score = baskets.weight[item] / total * freshness
             score *= baskets.buyers[item] / (baskets.buyers[item] + 1)
