@@ -286,9 +286,8 @@ def _listed(
 ) -> list[Recommendation]:
     """If the tiers do not offer every item, those that a rule asks for come by popularity."""
     if options.rules and options.end:
-        pool = Pool(
-            tiers, _spare(allowed) if lacks_items else (), allowed, options, options.rules, kind
-        )
+        pool = allowed.workspace.derived(Pool)
+        pool.start(tiers, _spare(allowed) if lacks_items else (), options, options.rules, kind)
         return _by_rules(allowed.workspace, pool, options, options.rules, rate)
     listed: Rows[Recommendation] = Rows()
     for tier, (items, scores) in take(tiers, allowed, options):
@@ -308,14 +307,15 @@ def _by_rules(
     workspace: Workspace, pool: Pool, options: ListOptions, rules: Rules, rate: Rater
 ) -> list[Recommendation]:
     page = arranged(pool.best, pool.pinned(), rules, options.end, pool.caps)[options.offset :]
-    by_item: dict[str, Recommendation] = {}
+    by_tier = {}
     for nth, tier in enumerate(pool.tiers):
         if own := [entry for entry, _ in page if entry.tier == nth]:
             items, scores = [entry.code for entry in own], list(map(pool.score_of, own))
-            by_item |= {one.item: one for one in _entries(workspace, tier, items, scores, rate)}
-    for placed in page:
-        name_rules(by_item[placed[0].item], placed, rules)
-    return Rows(by_item[entry.item] for entry, _ in page)
+            by_tier[nth] = iter(_entries(workspace, tier, items, scores, rate))
+    listed = Rows([next(by_tier[entry.tier]) for entry, _ in page])
+    for shown, placed in zip(listed, page, strict=True):
+        name_rules(shown, placed, rules)
+    return listed
 
 
 def _entries(

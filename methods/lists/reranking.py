@@ -5,8 +5,6 @@ import statistics
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from ...state.reading.workspace import Workspace, is_known
 from ...stream.tabular import Rows
 from ...stream.values import shown, to_id, to_number
@@ -17,9 +15,9 @@ from .options import ListOptions
 from .recommendations import is_ranked, recommend
 from .rules.arranging import arranged, name_rules
 from .rules.business import Rules
-from .rules.favoured import Favoured
+from .rules.favoured import Favoured, rules_and_factor
 from .rules.filters import Filter
-from .rules.odds import PLAIN, log_odds_of
+from .rules.odds import log_odds_of
 from .rules.pool import ANY, Entry
 from .sources.asked_for import MOST_ASKED_FOR
 from .visitor import Visitor
@@ -121,18 +119,17 @@ def _by_rules(
     workspace: Workspace, entries: list[Recommendation], rules: Rules
 ) -> list[Recommendation]:
     workspace.derived(Filter).start([])
-    favoured, factors = workspace.derived(Favoured), np.ones(len(entries))
+    favoured = workspace.derived(Favoured)
     favoured.start(rules)
-    codes = [workspace.items.find(hit.item) for hit in entries]
-    bits = favoured.weigh(PLAIN, np.array(codes, np.uint32), factors).tolist()
     by_item, pool = {hit.item: hit for hit in entries}, {}
-    for hit, code, by, its_rules in zip(entries, codes, factors.tolist(), bits, strict=True):
+    for hit in entries:
+        parts, by = rules_and_factor(favoured, code := workspace.items.find(hit.item))
         hit.score += math.log(by)
-        pool[hit.item] = Entry(hit.item, code, hit.score, its_rules | 1 << ANY, 0)
+        pool[hit.item] = Entry(-hit.score, hit.item, code, parts | 1 << ANY, 0)
     others = [pool[hit.item] for hit in _by_score(entries) if hit.item not in rules.pins]
 
     def best(part: int) -> Iterator[Entry]:
-        return (entry for entry in others if entry.rules >> part & 1)
+        return (entry for entry in others if entry.parts >> part & 1)
 
     page = arranged(best, [pool[item] for item in rules.pins if item in pool], rules, len(entries))
     for placed in page:

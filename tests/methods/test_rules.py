@@ -1,11 +1,13 @@
 """`boost`, `pin` and `quota` on every list, buying again, and reranking."""
 
 import math
+import random
 from collections import Counter
 from functools import partial
 
 import pytest
 
+from tests.oracles.rules import arranged
 from trustream import Recommender, generate_shop
 from trustream.methods.lists.rules.odds import log_odds_of
 
@@ -91,6 +93,46 @@ def test_a_boost_of_trending_multiplies_its_counts(model):
     )
     boosted = model.trending("month", 20, boost={"where": CHEAP, "by": 2.5})
     assert [(-entry.score, entry.item) for entry in boosted] == expected[:20]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_rules_arrange_a_list_of_every_item_as_the_oracle_does(model, seed):
+    rng = random.Random(seed)
+    method, where = rng.choice(["popular", "popular", "item-cf"]), rng.choice([None, STOCKED])
+    ask = partial(model.recommend, "7", method=method, where=where)
+    everything, kinds = ask(n=1_000), [CHEAP, STOCKED, CAMPAIGN, {"brand": "Brimwick"}]
+    rules = {
+        "boost": [
+            {"where": where, "by": rng.choice([1 / 1024, 0.5, 2, 64])}
+            for where in rng.sample(kinds, rng.randrange(4))
+        ],
+        "pin": dict(zip(rng.sample(ids(everything), 2), rng.sample(range(1, 30), 2), strict=True)),
+        "quota": [
+            {"where": where, "share": rng.choice([0.1, 0.25, 0.5])}
+            for where in rng.sample(kinds, rng.randrange(3))
+        ],
+        "max_per": rng.choice([{}, {"brand": 4}]),
+    }
+    assert ids(ask(n=60, **rules)) == arranged(everything, **rules)[:60]
+
+
+def test_rules_follow_edits_of_the_items_and_of_themselves():
+    model, boost = Recommender(auto_tune=False), {"where": {"sale": True}, "by": 9}
+    model.apply({"type": "item", "item": item, "sale": item == "b"} for item in "abc")
+    model.interact_many(range(6), list("aaabbc"))
+    assert ids(model.trending(boost=boost)) == list("bac")
+    model.apply({"type": "item", "item": "c", "sale": True})
+    assert ids(model.trending(boost=boost)) == list("bca")
+    boost["where"]["sale"] = False
+    assert ids(model.trending(boost=boost)) == list("abc")
+
+
+def test_a_title_is_not_repeated_unless_it_is_pinned():
+    model, titles = Recommender(auto_tune=False), {"a": "Mug", "b": "Mug", "c": "Tea", "d": "Jam"}
+    model.apply({"type": "item", "item": item, "title": title} for item, title in titles.items())
+    model.interact_many(range(10), list("aaaabbbccd"))
+    assert {*ids(model.recommend(n=3, pin={"d": 1}))} == {*"acd"}
+    assert ids(model.recommend(n=2, pin={"a": 2, "b": 1})) == ["b", "a"]
 
 
 def test_a_great_boost_fills_the_list_and_a_small_one_buries(ask):

@@ -5,6 +5,7 @@ Each place is decided by the places before it alone, and so pages join up.
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import count
 
 from ...answers import Part, Recommendation
 from ...filters.caps import Caps
@@ -13,6 +14,7 @@ from .pool import ANY, Entry
 
 Placed = tuple[Entry, int | None]
 """With the number of the quota that gave it its place, if one did."""
+_SLACK = 1e-6
 
 
 def arranged(
@@ -23,43 +25,55 @@ def arranged(
     caps: Caps | None = None,
 ) -> list[Placed]:
     """`best` gives the entries that are not pinned, of one rule or of `ANY`, best first."""
-    shelf, first_quota = _Shelf(rules, caps), len(rules.boosts)
+    placed: list[Placed] = []
+    met: set[str] = set()
+
+    def admits(entry: Entry) -> bool:
+        """An item is admitted once, and then counts for the caps."""
+        if entry.item in met:
+            return False
+        met.add(entry.item)
+        return not caps or caps.admit(entry.code)
+
+    def for_quotas() -> Placed | None:
+        """The best entry that is left may meet one anyway."""
+        for nth in quotas.due(len(placed) + 1):
+            if head and quotas.takes(nth, head) and admits(head):
+                return head, None
+            if entry := next(filter(admits, by_quota[nth]), None):
+                return entry, nth
+        return None
+
     waiting = {rules.pins[entry.item]: entry for entry in pinned}
     for place in sorted(waiting):
-        shelf.admits(waiting[place])
-    others = best(ANY)
-    by_quota = [filter(shelf.admits, best(first_quota + nth)) for nth in range(len(rules.quotas))]
-
-    def for_quota(nth: int) -> Placed | None:
-        """The best entry that is left may meet it anyway."""
-        if head and head.rules >> (first_quota + nth) & 1 and shelf.admits(head):
-            return head, None
-        entry = next(by_quota[nth], None)
-        return entry and (entry, nth)
-
-    head = next(others, None)
-    while len(shelf.placed) < end:
-        while head and head.item in shelf.met:
+        admits(waiting[place])
+    quotas, others = _Quotas(rules), best(ANY)
+    by_quota, head = [best(part) for part in quotas.parts], next(others, None)
+    while (place := len(placed) + 1) <= end:
+        while head and head.item in met:
             head = next(others, None)
-        if pin := waiting.pop(len(shelf.placed) + 1, None):
-            shelf.add(pin, None)
-        elif by_quota and (placed := next(filter(None, map(for_quota, shelf.quotas_due())), None)):
-            shelf.add(*placed)
+        if place in waiting:
+            placed.append((waiting.pop(place), None))
+        elif place >= quotas.first_due and (chosen := for_quotas()):
+            placed.append(chosen)
         elif head:
-            if shelf.admits(head):
-                shelf.add(head, None)
+            if not admits(head):
+                continue
+            placed.append((head, None))
         elif waiting:
-            shelf.add(waiting.pop(min(waiting)), None)
+            placed.append((waiting.pop(min(waiting)), None))
         else:
             break
-    return shelf.placed
+        if placed[-1][0].parts & quotas.bits:
+            quotas.count(placed[-1][0])
+    return placed
 
 
 def name_rules(shown: Recommendation, placed: Placed, rules: Rules) -> None:
     """In the reason, and in the explanation if there is one."""
     (entry, quota), by = placed, 1.0
     for nth, boost in enumerate(rules.boosts):
-        if (boost.by > 1) == entry.rules >> nth & 1:
+        if (boost.by > 1) == entry.parts >> nth & 1:
             by *= boost.by
     if by != 1:
         _mark(shown, "boost", f"{'boosted' if by > 1 else 'buried'} by {by:g}", by)
@@ -75,32 +89,24 @@ def _mark(shown: Recommendation, rule: str, text: str, by: float = 1.0) -> None:
         shown.parts = [Part(rule, math.log(by)), *shown.parts]
 
 
-class _Shelf:
-    """The list so far, and what its caps and quotas have counted."""
+class _Quotas:
+    """Each needs its share of every start of the list, to the nearest whole."""
 
-    def __init__(self, rules: Rules, caps: Caps | None) -> None:
-        self.placed: list[Placed] = []
-        self.met: set[str] = set()
-        self._rules, self._caps, self._counts = rules, caps, [0] * len(rules.quotas)
+    def __init__(self, rules: Rules) -> None:
+        self.parts = range(len(rules.boosts), len(rules.boosts) + len(rules.quotas))
+        self.bits = (1 << self.parts.stop) - (1 << self.parts.start)
+        self._shares = [share for _, share in rules.quotas]
+        self._due_at = [0.5 / share - _SLACK for share in self._shares]
+        self.first_due = min(self._due_at, default=math.inf)
 
-    def admits(self, entry: Entry) -> bool:
-        """An item is admitted once, and then counts for the caps."""
-        if entry.item in self.met:
-            return False
-        self.met.add(entry.item)
-        return not self._caps or self._caps.admit(entry.code)
+    def takes(self, nth: int, entry: Entry) -> bool:
+        return bool(entry.parts >> self.parts[nth] & 1)
 
-    def add(self, entry: Entry, quota: int | None) -> None:
-        self.placed.append((entry, quota))
-        if its_quotas := entry.rules >> len(self._rules.boosts):
-            for nth in range(len(self._counts)):
-                self._counts[nth] += its_quotas >> nth & 1
+    def count(self, entry: Entry) -> None:
+        for nth, share in enumerate(self._shares):
+            self._due_at[nth] += self.takes(nth, entry) / share
+        self.first_due = min(self._due_at)
 
-    def quotas_due(self) -> list[int]:
-        """Those that need the next place, for their share of the places to the nearest whole."""
-        due, place = [], len(self.placed) + 1
-        for nth, (_, share) in enumerate(self._rules.quotas):
-            due_at = (self._counts[nth] + 0.5) / share
-            if due_at < place + 1e-9:
-                due.append((due_at, nth))
-        return [nth for _, nth in sorted(due)] if due else []
+    def due(self, place: int) -> list[int]:
+        """Those that need this place, the most overdue first."""
+        return [nth for at, nth in sorted(zip(self._due_at, count())) if at <= place]

@@ -1,5 +1,6 @@
 """A caller's `boost`, `pin` and `quota`, checked."""
 
+import pickle
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +13,7 @@ MAX_PINS = 100
 MAX_FACTOR = 1_000_000
 MAX_PLACES = 10_000
 """A list with rules is built from its first place, however late the page."""
+_MOST_KEPT, _LONGEST_KEPT = 256, 8_192
 
 
 class Boost(NamedTuple):
@@ -35,12 +37,31 @@ class Rules(NamedTuple):
         """None if there is no rule. `end` is the list's last place."""
         if boost is None and pin is None and quota is None:
             return None
-        rules = cls(_boosts(boost), _pins(pin), _quotas(quota))
+        boosts, quotas = _checked(boost, quota)
+        rules = cls(boosts, _pins(pin), quotas)
         if not any(rules):
             return None
         if end > MAX_PLACES:
             raise ValueError(f"with boost, pin or quota, offset + n may be at most {MAX_PLACES:,}")
         return rules
+
+
+_kept: dict[bytes, tuple[list[Boost], list[Quota]]] = {}
+
+
+def _checked(boost: Any, quota: Any) -> tuple[list[Boost], list[Quota]]:
+    """A site sends the same rules with every query. They get the same lists, checked once."""
+    try:
+        key = pickle.dumps((boost, quota))
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError):
+        return _boosts(boost), _quotas(quota)
+    if (checked := _kept.get(key)) is None:
+        checked = _boosts(boost), _quotas(quota)
+        if len(_kept) >= _MOST_KEPT:
+            _kept.clear()
+        if len(key) <= _LONGEST_KEPT:
+            _kept[key] = checked
+    return checked
 
 
 def _boosts(given: Any) -> list[Boost]:

@@ -7,9 +7,8 @@ from ....state.compile.struct import Codes, Floats, Ints
 from ....state.reading.workspace import Scratch, Workspace, is_known
 from ...filters.conditions import Not
 from ...filters.predicate import STRETCH, Predicate, passes, shortlist
-from .business import MAX_BOOSTS, MAX_QUOTAS, Rules
+from .business import MAX_BOOSTS, MAX_QUOTAS, Boost, Rules
 from .filters import Filter, is_allowed
-from .odds import multiplied
 
 MAX_RULES = MAX_BOOSTS + MAX_QUOTAS
 MOST_ADDED = 128
@@ -40,26 +39,31 @@ class Favoured(Scratch):
         self.allowed, self.predicate = workspace.derived(Filter), Predicate(workspace)
         self.allocate(MAX_RULES, "first_step", "by", "share")
         self.allocate(MOST_ADDED, "best")
+        # What is compiled. The boosts are checked with the quotas, and so stand for both.
+        self._boosts: list[Boost] | None = None
+        self._catalogue = -1, -1
 
     def resize(self, users: int, items: int) -> None:
         self.allocate(items + 2, "found", "score", "keys")
 
     def start(self, rules: Rules) -> None:
         """After the filter is started."""
+        workspace = self.allowed.workspace
+        catalogue = workspace.catalogue.version, workspace.room[1]
+        if rules.boosts is not self._boosts or catalogue != self._catalogue:
+            self._boosts = None
+            self._compile(rules)
+            self._boosts, self._catalogue = rules.boosts, catalogue
+        self.stamp, self.items = self.allowed.stamp, len(workspace.items)
+
+    def _compile(self, rules: Rules) -> None:
         conditions = [where if by > 1 else Not(where) for where, by in rules.boosts]
         steps = self.predicate.compile(conditions + [where for where, _ in rules.quotas])
         each = [(by, min(_SHARE_FOR_A_FACTOR * max(by, 1 / by), 1.0)) for _, by in rules.boosts]
         each += [(1.0, share) for _, share in rules.quotas]
         for rule, (by, share) in enumerate(each):
             self.first_step[rule], self.by[rule], self.share[rule] = steps[rule], by, share
-        self.stamp, self.rules = self.allowed.stamp, len(each)
-        self.items = len(self.allowed.workspace.items)
-
-    def weigh(self, kind: int, items: Codes, scores: Floats) -> Ints:
-        """Boost the scores in place. Returns each item's rules, as bits."""
-        bits = np.empty(len(items), np.int64)
-        _weigh(self, kind, items, scores, bits)
-        return bits
+        self.rules = len(each)
 
     def all_allowed(self, rule: int) -> Codes:
         return self.found[: find_allowed(self, rule)].copy()
@@ -72,14 +76,14 @@ def favours(favoured: Favoured, rule: int, item: int) -> bool:
 
 
 @brief_kernel
-def _weigh(favoured: Favoured, kind: int, items: Codes, scores: Floats, bits: Ints) -> None:
-    for k in range(len(items)):
-        bits[k], factor = 0, 1.0
-        for rule in range(favoured.rules):
-            is_favoured, by = favours(favoured, rule, items[k]), favoured.by[rule]
-            bits[k] |= int(is_favoured) << rule
-            factor *= max(by, 1.0) if is_favoured else min(by, 1.0)
-        scores[k] = multiplied(kind, scores[k], factor)
+def rules_and_factor(favoured: Favoured, item: int) -> tuple[int, float]:
+    """The rules that favour the item, as bits, and what its odds are multiplied by."""
+    bits, factor = 0, 1.0
+    for rule in range(favoured.rules):
+        is_favoured, by = favours(favoured, rule, item), favoured.by[rule]
+        bits |= int(is_favoured) << rule
+        factor *= max(by, 1.0) if is_favoured else min(by, 1.0)
+    return bits, factor
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....state.compile.jit import brief_kernel
+from ....state.compile.jit import brief_kernel, inlined
 from ....state.compile.struct import Codes, Floats, Ints
 from ....state.reading.workspace import Workspace
 from ...answers import Recommendation
@@ -113,9 +113,10 @@ def leaders(workspace: Workspace, items: Codes, scores: Floats, n: int) -> Leade
     return [item for _, _, item in best], [-step / _STEPS_IN_ONE for step, _, _ in best]
 
 
-def rounded(scores: Floats) -> Floats:
-    """As `leaders` gives them."""
-    return np.rint(scores * _STEPS_IN_ONE, dtype=float) / _STEPS_IN_ONE
+@inlined
+def rounded(score: float) -> float:
+    """As `leaders` gives it."""
+    return float(np.rint(score * _STEPS_IN_ONE)) / _STEPS_IN_ONE
 
 
 @brief_kernel
