@@ -125,9 +125,9 @@ def _numbers(
     remarks = [it for it in values if isinstance(it, str) and it not in NULL_WORDS]
     filled = cells.filter(~cells.is_in(NULL_WORDS))
     left_out = filled.is_in(remarks).sum()
-    if left_out > (1 - LEAST_SHARE_OF_NUMBERS) * len(filled):
-        return None
-    if not is_amount_name(name) and any(map(_SIZE_OR_CODE.fullmatch, remarks)):
+    has_many = left_out > (1 - LEAST_SHARE_OF_NUMBERS) * len(filled)
+    may_be_text = has_many or any(map(_SIZE_OR_CODE.fullmatch, remarks))
+    if left_out == len(filled) or (may_be_text and not is_amount_name(name)):
         return None
     if remarks:
         notes.append(f"{name} holds numbers, so {listed(remarks[:3])} is left out ({left_out:,}x).")

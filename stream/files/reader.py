@@ -25,6 +25,7 @@ from .times import TimeReader
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_TAR = re.compile(rb".{256}\0ustar", re.DOTALL)
 
 
 class Part(NamedTuple):
@@ -89,10 +90,12 @@ class _Reader:
             before = before or layout
 
     def _read(self, binary: BufferedReader, part: Part, first: int) -> Iterator[Rows | Objects]:
-        columns, faults, start = self._columns, self._faults, binary.peek(4)[:4]
-        if start == _OLD_EXCEL:
+        columns, faults, start = self._columns, self._faults, binary.peek(512)
+        if start.startswith(_OLD_EXCEL):
             raise ValueError("this is a spreadsheet; save it as CSV")
-        if start == b"PAR1":
+        if _TAR.match(start):
+            raise ValueError("this is a tar archive; unpack it, and name its folder")
+        if start.startswith(b"PAR1"):
             faults.count_in("row")
             is_on_disk = isinstance(part.file, Path) and isinstance(binary, BufferedReader)
             content: Any = part.file if is_on_disk else binary.read()

@@ -235,12 +235,6 @@ def _id_check(column: pl.Series, from_text: bool) -> Callable[[Any], str]:
 
 
 def _event(kind: str, row: dict[str, Any]) -> Event:
-    if row.get("tags") is not None:
-        row["tags"] = conversion.to_tags(row["tags"])
-    for flag in row.keys() & {"hidden", "deleted"}:
-        row[flag] = conversion.to_flag(row[flag])
-    for text in row.keys() & {"title", "text"}:
-        row[text] = conversion.to_words(row[text])
     if "value" in row:
         row["value"] = conversion.number(row["value"], "value")
-    return parse_event(row | {"type": kind}, ANY_RATING)
+    return parse_event(conversion.with_details(row) | {"type": kind}, ANY_RATING)

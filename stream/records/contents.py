@@ -18,6 +18,11 @@ DATE = r"(\d{1,4}[-./ ](\d{1,2}|[A-Za-z]{3,9})[-./ ]\d{1,4}|[A-Za-z]{3,9} \d{1,2
 
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _NO_CLOCK = re.compile(r"[T ]00:00(:00(\.0+)?)?\D*$")
+_OTHER_DATE = re.compile(
+    r".{0,20}(19|20)\d\d\W{1,2}\d\d?:\d\d.{0,50}|.{0,12}\d\d:\d\d.{0,12} (19|20)\d\d"
+    r"|(19|20)\d\d(-[01]\d|\d{4}T\d+Z?)|\d\d?-[A-Za-z]{3}-\d\d"
+)
+"""Such as `Mon, 07 Jan 2013 07:35`, which needs a pattern to be read."""
 _YEAR_1992 = 7e8
 # A spreadsheet's days of this century, and dates such as 20240131.
 _DAYS_AS_NUMBERS = ((36_526, 55_000), (1990_01_01, 2100_01_01))
@@ -25,7 +30,8 @@ _VERDICTS = "true|false|yes|no|[tyn]|[a-f][-+]?|(dis)?liked?|up|down|good|bad|po
 _RATING = re.compile(
     rf"{NUMBER}\s*(/\s*\d+|%|stars?|out of .*)?|[★☆*⭐]+|{_VERDICTS}", re.IGNORECASE
 )
-_UNDONE = re.compile(r"(partially.)?(cancell?ed|refunded|returned|void(ed)?|deleted)", re.I)
+_UNDONE = re.compile(r"\b(cancell?ed|refunded|returned|void(ed)?|deleted|failed|declined)\b")
+_LONGEST_STATE = 30
 EMAIL = re.compile(r"[\w+-]@[\w-]+(\.[\w-]+)*\.(?!png|jpe?g|gif|webp|svg|avif)[a-z]{2,}\b", re.I)
 _PHONE = re.compile(
     r"'?\+\d[\d ().-]{7,18}\d|(1[ -])?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}"
@@ -35,7 +41,7 @@ _PHONE = re.compile(
 _PERSONAL_NAME = re.compile(
     r"(.* )?(e ?mail|(tele)?phone|fax|address|street|password|iban|ssn|birth ?(day|date)?)"
     r"( ?(address|number|no|line)? ?\d?)|(.* )?(mobile|card) (number|no)|billing .*"
-    r"|(.* )?(first|last|sur|shipping|customer|buyer|recipient|contact) ?name|buyer"
+    r"|(.* )?(first|last|sur|shipping|customer|buyer|recipient|contact) ?name|buyer|mobile"
     r"|(shipping|ship( to)?|delivery|customer|buyer) (name|(zip|post(al)?) ?code|zip|city|company)"
 )
 
@@ -58,7 +64,7 @@ def _grain(value: Any) -> int:
     if re.fullmatch(rf"{DATE}([T ,].*)?", text) and re.search(r"(19|20)\d\d|/", text):
         return A_MOMENT if _CLOCK.search(text) and not _NO_CLOCK.search(text) else A_DAY
     if not re.fullmatch(NUMBER, text):
-        return NO_TIME
+        return MAYBE_A_DAY if _OTHER_DATE.fullmatch(text) else NO_TIME
     number, latest = float(text.replace(",", ".")), time.time() + DAY
     if any(_YEAR_1992 < number / unit < latest for unit in (1, *dict(TIME_UNITS).values())):
         return A_MOMENT
@@ -78,9 +84,10 @@ def usual_actions(values: Collection[Any]) -> list[str]:
     return [name for value in values if isinstance(value, str) and (name := usual_name(value))]
 
 
-def word_for_undone(values: Collection[Any]) -> str | None:
-    """Such as `cancelled`, among the states of an order."""
-    return next((it for it in values if isinstance(it, str) and _UNDONE.fullmatch(it)), None)
+def undone_states(values: Collection[Any]) -> list[str]:
+    """Such as `wc-cancelled`, among the states of an order."""
+    states = (it for it in values if isinstance(it, str) and len(it) <= _LONGEST_STATE)
+    return [state for state in states if _UNDONE.search(words_of(state))]
 
 
 def are_ever_set(values: Collection[Any]) -> bool:
@@ -98,4 +105,5 @@ def is_contact(value: Any) -> bool:
 
 @lru_cache(maxsize=4_096)
 def is_personal_name(name: str) -> bool:
-    return _PERSONAL_NAME.fullmatch(words_of(name)) is not None
+    spellings = name, name.partition("(")[0]
+    return any(_PERSONAL_NAME.fullmatch(words_of(spelling)) for spelling in spellings)

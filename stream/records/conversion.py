@@ -7,6 +7,7 @@ import ast
 import csv
 import math
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -119,3 +120,12 @@ def to_tags(value: Any) -> Any:
     if not isinstance(value, list | tuple):
         return value
     return [str(tag) if type(tag) is int else tag for tag in value if tag not in _NO_TAGS]
+
+
+_DETAILS: dict[str, Callable[[Any], Any]] = {"tags": to_tags, "title": to_words, "text": to_words}
+_DETAILS |= {"hidden": to_flag, "deleted": to_flag}
+
+
+def with_details(item: dict[str, Any]) -> dict[str, Any]:
+    """An item's fields, with its own details converted."""
+    return item | {name: to(item[name]) for name, to in _DETAILS.items() if name in item}

@@ -6,16 +6,13 @@ from contextlib import suppress
 from itertools import repeat
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..table import Floats
 from .json_text import read_json
 from .logical_types import Typed, TypedRow, scaled_decimal
 from .paths import UNAVAILABLE
 
 MARKERS = frozenset(("op", "__op", "__deleted"))
 """A document with none of these is not a change, unless its key shows it to be a row."""
-SOURCE_NAMES = ("db", "schema", "table")
+_SOURCE_NAMES = ("db", "schema", "table")
 _OPERATIONS = {
     "r": "snapshot",
     "c": "insert",
@@ -62,7 +59,7 @@ class Capture(NamedTuple):
 def source_of(envelope: Row | None) -> str:
     """The table's whole name, where a record gives it."""
     source = envelope and envelope.get("source")
-    return ".".join(map(str, map(source.get, SOURCE_NAMES))) if isinstance(source, dict) else ""
+    return ".".join(map(str, map(source.get, _SOURCE_NAMES))) if isinstance(source, dict) else ""
 
 
 def as_capture(document: Row) -> Capture | None:
@@ -116,18 +113,6 @@ def made_at(envelope: Row) -> float | None:
 
 def seen_at(envelope: Row) -> float | None:
     return _seconds(envelope, "")
-
-
-def each_seen_at(envelopes: list[Row]) -> Floats:
-    """NaN where there is none."""
-    for name, per_second in _TICKS:
-        ticks: list[Any] = list(map(dict.get, envelopes, repeat(name)))
-        kinds = set(map(type, ticks))
-        if kinds == {int} and min(ticks) > 0 and max(ticks) < _TOO_MANY_TICKS:
-            return np.array(ticks, np.int64) / per_second
-        if int in kinds:
-            break
-    return np.array(list(map(seen_at, envelopes)), np.float64)
 
 
 def _is_envelope(document: Row) -> bool:

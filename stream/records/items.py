@@ -4,7 +4,7 @@ from datetime import datetime
 
 from ..events import ITEM_FIELDS
 from .contents import is_contact, is_personal_name
-from .conversion import to_flag, to_tags, to_words
+from .conversion import with_details
 from .mapper import Fields, Mapper
 from .mapping import RecordMapping
 
@@ -31,13 +31,7 @@ def item_fields(fields: Fields, record: Fields, mapping: RecordMapping, mapper: 
     if "type" in record and "type" not in mapper.mentions and _is_wanted("type", mapping):
         nested = item.get("attributes")
         item["attributes"] = (nested if isinstance(nested, dict) else {}) | {"type": record["type"]}
-    if "tags" in item:
-        item["tags"] = to_tags(item["tags"])
-    for name in item.keys() & {"title", "text"}:
-        item[name] = to_words(item[name])
-    for flag in item.keys() & {"hidden", "deleted"}:
-        item[flag] = to_flag(item[flag])
-    return item
+    return with_details(item)
 
 
 def _is_wanted(name: str, mapping: RecordMapping) -> bool:

@@ -23,6 +23,7 @@ KINDS = {
     "interaction": (("user", "item"), ("session", "action", "count", "timestamp", "id")),
     "item": (("item",), ("title", "tags", "text", "hidden", "deleted")),
 }
+MOST_STATES = 20
 DESCRIPTION = ("title", "tags", "text")
 """Beside events, these are taken only if they are named."""
 
@@ -268,7 +269,7 @@ class _Finder:
                 continue
             if len({*known}) > 1 and 2 * len(known) >= len(values):
                 sure.append(path)
-            elif 3 * len(known) >= len(values) and not contents.word_for_undone(values):
+            elif 3 * len(known) >= len(values) and not contents.undone_states(values):
                 possible.append(path)
         if possible and not (sure or self._has_action):
             self._questions.append(
@@ -344,8 +345,8 @@ class _Finder:
     def _ask_about_undone_rows(self) -> None:
         for path in [] if self._given.skip_if is not None else self._meaningful():
             values, condition = self._sample.values[path], self._sample.in_jmespath(path)
-            if word := len(values) <= 20 and contents.word_for_undone(values):
-                condition += f" == '{word}'"
+            if states := len(values) <= MOST_STATES and contents.undone_states(values):
+                condition = " || ".join(f"{condition} == '{state}'" for state in states)
             elif not (names.UNDONE.fullmatch(self._free[path]) and contents.are_ever_set(values)):
                 continue
             self._questions.append(

@@ -268,12 +268,6 @@ class Mapper:
             return clock.replace(tzinfo=self.zone)
         return value
 
-    def column_times(self, values: list[Any]) -> list[Any]:
-        is_unix_time = self.zone is None and set(map(type, values)) == {int}
-        if is_unix_time and min(values) >= _DAY_NUMBERS.stop:
-            return values
-        return list(map(self.column_time, values))
-
     def columns(
         self, theirs: Column, records: list[Fields], are_rows: bool = False
     ) -> Column | None:

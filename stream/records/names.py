@@ -60,7 +60,8 @@ NO_MEANING = re.compile(
 )
 """Columns that say nothing about who did what, although they hold numbers or ids."""
 _ORDER = re.compile(
-    r"(.* )?(order|invoice|transaction|receipt|basket) ?(id|no|number)|invoice|line ?item.+"
+    r"(.* )?(order|invoice|transaction|receipt|basket) ?(id|no|number)"
+    r"|invoice|receipt|line ?item.+"
 )
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from hashlib import blake2b
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -71,13 +70,7 @@ class RowKeys:
         first = keys[0]
         if not first or self.number_of(first, row) != number_from(sorted(first.items())):
             return None
-        names = sorted(first)
-        pairs = (f"({name!a}, ".replace("%", "%%") + "%a)" for name in names)
-        template = f"[{', '.join(pairs)}]".encode()
-        values = zip(*(map(itemgetter(name), keys) for name in names), strict=True)
-        digests = b"".join([blake2b(template % each, digest_size=8).digest() for each in values])
-        numbers: NDArray[np.int64] = (np.frombuffer(digests, ">u8") >> 1).astype(np.int64)
-        return numbers.clip(1)
+        return np.array([number_from(sorted(key.items())) for key in keys], np.int64)
 
     def _names_an_order(self, key: Any, row: Row) -> bool:
         columns = self._columns_in(key, row) if self._may_have_lines else ()

@@ -1,6 +1,5 @@
 """The events that bring a model in line with a change to a table's row."""
 
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from ..events import RATING_ACTION, Event, Interaction, Item, Rating, Trust, par
 from ..mirror import Mirrored, RowDelete, RowEvent, RowItem, RowTable, Truncate
 from ..table import Floats
 from ..values import MAX_AHEAD, Scale, shown, to_id
-from .debezium import SOURCE_NAMES, Capture, Row, each_seen_at, made_at, source_of
+from .debezium import Capture, Row, made_at, seen_at, source_of
 from .decimals import DecimalCheck
 from .items import item_fields
 from .logical_types import Typed
@@ -135,7 +134,8 @@ class RowReader:
         if not mapped or len(kinds) > 1 or (numbers := self.keys.numbers_of(keys, rows[0])) is None:
             return None
         is_typed = issubclass(kinds.pop(), Typed)
-        if not (is_typed or self._decimals.is_clear(rows[0])) or _has_several_sources(envelopes):
+        has_one_source = len(set(map(source_of, envelopes))) == 1
+        if not (has_one_source and (is_typed or self._decimals.is_clear(rows[0]))):
             return None
         is_undated = np.zeros(len(rows), np.bool_)
 
@@ -147,9 +147,9 @@ class RowReader:
                 values = values or [None] * len(rows)
                 is_undated[:] = list(map(_is_undated_snapshot, values, envelopes))
                 values = list(map(_own_time_or, values, envelopes, revised, nows))
-            return values if is_typed else self._mapper.column_times(values)
+            return values if is_typed else list(map(self._mapper.column_time, values))
 
-        seen = each_seen_at(envelopes)
+        seen = np.array(list(map(seen_at, envelopes)), np.float64)
         revised = np.where(seen <= nows + MAX_AHEAD, seen, nows)
         if not nows.all() or theirs(EVENT_ID) or theirs("trustee"):
             return None
@@ -311,13 +311,6 @@ def _cure(capture: Capture) -> str:
     cure = f"have whole rows logged (PostgreSQL: ALTER TABLE {table} REPLICA IDENTITY FULL)"
     flatten = ", and flatten records with delete.tombstone.handling.mode=rewrite"
     return cure + flatten * (capture.envelope is None)
-
-
-def _has_several_sources(envelopes: list[Row]) -> bool:
-    try:
-        return len(set(map(itemgetter(*SOURCE_NAMES), map(itemgetter("source"), envelopes)))) > 1
-    except (KeyError, TypeError):  # MySQL has no schema.
-        return len(set(map(source_of, envelopes))) > 1
 
 
 def _is_undated_snapshot(time: Any, envelope: Row) -> bool:

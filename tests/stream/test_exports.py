@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import tarfile
 from pathlib import Path
 
 import polars as pl
@@ -348,3 +349,43 @@ def test_a_rare_cancelled_row_is_noticed(table):
 def test_items_in_json_may_have_their_attributes_in_an_object(read):
     record = {"sku": "x", "name": "Tea", "attributes": {"size": "M"}, "maker": {"name": "Acme"}}
     assert attributes(read(json_lines([record]))) == [{"size": "M"}]
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        *("Mon, 07 Jan 2013 07:35:42 GMT", "07/Jan/2013:07:35:42 +0000", "20130107T073542Z"),
+        *("Mon Jan 07 07:35:42 UTC 2013", "07-Jan-13", "2013-01"),
+    ],
+)
+def test_a_column_of_dates_in_an_unknown_pattern_is_not_dropped(read, time):
+    with pytest.raises(ValueError, match="'seen' could be the time"):
+        read(f'user,item,seen\n1,2,"{time}"\n')
+
+
+def test_the_question_about_undone_rows_leaves_out_every_such_state(read):
+    states = "wc-completed", "wc-cancelled", "Refunded in full", "payment_failed"
+    content = "user,item,status\n" + "".join(f"a,{k},{state}\n" for k, state in enumerate(states))
+    with pytest.raises(ValueError, match="some rows were undone") as asked:
+        read(content)
+    condition = shlex.split(str(asked.value).partition("--skip-if")[2])[0]
+    assert list(read(content, mapping={"skip_if": condition}).interactions.items) == ["0"]
+
+
+def test_a_persons_details_are_known_beside_a_note_in_brackets(read):
+    content = "sku,title,First Name (Billing),Phone (Billing),Mobile\nt,Tea,Ann,0123,3331234567\n"
+    assert read(content, columns="user=").items == [Item("t", "Tea")]
+
+
+def test_a_price_has_one_type_among_many_remarks(read):
+    source = read("sku,title,price\na,A,Free\nb,B,$5 - $9\nc,C,$4\nd,D,$7\n")
+    assert [item.attributes for item in source.items] == [None, None, {"price": 4}, {"price": 7}]
+    assert "'Free'" in source.reading.notes[0]
+
+
+def test_a_tar_archive_is_refused_by_that_name(read, tmp_path):
+    (tmp_path / "events.csv").write_text("user,item\na,x\n")
+    with tarfile.open(tmp_path / "all.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "events.csv", "events.csv")
+    with pytest.raises(ValueError, match="tar archive"):
+        read_source(tmp_path / "all.tar.gz", skip_bad=True)
