@@ -21,10 +21,13 @@ class SuspectCount:
         self.thread = threading.Thread(target=self._keep_counting, name="suspects", daemon=True)
 
     def _keep_counting(self) -> None:
-        pause = 0.0
+        pause = last_cost = 0.0
         while not self._stopping.wait(pause):
-            start = time.monotonic()
+            start = time.thread_time()
             with suppress(QueryStoppedError, MemoryError), limited(None, self._stopping.is_set):
                 recent = self._model.suspects(RECENT_DAYS)
                 self.latest = sum(bool(suspect.withheld_from) for suspect in recent)
-            pause = max((time.monotonic() - start) / TIME_SHARE, LEAST_PAUSE_SECONDS)
+            cost = time.thread_time() - start
+            # One slow count, such as the one that compiles, must not silence the next for minutes.
+            pause = max(min(cost, last_cost) / TIME_SHARE, LEAST_PAUSE_SECONDS)
+            last_cost = cost
