@@ -42,15 +42,6 @@ def test_attributes_have_their_type_and_values_and_hidden_items_tell_nothing(rig
     ]
 
 
-def test_a_history_can_keep_to_one_item(rig):
-    post(
-        rig,
-        [{"user": "a", "item": "xy"[k % 2], "action": "view", "timestamp": k} for k in range(6)],
-    )
-    page = get(rig, "history", user="a", item="x", n=1, offset=1)
-    assert ([past["timestamp"] for past in page["items"]], page["next"]) == ([2], 2)
-
-
 def test_rejects_are_paged(rig):
     for offset in range(5):
         rig.service.model.keep_reject(Reject("topic", 0, offset, "bad", b"record", 0))

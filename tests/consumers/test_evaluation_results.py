@@ -177,7 +177,7 @@ def test_a_lead_that_could_be_chance_is_called_so(results):
     assert set(doubts) == {(True, True), (False, False)}
 
 
-@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.parametrize("width", [1280, 320])
 def test_the_page_marks_the_best_row_and_speaks_only_of_what_it_has(
     results, browser, tmp_path, width
 ):
@@ -191,7 +191,7 @@ def test_the_page_marks_the_best_row_and_speaks_only_of_what_it_has(
     assert not {"Whiskers", "shift", "matplotlib"} & set(page.text_content("footer").split())
 
 
-@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.parametrize("width", [1280, 320])
 def test_the_page_describes_its_methods_and_has_whole_tables_and_charts(
     results, browser, tmp_path, width
 ):

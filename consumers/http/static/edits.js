@@ -11,7 +11,6 @@ import { counted, nameOf } from "./words.js";
 import { Conflict, PATIENCE_SECONDS, post, postInOrder, randomId, targetOf, write } from "./writes.js";
 
 const RATING_ACTION = "rating";
-const MOST_EVENTS = 1000;
 const TICK_SECONDS = 1e-6;
 const STEP_SECONDS = 1e-3;
 const BURST_PATIENCE_SECONDS = 30;
@@ -22,16 +21,16 @@ let lastDate = -Infinity;
 
 export const ratingTarget = (user, { item }) => targetOf(user, item);
 export const actionTarget = (user, { item }, action) => targetOf(user, item, action);
-export const interactionTarget = (user, { item, action, timestamp, count }) =>
+export const interactionTarget = (user, { item, action, timestamp, count = 1 }) =>
   targetOf(user, item, action, timestamp, count);
 
-/** A rating of null removes it. With `expected`, only if that is still the rating. */
-export function rate(user, entry, rating, { expected, date } = {}) {
+/** A rating of null removes it. An undoing has the event that it `restores`, and the rating that is `expected` now. */
+export function rate(user, entry, rating, { expected, date, restores } = {}) {
   const { item } = entry;
   const target = ratingTarget(user, entry);
   const [fields, what] = rating === null
     ? [{ type: "delete", action: RATING_ACTION }, `removing the rating of ${nameOf(entry)}`]
-    : [{ rating }, `${rating} for ${nameOf(entry)}`];
+    : [{ ...restores, rating }, `${rating} for ${nameOf(entry)}`];
   const stored = async () => (await eventsOf(user, item, null))[0] ?? { rating: null };
   let before;
 
@@ -44,7 +43,7 @@ export function rate(user, entry, rating, { expected, date } = {}) {
       await postInOrder(target, [{ user, item, ...fields, timestamp, id: randomId(16) }]);
       const after = await stored();
       if (after.rating !== rating) continue;
-      const undoing = { expected: rating, date: after.timestamp ?? timestamp };
+      const undoing = { expected: rating, date: after.timestamp ?? timestamp, restores: before };
       return before.rating === rating ? null : () => rate(user, entry, before.rating, undoing);
     }
     throw new Conflict(OVERRULED);
@@ -60,7 +59,7 @@ export function interact(user, entry, action) {
       if (!(await post([event])).superseded) break;
     }
     const [added] = await eventsOf(user, entry.item, action);
-    return added && (() => removeInteraction(user, added));
+    return added && (() => removeInteraction(user, { ...added, title: entry.title }));
   }
   const what = `${action} of ${nameOf(entry)}, as user ${user}`;
   write({ target: actionTarget(user, entry, action), what, perform });
@@ -71,9 +70,9 @@ export function removeInteraction(user, past) {
   const { item, action, timestamp } = past;
   const target = interactionTarget(user, past);
   const ofThatMoment = async () => (await eventsOf(user, item, action)).filter((one) => one.timestamp === timestamp);
-  const resent = ({ count }) => ({ user, item, action, timestamp, count, id: randomId(16) });
+  const resent = (event) => ({ ...event, id: randomId(16) });
   const what = `${action} of ${nameOf(past)}, as user ${user}`;
-  let others;
+  let removed, others;
 
   async function send(events, left) {
     await postInOrder(target, events);
@@ -82,13 +81,14 @@ export function removeInteraction(user, past) {
 
   async function remove() {
     const found = await ofThatMoment();
-    const place = found.findIndex(({ count }) => count === past.count);
+    const place = found.findIndex(({ count = 1 }) => count === (past.count ?? 1));
     if (!others && place < 0) throw new Conflict(CHANGED);
+    removed ??= found[place];
     // A delete takes all of one moment, such as two lines of an order, so the others are put back.
     others ??= found.toSpliced(place, 1);
     const removal = { type: "delete", user, item, action, timestamp, exact: true, id: randomId(16) };
     await send([removal, ...others.map(resent)], others.length);
-    const restored = resent(past);
+    const restored = resent(removed);
     const restore = async () => {
       await send([restored], others.length + 1);
       return () => removeInteraction(user, past);
@@ -132,10 +132,10 @@ export function setShelf(name, before, after) {
   write({ target, what: `${after ? "" : "deleting "}the shelf “${name}”`, perform });
 }
 
-/** Newest first. The action of a rating is null. */
+/** Newest first, and whole: one that is put back keeps its revenue and the like. The action of a rating is null. */
 async function eventsOf(user, item, action) {
-  const { items } = await requestWithin(PATIENCE_SECONDS, urlOf("history", { user, item, n: MOST_EVENTS }));
-  return items.filter((past) => past.action === action);
+  const { events } = await requestWithin(PATIENCE_SECONDS, urlOf("export", { user }));
+  return events.filter((event) => event.item === item && (event.action ?? null) === action).reverse();
 }
 
 /** Each is for when the one before lost: a tie to another Kafka partition, or a past date to a delete. */

@@ -85,15 +85,10 @@ class HistoryQuery(Query[History]):
     user: Id
     n: Count = 100
     offset: Offset = 0
-    item: Annotated[Id, Meta(description="Only the events about this item.")] | None = None
 
     def answer(self, model: "Recommender") -> History:
         end = self.offset + self.n
-        if self.item is None:
-            past = model.history(self.user, self.n + 1, self.offset)
-        else:
-            item = to_id(self.item, "item")
-            past = [one for one in model.history(self.user) if one.item == item][self.offset :]
+        past = model.history(self.user, self.n + 1, self.offset)
         following = end if len(past) > self.n else None
         return History(to_id(self.user, "user"), past[: self.n], following)
 

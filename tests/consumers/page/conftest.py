@@ -22,7 +22,7 @@ SCREENS = {
 }
 # The other tests run at a phone's width with the slow ones.
 MOST_TELLING_ON_A_PHONE = ("test_harm.py", "test_looks.py")
-ALSO_IN_FIREFOX = ("test_filters.py", "test_focus.py", "test_harm.py", "test_views.py")
+ALSO_IN_FIREFOX = [f"test_{name}.py" for name in ("filters", "focus", "harm", "shelves", "views")]
 
 
 def pytest_generate_tests(metafunc):

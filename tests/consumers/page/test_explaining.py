@@ -60,6 +60,13 @@ def test_an_item_beyond_the_first_page_is_explained_after_a_reload(person, films
     expect(person.find("#why-listed summary")).to_have_text("What put it there")
 
 
+def test_a_rated_item_is_named_by_its_id_and_said_to_be_left_out(person, films, user):
+    item = next(iter(films.ratings(user)))
+    person.open(films, user=user, item=item)
+    expect(person.find(".subject")).to_contain_text(f"Item {item} ·")
+    expect(person.find("#why > .empty")).to_contain_text("since this user has rated it")
+
+
 def test_why_opens_in_sight_for_a_low_row(person, films, user, request):
     size = person.page.viewport_size
     request.addfinalizer(lambda: person.page.set_viewport_size(size))

@@ -98,6 +98,27 @@ def test_one_of_two_views_is_removed_alone_and_put_back(person, tmp_path, place)
         assert site.events("a") == events
 
 
+def test_what_is_put_back_keeps_its_further_fields(person, tmp_path):
+    line = view("a", "x", IN_2024) | {"action": "purchase", "segment": "FR", "fingerprint": "card"}
+    review = rating("a", "y", 4) | {"timestamp": IN_2015, "verified": True, "fingerprint": "card"}
+    with Site(tmp_path) as site:
+        site.send(line | {"revenue": 5}, line | {"revenue": 9, "count": 2}, review)
+        site.send(*(rating(f"u{k}", "z") for k in range(3)))
+        events = site.model.export_user("a").events
+        person.act(site, user="a")
+        for place, change, undone in (
+            (0, "Remove this purchase", "putting back"),
+            (2, "Rate 1", "4 for"),
+            (2, "Remove the rating", "4 for"),
+        ):
+            person.press_button(change, person.rows("history").nth(place))
+            person.expect_saved("1 for" if change == "Rate 1" else "removing")
+            assert site.model.export_user("a").events != events
+            person.press_button("Undo")
+            person.expect_saved(undone)
+            assert site.model.export_user("a").events == events
+
+
 def test_an_arrow_or_escape_in_the_box_saves_nothing(person, films, user):
     before = films.ratings(user)
     person.act(films, user=user)

@@ -36,6 +36,7 @@ def test_search_is_on_the_first_screen_and_no_text_is_cut_off(person, blank):
     person.open(blank, user="a")
     expect(person.find("#recommended .item").first).to_be_in_viewport()
     expect(person.page.get_by_label("Find an item")).to_be_in_viewport(ratio=1)
+    assert person.page.get_by_label("User", exact=True).bounding_box()["width"] > 110
     texts = person.find(".card:visible, .name > :visible")
     assert texts.evaluate_all(CUT_OFF) == []
     person.press(person.find("#recommended .name").first)

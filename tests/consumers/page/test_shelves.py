@@ -31,7 +31,9 @@ def edit(person, site, **address):
 
 
 def fill(person, label, text):
-    person.page.get_by_label(label, exact=True).fill(text)
+    """By keys, since in Firefox Playwright's `fill` adds to what a number's box holds."""
+    person.page.get_by_label(label, exact=True).press("ControlOrMeta+a")
+    person.page.keyboard.type(text)
 
 
 def choose(person, label, text):
@@ -54,10 +56,11 @@ def test_a_shelf_is_only_looked_at_until_it_is_drafted(person, store):
     person.go_to("Shelves")
     person.press(person.page.get_by_role("link", name=NAME))
     expect(person.find("#shelf h2")).to_have_text(NAME)
-    rules = ["Only items where in_stock is yes", 'max_per: {"brand":2}']
+    rules = ["Only items where in_stock is yes", "At most 2 items with the same brand"]
     expect(person.find("#rules li")).to_have_text(rules)
     expect(person.find("#shelf button")).to_have_text(["Edit a draft", "Delete this shelf…"])
-    person.expect_list("preview", store.model.shelf(NAME))
+    person.expect_list("preview", listed := store.model.shelf(NAME))
+    expect(person.find("#preview .item").first).to_contain_text(f"Item {listed[0].item} ·")
     fill(person, "User", "7")
     person.expect_list("preview", store.model.shelf(NAME, "7"))
 
@@ -196,6 +199,8 @@ def test_an_experiment_s_result_is_told_and_its_interval_drawn(person, tmp_path,
         found = result.variants[1].conversion_difference
         person.open(site, view="shelves", shelf="home")
         expect(person.find("#experiment .summary")).to_have_text(result.verdict)
+        shelf, card = (person.find(name).bounding_box() for name in ("#shelf", "#experiment"))
+        assert 0 < card["y"] - shelf["y"] - shelf["height"] < 20
         conversion = person.find(".difference").first
         expect(conversion).to_contain_text(f"<b>new</b> {told} old.")
         between = f"between {100 * found.low:+.2f} and {100 * found.high:+.2f}"

@@ -21,11 +21,15 @@ export function choice() {
   };
   return element("div", { id: "choice", class: "controls" },
     addressBox("User", "user", "Any id", { item: "" }),
-    button("Random user", async () => showUser(await randomUser())),
-    button("New user", actAsGuest),
+    userButton("Random", async () => showUser(await randomUser())),
+    userButton("New", actAsGuest),
     methodChoice(),
     refreshButton());
 }
+
+/** A phone leaves out the noun, so that the box has room for an id. */
+const userButton = (kind, act) =>
+  button([kind, element("span", { class: "noun" }, " user")], act, { "aria-label": `${kind} user` });
 
 function methodChoice() {
   const { address: { method }, status } = state;

@@ -27,7 +27,7 @@ export function experimentPanel({ name, since }) {
   const hasRevenue = result.revenue_cap !== null;
   const metrics = new Set([metric, "conversion", ...(hasRevenue ? ["revenue"] : [])]);
   const figures = variants.map((variant, place) => [
-    [variant.name, place === 0 && muted(" (control)")],
+    [variant.name, place === 0 && variant.name !== "control" && muted(" (control)")],
     whole(variant.users),
     percent(variant.conversion),
     fixed(hasRevenue ? variant.revenue_per_user : null),

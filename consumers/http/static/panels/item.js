@@ -22,22 +22,22 @@ export function itemPanels() {
   if (!item) return card("why", "Why", empty("Choose an item."));
   const { value: details, error } = ask("item", { item });
   const name = details ? nameOf(details) : "…";
+  const [entry] = details ? withOwnRatings([details]) : [];
   return element("div", { key: item, id: "item" },
     link({ item: "" }, "‹ Back to the lists", { id: "close" }),
     actingBar(),
-    card("why", "Why", details ? [heading(details), whyListed(item), whyPredicted()] : pending(error)),
+    card("why", "Why", entry ? [heading(entry), whyListed(entry), whyPredicted()] : pending(error)),
     similarPanel(item, name),
     predicts() && comparisonPanel(item, name));
 }
 
-function heading(details) {
+function heading(entry) {
   const why = explanation().value;
-  const [entry] = withOwnRatings([details]);
-  const attributes = Object.entries(details.attributes).map((attribute) => attributeOf(...attribute));
-  const facts = joined([factsOf(details, MOST_TAGS), ...attributes]);
+  const attributes = Object.entries(entry.attributes).map((attribute) => attributeOf(...attribute));
+  const facts = joined([entry.title && `Item ${entry.item}`, factsOf(entry, MOST_TAGS), ...attributes]);
   // The first recommended item must not give way to another while it is being rated here.
   return element("div", { class: "subject holding", ...recommended().holding },
-    element("p", {}, element("strong", {}, nameOf(details)), muted(facts)),
+    element("p", {}, element("strong", {}, nameOf(entry)), muted(facts)),
     why && element("p", { class: "verdict" }, element("b", {}, fixed(why.rating)), muted("predicted")),
     takesRatings() && ratingControl(entry),
     (hasInteractions() || !hasRatings()) && actionButtons(entry, actionsOnOffer()));

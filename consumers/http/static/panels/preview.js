@@ -7,6 +7,7 @@ import { randomUser } from "../service.js";
 import { LISTS } from "../shelf.js";
 import { state } from "../state.js";
 import { fieldsIn } from "../where.js";
+import { joined } from "../words.js";
 import { addressBox, button, card, empty, note } from "./pieces.js";
 import { list, row } from "./rows.js";
 
@@ -30,7 +31,8 @@ export function previewPanel(recipe, heading) {
 function items({ list: name, options }, visit) {
   const { value, error } = askByPost(LISTS[name].route, { ...options, ...visit });
   const fields = fieldsIn([options.where, [options.boost, options.quota].flat().map((rule) => rule?.where)]);
-  const rows = value?.items.map((entry, place) => row(entry, entry.reason, { rank: place + 1, chosen: null, fields }));
+  const rows = value?.items.map((entry, place) =>
+    row(entry, joined([entry.title && `Item ${entry.item}`, entry.reason]), { rank: place + 1, chosen: null, fields }));
   const isLeftOut = (pinned) => value && !value.items.some(({ item }) => item === pinned);
   return [
     list({ error }, rows, "The shelf would be empty."),

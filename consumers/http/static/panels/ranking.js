@@ -18,7 +18,8 @@ export function rankingPanel() {
   const { fit, weights } = state.status;
   if (!fit) {
     return card("ranking", HEADING,
-      empty(`The ranking has not been fitted to this site's events, and uses ${weights} weights.`));
+      empty(`The ranking has not been fitted to this site's events, and uses ${weights} weights.`),
+      note("Unless --no-auto-tune is set, it fits itself once there are enough events to test it on."));
   }
   if (weights === "imported") {
     return card("ranking", HEADING, empty("The ranking uses imported weights, which no fit replaces."));

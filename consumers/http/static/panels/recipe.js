@@ -87,7 +87,7 @@ const listOf = (rules) => [rules ?? []].flat();
 
 /** Each as `text`, with the change of options that is its `removal`. */
 function rulesOf({ list, options }) {
-  const { n, where, boost, quota, pin, [SETTINGS[list].name]: setting, ...others } = options;
+  const { n, where, boost, quota, pin, max_per: caps, [SETTINGS[list].name]: setting, ...others } = options;
   const each = (name, parts, words, join = (left) => left) => parts.map((part, place) =>
     ({ text: words(part), removal: { [name]: parts.length > 1 ? join(parts.toSpliced(place, 1)) : null } }));
   const those = (rule) => `items where ${conditionsOf(rule.where).map(describe).join(" and ")}`;
@@ -96,6 +96,8 @@ function rulesOf({ list, options }) {
     ...each("boost", listOf(boost), (rule) => `${rule.by} times the odds for ${those(rule)}`),
     ...each("quota", listOf(quota), (rule) => `At least ${percent(rule.share, 0)} of the places for ${those(rule)}`),
     ...each("pin", Object.entries(pin ?? {}), ([item, place]) => `Item ${item} in place ${place}`, Object.fromEntries),
+    ...each("max_per", Object.entries(caps ?? {}), ([name, most]) => `At most ${counted(most, "item")} with the same ${name}`,
+      Object.fromEntries),
     ...Object.entries(others).map(([name, value]) => ({ text: `${name}: ${JSON.stringify(value)}`, removal: { [name]: null } })),
   ];
 }

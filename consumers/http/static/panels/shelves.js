@@ -65,8 +65,8 @@ function oneShelf(name, saved) {
       recipePanel(recipe, draft && ((changed) => revise(withRecipe(shelf, variant, changed)))),
       draft && testing(draft, variant, revise),
       element("div", { class: "steps" }, draft ? [saving(draft, saved), discarding(draft)] : deleting(saved))),
-    previewPanel(recipe, joined([draft ? "Preview of the draft" : "Preview", variant])),
-    saved?.variants && experimentPanel(saved));
+    saved?.variants && experimentPanel(saved),
+    previewPanel(recipe, joined([draft ? "Preview of the draft" : "Preview", variant])));
 }
 
 function lookingBar(saved) {

@@ -13,9 +13,10 @@ const LISTED = 5;
 // A step of this share of the scale, or the largest if that is more, fills its bar.
 const FULL_BAR = 0.1;
 
-export function whyListed(item) {
+export function whyListed({ item, rating }) {
   const { rank, entry: listed, error } = placeInList(item);
   if (rank === undefined) return pending(error);
+  if (!rank && typeof rating === "number") return empty("It is not in the list, since this user has rated it.");
   if (!rank) return empty(`It is not among the first ${whole(SEARCHED)} items of this list.`);
   const { reason, because, parts } = listed;
   const shares = because?.slice(0, LISTED).map((entry) => [itemLink(entry), percent(entry.weight, 0)]);
