@@ -19,7 +19,7 @@ _PAGE = """<!doctype html>
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>Evaluation of {name}</title>
-<style>body {{ max-width: 68rem; margin: 2rem auto; padding: 0 1rem; }}</style>
+<style>body {{ max-width: 68rem; margin: 2rem auto; padding: 0 min(1rem, 2vw); }}</style>
 {body}
 </html>
 """
