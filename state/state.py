@@ -28,21 +28,17 @@ from .writing.changes import (
     QUEUED_FIELDS,
     AnyEvents,
     Changes,
-    Piece,
     Queued,
-    changes_of_queue,
-    encoded_lone,
     pieces_of,
     require_room_for_actions,
 )
-from .writing.compaction import ExpiredCut, has_much_expired, is_wasteful, rebuilt, tidy_markers
+from .writing.compaction import ExpiredCut, is_cut_due, is_wasteful, rebuilt, tidy_markers
 from .writing.effects import reserve
 from .writing.erasure import finish_forgetting, last_forget
 from .writing.extra_columns import require_room_for_segments
-from .writing.list_updates import A_LITTLE, IN_PLACE
 from .writing.merging import follow_merges
-from .writing.recording import Dated, dry_run, record, record_changes, record_piece
-from .writing.sealing import HALF_LISTED, SEALED, UNRECORDED, finish, seal, seal_new, write_one
+from .writing.recording import Dated, dry_run, record, record_queue
+from .writing.sealing import finish, seal, seal_if_small, seal_new
 from .writing.time_rule import FROM_A_TOPIC
 
 Answer = TypeVar("Answer")
@@ -59,8 +55,8 @@ class _Write:
 
     __slots__ = "data", "forgotten", "layout", "queued", "seals"
 
-    def __init__(self, data: Data, queued: int = 0) -> None:
-        self.data, self.seals, self.layout, self.queued = data, data.seals, data.layout, queued
+    def __init__(self, data: Data) -> None:
+        self.data, self.seals, self.layout, self.queued = data, data.seals, data.layout, 0
         self.forgotten: list[str] = []
 
     @property
@@ -136,6 +132,7 @@ class State:
         events = list(events)
 
         def work(write: _Write) -> None:
+            self._record_queue(write)
             data, now = write.data, time.time() if partition is None else FROM_A_TOPIC
             write.forgotten = [event.user for event in events if isinstance(event, Forget)]
             data.partition = max(data.partition, partition or 0)
@@ -145,7 +142,7 @@ class State:
                 write.forgotten += data.merges.erased_names()
 
         with self.lock:
-            self.settle()
+            self._mend()
             if partition is None:
                 require_room_for_actions(self.data, events)
                 require_room_for_segments(self.data, events)
@@ -222,71 +219,38 @@ class State:
 
     def settle(self) -> None:
         """Make the data whole, and write the queue. Call it holding the lock."""
-        self.readers.note_thread()
-        if self._unfinished:
-            self._recover(self._unfinished)
+        self._mend()
         if self.queue:
-            try:
-                self.data.queued_since = self._queued_at
-                data, is_lone = self.data, len(self.queue) == QUEUED_FIELDS
-                if is_lone and not (data.merges.count and data.merge_role_of(self.queue[0])):
-                    self._write_lone_event()
-                else:
-                    self._transact(self._record_queue)
-            finally:
-                self.data.queued_since = math.inf
+            self._transact(self._record_queue)
             if self._unfinished:
                 self._recover(self._unfinished)
 
+    def _mend(self) -> None:
+        self.readers.note_thread()
+        if self._unfinished:
+            self._recover(self._unfinished)
+
     def _record_queue(self, write: _Write) -> None:
-        queued = self.queue[:]
-        write.queued = len(queued)
-        record_piece(write.data, Piece(changes_of_queue(write.data, queued), []), time.time())
-
-    def _write_lone_event(self) -> None:
-        """What `_transact` would do, in one kernel.
-
-        River predicts before each event that it teaches, and that loop is four times as fast so.
-        """
-        data, readers, now = self.data, self.readers, time.time()
-        write = self._unfinished = _Write(data, QUEUED_FIELDS)
-        encoded = encoded_lone(data, self.queue)
-        data.resize()
-        if data.actions.new:
-            data.has_leftovers = True
-        with readers.lock:
-            was_torn, readers.is_torn = readers.is_torn, True
-            most_copied = IN_PLACE if readers.are_idle() else A_LITTLE
-            reached = write_one(data, self._lone_change, encoded, now, most_copied)
-            if reached == SEALED:
-                readers.show(data)
-            else:
-                readers.is_torn = was_torn or reached == HALF_LISTED
-        if reached == UNRECORDED:
-            record_changes(data, self._lone_change, now)
-        if reached != SEALED:
-            self._conclude(write)
-            return
-        self._finish(write)
-        if not write.seals % _SMALL:
-            self._tidy()
+        if queued := self.queue[:]:
+            write.queued = len(queued)
+            record_queue(write.data, queued, self._lone_change, self._queued_at, time.time())
 
     def _transact(self, work: Callable[[_Write], Answer]) -> Answer:
-        write = self._unfinished = _Write(self.data)
+        """`work` records the events. They are then sealed, and space is reclaimed."""
+        data = self.data
+        write = self._unfinished = _Write(data)
         answer = work(write)
-        self._conclude(write)
-        return answer
-
-    def _conclude(self, write: _Write) -> None:
         try:
-            changes = seal(write.data, self.readers)
+            if not seal_if_small(data, self.readers):
+                seal(data, self.readers)
             self._finish(write)
-            if changes > _SMALL or write.data.layout != write.layout or not write.seals % _SMALL:
+            if data.gathered > _SMALL or data.layout != write.layout or not write.seals % _SMALL:
                 self._tidy()
         except MemoryError:
             # Once the events are taken, an error would have the caller send them a second time.
             if not write.is_sealed:
                 raise
+        return answer
 
     def _finish(self, write: _Write) -> None:
         """The steps that follow the seal. They can be repeated."""
@@ -302,7 +266,7 @@ class State:
         """Reclaim space, if enough is wasted and there is the memory to do it."""
         data = self.data
         with suppress(MemoryError):
-            if has_much_expired(data):
+            if is_cut_due(data, self.readers):
                 cut = ExpiredCut(data)
                 self._unfinished = write = _Write(data)
                 cut.make(self.readers)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import count, repeat
-from operator import attrgetter
 from typing import Any, Self
 
 import msgspec
@@ -282,11 +281,9 @@ def extra_columns(given: Mapping[str, Any], names: tuple[str, ...], users: IdCol
 
 def extras_of(events: Sequence[Rating | Interaction]) -> Extras:
     """The further fields that any of the events has, as columns."""
-    done = [event for event in events if type(event) is Interaction]
+    given = {name for event in events for name in EXTRAS if getattr(event, name, None)}
     return {
-        name: _packed(name, [getattr(event, name, None) for event in events])
-        for name in EXTRAS
-        if any(map(attrgetter(name), events if name in RATING_EXTRAS else done))
+        name: _packed(name, [getattr(it, name, None) for it in events]) for name in sorted(given)
     }
 
 

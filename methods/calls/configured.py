@@ -52,6 +52,7 @@ class Configured:
         _checked(state.settings)
         self.state, self.seed = state, seed
         self._hundredths: dict[Any, int] = {}
+        """By rating. Checking each anew would add a third to `learn_one`."""
 
     @property
     def lock(self) -> "threading.RLock":

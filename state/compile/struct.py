@@ -9,11 +9,12 @@ and each class's constructor and accessors must be compiled before Python can us
 """
 
 import copy
+import ctypes
 import inspect
 import logging
 import mmap
-import sys
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, ClassVar, Self, TypeVar, get_args, get_type_hints
 
 import numpy as np
@@ -40,6 +41,7 @@ _STRETCH = 1 << 18
 LINE_BYTES = 64
 """Of a line of the processor's cache."""
 _LEAST_MAPPED = 1 << 20
+_C_TYPES = {types.float64: ctypes.c_double}
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -52,6 +54,7 @@ class Struct:
 
     _numba_type_: ClassVar["_StructType"]
     _empty_arrays: ClassVar[dict[str, NDArray[Any]]]
+    _numbers_type: ClassVar[type[ctypes.Structure]]
 
     def __init_subclass__(cls) -> None:
         fields: dict[str, tuple[int, Any]] = {}
@@ -59,9 +62,12 @@ class Struct:
             if (field_type := _field_type(hint)) is not None:
                 slot = 2 * len(fields)
                 fields[name] = slot, field_type
-                kind = _Number if hint in (int, float) else _Reference
+                kind = _number if hint in (int, float) else _Reference
                 setattr(cls, name, kind(name, slot, field_type))
         cls._numba_type_ = _StructType(cls, fields)
+        kinds = {name: _C_TYPES.get(kind, ctypes.c_int64) for name, (_, kind) in fields.items()}
+        words = [word for pair in kinds.items() for word in (pair, ("", ctypes.c_int64))]
+        cls._numbers_type = type("Numbers", (ctypes.Structure,), {"_fields_": words})
         cls._empty_arrays = {
             name: np.empty(0, as_dtype(field_type.dtype))
             for name, (_, field_type) in fields.items()
@@ -71,10 +77,8 @@ class Struct:
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
         table = np.zeros(2 * len(cls._numba_type_.fields), np.int64)
-        vars(self).update(
-            _address=table.ctypes.data, _int64=table.data, _float64=table.view(np.float64).data
-        )
-        vars(self).update(cls._empty_arrays)
+        vars(self).update(cls._empty_arrays, _numbers=cls._numbers_type.from_buffer(table.data))
+        vars(self).update(_address=table.ctypes.data, _int64=table.data)
         return self
 
     def grow(self, length: int, *names: str, fill: float = 0) -> None:
@@ -151,16 +155,14 @@ def _field_type(hint: Any) -> Any:
     return getattr(hint, "_numba_type_", None)
 
 
-class _Number:
-    def __init__(self, name: str, slot: int, field_type: Any) -> None:
-        self.slot, self.view = slot, sys.intern(f"_{field_type.name}")
-        self.convert = int if field_type is types.int64 else float
+def _number(name: str, slot: int, field_type: Any) -> property:
+    """Reading it runs no Python: a small write reads over a dozen."""
+    convert = int if field_type is types.int64 else float
 
-    def __get__(self, struct: Struct | None, owner: Any = None) -> Any:
-        return self if struct is None else struct.__dict__[self.view][self.slot]
+    def write(struct: Any, value: float) -> None:
+        setattr(struct._numbers, name, convert(value))
 
-    def __set__(self, struct: Struct, value: float) -> None:
-        struct.__dict__[self.view][self.slot] = self.convert(value)
+    return property(attrgetter(f"_numbers.{name}"), write)
 
 
 class _Reference:

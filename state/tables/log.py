@@ -88,6 +88,8 @@ class Log(Struct, Blocks):
     erased_length: int
     erased: Codes
     """The retired entries of forgotten users, which a store must overwrite."""
+    erased_seen: int
+    """How many of those have had their ids looked at."""
     is_erased: Flags
 
     sealed_length: int
@@ -123,8 +125,6 @@ class Log(Struct, Blocks):
         self.first_journal_block = 0
         self.accumulates, self.is_between_users = accumulates, is_between_users
         self.newest, self.oldest = -np.inf, np.inf
-        self.erased_seen = 0
-        """How many erased entries have had their ids looked at."""
         self.dtype = KEYED_ENTRY if accumulates else ENTRY
 
     def has(self, extra: str) -> bool:

@@ -3,7 +3,8 @@
 import copy
 from array import array
 from collections.abc import Callable, Iterable
-from itertools import repeat
+from itertools import compress, repeat
+from operator import not_
 from typing import Self
 
 import numpy as np
@@ -65,7 +66,7 @@ class Vocabulary(Blocks):
 
     def free_dropped_codes(self) -> None:
         """Give them to new ids. No workspace that knew the old ones may be used again."""
-        self.free = [code for code in range(self.size - 1, NOBODY, -1) if not self.names[code]]
+        self.free = list(compress(range(self.size), map(not_, self.names)))[:NOBODY:-1]
 
     def copy(self) -> Self:
         """One that leaves the present names to the readers that have them."""

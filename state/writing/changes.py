@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -79,6 +79,7 @@ AnyEvents = Iterable[Event | Table | Mirrored]
 
 _PIECE = 1 << 18
 _NO_TIME = float("nan")
+_TABLES, _OF_ROWS = frozenset(get_args(Table | RowTable)), frozenset(get_args(Mirrored))
 
 
 class Piece(NamedTuple):
@@ -105,7 +106,7 @@ def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
 def _form_of(event: Any) -> tuple[bool, bool, bool]:
     """A merge or a shelf with no time is dated by the events before it, so it starts a piece."""
     is_dated_by_its_place = type(event) in (Merge, Shelf) and event.timestamp is None
-    return isinstance(event, Table | RowTable), isinstance(event, Mirrored), is_dated_by_its_place
+    return type(event) in _TABLES, type(event) in _OF_ROWS, is_dated_by_its_place
 
 
 def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:
@@ -216,8 +217,8 @@ def changes_of_queue(data: Data, queued: list[Any]) -> Changes:
 
 
 def encoded_lone(data: Data, queued: list[Any]) -> tuple[int, int, int, int, float]:
-    """Kind, user, item, value and time of the first in the queue."""
-    user, item, action, value, time = queued[:QUEUED_FIELDS]
+    """Kind, user, item, value and time of a queue's only event."""
+    user, item, action, value, time = queued
     user, item = data.users.add(user), data.items.add(item)
     if action is None:
         return RATE, user, item, value, time
@@ -243,6 +244,8 @@ def require_room_for_actions(data: Data, events: AnyEvents) -> None:
             names |= event.actions.uses()
         elif isinstance(event, Interaction):
             names[event.action] = None
+    if not names:
+        return
     new = [name for name in names if name not in data.actions.codes]
     for name in new[max(MOST_ACTION_NAMES - len(data.actions.codes), 0) :]:
         if not usual_name(name):

@@ -26,9 +26,11 @@ _LEAST_WASTE = 2 * BLOCK
 _LIVE_PER_EXPIRED = 4
 
 
-def has_much_expired(data: Data) -> bool:
+def is_cut_due(data: Data, readers: Readers) -> bool:
+    """A long query, such as a fit, puts it off, as it would keep the old log in memory too."""
     expired = BLOCK * data.interactions.log.dead_blocks
-    return expired >= max(data.interactions.count // _LIVE_PER_EXPIRED, _LEAST_WASTE)
+    enough = max(data.interactions.count // _LIVE_PER_EXPIRED, _LEAST_WASTE)
+    return expired >= 2 * enough or (expired >= enough and readers.wait_for(lambda query: True))
 
 
 def is_wasteful(data: Data) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compile.jit import inlined, inner, kernel
+from ..compile.jit import brief_kernel, inlined, inner, kernel
 from ..data import Data
 from ..tables.log import (
     LOOK_AHEAD,
@@ -17,6 +17,7 @@ from ..tables.log import (
     retire,
 )
 from ..tables.markers import can_mark, is_earlier, link_to, mark
+from ..tables.pairs import expect_entry
 from .changes import (
     DELETE_ACTION,
     DELETE_EXACT,
@@ -87,13 +88,32 @@ def record_events(data: Data, changes: Changes, now: float) -> int:
         if not has_room_for(data, changes[k]):
             return k
         if k + LOOK_AHEAD < len(changes):
-            expect_slot(data, changes[k + LOOK_AHEAD])
+            _expect_slot(data, changes[k + LOOK_AHEAD])
         record_one(data, changes[k], now)
     return len(changes)
 
 
+@brief_kernel
+def record_lone(
+    data: Data, space: Changes, encoded: tuple[int, int, int, int, float], since: float, now: float
+) -> bool:
+    """`record_one` for a queued event, whose change it writes in `space`. False without room."""
+    change = space[0]
+    change["kind"], change["user"], change["item"], change["value"], change["time"] = encoded
+    change["partition"], change["is_undated"] = data.partition, False
+    if not has_room_for(data, change):
+        return False
+    _expect_slot(data, change)
+    pairs = data.interactions if change["kind"] == INTERACT else data.ratings
+    expect_entry(pairs, change["user"], change["item"])
+    data.queued_since = since
+    record_one(data, change, now)
+    data.queued_since = np.inf
+    return True
+
+
 @inlined
-def expect_slot(data: Data, change: Change) -> None:
+def _expect_slot(data: Data, change: Change) -> None:
     log = data.interactions.log if change["kind"] == INTERACT else data.ratings.log
     time = 0.0 if np.isnan(change["time"]) else change["time"]
     identity = identity_of(log, change["value"], time, change["key"])

@@ -24,7 +24,7 @@ def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
     changes, given = piece.changes, piece.events
     if isinstance(given, list):
         events = plain_events(given) if piece.is_of_rows else given
-        extras = extras_of([event for event in events if isinstance(event, Rating | Interaction)])
+        extras = extras_of([event for event in events if type(event) in (Rating, Interaction)])
     else:
         extras = given.extras
     stored = {}

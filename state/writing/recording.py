@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,16 +18,19 @@ from .changes import (
     FORGET,
     INTERACT,
     KEEP_DOCUMENT,
+    QUEUED_FIELDS,
     STORED,
     SUPERSEDED,
     TRUNCATE,
     AnyEvents,
     Changes,
     Piece,
+    changes_of_queue,
+    encoded_lone,
     pieces_of,
 )
 from .descriptions import record_descriptions
-from .effects import record_events, reserve
+from .effects import record_events, record_lone, reserve
 from .extra_columns import record_extras, with_hashed_fingerprints
 from .merging import follow_merges, put_forgets_after_merges, record_merges
 from .table_rows import record_rows
@@ -35,7 +38,7 @@ from .table_rows import record_rows
 # Superseded, these still remove whatever is older than they are.
 _REMOVE_MANY = (DELETE_ACTION, DELETE_PAIR, FORGET)
 _MARKS_A_CHANGE = 4
-_DESCRIPTIONS = bytes((DESCRIBE, KEEP_DOCUMENT, TRUNCATE))
+_DESCRIPTIONS = frozenset((DESCRIBE, KEEP_DOCUMENT, TRUNCATE))
 
 
 class Dated(NamedTuple):
@@ -47,17 +50,32 @@ class Dated(NamedTuple):
 def record(data: Data, events: AnyEvents, partition: int, now: float) -> Iterator[Piece]:
     """Write the logs and markers, and yield each piece with its times and outcomes."""
     for piece in pieces_of(data, events, partition):
-        record_piece(data, piece, now)
+        _record_piece(data, piece, now)
         if isinstance(piece.events, list):
             kinds = piece.changes["kind"].tobytes()
-            if any(kind in kinds for kind in _DESCRIPTIONS):
+            if not _DESCRIPTIONS.isdisjoint(kinds):
                 record_descriptions(data, piece, now)
             if KEEP_DOCUMENT in kinds:
                 record_merges(data, piece, now)
         yield piece
 
 
-def record_piece(data: Data, piece: Piece, now: float) -> None:
+def record_queue(data: Data, queued: list[Any], space: Changes, since: float, now: float) -> None:
+    """The events have waited `since` then. `space` has room for one change.
+
+    River predicts before each event that it teaches. As columns, that step takes 52 µs and not 13.
+    """
+    if len(queued) == QUEUED_FIELDS and not (data.merges.count and data.merge_role_of(queued[0])):
+        encoded = encoded_lone(data, queued)
+        data.resize()
+        if record_lone(data, space, encoded, since, now):
+            return
+    data.queued_since = since
+    _record_piece(data, Piece(changes_of_queue(data, queued), []), now)
+    data.queued_since = np.inf
+
+
+def _record_piece(data: Data, piece: Piece, now: float) -> None:
     if has_merges := data.merges.count and not data.is_dry_run:
         data.resize()
         put_forgets_after_merges(data, piece.changes, now)
@@ -72,7 +90,8 @@ def record_changes(data: Data, changes: Changes, now: float, is_of_rows: bool = 
     if data.is_dry_run:
         data.announced.reserve(_MARKS_A_CHANGE * len(changes))
     record_some = record_rows if is_of_rows else record_events
-    while len(changes := changes[record_some(data, changes, now) :]):
+    while (done := record_some(data, changes, now)) < len(changes):
+        changes = changes[done:]
         reserve(data, changes, now)
 
 

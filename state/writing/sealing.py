@@ -2,7 +2,7 @@
 
 Until then a write only adds to the logs, which disturbs no query. A brief write now keeps new
 queries out for a moment and changes things in place. A long one, or one that meets a long query,
-changes copies, and keeps queries out only to show them.
+changes copies, and keeps queries out only to show them. One of a few events tries one kernel first.
 """
 
 from collections.abc import Callable
@@ -15,9 +15,6 @@ from ..items.catalogue import NewTerms
 from ..reading.pool import Readers
 from ..reading.view import View
 from ..tables.log import retire_before
-from ..tables.pairs import expect_entry
-from .changes import INTERACT, Changes
-from .effects import expect_slot, has_room_for, record_one
 from .erasure import find_leftovers
 from .list_updates import A_LITTLE, ANY_AMOUNT, IN_PLACE
 from .lister import Lister, gather, reserve_room, update_lists
@@ -25,24 +22,38 @@ from .lister import Lister, gather, reserve_room, update_lists
 # Either takes some tens of milliseconds at most, for which new queries wait.
 _BRIEF_CHANGES, _BRIEF_EDITS = 32_768, 1_024
 _DROPS_AN_EDIT = 16
-_MOST_EXPIRED_BY_ONE = 1_024
-UNRECORDED, RECORDED, HALF_LISTED, SEALED = range(4)
-"""How far `write_one` got."""
+_FEW_CHANGES, _FEW_EXPIRED = 16, 1_024
+_UNLISTED, _HALF_LISTED, _SEALED = range(3)
+"""How far `_seal_few` got."""
 
 Gone = dict[str, list[int]]
 
 
-def seal(data: Data, readers: Readers, gone: Gone | None = None) -> int:
-    """Make the write whole in one step, and return how many entries it has added or removed.
+def seal_if_small(data: Data, readers: Readers) -> bool:
+    """`seal` in one kernel, for a few changes that leave no id behind. False if that is still due.
 
-    `gone` has codes to drop besides those that it leaves.
+    An event and a prediction take 13 µs so and 20 without it, and an edit 23 for 34.
     """
+    may_leave_ids = (data.users.new or data.items.new) and data.has_leftovers
+    if may_leave_ids or data.actions.new or data.edited:
+        return False
+    with readers.lock:
+        was_torn, readers.is_torn = readers.is_torn, True
+        reached = _seal_few(data, IN_PLACE if readers.are_idle() else A_LITTLE)
+        if reached == _SEALED:
+            readers.show(data)
+        else:
+            readers.is_torn = was_torn or reached == _HALF_LISTED
+    return reached == _SEALED
+
+
+def seal(data: Data, readers: Readers, gone: Gone | None = None) -> None:
+    """Make the write whole in one step. `gone` has codes to drop besides those that it leaves."""
     _with_room(data, _gather_all)
-    changes = data.gathered
     gone = find_leftovers(data) | (gone or {})
     terms = data.catalogue.terms_of(data.edited) if data.edited else ()
     edits = len(data.edited) + sum(map(len, gone.values())) // _DROPS_AN_EDIT
-    is_brief = changes <= _BRIEF_CHANGES and edits <= _BRIEF_EDITS
+    is_brief = data.gathered <= _BRIEF_CHANGES and edits <= _BRIEF_EDITS
     if is_brief := is_brief and (not edits or data.catalogue.is_quick_to_take(data.edited)):
         terms = list(terms)
         _with_room(data, _reserve_all)
@@ -51,7 +62,6 @@ def seal(data: Data, readers: Readers, gone: Gone | None = None) -> int:
     _show(data, readers, gone, terms, may_keep_out=is_brief or not readers.is_shared)
     for lister in data.listers:
         lister.shrink()
-    return changes
 
 
 def _show(data: Data, readers: Readers, gone: Gone, terms: NewTerms, may_keep_out: bool) -> None:
@@ -167,26 +177,17 @@ def mark_sealed(data: Data) -> None:
 
 
 @brief_kernel
-def write_one(
-    data: Data, space: Changes, encoded: tuple[int, int, int, int, float], now: float, most: int
-) -> int:
-    """The steps of a write for one rating or interaction, as far as they go without Python.
-
-    `space` holds its change, and `most` is how much may be copied for readers.
-    """
-    change = space[0]
-    change["kind"], change["user"], change["item"], change["value"], change["time"] = encoded
-    change["partition"], change["is_undated"] = data.partition, False
-    if not has_room_for(data, change):
-        return UNRECORDED
-    expect_slot(data, change)
-    pairs = data.interactions if change["kind"] == INTERACT else data.ratings
-    expect_entry(pairs, change["user"], change["item"])
-    record_one(data, change, now)
-    is_prepared = _expire(data, _MOST_EXPIRED_BY_ONE) and _gather_all(data) and _reserve_all(data)
-    if not is_prepared or data.has_leftovers or data.interaction_lister.has_unused_action:
-        return RECORDED
-    if not _update_all(data, most):
-        return HALF_LISTED if most == IN_PLACE else RECORDED
+def _seal_few(data: Data, most_copied: int) -> int:
+    """Writes the lists, as far as that goes without Python."""
+    for log in (data.ratings.log, data.interactions.log, data.trust.log):
+        changes = log.length - log.sealed_length + log.retired_length - log.sealed_retired
+        if changes > _FEW_CHANGES or log.erased_length > log.erased_seen:
+            return _UNLISTED
+    is_prepared = _expire(data, _FEW_EXPIRED) and _gather_all(data) and _reserve_all(data)
+    if not is_prepared or data.interaction_lister.has_unused_action:
+        return _UNLISTED
+    if not _update_all(data, most_copied):
+        return _HALF_LISTED if most_copied == IN_PLACE else _UNLISTED
+    data.has_leftovers = False
     mark_sealed(data)
-    return SEALED
+    return _SEALED

@@ -102,7 +102,7 @@ def _times(given: list[Any] | None, now: float | Floats | None, rows: int) -> Fl
 
 
 def gather_tables(events: list[Kind]) -> Iterator[Kind | Table]:
-    """Turn long runs of one kind into tables, which the model takes in much faster."""
+    """Turn long runs of one kind into tables. A service spends 0.8 µs on a row, 4 on an event."""
     for kind, group in groupby(events, _table_kind):
         run: list[Any] = list(group)
         if kind is None or len(run) < TABLE_FROM:

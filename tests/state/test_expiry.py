@@ -95,6 +95,23 @@ def test_a_query_keeps_its_view_while_the_log_is_cut_and_codes_are_given_out_aga
     assert model.state.data.users.size < len({one["user"] for day in stream for one in day}) * 0.8
 
 
+def test_a_long_query_puts_a_cut_off_so_that_two_logs_are_not_held():
+    def write(model, start):
+        numbers = list(range(start, start + 1_000))
+        model.interact_many(numbers, ["x"] * 1_000, timestamps=[n * 10 for n in numbers])
+        return model.state.data.interactions.log.first_block
+
+    def until_a_cut(model):
+        return next(start for start in range(0, 30_000, 1_000) if write(model, start))
+
+    def beside_a_query(workspace):
+        return [write(busy, start) for start in range(0, usual + 1, 1_000)]
+
+    usual, busy = until_a_cut(Recommender(keep_days=1)), Recommender(keep_days=1)
+    assert not any(busy.state.read(beside_a_query))
+    assert write(busy, usual + 1_000)
+
+
 def test_queries_go_on_while_a_long_write_changes_the_lists(monkeypatch):
     model, is_listing, may_go_on = Recommender(), threading.Event(), threading.Event()
     model.interact_many(["a"], ["x"])
