@@ -10,12 +10,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing, suppress
 
+from kafka import errors
 from msgspec import structs
 
 from ...methods.durable import DurableRecommender
 from ...stream.kafka.client import client_settings
-from ...stream.kafka.producer import EventProducer, create_post_topic
+from ...stream.kafka.producer import MAX_RECORD_BYTES, EventProducer, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.replay import Batch
 from .bookmark import Offsets
@@ -25,6 +27,7 @@ from .messages import ErasingJob
 from .positions import CannotFollowError, different_topic
 from .reader_process import ReaderProcess
 from .report import Erasure, FollowerStatus
+from .survey import Surveyor
 from .wrapping import not_ours
 
 log = logging.getLogger(__name__)
@@ -122,8 +125,7 @@ class Follower:
     def publish(self, events: Batch) -> None:
         """Write events to the topic for posts, and return once they are durable and visible here.
 
-        After an error they may or may not be in the topic. Publishing them again is safe, but
-        cannot help after a `ValueError` or a `PermissionError`.
+        After an `OSError` they may or may not be in the topic, and publishing them again is safe.
         """
         feed = self._feed_for_posts()
         with self._opening:
@@ -131,7 +133,7 @@ class Follower:
         read = feed.bookmark.positions
         try:
             ends = producer.send(events)
-        except (OSError, ValueError):
+        except OSError:
             with self._opening:
                 if self._producer is producer:
                     self._producer = None
@@ -189,9 +191,13 @@ class Follower:
         )
 
     def _open_producer(self, topic: Topic) -> EventProducer:
+        cluster = self._settings.cluster
         if topic not in self._settings.topics:
-            create_post_topic(self._settings.cluster, topic.name)
-        return EventProducer(self._settings.cluster, topic, PUBLISH_SECONDS)
+            create_post_topic(cluster, topic.name)
+        most_bytes = MAX_RECORD_BYTES
+        with suppress(errors.KafkaError), closing(Surveyor(cluster, topic.name)) as surveyor:
+            most_bytes = surveyor.record_bytes()
+        return EventProducer(cluster, topic, PUBLISH_SECONDS, most_bytes)
 
     def _add_feed(self, topic: Topic) -> None:
         shared = self._model, self._committer, self._before_ingest, self._stopping

@@ -65,6 +65,10 @@ class Surveyor:
         """How long compaction keeps a tombstone at least; Kafka's default if we may not see it."""
         return int(self._setting("delete.retention.ms", "86400000")) / 1000
 
+    def record_bytes(self) -> int:
+        """The most that the topic takes at once; Kafka's default if we may not see it."""
+        return int(self._setting("max.message.bytes", "1048588"))
+
     def _setting(self, name: str, default: str) -> str:
         wanted = [ConfigResource("topic", self._topic, [name])]
         found = self._ask_leaders(lambda _: self._admin.describe_configs(wanted, False, "all"))

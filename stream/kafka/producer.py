@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, Self
 import msgspec
 from kafka import KafkaAdminClient, KafkaProducer, errors
 
-from ..events import Document, Event, Item
+from ..events import Document, Event
 from ..replay import Batch, each_event
+from ..table import Table
 from ..values import DAY, shown
 from .client import REQUEST_SECONDS, as_os_error, connect
 from .cluster import Cluster
@@ -24,6 +25,9 @@ from .settings import Topic
 CHUNK_RECORDS = 2_000
 # Just under a broker's default limit. Only an item's details can come near it.
 MAX_RECORD_BYTES = 1_000_000
+_BATCH_BYTES = 256 * 1024
+# Kafka's headers, and what `RecordKeys` adds to an event's key.
+_FRAME_BYTES = 200
 # Nothing expires, and an erased record is gone within about a day.
 POST_TOPIC_CONFIG = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(int(DAY * 1000))}
 
@@ -56,11 +60,18 @@ class EventProducer:
     After any error, close it: an idempotent producer may refuse all further records.
     """
 
-    def __init__(self, cluster: Cluster, topic: Topic, patience: float = 120) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        topic: Topic,
+        patience: float = 120,
+        most_bytes: int = MAX_RECORD_BYTES,
+    ) -> None:
+        """`most_bytes` is the topic's limit on a record, or on a batch of them."""
         if (renames := topic.mapping.renames) is None:
             raise ValueError(f"the mapping of topic {topic.name} is for reading only")
         self._cluster, self._topic, self._renames = cluster, topic.name, renames
-        self._patience = patience
+        self._patience, self._most_bytes = patience, min(most_bytes, MAX_RECORD_BYTES)
         self._keys, self._handing_over = RecordKeys(), threading.Lock()
         self._producer = connect(
             KafkaProducer,
@@ -68,19 +79,22 @@ class EventProducer:
             enable_idempotence=True,
             delivery_timeout_ms=int(patience * 1000),
             max_block_ms=REQUEST_SECONDS * 1000,
-            batch_size=256 * 1024,
+            batch_size=min(most_bytes, _BATCH_BYTES),
             metrics_enabled=False,
         )
 
     def send(self, events: Batch, partition: int | None = None) -> dict[int, int]:
         """Return, once all are delivered, the offset after the last record in each partition.
 
-        After an error some of the events may be in the topic. Sending them again is safe, but
-        cannot help after a `ValueError` or a `PermissionError`.
+        After a `ValueError` none is in the topic, and after an `OSError` some may be. Sending them
+        again is safe.
         """
         for event in events:
-            if isinstance(event, Item) and len(self._value(event)) > MAX_RECORD_BYTES:
-                raise ValueError(f"item {shown(event.item)} is over {MAX_RECORD_BYTES:,} bytes")
+            if not isinstance(event, Table) and self._size_of(event) > self._most_bytes:
+                raise ValueError(
+                    f"the event about {shown(event.subject()[-1])} is over {self._most_bytes:,} "
+                    f"bytes, which is too large for topic {self._topic}"
+                )
         chunks = _chunks(each_event(events))
         return self._deliver(self._hand_over(chunk, partition) for chunk in chunks)
 
@@ -103,7 +117,7 @@ class EventProducer:
             for deliveries in unconfirmed:
                 self._confirm(deliveries, ends)
         except _TOO_LARGE:
-            raise ValueError(
+            raise OSError(
                 f"an event is too large for topic {self._topic}: shorten it, or raise the topic's "
                 "max.message.bytes. The events beside it may have been written"
             ) from None
@@ -134,6 +148,9 @@ class EventProducer:
             return _to_json(event)
         fields = msgspec.to_builtins(event)
         return _to_json({names.get(name, name): value for name, value in fields.items()})
+
+    def _size_of(self, event: Event) -> int:
+        return len(self._value(event)) + len(_to_json(event.key())) + _FRAME_BYTES
 
     def _partitions(self) -> int:
         try:

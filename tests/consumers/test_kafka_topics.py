@@ -2,19 +2,21 @@
 
 import os
 import signal
+import time
 
 import pytest
 from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition
 
 from tests.support.following import following, held, rating, ratings, settings_for
 from tests.support.serving import until
+from trustream import Recommender
 from trustream.consumers.kafka import reader, reader_process
 from trustream.consumers.kafka.bookmark import Bookmark
 from trustream.consumers.kafka.messages import Moved, Poll, ReadingJob
 from trustream.consumers.kafka.positions import CannotFollowError, place
 from trustream.consumers.kafka.survey import TopicView
 from trustream.methods.durable import DurableRecommender
-from trustream.stream.events import Fit, Rating
+from trustream.stream.events import Delete, Fit, Interaction, Item, Rating
 from trustream.stream.kafka.settings import Topic
 from trustream.stream.values import Scale
 
@@ -206,7 +208,32 @@ def test_every_replica_reads_a_fit_from_the_topic_for_posts(broker, tmp_path, fi
     options = {"fields": fields, "post_topic": topic}
     with following(tmp_path / "first", broker.address, topic, **options) as first:
         first.publish([Fit({"weights": [0.5]}, 20.0), Fit({"weights": [9]}, 10.0)])
-        assert fit_of(first) == (20, {"weights": [0.5]})
+        assert fit_of(first) == (10, {"weights": [9]})
     with following(tmp_path / "second", broker.address, topic, **options) as second:
         assert second.reach(2) == {}
-        assert fit_of(second) == (20, {"weights": [0.5]})
+        assert fit_of(second) == (10, {"weights": [9]})
+
+
+def test_a_post_with_an_event_over_the_topics_limit_writes_none(broker, tmp_path):
+    topic = broker.topic(max_message_bytes=2_000)
+    small = [Rating(f"u{number}", "x", 3, 1.0) for number in range(300)]
+    with following(tmp_path, broker.address, topic) as follower:
+        with pytest.raises(ValueError, match="over 2,000 bytes"):
+            follower.publish([*small, Item("x", text="long " * 400)])
+        assert broker.read(topic) == []
+        follower.publish([*small, Item("x", text="long " * 300)])
+        assert len(held(follower.model)) == len(small)
+
+
+@pytest.mark.parametrize("carts", [1, 30])
+@pytest.mark.parametrize("fields", [{"user": "userId", "timestamp": "ts"}, {"id": "uuid"}])
+def test_a_resend_with_no_time_is_a_repeat_in_a_mapped_topic(broker, tmp_path, fields, carts):
+    """It reached two replicas before either had read the other's record."""
+    topic, now = broker.topic(), time.time()
+    events = [Interaction("a", "x", "cart", id=str(number)) for number in range(carts)]
+    with following(tmp_path, broker.address, topic, fields=fields, post_topic=topic) as follower:
+        follower.publish(Recommender().date(events, now - 30).events)
+        assert len(follower.model.history("a")) == carts
+        follower.publish([Delete("a", "x", now - 20)])
+        follower.publish(Recommender().date(events, now - 10).events)
+        assert follower.model.history("a") == []

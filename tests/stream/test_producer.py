@@ -66,8 +66,8 @@ def test_added_partitions_are_written_to_within_seconds(broker):
         until(lambda: producer.send(events).keys() == {0, 1, 2}, patience=60)
 
 
-def test_a_record_over_the_topics_limit_is_not_worth_sending_again(broker):
-    with pytest.raises(ValueError, match=r"too large for topic.*max\.message\.bytes"):
+def test_a_record_over_the_topics_limit_says_which_setting_to_raise(broker):
+    with pytest.raises(OSError, match=r"too large for topic.*max\.message\.bytes"):
         send(broker, broker.topic(max_message_bytes=500), [Item("x", text="long " * 1_000)])
 
 
