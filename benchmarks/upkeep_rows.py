@@ -17,7 +17,7 @@ from .measuring import duration, in_new_process, peak_bytes, seconds
 HEADER = ("With 10 million interactions under `keep_days`", "Longest query", "Longest write")
 LIVE, BATCH, FORGETS = 10_000_000, 10_000, 20_000
 TURNOVER = 0.6
-"""The share of the events that expires while it is watched: enough for two cuts of the log."""
+"""The share of the events that expires while it is watched: enough for several cuts of the log."""
 KEEP_DAYS, PAUSE_SECONDS = 30, 0.002
 
 

@@ -69,7 +69,8 @@ def expect_entry(pairs: Pairs, user: int, item: int) -> None:
 def follow(view: Pairs, source: Pairs) -> None:
     """Bring a view that has the source's arrays up to date. O(the changes since it last was)."""
     log, seen = source.log, view.log
-    if log.length - seen.length > source.by_user.reach + source.by_item.reach:
+    changes = log.length - seen.length + log.retired_length - seen.retired_length
+    if changes > (source.by_user.reach + source.by_item.reach) // 2:
         for user in range(source.by_user.reach):
             copy_header(source.by_user, view.by_user, user, not log.accumulates)
         for item in range(source.by_item.reach):

@@ -23,7 +23,7 @@ _PIECE = 1 << 18
 # A gone id wastes as much memory as this many retired entries, or more.
 _ENTRIES_AN_ID = 4
 _LEAST_WASTE = 2 * BLOCK
-_LIVE_PER_EXPIRED = 4
+_LIVE_PER_EXPIRED = 8
 
 
 def is_cut_due(data: Data, readers: Readers) -> bool:
@@ -73,7 +73,7 @@ class ExpiredCut:
         self._data, old = data, data.interactions.log
         self._log, self._cut = Log(accumulates=True), BLOCK * old.dead_blocks
         self._log.resize(*data.room)
-        self._log.reserve((old.length - self._cut) * (_LIVE_PER_EXPIRED + 1) // _LIVE_PER_EXPIRED)
+        self._log.reserve((old.length - self._cut) * (_LIVE_PER_EXPIRED + 2) // _LIVE_PER_EXPIRED)
         self._sides = data.interaction_lister.users, data.interaction_lister.items
         self._entries = [zeros(len(side.lists.entry), np.dtype(np.uint32)) for side in self._sides]
 
@@ -108,9 +108,11 @@ class ExpiredCut:
         data.generation, data.layout = next(GENERATIONS), data.layout + 1
         every = {k: np.arange(len(getattr(data, k)), dtype=np.uint32) for k in ("users", "items")}
         expire_deleted_items(data, every["items"])
-        seal(data, readers, {kind: unmentioned(data, kind, codes) for kind, codes in every.items()})
-        data.users.free_dropped_codes()
-        data.items.free_dropped_codes()
+        gone = {kind: unmentioned(data, kind, codes) for kind, codes in every.items()}
+        for kind, codes in gone.items():  # Now, while queries still have warm workspaces.
+            getattr(data, kind).free_dropped_codes()
+            getattr(data, kind).free += codes
+        seal(data, readers, gone)
         log.fill_slots()
 
 

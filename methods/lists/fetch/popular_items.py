@@ -7,6 +7,7 @@ query next reads them, and all items are passed over only when too few leaders a
 import math
 
 from ....state.compile.jit import inlined, inner
+from ....state.compile.prefetch import prefetch, prefetch_each
 from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
 from ....state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
 from ....state.reading.workspace import Workspace
@@ -30,6 +31,7 @@ LEADERS = 64
 _ROOM = 2 * LEADERS
 _RANKINGS = len(RANKED_HALF_LIVES)
 _LAST_EVENTS = 1_024
+_ITEMS_AHEAD, _TIMES_AHEAD = 4, 4
 _FAR_BELOW, _ROUNDING, _LEAST_SHARE = 0.8, 1e-6, 1e-300
 
 
@@ -101,7 +103,18 @@ def update_popular(popular: PopularItems, reader: Reader) -> None:
             for item in log.item[max(log.length - _LAST_EVENTS, 0) : log.length]:
                 _enter(popular, reader, int(item))
         for item in range(items - 1, 0, -1):  # New items have high codes, and often lead.
+            _expect(workspace, item)
             _enter(popular, reader, item)
+
+
+@inlined
+def _expect(workspace: Workspace, item: int) -> None:
+    """Ask for the last entries of an item that comes soon, and then for their times."""
+    for pairs in workspace.ratings, workspace.interactions:
+        if pairs.count and item > 2 * _ITEMS_AHEAD:
+            lists, far = pairs.by_item, item - 2 * _ITEMS_AHEAD
+            prefetch(lists.entry, lists.start[far] + lists.size[far] - 1)
+            prefetch_each(pairs.log.time, entries_of(lists, item - _ITEMS_AHEAD)[-_TIMES_AHEAD:])
 
 
 @inlined
