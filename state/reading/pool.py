@@ -1,9 +1,11 @@
 """The queries' side of a state: the current view, and a workspace for each running query."""
 
+import ctypes
 import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from operator import attrgetter
 
 from ..data import Data
@@ -18,6 +20,7 @@ _NAP_SECONDS = 0.00002
 _SWEEP_SECONDS = 1.0
 # A workspace that a burst of queries made is given up, with its share of the cache, after this.
 _IDLE_SECONDS = 300.0
+_LEAST_EVENTS_TO_TRIM = 4_000_000
 _is_free = attrgetter("is_free")
 
 
@@ -137,6 +140,10 @@ class Readers:
 
     def before_growing(self) -> None:
         """With no other thread to serve, each old column can be freed as soon as it is copied."""
+        if self.view.ratings.count + self.view.interactions.count >= _LEAST_EVENTS_TO_TRIM:
+            # glibc, which alone has this, keeps what threads have freed: 250 MB after a fit.
+            with suppress(AttributeError, TypeError):
+                ctypes.CDLL(None).malloc_trim(0)
         with self.lock:
             if not self.is_shared:
                 self.is_torn = True
