@@ -14,6 +14,7 @@ MAX_USERS = 200
 # A shorter id, such as 7, is part of too many other things to count unless it stands alone.
 _DISTINCTIVE_LENGTH = 8
 _FEW_USERS = 500
+_SHARED = "left out, since it names other ids too; `trustream rejects` shows it"
 _WORD, _TOKEN = re.compile(r"[0-9A-Za-z]+"), re.compile(r"[\w.@+-]+")
 _SEPARATORS = re.compile(r"[\"'\x00-\x1f]")
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
@@ -61,7 +62,13 @@ class Rejects:
 
     def of(self, user: str) -> list[Reject]:
         """Unlike a purge, which may take too many, this must not give away another's record."""
-        return [reject for reject in self.kept if user in reject.users]
+        return [
+            reject
+            if reject.users == [user]
+            else msgspec.structs.replace(reject, reason=_SHARED, record=b"", users=[user])
+            for reject in self.kept
+            if user in reject.users
+        ]
 
     def drop_topic(self, topic: str, count: int) -> None:
         """Take back the `count` rejects of a topic that is to be read again."""

@@ -1,6 +1,10 @@
 """The features of `features`, from a pair's sample alone.
 
-docs/reference/default-method.md has every formula.
+With mu and sigma the mean and the spread of all ratings, a prediction is
+
+    mu + sigma (y + pull),   y = taste + the sum of each term times the gate's weight for it
+
+Signals say how much evidence there is and how noisy, but not which way it points.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The table of what `itbcf-plus` knows about a pair: terms to add up, and signals that weigh them.
 
 Each line below names some features and gives them their places. The kernels use the places; the
-stored weights, the fit and docs/reference/default-method.md use the names.
+stored weights and the fit use the names.
 """
 
 from typing import NamedTuple

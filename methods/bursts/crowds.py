@@ -1,7 +1,7 @@
 """Whether the new accounts among an item's visitors may put it into other people's lists.
 
 A link is judged by the established visitors of its source, an item that the list starts from. All
-tests read a bounded number of visitors. docs/reference/manipulation.md says what they stop.
+tests read a bounded number of visitors. docs/concepts/trust.md says what they stop.
 """
 
 import math

@@ -1,7 +1,6 @@
 """Finding the stretches of an item's ratings that break with what came before them.
 
 This reads the one list and nothing else. Who the holders are is for `verdict` to ask.
-docs/reference/manipulation.md has the rule.
 """
 
 import math

@@ -1,4 +1,9 @@
-"""Items as TF-IDF vectors, and cosines between them (the chapter's equations 1.2 to 1.5)."""
+"""Items as TF-IDF vectors, and cosines between them.
+
+They follow equations 1.2 to 1.5 of the chapter "Trust-aware Recommender Systems", with N + 1 for
+the number of items, so that two items with the same tag are alike even in a catalogue of two.
+Hidden items count, so that hiding one changes no prediction.
+"""
 
 import math
 

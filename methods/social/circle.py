@@ -1,4 +1,10 @@
-"""Propagating one user's trust along edges, a step at a time, up to the horizon."""
+"""Propagating one user's trust along edges, a step at a time, up to the horizon.
+
+A path's confidence is the product of its edges'. Along statements, a user's weight is the best
+path's confidence x (horizon - steps + 1) / horizon. Along edges from ratings, a path's trust is the
+mean of their absolute values, by shared items, with the sign of the last; the weight is that of the
+joined paths, if above 0. Only shortest paths count, so a direct edge always stands.
+"""
 
 from typing import Self
 

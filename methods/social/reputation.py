@@ -1,4 +1,8 @@
-"""Global trust: how well each user predicts all who share an item with them."""
+"""Global trust: how well each user predicts all who share an item with them.
+
+It is the mean of their local trust, weighted by shared items where the paper's summary has a plain
+mean. So a neighbour with one item counts for little, and no pair of users need be visited.
+"""
 
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Floats, Ints, Struct

@@ -233,13 +233,16 @@ def test_an_export_has_the_users_rejected_records_and_nobody_elses(broker, run, 
             b'{"by": {"id": 7}, "item": ',
             b'{"by": {"id": 77}, "item": ',
             {"padding": "x" * 3_000, "by": {"id": 7}},
+            [{"by": {"id": 7}, "item": "x", "rating": 99}, {"by": {"id": 8}, "item": "private"}],
         ],
     )
     with following(tmp_path, broker.address, topic, fields={"user": "by.id"}) as follower:
-        follower.reach(7)
+        follower.reach(8)
     exported = run("export-user", "7", "--state", tmp_path).json()
     assert [event["item"] for event in exported["events"]] == ["x"]
-    assert [record["offset"] for record in exported["rejected"]] == [1, 3, 4, 6]
+    assert [record["offset"] for record in exported["rejected"]] == [1, 3, 4, 6, 7]
+    assert [bool(record["record"]) for record in exported["rejected"]] == [True] * 4 + [False]
+    assert "private" not in str(exported)
     with following(tmp_path, broker.address, topic, fields={"user": "by.id"}) as follower:
         follower.model.forget_user("7")
         assert [reject.users for reject in follower.model.rejects.kept] == [["77"]]
