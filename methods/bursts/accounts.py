@@ -45,9 +45,14 @@ def update_accounts(accounts: Accounts) -> None:
 
 
 @inlined
+def is_unjudged(accounts: Accounts, user: int) -> bool:
+    return bool(accounts.status[user] == _UNKNOWN)
+
+
+@inlined
 def is_new(accounts: Accounts, user: int) -> bool:
     """Not established: it has bought nothing, has no verified event, and came on under 3 days."""
-    if accounts.status[user] == _UNKNOWN:
+    if is_unjudged(accounts, user):
         accounts.status[user] = _ESTABLISHED if _is_established(accounts.workspace, user) else _NEW
     return bool(accounts.status[user] == _NEW)
 

@@ -20,7 +20,7 @@ from .rules.odds import multiply_squeezed
 from .rules.paging import Tier, without_repeated_titles
 from .rules.repeats import REPEATS, bar_seen
 from .scoring.schedule import FIRST_COUNT
-from .scoring.weights import popular_weights, weights_in_use
+from .scoring.weights import Weights, popular_weights, weights_in_use
 from .segments import Taste
 from .tiers import described_reason, described_tier, trusted_reason, trusted_tier
 from .trending import liked_now, popular_reason
@@ -46,17 +46,23 @@ def _goes_by_counts(workspace: Workspace) -> bool:
 
 
 def rank(
-    workspace: Workspace, profile: Profile, repeats: bool | None, session_steps: int = 0
+    workspace: Workspace,
+    profile: Profile,
+    repeats: bool | None,
+    weights: Weights,
+    sample_share: float,
+    session_steps: int = 0,
 ) -> tuple[Ranking, CircleLikes]:
     """Run the stages. The workspace's reader and filter must be started."""
     ranking, likes = workspace.derived(Ranking), _NO_LIKES
     sample = ranking.query.sample
+    sample.reader.sample_share = sample_share
     if workspace.trust.count and workspace.trust.by_user.size[profile.user]:
         likes = liked_by_near_circle(workspace, profile)
     if len(likes.items) or len(sample.trusted_item):
         sample.trusted_item = likes.items[:_MOST_TRUSTED]
         sample.trusted_score = likes.scores[:_MOST_TRUSTED]
-    ranking.rank(weights_in_use(workspace), profile, REPEATS[repeats], session_steps)
+    ranking.rank(weights, profile, REPEATS[repeats], session_steps)
     own = sample.own
     if (
         not own.seeds
@@ -80,7 +86,8 @@ class DefaultList:
     ) -> None:
         self._taste = taste
         self._workspace, self._profile, self._repeats = workspace, profile, repeats
-        self._ranking, self._likes = rank(workspace, profile, repeats, session_steps)
+        in_use = weights_in_use(workspace)
+        self._ranking, self._likes = rank(workspace, profile, repeats, *in_use, session_steps)
         self._sample, self._links = self._ranking.query.sample, workspace.derived(Links)
         self._origins: list[int] = []
 
@@ -120,10 +127,10 @@ class DefaultList:
     def _reasons(self, items: Codes) -> list[str]:
         sample, own, links = self._sample, self._sample.own, self._links
         links.find(items, own.recent[: own.size + 1], sample.overlap.usual_weight)
-        local_ids = sample.items.local[items]
-        self._origins = self._ranking.query.candidates.origin[local_ids].tolist()
+        local_ids = list(map(sample.items.local.item, items.tolist()))
+        self._origins = list(map(self._ranking.query.candidates.origin.item, local_ids))
         own_size, is_ordered, reasons = own.size, sample.neighbours.basket_share < MOSTLY, []
-        for place, local in enumerate(local_ids.tolist()):
+        for place, local in enumerate(local_ids):
             if local <= own_size and own.weight[local] > 0:
                 again = own.first_age[local] > own.last_age[local]
                 reasons.append("You came back to this before" if again else "You chose this before")

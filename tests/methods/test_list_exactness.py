@@ -1,6 +1,7 @@
 """Whatever led to the current events, lists are those of the formulas and of a fresh build."""
 
 import dataclasses
+import json
 import pickle
 import random
 from collections import Counter
@@ -25,6 +26,7 @@ from tests.support.lists import (
     built_from,
 )
 from trustream import Recommender
+from trustream.methods.lists.scoring.weights import BUILT_IN
 from trustream.methods.names import METHODS, SOCIAL_METHODS
 
 ACTIONS = [
@@ -150,6 +152,9 @@ def test_where_the_bounds_bite_lists_do_not_depend_on_arrival(moments, rated_sha
         assert_listed(model.similar_items(cart, 20), similar_items(site, cart), 20)
         assert_same(others[1].similar_items(cart, 20), model.similar_items(cart, 20))
     assert_listed(model.trending("month", 20), trending(site, "month"), 20)
+    model.ranking = json.loads(BUILT_IN.read_text()) | {"sample_share": 0.35}
+    for user in "u1", "u500":
+        assert_default_list(model, site, user, 20)
 
 
 def attacked_site(kinds):

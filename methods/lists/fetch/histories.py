@@ -5,7 +5,6 @@ import numpy as np
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch, prefetch_span
 from ....state.compile.struct import Codes, Flags, Ints, Singles, Struct, Values
-from ....state.tables.adjacency import copy
 from ....state.tables.log import action_of
 from ....state.tables.pairs import Pairs
 from .events import Events, combined, last_place_of, weight_of, weight_unless_undone
@@ -47,12 +46,15 @@ class Histories(Struct):
 
     undone: Flags
     """Scratch, at the newest place."""
+    repeat: Codes
+    """Scratch: the places in one history whose items come again later."""
     newest_place: Codes
     """Scratch, by local id: one past the item's newest place so far."""
 
     def __init__(self) -> None:
         self.allocate(MOST_HISTORIES + 1, "start", "offset", "anchor", "are_ratings")
         self.allocate(MOST_EVENTS, "item", "value", "weight", "action", "is_followed_up", "undone")
+        self.allocate(MOST_EVENTS, "repeat")
         self.allocate(MOST_ITEMS, "newest_place")
 
 
@@ -112,38 +114,40 @@ def read_history(histories: Histories, items: LocalIds, reader: Reader, nth: int
     events = events_of(reader, histories.are_ratings[nth])
     start, end, offset = histories.start[nth], histories.start[nth + 1], histories.offset[nth]
     lists, size = events.pairs.by_user, items.size
-    copy(lists.value[offset + start : offset + end], histories.value[start:])
+    weights, are_ratings, low, repeats = events.weights, events.are_ratings, events.low, 0
     for place in range(end - 1, start - 1, -1):
-        code = lists.other[np.uint64(offset + place)]
-        histories.item[np.uint64(place)], size = assign(items.local, items.code, size, code)
-    items.size, weights, low = size, events.weights, events.low
-    if events.are_ratings:
-        histories.is_followed_up[start:end] = False
+        at, source = np.uint64(place), np.uint64(offset + place)
+        value = lists.value[source]
+        item, size = assign(items.local, items.code, size, lists.other[source])
+        histories.item[at], histories.value[at] = item, value
+        histories.weight[at] = weight_of(weights, are_ratings, low, value)
+        histories.action[at], histories.is_followed_up[at] = action_of(value), False
+        # Earlier histories lie before this one. Repeats are only noted, which needs no branch.
+        newest = histories.newest_place[item]
+        histories.newest_place[item] = max(newest, np.uint32(place + 1))
+        histories.repeat[np.uint64(repeats)], repeats = place, repeats + (newest > place)
+    items.size = size
+    if events.has_neutral_actions:
         for place in range(start, end):
-            at = np.uint64(place)
-            histories.weight[at] = weight_of(weights, True, low, histories.value[at])
-    else:
-        for place in range(end - 1, start - 1, -1):
-            _weigh_interaction(histories, events, place)
+            histories.undone[place] = events.undoes[histories.action[place]]
+    for place in histories.repeat[:repeats]:
+        _add_to_newest(histories, events, place)
 
 
 @inlined
-def _weigh_interaction(histories: Histories, events: Events, place: int) -> None:
-    """The later places of its history have been weighed, and earlier histories lie before it."""
+def _add_to_newest(histories: Histories, events: Events, place: int) -> None:
+    """Sum up an interaction at its item's newest place, after all the later ones."""
     at = np.uint64(place)
-    item, value = histories.item[at], histories.value[at]
-    newest = np.uint32(max(int(histories.newest_place[item]) - 1, place))
-    histories.weight[at], histories.undone[at], histories.newest_place[item] = 0.0, 0, newest + 1
-    later = float(histories.weight[newest])
+    newest = np.uint64(histories.newest_place[histories.item[at]] - 1)
+    later, weight = histories.weight[newest], histories.weight[at]
     if events.has_neutral_actions:
         weight, histories.undone[newest] = weight_unless_undone(
-            events, value, histories.undone[newest]
+            events, histories.value[at], histories.undone[newest]
         )
-    else:
-        weight = weight_of(events.weights, False, 0, value)
-    kept = combined(later, float(np.float32(weight)))
-    histories.is_followed_up[at], histories.weight[newest] = later > 0, kept
-    histories.action[newest] = histories.action[newest] if kept == later else action_of(value)
+    kept = combined(later, np.float32(weight))
+    histories.weight[at], histories.weight[newest] = 0.0, kept
+    histories.is_followed_up[at] = later > 0
+    histories.action[newest] = histories.action[newest if kept == later else at]
 
 
 @inlined

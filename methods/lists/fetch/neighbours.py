@@ -22,7 +22,7 @@ from .histories import (
 from .local_ids import LocalIds
 from .overlap import MOST_OVERLAPPING, Overlap
 from .own_items import OwnItems
-from .reader import Reader, events_of
+from .reader import Reader, events_of, share_of
 
 MOST_NEIGHBOURS = MOST_HISTORIES // 2
 EVENT_BUDGET, BROAD_EVENT_BUDGET, RATED_EVENT_BUDGET = 6_000, 14_000, 22_000
@@ -84,7 +84,7 @@ def read_neighbours(
     near: Neighbours, own: OwnItems, overlap: Overlap, items: LocalIds, reader: Reader
 ) -> None:
     histories, budget = near.histories, BROAD_EVENT_BUDGET if own.is_broad else EVENT_BUDGET
-    _plan(near, overlap, reader, RATED_EVENT_BUDGET if own.ratings else budget)
+    _plan(near, overlap, reader, share_of(reader, RATED_EVENT_BUDGET if own.ratings else budget))
     for nth in range(histories.count):
         times = events_of(reader, histories.are_ratings[nth]).pairs.log.time
         anchor = histories.anchor[nth] - histories.start[nth]

@@ -11,7 +11,7 @@ from .events import user_count
 from .item_users import MOST_USERS, ItemUsers, prefetch_users, read_users
 from .local_ids import LocalIds, assign, clear_ids
 from .own_items import MOST_SEEDS, OwnItems
-from .reader import Reader
+from .reader import Reader, share_of
 
 USER_BUDGET, BROAD_USER_BUDGET = 3_000, 8_000
 MASKED_SEEDS = MEMBERS
@@ -81,11 +81,12 @@ def read_overlap(overlap: Overlap, own: OwnItems, items: LocalIds, reader: Reade
 
 @inner
 def _share_out_budget(overlap: Overlap, own: OwnItems, items: LocalIds, reader: Reader) -> None:
-    budget, weight_left = BROAD_USER_BUDGET if own.is_broad else USER_BUDGET, own.seed_total
+    budget = share_of(reader, BROAD_USER_BUDGET if own.is_broad else USER_BUDGET)
+    weight_left, most_users = own.seed_total, share_of(reader, MOST_USERS)
     for seed in range(own.seeds):
         code, recent = items.code[own.seed[seed]], own.recent[own.seed[seed]]
         share = _OVERDRAFT * recent / max(weight_left, _OVERDRAFT * recent)
-        most = max(_LEAST_USERS, min(MOST_USERS, int(budget * share + TIE)))
+        most = max(_LEAST_USERS, min(most_users, int(budget * share + TIE)))
         overlap.seed_users[seed] = most = min(most, user_count(reader.workspace, code))
         budget, weight_left = max(budget - most, 0), weight_left - recent
         prefetch_users(reader, code, most)

@@ -27,6 +27,8 @@ class Reader(Struct):
     time: float
     is_guarded: int
     """Whether anybody is withheld."""
+    sample_share: float
+    """The default list reads this share of each of its budgets: see `scoring/sample_share.py`."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.actions = workspace, ActionTable(workspace)
@@ -47,6 +49,11 @@ def _start_query(reader: Reader, time: float, is_guarded: bool) -> None:
     reader.asker, reader.time, reader.is_guarded = NOBODY, time, is_guarded
     for events in reader.ratings, reader.interactions:
         events.has_suspects, events.flood_start, events.flood_end = False, np.inf, -np.inf
+
+
+@inlined
+def share_of(reader: Reader, budget: int) -> int:
+    return int(budget * reader.sample_share)
 
 
 @inlined

@@ -27,7 +27,7 @@ from .neighbours import Neighbours, read_neighbours
 from .overlap import Overlap, read_overlap
 from .own_items import SESSION_PAUSE, OwnItems, read_own_items
 from .popular_items import RANKED_HALF_LIVES, PopularItems, leaders_of, update_popular
-from .reader import Reader
+from .reader import Reader, share_of
 from .screening import Screening, is_suspect_item, screen
 from .text import TextQuery, search_like_own, weighted_cosines
 from .transitions import Transitions, read_transitions
@@ -154,12 +154,13 @@ def _read_popular(sample: Sample) -> None:
 def fetch_candidates(sample: Sample, candidates: Codes) -> None:
     """Round 4: what the features need of each of these items."""
     reader, stats, lists = sample.reader, sample.popular.stats, sample.candidate_users
+    most_users = share_of(reader, USERS_A_CANDIDATE)
     for item in candidates:
-        prefetch_users(reader, item, USERS_A_CANDIDATE)
+        prefetch_users(reader, item, most_users)
         prefetch_stats(stats, item)
     lists.count = 0
     for row, item in enumerate(candidates):
-        read_users(lists, reader, item, USERS_A_CANDIDATE)
+        read_users(lists, reader, item, most_users)
         read_stats(
             stats_of(sample, row), stats, reader, item, is_suspect_item(sample.screening, item)
         )

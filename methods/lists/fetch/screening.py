@@ -1,15 +1,17 @@
 """Checking the best items of a list, and marking the accounts whose word on them does not count."""
 
 from ....state.compile.jit import inlined, inner, kernel
+from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Ints, Struct, Values
 from ....state.tables.adjacency import others_of
-from ...bursts.accounts import is_new, update_accounts
+from ...bursts.accounts import is_new, is_unjudged, update_accounts
 from ...bursts.burst import FLOOD
 from ...bursts.crowds import (
     LEAST_LINK,
     NEWEST,
     NO_SOURCE,
     PEERS,
+    Crowds,
     flood_times,
     is_member,
     judge_link,
@@ -21,6 +23,7 @@ from ...bursts.stretches import prefetch_sample
 from ..bits import MEMBERS, count_bits
 from ..top_k import find_best
 from .events import Events, last_place_of
+from .histories import prefetch_header
 from .local_ids import MOST_ITEMS, LocalIds
 from .overlap import Overlap
 from .own_items import OwnItems
@@ -77,11 +80,27 @@ def finds_suspect_item(
     """For a personal list: whether one of its best items is newly found suspect."""
     known, crowds = screening.count, screening.reader.crowds
     has_sources = crowds.pairs.count > 0 and own.seeds > 0
+    if crowds.pairs.count:
+        _prefetch_accounts(crowds, best)
     usual_share = usual_new_share(crowds, best) if crowds.pairs.count else 1.0
     for item in best:
         source = _main_source(screening, item, own, overlap, items) if has_sources else NO_SOURCE
         screen(screening, int(item), source, usual_share)
     return screening.count > known
+
+
+@inner
+def _prefetch_accounts(crowds: Crowds, items: Codes) -> None:
+    """Ask for the histories by which `is_new` is about to judge these items' newest visitors."""
+    accounts, by_item, by_user = crowds.accounts, crowds.pairs.by_item, crowds.pairs.by_user
+    for item in items:
+        for user in others_of(by_item, item)[-NEWEST:]:
+            prefetch_header(crowds.pairs, user * is_unjudged(accounts, user))
+    for item in items:
+        for user in others_of(by_item, item)[-NEWEST:]:
+            first = by_user.start[user * is_unjudged(accounts, user)]
+            prefetch(by_user.value, first)
+            prefetch(by_user.entry, first)
 
 
 @inner

@@ -15,6 +15,7 @@ from ..features.trends import IS_UNTRIED
 from ..fetch.reader import reader_for
 from ..pipeline.feature_table import FEATURES
 from ..rules.filters import Filter
+from .weights import built_in_weights
 
 DEPTH = 10
 """Lists are judged by nDCG at this depth."""
@@ -133,7 +134,7 @@ def examples_of(
             allowed.restrict(case.candidates)
         # No case wants what a burst chose, and looking for bursts would take most of the time.
         reader_for(workspace, case.time, is_guarded=False).asker = case.profile.user
-        query = rank(workspace, case.profile, case.repeats)[0].query
+        query = rank(workspace, case.profile, case.repeats, built_in_weights(), 1.0)[0].query
         rows = query.candidates.is_allowed[: query.candidates.rows].nonzero()[0]
         codes, values = query.candidates.code[rows], query.features.by_row()
         if workspace.catalogue.last_added_at > case.time:

@@ -8,7 +8,7 @@ from ....state.compile.struct import Floats, Singles, Struct
 from ..pipeline.feature_table import FeatureTable
 from .weights import MOST_UNITS, Weights, priors
 
-_UNITS_AT_ONCE = 4
+_UNITS_AT_ONCE = 8
 """They share each read of an input. Idle units fill a layer up to a multiple of this."""
 
 
@@ -62,16 +62,15 @@ def _layer(inputs: Singles, stride: int, weights: Singles, bias: Singles, output
     """relu(inputs @ weights + bias), where the k-th input has its lanes at `k * stride`."""
     units, zero = len(bias), lanes_at(inputs, 0) * 0
     for unit in range(0, units, _UNITS_AT_ONCE):
-        a, b = zero + bias[unit], zero + bias[unit + 1]
-        c, d = zero + bias[unit + 2], zero + bias[unit + 3]
+        a = b = c = d = e = f = g = h = zero
         for k in range(len(weights) // units):
-            lanes, at = lanes_at(inputs, k * stride), k * units + unit
-            a = a + lanes * weights[np.uint64(at)]
-            b = b + lanes * weights[np.uint64(at + 1)]
-            c = c + lanes * weights[np.uint64(at + 2)]
-            d = d + lanes * weights[np.uint64(at + 3)]
-        for nth, sums in enumerate((a, b, c, d)):
-            put_lanes(outputs, (unit + nth) * LANES, larger(sums, 0))
+            lanes, at = lanes_at(inputs, k * stride), np.uint32(k * units + unit)
+            a, b = a + lanes * weights[at], b + lanes * weights[at + 1]
+            c, d = c + lanes * weights[at + 2], d + lanes * weights[at + 3]
+            e, f = e + lanes * weights[at + 4], f + lanes * weights[at + 5]
+            g, h = g + lanes * weights[at + 6], h + lanes * weights[at + 7]
+        for nth, sums in enumerate((a, b, c, d, e, f, g, h)):
+            put_lanes(outputs, (unit + nth) * LANES, larger(sums + bias[unit + nth], 0))
 
 
 @inlined

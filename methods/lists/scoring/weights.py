@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -27,6 +27,8 @@ class _Stored(msgspec.Struct, forbid_unknown_fields=True):
     second_bias: list[float]
     last: list[float]
     direct: dict[str, float]
+    sample_share: Annotated[float, msgspec.Meta(ge=0.25, le=1)] = 1.0
+    """The share of the fetch's budgets with which these weights were fitted, and are used."""
 
 
 class Weights(NamedTuple):
@@ -123,12 +125,13 @@ class _InUse:
         self.weights = built_in_weights()
 
 
-def weights_in_use(workspace: Workspace) -> Weights:
+def weights_in_use(workspace: Workspace) -> tuple[Weights, float]:
+    """With their sample share."""
     in_use, stored = workspace.derived(_InUse), stored_weights(workspace)
     if stored is not in_use.stored:
         in_use.weights = built_in_weights() if stored is None else Weights.from_json(stored)
         in_use.stored = stored
-    return in_use.weights
+    return in_use.weights, stored.get("sample_share", 1.0) if stored else 1.0
 
 
 def _checked(name: str, weights: list[Any], *shape: int) -> Singles:

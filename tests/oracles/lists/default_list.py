@@ -56,7 +56,8 @@ class DefaultList:
     def __init__(self, site, network, user, session=(), repeats=None, at=None, **options):
         at = site.newest if at is None else at
         self.site, self.network, self.repeats = site, network, repeats
-        self.reader = Reader(site, at, user, options.get("method") != "itbcf-plus-no-trust")
+        is_guarded = options.get("method") != "itbcf-plus-no-trust"
+        self.reader = Reader(site, at, user, is_guarded, network.weights.get("sample_share", 1))
         self.profile, self.popular = Profile(site, user, at, session), popular_items(site)
         self.trusted = liked_by_near_circle(site, user)
         self.allowed = site.shown - self.profile.barred(repeats) - set(options.get("exclude", ()))

@@ -206,7 +206,7 @@ class Features:
 
     def shared_users(self):
         sample, seeds, search = self.sample, self.profile.seeds, self.search
-        users = {item: self.reader.sample(item, 48) for item in self.rows}
+        users = {item: self.reader.sample(item, self.reader.share_of(48)) for item in self.rows}
         size = {item: len(users[item]) + 3 for item in self.rows}
         known = {item: [it for it in users[item] if it.user in sample.share] for item in self.rows}
         push, pushed = Counter(), Counter()

@@ -9,9 +9,13 @@ from tests.oracles.lists.site import DONE, KINDS, RATED, around, best, weight_of
 
 
 class Reader:
-    def __init__(self, site, at=math.inf, asker=None, is_guarded=True):
+    def __init__(self, site, at=math.inf, asker=None, is_guarded=True, sample_share=1):
         self.site, self.at, self.asker, self.is_guarded = site, at, asker, is_guarded
         self.suspects, self.suspect_items = {kind: set() for kind in KINDS}, set()
+        self.sample_share = sample_share
+
+    def share_of(self, budget):
+        return int(budget * self.sample_share)
 
     def withheld(self, kind, item):
         return self.site.withheld.users(kind, item) if self.is_guarded else set()

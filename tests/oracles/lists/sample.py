@@ -21,7 +21,9 @@ class Sample:
         if profile.seeds:
             reader.screen(profile.seeds[0])
         self.read_overlap()
-        limits = zip(profile.seeds, (250, 80, 40, 40, 30, 30, 30), strict=False)
+        limits = zip(
+            profile.seeds, map(reader.share_of, (250, 80, 40, 40, 30, 30, 30)), strict=False
+        )
         self.transitions = [list(map(self.steps, reader.sample(*limit))) for limit in limits]
         self.read_neighbours()
         self.count_repeats()
@@ -29,14 +31,16 @@ class Sample:
         self.thinness = max(40 / (40 + len(self.share)) - 0.2, 0)
 
     def read_overlap(self):
-        profile, budget = self.profile, 8_000 if self.profile.is_broad else 3_000
+        profile, most_users = self.profile, self.reader.share_of(600)
+        budget = self.reader.share_of(8_000 if profile.is_broad else 3_000)
         era = 2 if profile.baskets > 1 and not profile.is_untimed else 0
         left, weights, totals = profile.seed_total, [], np.zeros(2)
         sums, self.seeds_of, self.users_read = defaultdict(lambda: np.zeros(2)), {}, {}
         for item in profile.seeds:
             it, size = profile.own[item], self.site.size(item)
             share = min(1.5 * it.recent / max(left, TIE), 1)
-            self.users_read[item] = most = min(size, max(16, min(600, int(budget * share + TIE))))
+            most = min(size, max(16, min(most_users, int(budget * share + TIE))))
+            self.users_read[item] = most
             budget, left = max(budget - most, 0), left - it.recent
             worth = np.array([it.recent, it.latest]) / size**0.4
             totals += worth
@@ -72,6 +76,7 @@ class Sample:
     def read_neighbours(self):
         profile, self.histories = self.profile, []
         budget = 22_000 if profile.ratings else 14_000 if profile.is_broad else 6_000
+        budget = self.reader.share_of(budget)
         for user in best(self.similarity, 320):
             if sum(len(history.events) + 8 for history in self.histories) >= budget:
                 break
