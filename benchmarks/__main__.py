@@ -4,11 +4,12 @@ import argparse
 import re
 from pathlib import Path
 
-from . import fit_rows, item_rows, operations, shapes, targets, upkeep_rows
+from . import fit_rows, item_rows, operations, real_rows, shapes, targets, upkeep_rows
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "performance.md"
 TABLES = {
     "targets": (targets.HEADER, targets.GROUPS),
+    "real": (real_rows.HEADER, (real_rows.real_lists,)),
     "sizes": (targets.SIZES_HEADER, (targets.sizes,)),
     "wide": (targets.WIDE_HEADER, (targets.wide,)),
     "upkeep": (upkeep_rows.HEADER, (upkeep_rows.upkeep,)),

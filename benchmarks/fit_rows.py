@@ -9,7 +9,7 @@ import numpy as np
 
 from trustream.stream.sources import read_source
 
-from .interaction_trials import BENCHMARKS, trial_of
+from .interaction_trials import one_for_each_set, trial_of
 from .measuring import duration, figure, in_new_process, seconds
 from .workloads import Stream, warm_model
 
@@ -25,8 +25,7 @@ STREAMS = {
 def real_sets() -> Iterator[tuple[str, ...]]:
     """Those in the folder that TRUSTREAM_TEST_DATA names, on one core."""
     if folder := os.environ.get("TRUSTREAM_TEST_DATA"):
-        first_of_folder = {one.folder: name for name, one in reversed(BENCHMARKS.items())}
-        for name in *RATED, *reversed(first_of_folder.values()):
+        for name in *RATED, *one_for_each_set():
             fit, ours, als = in_new_process(_on_real_set, Path(folder), name, cores=1)
             yield name, *map(duration, (fit, ours, als)), f"{figure(als / ours)}x the speed"
 

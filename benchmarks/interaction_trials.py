@@ -180,6 +180,14 @@ KINDS_OF_SITE = {
 BENCHMARKS = PUBLISHED_SPLITS | KINDS_OF_SITE
 
 
+def one_for_each_set() -> list[str]:
+    """The name of the first benchmark on each data set."""
+    first_by_folder: dict[str, str] = {}
+    for name, benchmark in BENCHMARKS.items():
+        first_by_folder.setdefault(benchmark.folder, name)
+    return list(first_by_folder.values())
+
+
 def trial_of(data: Path, name: str) -> Trial:
     """`data` is the folder that holds the data sets."""
     return BENCHMARKS[name].trial(data / BENCHMARKS[name].folder)

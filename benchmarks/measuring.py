@@ -5,8 +5,9 @@ import multiprocessing
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -46,15 +47,21 @@ def peak_bytes() -> int:
     return _process_bytes("VmHWM")
 
 
-def in_new_process(work: Callable[..., Any], *args: Any, cores: int | None = None) -> Any:
-    """The result, from a process with memory of its own and, if given, only this many cores."""
+@contextmanager
+def on_cores(cores: int | None) -> Iterator[None]:
+    """Processes started within it get only this many cores, or all."""
     every_core = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(every_core)[:cores])
     try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(work, *args).result()
+        yield
     finally:
         os.sched_setaffinity(0, every_core)
+
+
+def in_new_process(work: Callable[..., Any], *args: Any, cores: int | None = None) -> Any:
+    """The result, from a process with memory of its own."""
+    with on_cores(cores), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *args).result()
 
 
 def duration(time: float) -> str:

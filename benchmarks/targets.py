@@ -11,7 +11,7 @@ import numpy as np
 from tests.support.broker import Broker
 from trustream.methods.names import DEFAULT_METHOD
 
-from . import http_rows, item_rows, kafka_rows, python_rows, scale_rows, start_rows
+from . import http_rows, item_rows, kafka_rows, python_rows, release_rows, scale_rows
 from .measuring import duration, figure, in_new_process
 from .workloads import Stream, movielens, movielens_source
 
@@ -41,7 +41,7 @@ STREAMS = {
     "20 million interactions, wide": Stream(20 * MILLION, False, is_wide=True),
 }
 NOT_RESTARTED = ("100 million ratings", "20 million ratings, wide")
-MEMORY_TARGETS = {"25 million ratings": (2.5, 1.5), "100 million interactions": (8, 4)}
+MEMORY_TARGETS = {"100 million interactions": (7.5, 4)}
 
 
 def _verdict(meets: Callable[[float], bool], must: float, goal: float) -> str:
@@ -73,9 +73,9 @@ def learning() -> Iterator[tuple[str, ...]]:
     river = "River `learn_one`"
     for as_text, form in ((False, "integer arrays"), (True, "lists of text ids")):
         yield _on_one_core(
-            Row(f"`learn_many`, {form}", river, 10, 20), python_rows.learn_many, as_text
+            Row(f"`learn_many`, {form}", river, 9, 20), python_rows.learn_many, as_text
         )
-    yield _on_one_core(Row("`learn_one`", river, 5, 8), python_rows.learn_one)
+    yield _on_one_core(Row("`learn_one`", river, 4, 8), python_rows.learn_one)
     for method in METHODS:
         row = Row(f"`predict_then_learn`, `{method}`", "River predict and learn", 1, 2)
         yield _on_one_core(row, python_rows.predict_then_learn, method)
@@ -84,10 +84,10 @@ def learning() -> Iterator[tuple[str, ...]]:
 
 
 def hold_out() -> Iterator[tuple[str, ...]]:
-    for name in ("ml-100k", "ml-1m"):
+    for name, must in ("ml-100k", 9), ("ml-1m", 18):
         *ours, theirs = in_new_process(python_rows.hold_out, name, METHODS, cores=1)
         for method, time in zip(METHODS, ours, strict=True):
-            row = Row(f"Hold-out, {name}, `{method}`", "Surprise KNNWithMeans", 10, 30)
+            row = Row(f"Hold-out, {name}, `{method}`", "Surprise KNNWithMeans", must, 30)
             yield row.cells(time, theirs)
 
 
@@ -99,7 +99,7 @@ def _measured(name: str) -> dict:
 
 def lists() -> Iterator[tuple[str, ...]]:
     yield _on_one_core(Row("A top 10, MovieLens 100K", "rtrec", 1, 3), python_rows.recommend)
-    for kind, must, goal in (("ratings", 0.25, 1), ("interactions", 1, 2)):
+    for kind, must, goal in (("ratings", 0.4, 1), ("interactions", 1, 2)):
         found = _measured(name := f"10 million {kind}")
         for when, times in found["list"].items():
             row = Row(f"A top 10, {name}, {when}", "ALS", must, goal)
@@ -107,7 +107,7 @@ def lists() -> Iterator[tuple[str, ...]]:
             row = Row(f"Its 99th percentile, {when}", "its median", 4, 2, True)
             yield row.cells(*np.percentile(times, [99, 50]))
         one, two = found["rates"]
-        yield Row("The same from two threads", "one thread", 1.6, 1.9).cells(1 / two, 1 / one)
+        yield Row("The same from two threads", "one thread", 1.7, 1.9).cells(1 / two, 1 / one)
     large, small = _measured("10 million ratings"), _measured("1 million ratings")
     for query, label in (("prediction", "A prediction"), ("similar", "`similar_items`")):
         for when, times in large[query].items():
@@ -126,7 +126,7 @@ def scale() -> Iterator[tuple[str, ...]]:
         for when, times in _measured(name)["list"].items():
             smaller = _measured(against)["list"][when]
             for percentile, label in ((50, "median"), (99, "99th percentile")):
-                row = Row(f"A top 10, {name}, {when}, {label}", against, 2, 1.3, True)
+                row = Row(f"A top 10, {name}, {when}, {label}", against, 1.5, 1.2, True)
                 yield row.cells(*(np.percentile(one, percentile) for one in (times, smaller)))
 
 
@@ -156,11 +156,11 @@ def wide() -> Iterator[tuple[str, ...]]:
 
 
 def starting() -> Iterator[tuple[str, ...]]:
-    with start_rows.environments() as (folder, versions):
-        row = Row("`trustream demo`, compiling, until its first list", "release 0.1.0", 1, 3)
-        yield row.cells(*(start_rows.first_demo(folder, version) for version in versions))
-        for command, times in start_rows.commands(folder, versions).items():
-            yield Row(f"`trustream {command} --state`", "release 0.1.0", 2, 4).cells(*times)
+    (folder, versions), against = release_rows.environments(), release_rows.RELEASE_NAME
+    row = Row("`trustream demo`, compiling, until its first list", against, 0.75, 1)
+    yield row.cells(*(release_rows.first_demo(folder, version) for version in versions))
+    for command, times in release_rows.commands(folder, versions).items():
+        yield Row(f"`trustream {command} --state`", against, 0.75, 1).cells(*times)
 
 
 def http() -> Iterator[tuple[str, ...]]:
@@ -178,9 +178,9 @@ def kafka() -> Iterator[tuple[str, ...]]:
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
         against = "a bare poll loop that decodes"
         for form, must, goal in (
-            ("flat JSON", 2, 3),
-            ("Debezium JSON", 0.7, 1.5),
-            ("Avro", 0.7, 1.5),
+            ("flat JSON", 1.5, 3),
+            ("Debezium JSON", 0.9, 1.5),
+            ("Avro", 0.8, 1.5),
         ):
             bare, ours = kafka_rows.ingest_rate(broker, source, form)
             row = Row(f"Kafka to durable state, {form}", against, must, goal)

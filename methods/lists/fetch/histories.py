@@ -144,7 +144,7 @@ def _add_to_newest(histories: Histories, events: Events, place: int) -> None:
         weight, histories.undone[newest] = weight_unless_undone(
             events, histories.value[at], histories.undone[newest]
         )
-    kept = combined(later, np.float32(weight))
+    kept = combined(later, float(np.float32(weight)))
     histories.weight[at], histories.weight[newest] = 0.0, kept
     histories.is_followed_up[at] = later > 0
     histories.action[newest] = histories.action[newest if kept == later else at]

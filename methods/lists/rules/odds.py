@@ -36,19 +36,19 @@ def _unbanded(score: float) -> float:
 
 
 @inlined
-def _unsqueezed(score: float) -> float:
+def unsqueezed(score: float) -> float:
     return HALF_SCORE * (2 * score - 1) / (1 - abs(2 * score - 1))
 
 
 def log_odds_of(score: float) -> float | None:
     """Of an entry of the default list; None if the network did not score it."""
-    return _unsqueezed(2 * _unbanded(score) - 1) if score > LEAST_RANKED else None
+    return unsqueezed(2 * _unbanded(score) - 1) if score > LEAST_RANKED else None
 
 
 @brief_kernel
 def multiply_squeezed(scores: Floats, factors: Floats) -> None:
     for k in range(len(scores)):
-        scores[k] = squeezed(_unsqueezed(scores[k]) + np.log(factors[k]))
+        scores[k] = squeezed(unsqueezed(scores[k]) + np.log(factors[k]))
 
 
 @brief_kernel
@@ -59,7 +59,7 @@ def multiplied(kind: int, score: float, by: float) -> float:
     if kind == PLAIN:
         return score * by if score > 0 else score / by
     if kind == RANKED:
-        log_odds = _unsqueezed(2 * _unbanded(score) - 1) + math.log(by)
+        log_odds = unsqueezed(2 * _unbanded(score) - 1) + math.log(by)
         return banded((1 + squeezed(log_odds)) / 2, TOP_BAND)
     if score > TOP_BAND:
         odds = by * (1 + _unbanded(score) / _FAINT_SIMILARITY)

@@ -14,12 +14,13 @@ from ..default_list import rank
 from ..features.trends import IS_UNTRIED
 from ..fetch.reader import reader_for
 from ..pipeline.feature_table import FEATURES
+from ..pipeline.ranking import Ranking
 from ..rules.filters import Filter
 from .weights import built_in_weights
 
 DEPTH = 10
 """Lists are judged by nDCG at this depth."""
-_DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
+DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 
 
 class Case(NamedTuple):
@@ -92,7 +93,7 @@ class Examples(NamedTuple):
         )
 
     def ideal_gains(self) -> Floats:
-        gains: Floats = _DISCOUNTS.cumsum()[np.minimum(self.wanted, DEPTH) - 1]
+        gains: Floats = DISCOUNTS.cumsum()[np.minimum(self.wanted, DEPTH) - 1]
         return gains
 
     def gains(self, scores: NDArray[np.floating[Any]]) -> Floats:
@@ -102,7 +103,7 @@ class Examples(NamedTuple):
         left, is_wanted = np.full(is_row.shape, -np.inf, scores.dtype), np.zeros_like(is_row)
         left[is_row], is_wanted[is_row] = scores, self.is_wanted
         gains: Floats = np.zeros(len(cases))
-        for discount in _DISCOUNTS:
+        for discount in DISCOUNTS:
             best = cases, left.argmax(axis=1)
             gains += discount * is_wanted[best]
             left[best], is_wanted[best] = -np.inf, False
@@ -116,25 +117,35 @@ class Examples(NamedTuple):
         return np.bincount(case[self.is_wanted], logs, cases) / self.ideal_gains()
 
 
+def rank_case(workspace: Workspace, case: Case, sample_share: float) -> Ranking:
+    """With the built-in weights."""
+    check_deadline()
+    allowed = workspace.derived(Filter)
+    allowed.start([])
+    if case.candidates is not None:
+        allowed.restrict(case.candidates)
+    # No case wants what a burst chose, and looking for bursts would take most of the time.
+    reader_for(workspace, case.time, is_guarded=False).asker = case.profile.user
+    return rank(workspace, case.profile, case.repeats, built_in_weights(), sample_share)[0]
+
+
 def examples_of(
-    workspace: Workspace, cases: Iterable[Case], now: float, dtype: type = np.float32
+    workspace: Workspace,
+    cases: Iterable[Case],
+    now: float,
+    dtype: type = np.float32,
+    sample_share: float = 1.0,
 ) -> Examples:
     """The cases are used one by one, so they may share a profile and change the view.
 
     `now` is the time of the stream's newest event. What was described later is a catalogue that
     came after its history, and does not tell when its items arrived.
     """
-    allowed, is_wanted = workspace.derived(Filter), np.zeros(len(workspace.items), np.bool_)
+    is_wanted = np.zeros(len(workspace.items), np.bool_)
     features: list[Any] = [np.empty((0, len(FEATURES)), dtype)]
     hits, wanted, weights = [is_wanted[:0]], [], []
     for case in cases:
-        check_deadline()
-        allowed.start([])
-        if case.candidates is not None:
-            allowed.restrict(case.candidates)
-        # No case wants what a burst chose, and looking for bursts would take most of the time.
-        reader_for(workspace, case.time, is_guarded=False).asker = case.profile.user
-        query = rank(workspace, case.profile, case.repeats, built_in_weights(), 1.0)[0].query
+        query = rank_case(workspace, case, sample_share).query
         rows = query.candidates.is_allowed[: query.candidates.rows].nonzero()[0]
         codes, values = query.candidates.code[rows], query.features.by_row()
         if workspace.catalogue.last_added_at > case.time:

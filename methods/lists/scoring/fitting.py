@@ -22,6 +22,7 @@ from ..features.shared_users import ITEM_KNN
 from ..fetch.past import Past
 from .cases import MOST_RECENT, CaseDrawer
 from .examples import Examples, examples_of
+from .sample_share import ShareTrial
 from .schedule import milestone, time_of
 from .training import Schedule, scores_of, train
 from .weights import Weights, built_in_weights
@@ -48,7 +49,8 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
     as_of, events = newest_time(workspace), workspace.ratings.count + workspace.interactions.count
     # Threads cost more than they gain on matrices this small, and would take cores from queries.
     with threadpool_limits(1, "blas"):
-        parts = list(_lessons_and_tests(workspace, CaseDrawer(workspace, past, MOST_CASES), now))
+        drawer, trial = CaseDrawer(workspace, past, MOST_CASES), ShareTrial(workspace)
+        parts = list(_lessons_and_tests(workspace, drawer, trial, now))
         workspace.let_go()  # Its copies of the lists are a fit's largest arrays.
         workspace.release()
         lessons, test = map(Examples.joined, zip(*parts, strict=True))
@@ -74,16 +76,18 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
         goal=settings.goal,
     )
     content = {"milestone": reached, "report": msgspec.to_builtins(report)}
-    return content | ({"weights": fitted.to_json()} if is_kept else {})
+    share = {"sample_share": trial.share}
+    return content | ({"weights": fitted.to_json() | share} if is_kept else share)
 
 
 def _lessons_and_tests(
-    workspace: Workspace, drawer: CaseDrawer, now: float
+    workspace: Workspace, drawer: CaseDrawer, trial: ShareTrial, now: float
 ) -> Iterator[tuple[Examples, Examples]]:
     """A few cases at a time, so that only the thinned lessons take memory."""
-    cases = drawer.cases()
+    cases = trial.trying(drawer.cases())
     for start in range(0, MOST_CASES, _CASES_AT_ONCE):
-        examples = examples_of(workspace, islice(cases, _CASES_AT_ONCE), now)
+        some = islice(cases, _CASES_AT_ONCE)
+        examples = examples_of(workspace, some, now, sample_share=trial.share)
         is_test = workspace.user_hash[drawer.users[start:]] % _TESTED_USERS == 0
         taught = examples.instructive()
         lessons = examples.only(taught[~is_test[taught]])

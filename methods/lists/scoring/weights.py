@@ -126,12 +126,13 @@ class _InUse:
 
 
 def weights_in_use(workspace: Workspace) -> tuple[Weights, float]:
-    """With their sample share."""
+    """With their sample share. That of the built-in weights is in the last fit."""
     in_use, stored = workspace.derived(_InUse), stored_weights(workspace)
     if stored is not in_use.stored:
         in_use.weights = built_in_weights() if stored is None else Weights.from_json(stored)
         in_use.stored = stored
-    return in_use.weights, stored.get("sample_share", 1.0) if stored else 1.0
+    found = stored or (workspace.fit.content if workspace.fit else {})
+    return in_use.weights, found.get("sample_share", 1.0)
 
 
 def _checked(name: str, weights: list[Any], *shape: int) -> Singles:

@@ -1,36 +1,36 @@
-"""Whole processes beside those of release 0.1.0, which is taken from the repository's history."""
+"""Whole processes beside those of the last release, taken from the repository's history."""
 
+import atexit
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from .measuring import side_by_side
 from .workloads import as_rows, movielens
 
-RELEASE = "accb7d3"
+RELEASE, RELEASE_NAME = "1e60c78", "release 0.2.0"
 ROOT = Path(__file__).parent.parent
 COMMAND = sys.executable, "-m", "trustream"
 
 
-@contextmanager
-def environments() -> Iterator[tuple[Path, list[dict[str, str]]]]:
+@cache
+def environments() -> tuple[Path, list[dict[str, str]]]:
     """A scratch folder, and the environments that run this version and the release.
 
     Both are installed, as users have them: a working copy may have no bytecode.
     """
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        archive = ["git", "archive", "-o", folder / "release.tar", RELEASE]
-        subprocess.run(archive, cwd=ROOT, check=True)
-        shutil.unpack_archive(folder / "release.tar", folder / "theirs")
-        shutil.copytree(ROOT, folder / "ours", ignore=shutil.ignore_patterns(".*", "build"))
-        yield folder, [_installed(folder / name) for name in ("ours", "theirs")]
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    archive = ["git", "archive", "-o", folder / "release.tar", RELEASE]
+    subprocess.run(archive, cwd=ROOT, check=True)
+    shutil.unpack_archive(folder / "release.tar", folder / "theirs")
+    shutil.copytree(ROOT, folder / "ours", ignore=shutil.ignore_patterns(".*", "build"))
+    return folder, [_installed(folder / name) for name in ("ours", "theirs")]
 
 
 def _installed(source: Path) -> dict[str, str]:
