@@ -37,6 +37,10 @@ _NAME_OF_A_DATE = re.compile(
     r"|(last )?(added|created|updated|modified|released|published|launched|listed|expires|expiry)"
 )
 _NAME_OF_STOCK = re.compile(r"stock|quantity|qty|inventory")
+# Not "out of stock" or "low stock amount", whose 0 says something else.
+_NAME_OF_AVAILABILITY = re.compile(
+    r"(variant |is )?(in ?stock|available|quantity|qty|(stock|inventory)( (quantity|qty|level))?)"
+)
 # From 1906 to 2099, since a smaller number may be a year.
 _SPREADSHEET_DAYS = (2_200, 73_050)
 
@@ -208,6 +212,8 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
         return replace(rows[-1], attributes=last or None, **details)
     tags = [*dict.fromkeys(tag for row in current for tag in row.tags or ())]
     hidden = [row.hidden for row in current if row.hidden is not None]
+    # Else a filter would pass the item for a size or a price that cannot be had.
+    columns |= _columns(row for row in current if not _is_sold_out(row))
     return Item(
         rows[0].item,
         title=next((row.title for row in current if row.title), None),
@@ -216,6 +222,15 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
         hidden=all(hidden) if hidden else None,
         attributes={name: _of_variants(name, of, name in flags) for name, of in columns.items()},
     )
+
+
+def _is_sold_out(row: Item) -> bool:
+    amounts = [
+        value
+        for name, value in (row.attributes or {}).items()
+        if isinstance(value, int | float) and _NAME_OF_AVAILABILITY.fullmatch(words_of(name))
+    ]
+    return bool(amounts) and max(amounts) <= 0
 
 
 def _is_time(value: Any) -> bool:

@@ -149,11 +149,26 @@ def test_the_rows_of_an_items_variants_are_one_item(table):
         Item(
             "tee",
             "Tee",
-            attributes={"Size": ("S", "M", "L"), "Price": 10, "Qty": 5, "available": 1},
+            attributes={"Size": ("S", "M"), "Price": 10, "Qty": 5, "available": 1},
         ),
         Item("cap", "Cap", attributes={"Size": "M", "Price": 5, "Qty": 0, "available": 0}),
     ]
     assert source.reading.rows == {"variants": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "stocks", "sizes", "price"),
+    [
+        ("in_stock", (False, True, True), ("M", "L"), 60),
+        ("variantInventoryQty", (-1, 0, 4), "L", 70),
+        ("stock", (0, 0, 0), ("S", "M", "L"), 9),
+        ("out_of_stock", (0, 0, 1), ("S", "M", "L"), 9),
+    ],
+)
+def test_a_variant_that_is_sold_out_gives_way_to_the_others(table, name, stocks, sizes, price):
+    rows = zip(["tee"] * 3, ["Tee"] * 3, "SML", (9, 60, 70), stocks, strict=True)
+    [item] = table(f"sku title size price {name}", *rows).items
+    assert (item.attributes["size"], item.attributes["price"]) == (sizes, price)
 
 
 def test_a_later_row_that_only_changes_amounts_is_an_edit(table):
