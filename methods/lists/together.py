@@ -9,9 +9,11 @@ import numpy as np
 from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints
 from ...state.reading.workspace import Scratch, Workspace
+from ...state.tables.adjacency import others_of, values_of
 from ...state.tables.log import action_of
 from ...stream.values import DAY
 from ..actions import CARTS, PURCHASES
+from ..bursts.guard import is_suspect
 from .fetch.co_users import MOST_ASKED
 from .fetch.events import Events, last_place_of, users_up_to
 from .fetch.item_users import ItemUsers, read_users
@@ -26,6 +28,8 @@ from .tiers import described_reason
 BASKET_SECONDS = 3_600
 """What one user puts in a cart or buys within this time of an item is in its basket."""
 _USERS, _BASKETS_A_USER = 400, 3
+_LEAST_BUYERS, _SEARCHED = 100, 65_536
+"""Where the newest users mostly looked, buyers are sought among so many of the item's users."""
 _LOOKED_BACK, _MOST_BESIDE = 4_096, 100
 """Events: of a user's history, and on each side of the item."""
 _HALF_LIFE, _LASTING_WEIGHT = 90 * DAY, 0.1
@@ -161,13 +165,30 @@ def _find_baskets(baskets: Baskets, asked: Codes, has_orders: bool) -> None:
         baskets.score[item] = baskets.best[item] = baskets.last_buyer[item] = 0
     baskets.count, users, buyer = 0, baskets.users, 0
     events = baskets.reader.interactions
+    by_item = events.pairs.by_item
     for item in asked:
-        users.count, total = 0, 0.0
+        users.count, total, first_buyer = 0, 0.0, buyer
         read_users(users, baskets.reader, item, _USERS // len(asked))
-        for row in range(users.first_visitor[0], users.start[1]):
-            buyer += 1
-            total += _add_user(baskets, events, users.user[row], item, buyer, has_orders)
+        newest = users.user[users.first_visitor[0] : users.start[1]]
+        for user in newest:
+            weight = _add_user(baskets, events, user, item, buyer + 1, has_orders)
+            buyer, total = buyer + (weight > 0), total + weight
+        everyone, values = others_of(by_item, item), values_of(by_item, item)
+        for place in range(len(everyone) - 1, max(len(everyone) - _SEARCHED, 0) - 1, -1):
+            if buyer - first_buyer >= _LEAST_BUYERS // len(asked):
+                break
+            if _is_earlier_buyer(events, everyone[place], values[place], newest):
+                buyer += 1
+                total += _add_user(baskets, events, everyone[place], item, buyer, has_orders)
         _add_scores(baskets, item, total)
+
+
+@inner
+def _is_earlier_buyer(events: Events, user: int, value: int, newest: Codes) -> bool:
+    """A cart is not enough: it costs nothing, and a flood's members are not all marked."""
+    if not events.group[action_of(value)] & PURCHASES:
+        return False
+    return user not in newest and not (events.has_suspects and is_suspect(events.guard, user))
 
 
 @inner

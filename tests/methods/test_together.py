@@ -35,6 +35,16 @@ def test_it_is_the_basket_that_counts_and_not_the_customer_or_a_look():
     assert {*ids(model.similar_items(["red", "tent"], 2, kind="together"))} == {"cups", "pegs"}
 
 
+@pytest.mark.parametrize("action", ["view", "impression"])
+@pytest.mark.parametrize("visitors", [396, 5_000])
+def test_visitors_who_buy_nothing_crowd_out_no_basket(action, visitors):
+    model = shop(("purchase", ["red", "cups"]))
+    users = [f"visitor-{number}" for number in range(visitors)]
+    model.interact_many(users, ["red"] * visitors, action, [99 * 86_400] * visitors)
+    [entry] = model.similar_items("red", kind="together")
+    assert entry.reason == "In a basket with red stoneware teapot for 8 visitors"
+
+
 def test_a_site_without_orders_has_visits():
     model = shop(("view", ["red", "cups"]), ("view", ["tent", "pegs"]))
     assert ids(model.similar_items("tent", 1, kind="together")) == ["pegs"]
