@@ -17,6 +17,7 @@ from .traffic import COLD, WARM, Query, Traffic
 from .workloads import Stream, warm_model
 
 SAMPLED, HELD_BACK = 30_000, 30_000
+_BESIDE = "`recommend` beside another query"
 
 
 def loaded(model: Recommender, stream: Stream) -> tuple[Traffic, float]:
@@ -81,6 +82,7 @@ def _every_query(traffic: Traffic, queries: dict[str, Query]) -> dict[str, list[
     model, found = traffic.model, {}
     calls = {
         "`recommend`": queries["list"],
+        _BESIDE: lambda user, _: model.state.read(lambda busy: model.recommend(user)),
         "`recommend` for a session": lambda _, item: model.recommend(session=[item]),
         "`similar_items`": queries["similar"],
         "`trending`": lambda *_: model.trending("week"),
@@ -90,7 +92,8 @@ def _every_query(traffic: Traffic, queries: dict[str, Query]) -> dict[str, list[
     if "prediction" in queries:
         calls["`predict_one`"] = queries["prediction"]
     for name, query in calls.items():
-        model.cache_mb = model.cache_mb
+        if name != _BESIDE:  # That one needs a second workspace, beside the warm one.
+            model.cache_mb = model.cache_mb
         first, later = seconds(traffic.step, query), traffic.times(query, COLD, limit=1)
         new = f"new to {name}"
         model.learn_one(new, new, 3) if "prediction" in queries else model.interact_one(new, new)

@@ -56,7 +56,9 @@ def rank(
     """Run the stages. The workspace's reader and filter must be started."""
     ranking, likes = workspace.derived(Ranking), _NO_LIKES
     sample = ranking.query.sample
-    sample.reader.sample_share = sample_share
+    # A share is found for lists that may offer anything. Others lean harder on the sample.
+    is_open = repeats is not False and not ranking.query.allowed.is_narrowed
+    sample.reader.sample_share = sample_share if is_open else 1.0
     if workspace.trust.count and workspace.trust.by_user.size[profile.user]:
         likes = liked_by_near_circle(workspace, profile)
     if len(likes.items) or len(sample.trusted_item):

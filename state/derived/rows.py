@@ -40,6 +40,7 @@ class RowCache(Struct):
     head: int
     """Words handed out so far. A row's place counts the same way, and wraps around the ring."""
     place: Ints
+    """0 for no row, so that the places of ten million ids need no setting up."""
     length: Values
     capacity: Values
     step: Values
@@ -76,16 +77,15 @@ class RowCache(Struct):
         """Forget all rows, and keep this many bytes of them from now on."""
         self.ring = reserved(size // 8, np.int64)
         self.ring_ids = self.ring.view(np.uint32)
-        self.place.fill(-1)
-        self.head, self.opened = 0, -1
+        self.allocate(len(self.place), "place")
+        self.head, self.opened = 1, -1
 
     def resize(self) -> None:
         owners = len(self.own.size)
         if owners > len(self.place):
             self.every_id = np.arange(owners, dtype=np.uint32)
         self.grow(owners, "length", "capacity", "step", "seen", "retired_seen")
-        self.grow(owners, "rent", "demand")
-        self.grow(owners, "place", "position", fill=-1)
+        self.grow(owners, "rent", "demand", "place", "position")
         self.grow(len(self.across.size), "probe", fill=ABSENT)
         self.allocate(owners, "spare_ids", "picked_means")
         self.allocate(WIDE * owners, "spare_words", "picked")
@@ -101,12 +101,12 @@ class RowCache(Struct):
 
     @property
     def bytes_used(self) -> int:
-        return 8 * min(self.head, len(self.ring))
+        return 8 * min(self.head - 1, len(self.ring))
 
 
 @inlined
 def is_cached(rows: RowCache, owner: int) -> bool:
-    return bool(rows.place[owner] >= max(0, rows.head - len(rows.ring)))
+    return bool(rows.place[owner] >= max(1, rows.head - len(rows.ring)))
 
 
 @inlined
@@ -238,7 +238,7 @@ def _keep(rows: RowCache, owner: int, length: int, step: int) -> None:
     ring, width = len(rows.ring), words_for(step)
     capacity = length + (length if is_cached(rows, owner) else length // 8) + 16
     needed = width * capacity + (capacity + 1) // 2
-    rows.place[owner] = rows.opened = -1
+    rows.place[owner], rows.opened = 0, -1
     if needed > ring:
         return
     if rows.head % ring + needed > ring:

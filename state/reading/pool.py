@@ -62,6 +62,9 @@ class Readers:
                 return
         else:
             workspace = Workspace(self.view.generation, settings)
+            for other in self.workspaces:
+                if other.generation == workspace.generation and other.settings is settings:
+                    workspace.shared = other.shared
             self._has_even_shares = False
             self.workspaces.append(workspace)
         if not self._has_even_shares:

@@ -72,6 +72,8 @@ class Workspace(View):
         """A helper thread of that query is at work in it."""
         self.is_sound = True
         self._derived: dict[Any, Any] = {}
+        self.shared: dict[Any, Any] = {}
+        """What workspaces of the same data and settings leave for a new one to start from."""
 
     @property
     def is_free(self) -> bool:

@@ -25,7 +25,8 @@ from tests.support.lists import (
     assert_same,
     built_from,
 )
-from trustream import Recommender
+from trustream import Recommender, generate_shop
+from trustream.methods.lists.fetch.popular_items import PopularItems
 from trustream.methods.lists.scoring.weights import BUILT_IN
 from trustream.methods.names import METHODS, SOCIAL_METHODS
 
@@ -155,6 +156,8 @@ def test_where_the_bounds_bite_lists_do_not_depend_on_arrival(moments, rated_sha
     model.ranking = json.loads(BUILT_IN.read_text()) | {"sample_share": 0.35}
     for user in "u1", "u500":
         assert_default_list(model, site, user, 20)
+    assert_default_list(model, site, "u1", repeats=False)
+    assert_default_list(model, site, "u1", exclude=["i0"])
 
 
 def attacked_site(kinds):
@@ -208,3 +211,23 @@ def test_windows_follow_a_long_stream_with_late_events_edits_and_compaction():
             counts = Counter(item for (_, item), time in times.items() if at - span < time <= at)
             assert {r.item: r.score for r in model.trending(window, EVERY, at=at)} == counts
     assert model.state.data is not first_data
+
+
+@pytest.mark.parametrize("writes", [0, 5, 400])
+def test_a_further_workspace_starts_from_the_first_ones_popular_items(writes):
+    model, alone = Recommender(auto_tune=False), Recommender(auto_tune=False)
+    shop = generate_shop(6_000, users=300, items=900)
+    for one in model, alone:
+        one.ingest(shop)
+    leader = model.recommend("nobody")[0].item
+    for one in model, alone:
+        one.delete_item(leader)
+        one.forget_user("7")
+        for user in range(writes):
+            one.interact_one(f"late {user}", str(user % 3 + 800))
+
+    def beside(busy):
+        assert PopularItems in busy.shared
+        return [model.recommend(user, 60) for user in ("nobody", "8")]
+
+    assert model.state.read(beside) == [alone.recommend(user, 60) for user in ("nobody", "8")]

@@ -1,10 +1,12 @@
 """The items with the most recent users, at a few half-lives.
 
 Decay does not change their order as time passes. So the leaders follow the log item by item, when a
-query next reads them, and all items are passed over only when too few leaders are left.
+query next reads them, and all items are passed over only when too few leaders are left. A new
+workspace starts from the leaders that another has left.
 """
 
 import math
+from typing import Any
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch, prefetch_each
@@ -31,6 +33,8 @@ LEADERS = 64
 _ROOM = 2 * LEADERS
 _RANKINGS = len(RANKED_HALF_LIVES)
 _LAST_EVENTS = 1_024
+_WRITES_BETWEEN_COPIES = 32
+_RANKING_ARRAYS = "size", "is_complete", "item", "key"
 _ITEMS_AHEAD, _TIMES_AHEAD = 4, 4
 _FAR_BELOW, _ROUNDING, _LEAST_SHARE = 0.8, 1e-6, 1e-300
 
@@ -63,6 +67,26 @@ class PopularItems(Struct):
             cursor.seen, cursor.retired_seen = cursor.log.length, cursor.log.retired_length
         self.allocate(_RANKINGS, "size", "is_complete")
         self.allocate(_RANKINGS * _ROOM, "item", "key")
+        self._workspace, self._next_copy = workspace, 0
+        if workspace.generation and PopularItems in workspace.shared:
+            self._start_from(*workspace.shared[PopularItems])
+
+    def _start_from(self, positions: list[tuple[int, int]], arrays: dict[str, Any]) -> None:
+        cursors = list(zip((self.ratings, self.interactions), positions, strict=True))
+        if all(seen <= it.seen and retired <= it.retired_seen for it, (seen, retired) in cursors):
+            for cursor, position in cursors:
+                cursor.seen, cursor.retired_seen = position
+            for name, array in arrays.items():
+                getattr(self, name)[:] = array
+
+    def leave_copy(self) -> None:
+        """Now and then, after an update. A workspace that was turned back leaves none."""
+        workspace = self._workspace
+        if workspace.version >= self._next_copy and workspace.generation:
+            positions = [(it.seen, it.retired_seen) for it in (self.ratings, self.interactions)]
+            arrays = {name: getattr(self, name).copy() for name in _RANKING_ARRAYS}
+            workspace.shared[PopularItems] = positions, arrays
+            self._next_copy = workspace.version + _WRITES_BETWEEN_COPIES
 
     def resize(self, items: int) -> None:
         self.grow(items * _RANKINGS, "ceiling")

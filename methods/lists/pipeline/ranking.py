@@ -48,6 +48,7 @@ class Ranking(Struct):
         self.network.use(weights)
         self.query.sample.text.prepare()
         _rank(self, self._sources, self._features, profile, repeats, session_steps)
+        self.query.sample.popular.leave_copy()
 
 
 @kernel

@@ -47,6 +47,8 @@ class Filter(Scratch):
 
     def start(self, conditions: list[Condition]) -> None:
         self.stamp, self.is_restricted = self.stamp + 1, False
+        self.is_narrowed = bool(conditions)
+        """The query has conditions, or has barred or named items."""
         self.require(conditions)
 
     def require(self, conditions: list[Condition]) -> None:
@@ -55,10 +57,10 @@ class Filter(Scratch):
         self._may_be_narrow = bool(conditions)
 
     def bar(self, items: Codes | list[int]) -> None:
-        self.barred[items] = self.stamp
+        self.barred[items], self.is_narrowed = self.stamp, True
 
     def restrict(self, items: Codes) -> None:
-        self.is_restricted, self.choices = True, items
+        self.is_restricted, self.is_narrowed, self.choices = True, True, items
         self.named[items] = self.stamp
 
     @contextmanager

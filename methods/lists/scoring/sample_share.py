@@ -23,7 +23,7 @@ _LEAST_EVENTS = 50_000
 
 
 class ShareTrial:
-    """Ranks a fit's first cases with each share."""
+    """Ranks a fit's first cases that allow repeats with each share."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._tried = workspace, 0
@@ -33,7 +33,7 @@ class ShareTrial:
     def trying(self, cases: Iterator[Case]) -> Iterator[Case]:
         """Passes each case on, since it holds only until the next is drawn."""
         for case in cases:
-            if self._is_useful and self._tried < _CASES:
+            if self._is_useful and self._tried < _CASES and case.repeats is not False:
                 self._gains += case.weight * self._expected_gains(case)
                 self._tried += 1
             yield case

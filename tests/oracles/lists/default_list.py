@@ -57,7 +57,9 @@ class DefaultList:
         at = site.newest if at is None else at
         self.site, self.network, self.repeats = site, network, repeats
         is_guarded = options.get("method") != "itbcf-plus-no-trust"
-        self.reader = Reader(site, at, user, is_guarded, network.weights.get("sample_share", 1))
+        is_open = repeats is not False and not options.get("exclude")
+        share = network.weights.get("sample_share", 1) if is_open else 1
+        self.reader = Reader(site, at, user, is_guarded, share)
         self.profile, self.popular = Profile(site, user, at, session), popular_items(site)
         self.trusted = liked_by_near_circle(site, user)
         self.allowed = site.shown - self.profile.barred(repeats) - set(options.get("exclude", ()))
