@@ -92,7 +92,7 @@ class Piece(NamedTuple):
 def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
     """Changes of bounded number. It gives new ids their codes: call `Data.resize` after each."""
     run: Any
-    for (is_table, is_of_rows, _), run in groupby(events, _form_of):
+    for (is_table, is_of_rows, *_), run in groupby(events, _form_of):
         if is_table:
             for table in run:
                 yield from _pieces_of_table(data, table, partition)
@@ -103,10 +103,17 @@ def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
                 yield Piece(np.array(records, CHANGE), some, is_of_rows)
 
 
-def _form_of(event: Any) -> tuple[bool, bool, bool]:
-    """A merge or a shelf with no time is dated by the events before it, so it starts a piece."""
+def _form_of(event: Any) -> tuple[bool, ...]:
+    """A piece's merges and shelves are recorded last. So one with no time starts a piece, to be
+    dated by the events before it; and so does a forget, to spare what they gave to someone else.
+    """
     is_dated_by_its_place = type(event) in (Merge, Shelf) and event.timestamp is None
-    return type(event) in _TABLES, type(event) in _OF_ROWS, is_dated_by_its_place
+    return (
+        type(event) in _TABLES,
+        type(event) in _OF_ROWS,
+        is_dated_by_its_place,
+        type(event) is Forget,
+    )
 
 
 def _encoded(data: Data, event: Event) -> tuple[int, int, int, int]:

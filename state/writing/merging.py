@@ -47,9 +47,9 @@ def follow_merges(data: Data, changes: Changes, extras: ExtraColumns) -> None:
                 refused.setdefault(user, []).append(sent_of(data, user, change, own_extras))
     for user, item in _overruled(data):
         items.setdefault(user, set()).add(item)
-    for user in items.keys() | forgotten:
-        reassign(data, user, None if user in forgotten else items[user], refused.get(user, []))
-    for user in forgotten:
+    for user in sorted(items.keys() | forgotten):
+        reassign(data, user, None if user in forgotten else items[user], refused)
+    for user in sorted(forgotten):
         for name in [user, *data.merges.merged_into.get(user, ())]:
             _erase_links(data, name)
 

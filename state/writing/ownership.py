@@ -4,7 +4,7 @@ An entry that is not with its sender has that id's hash as its `sender`. Where i
 from the current merges, deletes and forgets alone, so their order of arrival does not matter.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,11 +32,15 @@ class _Found(NamedTuple):
 
 
 def reassign(
-    data: Data, user: str, items: Collection[int] | None, refused: Sequence[Sent] = ()
+    data: Data,
+    user: str,
+    items: Collection[int] | None,
+    refused: dict[str, list[Sent]] | None = None,
 ) -> None:
     """Settle what may have passed this id: the events about these items, or about all.
 
-    `refused` are those of its events that the time rule has just turned away.
+    `refused` has, by id, the events that the time rule has just turned away. Those that this
+    settles are taken out of it.
     """
     if items is not None and not items:
         return
@@ -51,8 +55,11 @@ def reassign(
                 hidden[holder].append(sent)
     found += [one for holder in holders for one in _entries_of(data, holder, items)]
     # One that lost only to another id's event may yet count.
-    inherited = {_subject(one.sent) for one in found if one.sent.sender != user}
-    found = [_Found(sent) for sent in refused if _subject(sent) in inherited] + found
+    for holder in holders:
+        if refused and holder in refused:
+            rivals = {_subject(one.sent) for one in found if one.sent.sender != holder}
+            found = [_Found(sent) for sent in refused[holder] if _subject(sent) in rivals] + found
+            refused[holder] = [sent for sent in refused[holder] if _subject(sent) not in rivals]
     winners, losers = _judged(data, found)
 
     staying = {id(one) for owner, one in winners if one.holder == owner}

@@ -96,6 +96,24 @@ def test_one_browser_can_merge_into_two_users_in_any_order():
         assert owned(model) == [("ann", "x"), ("bob", "y"), ("c", "z")]
 
 
+@pytest.mark.parametrize("cut", range(4))
+def test_a_forget_spares_what_a_merge_of_its_batch_gave_to_someone_else(cut):
+    events = [view("c", "x", 1), merge("bob", "c", 8), merge("ann", "c", 2), forget("bob", 9)]
+    model = Recommender()
+    model.apply(events[:cut])
+    model.apply(events[cut:])
+    assert owned(model) == [("ann", "x")]
+
+
+@pytest.mark.parametrize("cookie", ["a-cookie", "the-cookie"])
+def test_a_late_rating_counts_if_its_batch_deletes_the_one_that_overruled_it(cookie):
+    model, rating = Recommender(), {"item": "x", "rating": 4, "timestamp": 5}
+    model.apply([rating | {"user": cookie}, merge("bob", cookie, 9)])
+    deleted = {"type": "delete", "user": cookie, "item": "x", "timestamp": 6}
+    model.apply([rating | {"user": "bob", "rating": 2, "timestamp": 3}, deleted])
+    assert held(model)[0] == {("bob", "x"): 2}
+
+
 def test_answers_are_those_of_a_model_that_knew_the_user_all_along():
     rng = random.Random(1)
     events = [view(f"u{rng.randrange(8)}", f"i{rng.randrange(12)}", 60 * k) for k in range(60)]
