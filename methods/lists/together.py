@@ -21,6 +21,7 @@ from .fetch.reader import Reader
 from .fetch.sample import Sample
 from .fetch.text import found_items
 from .reasons.wording import counted, title_of
+from .rules.bought import has_events
 from .rules.filters import Filter
 from .rules.paging import Tier, leaders
 from .tiers import described_reason
@@ -82,8 +83,7 @@ def bought_together(allowed: Filter, items: Codes, alike: Tier) -> Tier:
     """
     workspace, asked = allowed.workspace, items[-MOST_ASKED:]
     baskets = workspace.derived(Baskets)
-    events = baskets.reader.interactions
-    has_orders = bool((events.group[: len(workspace.actions)] & (CARTS | PURCHASES)).any())
+    has_orders = has_events(workspace, CARTS | PURCHASES)
     _find_baskets(baskets, asked, has_orders)
     met = baskets.met[: baskets.count]
     best_sales = baskets.lately[met].max(initial=1)

@@ -43,6 +43,8 @@ def answers():
         model.recommend("critic"),
         model.recommend("newcomer", method="web-of-trust"),
         model.similar_items(["shared3", "shared9"], 30),
+        model.recommend("u0", pin={"hit": 2}, boost={"where": {"tags": "none"}, "by": 0.5}),
+        model.similar_items("shared3", kind="together", pin={"hit": 2}),
     ]
     # The service could not send numpy's numbers.
     msgspec.json.encode([*lists, model.explain("u1", "hit"), model.predict_one("u1", "hit")])

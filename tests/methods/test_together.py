@@ -50,6 +50,18 @@ def test_a_site_without_orders_has_visits():
     assert ids(model.similar_items("tent", 1, kind="together")) == ["pegs"]
 
 
+def test_orders_that_were_erased_leave_a_site_without_orders():
+    model = shop(("view", ["tent", "pegs"]))
+    before = model.similar_items("tent", kind="together"), model.recommend(0, repeats="only")
+    model.interact_one("ann", "tea", "purchase", {"timestamp": 5})
+    assert model.recommend(0, repeats="only") == [] != before[1]
+    model.forget_user("ann")
+    assert (
+        model.similar_items("tent", kind="together"),
+        model.recommend(0, repeats="only"),
+    ) == before
+
+
 def test_it_is_not_the_item_in_other_colours():
     model = shop(("purchase", [*COLOURS, "cups", "tea"]))
     listed = model.similar_items("red", kind="together")

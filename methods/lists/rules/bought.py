@@ -1,14 +1,37 @@
-"""What `repeats="only"` chooses from."""
+"""Whether a site has orders, and what `repeats="only"` chooses from."""
 
 import numpy as np
 
+from ....state.compile.jit import kernel
 from ....state.compile.struct import Codes
 from ....state.reading.profile import Profile
 from ....state.reading.workspace import Workspace
-from ....state.tables.log import ACTION_BITS
+from ....state.tables.log import ACTION_BITS, action_of, is_live
 from ...actions import PURCHASES
+from ..fetch.events import Events
 from ..fetch.reader import Reader
 from .filters import Filter
+
+
+def has_events(workspace: Workspace, groups: int) -> bool:
+    """Whether a current event's action is in one of these groups. The reader is started."""
+    firsts, events = workspace.derived(_first_entries), workspace.derived(Reader).interactions
+    firsts[groups] = _first_entry(events, groups, firsts.get(groups, 0))
+    return firsts[groups] < events.pairs.log.length
+
+
+def _first_entries(workspace: Workspace) -> dict[int, int]:
+    """By groups. An entry that has retired stays so, and each is passed only once."""
+    return {}
+
+
+@kernel
+def _first_entry(events: Events, groups: int, start: int) -> int:
+    log = events.pairs.log
+    for entry in range(start, log.length):
+        if events.group[action_of(log.value[entry])] & groups and is_live(log, entry):
+            return entry
+    return log.length
 
 
 def keep_only_bought(allowed: Filter, profile: Profile) -> None:
@@ -24,6 +47,6 @@ def _bought(workspace: Workspace, profile: Profile) -> Codes:
     items, values, _ = profile.interactions.columns()
     actions = values & (1 << ACTION_BITS) - 1
     is_kept = events.weights[actions] > 0
-    if (events.group[: len(workspace.actions)] == PURCHASES).any():
+    if has_events(workspace, PURCHASES):
         is_kept &= events.group[actions] == PURCHASES
     return np.fromiter(dict.fromkeys(items[is_kept][::-1].tolist()), np.uint32)
