@@ -12,7 +12,7 @@ from tests.support.following import following, held, producing, rating, settings
 from tests.support.serving import Served, until
 from trustream import Client
 from trustream.consumers.kafka.erasure import erase
-from trustream.stream.events import Delete, Forget, Interaction, Item, Rating, Trust
+from trustream.stream.events import Delete, Forget, Interaction, Item, Merge, Rating, Shelf, Trust
 from trustream.stream.kafka.keys import partitions_of
 from trustream.stream.kafka.producer import EventProducer
 from trustream.stream.values import Scale
@@ -202,3 +202,28 @@ def test_a_service_erases_and_says_what_stays_in_a_topic_that_is_not_compacted(b
         erasure = follower.erase("a")
         assert (erasure.not_compacted, erasure.tombstones) == ([topic], {})
         assert held(follower.model) == {("b", "x"): 2}
+
+
+def test_merges_a_shelf_and_its_experiment_survive_compaction(broker, tmp_path):
+    topic, variants = broker.topic(3, **COMPACTED), {"old": {"external": True}, "new": {}}
+    events = [Shelf("home", variants=variants, timestamp=NOW - age) for age in (90, 99)]
+    for k in range(12):
+        events += [
+            Merge("browser", f"user{k}", NOW - 79 + 2 * k),
+            Interaction("browser", "x", "purchase", NOW - 80 + 2 * k, revenue=k + 1),
+            Merge(f"cookie{k}", f"user{k}", NOW - 9),
+            Interaction(f"cookie{k}", "y", "view", NOW - 85),
+        ]
+    with following(tmp_path / "running", broker.address, topic) as running:
+        with producing(broker.address, topic) as producer:
+            producer.send(events)
+            producer.send(events)
+        running.reach(*broker.ends(topic))
+        broker.compact(topic, lambda records: len(records) <= len(events))
+        with following(tmp_path / "new", broker.address, topic) as new:
+            new.reach(*broker.ends(topic))
+            result = new.model.experiment("home")
+            assert result == running.model.experiment("home")
+            assert result.since == NOW - 90
+            assert sum(variant.converted for variant in result.variants) == 12
+            assert sum(variant.revenue for variant in result.variants) == 78

@@ -29,13 +29,18 @@ def world_after(events):
     """Each id's own events leave what they would. That goes to its owner, unless it is removed."""
     merges = [(it["timestamp"], it["user"], it["from"]) for it in events if kind_of(it) == "merge"]
     removals = [it for it in events if kind_of(it) in ("delete", "forget")]
-    moved = []
-    for event in World.after(it for it in events if kind_of(it) != "merge").events():
-        if kind_of(event) not in ("rating", "interaction"):
-            moved.append(((-math.inf,), event))
+    moved = [((-math.inf,), it) for it in events if kind_of(it) == "item"]
+    sent = World.after(it for it in events if kind_of(it) not in ("merge", "item", "shelf"))
+    for event in sent.events():
+        if kind_of(event) == "trust":
+            time = sent.time_of_trust(event["user"], event["trustee"])
+            moved.append(((time,), event | {"timestamp": time}))
             continue
+        if kind_of(event) == "interaction":
+            name = event.get("id", (event["action"], event["timestamp"], event["count"]))
+            event = sent.sent["interaction", event["user"], event["item"], name]
         path = path_of(event["user"], event["timestamp"], merges)
         if len(path) == 1 or not is_removed(event, path, removals):
             rank = event["timestamp"], path[0] == path[-1], path[0]
-            moved.append((rank, event | {"user": path[-1]}))
+            moved.append((rank, event | {"user": path[-1], "sender": path[0]}))
     return World.after(event for _, event in sorted(moved, key=lambda pair: pair[0]))

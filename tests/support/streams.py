@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import hypothesis
 from hypothesis import strategies as st
 
-from tests.oracles.world import World
+from tests.oracles.merges import world_after
+from tests.oracles.world import World, kind_of
 from trustream import Recommender
 
 SCALES = {
@@ -35,6 +36,7 @@ class Stream:
     users: list
     items: list
     batches: list
+    has_logins: bool = False
 
     def checkpoints(self):
         """After each batch: the model that has taken the stream so far, and what should be left."""
@@ -42,7 +44,10 @@ class Stream:
         for number, batch in enumerate(self.batches):
             feed(model, batch, number)
             taken += batch
-            yield model, World.after(taken, self.settings.get("keep_days"))
+            if self.has_logins:
+                yield model, world_after(taken)
+            else:
+                yield model, World.after(taken, self.settings.get("keep_days"))
 
     def pairs(self):
         return [(user, item) for user in [*self.users, "nobody"] for item in [*self.items, "none"]]
@@ -103,8 +108,47 @@ def random_interaction(rng, users, items, step, actions=ACTIONS):
     return event
 
 
+def random_shelf(rng, items):
+    rules = {
+        "boost": {"where": {"tags": rng.choice(TAGS)}, "by": rng.choice([0.1, 5])},
+        "pin": {rng.choice(items): 2},
+        "quota": {"where": {"tags": rng.choice(TAGS)}, "share": 0.5},
+    }
+    variants = {"old": {"external": True}, "new": {}, "hot": {"list": "trending"}}
+    fields = rng.choice([{"deleted": True}, *[{"options": rules, "variants": variants}] * 5])
+    return {"type": "shelf", "name": "home", **fields}
+
+
+def with_logins(rng, batches, users, items, step):
+    """Adds merges, shelves, segments and revenue. No two events share a time, but for resends.
+
+    Forgets wait for the last merge, which could not give what they have erased to someone else.
+    """
+    timed, forgets, last_login = {}, [], rng.randrange(len(batches))
+
+    def dated(event, steps=12):
+        time = step * rng.randrange(steps) + len(timed) / 1_024
+        extras = {"segment": rng.choice(["FR", "DE"]), "revenue": rng.randrange(1, 50)}
+        extras = extras if kind_of(event) == "interaction" else {}
+        return timed.setdefault(id(event), (event, event | extras | {"timestamp": time}))[1]
+
+    for number, batch in enumerate(batches):
+        logins = [
+            {"type": "merge", "user": rng.choice(users), "from": rng.choice(users)}
+            for _ in range(rng.randrange(4) if number <= last_login else 0)
+        ]
+        batch = [dated(event) for event in batch + logins]
+        batch += [dated(random_shelf(rng, items), 4) for _ in range(rng.random() < 0.5)]
+        rng.shuffle(batch)
+        forgets += [event for event in batch if kind_of(event) == "forget"]
+        batch = [event for event in batch if kind_of(event) != "forget"]
+        if number >= last_login:
+            batch, forgets = batch + forgets, []
+        yield batch
+
+
 @st.composite
-def streams(draw, interactions=False, actions=ACTIONS):
+def streams(draw, interactions=False, actions=ACTIONS, logins=None):
     """Every kind of event, with repeats, late events, other settings and tiny caches."""
     scale = draw(st.sampled_from(list(SCALES)))
     span = scale[1] - scale[0]
@@ -135,4 +179,8 @@ def streams(draw, interactions=False, actions=ACTIONS):
         batch += rng.sample(taken, min(len(taken), rng.randrange(3)))
         batches.append(batch)
         taken += batch
+    if logins or (logins is None and draw(st.sampled_from([False, False, True]))):
+        settings.pop("keep_days", None)
+        batches = list(with_logins(rng, batches, users, items, step))
+        return Stream(settings, users, items, batches, has_logins=True)
     return Stream(settings, users, items, batches)
