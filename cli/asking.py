@@ -13,13 +13,31 @@ from ..consumers.service.queries.base import Query
 from ..state.compile.garbage import kept_until_exit
 from ..stream.events import Event
 from . import options
-from .output import working
+from .groups import OptionGroup
+from .output import print_json, working
 
 if TYPE_CHECKING:
     from ..consumers.client.client import Client
     from ..methods.recommender import Recommender
 
 Answer = dict[str, Any]
+
+
+@OptionGroup
+def where_to_ask(
+    url: options.Url = None, state: options.StateFolder = None, api_key: options.ApiKey = None
+) -> None:
+    """The options that `service_of` reads."""
+
+
+@OptionGroup
+def json_wanted(as_json: options.AsJson = False) -> bool:
+    return as_json
+
+
+def show(context: typer.Context, answer: Answer, print_text: Callable[[Answer], None]) -> None:
+    """The command must take `json_wanted`."""
+    (print_json if json_wanted.of(context) else print_text)(answer)
 
 
 def load(folder: Path) -> "Recommender":
@@ -37,7 +55,7 @@ def connect(url: str, api_key: str | None, **patience: float) -> "Client":
 
 
 def service_of(context: typer.Context, is_patient: bool = False) -> "Client | None":
-    """None for a folder. The command must have the parameters `url`, `state` and `api_key`."""
+    """None for a folder. The command must take `where_to_ask`, or the same options."""
     if options.one_of(context, "url", "state") == "state":
         return None
     patience = {} if is_patient else {"retry_seconds": 0}

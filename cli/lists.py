@@ -14,7 +14,7 @@ from ..consumers.service.queries.lists import (
     TrendingQuery,
 )
 from . import options
-from .asking import Answer, ask, asking
+from .asking import Answer, ask, asking, json_wanted, where_to_ask
 from .groups import with_options
 from .list_options import (
     OnlyRepeats,
@@ -30,6 +30,10 @@ from .output import note, print_json, print_table
 
 SHOWN_CAUSES = 3
 
+Visitor = Annotated[
+    str | None, typer.Argument(metavar="USER", help="Leave it out for a visitor with no id.")
+]
+Scored = Annotated[bool, typer.Option("--scored", help="Each hit is ITEM=SCORE.")]
 Session = Annotated[
     list[str] | None,
     typer.Option(metavar="ITEM", help="An item of this visit, oldest first. Repeatable."),
@@ -39,14 +43,10 @@ Explain = Annotated[
 ]
 
 
-@with_options(list_settings, rule_settings)
+@with_options(where_to_ask, json_wanted, list_settings, rule_settings)
 def recommend(
     context: typer.Context,
-    user: Annotated[
-        str | None, typer.Argument(metavar="USER", help="Leave it out for a visitor with no id.")
-    ] = None,
-    url: options.Url = None,
-    state: options.StateFolder = None,
+    user: Visitor = None,
     ratings: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,8 +59,6 @@ def recommend(
     segment: Segment = None,
     explain: Explain = False,
     method: options.QueryMethod = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """List the best items for a user or a visitor.
 
@@ -86,20 +84,16 @@ def recommend(
     _show(context, answer, "predicted")
 
 
-@with_options(rule_settings)
+@with_options(where_to_ask, json_wanted, rule_settings)
 def rerank(
     context: typer.Context,
     hits: Annotated[list[str], typer.Argument(metavar="HIT...", help="Item ids, best first.")],
     user: Annotated[str | None, typer.Option(metavar="USER", help="Whom it is for.")] = None,
-    scored: Annotated[bool, typer.Option("--scored", help="Each hit is ITEM=SCORE.")] = False,
-    url: options.Url = None,
-    state: options.StateFolder = None,
+    scored: Scored = False,
     session: Session = None,
     segment: Segment = None,
     explain: Explain = False,
     at: options.At = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """Put a search engine's hits in the order for a user.
 
@@ -107,26 +101,22 @@ def rerank(
       trustream rerank sku7 sku2 sku9 --user ann --state shop
       trustream rerank --scored sku7=12.5 sku2=9.1 --user ann --state shop
     """
-    given = dict(item_and(float, hit, "HIT", "sku7=12.5") for hit in hits) if scored else hits
+    given = hits_of(hits, scored)
     visit = {"user": user, "session": session, "segment": segment, "explain": explain, "at": at}
     answer = ask(context, RerankQuery, hits=given, **visit, **rule_settings.of(context))
     _show(context, answer, "predicted")
 
 
-@with_options(list_settings, rule_settings)
+@with_options(where_to_ask, json_wanted, list_settings, rule_settings)
 def similar(
     context: typer.Context,
     items: Annotated[list[str], typer.Argument(metavar="ITEM...", help="One id, or a cart's.")],
-    url: options.Url = None,
-    state: options.StateFolder = None,
     user: Viewer = None,
     kind: Annotated[
         Literal["together", "alternatives"] | None,
         typer.Option(help="What goes with them, or what could replace them."),
     ] = None,
     method: options.QueryMethod = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """List the items most like a given one, or like several.
 
@@ -137,19 +127,15 @@ def similar(
     _show_means(context, SimilarQuery, item=items, user=user, kind=kind, method=method)
 
 
-@with_options(list_settings, rule_settings)
+@with_options(where_to_ask, json_wanted, list_settings, rule_settings)
 def trending(
     context: typer.Context,
-    url: options.Url = None,
-    state: options.StateFolder = None,
     window: Annotated[
         Literal["all", "hour", "day", "week", "month"],
         typer.Option(help="How far back to count from the query's time."),
     ] = "all",
     user: Viewer = None,
     segment: Segment = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """List the items that the most users have rated or interacted with.
 
@@ -159,20 +145,24 @@ def trending(
     _show_means(context, TrendingQuery, window=window, user=user, segment=segment)
 
 
+def hits_of(hits: list[str], is_scored: bool) -> list[str] | dict[str, float]:
+    return dict(item_and(float, hit, "HIT", "sku7=12.5") for hit in hits) if is_scored else hits
+
+
 def _show_means(context: typer.Context, kind: type[Query[Any]], /, **question: Any) -> None:
     """A table says how many ratings are behind each mean, and how many are left out of it."""
     question |= list_settings.of(context) | rule_settings.of(context)
     with asking(context) as answer_to:
         answer = msgspec.to_builtins(answer_to(kind(**options.given(**question))))
         for item in answer["items"]:
-            if item["rating"] is not None and not context.params["as_json"]:
+            if item["rating"] is not None and not json_wanted.of(context):
                 details = answer_to(ItemQuery(item["item"]))
                 item.update(ratings=details.ratings, withheld=details.withheld_ratings or None)
     _show(context, answer, "mean")
 
 
 def _show(context: typer.Context, answer: Answer, rating_is: str) -> None:
-    if context.params["as_json"]:
+    if json_wanted.of(context):
         print_json(answer)
     else:
         print_list(answer, context.params.get("offset", 0) + 1, rating_is)

@@ -7,17 +7,16 @@ import typer
 from ..stream.events import Merge
 from ..stream.values import to_id
 from . import options
-from .asking import send
+from .asking import send, where_to_ask
+from .groups import with_options
 from .output import say
 
 
+@with_options(where_to_ask)
 def merge_users(
     context: typer.Context,
     user: options.User,
     other: Annotated[str, typer.Argument(metavar="FROM", help="The other id, such as a cookie.")],
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    api_key: options.ApiKey = None,
 ) -> None:
     """Give a user all that another id has done so far.
 

@@ -6,20 +6,18 @@ import typer
 
 from ..consumers.service.queries.predictions import ExplainQuery, PredictQuery, TrustQuery
 from . import options
-from .asking import Answer, ask
+from .asking import Answer, ask, json_wanted, show, where_to_ask
+from .groups import with_options
 from .output import print_bursts, print_json, print_records, say
 
 
+@with_options(where_to_ask, json_wanted)
 def predict(
     context: typer.Context,
     user: options.User,
     item: options.Item,
-    url: options.Url = None,
-    state: options.StateFolder = None,
     method: options.QueryMethod = None,
     at: options.At = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """Predict a user's rating of an item.
 
@@ -28,20 +26,17 @@ def predict(
       trustream predict 196 242 --url http://127.0.0.1:8000 --method user-cf --json
     """
     answer = ask(context, PredictQuery, user=user, item=item, method=method, at=at)
-    (print_json if as_json else print_prediction)(answer)
+    show(context, answer, print_prediction)
 
 
+@with_options(where_to_ask, json_wanted)
 def explain(
     context: typer.Context,
     user: options.User,
     item: options.Item,
-    url: options.Url = None,
-    state: options.StateFolder = None,
     n: options.Count = 10,
     method: options.QueryMethod = None,
     at: options.At = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """Show the terms, users and items behind a prediction.
 
@@ -49,17 +44,14 @@ def explain(
       trustream explain 196 242 --state model -n 5
     """
     answer = ask(context, ExplainQuery, user=user, item=item, n=n, method=method, at=at)
-    (print_json if as_json else print_explanation)(answer)
+    show(context, answer, print_explanation)
 
 
+@with_options(where_to_ask, json_wanted)
 def trust(
     context: typer.Context,
     producer: Annotated[str, typer.Argument(metavar="PRODUCER", help="The id of a user.")],
     item: options.Item,
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """Show a user's ITBCF trust for an item, and the counters behind it.
 
@@ -67,7 +59,7 @@ def trust(
       trustream trust 196 242 --state model
     """
     answer = ask(context, TrustQuery, producer=producer, item=item)
-    if as_json:
+    if json_wanted.of(context):
         print_json(answer)
     else:
         counters = f"{answer['correct']:,} correct of {answer['total']:,} on the item itself"

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 from . import options
-from .asking import load, service_of
+from .asking import load, service_of, where_to_ask
 from .groups import with_options
 from .list_options import OnlyRepeats, Repeats, Segment, list_settings, repeats_of, rule_settings
 from .output import progress, say, working
@@ -17,19 +17,16 @@ from .writing import PIPE, File, Force, Form, checked_format, writing
 RESULTS_AT_ONCE = 10_000
 
 
-@with_options(list_settings, rule_settings)
+@with_options(where_to_ask, list_settings, rule_settings)
 def recommend_all(
     context: typer.Context,
     file: File,
-    url: options.Url = None,
-    state: options.StateFolder = None,
     method: options.QueryMethod = None,
     repeats: Repeats = None,
     only_repeats: OnlyRepeats = False,
     segment: Segment = None,
     form: Form = None,
     force: Force = False,
-    api_key: options.ApiKey = None,
 ) -> None:
     """Write every user's list to a file, working on all cores.
 

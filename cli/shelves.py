@@ -9,9 +9,10 @@ from ..consumers.service.queries.shelves import ExperimentQuery, ShelfQuery, She
 from ..stream.events import parse_event
 from ..stream.values import MAX_RATING, Scale
 from . import options
-from .asking import Answer, ask, send
-from .list_options import json_object
-from .lists import print_list
+from .asking import Answer, ask, json_wanted, send, where_to_ask
+from .groups import with_options
+from .list_options import Segment, json_object
+from .lists import Explain, Scored, Session, Visitor, hits_of, print_list
 from .output import note, print_json, print_records, print_table, say, spelled_time
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The shelf's name.")]
@@ -21,18 +22,18 @@ def _repeatable(flag: str, help: str) -> Any:
     return typer.Option(flag, metavar="ITEM", help=f"{help} Repeatable.")
 
 
+@with_options(where_to_ask, json_wanted)
 def shelf(
     context: typer.Context,
     name: Name,
-    user: Annotated[
-        str | None, typer.Argument(metavar="USER", help="Leave it out for a visitor with no id.")
-    ] = None,
-    url: options.Url = None,
-    state: options.StateFolder = None,
+    user: Visitor = None,
     item: Annotated[list[str] | None, _repeatable("--item", "The item, or a cart's.")] = None,
-    session: Annotated[list[str] | None, _repeatable("--session", "An item of this visit.")] = None,
+    hits: Annotated[list[str] | None, _repeatable("--hit", "A search's, best first.")] = None,
+    scored: Scored = False,
+    session: Session = None,
     exclude: Annotated[list[str] | None, _repeatable("--exclude", "Leave it out.")] = None,
-    segment: Annotated[str | None, typer.Option(metavar="NAME", help="The visitor's.")] = None,
+    segment: Segment = None,
+    explain: Explain = False,
     where: Annotated[
         str | None, typer.Option(metavar="JSON", help="A filter beside the shelf's own.")
     ] = None,
@@ -41,8 +42,6 @@ def shelf(
         int | None, typer.Option(min=0, metavar="N", help="Pass over this many first.")
     ] = None,
     at: options.At = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """Show a named shelf, in the user's variant.
 
@@ -50,13 +49,17 @@ def shelf(
       trustream shelf home ann --state shop
       trustream shelf bought-together --item sku7 --url http://127.0.0.1:8000
     """
-    asked = {"item": item or None, "session": session or None, "exclude": exclude or None}
+    visit: dict[str, Any] = {
+        "user": user,
+        "item": item or None,
+        "session": session or None,
+        "segment": segment,
+    }
+    visit |= {"hits": hits_of(hits, scored) if hits else None, "explain": explain or None, "at": at}
+    page = {"n": n, "offset": offset, "exclude": exclude or None}
     narrowed = where and json_object(where, "--where")
-    page = {"n": n, "offset": offset, "at": at}
-    answer = ask(
-        context, ShelfQuery, name=name, user=user, segment=segment, where=narrowed, **asked, **page
-    )
-    if as_json:
+    answer = ask(context, ShelfQuery, name=name, where=narrowed, **visit, **page)
+    if json_wanted.of(context):
         print_json(answer)
     elif answer["external"]:
         say(f"Variant {answer['variant']}: your site shows its own shelf.")
@@ -66,20 +69,15 @@ def shelf(
         print_list(answer, (offset or 0) + 1, "rating")
 
 
-def shelves(
-    context: typer.Context,
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
-) -> None:
+@with_options(where_to_ask, json_wanted)
+def shelves(context: typer.Context) -> None:
     """List the named shelves.
 
     Example:
       trustream shelves --state shop
     """
     answer = ask(context, ShelvesQuery)
-    if as_json:
+    if json_wanted.of(context):
         print_json(answer)
     elif not answer["shelves"]:
         note("No shelf is set. See `trustream set-shelf --help`.")
@@ -97,15 +95,13 @@ def _shelf_row(shelf: Answer) -> dict[str, Any]:
     }
 
 
+@with_options(where_to_ask)
 def set_shelf(
     context: typer.Context,
     name: Name,
     fields: Annotated[
         str, typer.Argument(metavar="JSON", help="Its list, options, variants, goal and metric.")
     ] = "{}",
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    api_key: options.ApiKey = None,
 ) -> None:
     """Set a named shelf. A change starts its experiment anew.
 
@@ -117,13 +113,8 @@ def set_shelf(
     say(f"Set shelf {name}.")
 
 
-def delete_shelf(
-    context: typer.Context,
-    name: Name,
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    api_key: options.ApiKey = None,
-) -> None:
+@with_options(where_to_ask)
+def delete_shelf(context: typer.Context, name: Name) -> None:
     """Delete a named shelf.
 
     Example:
@@ -137,22 +128,15 @@ def _send_shelf(context: typer.Context, fields: dict[str, Any]) -> None:
     send(context, parse_event(fields | {"type": "shelf"}, Scale(-MAX_RATING, MAX_RATING)))
 
 
-def experiment(
-    context: typer.Context,
-    name: Name,
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    at: options.At = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
-) -> None:
+@with_options(where_to_ask, json_wanted)
+def experiment(context: typer.Context, name: Name, at: options.At = None) -> None:
     """Compare a shelf's variants on conversion and revenue. Look as often as you like.
 
     Example:
       trustream experiment home --url http://127.0.0.1:8000
     """
     answer = ask(context, ExperimentQuery, name=name, at=at)
-    if as_json:
+    if json_wanted.of(context):
         print_json(answer)
         return
     headings = "variant", "users", "converted", "conversion", "against the first"

@@ -9,20 +9,15 @@ import typer
 
 from ..consumers.service.queries.contents import Summary, SummaryQuery, ranking_facts
 from ..state.storage.overview import read_overview
-from . import options
-from .asking import Answer, ask, service_of
+from .asking import Answer, ask, json_wanted, service_of, where_to_ask
+from .groups import with_options
 from .output import print_json, say, spelled_time
 
 _TIMES = ("newest", "time", "as_of", "fitted_at")
 
 
-def status(
-    context: typer.Context,
-    url: options.Url = None,
-    state: options.StateFolder = None,
-    api_key: options.ApiKey = None,
-    as_json: options.AsJson = False,
-) -> None:
+@with_options(where_to_ask, json_wanted)
+def status(context: typer.Context) -> None:
     """Show what a model holds, its last fit and, for a service, lag and live accuracy.
 
     Examples:
@@ -34,7 +29,7 @@ def status(
             answer = client.status()
     else:
         answer = _stored_summary(context.params["state"]) or ask(context, SummaryQuery)
-    if as_json:
+    if json_wanted.of(context):
         print_json(answer)
         return
     facts = dict(_facts(answer))

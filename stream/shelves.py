@@ -5,7 +5,7 @@ from typing import Any
 
 from .values import shown, to_id, to_number
 
-LISTS = ("recommend", "similar_items", "trending")
+LISTS = ("recommend", "similar_items", "trending", "rerank")
 METRICS = ("conversion", "revenue")
 MAX_SHELVES = 1_000
 MAX_SHELF_BYTES = 64_000

@@ -23,6 +23,7 @@ class Shelving(Recommending):
         user: Hashable | None = None,
         *,
         item: Hashable | Iterable[Hashable] | None = None,
+        hits: Iterable[Hashable] | Mapping[Any, float] | None = None,
         session: Iterable[Any] | None = None,
         segment: str | None = None,
         where: Mapping[str, Any] | None = None,
@@ -37,9 +38,9 @@ class Shelving(Recommending):
         The list takes those of the arguments that it knows. `where` and `exclude` hold beside
         the shelf's own.
         """
-        asked = {"user": user, "item": item, "session": session, "segment": segment}
-        asked |= {"where": where, "exclude": exclude, "n": n, "offset": offset}
-        asked |= {"explain": explain, "at": at}
+        asked = {"user": user, "item": item, "hits": hits, "session": session}
+        asked |= {"segment": segment, "where": where, "exclude": exclude}
+        asked |= {"n": n, "offset": offset, "explain": explain, "at": at}
         variant = self.state.read(variant_for, to_id(name, "name"), id_or_none(user, "user"))
         if variant.external:
             return Shown([], variant.name, external=True)

@@ -15,9 +15,9 @@ from ..names import METHODS
 from .definitions import Variant, variants_of
 
 MAX_SHELF_LENGTH = 1_000
-OF_THE_VISIT = ("user", "item", "session", "ratings", "at")
+OF_THE_VISIT = ("user", "item", "hits", "session", "ratings", "at")
 """The arguments that only whoever asks can give."""
-_ANY_VISIT = {"item": "any"}
+_ANY_VISIT = {"item": "any", "hits": ["any"]}
 
 
 class _CheckedError(Exception):
@@ -86,7 +86,7 @@ def arguments_of(variant: Variant, asked: dict[str, Any]) -> dict[str, Any]:
         given["where"] = {"$and": [options["where"], *filter(None, [given["where"]])]}
     if "exclude" in options and "exclude" in given:
         given["exclude"] = [*_as_list(options["exclude"]), *_as_list(given["exclude"])]
-    return options | given
+    return {"user": None} | options | given
 
 
 def _as_list(ids: Any) -> Iterable[Any]:

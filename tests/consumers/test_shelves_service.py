@@ -90,3 +90,13 @@ def test_replicas_agree_after_compaction_and_reject_a_bad_shelf(broker, tmp_path
                 assert found == [("home", "trending"), ("own", "recommend")]
                 assert "no option 'size'" in replica.model.rejects.kept[0].reason
             assert running.model.shelves() == new.model.shelves()
+
+
+def test_a_shelf_reranks_hits_from_every_interface(rig, run):
+    service, hits = ("--url", rig.url, "--api-key", "full"), {"a": 1.0, "b": 9.0, "c": 2.0}
+    with Client(rig.url, "full") as client:
+        client.apply({"type": "shelf", "name": "s", "list": "rerank", "options": {"pin": {"a": 2}}})
+        assert [it.item for it in client.shelf("s", hits=hits)] == ["b", "a", "c"]
+    flags = [part for hit, score in hits.items() for part in ("--hit", f"{hit}={score}")]
+    answer = run("shelf", "s", *flags, "--scored", "--explain", "--json", *service).json()
+    assert [(it["item"], it["parts"][0]["name"]) for it in answer["items"]][1] == ("a", "pin")

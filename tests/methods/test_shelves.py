@@ -44,6 +44,15 @@ def test_a_shelf_is_its_list_with_its_options(model):
         model.shelf("=alike/é")
 
 
+def test_a_shelf_reranks_the_hits_that_it_is_given(model):
+    rules, hits = {"boost": {"where": {"even": True}, "by": 50}, "pin": {"9": 1}}, [3, 9, 4, "new"]
+    model.apply(shelf("search", list="rerank", options=rules))
+    assert model.shelf("search", 4, hits=hits) == model.rerank(4, hits, **rules)
+    assert [it.item for it in model.shelf("search", hits=hits)][:2] == ["9", "4"]
+    with pytest.raises(ValueError, match="give it the hits"):
+        model.shelf("search", 4)
+
+
 def test_whoever_asks_can_only_narrow_its_filters(model):
     model.apply(shelf(list="trending", options={"where": {"even": True}, "exclude": ["2"]}))
     shown = model.shelf("home", where={"price": {"$lt": 9}}, exclude=4)
@@ -186,4 +195,4 @@ def test_any_value_of_any_option_is_refused_when_set_or_makes_a_list(model, name
             model.ingest([event])
         except ValueError:
             continue
-        assert isinstance(model.shelf("home", 4, item=4), list)
+        assert isinstance(model.shelf("home", 4, item=4, hits=[1]), list)

@@ -2,11 +2,13 @@
 
 import { state, update } from "./state.js";
 
+const CUTS = ["n", "offset", "where", "candidates", "exclude", "tags", "max_per"];
 /** By list: its route, and the options that not every list takes. */
 export const LISTS = {
-  recommend: { title: "Recommended", route: "recommend", takes: ["method", "repeats", "explain", "segment"] },
-  similar_items: { title: "Similar items", route: "similar", takes: ["method", "kind"] },
-  trending: { title: "Trending", route: "trending", takes: ["window", "segment"] },
+  recommend: { title: "Recommended", route: "recommend", takes: [...CUTS, "method", "repeats", "explain", "segment"] },
+  similar_items: { title: "Similar items", route: "similar", takes: [...CUTS, "method", "kind"] },
+  trending: { title: "Trending", route: "trending", takes: [...CUTS, "window", "segment"] },
+  rerank: { title: "Search results", route: "rerank", takes: ["explain", "segment"] },
 };
 const EVEN_SHARE = 0.5;
 

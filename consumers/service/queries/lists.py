@@ -50,6 +50,7 @@ Quota = Annotated[
     list[dict[str, Any]] | dict[str, Any],
     Meta(description='Least shares of the list, as in [{"where": {"new": true}, "share": 0.2}].'),
 ]
+Hits = Annotated[list[Id] | dict[str, float], Meta(description="Best first, or with scores.")]
 Segment = Annotated[Id, Meta(description="A country, say. What is popular there counts for more.")]
 Explain = Annotated[bool, Meta(description="Fills `because` and `parts`.")]
 Viewer = Annotated[Id, Meta(description="Leaves out what this user has rated or interacted with.")]
@@ -132,7 +133,7 @@ class RerankQuery(RuledQuery[RerankedItems]):
     """A search engine's hits, in the order for a user"""
 
     route = "/v1/rerank"
-    hits: Annotated[list[Id] | dict[str, float], Meta(description="Best first, or with scores.")]
+    hits: Hits
     user: Id | None = None
     session: Session | None = None
     segment: Segment | None = None

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, structs
 from ....methods.answers import Recommendation
 from ....methods.shelves.answers import Experiment, NamedShelf
 from .base import Count, Id, Ids, Query, TextId, TimedQuery
-from .lists import MAX_CART, MAX_OFFSET, Session, Where
+from .lists import MAX_CART, MAX_OFFSET, Hits, Session, Where
 
 if TYPE_CHECKING:
     from ....methods.recommender import Recommender
@@ -29,6 +29,7 @@ class ShelfQuery(TimedQuery[ShelfItems]):
     name: TextId
     user: Id | None = None
     item: Id | Annotated[list[Id], Meta(min_length=1, max_length=MAX_CART)] | None = None
+    hits: Hits | None = None
     session: Session | None = None
     segment: Id | None = None
     where: Where | None = None

@@ -232,3 +232,15 @@ def test_a_read_key_previews_and_is_told_what_it_cannot_do(person, tmp_path):
         expect(person.find(".notice.failed")).to_contain_text("A read-only key may not write")
         expect(person.page.get_by_label("Items", exact=True)).to_have_value("8")
         assert site.model.shelves() == before
+
+
+def test_a_shelf_can_rerank_hits(person, store):
+    set_shelf(store, options=OPTIONS | {"pin": {"3": 1}})
+    edit(person, store, item="1, 2, 3")
+    choose(person, "Shows", "Search results")
+    expect(person.find("#preview")).to_contain_text("pinned to place 1")
+    save(person)
+    expect(person.find("#settings")).to_have_text("Search results")
+    assert [(it.list, it.options) for it in store.model.shelves()] == [
+        ("rerank", {"pin": {"3": 1}})
+    ]

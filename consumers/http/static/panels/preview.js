@@ -15,16 +15,19 @@ export function previewPanel(recipe, heading) {
   if (recipe.external) return card("preview", heading, empty("Your site shows its own shelf to these users."));
   const { user, item, segment } = state.address;
   const needsItem = recipe.list === "similar_items";
+  const needsHits = recipe.list === "rerank";
+  const hits = needsHits && item.split(",").map((hit) => hit.trim()).filter(Boolean);
   const takesSegment = LISTS[recipe.list].takes.includes("segment");
-  const visit = Object.entries({ user, item: needsItem && item, segment: takesSegment && segment.trim() });
+  const visit = Object.entries({ user, item: needsItem && item, hits, segment: takesSegment && segment.trim() });
   return card("preview", heading,
     element("div", { class: "controls" },
       addressBox("User", "user", "A visitor"),
       button("Random user", async () => go({ user: await randomUser() })),
       needsItem && addressBox("Beside item", "item", "Its id"),
+      needsHits && addressBox("Hits", "item", "Ids, with commas"),
       takesSegment && addressBox("Segment", "segment", "Any")),
-    needsItem && !item
-      ? empty("Give the item on whose page the shelf stands.")
+    (needsItem || needsHits) && !item
+      ? empty(needsHits ? "Give some hits of a search, best first." : "Give the item on whose page the shelf stands.")
       : items(recipe, Object.fromEntries(visit.filter(([, given]) => given))));
 }
 

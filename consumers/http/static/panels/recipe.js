@@ -53,6 +53,7 @@ function placeOf({ name, values }, options) {
 function inWords({ list, options, external }) {
   if (external) return EXTERNAL;
   const setting = SETTINGS[list];
+  if (!setting) return LISTS[list].title;
   const [value, text] = setting.values[placeOf(setting, options)];
   return joined([LISTS[list].title, value !== null && text, counted(options.n ?? USUAL_LENGTH, "item")]);
 }
@@ -65,7 +66,7 @@ function settings(recipe, revise, change) {
   const length = options.n ?? USUAL_LENGTH;
   return element("div", { id: "settings", class: "controls" },
     dropdown("Shows", [...lists, ...(recipe.isVariant ? [["", EXTERNAL]] : [])], external ? "" : list, chooseList),
-    !external && [
+    !external && setting && [
       dropdown(setting.label, setting.values.map(([, text], place) => [place, text]), placeOf(setting, options),
         (place) => change({ [setting.name]: setting.values[place][0] })),
       numberBox("Items", {
@@ -87,7 +88,7 @@ const listOf = (rules) => [rules ?? []].flat();
 
 /** Each as `text`, with the change of options that is its `removal`. */
 function rulesOf({ list, options }) {
-  const { n, where, boost, quota, pin, max_per: caps, [SETTINGS[list].name]: setting, ...others } = options;
+  const { n, where, boost, quota, pin, max_per: caps, [SETTINGS[list]?.name]: setting, ...others } = options;
   const each = (name, parts, words, join = (left) => left) => parts.map((part, place) =>
     ({ text: words(part), removal: { [name]: parts.length > 1 ? join(parts.toSpliced(place, 1)) : null } }));
   const those = (rule) => `items where ${conditionsOf(rule.where).map(describe).join(" and ")}`;
