@@ -88,7 +88,8 @@ def only(column: int) -> Lanes:
 
 @inlined
 def add_gains(block: Singles, item: int, gains: Lanes) -> None:
-    put_lanes(block, item * LANES, lanes_at(block, item * LANES) + gains)
+    start = int(item) * LANES
+    put_lanes(block, start, lanes_at(block, start) + gains)
 
 
 @inlined
