@@ -10,7 +10,8 @@ import msgspec
 from jmespath import functions, visitor
 from jmespath.exceptions import JMESPathError
 
-from ..values import shown
+from ..values import shown, to_number
+from .conversion import extra, number
 from .logical_types import decimal_from
 
 MAX_PATH_LENGTH = 1_000
@@ -29,6 +30,12 @@ class _Functions(functions.Functions):
     def _func_decimal(self, value: Any, digits: int) -> Any:
         """A Kafka Connect decimal whose record has no schema to give its scale."""
         return decimal_from(value, int(digits))
+
+    @functions.signature({"types": []}, {"types": []})
+    def _func_total(self, price: Any, quantity: Any) -> float | None:
+        """An order line's revenue: trackers and exports give the price of one."""
+        units = 1 if quantity in (None, "") else to_number(number(quantity, "quantity"), "quantity")
+        return amount * units if (amount := extra("revenue", price)) else None
 
 
 _evaluate = visitor.TreeInterpreter(visitor.Options(custom_functions=_Functions())).visit

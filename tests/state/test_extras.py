@@ -152,6 +152,30 @@ def test_a_topic_maps_them_and_an_orders_total_is_not_each_lines():
         assert found == [("FR", revenue) for revenue in revenues]
 
 
+def test_a_lines_revenue_is_the_total_of_its_price_and_quantity(tmp_path):
+    lines = [("x", 2.5, 4), ("y", "$3", None), ("z", None, 2), ("x", "2,5", -1)]
+    rows = [
+        {"user": "a", "item": item, "action": "purchase", "price": price, "quantity": quantity}
+        for item, price, quantity in lines
+    ]
+    mapping = RecordMapping({"count": "quantity", "revenue": "total(price, quantity)"})
+    from_topic, from_file = Recommender(), Recommender()
+    [reason] = as_records(
+        from_topic, [*rows, rows[0] | {"price": "n/a"}], mapping
+    ).rejected.values()
+    assert "total(price, quantity)" in reason
+    pd.DataFrame(rows).to_csv(path := tmp_path / "lines.csv", index=False)
+    from_file.ingest(read_source(path, mapping=mapping))
+    for model in from_topic, from_file:
+        found = {(it.item, it.action): it.revenue for it in model.current_interactions()}
+        assert found == {
+            ("x", "purchase"): 10,
+            ("y", "purchase"): 3,
+            ("z", "purchase"): None,
+            ("x", "return"): -2.5,
+        }
+
+
 def test_they_survive_commits_rebuilding_and_expiry(tmp_path):
     plain = [
         {"user": "p", "item": f"p{k % 5}", "action": "view", "timestamp": START - 2e5 + k}
