@@ -197,6 +197,16 @@ def test_a_small_stream_keeps_the_built_in_weights():
             model.tune()
 
 
+def test_a_young_shop_with_large_baskets_is_fitted():
+    """Of its 500 orders, 400 are a customer's first."""
+    rng, model = np.random.default_rng(0), Recommender()
+    orders = np.repeat(np.arange(500), 20)
+    items = rng.zipf(1.2, len(orders)) % 300 + 300 * (np.arange(len(orders)) % 20)
+    model.interact_many(orders % 400, items, "purchase", 3_600 * orders)
+    report = model.tune()
+    assert report.fitted_on + report.tested_on > 300
+
+
 def test_weights_that_are_no_better_are_dropped(monkeypatch):
     worse = built_in_weights()._replace(direct=np.where(np.arange(len(FEATURES)) == OWN, -50, 0))
     monkeypatch.setattr(fitting, "train", lambda *_: worse)

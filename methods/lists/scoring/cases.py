@@ -35,6 +35,8 @@ _RECENT_SHARE, _LEAST_RECENT = 0.2, 10_000
 """The recent events are this share, or this many as long as that leaves half."""
 _MOST_RECENT_SHARE = 0.6
 _LEAST_TIMED = 200
+_FEW_CASES, _YOUNG_SHARE = 500, 0.8
+"""With fewer, as from large baskets, this share of the events is recent, and no visit is spared."""
 _LIKED_FROM = 0.75
 """A share of the scale."""
 _RATINGS_AHEAD = 10
@@ -105,7 +107,11 @@ class CaseDrawer:
             for _ in range(_FURTHER_HIDINGS):
                 yield from self._hide(self._latest, self._most - len(self.users))
         else:
-            yield from self._rewind(self._recent(since, self._most))
+            draws = self._recent(since, self._most)
+            if len(draws) < min(_FEW_CASES, self._most):
+                since = self._start_of_recent(_YOUNG_SHARE) or since
+                draws = self._recent(since, self._most, new_users=1)
+            yield from self._rewind(draws)
 
     def _rewind(self, draws: list[Draw]) -> Iterator[Draw]:
         for draw in draws:
@@ -120,11 +126,11 @@ class CaseDrawer:
         is_liked = values >= workspace.low + _LIKED_FROM * (workspace.high - workspace.low)
         return np.where(is_liked, 0.0 if workspace.settings.goal else events.weights[-1], 0.0)
 
-    def _start_of_recent(self) -> float | None:
+    def _start_of_recent(self, share: float = _RECENT_SHARE) -> float | None:
         """None if the newest events have no times to tell them apart by."""
         count = self._workspace.ratings.count + self._workspace.interactions.count
         times = np.sort(np.concatenate([newest.time for newest in self._past.newest]))
-        size = min(int(max(_RECENT_SHARE * count, min(_LEAST_RECENT, count / 2))), MOST_RECENT)
+        size = min(int(max(share * count, min(_LEAST_RECENT, count / 2))), MOST_RECENT)
         size = size // 2 if self._is_large else size
         if min(size, len(times)) < _LEAST_TIMED:
             return None
@@ -133,7 +139,7 @@ class CaseDrawer:
             recent = recent[recent > recent[0]]
         return None if len(recent) < _LEAST_TIMED or are_untimed(recent) else float(recent[0])
 
-    def _recent(self, since: float, most: int) -> list[Draw]:
+    def _recent(self, since: float, most: int, new_users: int = _NEW_USERS) -> list[Draw]:
         """From new to old. Each strength of action gets about the same number."""
         by_strength = [
             *self._baskets(self._reader.ratings, self._past.newest[0].entry, since),
@@ -143,7 +149,8 @@ class CaseDrawer:
         most_by_user = max(_USER_SHARE * self._most, _LEAST_USER_CASES)
         for events, entry, hashed in filter(None, chain.from_iterable(zip_longest(*by_strength))):
             user = int(events.pairs.log.user[entry])
-            if by_user[user] < most_by_user and (draw := self._basket(events, entry, hashed)):
+            has_room = by_user[user] < most_by_user
+            if has_room and (draw := self._basket(events, entry, hashed, new_users)):
                 by_user[user] += 1
                 draws.append(draw)
             if len(draws) == most:
@@ -165,13 +172,13 @@ class CaseDrawer:
             chosen = firsts[worth[firsts] == strength][: _NEW_USERS * self._most]
             yield zip(repeat(events), entries[chosen].tolist(), hashes[chosen].tolist())
 
-    def _basket(self, events: Events, entry: int, hashed: int) -> Draw | None:
+    def _basket(self, events: Events, entry: int, hashed: int, new_users: int) -> Draw | None:
         """What the user chose at the time of this event, or liked among their next few ratings."""
         log, lists = events.pairs.log, events.pairs.by_user
         user, time = int(log.user[entry]), float(log.time[entry])
         span = lists.span(user)
         times = log.time[lists.entry[span]]
-        is_spare_new_user = times[0] == time and hashed % _NEW_USERS
+        is_spare_new_user = times[0] == time and hashed % new_users
         if is_spare_new_user or self._is_withheld(events, entry):
             return None
         start, end = times.searchsorted(time), times.searchsorted(time, "right")
