@@ -16,6 +16,7 @@ from .pipeline.candidates import CONTENT, POPULAR, SEARCH, TRUST, keep_allowed
 from .pipeline.ranking import Ranking
 from .reasons.explanations import because, parts_by_item
 from .reasons.links import Links
+from .reasons.wording import did_before
 from .rules.odds import multiply_squeezed
 from .rules.paging import Tier, without_repeated_titles
 from .rules.repeats import REPEATS, bar_seen
@@ -134,13 +135,20 @@ class DefaultList:
         own_size, is_ordered, reasons = own.size, sample.neighbours.basket_share < MOSTLY, []
         for place, local in enumerate(local_ids):
             if local <= own_size and own.weight[local] > 0:
-                again = own.first_age[local] > own.last_age[local]
-                reasons.append("You came back to this before" if again else "You chose this before")
+                reasons.append(self._own_reason(local))
             elif self._origins[place] == SEARCH and links.has_users(place):
                 reasons.append(links.reason(place, is_ordered))
             else:
                 reasons.append(self._other_reason(int(items[place]), self._origins[place]))
         return reasons
+
+    def _own_reason(self, local: int) -> str:
+        own = self._sample.own
+        if own.first_age[local] > own.last_age[local]:
+            return "You came back to this before"
+        if own.is_rated[local]:
+            return "You rated this before"
+        return did_before(self._sample.reader.interactions.participle.item(own.last_action[local]))
 
     def _other_reason(self, item: int, origin: int) -> str:
         if origin == CONTENT:

@@ -104,6 +104,21 @@ def test_a_cart_gets_other_items(shop):
     assert set(GOODS[:2]) < set(ids(shop.recommend(session=GOODS[:2])))
 
 
+@pytest.mark.parametrize(
+    ("actions", "reason"),
+    [
+        (["purchase"], "You bought this before"),
+        (["cart"], "You added this to a cart before"),
+        (["poke"], "You chose this before"),
+        (["view", "view"], "You came back to this before"),
+    ],
+)
+def test_the_reason_for_an_own_item_says_what_the_user_did(shop, actions, reason):
+    does(shop, "me", *((action, "kettle") for action in actions))
+    [listed] = shop.recommend("me", repeats=True, candidates=["kettle"])
+    assert listed.reason == reason
+
+
 def test_a_reason_says_what_people_did_with_both_items():
     model = Recommender()
     for user in range(10):

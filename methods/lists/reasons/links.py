@@ -12,7 +12,7 @@ from ..fetch.histories import MOST_EVENTS, MOST_HISTORIES
 from ..fetch.local_ids import MOST_ITEMS
 from ..fetch.neighbours import MOSTLY
 from ..fetch.sample import Sample
-from .wording import counted, title_of
+from .wording import counted, did, title_of
 
 LINKABLE = MEMBERS
 """Only the first so many local ids, which are the user's newest items, are named in reasons."""
@@ -92,7 +92,7 @@ class Links(Struct):
             return f"Liked by {counted(users, 'similar user')} who also liked {title}"
         often = "Often" if users >= _OFTEN else "Sometimes"
         if verb != own_verb:
-            return f"{often} {done} by people who {_did(own_verb, title)}"
+            return f"{often} {done} by people who {did(own_verb, title)}"
         is_later = is_ordered and later >= MOSTLY * users
         return f"{often} {done} {'after' if is_later else 'with'} {title}"
 
@@ -112,12 +112,6 @@ class Links(Struct):
             )
             for bit in bits
         ]
-
-
-def _did(verb: int, title: str) -> str:
-    """Such as "added Kettle to a cart"."""
-    word, _, rest = PARTICIPLES[verb].replace("chosen", "chose").partition(" ")
-    return f"{word} {title} {rest}".rstrip()
 
 
 @brief_kernel
