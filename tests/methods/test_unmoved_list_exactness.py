@@ -55,6 +55,18 @@ def test_an_impression_in_a_session_or_a_deleted_one_leaves_no_trace():
     assert_same(model_of(events, gone).recommend("stranger"), expected)
 
 
+def test_impressions_do_not_push_an_items_buyers_out_of_the_sample():
+    bought = [
+        did(f"buyer{user}", "purchase", item, user * DAY + 60 * step)
+        for user in range(20)
+        for step, item in enumerate(["kettle", "teapot"])
+    ]
+    shown = [did(f"shown{k}", "impression", "kettle", 21 * DAY + 600 * k) for k in range(3_000)]
+    model = model_of(traffic(), bought, shown)
+    for listed in model.similar_items("kettle"), model.recommend(session=["kettle"], repeats=False):
+        assert (listed[0].item, listed[0].fallback) == ("teapot", None)
+
+
 def test_impressions_do_not_push_the_users_own_items_out_of_the_reasons():
     now = 21 * DAY
     shown = [did("ann", "impression", f"advert{k}", now + k) for k in range(1, 41)]

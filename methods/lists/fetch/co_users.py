@@ -12,7 +12,7 @@ from .histories import (
     prefetch_history,
     read_history,
 )
-from .item_users import ItemUsers, read_users
+from .item_users import ItemUsers, read_active_users
 from .local_ids import MOST_ITEMS, clear_ids, local_id
 from .reader import events_of, kept_ratings, kept_visitors
 from .sample import Sample
@@ -88,7 +88,7 @@ def _plan(found: CoUsers, item: int, most_users: int, most_events: int) -> bool:
     """Raters and visitors each get their share of the events. False if a history is cut short."""
     reader, histories, users = found.sample.reader, found.sample.neighbours.histories, found.users
     users.count = 0
-    read_users(users, reader, item, most_users)
+    read_active_users(users, reader, item, most_users)
     count, raters = users.start[1], users.first_visitor[0]
     first, are_whole = histories.start[histories.count], True
     for row in range(count):

@@ -5,7 +5,8 @@ import numpy as np
 from ....state.compile.jit import inner
 from ....state.compile.prefetch import prefetch_span
 from ....state.compile.struct import Codes, Ints, Singles, Struct
-from ....state.tables.adjacency import others_of
+from ....state.tables.adjacency import others_of, values_of
+from ....state.tables.log import action_of
 from ...bursts.burst import FLOOD, holders_before
 from ...bursts.guard import before_floods, is_suspect
 from .events import Events, around, choice_in_history, user_count, users_up_to, weight_of
@@ -31,14 +32,16 @@ class ItemUsers(Struct):
     weight: Singles
     distance: Singles
     """From the query's time, as a share of all the item's users."""
-    unsuspected: Ints
+    places: Ints
     """Scratch: places in an item's list."""
+    oldest: int
+    """The place of the user who was read last."""
 
     def __init__(self, lists: int, users: int) -> None:
         self.allocate(lists + 1, "start", "first_visitor")
         # Each kind of event rounds its share of a list up.
         self.allocate(users + lists + 1, "user", "local", "weight", "distance")
-        self.allocate(MOST_USERS + 1, "unsuspected")
+        self.allocate(MOST_USERS + 1, "places")
 
 
 @inner
@@ -52,6 +55,35 @@ def read_users(lists: ItemUsers, reader: Reader, item: int, most: int) -> None:
         for row in range(middle, end):
             if not lists.weight[row]:
                 lists.weight[row] = choice_in_history(reader.interactions, lists.user[row], item)[0]
+
+
+@inner
+def read_active_users(lists: ItemUsers, reader: Reader, item: int, most: int) -> None:
+    """The same, with earlier visitors in place of those who were only shown it, or took it back.
+
+    Impressions outnumber all other events, and would leave no room in the sample.
+    """
+    read_users(lists, reader, item, most)
+    events = reader.interactions
+    if not events.has_neutral_actions:
+        return
+    row, end = lists.first_visitor[lists.count - 1], lists.start[lists.count]
+    for source in range(row, end):
+        lists.user[row], lists.distance[row] = lists.user[source], lists.distance[source]
+        lists.weight[row] = weight = lists.weight[source]
+        row += weight != 0
+    if row < end:
+        found = _find_places(lists.places[: end - row], reader, events, item, lists.oldest, True)
+        now, values = (
+            users_up_to(events.pairs, item, reader.time),
+            values_of(events.pairs.by_item, item),
+        )
+        for place in lists.places[:found]:
+            lists.user[row] = user = others_of(events.pairs.by_item, item)[place]
+            lists.distance[row] = abs(place - now) / len(values)
+            lists.weight[row] = weight_of(events.weights, False, 0, values[place])
+            row += user != reader.asker
+        lists.start[lists.count] = row
 
 
 @inner
@@ -70,24 +102,29 @@ def _read(
     user, weight, distance = lists.user, lists.weight, lists.distance
     asker, step, has_suspects, wanted = reader.asker, 1 / size, events.has_suspects, end - start
     if has_suspects:
-        wanted = _find_unsuspected(lists.unsuspected[:wanted], reader, events, item, end)
+        wanted = _find_places(lists.places[:wanted], reader, events, item, end, False)
+    place = end
     for nth in range(wanted):
-        place = lists.unsuspected[nth] if has_suspects else end - 1 - nth
+        place = lists.places[nth] if has_suspects else end - 1 - nth
         source, target = np.uint64(first + place), np.uint64(row)
         user[target], distance[target] = others[source], abs(place - now) * step
         weight[target] = weight_of(weights, are_ratings, low, values[source])
         row += others[source] != asker
+    lists.oldest = place
     return row
 
 
 @inner
-def _find_unsuspected(places: Ints, reader: Reader, events: Events, item: int, end: int) -> int:
+def _find_places(
+    places: Ints, reader: Reader, events: Events, item: int, end: int, only_active: bool
+) -> int:
     """Fill `places`, reaching back past suspects so that they crowd nobody out of the sample.
 
     A flood has more members than are marked, so it is passed over whole.
     """
     users, place, found = others_of(events.pairs.by_item, item), end, 0
-    may_be_flooded = len(users) > FLOOD and has_withheld(reader, events, item)
+    values, has_suspects = values_of(events.pairs.by_item, item), events.has_suspects != 0
+    may_be_flooded = has_suspects and len(users) > FLOOD and has_withheld(reader, events, item)
     flood_start = flood_end = 0
     if events.flood_start <= events.flood_end:
         flood_start = holders_before(events.pairs, item, events.flood_start, False)
@@ -98,8 +135,10 @@ def _find_unsuspected(places: Ints, reader: Reader, events: Events, item: int, e
         place = (before_floods(events.guard, place) if may_be_flooded else place) - 1
         if place < 0 or found == len(places):
             break
+        if only_active and not events.weights[action_of(values[place])]:
+            continue
         places[found] = place
-        found += not is_suspect(events.guard, users[place])
+        found += not (has_suspects and is_suspect(events.guard, users[place]))
     return found
 
 

@@ -8,7 +8,7 @@ from ....state.settings import TIE
 from ..bits import MEMBERS
 from ..top_k import highest_of
 from .events import user_count
-from .item_users import MOST_USERS, ItemUsers, prefetch_users, read_users
+from .item_users import MOST_USERS, ItemUsers, prefetch_users, read_active_users
 from .local_ids import LocalIds, assign, clear_ids
 from .own_items import MOST_SEEDS, OwnItems
 from .reader import Reader, share_of
@@ -71,7 +71,7 @@ def read_overlap(overlap: Overlap, own: OwnItems, items: LocalIds, reader: Reade
         recent_total += own.recent[item] * rarity
         latest_total += own.latest[item] * rarity
         overlap.read.count = 0
-        read_users(overlap.read, reader, items.code[item], overlap.seed_users[seed])
+        read_active_users(overlap.read, reader, items.code[item], overlap.seed_users[seed])
         count, total = _add_users(overlap, own, seed, items.code[item], rarity)
         likings, weight_total = likings + count, weight_total + total
     overlap.usual_weight = weight_total / likings if likings else 1.0

@@ -8,7 +8,7 @@ from ....state.compile.struct import Ints, Singles, Struct
 from ....state.tables.pairs import Pairs
 from .events import Events, weight_of
 from .histories import prefetch_header, prefetch_history, recent_place_of
-from .item_users import ItemUsers, find_local_ids, read_users
+from .item_users import ItemUsers, find_local_ids, read_active_users
 from .local_ids import LocalIds, Locals, assign
 from .own_items import OwnItems
 from .reader import Reader, events_of, share_of
@@ -47,7 +47,7 @@ def read_transitions(
     users, users.count = steps.users, 0
     for seed in range(min(own.seeds, len(USERS_BY_SEED))):
         code = items.code[own.seed[seed]]
-        read_users(users, reader, code, share_of(reader, USERS_BY_SEED[seed]))
+        read_active_users(users, reader, code, share_of(reader, USERS_BY_SEED[seed]))
         first, middle, end = users.start[seed], users.first_visitor[seed], users.start[seed + 1]
         for are_ratings in True, False:
             events = events_of(reader, are_ratings)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import product
 from types import SimpleNamespace
 
-from tests.oracles.lists.site import DONE, KINDS, RATED, around, best, weight_of
+from tests.oracles.lists.site import DONE, KINDS, RATED, around, best, strength, weight_of
 
 
 class Reader:
@@ -58,7 +58,7 @@ class Reader:
             self.screen(item, source)
         return len(self.suspect_items) > known
 
-    def users(self, item, most):
+    def users(self, item, most, only_active=False):
         """From new to old, each with their distance from the query's time. Raters come first."""
         found = []
         for kind in KINDS:
@@ -66,11 +66,16 @@ class Reader:
                 now = sum(it.time <= self.at for it in users)
                 near = around(now, -(-most * len(users) // self.site.size(item)), users)
                 places = [k for k in range(near.stop) if users[k].user not in self.suspects[kind]]
-                found += [(users[k], abs(k - now) / len(users)) for k in places[::-1][: len(near)]]
+                read, earlier = places[::-1][: len(near)], places[::-1][len(near) :]
+                if only_active and kind == DONE:
+                    idle = [k for k in read if not users[k].weight and users[k].user != self.asker]
+                    active = [k for k in earlier if strength(users[k].action)]
+                    read = [k for k in read if k not in idle] + active[: len(idle)]
+                found += [(users[k], abs(k - now) / len(users)) for k in read]
         return [(event, distance) for event, distance in found if event.user != self.asker]
 
-    def sample(self, item, most):
-        return [event for event, _ in self.users(item, most)]
+    def sample(self, item, most, only_active=False):
+        return [event for event, _ in self.users(item, most, only_active)]
 
     def last_place(self, history, item):
         places = range(len(history))[-1_024:]

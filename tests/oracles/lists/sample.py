@@ -24,7 +24,9 @@ class Sample:
         limits = zip(
             profile.seeds, map(reader.share_of, (250, 80, 40, 40, 30, 30, 30)), strict=False
         )
-        self.transitions = [list(map(self.steps, reader.sample(*limit))) for limit in limits]
+        self.transitions = [
+            list(map(self.steps, reader.sample(*limit, only_active=True))) for limit in limits
+        ]
         self.read_neighbours()
         self.count_repeats()
         self.text = TextSearch(self.site, profile.examples())
@@ -44,7 +46,7 @@ class Sample:
             budget, left = max(budget - most, 0), left - it.recent
             worth = np.array([it.recent, it.latest]) / size**0.4
             totals += worth
-            for event, distance in self.reader.users(item, most):
+            for event, distance in self.reader.users(item, most, only_active=True):
                 if event.weight > 0:
                     same_era = (1 + era / (1 + 8 * distance)) / (1 + era / 3)
                     sums[event.user] += worth * event.weight * [same_era, 1]

@@ -36,7 +36,8 @@ def search(reader, asked, allowed):
     """In the order in which the items are met."""
     scores = Counter()
     for item in asked:
-        sample, budget = reader.sample(item, 300 // len(asked)), 12_000 // len(asked)
+        sample = reader.sample(item, 300 // len(asked), only_active=True)
+        budget = 12_000 // len(asked)
         raters_budget = budget * sum(it.kind == RATED for it in sample) // max(len(sample), 1)
         read, histories = 0, {RATED: [], DONE: []}
         for event in sample:
