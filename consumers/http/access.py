@@ -5,7 +5,6 @@ import ipaddress
 import re
 from collections.abc import Iterable
 from enum import Enum
-from functools import lru_cache
 from typing import Any
 
 from litestar.connection import ASGIConnection
@@ -81,7 +80,8 @@ def _check_local(path: str, headers: dict[bytes, bytes]) -> None:
     """A browser reaches loopback for any site it shows, but says truly whom it is asking for."""
     host = headers.get(b"host", b"localhost")
     # A site can point its own name at 127.0.0.1, and is then "same origin": DNS rebinding.
-    if not _names_loopback(host):
+    named = _HOST_HEADER.fullmatch(host)
+    if not (named and is_loopback((named[1] or named[2]).decode())):
         raise RefusedError(
             403, "without an API key, this service answers only as localhost or 127.0.0.1"
         )
@@ -90,9 +90,3 @@ def _check_local(path: str, headers: dict[bytes, bytes]) -> None:
     origin = headers.get(b"origin")
     if foreign or (origin is not None and origin != b"http://" + host):
         raise RefusedError(403, "web pages from other origins may not use this service")
-
-
-@lru_cache(maxsize=16)
-def _names_loopback(host_header: bytes) -> bool:
-    match = _HOST_HEADER.fullmatch(host_header)
-    return match is not None and is_loopback((match[1] or match[2]).decode())

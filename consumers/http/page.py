@@ -1,16 +1,13 @@
 """Serves the files of the page."""
 
-from collections.abc import Iterator
-from importlib.resources import files
-from importlib.resources.abc import Traversable
-from pathlib import PurePath
+from pathlib import Path
 
 from litestar import Response, get
 from litestar.handlers import HTTPRouteHandler
 
 from .access import ASSETS_PATH
 
-_FOLDER = files(__package__) / "static"
+_FOLDER = Path(__file__).with_name("static")
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -29,26 +26,19 @@ _HEADERS = {
 
 
 def file_response(name: str = "index.html", status: int = 200) -> Response[bytes]:
-    content, media_type = (_FOLDER / name).read_bytes(), _MEDIA_TYPES[PurePath(name).suffix]
+    content, media_type = (_FOLDER / name).read_bytes(), _MEDIA_TYPES[Path(name).suffix]
     return Response(content, media_type=media_type, headers=_HEADERS, status_code=status)
 
 
 def page_routes() -> list[HTTPRouteHandler]:
     """One route a file, so that no request's path ever reaches the disk."""
-    names = _names_in(_FOLDER)
-    return [_route("/" if name == "index.html" else ASSETS_PATH + name, name) for name in names]
+    files = (file for file in _FOLDER.rglob("*") if file.suffix in _MEDIA_TYPES)
+    return [_route(file.relative_to(_FOLDER).as_posix()) for file in files]
 
 
-def _names_in(folder: Traversable) -> Iterator[str]:
-    for entry in folder.iterdir():
-        if entry.is_dir():
-            yield from (f"{entry.name}/{name}" for name in _names_in(entry))
-        elif PurePath(entry.name).suffix in _MEDIA_TYPES:
-            yield entry.name
-
-
-def _route(path: str, name: str) -> HTTPRouteHandler:
+def _route(name: str) -> HTTPRouteHandler:
     async def serve_file() -> Response[bytes]:
         return file_response(name)
 
+    path = "/" if name == "index.html" else ASSETS_PATH + name
     return get(path, include_in_schema=False)(serve_file)

@@ -59,6 +59,7 @@ QUERIES: tuple[type[Query[Any]], ...] = (
 )
 # This many posts can wait for one commit.
 POSTING_THREADS = 64
+_METRICS_TYPE = CONTENT_TYPE_PLAIN_0_0_4.removesuffix("; charset=utf-8")
 
 
 class _Erase(msgspec.Struct, forbid_unknown_fields=True):
@@ -94,38 +95,21 @@ class Routes:
         parameters, model = Parameters(kind), self._service.model
         run = self._queries.run_bulk if kind.is_bulk else self._queries.run
         latency, reply = self._metrics.latency.labels(kind.route), kind.answer_type()
-        name = kind.route.rpartition("/")[2].replace("-", "_")
-        shared: dict[str, Any] = {
-            "summary": kind.__doc__,
-            "guards": [require_full_key] if kind.needs_full_key else None,
-        }
+        guards = [require_full_key] if kind.needs_full_key else None
 
         def ask(query: Query[Any], request: AnyRequest) -> Awaitable[Any]:
             is_reader = request.scope["auth"] is Role.READER
             answer = query.answer_naming_nobody if is_reader else query.answer
             return run(partial(answer, model), request.receive)
 
-        @get(
-            kind.route,
-            operation_id=f"get_{name}",
-            operation_class=parameters.in_url(),
-            responses=failing_with(503, 504),
-            **shared,
-        )
+        @_get(kind.route, kind.__doc__, 504, operation_class=parameters.in_url(), guards=guards)
         async def by_url(request: AnyRequest) -> reply:  # type: ignore[valid-type]
             start = time.perf_counter()
             answer = await ask(parameters.from_url(request.scope["query_string"]), request)
             latency.observe(time.perf_counter() - start)
             return answer  # type: ignore[no-any-return]
 
-        @post(
-            kind.route,
-            status_code=200,
-            operation_id=f"post_{name}",
-            operation_class=parameters.in_body(),
-            responses=failing_with(413, 503, 504),
-            **shared,
-        )
+        @_post(kind.route, kind.__doc__, 504, operation_class=parameters.in_body(), guards=guards)
         async def by_body(request: AnyRequest) -> reply:  # type: ignore[valid-type]
             start = time.perf_counter()
             async with self.bodies.of(request) as body:
@@ -139,16 +123,10 @@ class Routes:
         route, event = "/v1/events", {"oneOf": list(map(schema_of, get_args(SentEvent)))}
         latency = self._metrics.latency.labels(route)
         events = {"type": "array", "items": event, "maxItems": MAX_BODY_EVENTS}
+        summary = "Apply events, all or none; answers once they are durable and visible"
+        taking_events = taking_body({"anyOf": [event, events]})
 
-        @post(
-            route,
-            status_code=200,
-            summary="Apply events, all or none; answers once they are durable and visible",
-            operation_id="post_events",
-            operation_class=taking_body({"anyOf": [event, events]}),
-            responses=failing_with(413, 503),
-            guards=[require_full_key],
-        )
+        @_post(route, summary, operation_class=taking_events, guards=[require_full_key])
         async def take_events(request: AnyRequest) -> Accepted:
             start = time.perf_counter()
             async with self.bodies.of(request) as body:
@@ -164,15 +142,10 @@ class Routes:
         return Accepted(count, *(self._service.publish(events) if count else ()))
 
     def _erase_handler(self) -> HTTPRouteHandler:
-        @post(
-            "/v1/erase",
-            status_code=200,
-            summary="Forget a user, and tombstone their records in compacted Kafka topics",
-            operation_id="post_erase",
-            operation_class=taking_body(schema_of(_Erase)),
-            responses=failing_with(413, 503),
-            guards=[require_full_key],
-        )
+        summary = "Forget a user, and tombstone their records in compacted Kafka topics"
+        taking_user = taking_body(schema_of(_Erase))
+
+        @_post("/v1/erase", summary, operation_class=taking_user, guards=[require_full_key])
         async def erase(request: AnyRequest) -> Erasure:
             async with self.bodies.of(request) as body:
                 user = to_id(msgspec.json.decode(body, type=_Erase).user, "user")
@@ -181,31 +154,15 @@ class Routes:
         return erase
 
     def _report_handlers(self) -> list[HTTPRouteHandler]:
-        @get(
-            "/v1/status",
-            summary="Counts, lag and live accuracy",
-            operation_id="get_status",
-            responses=failing_with(503),
-        )
+        @_get("/v1/status", "Counts, lag and live accuracy")
         async def status() -> Status:
             return await self._reports.run(self._service.status)
 
-        @get(
-            "/v1/activity",
-            summary="The last minutes, by second",
-            operation_id="get_activity",
-            responses=failing_with(503),
-        )
+        @_get("/v1/activity", "The last minutes, by second")
         async def activity() -> Samples:
             return Samples(self._service.activity.samples())
 
-        @get(
-            "/metrics",
-            summary="Prometheus metrics",
-            operation_id="get_metrics",
-            responses=failing_with(503),
-            media_type=CONTENT_TYPE_PLAIN_0_0_4.removesuffix("; charset=utf-8"),
-        )
+        @_get("/metrics", "Prometheus metrics", media_type=_METRICS_TYPE)
         async def metrics() -> bytes:
             return await self._reports.run(self._metrics.text)
 
@@ -222,18 +179,26 @@ class Routes:
         ]
 
 
+def _get(route: str, summary: str | None, *failures: int, **options: Any) -> HTTPRouteHandler:
+    options |= {"summary": summary, "responses": failing_with(503, *failures)}
+    return get(route, operation_id=f"get_{_name_of(route)}", **options)
+
+
+def _post(route: str, summary: str | None, *failures: int, **options: Any) -> HTTPRouteHandler:
+    options |= {"summary": summary, "responses": failing_with(413, 503, *failures)}
+    return post(route, operation_id=f"post_{_name_of(route)}", status_code=200, **options)
+
+
+def _name_of(route: str) -> str:
+    return route.rpartition("/")[2].replace("-", "_")
+
+
 def _check(name: str, summary: str, why_not: Callable[[], str | None]) -> list[HTTPRouteHandler]:
     def require_passing() -> None:
         if reason := why_not():
             raise RefusedError(503, reason)
 
-    @get(
-        f"/{name}",
-        summary=summary,
-        operation_id=f"get_{name}",
-        responses=failing_with(503),
-        security=[{}],
-    )
+    @_get(f"/{name}", summary, security=[{}])
     async def check() -> Health:
         require_passing()
         return Health("ok")

@@ -6,18 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from ...stream.kafka.skips import Skip
+from .trial import Trial
 
 Offsets = dict[int, int]
 """By partition, the offset of the next record to read."""
-
-
-class Trial(Struct):
-    """A topic's first records, which show whether the scale and the mapping fit it."""
-
-    records: int = 0
-    rejected: int = 0
-    terms: str = ""
-    """The mapping and the scale that they were read with, as JSON."""
 
 
 class Bookmark(Struct):

@@ -6,7 +6,7 @@ a header name that is not UTF-8. This uses its internals, which is why its versi
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -120,14 +120,5 @@ class _PartitionColumns(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _add_old_format(self, batch: Any, records: Records) -> None:
         for record in batch:
             if record.offset >= self.fetch_offset:
-                records.offsets.append(record.offset)
-                records.times.append(record.timestamp or -1)
-                records.keys.append(record.key)
-                records.values.append(record.value)
+                records.append(record.offset, record.timestamp or -1, record.key, record.value)
                 self.next_fetch_offset = record.offset + 1
-
-
-def only_rows(records: Records, rows: Sequence[int]) -> Records:
-    columns = records.offsets, records.times, records.keys, records.values
-    chosen: list[list[Any]] = [[column[row] for row in rows] for column in columns]
-    return Records(*chosen)

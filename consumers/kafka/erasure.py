@@ -13,7 +13,6 @@ from ...stream.kafka.client import as_os_error
 from ...stream.kafka.producer import EventProducer, RecordKey, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.merges import Link, path_of
-from ...stream.mirror import plain_events
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.records.naming import UserFinder
 from ...stream.values import MAX_AHEAD, Scale
@@ -147,30 +146,22 @@ class _Search:
     def events_written_meanwhile(self, forgotten_at: float) -> Iterator[Event]:
         """Those under the erased keys since the search, which a tombstone may have followed."""
         for partition, records in scan(self._cluster, self.topic.name, read_to=self._read_to):
-            for key, value, time_ms in zip(
-                records.keys, records.values, records.times, strict=True
-            ):
-                if key and value and RecordKey(partition, key) in self.keys:
-                    for event in self._events_in(key, value, time_ms):
+            for row, key in enumerate(records.keys):
+                if key and records.values[row] and RecordKey(partition, key) in self.keys:
+                    for event in self._decoder.events_in(records, row):
                         if not self._is_theirs(event) or (event.timestamp or 0) > forgotten_at:
                             yield event
-
-    def _events_in(self, key: bytes | None, value: bytes | None, time_ms: int) -> list[Event]:
-        try:
-            return plain_events(self._decoder.decode_one(key, value, time_ms))
-        except ValueError:
-            return []
 
     def _about_the_user(
         self, partition: int, records: Records
     ) -> Iterator[tuple[bytes | None, bytes | None, list[Event]]]:
-        for key, value, time_ms in zip(records.keys, records.values, records.times, strict=True):
+        for row, (key, value) in enumerate(zip(records.keys, records.values, strict=True)):
             # Compaction removes the earlier record under this key, and must not remove this one.
             if self.keys and key is not None:
                 self.keys.pop(RecordKey(partition, key), None)
             if not self._may_mention(value or key or b""):
                 continue
-            events = self._events_in(key, value, time_ms)
+            events = self._decoder.events_in(records, row)
             for event in events:
                 if isinstance(event, Merge):
                     self._person.note(event)
@@ -178,7 +169,7 @@ class _Search:
                 yield key, value, events
             elif not events and value:
                 named = self._finder.users_in(key, value)
-                if any(self._person.has(user, time_ms / 1000) for user in named):
+                if any(self._person.has(user, records.times[row] / 1000) for user in named):
                     yield key, value, []
 
     def _may_mention(self, content: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -11,18 +12,18 @@ from ...stream.events import PARTITION_STRIDE
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.mirror import plain_events
 from ...stream.replay import Batch
-from . import trial as trials
-from .bookmark import Bookmark, Offsets, Trial
+from .bookmark import Bookmark, Offsets
 from .committer import Committer
 from .messages import Absent, Moved, Notice, Poll, ReadingJob, Run, Trouble
 from .positions import CannotFollowError
 from .reader_process import ReaderProcess
-from .rejecting import RejectKeeper
 from .report import TopicStatus
+from .trial import TRIAL_RECORDS, Trial
 
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 0.5
+REJECT_LOG_SECONDS = 10.0
 # A reader whose brokers answer reports every second.
 STALLED_SECONDS = 5.0
 REGISTRY_MODULES = ("httpx", "httpcore", "fastavro", "fastavro._read_py")
@@ -52,11 +53,11 @@ class Feed:
         self._before_ingest, self._stopping = before_ingest, stopping
         self._is_named = topic in settings.topics
         self._first_number = settings.number_of(topic.name) * PARTITION_STRIDE
-        self._rejects = RejectKeeper(model, topic.name)
+        self._next_reject_log = 0.0
         self._copied: Bookmark | None = None
-        self._new_trial = trials.new_trial(topic, model.scale, settings.registry is not None)
-        is_new = topic.name not in committer.applied
-        if is_new or trials.deserves_another(self.bookmark.trial, self._new_trial):
+        self._new_trial = Trial.of(topic, model.scale, settings.registry is not None)
+        is_new, trial = topic.name not in committer.applied, self.bookmark.trial
+        if is_new or (trial and trial.deserves(self._new_trial)):
             self._start_over()
         # Started now, so that it loads while the model warms up. It reads nothing without a job.
         self._reader = ReaderProcess(
@@ -106,7 +107,7 @@ class Feed:
         """Anyone may ask for this, so it names no topic and no address."""
         if self.waiting:
             return "not reading from Kafka; /v1/status says why"
-        if (trial := self.bookmark.trial) and trials.has_only_rejects(trial):
+        if (trial := self.bookmark.trial) and trial.has_only_rejects():
             return f"all {trial.rejected:,} records of a topic were rejected; /v1/rejects says why"
         return None
 
@@ -134,7 +135,7 @@ class Feed:
         self._committer.mark(self.topic.name, bookmark)
 
     def _start_over(self) -> None:
-        self._rejects.take_back(self.bookmark.rejected)
+        self._model.rejects.drop_topic(self.topic.name, self.bookmark.rejected)
         trial = self._new_trial if self._is_named else None
         self._mark(Bookmark(skips=self.bookmark.skips, trial=trial))
 
@@ -172,26 +173,37 @@ class Feed:
     def _apply(self, runs: list[Run], bookmark: Bookmark) -> None:
         for run in runs:
             bookmark.trial = bookmark.trial and self._judge(bookmark.trial, run)
-            bookmark.rejected += len(run.bad)
+            bookmark.rejected += len(run.rejects)
             bookmark.passed_over += run.passed_over
         # Rejects go first, so that a forget in the same poll purges them.
         for run in runs:
-            self._rejects.keep(run)
+            self._keep_rejects(run)
         for run in runs:
             self._before_ingest(plain_events(run.events))
             self._model.ingest(run.events, self._first_number + run.partition)
         self._mark(bookmark)
 
+    def _keep_rejects(self, run: Run) -> None:
+        for reject in run.rejects.values():
+            self._model.keep_reject(reject)
+            if time.monotonic() > self._next_reject_log:
+                self._next_reject_log = time.monotonic() + REJECT_LOG_SECONDS
+                # A reason may quote the record, and a forget cannot reach into the log.
+                facts = {"topic": reject.topic, "partition": run.partition, "offset": reject.offset}
+                facts["rejected"] = self._model.rejects.total
+                log.warning("rejected a record; `trustream rejects` says why", extra=facts)
+
     def _judge(self, trial: Trial, run: Run) -> Trial | None:
         """The trial after these records, or None once the topic has passed it."""
-        trial = trials.after(trial, run)
-        if not trials.has_failed(trial):
-            return None if trials.is_over(trial) else trial
+        trial = trial.after(run.records, run.passed_over, run.rejects)
+        if not trial.has_failed():
+            return trial if trial.records < TRIAL_RECORDS else None
+        last = run.rejects[max(run.rejects)]
         self._start_over()
         is_scale_fixed = self._committer.keep_folder_free() and self._model.counts().ratings > 0
         raise CannotFollowError(
             f"{trial.rejected:,} of the first {trial.records:,} records of topic "
-            f"{self.topic.name} were rejected, the last because: {run.bad[-1].reason}. No "
+            f"{self.topic.name} were rejected, the last because: {last.reason}. No "
             "position was kept. Check --scale and --field (as in --field user=userId; `trustream "
             "peek` suggests them) and start again"
             + ("; another scale needs a new --state folder" if is_scale_fixed else "")

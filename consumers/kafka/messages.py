@@ -5,6 +5,7 @@ from typing import IO, Any
 
 from msgspec import Struct
 
+from ...state.rejects import Reject
 from ...stream.events import Event
 from ...stream.kafka.settings import KafkaSettings, Topic
 from ...stream.mirror import Mirrored
@@ -39,15 +40,6 @@ class Notice(Struct):
     message: str
 
 
-class BadRecord(Struct):
-    row: int
-    offset: int
-    reason: str
-    value: bytes
-    time: float
-    users: list[str]
-
-
 class Run(Struct):
     """Consecutive records of one partition, decoded."""
 
@@ -55,7 +47,8 @@ class Run(Struct):
     records: int
     passed_over: int
     events: list[Event | Table | Mirrored]
-    bad: list[BadRecord]
+    rejects: dict[int, Reject]
+    """By row."""
 
 
 class Poll(Struct):

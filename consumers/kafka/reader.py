@@ -7,13 +7,14 @@ from typing import NoReturn
 from kafka import errors
 from msgspec.structs import replace
 
+from ...state.rejects import Reject
 from ...stream.events import Shelf
 from ...stream.kafka.client import connect
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.records.naming import UserFinder
 from . import skipping
-from .columns import READING_OPTIONS, ColumnConsumer, only_rows
-from .messages import Absent, BadRecord, Moved, Notice, Poll, ReadingJob, Run, Trouble
+from .columns import READING_OPTIONS, ColumnConsumer
+from .messages import Absent, Moved, Notice, Poll, ReadingJob, Run, Trouble
 from .positions import CannotFollowError, past_dropped_deletes, place
 from .survey import Surveyor, TopicView
 from .tombstones import DeleteKeeper
@@ -158,20 +159,20 @@ class Reader:
             self._bookmark.is_wrapped = is_wrapped(first)
             self._tell(Moved(self._bookmark, None))
         if skips := self._bookmark.skips:
-            rows = skipping.rows_to_read(skips, partition, records, self._decoder)
-            records = only_rows(records, rows)
+            records = skipping.without_skipped(skips, partition, records, self._decoder)
         decoded = self._decoder.decode(records)
         for notice in decoded.notices:
             self._tell(Notice(f"topic {self._topic.name}: {notice}"))
         self._keeper.keep(partition, records, decoded.events)
-        bad = []
+        rejects = {}
         for row, reason in decoded.rejected.items():
             key, value, moment = records.keys[row], records.values[row], records.times[row] / 1000
             content = self._decoder.documents.as_json(value or key or b"")
             users = self._finder.users_in(key, value)
-            bad.append(BadRecord(row, records.offsets[row], reason, content, moment, users))
+            position = self._topic.name, partition, records.offsets[row]
+            rejects[row] = Reject(*position, reason, content, moment, users)
         passed_over = decoded.passed + count - len(records.offsets)
-        return Run(partition, count, passed_over, decoded.events, bad)
+        return Run(partition, count, passed_over, decoded.events, rejects)
 
     def _report(self, runs: list[Run]) -> None:
         positions, fetched_ends = self._bookmark.positions, self._consumer.high_watermarks()

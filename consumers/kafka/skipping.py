@@ -1,7 +1,6 @@
 """Leaving out the ranges of records that an operator has named."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from ...stream.events import Forget
 from ...stream.kafka.settings import Topic
@@ -36,24 +35,17 @@ def with_given(
     return (*kept, *new)
 
 
-def rows_to_read(
+def without_skipped(
     skips: Sequence[Skip], partition: int, records: Records, decoder: RecordDecoder
-) -> list[int]:
+) -> Records:
     """A range of times takes in other people's records too, so its forgets are still read."""
     offsets = [s for s in skips if isinstance(s, OffsetRange) and s.partition == partition]
     times = [skip for skip in skips if isinstance(skip, TimeRange)]
-    rows = []
+    kept = Records()
     for row, (offset, time) in enumerate(zip(records.offsets, records.times, strict=True)):
         if any(skip.first <= offset <= skip.last for skip in offsets):
             continue
         is_in_times = any(skip.start <= time < skip.until for skip in times)
-        if not is_in_times or _forgets(records, row, decoder):
-            rows.append(row)
-    return rows
-
-
-def _forgets(records: Records, row: int, decoder: RecordDecoder) -> bool:
-    with suppress(ValueError):
-        events = decoder.decode_one(records.keys[row], records.values[row], records.times[row])
-        return any(isinstance(event, Forget) for event in events)
-    return False
+        if not is_in_times or Forget in map(type, decoder.events_in(records, row)):
+            kept.append(offset, time, records.keys[row], records.values[row])
+    return kept

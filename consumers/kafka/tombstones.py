@@ -10,14 +10,12 @@ The delete then takes that rating's time.
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
 from ...stream.events import Delete, Event, Rating
 from ...stream.kafka.producer import EventProducer, create_post_topic
 from ...stream.kafka.settings import KafkaSettings, Topic
-from ...stream.mirror import plain_events
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.table import RatingTable
 from .survey import Surveyor
@@ -68,6 +66,7 @@ class DeleteKeeper:
     def _deletes(self, records: Records, ahead: dict[tuple[str, str], float]) -> list[Event]:
         deletes: list[Event] = []
         last_row: dict[bytes, int] = {}
+        events_in = self._decoder.events_in
         for row, (key, value) in enumerate(zip(records.keys, records.values, strict=True)):
             # Kafka Connect's keys are objects, and its tombstones do meet their records.
             if not key or not key.lstrip().startswith(b"["):
@@ -75,21 +74,14 @@ class DeleteKeeper:
             if value is not None:
                 last_row[key] = row
                 continue
-            for delete in self._events_in(records, row):
+            for delete in events_in(records, row):
                 if isinstance(delete, Delete):
-                    removed = self._events_in(records, last_row[key]) if key in last_row else []
+                    removed = events_in(records, last_row[key]) if key in last_row else []
                     times = [event.timestamp for event in (delete, *removed)]
                     times.append(ahead.get((delete.user, delete.item)))
-                    deletes.append(
-                        replace(delete, timestamp=max(filter(None, times), default=None))
-                    )
+                    latest = max(filter(None, times), default=None)
+                    deletes.append(replace(delete, timestamp=latest))
         return deletes
-
-    def _events_in(self, records: Records, row: int) -> list[Event]:
-        with suppress(ValueError):
-            key, value, time = records.keys[row], records.values[row], records.times[row]
-            return plain_events(self._decoder.decode_one(key, value, time))
-        return []
 
 
 def _ratings_after(

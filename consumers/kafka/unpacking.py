@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from kafka.record.util import decode_varint
 from numpy.typing import NDArray
 
 from ...stream.kafka.keys import ERASURE_HEADER
@@ -62,23 +63,9 @@ def _record_starts(data: bytes, count: int) -> list[int]:
     starts, at = [], 0
     for _ in range(count):
         starts.append(at)
-        at += _RECORD_BYTES[data[at]][data[at + 1]] or _long_record_bytes(data, at)
+        size, at = decode_varint(data, at)
+        at += size
     return starts
-
-
-def _long_record_bytes(data: bytes, start: int) -> int:
-    size, fields_at = _varints(np.frombuffer(data, np.uint8), np.array([start]))
-    return int(fields_at[0] + size[0]) - start
-
-
-def _record_bytes(first: int, second: int) -> int:
-    """Those of a whole record that begins with these two; 0 if its length takes more than two."""
-    if first < MORE_BYTES:
-        return 1 + first // 2
-    return 2 + (first - MORE_BYTES + second * MORE_BYTES) // 2 if second < MORE_BYTES else 0
-
-
-_RECORD_BYTES = [[_record_bytes(first, second) for second in range(256)] for first in range(256)]
 
 
 def _varints(octets: NDArray[np.uint8], at: Integers) -> tuple[Integers, Integers]:

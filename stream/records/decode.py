@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..events import ALL_TYPES, RATING_ACTION, Delete, Event, Forget, Rating, Shelf, parse_event
-from ..mirror import Mirrored, RowTable
+from ..mirror import Mirrored, RowTable, plain_events
 from ..table import Floats, RatingTable, Table
 from ..values import Scale, to_id
 from .debezium import MARKERS, Capture, as_capture, flattened, new_rows
@@ -43,6 +43,12 @@ class Records:
     times: list[int] = field(default_factory=list)
     keys: list[bytes | None] = field(default_factory=list)
     values: list[bytes | None] = field(default_factory=list)
+
+    def append(self, offset: int, time: int, key: bytes | None, value: bytes | None) -> None:
+        self.offsets.append(offset)
+        self.times.append(time)
+        self.keys.append(key)
+        self.values.append(value)
 
     def seconds(self) -> Floats:
         return np.fromiter(self.times, np.int64, len(self.times)) / 1000
@@ -106,6 +112,14 @@ class RecordDecoder:
     def decode_one(self, key: bytes | None, value: bytes | None, time_ms: int) -> Events:
         """All the events of a record, or a `ValueError` and none."""
         return self._events(key, self.documents.read_all([value])[0], time_ms)
+
+    def events_in(self, records: Records, row: int) -> list[Event]:
+        """One record's plain events, of which a bad record has none."""
+        key, value, time_ms = records.keys[row], records.values[row], records.times[row]
+        try:
+            return plain_events(self.decode_one(key, value, time_ms))
+        except ValueError:
+            return []
 
     @property
     def sources(self) -> list[str]:
