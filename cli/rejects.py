@@ -25,9 +25,10 @@ def rejects(
       trustream rejects --state model -n 20
     """
     from ..methods.answers import RejectedRecord
-    from ..state.storage.database import read_rejects
+    from ..state.storage.overview import read_overview
 
-    total, kept = read_rejects(state)
+    stored = read_overview(state)
+    total, kept = stored.rejected, stored.kept_rejects
     listed = [msgspec.structs.asdict(RejectedRecord.of(one)) for one in (kept[-n:] if n else kept)]
     if as_json:
         print_json({"rejected": total, "records": listed})

@@ -50,9 +50,9 @@ def tune(
         return
 
     from ..methods.durable import DurableRecommender
-    from ..state.storage.database import read_rejects
+    from ..state.storage.overview import read_overview
 
-    read_rejects(state)  # Refuses a folder with no state, where a writer would start one.
+    read_overview(state)  # Refuses a folder with no state, where a writer would start one.
     weights = _read(imported) if imported else None
     with DurableRecommender(state, auto_tune=auto_tune, goal=goal) as durable:
         model, report = durable.model, None

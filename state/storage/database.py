@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ..rejects import Reject, Rejects
-
 if TYPE_CHECKING:
     from filelock import FileLock
 
@@ -208,10 +206,3 @@ def backup(folder: Folder, destination: Folder) -> None:
             raise StoreError(f"{destination} already holds a state; name a new folder")
         with source.transaction("read"):
             copy.write(source.blocks())
-
-
-def read_rejects(folder: Folder) -> tuple[int, list[Reject]]:
-    """The number of rejected records and those that are kept. A writer may be running."""
-    with closing(Database(folder)) as database, database.transaction("read"):
-        rejects = Rejects.decode(b"".join(database.read("rejects")))
-    return rejects.total, rejects.kept

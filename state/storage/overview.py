@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..rejects import Rejects
+from ..rejects import Reject, Rejects
 from ..settings import Settings
 from .database import Database, Folder
 
@@ -22,12 +22,13 @@ class Totals(msgspec.Struct):
 
 
 class Overview(msgspec.Struct):
-    """A part of the header, the number of rejected records, and the ranking's last fit."""
+    """A part of the header, the rejected records, and the ranking's last fit."""
 
     settings: Settings
     totals: Totals | None = None
     """None in a state that was stored before headers had them."""
     rejected: int = 0
+    kept_rejects: list[Reject] = []
     fit: tuple[float, dict[str, Any]] | None = None
     """Its time and its content."""
 
@@ -36,7 +37,8 @@ def read_overview(folder: Folder) -> Overview:
     """Of the folder's last commit. A writer may be running."""
     with closing(Database(folder)) as database, database.transaction("read"):
         overview = msgspec.msgpack.decode(b"".join(database.read("header")), type=Overview)
-        overview.rejected = Rejects.decode(b"".join(database.read("rejects"))).total
+        rejects = Rejects.decode(b"".join(database.read("rejects")))
+        overview.rejected, overview.kept_rejects = rejects.total, rejects.kept
         for documents in database.read("documents"):
             overview.fit = dict(msgspec.json.decode(documents, type=_Documents)).get(("fit",))
     return overview

@@ -32,7 +32,7 @@ def test_bad_records_are_kept_and_the_good_ones_apply(broker, tmp_path):
             assert rejects.total == len(bad)
             for offset, (kept, record) in enumerate(zip(rejects.kept, bad, strict=True), 1):
                 assert (kept.topic, kept.partition, kept.offset) == (topic, 0, offset)
-                assert kept.record[:100] == record[:100]
+                assert kept.record == record
                 assert bad[record] in kept.reason
 
 

@@ -16,7 +16,8 @@ from tests.support.streams import streams
 from trustream import Recommender, StoreError
 from trustream.methods.durable import DurableRecommender
 from trustream.state.rejects import Reject
-from trustream.state.storage.database import Database, backup, read_rejects
+from trustream.state.storage.database import Database, backup
+from trustream.state.storage.overview import read_overview
 from trustream.stream.mirror import RowDelete
 from trustream.stream.synthetic.generator import generate
 
@@ -108,8 +109,8 @@ def test_a_forgotten_user_is_in_no_file(tmp_path):
     loaded.apply([rate(secrets[1], "1", 5, moment)])
     fresh.ingest([table])
     assert contents(loaded) == contents(fresh)
-    total, kept = read_rejects(tmp_path)
-    assert (total, [reject.offset for reject in kept]) == (81, [80])
+    overview = read_overview(tmp_path)
+    assert (overview.rejected, [reject.offset for reject in overview.kept_rejects]) == (81, [80])
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,31 @@ def test_forgetting_drops_the_users_rejected_records(user, record):
         reject(model, kept)
     model.forget_user(user)
     assert [one.record for one in model.rejects.kept] == [other]
+
+
+@pytest.mark.parametrize("others", [0, 600])
+@pytest.mark.parametrize("user", ["7", "0f8fad5b-d9cb"])
+def test_a_forget_reaches_the_end_of_a_long_rejected_record(user, others):
+    model, padding = Recommender(), b'"sku-77", ' * 50_000
+    theirs, another = (b'[%b"%b"' % (padding, name.encode()) for name in (user, "17"))
+    reject(model, theirs)
+    reject(model, another)
+    forgotten = [user, *(f"somebody-{number}" for number in range(others))]
+    model.apply([{"type": "forget", "user": name} for name in forgotten])
+    reject(model, theirs)
+    assert [one.record for one in model.rejects.kept] == [another, b""]
+
+
+def test_rejects_are_kept_whole_and_the_oldest_give_way_to_the_limit(tmp_path):
+    model, records = Recommender(), [bytes([97 + number]) * 1_000_000 for number in range(10)]
+    for record in records[:9]:
+        reject(model, record)
+    model.save(tmp_path)
+    model = Recommender.load(tmp_path)
+    assert [one.record for one in model.rejects.kept] == records[1:9]
+    reject(model, records[9] * 2)
+    assert [one.record for one in model.rejects.kept] == [*records[2:9], b"j" * 2**20]
+    assert model.rejects.total == 10
 
 
 def test_half_a_surrogate_pair_in_a_rejected_record_is_kept_like_any_other():

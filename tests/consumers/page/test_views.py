@@ -106,7 +106,7 @@ def test_new_rejects_are_told_and_all_can_be_read_whole(person, tmp_path):
     def reject(offset):
         site.model.keep_reject(Reject("topic", 0, offset, "bad", records[offset].encode(), 0))
 
-    records = [f"{'x' * 900} {offset}" for offset in range(26)]
+    records = [f"{'x' * 9_000} {offset}" for offset in range(26)]
     with Site(tmp_path) as site:
         for offset in range(25):
             reject(offset)

@@ -23,13 +23,13 @@ export function rejectsPanel() {
   // Any event may be a forget, which purges that user's records.
   const page = pageOf("rejects", "rejects", {}, SHOWN, { field: "records", version: `${rejected} ${events}` });
   return listPanel("rejects", ["Rejected records", inAll(rejected)], page,
-    note("Kafka records that could not be applied, newest first. The service keeps the latest 1,000, ",
-      "and 2 KiB of each. A bad HTTP request gets its error at once."),
+    note("Kafka records that could not be applied, newest first. The service keeps the latest 1,000 whole, ",
+      "up to 1 MiB each and 8 MiB in all. A bad HTTP request gets its error at once."),
     records(page, reject, "None is kept."));
 }
 
 const reject = ({ topic, partition, offset, reason, record, time }) =>
   element("li", {},
     element("p", {}, reason),
-    element("code", {}, record),
+    element("code", { tabindex: 0 }, record),
     muted(joined([topic, `partition ${partition}`, `offset ${offset}`, moment(time)])));
