@@ -1,4 +1,4 @@
-"""Keeping a state in a folder."""
+"""Committing a state to its folder, and saving or loading one whole."""
 
 import threading
 from collections.abc import Generator

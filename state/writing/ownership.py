@@ -231,4 +231,5 @@ def _append(data: Data, changes: Changes) -> bool:
 
 @brief_kernel
 def _erase(log: Log, entry: int) -> None:
+    """Retires the entry, and writes it among the log's erased ones."""
     erase(log, entry)

@@ -163,9 +163,8 @@ def _write(data: Data, change: Change, row: int, has_known_age: bool) -> None:
         is_forgotten = is_earlier((time, partition), forgotten)
         is_barred = is_forgotten or is_earlier((revised, partition), deleted)
     data.clock, log = max(data.clock, time), log_for(data, change)
-    old = probe(log, change["user"], change["item"], identity_of(log, change["value"], time, row))[
-        2
-    ]
+    identity = identity_of(log, change["value"], time, row)
+    old = probe(log, change["user"], change["item"], identity)[2]
     is_rival = old >= 0 and log.key[old] != row
     if is_barred or (is_rival and is_earlier((revised, partition), order_of(log, old))):
         return

@@ -64,7 +64,7 @@ def judge(data: Data, change: Change, now: float) -> int:
         return REPEATED
     keeps_its_time = has_no_time or change["kind"] in (DESCRIBE, DELETE_EXACT)
     if not keeps_its_time and change["time"] >= present_from(data, now):
-        _place_in_the_present(data, change, now)
+        _place_in_the_present(data, change)
     if change["key"]:
         # The newest time so far may be years ago, and leap to the present before a resend.
         since = max(change["time"], now if has_no_time and now != FROM_A_TOPIC else -np.inf)
@@ -144,7 +144,7 @@ def _has_receipt(data: Data, change: Change) -> bool:
 
 
 @inner
-def _place_in_the_present(data: Data, change: Change, now: float) -> None:
+def _place_in_the_present(data: Data, change: Change) -> None:
     """A forget, or an event dated in whole seconds, may have to follow one that is dated later."""
     time, kind = float(change["time"]), change["kind"]
     is_of_this_second = time % 1 == 0 and (change["key"] != 0 or _is_new(data, change))
