@@ -127,7 +127,12 @@ def through_kafka(source, kills, broker_restarts, seed, folder):
         with trial.serve(*arguments) as service:
             service.wait_ready()
             status = service.get("/v1/status")
-            records = sum(status["kafka"]["positions"].values())
+            positions = status["kafka"]["positions"]
+            # The service also writes its fits of the ranking to the topic.
+            records = sum(
+                record.offset < positions[str(record.partition)] and record.key != b'["fit"]'
+                for record in broker.read(topic)
+            )
             assert (records, status["rejected"]) == (len(trial.ratings) + kills, kills), status
             return (
                 f"Kafka, {broker_restarts} broker restarts, {trial.compare(service)}; "
