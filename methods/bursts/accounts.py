@@ -110,14 +110,20 @@ def may_be_verified(workspace: Workspace, item: int) -> bool:
 
 
 @inner
+def purchase_behind(workspace: Workspace, entry: int) -> int:
+    """The entry of the newest purchase of a rating's item by its user, or -1."""
+    log, lists = workspace.ratings.log, workspace.interactions.by_user
+    if workspace.has_purchases:
+        user, item = log.user[entry], log.item[entry]
+        items, values = others_of(lists, user), values_of(lists, user)
+        for place in range(len(items) - 1, max(len(items) - READ_EVENTS, 0) - 1, -1):
+            if items[place] == item and workspace.is_purchase[action_of(values[place])]:
+                return int(entries_of(lists, user)[place])
+    return -1
+
+
+@inner
 def is_verified(workspace: Workspace, entry: int) -> bool:
     """A rating that says so, or whose user bought the item."""
-    log, lists = workspace.ratings.log, workspace.interactions.by_user
-    if log.has_verified and log.verified[entry]:
-        return True
-    if workspace.has_purchases:
-        items, values = others_of(lists, log.user[entry]), values_of(lists, log.user[entry])
-        for place in range(max(len(items) - READ_EVENTS, 0), len(items)):
-            if items[place] == log.item[entry] and workspace.is_purchase[action_of(values[place])]:
-                return True
-    return False
+    log = workspace.ratings.log
+    return bool(log.has_verified and log.verified[entry]) or purchase_behind(workspace, entry) >= 0

@@ -1,4 +1,4 @@
-"""What else the holders in a stretch have done: it tells a campaign from a busy day."""
+"""What else the raters in a stretch have done: it tells a campaign from a busy day."""
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Struct, Values
@@ -7,31 +7,31 @@ from ...state.tables.pairs import Pairs
 from .burst import holders_before
 from .stretches import Sample, count_in, duration_of, spread_place
 
-# Whether other items were as busy is asked of this many holders, and items of each.
-_ASKED_HOLDERS, _ASKED_ITEMS = 8, 4
+# Whether other items were as busy is asked of this many raters, and items of each.
+_ASKED_RATERS, _ASKED_ITEMS = 8, 4
 _BUSY_HASTE, _BUSY_STEEPNESS, _BUSY_OUTSIDERS = 2, 3, 2
 _SPILL_HASTE, _SPILL_OUTSIDERS = 10, 5
-# What holders have in common is asked of this many, and of each one's newest events.
-_COMPARED_HOLDERS, _COMPARED_EVENTS = 16, 64
+# What raters have in common is asked of this many, and of each one's newest events.
+_COMPARED_RATERS, _COMPARED_EVENTS = 16, 64
 
 
 class Companions(Struct):
     pairs: Pairs
     excess: Values
-    """By item: the share of a stretch's holders who have it, less that of the earlier ones."""
+    """By item: the share of a stretch's raters who have it, less that of the earlier ones."""
     whole: int
     """The unit of those shares."""
-    last_holder: Codes
+    last_rater: Codes
     met: Codes
     met_count: int
-    """The items whose `excess` and `last_holder` are not 0."""
+    """The items whose `excess` and `last_rater` are not 0."""
 
     def __init__(self, pairs: Pairs) -> None:
         self.pairs, self.whole = pairs, 1
-        self.allocate(2 * _COMPARED_HOLDERS * _COMPARED_EVENTS, "met")
+        self.allocate(2 * _COMPARED_RATERS * _COMPARED_EVENTS, "met")
 
     def resize(self, items: int) -> None:
-        self.grow(items, "excess", "last_holder")
+        self.grow(items, "excess", "last_rater")
 
 
 @inner
@@ -51,9 +51,9 @@ def is_busy_all_over(
     """
     first, last, count = sample.time[start], sample.time[end - 1], count_in(sample, start, end)
     steepness, duration = count / (sample.count_before[start] + 1), duration_of(sample, start, end)
-    pairs, holders, asked, busy = companions.pairs, min(len(users), _ASKED_HOLDERS), 0, 0
-    for holder in range(holders):
-        items = others_of(pairs.by_user, users[spread_place(holder, holders, len(users))])
+    pairs, raters, asked, busy = companions.pairs, min(len(users), _ASKED_RATERS), 0, 0
+    for rater in range(raters):
+        items = others_of(pairs.by_user, users[spread_place(rater, raters, len(users))])
         picks = min(len(items), _ASKED_ITEMS)
         for pick in range(picks):
             other = items[spread_place(pick, picks, len(items))]
@@ -77,8 +77,8 @@ def is_busy_all_over(
 def find_excess(companions: Companions, item: int, users: Codes, earlier: Codes) -> None:
     """Fill `excess`."""
     for other in companions.met[: companions.met_count]:
-        companions.excess[other] = companions.last_holder[other] = 0
-    now, then = min(len(users), _COMPARED_HOLDERS), max(min(len(earlier), _COMPARED_HOLDERS), 1)
+        companions.excess[other] = companions.last_rater[other] = 0
+    now, then = min(len(users), _COMPARED_RATERS), max(min(len(earlier), _COMPARED_RATERS), 1)
     companions.whole, companions.met_count = now * then, 0
     _tally(companions, item, users, then)
     _tally(companions, item, earlier, -now)
@@ -86,16 +86,16 @@ def find_excess(companions: Companions, item: int, users: Codes, earlier: Codes)
 
 @inner
 def _tally(companions: Companions, item: int, users: Codes, weight: int) -> None:
-    holders = min(len(users), _COMPARED_HOLDERS)
-    for holder in range(holders):
-        user = users[spread_place(holder, holders, len(users))]
+    raters = min(len(users), _COMPARED_RATERS)
+    for rater in range(raters):
+        user = users[spread_place(rater, raters, len(users))]
         for other in others_of(companions.pairs.by_user, user)[-_COMPARED_EVENTS:]:
-            if other != item and companions.last_holder[other] != user:
+            if other != item and companions.last_rater[other] != user:
                 _meet(companions, user, other, weight)
 
 
 @inner
 def _meet(companions: Companions, user: int, other: int, weight: int) -> None:
     companions.excess[other] += weight
-    companions.last_holder[other], companions.met[companions.met_count] = user, other
+    companions.last_rater[other], companions.met[companions.met_count] = user, other
     companions.met_count += 1

@@ -24,7 +24,7 @@ from .burst import (
     holders_before,
     is_member,
 )
-from .fingerprints import Fingerprints, mark_shared
+from .fingerprints import Fingerprints, mark_shared, may_share
 from .stretches import (
     LEAST_ROWS,
     accept_as_usual,
@@ -38,7 +38,7 @@ from .stretches import (
     whole_stretch,
 )
 from .unverified import mark_unverified
-from .verdict import Hearing, convict
+from .verdict import BurstTest, add_if_burst
 
 _NOTABLE_SHARE = 1 / 8
 
@@ -49,24 +49,22 @@ class Guard(Scratch):
     pairs: Pairs
     are_ratings: int
     fingerprints: Fingerprints
-    hearing: Hearing
+    burst_test: BurstTest
     bursts: Bursts
     cursor: Cursor
     is_quiet: Flags
     """By item: its list has no unusual stretch. Other items' verdicts rest on more than that."""
-    is_unshared: Flags
-    """By item: no fingerprint occurs twice among its newest users."""
     clean_at: Ints
     """By item: the last version of the workspace in which it was found to have nobody withheld."""
 
     item: int
     first: Ints
     last: Ints
-    """By burst: its holders from the cutoff on are those from `first` to before `last`."""
+    """By burst: its users from the cutoff on are those from `first` to before `last`."""
     runs: int
     run_start: Codes
     run_end: Codes
-    """The holders that are kept, as runs of places in the item's list."""
+    """The users that are kept, as runs of places in the item's list."""
     kept: int
     places: Codes
     first_mark: int
@@ -80,10 +78,10 @@ class Guard(Scratch):
     """By user: the `stamp` of the last query that found them suspect."""
 
     def __init__(self, workspace: Workspace, pairs: Pairs) -> None:
-        self.pairs, self.hearing, self.cursor = pairs, Hearing(workspace), Cursor(pairs.log)
+        self.pairs, self.burst_test, self.cursor = pairs, BurstTest(workspace), Cursor(pairs.log)
         self.are_ratings = pairs is workspace.ratings
         self.fingerprints = workspace.derived(Fingerprints)
-        self.bursts, self.stamp = self.hearing.bursts, 1
+        self.bursts, self.stamp = self.burst_test.bursts, 1
         move_to_end(self.cursor)
         self.allocate(MOST_BURSTS, "first", "last")
         self.allocate((MOST_BURSTS + 1) * (FLOOD // 2 + 1), "run_start", "run_end")
@@ -91,8 +89,8 @@ class Guard(Scratch):
 
     def resize(self, users: int, items: int) -> None:
         self.grow(users, "marked")
-        self.grow(items, "is_quiet", "is_unshared", "clean_at")
-        self.hearing.companions.resize(items * self.are_ratings)
+        self.grow(items, "is_quiet", "clean_at")
+        self.burst_test.companions.resize(items * self.are_ratings)
 
 
 def guard_of(workspace: Workspace, pairs: Pairs) -> Guard:
@@ -108,12 +106,12 @@ def catch_up(guard: Guard) -> None:
         return
     retired = newly_retired(cursor)
     if cursor.log.length - cursor.seen + len(retired) > len(is_quiet):
-        is_quiet[:], guard.is_unshared[:] = False, False
+        is_quiet[:] = False
     else:
         for entry in range(cursor.seen, cursor.log.length):
-            is_quiet[items[entry]] = guard.is_unshared[items[entry]] = False
+            is_quiet[items[entry]] = False
         for entry in retired:
-            is_quiet[items[entry]] = guard.is_unshared[items[entry]] = False
+            is_quiet[items[entry]] = False
     move_to_end(cursor)
 
 
@@ -139,7 +137,7 @@ def find_withheld(guard: Guard, item: int) -> int:
     if guard.clean_at[item] == workspace.version:
         return 0
     if guard.are_ratings and guard.kept >= LEAST_ROWS and not guard.is_quiet[item]:
-        guard.is_quiet[item] = not _hear(guard.hearing, guard.pairs, item)
+        guard.is_quiet[item] = not _find_bursts(guard.burst_test, guard.pairs, item)
         if guard.bursts.count:
             _find_runs(guard)
     _judge_newest(guard, guard.are_ratings > 0 and may_be_verified(workspace, item))
@@ -159,15 +157,15 @@ def find_shared(guard: Guard, item: int) -> int:
 
 @inner
 def _judge_newest(guard: Guard, asks_verified: bool) -> None:
-    log, item = guard.pairs.log, guard.item
-    may_share = log.has_fingerprint > 0 and not guard.is_unshared[item]
-    if not (may_share or asks_verified):
+    workspace, item, are_ratings = guard.bursts.workspace, guard.item, guard.are_ratings > 0
+    asks_shared = may_share(guard.fingerprints, are_ratings, item)
+    if not (asks_shared or asks_verified):
         return
     marks, entries = mark_bursts(guard), entries_of(guard.pairs.by_item, item)[-FLOOD:]
-    if may_share:
-        guard.is_unshared[item] = not mark_shared(guard.fingerprints, log, entries, marks)
+    if asks_shared:
+        mark_shared(guard.fingerprints, are_ratings, item, entries, marks)
     if asks_verified:
-        mark_unverified(guard.bursts.workspace, entries, marks, guard.is_judge)
+        mark_unverified(workspace, entries, marks, guard.is_judge)
     _keep_unmarked(guard, marks, guard.first_mark)
 
 
@@ -219,10 +217,10 @@ def least_notable(users: int) -> float:
 
 
 @inner
-def _hear(hearing: Hearing, pairs: Pairs, item: int) -> bool:
+def _find_bursts(test: BurstTest, pairs: Pairs, item: int) -> bool:
     """From old to new, so that no burst confirms a later one. False if no stretch was unusual."""
-    sample, first, seed_end, was_tried = hearing.sample, 0, LEAST_ROWS, False
-    hearing.item = item
+    sample, first, seed_end, was_tried = test.sample, 0, LEAST_ROWS, False
+    test.item = item
     read_sample(sample, pairs, item)
     if not sum_up_earlier(sample):
         return False
@@ -231,8 +229,8 @@ def _hear(hearing: Hearing, pairs: Pairs, item: int) -> bool:
         seed_start = unusual_start(sample, first, seed_end) if sample.may_end[seed_end] else -1
         if seed_start >= 0:
             start, end = whole_stretch(sample, first, seed_start, seed_end)
-            if is_unusual(sample, start, end) and convict(hearing, start, end):
-                _drop_members(hearing)
+            if is_unusual(sample, start, end) and add_if_burst(test, start, end):
+                _drop_members(test)
                 seed_end = start
             else:
                 accept_as_usual(sample, start, end)
@@ -243,8 +241,8 @@ def _hear(hearing: Hearing, pairs: Pairs, item: int) -> bool:
 
 
 @inner
-def _drop_members(hearing: Hearing) -> None:
-    sample, bursts, size = hearing.sample, hearing.bursts, 0
+def _drop_members(test: BurstTest) -> None:
+    sample, bursts, size = test.sample, test.bursts, 0
     for row in range(sample.size):
         if not is_member(
             bursts, bursts.count - 1, sample.user[row], sample.time[row], sample.value[row]
@@ -298,7 +296,7 @@ def _keep(guard: Guard, start: int, end: int) -> None:
 
 @inner
 def kept_places(guard: Guard, most: int) -> Codes:
-    """The places of the kept holders in the item's list, or of `most` spread evenly over them."""
+    """The places of the kept users in the item's list, or of `most` spread evenly over them."""
     picks, places, run, passed = min(guard.kept, most), guard.places, 0, 0
     if picks == guard.pairs.by_item.size[guard.item]:
         for pick in range(picks):
@@ -320,7 +318,7 @@ def salted(id_hash: int, salt: int) -> int:
 
 @inner
 def drawn_places(guard: Guard, salt: int, highest: int) -> Codes:
-    """The places of those among the newest `FLOOD` kept holders whose draw is at most `highest`."""
+    """The places of those among the newest `FLOOD` kept users whose draw is at most `highest`."""
     users, places = others_of(guard.pairs.by_item, guard.item), guard.places
     too_old, count, hashes = max(guard.kept - FLOOD, 0), 0, guard.bursts.workspace.user_hash
     for run in range(guard.runs):
@@ -334,7 +332,7 @@ def drawn_places(guard: Guard, salt: int, highest: int) -> Codes:
 
 @inner
 def kept_before(guard: Guard, place: int) -> int:
-    """How many of the holders before this place in the item's list are kept."""
+    """How many of the users before this place in the item's list are kept."""
     count = 0
     for run in range(guard.runs):
         count += max(min(int(guard.run_end[run]), place) - int(guard.run_start[run]), 0)
@@ -353,7 +351,7 @@ def before_floods(guard: Guard, end: int) -> int:
 
 @inlined
 def kept_place(guard: Guard, nth: int) -> int:
-    """The place in the item's list of the kept holder who has `nth` kept ones before them."""
+    """The place in the item's list of the kept user who has `nth` kept ones before them."""
     run = 0
     while nth >= guard.run_end[run] - guard.run_start[run]:
         nth, run = nth - int(guard.run_end[run] - guard.run_start[run]), run + 1
@@ -394,7 +392,7 @@ def kept_squares(guard: Guard, origin: float) -> float:
 
 @kernel
 def withheld_between(guard: Guard, start: float, end: float) -> int:
-    """How many of the withheld holders have a time after `start` and up to `end`."""
+    """How many of the withheld users have a time after `start` and up to `end`."""
     if not withheld_count(guard):
         return 0
     first = holders_before(guard.pairs, guard.item, start, True)

@@ -1,6 +1,6 @@
 """Finding the stretches of an item's ratings that break with what came before them.
 
-This reads the one list and nothing else. Who the holders are is for `verdict` to ask.
+This reads the one list and nothing else. Who the raters are is for `verdict` to ask.
 """
 
 import math
@@ -16,7 +16,7 @@ from ...stream.values import DAY
 
 HOUR, WEEK, MONTH = DAY / 24, 7 * DAY, 30 * DAY
 MOST_ROWS, _END_ROWS = 256, 64
-"""Of a longer list, a sample has the oldest and the newest holders, and some from in between."""
+"""Of a longer list, a sample has the oldest and the newest raters, and some from in between."""
 LEAST_ROWS = 4
 """Stretches of this many rows are tried, and of twice as many, and so on."""
 LONGEST = 40 * DAY
@@ -38,7 +38,7 @@ _SUDDEN_CROWD = 8
 
 
 class Sample(Struct):
-    """Some of an item's holders, oldest first. A stretch is the rows from `start` to `end`."""
+    """Some of an item's raters, oldest first. A stretch is the rows from `start` to `end`."""
 
     quarter: float
     """Of the scale, in hundredths."""
@@ -51,7 +51,7 @@ class Sample(Struct):
     time: Floats
     value: Floats
     weight: Floats
-    """How many holders the row stands for."""
+    """How many raters the row stands for."""
     least_pace: Floats
     """The pace of a stretch that was found innocent is usual within it."""
 
@@ -60,7 +60,7 @@ class Sample(Struct):
     mean_before: Floats
     variance_before: Floats
     pace_before: Floats
-    """Holders a second, over the item's life."""
+    """Raters a second, over the item's life."""
     may_end: Flags
     """By end: some stretch could be unusual. Quick to fill, and saves most of the real tests."""
 
@@ -78,13 +78,13 @@ def spread_place(k: int, picks: int, length: int) -> int:
 
 
 @inlined
-def _place_of_row(row: int, holders: int) -> int:
+def _place_of_row(row: int, raters: int) -> int:
     if row < _END_ROWS:
         return row
     if row >= MOST_ROWS - _END_ROWS:
-        return holders - (MOST_ROWS - row)
+        return raters - (MOST_ROWS - row)
     between = MOST_ROWS - 2 * _END_ROWS
-    return _END_ROWS + spread_place(row - _END_ROWS, between, holders - 2 * _END_ROWS)
+    return _END_ROWS + spread_place(row - _END_ROWS, between, raters - 2 * _END_ROWS)
 
 
 @inner
@@ -189,7 +189,7 @@ def rows_until(sample: Sample, time: float) -> int:
 
 @inner
 def usual_pace(sample: Sample, start: int) -> float:
-    """Holders a second before this row: over the item's life, or the last month if that is more."""
+    """Raters a second before this row: over the item's life, or the last month if that is more."""
     if not start:
         return float(sample.pace_before[0])
     month = min(rows_until(sample, sample.time[start] - MONTH), start)

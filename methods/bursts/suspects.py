@@ -45,7 +45,6 @@ def all_suspects(workspace: Workspace, days: float | None) -> list[Suspect]:
     since = -math.inf if days is None else query_time(workspace, math.nan) - days * DAY
     found, survey = [], workspace.derived(Survey)
     survey.usual_share = site_new_share(survey.crowds)
-    warn_of_proxies(workspace)
     for pairs in (workspace.ratings, workspace.interactions):
         guard = guard_of(workspace, pairs)
         items = np.flatnonzero(pairs.by_item.size > 1).astype(np.uint32)
@@ -56,6 +55,7 @@ def all_suspects(workspace: Workspace, days: float | None) -> list[Suspect]:
             least = least_notable(min(pairs.by_item.size[item], FLOOD))
             found += suspects_of(guard, item, least)
             found += () if guard.are_ratings else _crowd_of(guard, survey, item)
+    warn_of_proxies(workspace)
     recent = (one for one in found if one.end >= since)
     return Rows(sorted(recent, key=lambda one: (-one.end, one.item, one.kind)))
 
@@ -145,7 +145,7 @@ def _list_members(guard: Guard, burst: int, is_listed: Flags, places: Codes) -> 
 
 
 def trust_at(guard: Guard, places: Codes) -> Floats:
-    """Of these holders of the item last examined: their burst's trust, or else 1."""
+    """Of these users of the item last examined: their burst's trust, or else 1."""
     trust = np.ones(len(places))
     if guard.bursts.count:
         _lower_trust(guard, places, trust)

@@ -21,10 +21,8 @@ def mark_unverified(workspace: Workspace, entries: Codes, marks: Flags, is_judge
         if marks[k] == KEPT:
             value = int(values[entries[k]])
             kept, total = kept + 1, total + value
-            judges, judged_total = (
-                judges + int(is_judge[k]),
-                judged_total + value * int(is_judge[k]),
-            )
+            if is_judge[k]:
+                judges, judged_total = judges + 1, judged_total + value
     mean, most = judged_total / judges, _MOST_SHIFT * (workspace.high - workspace.low)
     side = 1 if total > mean * kept else -1
     for k in range(len(entries) - 1, -1, -1):

@@ -1,6 +1,6 @@
 """Whether an unusual stretch is a burst, who its members are, and how far they are trusted.
 
-The rows before the stretch are the independent holders: earlier bursts have been taken out of them.
+The rows before the stretch are the independent users: earlier bursts have been taken out of them.
 """
 
 import math
@@ -40,7 +40,7 @@ _IN_COMMON = 0.5
 _CHANCE_VOTES, _MEMBERS_A_VOTE = 2, 5
 
 
-class Hearing(Struct):
+class BurstTest(Struct):
     """The stretch of `sample` from `start` to `end`, to be described after the last of `bursts`."""
 
     sample: Sample
@@ -51,9 +51,9 @@ class Hearing(Struct):
     item: int
     start: int
     end: int
-    accused_count: int
-    accused: Codes
-    """The stretch's holders who take its side."""
+    suspect_count: int
+    suspects: Codes
+    """The stretch's users who take its side."""
     joined: Floats
     member_time: Floats
 
@@ -61,78 +61,78 @@ class Hearing(Struct):
         self.sample, self.bursts = Sample((workspace.high - workspace.low) / 4), Bursts(workspace)
         self.companions = Companions(workspace.ratings)
         self.reach = (workspace.settings.tolerance - TIE) * UNIT
-        self.allocate(MOST_ROWS, "accused", "joined", "member_time")
+        self.allocate(MOST_ROWS, "suspects", "joined", "member_time")
 
 
 @inner
-def convict(hearing: Hearing, start: int, end: int) -> bool:
+def add_if_burst(test: BurstTest, start: int, end: int) -> bool:
     """Add the stretch to the bursts, if it is one."""
-    sample, bursts, new = hearing.sample, hearing.bursts, hearing.bursts.count
-    hearing.start, hearing.end = start, end
+    sample, bursts, new = test.sample, test.bursts, test.bursts.count
+    test.start, test.end = start, end
     usual, dissent = sample.mean_before[start], dissent_of(sample, start, end)
     gap = mean_in(sample, start, end) - usual
     bursts.side[new] = math.copysign(1.0, gap) if dissent >= LEAST_DISSENT else 0.0
     bursts.threshold[new] = usual + gap / 2
-    hearing.accused_count = 0
+    test.suspect_count = 0
     for row in range(start, end):
         if takes_side(bursts, new, sample.value[row]):
-            hearing.accused[hearing.accused_count] = sample.user[row]
-            hearing.joined[hearing.accused_count] = joined_at(bursts.workspace, sample.user[row])
-            hearing.accused_count += 1
-    if not _are_dependent(hearing, dissent >= _FLAGRANT_DISSENT):
+            test.suspects[test.suspect_count] = sample.user[row]
+            test.joined[test.suspect_count] = joined_at(bursts.workspace, sample.user[row])
+            test.suspect_count += 1
+    if not _are_dependent(test, dissent >= _FLAGRANT_DISSENT):
         return False
 
-    # Where a row stands for many holders, the first and last members lie beyond the stretch.
+    # Where a row stands for many users, the first and last members lie beyond the stretch.
     heaviest = 1.0
     for row in range(start, end):
         heaviest = max(heaviest, sample.weight[row])
     margin = 2 * (heaviest - 1) * span_of(sample, start, end) / count_in(sample, start, end)
     bursts.start[new], bursts.end[new] = sample.time[start] - margin, sample.time[end - 1] + margin
-    is_burst = _set_trust(hearing)
+    is_burst = _set_trust(test)
     bursts.count += is_burst
     return is_burst
 
 
 @inner
-def _share_joined(hearing: Hearing, joined_from: float, joined_to: float) -> float:
-    """Name the times between which members joined, and say how many of the accused did."""
-    bursts, count = hearing.bursts, 0
+def _share_joined(test: BurstTest, joined_from: float, joined_to: float) -> float:
+    """Name the times between which members joined, and say how many of the suspects did."""
+    bursts, count = test.bursts, 0
     bursts.joined_from[bursts.count], bursts.joined_to[bursts.count] = joined_from, joined_to
-    for joined in hearing.joined[: hearing.accused_count]:
+    for joined in test.joined[: test.suspect_count]:
         count += joined_from <= joined <= joined_to
-    return count / hearing.accused_count
+    return count / test.suspect_count
 
 
 @inner
-def _are_dependent(hearing: Hearing, is_flagrant: bool) -> bool:
-    sample, start = hearing.sample, hearing.start
+def _are_dependent(test: BurstTest, is_flagrant: bool) -> bool:
+    sample, start = test.sample, test.start
     age = sample.time[start] - sample.time[0]
     lately = sample.time[start] - min(max(age / 2, HOUR), WEEK)
-    if _share_joined(hearing, lately, math.inf) < _NEWCOMER_SHARE:
-        return is_flagrant and (_is_bomb(hearing) or _is_cohort(hearing))
-    return is_flagrant or _is_campaign(hearing)
+    if _share_joined(test, lately, math.inf) < _NEWCOMER_SHARE:
+        return is_flagrant and (_is_bomb(test) or _is_cohort(test))
+    return is_flagrant or _is_campaign(test)
 
 
 @inner
-def _is_campaign(hearing: Hearing) -> bool:
+def _is_campaign(test: BurstTest) -> bool:
     """Whether newcomers came for this item, and not as part of a general surge."""
-    sample, companions, item = hearing.sample, hearing.companions, hearing.item
-    start, end, accused = hearing.start, hearing.end, hearing.accused[: hearing.accused_count]
+    sample, companions, item = test.sample, test.companions, test.item
+    start, end, suspects = test.start, test.end, test.suspects[: test.suspect_count]
     common = math.inf
     if is_crowd(sample, start, end):
         common = _IN_COMMON
-        find_excess(companions, item, accused, sample.user[:start])
-    return not is_busy_all_over(companions, item, sample, start, end, accused, common)
+        find_excess(companions, item, suspects, sample.user[:start])
+    return not is_busy_all_over(companions, item, sample, start, end, suspects, common)
 
 
 @inner
-def _is_bomb(hearing: Hearing) -> bool:
+def _is_bomb(test: BurstTest) -> bool:
     """Regular users who rush to praise an item make a hit. Those who rush to sink it do not."""
-    sample, bursts, start, end = hearing.sample, hearing.bursts, hearing.start, hearing.end
+    sample, bursts, start, end = test.sample, test.bursts, test.start, test.end
     at_bottom = 0
     for value in sample.value[start:end]:
         at_bottom += value <= bursts.workspace.low + sample.quarter / 2
-    _share_joined(hearing, -math.inf, math.inf)
+    _share_joined(test, -math.inf, math.inf)
     is_sudden_fall = bursts.side[bursts.count] < 0 and span_of(sample, start, end) <= WEEK
     return is_sudden_fall and at_bottom / (end - start) >= _BOMB_SHARE
 
@@ -150,54 +150,54 @@ def low_median(values: Floats) -> float:
 
 
 @inner
-def _is_cohort(hearing: Hearing) -> bool:
+def _is_cohort(test: BurstTest) -> bool:
     """Accounts that were made together and left to age."""
-    sample, start = hearing.sample, hearing.start
+    sample, start = test.sample, test.start
     median, span = (
-        low_median(hearing.joined[: hearing.accused_count]),
-        span_of(sample, start, hearing.end),
+        low_median(test.joined[: test.suspect_count]),
+        span_of(sample, start, test.end),
     )
     for slack in _COHORT_SLACKS:
         joined_from, joined_to, others = median - span - slack, median + span + slack, 0
-        if _share_joined(hearing, joined_from, joined_to) < _COHORT_SHARE:
+        if _share_joined(test, joined_from, joined_to) < _COHORT_SHARE:
             return False
         for user in sample.user[:start]:
-            others += joined_from <= joined_at(hearing.bursts.workspace, user) <= joined_to
+            others += joined_from <= joined_at(test.bursts.workspace, user) <= joined_to
         if others / start <= _OTHERS_SHARE:
             return True
     return False
 
 
 @inner
-def _set_trust(hearing: Hearing) -> bool:
+def _set_trust(test: BurstTest) -> bool:
     """trust = (correct / total * expected + vouched for) / members. False if few are left out."""
-    sample, bursts, start, end = hearing.sample, hearing.bursts, hearing.start, hearing.end
+    sample, bursts, start, end = test.sample, test.bursts, test.start, test.end
     new, rows, members, given = bursts.count, 0, 0.0, 0.0
     for row in range(start, end):
         if is_member(bursts, new, sample.user[row], sample.time[row], sample.value[row]):
-            hearing.member_time[rows] = sample.time[row]
+            test.member_time[rows] = sample.time[row]
             rows, members, given = rows + 1, members + sample.weight[row], given + sample.value[row]
     believed = usual_pace(sample, start) * duration_of(sample, start, end)
     correct = 0
     for value in sample.value[:start]:
-        correct += abs(value - given / rows) < hearing.reach
+        correct += abs(value - given / rows) < test.reach
     believed *= correct / start
     if bursts.side[new]:
-        believed += _MEMBERS_A_VOTE * max(_later_votes(hearing) - _CHANCE_VOTES, 0)
+        believed += _MEMBERS_A_VOTE * max(_later_votes(test) - _CHANCE_VOTES, 0)
     bursts.trust[new] = believed / members
     spared = int(bursts.trust[new] * rows + TIE)
     if rows - spared < LEAST_WITHHELD:
         return False
-    bursts.cutoff[new] = hearing.member_time[spared] if spared else bursts.start[new]
+    bursts.cutoff[new] = test.member_time[spared] if spared else bursts.start[new]
     return True
 
 
 @inner
-def _later_votes(hearing: Hearing) -> int:
+def _later_votes(test: BurstTest) -> int:
     """The days that side with the stretch less those that do not, from a month after its start."""
-    sample, bursts, votes, last_day = hearing.sample, hearing.bursts, 0, -math.inf
+    sample, bursts, votes, last_day = test.sample, test.bursts, 0, -math.inf
     for row in range(
-        max(rows_until(sample, sample.time[hearing.start] + MONTH), hearing.end), sample.size
+        max(rows_until(sample, sample.time[test.start] + MONTH), test.end), sample.size
     ):
         day = sample.time[row] // DAY
         if day != last_day:

@@ -59,7 +59,9 @@ class BurstOracle:
             ],
         }
         self.events = events
-        bought = {key[:2] for key, it in world.interactions.items() if it[0] == "purchase"}
+        purchases = [(it[1], key) for key, it in world.interactions.items() if it[0] == "purchase"]
+        purchases.sort(key=lambda purchase: purchase[0])
+        bought = {key[:2]: world.sent["interaction", *key] for _, key in purchases}
         everything = sorted(events["ratings"] + events["interactions"], key=lambda e: e[0])
         self.joined = {}
         for time, user, *_ in everything:
@@ -70,7 +72,9 @@ class BurstOracle:
         for time, user, item, value, sent in sorted(events[kind], key=lambda e: (e[0], lot(e[2]))):
             self.histories[user].append(item)
             is_verified = sent.get("verified") or (user, item) in bought
-            newest[user, item] = Holder(time, user, value, is_verified, sent.get("fingerprint"))
+            purchase = bought.get((user, item), {}) if kind == "ratings" else {}
+            fingerprint = sent.get("fingerprint") or purchase.get("fingerprint")
+            newest[user, item] = Holder(time, user, value, is_verified, fingerprint)
         self.holders = defaultdict(list)
         for (_, item), holder in sorted(newest.items(), key=lambda p: (p[1].time, lot(p[1].user))):
             self.holders[item].append(holder)
