@@ -20,8 +20,10 @@ from tests.methods.test_bursts import (
 from tests.methods.test_bursts_in_lists import TARGET, items_of
 from tests.support.campaigns import DAY, END, accounts, as_views, campaign
 from trustream.methods.estimates import estimate_items
+from trustream.methods.lists.fetch.past import Past
 from trustream.methods.lists.fetch.reader import reader_for
 from trustream.methods.lists.fetch.screening import Screening, is_withheld
+from trustream.methods.lists.scoring.cases import MOST_RECENT, CaseDrawer
 from trustream.methods.method import method_named
 from trustream.state.hashing import id_hash
 
@@ -137,6 +139,22 @@ def test_a_proxys_fingerprint_is_ignored_and_that_is_logged_once(caplog):
     assert model.item_details(HIT) == model_of(REGULARS).item_details(HIT)
 
 
+def test_a_fingerprint_whose_hash_ends_as_a_proxys_does_is_no_proxy():
+    proxied = [event | {"fingerprint": "hash:1000000000000abc"} for event in REGULARS]
+    model = model_of(proxied, visits(30, [TARGET], 3_600, fingerprint="hash:2000000000000abc"))
+    assert model.item_details(TARGET).withheld_visitors == 29
+    assert model.item_details(HIT).withheld_visitors == 0
+
+
+def test_raters_who_bought_the_item_with_one_card_count_as_one():
+    praise = campaign(accounts(80), {POOR: 5}, 100 * DAY, END - 100 * DAY)
+    model = model_of(VERIFIED, [event | {"verified": True} for event in praise])
+    model.interact_one("u0", HIT, "view", {"fingerprint": "home", "timestamp": END})
+    assert model.item_details(POOR).withheld_ratings == 0
+    model.apply([event | {"fingerprint": "card"} for event in bought(praise)])
+    assert model.item_details(POOR).withheld_ratings == 79
+
+
 def bought(ratings):
     return [event | {"action": "purchase"} for event in as_views(ratings)]
 
@@ -190,6 +208,28 @@ def test_the_fit_is_told_which_events_are_withheld(form):
         return {names[log.user[it]] for it in entries if is_withheld(screening, 1.0, events, it)}
 
     assert model.state.read(withheld_users) == set(accounts(60))
+
+
+@pytest.mark.parametrize("real", [VERIFIED, REGULARS], ids=["ratings", "baskets"])
+def test_no_case_of_a_fit_asks_for_a_withheld_event_behind_a_filler(real):
+    slow = campaign(accounts(80), FILLERS | {POOR: 5}, 100 * DAY, END - 100 * DAY)
+    if real is REGULARS:
+        times = {event["user"]: event["timestamp"] for event in slow}
+        slow = [it | {"timestamp": times[it["user"]]} for it in as_views(slow)]
+        slow = [it | {"fingerprint": "card"} if it["item"] == POOR else it for it in slow]
+    model = model_of(real, slow)
+    withheld = {user for one in model.suspects() if one.item == POOR for user in one.users}
+
+    def asking_for_it(workspace):
+        drawer = CaseDrawer(workspace, Past(workspace, MOST_RECENT), 2_000)
+        names, poor = workspace.users.names, workspace.items.find(POOR)
+        return {names[drawer.users[-1]] for case in drawer.cases() if poor in case.wanted}
+
+    taught = model.state.read(asking_for_it)
+    assert len(withheld) > 70
+    assert taught
+    # Verdicts are those of the fit's view. With fewer ratings in it, one more of these may count.
+    assert taught & withheld <= {"fake1"}
 
 
 def test_ids_with_low_hashes_are_drawn_no_more_often_than_others():

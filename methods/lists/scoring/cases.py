@@ -118,6 +118,9 @@ class CaseDrawer:
             self._past.rewind(draw.time)
             yield draw
 
+    def _has_withheld(self, events: Events, entries: Codes) -> bool:
+        return any(self._is_withheld(events, entry) for entry in entries.tolist())
+
     def _worth(self, events: Events, values: Values) -> Floats:
         """The strength of each event as a right answer, or 0."""
         workspace = self._workspace
@@ -178,12 +181,13 @@ class CaseDrawer:
         user, time = int(log.user[entry]), float(log.time[entry])
         span = lists.span(user)
         times = log.time[lists.entry[span]]
-        is_spare_new_user = times[0] == time and hashed % new_users
-        if is_spare_new_user or self._is_withheld(events, entry):
+        if times[0] == time and hashed % new_users:
             return None
         start, end = times.searchsorted(time), times.searchsorted(time, "right")
         chosen = slice(start, max(end, start + _RATINGS_AHEAD * events.are_ratings))
         worth = self._worth(events, lists.value[span][chosen])
+        if self._has_withheld(events, lists.entry[span][chosen][worth > 0]):
+            return None
         return Draw(
             user, time, lists.other[span][chosen][worth > 0], float(worth.max()), hashed, True
         )
@@ -206,7 +210,7 @@ class CaseDrawer:
                 continue
             places, is_hidden = choose(span, worth, hashed)
             places = places[worth[places] > 0]
-            if len(places) and not self._is_withheld(events, int(entries[places[0]])):
+            if len(places) and not self._has_withheld(events, entries[places]):
                 is_latest = choose == self._latest
                 time = times[entries[is_hidden.argmax() - 1]] if is_latest else np.nan
                 weight = worth[places[0]] ** (1 if events.are_ratings else _UNTIMED_POWER)
