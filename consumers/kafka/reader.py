@@ -12,6 +12,7 @@ from ...stream.events import Shelf
 from ...stream.kafka.client import connect
 from ...stream.records.decode import RecordDecoder, Records
 from ...stream.records.naming import UserFinder
+from ...stream.records.redaction import FingerprintRedactor
 from . import skipping
 from .columns import READING_OPTIONS, ColumnConsumer
 from .messages import Absent, Moved, Notice, Poll, ReadingJob, Run, Trouble
@@ -46,6 +47,7 @@ class Reader:
         self._decoder = RecordDecoder(job.scale, job.topic.mapping, registry, _check_shelf)
         self._decoder.sources.extend(job.bookmark.sources)
         self._finder = UserFinder(job.topic.mapping, self._decoder.documents)
+        self._redactor = FingerprintRedactor(job.topic.mapping)
         self._surveyor = Surveyor(settings.cluster, job.topic.name)
         self._consumer = connect(ColumnConsumer, settings.cluster, **READING_OPTIONS)
         self._keeper = DeleteKeeper(settings, job.topic, self._decoder, self._surveyor)
@@ -167,10 +169,10 @@ class Reader:
         rejects = {}
         for row, reason in decoded.rejected.items():
             key, value, moment = records.keys[row], records.values[row], records.times[row] / 1000
-            content = self._decoder.documents.as_json(value or key or b"")
-            users = self._finder.users_in(key, value)
+            content = self._redactor.record(self._decoder.documents.as_json(value or key or b""))
+            why, users = self._redactor.reason(reason), self._finder.users_in(key, value)
             position = self._topic.name, partition, records.offsets[row]
-            rejects[row] = Reject(*position, reason, content, moment, users)
+            rejects[row] = Reject(*position, why, content, moment, users)
         passed_over = decoded.passed + count - len(records.offsets)
         return Run(partition, count, passed_over, decoded.events, rejects)
 

@@ -36,6 +36,17 @@ def test_bad_records_are_kept_and_the_good_ones_apply(broker, tmp_path):
                 assert bad[record] in kept.reason
 
 
+def test_a_rejected_record_is_kept_without_its_fingerprint(broker, tmp_path):
+    topic = broker.topic()
+    bad = [rating("a", "y", 9) | {"fingerprint": "10.0.0.7"}]
+    bad += [rating("a", "y") | {"fingerprint": ["10.0.0.7"]}]
+    broker.write(topic, [rating("a", "x"), *bad, rating("b", "x")])
+    with following(tmp_path, broker.address, topic) as follower:
+        follower.reach(4)
+        assert [b'"item"' in reject.record for reject in follower.model.rejects.kept] == [True] * 2
+    assert not any(b"10.0.0.7" in path.read_bytes() for path in tmp_path.iterdir())
+
+
 def test_a_tombstone_deletes_the_rating_that_its_key_names(broker, tmp_path):
     topic = broker.topic()
     broker.write(topic, [rating("7", "x"), rating("7", "y")])
