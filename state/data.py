@@ -101,7 +101,7 @@ class Data(Struct):
         """Names by `segment_code`. It too is only replaced."""
         self.merges = Merges()
         self.secret = secret or secrets.token_bytes(32)
-        """The key of the forgotten users' hashes."""
+        """The key of the hashes of fingerprints and of forgotten users."""
         self.ratings, self.interactions = Pairs(Log()), Pairs(Log(accumulates=True))
         self.trust = Pairs(Log(is_between_users=True))
         self.listers = tuple(Lister(getattr(self, name)) for name in LOGS)

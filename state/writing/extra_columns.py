@@ -1,17 +1,17 @@
 """Writes the events' further fields beside their entries. A write with none only looks."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.events import Interaction, Rating
-from ...stream.extras import MAX_SEGMENTS, fingerprint_hash, written_hash
+from ...stream.extras import MAX_SEGMENTS
+from ...stream.fingerprints import stored_fingerprint
 from ...stream.mirror import plain_events
-from ...stream.table import IdColumn, InteractionTable, Table, extras_of
+from ...stream.table import IdColumn, InteractionTable, extras_of
 from ...stream.values import shown
 from ..data import Data
 from ..hashing import segment_code
@@ -31,7 +31,7 @@ def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
     for name, column in extras.items():
         is_pair = (changes["kind"] == RATE) | (changes["kind"] == INTERACT)
         values = stored[name] = np.zeros(len(changes), EXTRA_ENTRIES[name][0])
-        values[is_pair] = _as_stored(name, column)
+        values[is_pair] = _as_stored(name, column, data.secret)
         for kind, log in (RATE, data.ratings.log), (INTERACT, data.interactions.log):
             rows = (changes["kind"] == kind) & (changes["entry"] > 0) & (values != 0)
             if rows.any():
@@ -43,10 +43,10 @@ def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
     return stored
 
 
-def _as_stored(name: str, column: Any) -> NDArray[Any]:
+def _as_stored(name: str, column: Any, secret: bytes) -> NDArray[Any]:
     if not isinstance(column, IdColumn):
         return np.asarray(column)
-    number_of = segment_code if name == "segment" else fingerprint_hash
+    number_of = segment_code if name == "segment" else partial(stored_fingerprint, secret=secret)
     used, places = np.unique(column.codes, return_inverse=True)
     texts = map(column.names.__getitem__, used.tolist())
     return np.array([number_of(it) if it else 0 for it in texts], EXTRA_ENTRIES[name][0])[places]
@@ -76,17 +76,3 @@ def require_room_for_segments(data: Data, events: AnyEvents) -> None:
             f"segment {shown(name)} is one too many: a model holds {MAX_SEGMENTS:,}. A segment is "
             "a large group, such as a country; leave out a field that holds something else"
         )
-
-
-def with_hashed_fingerprints(event: Any) -> Any:
-    """An event or a table, in the form in which it may go to a topic."""
-    if isinstance(event, Rating | Interaction) and event.fingerprint:
-        return msgspec.structs.replace(event, fingerprint=_hashed(event.fingerprint))
-    if isinstance(event, Table) and (given := event.extras.get("fingerprint")):
-        hashed = IdColumn.merging([name and _hashed(name) for name in given.names])[given.codes]
-        return replace(event, extras={**event.extras, "fingerprint": hashed})
-    return event
-
-
-def _hashed(fingerprint: str) -> str:
-    return written_hash(fingerprint_hash(fingerprint))

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Self
 import msgspec
 from kafka import KafkaAdminClient, KafkaProducer, errors
 
-from ..events import Document, Event
+from ..events import Document, Event, Interaction, Rating
+from ..fingerprints import published_fingerprint
 from ..replay import Batch, each_event
 from ..table import Table
 from ..values import DAY, shown
@@ -144,6 +145,9 @@ class EventProducer:
             ends[record.partition] = record.offset + 1
 
     def _value(self, event: Event) -> bytes:
+        if isinstance(event, (Rating, Interaction)) and event.fingerprint:
+            hashed = published_fingerprint(event.fingerprint)
+            event = msgspec.structs.replace(event, fingerprint=hashed)
         if not (names := self._renames) or isinstance(event, Document):
             return _to_json(event)
         fields = msgspec.to_builtins(event)

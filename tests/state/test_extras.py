@@ -13,12 +13,12 @@ import pytest
 from trustream import Recommender, read_source
 from trustream.methods.durable import DurableRecommender
 from trustream.state.hashing import segment_code
-from trustream.stream.extras import EXTRAS, MAX_SEGMENTS, fingerprint_hash, written_hash
+from trustream.stream.extras import EXTRAS, MAX_SEGMENTS
 from trustream.stream.files.export import write_tables
+from trustream.stream.fingerprints import KEY_VARIABLE, published_fingerprint
 from trustream.stream.records.body import decode_body
 from trustream.stream.records.decode import RecordDecoder, Records
 from trustream.stream.records.mapping import RecordMapping
-from trustream.stream.replay import each_event
 
 START = 1_700_000_000
 
@@ -37,19 +37,36 @@ def sent(count=60, rated=0.3, seed=0):
     return events
 
 
-def expected(events):
-    found = {it["item"]: {name: it[name] for name in EXTRAS if name in it} for it in events}
-    for extras in found.values():
+def numbered(found):
+    """Each fingerprint becomes the first item that has it, since a state has its own hashes."""
+    firsts = {}
+    for item, extras in sorted(found.items()):
         if "fingerprint" in extras:
-            extras["fingerprint"] = written_hash(fingerprint_hash(extras["fingerprint"]))
+            extras["fingerprint"] = firsts.setdefault(extras["fingerprint"], item)
     return found
 
 
+def expected(events):
+    return numbered(
+        {it["item"]: {name: it[name] for name in EXTRAS if name in it} for it in events}
+    )
+
+
+def events_in(model):
+    return [*model.current_ratings(), *model.current_interactions()]
+
+
 def held(model):
-    return {
-        event.item: {name: it for name in EXTRAS if (it := getattr(event, name, None))}
-        for event in [*model.current_ratings(), *model.current_interactions()]
-    }
+    return numbered(
+        {
+            event.item: {name: it for name in EXTRAS if (it := getattr(event, name, None))}
+            for event in events_in(model)
+        }
+    )
+
+
+def hashes_in(model):
+    return {event.fingerprint for event in events_in(model)} - {None}
 
 
 def model_of(events, **settings):
@@ -204,13 +221,15 @@ def test_they_survive_commits_rebuilding_and_expiry(tmp_path):
 
 def test_they_are_erased_with_the_user_and_no_fingerprint_is_stored_as_sent(tmp_path):
     own = {"user": "ann", "item": "x", "action": "view", "fingerprint": "ann-7", "segment": "Ann's"}
-    traces = fingerprint_hash("ann-7").to_bytes(8, "little"), b"Ann's"
 
     def stored_bytes():
         return b"".join(path.read_bytes() for path in tmp_path.iterdir())
 
     with DurableRecommender(tmp_path) as stored:
-        stored.model.apply([*sent(), own])
+        stored.model.apply([own])
+        [hashed] = hashes_in(stored.model)
+        traces = int(hashed.removeprefix("hash:"), 16).to_bytes(8, "little"), b"Ann's"
+        stored.model.apply(sent())
         stored.commit()
         assert all(trace in stored_bytes() for trace in traces)
         assert b"ann-7" not in stored_bytes()
@@ -220,17 +239,43 @@ def test_they_are_erased_with_the_user_and_no_fingerprint_is_stored_as_sent(tmp_
         assert held(stored.model) == expected(sent())
 
 
-@pytest.mark.parametrize("count", [3, 60])
-def test_what_goes_to_the_services_topic_has_only_a_keyed_hash(monkeypatch, count):
-    def published():
-        body = json.dumps([it | {"fingerprint": "10.0.0.7"} for it in sent(count, 0)]).encode()
-        model = Recommender()
-        dated = model.date(decode_body(body, model.scale), START).events
-        return {event.fingerprint for event in each_event(dated)}
+def visit(user, fingerprint="10.0.0.7"):
+    return {"user": user, "item": "x", "action": "view", "fingerprint": fingerprint}
 
-    (unkeyed,) = published()
-    monkeypatch.setenv("TRUSTREAM_FINGERPRINT_KEY", "secret")
-    assert published() == {written_hash(fingerprint_hash("10.0.0.7"))} != {unkeyed}
+
+def test_by_default_each_state_hashes_under_a_secret_of_its_own(tmp_path):
+    one, other = model_of([visit("a")]), model_of([visit("a")])
+    assert hashes_in(one).isdisjoint(hashes_in(other))
+    one.save(tmp_path)
+    for again in Recommender.load(tmp_path), pickle.loads(pickle.dumps(one)):
+        again.apply([visit("b"), visit("c", published_fingerprint("10.0.0.7"))])
+        assert hashes_in(again) == hashes_in(one)
+
+
+def test_replicas_with_different_secrets_answer_alike():
+    events = [visit(f"v{k}", f"card-{k % 2}") | {"timestamp": START} for k in range(9)] + sent()
+    one, other = model_of(events), model_of(events[::-1])
+    assert one.suspects() == other.suspects() != []
+    assert one.trending("all") == other.trending("all")
+
+
+def test_an_exported_event_that_is_put_back_still_shares_its_fingerprint():
+    model = model_of([visit(user) | {"timestamp": START} for user in "abc"])
+    events = model.export_user("a").events
+    model.apply([{"type": "delete", "user": "a", "item": "x", "timestamp": START}])
+    assert model.item_details("x").withheld_visitors == 1
+    model.apply(events)
+    assert model.item_details("x").withheld_visitors == 2
+
+
+def test_a_given_key_is_used_for_topics_too_and_holds_across_states(monkeypatch):
+    unkeyed = published_fingerprint("10.0.0.7")
+    monkeypatch.setenv(KEY_VARIABLE, "secret")
+    assert published_fingerprint("10.0.0.7") != unkeyed
+    keyed = hashes_in(model_of([visit("a")]))
+    assert hashes_in(model_of([visit("b", published_fingerprint("10.0.0.7"))])) == keyed
+    monkeypatch.setenv(KEY_VARIABLE, "another")
+    assert hashes_in(model_of([visit("a")])) != keyed
 
 
 def test_a_query_sees_which_fields_a_log_has():
