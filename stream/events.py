@@ -12,7 +12,7 @@ from .attributes import Attribute, parse_attributes
 from .extras import EXTRAS, RATING_EXTRAS, extras_in
 from .shelves import LISTS, MAX_SHELF_BYTES, METRICS, to_choice, to_object, to_variants
 from .tabular import Row
-from .values import Scale, shown, to_id, to_number, to_text, to_time
+from .values import Scale, shown, to_id, to_json, to_number, to_text, to_time
 
 MAX_TITLE_LENGTH = 1_000
 MAX_TEXT_LENGTH = 100_000
@@ -395,7 +395,7 @@ def _further_fields(fields: Fields) -> Iterator[tuple[Any, Any]]:
 def _to_document(value: Any, name: str, most_bytes: int = MAX_DOCUMENT_BYTES) -> dict[str, Any]:
     """As it would come back from a topic."""
     try:
-        text = msgspec.json.encode(value)
+        text = to_json(value)
         content = msgspec.json.decode(text, type=dict[str, Any])
     except (TypeError, RecursionError, UnicodeError, msgspec.MsgspecError):
         raise ValueError(f"{name} must be a JSON object") from None

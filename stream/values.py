@@ -11,6 +11,8 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
+import msgspec
+
 MAX_ID_LENGTH = 256
 # Keeps sums of squared hundredths inside int64 for two million co-ratings of one pair.
 MAX_RATING = 10_000
@@ -168,3 +170,19 @@ class Scale(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.low:g} to {self.high:g}"
+
+
+def _as_builtin(value: Any) -> Any:
+    """What Python callers give that JSON does not know: arrays, columns and their scalars."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "keys"):
+        return dict(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise ValueError(f"{shown(value)} cannot be sent as JSON")
+
+
+to_json = msgspec.json.Encoder(enc_hook=_as_builtin, decimal_format="number").encode

@@ -35,13 +35,13 @@ from ...stream.events import (
 )
 from ...stream.extras import EXTRAS, RATING_EXTRAS, extras_in
 from ...stream.tabular import Rows
-from ...stream.values import MAX_RATING, Scale, to_count, to_id, to_number
+from ...stream.values import MAX_RATING, Scale, to_count, to_id, to_json, to_number
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
 from ..service.queries import contents, lists, predictions, shelves
 from ..service.queries.base import MAX_RESULTS, Answer, Query
 from .sender import Sender
-from .transport import Transport, encode
+from .transport import Transport
 
 if TYPE_CHECKING:
     from ...stream.source import Source
@@ -88,7 +88,7 @@ class Client:
 
     def ask(self, query: Query[Answer]) -> Answer:
         """The whole answer of the query's route."""
-        answer: Answer = self._transport.request(query.route, query.answer_type(), encode(query))
+        answer: Answer = self._transport.request(query.route, query.answer_type(), to_json(query))
         return answer
 
     def status(self) -> dict[str, Any]:
@@ -177,7 +177,7 @@ class Client:
 
     def erase(self, user: Hashable) -> Erasure:
         """Forget the user, and have their records removed from compacted Kafka topics."""
-        body = encode({"user": to_id(user, "user")})
+        body = to_json({"user": to_id(user, "user")})
         erasure: Erasure = self._transport.request("/v1/erase", Erasure, body)
         return erasure
 

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import astuple, replace
 
 from ...stream.events import Event, Item, Shelf, dated_at
+from ...stream.values import to_json
 from ..http.replies import Accepted
-from .transport import Transport, encode
+from .transport import Transport
 
 REQUEST_EVENTS, REQUEST_BYTES = 50_000, 8 * 2**20
 TICK_SECONDS = 1e-6
@@ -53,7 +54,7 @@ def _id_of(event: Event, new: str) -> str | None:
 
 def _encoded(events: Sequence[Event]) -> Iterator[bytes]:
     if len(events) <= REQUEST_EVENTS:
-        body = encode(events)
+        body = to_json(events)
         if len(body) <= REQUEST_BYTES or len(events) == 1:
             yield body
             return

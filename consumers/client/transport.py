@@ -3,9 +3,7 @@
 import random
 import ssl
 import time
-from collections.abc import Iterable
 from contextlib import closing, suppress
-from datetime import date
 from functools import cache
 from http import HTTPStatus
 from typing import Any
@@ -105,19 +103,3 @@ def _checked_url(text: str) -> str:
         if url.scheme in ("http", "https") and url.host and " " not in text:
             return str(url.copy_with(query=None, fragment=None)).rstrip("/")
     raise ValueError(f"the URL must be like http://127.0.0.1:8000, not {shown(text)}")
-
-
-def _as_builtin(value: Any) -> Any:
-    """What Python callers give that JSON does not know: arrays, columns and their scalars."""
-    if isinstance(value, date):
-        return value.isoformat()
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if hasattr(value, "keys"):
-        return dict(value)
-    if isinstance(value, Iterable):
-        return list(value)
-    raise ValueError(f"{shown(value)} cannot be sent as JSON")
-
-
-encode = msgspec.json.Encoder(enc_hook=_as_builtin, decimal_format="number").encode

@@ -18,6 +18,8 @@ MAX_SHELF_LENGTH = 1_000
 OF_THE_VISIT = ("user", "item", "hits", "session", "ratings", "at")
 """The arguments that only whoever asks can give."""
 _ANY_VISIT = {"item": "any", "hits": ["any"]}
+_CUTS = ("where", "exclude", "n", "offset")
+"""To pass over one of these would show what the site meant to keep out."""
 
 
 class _CheckedError(Exception):
@@ -82,6 +84,9 @@ def arguments_of(variant: Variant, asked: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in asked.items() if value is not None and name in taken}
     for name in _ANY_VISIT.keys() & taken - given.keys():
         raise ValueError(f"this shelf lists {variant.list}, so give it the {name}")
+    for name in _CUTS:
+        if asked.get(name) is not None and name not in taken:
+            raise ValueError(f"this shelf lists every hit, so it takes no {name}")
     if options.get("where") and "where" in given:
         given["where"] = {"$and": [options["where"], *filter(None, [given["where"]])]}
     if "exclude" in options and "exclude" in given:

@@ -3,8 +3,10 @@
 import itertools
 import pickle
 from collections import Counter
+from decimal import Decimal
 
 import msgspec
+import numpy as np
 import pytest
 
 from trustream import Recommender, read_source
@@ -51,6 +53,15 @@ def test_a_shelf_reranks_the_hits_that_it_is_given(model):
     assert [it.item for it in model.shelf("search", hits=hits)][:2] == ["9", "4"]
     with pytest.raises(ValueError, match="give it the hits"):
         model.shelf("search", 4)
+    for name, value in {"where": {"even": True}, "exclude": [3], "n": 2, "offset": 2}.items():
+        with pytest.raises(ValueError, match=f"takes no {name}"):
+            model.shelf("search", 4, hits=hits, **{name: value})
+
+
+def test_its_options_may_come_from_a_frame_or_a_database(model):
+    items, cheap = np.arange(3), {"price": {"$lt": Decimal("3.5")}}
+    model.apply(shelf(options={"exclude": items[1:], "pin": {items[0]: items[1]}, "where": cheap}))
+    assert [it.item for it in model.shelf("home")] == ["0", "3"]
 
 
 def test_whoever_asks_can_only_narrow_its_filters(model):
