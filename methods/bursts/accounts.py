@@ -53,12 +53,12 @@ def is_unjudged(accounts: Accounts, user: int) -> bool:
 def is_new(accounts: Accounts, user: int) -> bool:
     """Not established: it has bought nothing, has no verified event, and came on under 3 days."""
     if is_unjudged(accounts, user):
-        accounts.status[user] = _ESTABLISHED if _is_established(accounts.workspace, user) else _NEW
+        accounts.status[user] = _ESTABLISHED if is_established(accounts.workspace, user) else _NEW
     return bool(accounts.status[user] == _NEW)
 
 
 @inner
-def _is_established(workspace: Workspace, user: int) -> bool:
+def is_established(workspace: Workspace, user: int) -> bool:
     if workspace.has_purchases:
         for value in values_of(workspace.interactions.by_user, user)[-READ_EVENTS:]:
             if workspace.is_purchase[action_of(value)]:

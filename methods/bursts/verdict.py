@@ -10,6 +10,7 @@ from ...state.compile.struct import Codes, Floats, Struct
 from ...state.reading.workspace import Workspace
 from ...state.settings import TIE, UNIT
 from ...stream.values import DAY
+from .accounts import is_established
 from .burst import LEAST_WITHHELD, Bursts, is_member, joined_at, takes_side
 from .companions import Companions, find_excess, is_busy_all_over
 from .stretches import (
@@ -38,6 +39,8 @@ _COHORT_SLACKS, _COHORT_SHARE, _OTHERS_SHARE = (15.0 * DAY, 1.0 * DAY, HOUR), 0.
 _IN_COMMON = 0.5
 # Each later day that sides with a burst, beyond those against and a few, vouches for some members.
 _CHANCE_VOTES, _MEMBERS_A_VOTE = 2, 5
+# Among thousands of items, fewer honest raters than this often agree by chance over some days.
+_LEAST_OVER_DAYS = 5
 
 
 class BurstTest(Struct):
@@ -177,6 +180,8 @@ def _set_trust(test: BurstTest) -> bool:
         if is_member(bursts, new, sample.user[row], sample.time[row], sample.value[row]):
             test.member_time[rows] = sample.time[row]
             rows, members, given = rows + 1, members + sample.weight[row], given + sample.value[row]
+    if members < _LEAST_OVER_DAYS and _may_be_chance(test):
+        return False
     believed = usual_pace(sample, start) * duration_of(sample, start, end)
     correct = 0
     for value in sample.value[:start]:
@@ -190,6 +195,16 @@ def _set_trust(test: BurstTest) -> bool:
         return False
     bursts.cutoff[new] = test.member_time[spared] if spared else bursts.start[new]
     return True
+
+
+@inner
+def _may_be_chance(test: BurstTest) -> bool:
+    """The suspects came over more than a day, and are not all new accounts."""
+    if span_of(test.sample, test.start, test.end) > DAY:
+        for user in test.suspects[: test.suspect_count]:
+            if is_established(test.bursts.workspace, user):
+                return True
+    return False
 
 
 @inner

@@ -146,6 +146,17 @@ def test_honest_surges_are_not_suspect(events):
     assert {one.item for one in visited.suspects() if one.withheld_from} <= {"new"}
 
 
+@pytest.mark.parametrize(
+    ("count", "days", "is_buyer", "withheld"),
+    [(4, 10, True, 0), (4, 10, False, 4), (4, 0.5, True, 4), (5, 10, True, 5)],
+)
+def test_a_few_slow_dissenters_count_if_one_is_established(count, days, is_buyer, withheld):
+    praise = campaign(accounts(40, "fan"), {"film": [4, 5]}, 2_000 * DAY, END - 2_000 * DAY)
+    model = model_of(praise, campaign(accounts(count), {"film": 1}, days * DAY))
+    model.interact_one("fake0", "book", "purchase" if is_buyer else "view", {"timestamp": END})
+    assert model.item_details("film").withheld_ratings == withheld
+
+
 def test_data_without_times_has_no_suspects():
     events = REAL + campaign(accounts(50), {POOR: 5})
     model = Recommender()

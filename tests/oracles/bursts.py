@@ -58,7 +58,13 @@ class BurstOracle:
                 for key, it in world.interactions.items()
             ],
         }
-        self.events = events
+        self.established, days = set(), defaultdict(set)
+        for log, logged in events.items():
+            for time, user, _, _, sent in logged:
+                days[log, user].add(time // DAY)
+                is_proven = sent.get("verified") or sent.get("action") == "purchase"
+                if is_proven or len(days[log, user]) >= 3:
+                    self.established.add(user)
         purchases = [(it[1], key) for key, it in world.interactions.items() if it[0] == "purchase"]
         purchases.sort(key=lambda purchase: purchase[0])
         bought = {key[:2]: world.sent["interaction", *key] for _, key in purchases}
@@ -187,6 +193,9 @@ class BurstOracle:
         pad = 2 * (max(row.weight for row in window) - 1) * span_of(window) / count_of(window)
         burst = Burst(window[0].time - pad, window[-1].time + pad, 0, side, threshold, *joined, 0)
         members = [row for row in window if self.is_member(burst, row)]
+        is_trickle = sum(row.weight for row in members) < 5 and span_of(window) > DAY
+        if is_trickle and any(row.user in self.established for row in sided):
+            return None
         allowed = usual.pace * duration_of(window)
         given = fmean(row.value for row in members)
         allowed *= fmean(abs(row.value - given) < self.epsilon - 1e-7 for row in earlier)

@@ -1,7 +1,7 @@
 """The tests of an item's new visitors, in plain Python. It imports nothing of the product."""
 
 import math
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, namedtuple
 from statistics import median_low
 
 from tests.oracles.bursts import DAY, HOUR, MONTH, WEEK, BurstOracle, spread_over
@@ -20,13 +20,7 @@ class CrowdOracle:
     def __init__(self, world):
         visits = BurstOracle(world, "interactions")
         self.visitors, self.histories = visits.holders, visits.histories
-        self.established, days = set(), defaultdict(set)
-        for kind, events in visits.events.items():
-            for time, user, _, _, sent in events:
-                days[kind, user].add(time // DAY)
-                is_proven = sent.get("verified") or sent.get("action") == "purchase"
-                if is_proven or len(days[kind, user]) >= 3:
-                    self.established.add(user)
+        self.established = visits.established
 
     def users(self, item):
         return [one.user for one in self.visitors.get(item, [])]
