@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import chdir
 from pathlib import Path
 
@@ -21,7 +21,12 @@ from trustream.consumers.evaluation.plan import INTERACTION_PEERS
 from trustream.consumers.evaluation.plots import svg_of
 from trustream.consumers.evaluation.report import Report
 from trustream.consumers.evaluation.sections import Section, paper_figures, sections_of
-from trustream.consumers.evaluation.shilling import INFORMED, PATIENT_SPREADS, Shilling
+from trustream.consumers.evaluation.shilling import (
+    INFORMED,
+    PATIENT_SPREADS,
+    AttackScores,
+    Shilling,
+)
 from trustream.methods.names import DEFAULT_METHOD, SOCIAL_METHODS
 
 from .interaction_scores import scores_on
@@ -98,22 +103,34 @@ def other_methods(run: Run) -> str:
     return table(("Data", "Method", "All", "Cold users", "Cold items"), rows)
 
 
+ATTACKED = "MovieLens 100K", "latest-small", "CiaoDVD"
+SHILLING = f"--protocol shilling --repeats 10 --method {DEFAULT_METHOD},{DEFAULT_METHOD}-no-trust"
+ATTACK_GROUPS = {
+    **{f"50 within minutes: {kind}": ([kind], ["minutes"], 50) for kind in FILLERS},
+    "The worst within a week": (FILLERS, ["minutes", "week"], 0),
+    "The worst over a month": (FILLERS, ["month"], 0),
+    **{f"Informed: {spread}": ([INFORMED], [spread], 0) for spread in PATIENT_SPREADS},
+}
+
+
+def worst_shifts(
+    scores: Iterable[AttackScores], attacks: Sequence[str], spreads: Collection[str], size: int
+) -> list[list[float]]:
+    """For each method, the largest push and nuke: of `size` accounts, or with 0 of any."""
+    shifts: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for one in scores:
+        if one.attack in attacks and one.spread in spreads and size in (0, one.accounts):
+            shifts[one.method][one.direction].append(one.shift)
+    return [[max(some, key=abs) for some in by_aim.values()] for by_aim in shifts.values()]
+
+
 def shilling(run: Run) -> str:
-    options = (
-        f"--protocol shilling --repeats 10 --method {DEFAULT_METHOD},{DEFAULT_METHOD}-no-trust"
-    )
-    names = "MovieLens 100K", "latest-small", "CiaoDVD"
-    found = [run(name, options).shilling for name in names]
+    found = [run(name, SHILLING).shilling for name in ATTACKED]
 
     def worst(scores: Shilling, attacks: Sequence[str], spreads: Sequence[str], size: int) -> str:
-        """For each method, the largest push and nuke: of `size` accounts, or with 0 of any."""
-        shifts: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for one in scores.scores:
-            if one.attack in attacks and one.spread in spreads and size in (0, one.accounts):
-                shifts[one.method][one.direction].append(one.shift)
         guarded, unguarded = (
-            " / ".join(f"{max(some, key=abs):+.2f}" for some in by_aim.values())
-            for by_aim in shifts.values()
+            " / ".join(f"{shift:+.2f}" for shift in shifts)
+            for shifts in worst_shifts(scores.scores, attacks, spreads, size)
         )
         return guarded if INFORMED in attacks else f"{guarded} ({unguarded})"
 
@@ -122,16 +139,10 @@ def shilling(run: Run) -> str:
         guarded, unguarded = (one for one in pushes if one.attack == "copies")
         return f"{guarded.hit_rate_before:.1%} to {guarded.hit_rate:.1%} ({unguarded.hit_rate:.1%})"
 
-    cases = {
-        **{f"50 within minutes: {kind}": ([kind], ["minutes"], 50) for kind in FILLERS},
-        "The worst within a week": (FILLERS, ["minutes", "week"], 0),
-        "The worst over a month": (FILLERS, ["month"], 0),
-        **{f"Informed: {spread}": ([INFORMED], [spread], 0) for spread in PATIENT_SPREADS},
-    }
-    rows = [(name, *(worst(one, *case) for one in found)) for name, case in cases.items()]
+    rows = [(name, *(worst(one, *case) for one in found)) for name, case in ATTACK_GROUPS.items()]
     rows.append(("Top 10s with the target, under 50 copies", *map(listed, found)))
     rows.append(("Real ratings withheld", *(f"{one.withheld:,}" for one in found)))
-    return table(("Attack", *names), rows)
+    return table(("Attack", *ATTACKED), rows)
 
 
 def paper(run: Run) -> str:
@@ -193,14 +204,22 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+def command_for(name: str, options: str) -> str:
+    return f"trustream evaluate {DATA[name]} {options}"
+
+
+def report_of(command: str) -> Report:
+    answer = subprocess.check_output([sys.executable, "-m", *command.split(), "--json"])
+    return msgspec.json.decode(answer, type=Report)
+
+
 def rewrite(part: str) -> None:
     commands = []
 
     def run(name: str, options: str) -> Report:
-        commands.append(f"trustream evaluate {DATA[name]} {options}")
+        commands.append(command_for(name, options))
         print(commands[-1], flush=True)
-        answer = subprocess.check_output([sys.executable, "-m", *commands[-1].split(), "--json"])
-        return msgspec.json.decode(answer, type=Report)
+        return report_of(commands[-1])
 
     results = PARTS[part](run)
     print(results, flush=True)

@@ -12,7 +12,9 @@ from trustream.stream.values import DAY
 from .accuracy import table
 from .interaction_trials import trial_of
 
-SETS = "online-retail", "deskdrop", "diginetica", "yoochoose64"
+FIFTH = "a fifth of online-retail"
+ESTABLISHED, ANONYMOUS = ("online-retail", FIFTH, "deskdrop"), ("diginetica", "yoochoose64")
+SETS = *ESTABLISHED, *ANONYMOUS
 METHODS = "itbcf-plus", "itbcf-plus-no-trust"
 MINUTES = 900
 
@@ -54,10 +56,16 @@ def evaded(planter: Planter, evasion: Evasion) -> str:
     return f"{sessions} / {similar}"
 
 
-def column(data: Path, name: str) -> list[str]:
-    real, model = trial_of(data, name).train, Recommender(auto_tune=False)
+def planter_on(data: Path, name: str) -> Planter:
+    real, model = trial_of(data, "online-retail" if name == FIFTH else name).train, Recommender()
+    if name == FIFTH:
+        real = real[real.users.codes % 5 == 0]
     model.ingest([real])
-    planter, cells = Planter(model, real, seed=1, n=10), []
+    return Planter(model, real, seed=1, n=10)
+
+
+def column(data: Path, name: str) -> list[str]:
+    planter, cells = planter_on(data, name), []
     for plan in PLANTINGS:
         guarded, unguarded = (
             f"{one.in_sessions} / {one.in_similar}" for one in planter.plant(plan, METHODS)
