@@ -283,3 +283,26 @@ def test_a_state_of_format_2_opens_whole(tmp_path):
     assert model.item_details("w").deleted
     assert (model.epsilon, model.actions, model.keep_days) == (1.5, {"cart": 2}, 30)
     assert (model.origin["note"], model.rejects.kept[0].record) == ("kept", b"{")
+
+
+def test_a_state_of_format_3_opens_whole(tmp_path):
+    """The fixture is what `events.json` left, with a shop's fit and a rejected record. Keep it."""
+    shutil.copytree(FIXTURE.with_name("format-3"), tmp_path, dirs_exist_ok=True)
+    events = json.loads((tmp_path / "events.json").read_text(encoding="utf-8"))
+    model, fresh = Recommender.load(tmp_path), Recommender(scale=(0.5, 5))
+    fresh.apply(events)
+    assert model.shelves() == fresh.shelves()
+    assert [entry.item for entry in model.shelf("home")] == ["y"]
+    assert model.experiment("cart") == fresh.experiment("cart")
+    assert (model.fit_report().events, model.rejects.kept[0].record) == (20_000, b"{")
+    assert model.ranking
+    # A late event follows the stored merge, and its fingerprint is hashed as before.
+    late = {"user": "cookie-7", "item": "y", "action": "view", "timestamp": 1_700_000_033}
+    model.apply([*events, late | {"fingerprint": "card-1"}])
+    bought, viewed, _ = model.export_user("cat").events
+    assert (bought.segment, bought.revenue) == ("FR", 12.5)
+    assert viewed.fingerprint == bought.fingerprint is not None
+    assert model.export_user("dan").events[0].verified
+    fresh.apply(late)
+    assert model.counts() == fresh.counts()
+    assert contents(model)[0] == contents(fresh)[0]
