@@ -397,7 +397,7 @@ def _to_document(value: Any, name: str, most_bytes: int = MAX_DOCUMENT_BYTES) ->
     try:
         text = to_json(value)
         content = msgspec.json.decode(text, type=dict[str, Any])
-    except (TypeError, RecursionError, UnicodeError, msgspec.MsgspecError):
+    except (TypeError, ValueError, RecursionError, msgspec.MsgspecError):
         raise ValueError(f"{name} must be a JSON object") from None
     if len(text) > most_bytes:
         raise ValueError(f"{name} may have {most_bytes:,} bytes, and has {len(text):,}")

@@ -1,12 +1,14 @@
 """Judging by a topic's first records whether the scale and the mapping fit it."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
-from ...stream.kafka.settings import Topic
 from ...stream.values import Scale
+
+if TYPE_CHECKING:  # It loads numpy, which a client that reads a status can do without.
+    from ...stream.kafka.settings import Topic
 
 TRIAL_RECORDS = 1_000
 # One stray record in a new topic should not keep the service from taking its first posts.
@@ -20,7 +22,7 @@ class Trial(msgspec.Struct):
     """The mapping and the scale that they were read with, as JSON."""
 
     @classmethod
-    def of(cls, topic: Topic, scale: Scale, has_registry: bool) -> Self:
+    def of(cls, topic: "Topic", scale: Scale, has_registry: bool) -> Self:
         terms = msgspec.json.encode([topic.mapping, scale, has_registry], order="sorted")
         return cls(terms=terms.decode())
 

@@ -261,7 +261,7 @@ def test_replicas_with_different_secrets_answer_alike():
 
 def test_an_exported_event_that_is_put_back_still_shares_its_fingerprint():
     model = model_of([visit(user) | {"timestamp": START} for user in "abc"])
-    events = model.export_user("a").events
+    events = msgspec.to_builtins(model.export_user("a").events)
     model.apply([{"type": "delete", "user": "a", "item": "x", "timestamp": START}])
     assert model.item_details("x").withheld_visitors == 1
     model.apply(events)
