@@ -83,8 +83,10 @@ def crowds() -> Iterator[Row]:
     model.ingest(
         [read_source("online-retail", columns=_WITH_GUESTS, action="purchase").interactions]
     )
+    # A guest's credit note is an account that has bought nothing.
+    buyers = {event.user for event in model.current_interactions() if event.action == "purchase"}
     withheld = {user for one in model.suspects() if one.withheld_from for user in one.users}
-    yield Row("Buyers withheld, with guests' orders", "online-retail", len(withheld), 0)
+    yield Row("Buyers withheld, with guests' orders", "online-retail", len(withheld & buyers), 0)
 
 
 def _planted(planters: list[Planter], plan: Planting) -> int:

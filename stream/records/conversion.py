@@ -11,12 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from ..actions import usual_name
 from ..attributes import as_amount
 from ..events import to_repeats
 from ..extras import to_extra
 from ..values import shown, to_number, with_plain_minus
-from .json_text import read_json
 
 NUMBER = r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?"
 TRUTHS = dict.fromkeys(("true", "t", "yes", "y"), True) | dict.fromkeys(
@@ -101,8 +102,8 @@ def to_list(text: str) -> Any:
         with suppress(csv.Error):
             return next(csv.reader([text[1:-1]], escapechar="\\", skipinitialspace=True), [])
     if text.startswith("[") and text.endswith("]"):
-        with suppress(ValueError):
-            return read_json(text.encode())
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            return msgspec.json.decode(text)
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return ast.literal_eval(text)
         return [part.strip() for part in text[1:-1].split(",")]

@@ -264,7 +264,7 @@ def test_an_exported_event_that_is_put_back_still_shares_its_fingerprint():
     events = msgspec.to_builtins(model.export_user("a").events)
     model.apply([{"type": "delete", "user": "a", "item": "x", "timestamp": START}])
     assert model.item_details("x").withheld_visitors == 1
-    model.apply(events)
+    model.apply([event | {"timestamp": START + 1} for event in events])
     assert model.item_details("x").withheld_visitors == 2
 
 
