@@ -1,17 +1,19 @@
 """Writes the events' further fields beside their entries. A write with none only looks."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ...stream.events import Interaction, Rating
 from ...stream.extras import MAX_SEGMENTS
-from ...stream.fingerprints import stored_fingerprint
+from ...stream.fingerprints import published_fingerprint, stored_fingerprint
 from ...stream.mirror import plain_events
-from ...stream.table import IdColumn, InteractionTable, extras_of
+from ...stream.table import IdColumn, InteractionTable, Table, extras_of
 from ...stream.values import shown
 from ..data import Data
 from ..hashing import segment_code
@@ -76,3 +78,14 @@ def require_room_for_segments(data: Data, events: AnyEvents) -> None:
             f"segment {shown(name)} is one too many: a model holds {MAX_SEGMENTS:,}. A segment is "
             "a large group, such as a country; leave out a field that holds something else"
         )
+
+
+def with_published_fingerprints(event: Any, secret: bytes) -> Any:
+    """An event or a table for a topic, whose readers could not match this state's own hashes."""
+    if isinstance(event, Rating | Interaction) and event.fingerprint:
+        published = published_fingerprint(event.fingerprint, secret)
+        return msgspec.structs.replace(event, fingerprint=published)
+    if isinstance(event, Table) and (given := event.extras.get("fingerprint")):
+        names = IdColumn.merging([it and published_fingerprint(it, secret) for it in given.names])
+        return replace(event, extras={**event.extras, "fingerprint": names[given.codes]})
+    return event

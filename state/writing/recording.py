@@ -31,7 +31,7 @@ from .changes import (
 )
 from .descriptions import record_descriptions
 from .effects import record_events, record_lone, reserve
-from .extra_columns import record_extras
+from .extra_columns import record_extras, with_published_fingerprints
 from .merging import follow_merges, put_forgets_after_merges, record_merges
 from .table_rows import record_rows
 
@@ -119,6 +119,7 @@ def dry_run(data: Data, events: AnyEvents, now: float) -> Dated:
             kept += [dated_at(event, time) for event, time in rows]
         else:
             kept.append(replace(given, timestamps=changes["time"].copy())[is_kept])
+    kept = [with_published_fingerprints(event, data.secret) for event in kept]
     return Dated(kept, _outcomes(data, [piece.changes for piece in pieces]))
 
 

@@ -22,7 +22,6 @@ class FingerprintRedactor:
             is_dotted = DOTTED.fullmatch(path)
             names |= {path, *([path.rpartition(".")[2]] if is_dotted else FieldPath(path).mentions)}
         names |= {json.dumps(name)[1:-1] for name in names}
-        self._is_mapped = bool(path)
         self._field = re.compile(
             rb"""((?<!\w)(?:%b)\\*["']?\s*[:=]\s*+)(?:%b|.+)"""
             % (b"|".join(re.escape(name.encode()) for name in names), _PLAIN_VALUE),
@@ -31,7 +30,7 @@ class FingerprintRedactor:
 
     def record(self, content: bytes) -> bytes:
         """Avro or Protobuf that could not be read has no names to go by."""
-        if self._is_mapped and content.startswith(b"\0"):
+        if content.startswith(b"\0"):
             return HIDDEN
         return self._field.sub(rb"\1" + HIDDEN, content)
 

@@ -89,4 +89,9 @@ def test_erasure_takes_a_browsers_records_as_far_as_they_were_the_users(broker, 
             for replica in running, new:
                 replica.reach(*broker.ends(topic))
                 assert owned(replica.model) == [("bob", "bobs"), ("cat", "cats")]
-            assert new.model.export_user("cat") == model.export_user("cat")
+            # Each state hashes fingerprints under a secret of its own.
+            (seen, link), (seen_anew, link_anew) = (
+                it.export_user("cat") for it in (model, new.model)
+            )
+            seen_anew.fingerprint = seen.fingerprint
+            assert (seen, link) == (seen_anew, link_anew)

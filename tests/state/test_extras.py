@@ -19,6 +19,7 @@ from trustream.stream.fingerprints import KEY_VARIABLE, published_fingerprint
 from trustream.stream.records.body import decode_body
 from trustream.stream.records.decode import RecordDecoder, Records
 from trustream.stream.records.mapping import RecordMapping
+from trustream.stream.table import parse_python_events
 
 START = 1_700_000_000
 
@@ -266,6 +267,15 @@ def test_an_exported_event_that_is_put_back_still_shares_its_fingerprint():
     assert model.item_details("x").withheld_visitors == 1
     model.apply([event | {"timestamp": START + 1} for event in events])
     assert model.item_details("x").withheld_visitors == 2
+
+
+def test_it_does_so_on_a_replica_too():
+    sent = [visit(user) | {"timestamp": START} for user in "ab"]
+    model, replica = model_of(sent), model_of(sent)
+    [event] = msgspec.to_builtins(model.export_user("a").events)
+    posted = parse_python_events(event | {"user": "c"}, model.scale)
+    replica.ingest(model.date(posted, START + 1).events)
+    assert replica.item_details("x").withheld_visitors == 2
 
 
 def test_a_given_key_is_used_for_topics_too_and_holds_across_states(monkeypatch):
