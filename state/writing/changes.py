@@ -104,8 +104,8 @@ def pieces_of(data: Data, events: AnyEvents, partition: int) -> Iterator[Piece]:
 
 
 def _form_of(event: Any) -> tuple[bool, ...]:
-    """A piece's merges and shelves are recorded last. So one with no time starts a piece, to be
-    dated by the events before it; and so does a forget, to spare what they gave to someone else.
+    """A piece's merges and shelves are recorded last. So merges have pieces of their own, as do
+    forgets, and shelves that are to be dated by the events before them.
     """
     is_dated_by_its_place = type(event) in (Merge, Shelf) and event.timestamp is None
     return (
@@ -113,6 +113,7 @@ def _form_of(event: Any) -> tuple[bool, ...]:
         type(event) in _OF_ROWS,
         is_dated_by_its_place,
         type(event) is Forget,
+        type(event) is Merge,
     )
 
 

@@ -250,3 +250,12 @@ def test_a_tables_row_can_be_changed_and_deleted_after_its_merge():
     assert owned(model) == [("ann", "x"), ("ann", "y")]
     model.ingest([row(1, "z", 8.0), RowDelete(2, 8.0)], 0)
     assert owned(model) == [("ann", "z")]
+
+
+@pytest.mark.parametrize("cut", range(4))
+def test_a_late_event_follows_all_the_merges_before_it_however_they_are_batched(cut):
+    merges = [merge("ann", "cookie", 40), merge("bob", "cookie", 30)]
+    events, model = [forget("ann", 20), *merges, view("cookie", "x", 10)], Recommender()
+    model.apply(events[:cut])
+    model.apply(events[cut:])
+    assert owned(model) == [("bob", "x")]
