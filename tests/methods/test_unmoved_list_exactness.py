@@ -61,7 +61,7 @@ def test_impressions_do_not_push_an_items_buyers_out_of_the_sample():
         for user in range(20)
         for step, item in enumerate(["kettle", "teapot"])
     ]
-    shown = [did(f"shown{k}", "impression", "kettle", 21 * DAY + 600 * k) for k in range(3_000)]
+    shown = [did(f"shown{k}", "impression", "kettle", 21 * DAY + 90 * k) for k in range(20_000)]
     model = model_of(traffic(), bought, shown)
     for listed in model.similar_items("kettle"), model.recommend(session=["kettle"], repeats=False):
         assert (listed[0].item, listed[0].fallback) == ("teapot", None)

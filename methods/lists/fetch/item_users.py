@@ -15,6 +15,8 @@ from .reader import Reader, has_withheld
 
 MOST_USERS = 600
 """Of one item."""
+_MOST_IDLE = 65_536
+"""How far back active users are sought, past such as a mailing's impressions."""
 
 
 class ItemUsers(Struct):
@@ -129,7 +131,7 @@ def _find_places(
     if events.flood_start <= events.flood_end:
         flood_start = holders_before(events.pairs, item, events.flood_start, False)
         flood_end = holders_before(events.pairs, item, events.flood_end, True)
-    for _ in range(len(places) + FLOOD):
+    for _ in range(len(places) + (_MOST_IDLE if only_active else FLOOD)):
         if flood_start < place <= flood_end and 2 * (flood_end - flood_start) > FLOOD:
             place = flood_start
         place = (before_floods(events.guard, place) if may_be_flooded else place) - 1
