@@ -77,6 +77,19 @@ def test_what_was_returned_and_bought_again_is_offered(shop):
     assert "kettle" in ids(shop.recommend("me", repeats=True))
 
 
+@pytest.mark.parametrize(
+    ("bought", "returned", "is_kept"),
+    [([12], [1], True), ([1, 1], [1], True), ([12], [12], False), ([2, 1], [1, 2], False)],
+)
+def test_a_return_cancels_only_as_many_as_it_counts(shop, bought, returned, is_kept):
+    steps = [("purchase", count) for count in bought] + [("return", count) for count in returned]
+    for action, count in steps:
+        fields = {"timestamp": shop.counts().newest + 60, "count": count}
+        shop.interact_one("me", "vase", action, fields)
+    for listed in shop.recommend("me", repeats="only"), shop.trending("hour"):
+        assert ("vase" in ids(listed)) == is_kept
+
+
 def test_impressions_make_no_trend(shop):
     for user in range(200):
         does(shop, f"shown{user}", ("impression", "advert"))

@@ -12,7 +12,7 @@ from ....state.reading.workspace import Workspace
 from ....state.tables.log import action_of, count_of
 from ....state.tables.pairs import Pairs
 from ....state.tables.vocabulary import NOBODY
-from ...actions import PARTICIPLES, meaning_of
+from ...actions import PARTICIPLES, PURCHASES, meaning_of
 from ...bursts.guard import Guard, guard_of
 
 NEUTRAL_RATING = 0.4
@@ -26,6 +26,8 @@ LEAST_LIKED_RATING_WEIGHT = _MIDDLE_RATING_WEIGHT * (1 + _ROUNDING)
 """A reason calls only a rating above the middle of the scale a liking."""
 _WEIGHT_PER_LOG_COUNT = 0.25
 _BLOCK = 64
+_RETURNED_UNIT = 8
+"""Above the bits of the actions' groups."""
 
 
 class Events(Struct):
@@ -111,11 +113,17 @@ def weight_of(weights: Floats, are_ratings: int, low: int, value: int) -> float:
 def weight_unless_undone(events: Events, value: int, undone: int) -> tuple[float, int]:
     """For one user's interactions with one item, read from new to old.
 
-    `undone` has the groups that the later ones cancel. Returns it too, with this one's added.
+    `undone` has what the later ones cancel: the groups as bits, and above those the returned units
+    that no purchase has accounted for yet. Returns it too, as it is after this one.
     """
-    action = action_of(value)
-    weight = 0.0 if events.group[action] & undone else weight_of(events.weights, False, 0, value)
-    return weight, undone | int(events.undoes[action])
+    action, units = action_of(value), int(count_of(value)) * _RETURNED_UNIT
+    is_undone = (events.group[action] & undone) != 0
+    if events.group[action] == PURCHASES:
+        is_undone = units <= undone
+        undone = undone - units if is_undone else undone % _RETURNED_UNIT
+    undoes = int(events.undoes[action])
+    undone = undone + units if undoes == PURCHASES else undone | undoes
+    return 0.0 if is_undone else weight_of(events.weights, False, 0, value), undone
 
 
 @inlined

@@ -44,7 +44,7 @@ class Histories(Struct):
     is_followed_up: Flags
     """The user came back to the item later."""
 
-    undone: Flags
+    undone: Ints
     """Scratch, at the newest place."""
     repeat: Codes
     """Scratch: the places in one history whose items come again later."""
@@ -129,7 +129,7 @@ def read_history(histories: Histories, items: LocalIds, reader: Reader, nth: int
     items.size = size
     if events.has_neutral_actions:
         for place in range(start, end):
-            histories.undone[place] = events.undoes[histories.action[place]]
+            histories.undone[place] = weight_unless_undone(events, histories.value[place], 0)[1]
     for place in histories.repeat[:repeats]:
         _add_to_newest(histories, events, place)
 

@@ -67,7 +67,7 @@ class OwnItems(Struct):
     impressions: Ints
     """Since the user last did anything with it."""
     is_rated: Flags
-    undone: Flags
+    undone: Ints
     last_action: Codes
     last_age: Ints
     first_age: Ints

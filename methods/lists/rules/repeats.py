@@ -8,7 +8,7 @@ from ....state.data import MOST_ACTIONS
 from ....state.reading.profile import Profile, items_of, values_in
 from ....state.tables.log import action_of
 from ...actions import CARTS, PURCHASES
-from ..fetch.events import Events
+from ..fetch.events import Events, weight_unless_undone
 from ..fetch.own_items import MOST_OWN, is_own
 from ..fetch.sample import Sample
 from .filters import Filter, bar_item
@@ -20,7 +20,7 @@ USUAL_REPEATS = 0.06
 """Where users come back less often than this, the user's own items are held back."""
 _ACTION_PRIOR = 0.2
 _VOTING_HISTORIES = 48
-_LOOKED_AHEAD = 16_384
+_MOST_SEARCHED = 16_384
 
 
 class Repeats(Struct):
@@ -133,18 +133,30 @@ def bar_seen(allowed: Filter, events: Events, profile: Profile, allows_repeats: 
     for k in range(len(items)):
         action = action_of(values[k])
         strength = events.weights[action]
-        is_returned = events.undoes[action] == PURCHASES and not _is_followed(
-            profile, k, events.group, PURCHASES
+        is_returned = events.undoes[action] == PURCHASES and not (
+            _is_followed(profile, k, events.group, PURCHASES) or _keeps_some(events, profile, k)
         )
         if strength < 0 or is_returned or (strength and not allows_repeats):
             bar_item(allowed, items[k])
 
 
 @inner
+def _keeps_some(events: Events, profile: Profile, place: int) -> bool:
+    """Of what they had bought of the item by the return at this place."""
+    items, values, undone = items_of(profile.interactions), values_in(profile.interactions), 0
+    for earlier in range(place, max(place - _MOST_SEARCHED, -1), -1):
+        if items[earlier] == items[place]:
+            weight, undone = weight_unless_undone(events, values[earlier], undone)
+            if weight and events.group[action_of(values[earlier])] == PURCHASES:
+                return True
+    return False
+
+
+@inner
 def _is_followed(profile: Profile, place: int, by_action: Flags, group: int) -> bool:
     """By an interaction with the same item, whose action has this group in `by_action`."""
     items, values = items_of(profile.interactions), values_in(profile.interactions)
-    for later in range(place + 1, min(len(items), place + _LOOKED_AHEAD)):
+    for later in range(place + 1, min(len(items), place + _MOST_SEARCHED)):
         if items[later] == items[place] and by_action[action_of(values[later])] == group:
             return True
     return False

@@ -115,15 +115,17 @@ class Profile:
         }
 
     def seen(self, allows_repeats):
-        """What is rated, disliked, or returned and not bought again; or else all that is chosen."""
+        """What is rated, disliked, or returned with none kept; or else all that is chosen."""
         barred, returned = set(self.rated), set()
         for event in self.done:
             if event.weight < 0 or (event.weight and not allows_repeats):
                 barred.add(event.item)
             if event.action == "return":
                 returned.add(event.item)
-            elif event.action == "purchase":
-                returned.discard(event.item)
+        for item in list(returned):
+            left = not_undone([event for event in self.done[::-1] if event.item == item])
+            if any(event.action == "purchase" for event in left):
+                returned.discard(item)
         return barred | returned
 
     def barred(self, repeats):

@@ -13,7 +13,7 @@ from tests.oracles.world import lot
 HOUR, DAY = 3_600, 86_400
 RATED, DONE = KINDS = "ratings", "interactions"
 STRENGTHS = {"view": 1, "like": 3, "cart": 3, "purchase": 5, "dislike": -1}
-UNDOES = {"return": "purchase", "remove_from_cart": "cart", "unlike": "like"}
+UNDOES = {"remove_from_cart": "cart", "unlike": "like"}
 STAGES = ["impression", "view", "like", "cart", "remove_from_cart", "purchase", "return"]
 SAME_STAGE = {"unlike": "remove_from_cart", "dislike": "return"}
 
@@ -49,12 +49,17 @@ def interaction(user, item, time, action, count=1):
 
 def not_undone(events):
     """Of one user's events for one item, from new to old: those that count."""
-    undone, left = set(), []
+    undone, returned, left = set(), 0, []
     for event in events:
-        if event.kind == RATED or (event.weight and event.action not in undone):
-            left.append(event)
-        if event.action in UNDOES:
+        is_undone = event.action in undone
+        if event.action == "purchase":
+            is_undone, returned = event.count <= returned, max(returned - event.count, 0)
+        elif event.action == "return":
+            returned += event.count
+        elif event.action in UNDOES:
             undone.add(UNDOES[event.action])
+        if event.kind == RATED or (event.weight and not is_undone):
+            left.append(event)
     return left
 
 
