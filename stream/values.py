@@ -172,12 +172,22 @@ class Scale(NamedTuple):
         return f"{self.low:g} to {self.high:g}"
 
 
+def refuse_series_of_scores(hits: Any) -> None:
+    """A pandas Series is read as a column of ids, which would lose the ids in its index."""
+    if not (hasattr(hits, "keys") and hasattr(hits, "dtype")):
+        return
+    if hits.dtype.kind == "f" or (hits.dtype.kind in "iu" and hits.index.dtype.kind == "O"):
+        raise ValueError("a Series may hold hits or their scores: give list(it) or dict(it)")
+
+
 def _as_builtin(value: Any) -> Any:
     """What Python callers give that JSON does not know: arrays, columns and their scalars."""
     if isinstance(value, date):
         return value.isoformat()
     if hasattr(value, "tolist"):
-        return value.tolist()
+        is_time = getattr(getattr(value, "dtype", None), "kind", "") == "M"
+        # Nanoseconds would come as a bare number.
+        return (value.astype("datetime64[us]") if is_time else value).tolist()
     if hasattr(value, "keys"):
         return dict(value)
     if isinstance(value, Iterable):

@@ -35,7 +35,15 @@ from ...stream.events import (
 )
 from ...stream.extras import EXTRAS, RATING_EXTRAS, extras_in
 from ...stream.tabular import Rows
-from ...stream.values import MAX_RATING, Scale, to_count, to_id, to_json, to_number
+from ...stream.values import (
+    MAX_RATING,
+    Scale,
+    refuse_series_of_scores,
+    to_count,
+    to_id,
+    to_json,
+    to_number,
+)
 from ..http.replies import Accepted
 from ..kafka.report import Erasure
 from ..service.queries import contents, lists, predictions, shelves
@@ -448,6 +456,7 @@ def _step(step: Any) -> str | dict[str, str]:
 def _list_options(options: dict[str, Any]) -> dict[str, Any]:
     """A list's arguments, from the loose forms that Python allows to those of JSON."""
     given = {name: value for name, value in options.items() if value is not None}
+    refuse_series_of_scores(given.get("hits"))
     for name, value in given.items():
         match name, value:
             case "hits", Mapping():

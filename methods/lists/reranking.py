@@ -7,7 +7,7 @@ from typing import Any
 
 from ...state.reading.workspace import Workspace, is_known
 from ...stream.tabular import Rows
-from ...stream.values import shown, to_id, to_number
+from ...stream.values import refuse_series_of_scores, shown, to_id, to_number
 from ..answers import Part, Recommendation
 from ..deadline import check_deadline
 from ..names import DEFAULT_METHOD
@@ -34,6 +34,7 @@ def relevance_of(hits: Any) -> dict[str, float]:
     """Log-odds by item, in the given order. Of an item that is given twice, the first counts."""
     if not isinstance(hits, Iterable) or isinstance(hits, str | bytes | set | frozenset):
         raise ValueError(f"hits must be a list of items, or scores by item, not {shown(hits)}")
+    refuse_series_of_scores(hits)
     given: dict[str, float] = {}
     scores = hits if isinstance(hits, Mapping) else None
     for place, hit in enumerate(hits, 1):

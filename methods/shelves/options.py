@@ -1,7 +1,7 @@
 """A shelf's options as the arguments of its list. The lists' own code checks them."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from contextlib import suppress
 from functools import cache
 from typing import Any, NoReturn
@@ -85,13 +85,17 @@ def arguments_of(variant: Variant, asked: dict[str, Any]) -> dict[str, Any]:
     for name in _ANY_VISIT.keys() & taken - given.keys():
         raise ValueError(f"this shelf lists {variant.list}, so give it the {name}")
     for name in _CUTS:
-        if asked.get(name) is not None and name not in taken:
+        if name not in taken and _is_a_cut(asked.get(name)):
             raise ValueError(f"this shelf lists every hit, so it takes no {name}")
     if options.get("where") and "where" in given:
         given["where"] = {"$and": [options["where"], *filter(None, [given["where"]])]}
     if "exclude" in options and "exclude" in given:
         given["exclude"] = [*_as_list(options["exclude"]), *_as_list(given["exclude"])]
     return {"user": None} | options | given
+
+
+def _is_a_cut(value: Any) -> bool:
+    return bool(len(value) if isinstance(value, Sized) else value)
 
 
 def _as_list(ids: Any) -> Iterable[Any]:

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 
 from trustream import Recommender, read_source
@@ -56,6 +57,7 @@ def test_a_shelf_reranks_the_hits_that_it_is_given(model):
     for name, value in {"where": {"even": True}, "exclude": [3], "n": 2, "offset": 2}.items():
         with pytest.raises(ValueError, match=f"takes no {name}"):
             model.shelf("search", 4, hits=hits, **{name: value})
+    assert len(model.shelf("search", 4, hits=hits, offset=0, exclude=[])) == len(hits)
 
 
 def test_its_options_may_come_from_a_frame_or_a_database(model):
@@ -207,3 +209,17 @@ def test_any_value_of_any_option_is_refused_when_set_or_makes_a_list(model, name
         except ValueError:
             continue
         assert isinstance(model.shelf("home", 4, item=4, hits=[1]), list)
+
+
+@pytest.mark.parametrize("unit", ["D", "ns"])
+def test_a_time_in_its_filter_may_come_from_numpy(model, unit):
+    model.apply([{"type": "item", "item": k, "added": f"2023-01-0{k}"} for k in (1, 2, 3)])
+    model.apply(shelf(options={"where": {"added": {"$gte": np.datetime64("2023-01-03", unit)}}}))
+    assert [it.item for it in model.shelf("home")] == ["3"]
+
+
+def test_scores_in_a_series_are_not_taken_for_hits(model):
+    assert {it.item for it in model.rerank(4, pd.Series([3, 9]))} == {"3", "9"}
+    for scores in pd.Series({"a": 3, "b": 9}), pd.Series({1: 3.0, 2: 9.0}):
+        with pytest.raises(ValueError, match="hits or their scores"):
+            model.rerank(4, scores)
