@@ -86,6 +86,7 @@ def _costs(size: int) -> dict[str, float]:
 
 def _whole_model_costs(model: Recommender) -> dict[str, float]:
     users, table = model.users(1_000), model.current_ratings()
+    model.fit_if_due()  # Fits have a table of their own.
     costs = {"`recommend_many`, a user": seconds(model.recommend_many, users) / len(users)}
     with tempfile.TemporaryDirectory() as folder:
         costs["`save`"] = seconds(model.save, folder)

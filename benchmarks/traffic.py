@@ -37,11 +37,15 @@ class Traffic:
         query(*next(self._pairs))
 
     def times(self, query: Query, count: int, limit: float = LONGEST_SECONDS) -> np.ndarray:
-        """The seconds of each write and query. It stops early once `limit` is spent."""
+        """The seconds of each write and query. It stops early once `limit` is spent.
+
+        The first, which may wait for a fit, is timed too but spends none of it.
+        """
 
         def steps() -> Iterator[float]:
+            yield seconds(self.step, query)
             deadline = time.perf_counter() + limit
-            for done in range(count):
+            for done in range(1, count):
                 if done >= 3 and time.perf_counter() > deadline:
                     return
                 yield seconds(self.step, query)
