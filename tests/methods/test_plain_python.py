@@ -36,7 +36,7 @@ def events():
 
 
 def answers():
-    model = Recommender()
+    model = Recommender(auto_tune=False)
     model.apply([{**event, "timestamp": 3_600 * n} for n, event in enumerate(events())])
     lists = [
         model.recommend("u0", 30),
@@ -49,7 +49,10 @@ def answers():
     # The service could not send numpy's numbers.
     msgspec.json.encode([*lists, model.explain("u1", "hit"), model.predict_one("u1", "hit")])
     scores = [float(entry.score) for listed in lists for entry in listed]
-    return [float(model.predict_one("u1", "hit")), *scores]
+    # Training magnifies rounding, so a fit is compared by its cases and not by its weights.
+    report = model.tune()
+    fitted = report.fitted_on, report.tested_on, report.before, report.kept, *report.rules.values()
+    return [float(model.predict_one("u1", "hit")), *scores, *map(float, fitted)]
 
 
 @pytest.mark.slow
