@@ -71,7 +71,8 @@ def _verdict(
     if statistics.is_split_uneven([it.users for it in results], [it.share for it in results]):
         return "uneven-split", (
             "The users are not split as set, so no result can be trusted. Check that the site "
-            "sends every variant's events alike, with the id that it asks the shelf with."
+            "sends views as well as purchases, alike for every variant, and with the id that it "
+            "asks the shelf with."
         )
     if not has_enough:
         success = "revenue" if is_revenue else f"the action {shelf.goal}"
