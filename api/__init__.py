@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trustream.cluster.model import Cluster as Cluster
     from trustream.consumers.client.client import Client as Client
     from trustream.consumers.evaluation.results import evaluate as evaluate
     from trustream.methods.recommender import Recommender as Recommender
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts without numba or River.
 _HOMES = {
     "Client": "consumers.client.client",
+    "Cluster": "cluster.model",
     "RatingRegressor": "methods.regressor",
     "Recommender": "methods.recommender",
     "StoreError": "state.storage.database",

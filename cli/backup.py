@@ -20,7 +20,12 @@ def backup(
     Examples:
       trustream backup --state model backups/monday
     """
-    from ..state.storage import database
+    from ..state.storage import database, overview
 
-    database.backup(state, destination)
+    if overview.CLUSTER in overview.read_overview(state).origin:
+        from ..cluster import folders
+
+        folders.backup(state, destination)
+    else:
+        database.backup(state, destination)
     say(f"Copied {state} to {destination}")

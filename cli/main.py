@@ -44,6 +44,7 @@ _MODULES = {
     "forget": "forget",
     "peek": "peek",
     "backup": "backup",
+    "reshard": "reshard",
     "rejects": "rejects",
 }
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..cluster.layout import MOST_SHARDS
 from ..consumers.http.limits import Limits
 from . import options
 from .groups import with_options
@@ -50,6 +51,25 @@ def serve(
     send_timeout: Annotated[
         float, option("--send-timeout", "Seconds for sending a request.", "Limits", min=0.001)
     ] = Limits.send_seconds,
+    ray: Annotated[
+        str | None,
+        option(
+            "--ray",
+            "Split the model over this Ray cluster; local starts one.",
+            "Cluster",
+            metavar="ADDRESS",
+        ),
+    ] = None,
+    shards: Annotated[
+        int | None,
+        option(
+            "--shards",
+            "How many a new state gets; by default 4.",
+            "Cluster",
+            min=1,
+            max=MOST_SHARDS,
+        ),
+    ] = None,
     log_format: Annotated[
         Literal["text", "json"] | None,
         option("--log-format", "By default text in a terminal, and JSON elsewhere."),
@@ -67,6 +87,7 @@ def serve(
     Examples:
       trustream serve --state model --scale 0.5 5
       trustream serve --state model --kafka localhost:9092 --topic ratings
+      trustream serve --state /shared/model --ray head:6379 --shards 4
       trustream serve --config trustream.toml
       TRUSTREAM_API_KEY=... trustream serve --state model --host 0.0.0.0
     """
@@ -75,6 +96,8 @@ def serve(
     from ..consumers.service.signals import StopSignal
 
     settings = options.given(method=method) | model_settings.of(context)
+    if shards and not ray:
+        context.fail("--shards needs --ray")
     kafka = kafka_settings(context)
     keys = Keys(api_keys or (), read_keys or ())
     keys.require_for(host)
@@ -87,10 +110,14 @@ def serve(
     from ..consumers.service.service import Service
     from ..methods.durable import DurableRecommender
 
-    with (
-        DurableRecommender(state, scale, **settings) as stored,
-        listen(host, port) as listener,
-    ):
+    if ray:
+        from ..cluster.durable import DurableCluster
+
+        address = None if ray == "local" else ray
+        stored: DurableRecommender = DurableCluster(state, address, shards, scale, **settings)
+    else:
+        stored = DurableRecommender(state, scale, **settings)
+    with stored, listen(host, port) as listener:
         service, url = Service(stored, kafka), url_of(listener)
         details = {"state": state, "scale": str(stored.model.scale), "method": stored.model.method}
         log.info("warming up", extra=details)

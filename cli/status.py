@@ -61,6 +61,11 @@ def _facts(answer: Answer, within: str = "") -> Iterator[tuple[str, str]]:
         name = within + key.replace("_", " ")
         if isinstance(value, dict):
             yield from _facts(value, f"{name}: ")
+        elif key == "shards":
+            for one in value:
+                yield from _facts(
+                    {k: n for k, n in one.items() if k != "shard"}, f"shard {one['shard']}: "
+                )
         elif key == "scale":
             yield name, " to ".join(map(_spelled, value))
         elif value is not None:

@@ -189,6 +189,12 @@ class UserExport(Row):
         return frame.__arrow_c_stream__(requested_schema)
 
 
+class ShardStatus(Row):
+    shard: int
+    ratings: int
+    interactions: int
+
+
 class Counts(Row):
     ratings: int
     users: int

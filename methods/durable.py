@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from ..state.storage.database import Folder
 from ..state.storage.store import Store
+from .answers import ShardStatus
 from .recommender import Recommender
 
 
@@ -15,10 +16,7 @@ class DurableRecommender:
     """
 
     def __init__(self, folder: Folder, scale: Any = None, **settings: Any) -> None:
-        given = {"scale": scale, **settings}
-        given = {name: value for name, value in given.items() if value is not None}
-        if given.get("goal") == "":
-            given["goal"] = None
+        given = given_settings(scale, settings)
         self._store = Store(folder)
         self.is_new = self._store.database.is_empty
         try:
@@ -28,6 +26,14 @@ class DurableRecommender:
         except BaseException:
             self.close()
             raise
+
+    @property
+    def problem(self) -> str | None:
+        """Why no query can be answered just now. Only a cluster has such times."""
+        return None
+
+    def shard_status(self) -> list[ShardStatus]:
+        return []
 
     def commit(self) -> None:
         """Make all that was applied durable. Call it without holding `model.lock`."""
@@ -45,3 +51,9 @@ class DurableRecommender:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def given_settings(scale: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    given = {"scale": scale, **settings}
+    given = {name: value for name, value in given.items() if value is not None}
+    return given | {"goal": None} if given.get("goal") == "" else given

@@ -114,6 +114,7 @@ def estimate_many(
             workspace.item_rows.expecting(item_codes[rows]),
         ):
             for part in slices(len(rows), method.first_slice):
+                workspace.trim()
                 _estimate_rows(method, *asked, rows[part], *found)
 
     side_by_side(workspaces, [order[thread == k] for k in range(len(workspaces))], work)

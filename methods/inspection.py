@@ -4,6 +4,7 @@ import heapq
 import random
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import singledispatch
 from itertools import islice
 from typing import Any
 
@@ -44,11 +45,7 @@ def similarity(workspace: Workspace, first: str, second: str, of_users: bool) ->
 
 
 def counters(workspace: Workspace, producer: str, item: str) -> tuple[int, int]:
-    code, by_item = workspace.items.find(item), workspace.ratings.by_item
-    raters = by_item.other[by_item.span(code)]
-    for place in np.flatnonzero(raters == workspace.users.find(producer)):
-        return int(workspace.counters.correct_of(code)[place]), len(raters) - 1
-    return 0, 0
+    return workspace.counters.of(workspace.users.find(producer), workspace.items.find(item))
 
 
 def trust(workspace: Workspace, producer: str, item: str) -> float:
@@ -235,6 +232,7 @@ def _live_entries(pairs: Pairs) -> Codes:
     return np.flatnonzero(log.liveness(log.length, log.retired_length)).astype(np.uint32)
 
 
+@singledispatch
 def current_ratings(workspace: Workspace) -> RatingTable:
     return _ratings_at(workspace, _live_entries(workspace.ratings))
 
@@ -246,6 +244,7 @@ def _ratings_at(workspace: Workspace, live: Codes) -> RatingTable:
     return RatingTable(users, items, log.value[live] / UNIT, log.time[live], extras)
 
 
+@singledispatch
 def current_interactions(workspace: Workspace) -> InteractionTable:
     return _interactions_at(workspace, _live_entries(workspace.interactions))
 

@@ -1,6 +1,7 @@
 """What every method provides, and the steps that they share."""
 
 from collections.abc import Callable
+from functools import singledispatch
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -62,12 +63,13 @@ def method_named(workspace: Workspace, name: str | None) -> Method:
     name = workspace.settings.method if name is None else name
     if type(name) is not str or name not in METHOD_CLASSES:
         require_choice(name, "method", METHODS)
-    method = workspace.derived(_create, name)
+    method = workspace.derived(new_method, name)
     method.prepare()
     return method
 
 
-def _create(workspace: Workspace, name: str) -> Method:
+@singledispatch
+def new_method(workspace: Workspace, name: str) -> Method:
     module, _, class_name = METHOD_CLASSES[name].rpartition(".")
     method: Method = getattr(import_module(f".{module}", __package__), class_name)(workspace, name)
     return method

@@ -9,7 +9,7 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -28,6 +28,7 @@ from .writing.changes import (
     QUEUED_FIELDS,
     AnyEvents,
     Changes,
+    Piece,
     Queued,
     pieces_of,
     require_room_for_actions,
@@ -50,7 +51,7 @@ _LONGEST_QUEUE = QUEUED_FIELDS * 65_536
 _BRIEF_RATINGS = 64
 
 
-class _Write:
+class Write:
     """A write under way: what it takes to finish it, or to go back to before it."""
 
     __slots__ = "data", "forgotten", "layout", "queued", "seals"
@@ -70,13 +71,15 @@ class State:
     After a write was broken off, the next one first rebuilds the data from what was sealed.
     """
 
-    def __init__(self, settings: Settings, data: Data | None = None) -> None:
+    def __init__(
+        self, settings: Settings, data: Data | None = None, readers: Readers | None = None
+    ) -> None:
         if data is None:
             seal_new(data := Data())
         data.keep_seconds, self.settings = settings.keep_seconds, settings
         self.lock = threading.RLock()
         """The writer's."""
-        self.readers, self.rejects = Readers(), Rejects()
+        self.readers, self.rejects = readers or Readers(), Rejects()
         self.origin: dict[str, Any] = {}
         """Where the events came from and how far they were read; stored with them."""
         self.queue: list[Any] = []
@@ -84,7 +87,7 @@ class State:
         self._queued_at = math.inf
         """When the first of them came, or earlier."""
         self._lone_change = np.zeros(1, CHANGE)
-        self._unfinished: _Write | None = None
+        self._unfinished: Write | None = None
         self._adopt(data)
         weakref.finalize(self, self.readers.release)
 
@@ -131,12 +134,14 @@ class State:
         """Apply checked events in order. Each partition's must come in the order of its offsets."""
         events = list(events)
 
-        def work(write: _Write) -> None:
+        def work(write: Write) -> None:
             self._record_queue(write)
             data, now = write.data, time.time() if partition is None else FROM_A_TOPIC
             write.forgotten = [event.user for event in events if isinstance(event, Forget)]
             data.partition = max(data.partition, partition or 0)
-            for _ in record(data, events, data.partition if partition is None else partition, now):
+            for _ in self._record(
+                data, events, data.partition if partition is None else partition, now
+            ):
                 pass
             if write.forgotten:
                 write.forgotten += data.merges.erased_names()
@@ -155,7 +160,7 @@ class State:
             self.settle()
             require_room_for_actions(self.data, events)
             require_room_for_segments(self.data, events)
-            return self._transact(lambda write: dry_run(write.data, events, now))
+            return self._transact(lambda write: dry_run(write.data, events, now, self._record))
 
     def enqueue(self, event: Queued) -> None:
         """Take a checked event without the lock. It is written before any other call goes on."""
@@ -171,7 +176,7 @@ class State:
     ) -> Answer:
         """One write that asks between its ratings. `work` records and lists each, in place."""
 
-        def prepared(write: _Write) -> Answer:
+        def prepared(write: Write) -> Answer:
             data, readers = write.data, self.readers
             pieces = [piece.changes for piece in pieces_of(data, [table], data.partition)]
             changes = np.concatenate(pieces, dtype=CHANGE)
@@ -230,15 +235,18 @@ class State:
         if self._unfinished:
             self._recover(self._unfinished)
 
-    def _record_queue(self, write: _Write) -> None:
+    def _record(self, data: Data, events: AnyEvents, partition: int, now: float) -> Iterable[Piece]:
+        return record(data, events, partition, now)
+
+    def _record_queue(self, write: Write) -> None:
         if queued := self.queue[:]:
             write.queued = len(queued)
             record_queue(write.data, queued, self._lone_change, self._queued_at, time.time())
 
-    def _transact(self, work: Callable[[_Write], Answer]) -> Answer:
+    def _transact(self, work: Callable[[Write], Answer]) -> Answer:
         """`work` records the events. They are then sealed, and space is reclaimed."""
         data = self.data
-        write = self._unfinished = _Write(data)
+        write = self._unfinished = Write(data)
         answer = work(write)
         try:
             if not seal_if_small(data, self.readers):
@@ -252,7 +260,7 @@ class State:
                 raise
         return answer
 
-    def _finish(self, write: _Write) -> None:
+    def _finish(self, write: Write) -> None:
         """The steps that follow the seal. They can be repeated."""
         # One statement, so that no interrupt comes between its halves.
         self.queue[: write.queued], write.queued = [], 0
@@ -268,17 +276,17 @@ class State:
         with suppress(MemoryError):
             if is_cut_due(data, self.readers):
                 cut = ExpiredCut(data)
-                self._unfinished = write = _Write(data)
+                self._unfinished = write = Write(data)
                 cut.make(self.readers)
                 self._finish(write)
             elif is_wasteful(data):
                 new = rebuilt(data, data, None, time.time())
-                self._unfinished = write = _Write(data)
+                self._unfinished = write = Write(data)
                 self._adopt(new)
                 self._finish(write)
             tidy_markers(self.data, time.time())
 
-    def _recover(self, write: _Write) -> None:
+    def _recover(self, write: Write) -> None:
         data = self.data
         if data is write.data:
             shown = data if write.is_sealed else self.readers.view

@@ -14,7 +14,7 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from ...methods.answers import Tuning
+from ...methods.answers import ShardStatus, Tuning
 from ..service.service import Service
 
 LATENCY_BUCKETS = (1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.1, 0.25, 1, 5)
@@ -89,6 +89,16 @@ class Metrics(Collector):
                     yield family(f"trustream_{name}", meaning, value)
         if status.fit and status.weights != "imported":
             yield _fit_scores(status.fit)
+        if status.shards:
+            yield _shard_events(status.shards)
+
+
+def _shard_events(shards: list[ShardStatus]) -> Metric:
+    meaning = "Current ratings and interactions on each shard"
+    family = GaugeMetricFamily("trustream_shard_events", meaning, labels=["shard"])
+    for one in shards:
+        family.add_metric([str(one.shard)], one.ratings + one.interactions)
+    return family
 
 
 def _fit_scores(fit: Tuning) -> Metric:

@@ -44,8 +44,8 @@ class LiveScoring:
         if self._seconds_left <= 0:
             return
         deadline = start + self._seconds_left
-        # With a slow method, one answer alone could hold up the write.
-        with suppress(QueryStoppedError), limited(2 * MOST_SAVED_SECONDS):
+        # With a slow method, one answer alone could hold up the write. A shard may be missing.
+        with suppress(QueryStoppedError, OSError), limited(2 * MOST_SAVED_SECONDS):
             for event in in_random_order(events, self._random):
                 if isinstance(event, Rating):
                     self.error.score(event)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from msgspec import structs
 
+from ...methods.answers import ShardStatus
 from ...methods.durable import DurableRecommender
 from ...state.writing.recording import Dated
 from ...stream.events import Fit, Forget
@@ -35,7 +36,7 @@ class Status(Summary):
     """`events` counts those applied since the start; `lag` the Kafka records not yet applied.
 
     `suspects` counts the bursts of the stream's last week that are being discounted.
-    `problem` says why it is unhealthy, or why it is `read_only`.
+    `problem` says why it is unhealthy, lacks a shard, or is `read_only`.
     """
 
     events: int
@@ -45,6 +46,7 @@ class Status(Summary):
     live_hits: LiveHitsReport
     suspects: int | None
     kafka: FollowerStatus | None
+    shards: list[ShardStatus]
     ready: bool
     read_only: bool
     problem: str | None
@@ -167,6 +169,8 @@ class Service:
             return "warming up"
         if self.why_unhealthy():
             return "unhealthy"
+        if problem := self._stored.problem:
+            return problem.partition(":")[0]  # Anyone may ask, and the rest may name a folder.
         return self._follower.why_not_ready() if self._follower else None
 
     def status(self) -> Status:
@@ -180,9 +184,10 @@ class Service:
             live_hits=self._live.hits.report(),
             suspects=self._suspects.latest,
             kafka=kafka,
+            shards=self._stored.shard_status(),
             ready=self.why_not_ready() is None,
             read_only=self._intake.problem is not None,
-            problem=self.why_unhealthy() or self._intake.problem,
+            problem=self.why_unhealthy() or self._stored.problem or self._intake.problem,
             label=self._label,
             version=VERSION,
             uptime_seconds=round(time.monotonic() - self._started_at, 1),
@@ -202,7 +207,8 @@ class Service:
     def _watch(self) -> None:
         while not self._stopping.wait(SAMPLE_SECONDS):
             if self._doubts_memory:
-                self._check_memory()
+                with contextlib.suppress(OSError):
+                    self._check_memory()
             # What a full disk or a reader held up is done now, with no request needed.
             with contextlib.suppress(OSError, MemoryError):
                 if isinstance(self._intake, LocalWriter):

@@ -24,7 +24,10 @@ class SuspectCount:
         pause = last_cost = 0.0
         while not self._stopping.wait(pause):
             start = time.thread_time()
-            with suppress(QueryStoppedError, MemoryError), limited(None, self._stopping.is_set):
+            with (
+                suppress(QueryStoppedError, MemoryError, OSError),
+                limited(None, self._stopping.is_set),
+            ):
                 recent = self._model.suspects(RECENT_DAYS)
                 self.latest = sum(bool(suspect.withheld_from) for suspect in recent)
             cost = time.thread_time() - start

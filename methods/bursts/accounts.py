@@ -1,10 +1,10 @@
 """What an account has cost: whether it is established, and whether a rating of its is verified."""
 
 from ...state.compile.jit import inlined, inner
-from ...state.compile.struct import Flags
+from ...state.compile.struct import Codes, Flags
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
-from ...state.reading.workspace import Scratch, Workspace
-from ...state.tables.adjacency import entries_of, others_of, values_of
+from ...state.reading.workspace import Scratch, Workspace, want_user
+from ...state.tables.adjacency import entries_of, others_of, values_of, want_list
 from ...state.tables.log import action_of
 from ...state.tables.pairs import Pairs
 from ...stream.values import DAY
@@ -47,6 +47,13 @@ def update_accounts(accounts: Accounts) -> None:
 @inlined
 def is_unjudged(accounts: Accounts, user: int) -> bool:
     return bool(accounts.status[user] == _UNKNOWN)
+
+
+@inner
+def want_accounts(accounts: Accounts, users: Codes) -> None:
+    """On a cluster: the histories by which `is_new` is about to judge these users."""
+    for user in users[: len(users) if accounts.workspace.is_remote else 0]:
+        want_user(accounts.workspace, user * is_unjudged(accounts, user))
 
 
 @inlined
@@ -107,6 +114,13 @@ def may_be_verified(workspace: Workspace, item: int) -> bool:
     """False only if none of the item's ratings is."""
     may_be_bought = workspace.has_purchases and workspace.interactions.by_item.size[item]
     return bool(workspace.ratings.log.has_verified or may_be_bought)
+
+
+@inner
+def want_purchases(workspace: Workspace, entries: Codes) -> None:
+    """On a cluster: what `purchase_behind` will read for these ratings."""
+    for entry in entries[: len(entries) if workspace.is_remote and workspace.has_purchases else 0]:
+        want_list(workspace.interactions.by_user, workspace.ratings.log.user[entry])
 
 
 @inner

@@ -9,10 +9,10 @@ import math
 from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints
 from ...state.reading.workspace import Scratch, Workspace
-from ...state.tables.adjacency import entries_of, others_of
+from ...state.tables.adjacency import entries_of, newest_others, others_of, want_lists
 from ...state.tables.pairs import Pairs
 from ...stream.values import DAY
-from .accounts import Accounts, has_visited, is_new, update_accounts
+from .accounts import Accounts, has_visited, is_new, update_accounts, want_accounts
 from .burst import FLOOD, holders_before
 from .stretches import HOUR, LEAST_SURPRISE, LONGEST, MONTH, spread_place, surprise_at
 from .verdict import low_median
@@ -28,7 +28,7 @@ LEAST_LINK = 3
 UNCONFIRMED_LINK, SUDDEN_LINK, NOT_TAKEN_UP = range(1, 4)
 
 # A source's sample is its newest visitors; with few judges among them, also some older judges.
-_SAMPLED, _AMPLE_JUDGES, _OLDER_SAMPLED = 512, 64, 128
+JUDGED_NEWEST, _AMPLE_JUDGES, _OLDER_SAMPLED = 512, 64, 128
 _LEAST_JUDGES = 10
 # A link is unconfirmed if new accounts take it so many times as often as judges do. Little is lost
 # by leaving them out, since the judges remain, so little surprise is needed.
@@ -70,7 +70,7 @@ class Crowds(Scratch):
 
     def __init__(self, workspace: Workspace) -> None:
         self.pairs, self.accounts = workspace.interactions, workspace.derived(Accounts)
-        self.allocate(_SAMPLED + _OLDER_SAMPLED, "judge")
+        self.allocate(JUDGED_NEWEST + _OLDER_SAMPLED, "judge")
         self.allocate(PEERS, "shares")
 
     def resize(self, users: int, items: int) -> None:
@@ -86,19 +86,20 @@ def is_member(crowds: Crowds, user: int, source: int) -> bool:
 @inner
 def judge_link(crowds: Crowds, source: int, item: int) -> int:
     """Why the new accounts who visited both are to be left out, or 0 if they count."""
-    users, accounts = others_of(crowds.pairs.by_item, item), crowds.accounts
+    users, accounts = newest_others(crowds.pairs.by_item, item, JUDGED_NEWEST), crowds.accounts
     if source == item or len(users) < LEAST_LINK:
         return 0
     _sample_source(crowds, source)
     if crowds.judges >= _LEAST_JUDGES:
         new = judges = 0
-        for user in users[-_SAMPLED:]:
+        for user in users:
             if crowds.sampled_at[user] == crowds.stamp:
                 new, judges = new + is_new(accounts, user), judges + (not is_new(accounts, user))
         # That count of judges may be short, but it mostly settles the matter.
         if new < LEAST_LINK or _is_confirmed(crowds, new, judges):
             return 0
         judges = 0
+        want_lists(crowds.pairs.by_user, crowds.judge[: crowds.judges])
         for user in crowds.judge[: crowds.judges]:
             judges += has_visited(crowds.pairs, user, item)
         if _is_confirmed(crowds, new, judges):
@@ -109,10 +110,10 @@ def judge_link(crowds: Crowds, source: int, item: int) -> int:
             pooled = (new + judges) / (crowds.new + crowds.judges)
             crowds.surprise = new * math.log(new / crowds.new / pooled)
             crowds.surprise += judges * math.log(max(judges, 1) / crowds.judges / pooled)
-            _find_run(crowds, users, source)
-            crowds.source, crowds.start, crowds.end = source, 0, len(users)
+            _find_run(crowds, item, source)
+            crowds.source, crowds.start, crowds.end = source, 0, crowds.pairs.by_item.size[item]
             return UNCONFIRMED_LINK
-    members = _find_run(crowds, users, source)
+    members = _find_run(crowds, item, source)
     return SUDDEN_LINK if members and _is_sudden(crowds, source, item, members) else 0
 
 
@@ -135,7 +136,8 @@ def usual_new_share(crowds: Crowds, items: Codes) -> float:
     """
     update_accounts(crowds.accounts)
     for k in range(len(items)):
-        users, new = others_of(crowds.pairs.by_item, items[k])[-NEWEST:], 0
+        users, new = newest_others(crowds.pairs.by_item, items[k], NEWEST), 0
+        want_accounts(crowds.accounts, users)
         for user in users:
             new += is_new(crowds.accounts, user)
         crowds.shares[k] = (new + 1) / (len(users) + 2) if len(users) - new >= _LEAST_JUDGES else 1
@@ -147,7 +149,7 @@ def judge_uptake(crowds: Crowds, usual_share: float, item: int) -> int:
     """Where most visitors are established, a run of new accounts counts only if some join it."""
     if 2 * usual_share > 1:
         return 0
-    members = _find_run(crowds, others_of(crowds.pairs.by_item, item), NO_SOURCE)
+    members = _find_run(crowds, item, NO_SOURCE)
     visitors = crowds.run_end - crowds.run_start
     if not members or visitors - members >= max(_LEAST_TAKERS, _TAKERS_SHARE * visitors):
         return 0
@@ -161,30 +163,41 @@ def _sample_source(crowds: Crowds, source: int) -> None:
     if crowds.sampled_source == source and crowds.version == version:
         return
     update_accounts(accounts)
-    users, stamp, judges = others_of(crowds.pairs.by_item, source), crowds.stamp + 1, 0
-    older = max(len(users) - _SAMPLED, 0)
-    for user in users[older:]:
+    users, stamp, judges = (
+        newest_others(crowds.pairs.by_item, source, JUDGED_NEWEST),
+        crowds.stamp + 1,
+        0,
+    )
+    older = crowds.pairs.by_item.size[source] - len(users)
+    want_accounts(accounts, users)
+    for user in users:
         crowds.sampled_at[user], crowds.judge[judges] = stamp, user
         judges += not is_new(accounts, user)
-    crowds.new = len(users) - older - judges
+    crowds.new = len(users) - judges
     picks = min(older, _OLDER_SAMPLED) if judges < _AMPLE_JUDGES else 0
+    drawn = crowds.judge[judges : judges + picks]
     for pick in range(picks):
-        crowds.judge[judges] = user = users[spread_place(pick, picks, older)]
+        drawn[pick] = others_of(crowds.pairs.by_item, source)[spread_place(pick, picks, older)]
+    want_accounts(accounts, drawn)
+    for user in drawn:
+        crowds.judge[judges] = user
         judges += not is_new(accounts, user)
     crowds.sampled_source, crowds.version, crowds.stamp = source, version, stamp
     crowds.judges = judges
 
 
 @inner
-def _find_run(crowds: Crowds, users: Codes, source: int) -> int:
+def _find_run(crowds: Crowds, item: int, source: int) -> int:
     """Take the best run that ends among the newest visitors as the verdict. Returns its members.
 
     Far back one visitor stands for several, so that a flood takes little longer than a crowd.
     """
-    end, run_end = len(users), 0
+    lists, run_end = crowds.pairs.by_item, 0
+    newest, end = newest_others(lists, item, NEWEST), int(lists.size[item])
     score = best = members = 0
-    for place in range(len(users) - 1, max(len(users) - NEWEST, 0) - 1, -1):
-        user = users[place]
+    want_accounts(crowds.accounts, newest)
+    for back in range(1, len(newest) + 1):
+        user, place = newest[-back], lists.size[item] - back
         if score <= 0:
             score, end = 0, place + 1
         is_linked = source == NO_SOURCE or crowds.sampled_at[user] == crowds.stamp
@@ -193,9 +206,11 @@ def _find_run(crowds: Crowds, users: Codes, source: int) -> int:
             best, run_end = score, end
     run_start = place = run_end = run_end if best >= _LEAST_RUN else 0
     score = best = passed = 0
+    if place:
+        want_lists(crowds.pairs.by_user, newest_others(lists, item, 2 * NEWEST))
     while place:
         step = min(1 + (run_end - place) // NEWEST, place)
-        if is_member(crowds, users[place - 1], source):
+        if is_member(crowds, others_of(lists, item)[place - 1], source):
             score, passed = score + step, passed + step
         else:
             score += _OUTSIDER * step

@@ -6,13 +6,14 @@ from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Ints
 from ...state.derived.cursor import Cursor, move_to_end, newly_retired
 from ...state.reading.workspace import Scratch, Workspace
+from ...state.tables.fetcher import IS_PROXY, fetch
 from ...state.tables.log import Log
 from .accounts import READ_EVENTS, purchase_behind
 from .burst import FLOOD, KEPT, SHARED
 
 # A proxy has this share of all current events, and at least so many.
 _PROXY_SHARE, _LEAST_PROXY_EVENTS = 0.2, 100
-_BUCKETS, _MOST_TRACKED = 2**16, 16
+BUCKETS, _MOST_TRACKED = 2**16, 16
 
 
 class Fingerprints(Scratch):
@@ -38,7 +39,7 @@ class Fingerprints(Scratch):
         self.interactions = Cursor(workspace.interactions.log)
         self.logged: set[int] = set()
         self.allocate(_MOST_TRACKED, "tracked", "tracked_events")
-        self.allocate(_BUCKETS, "bucket_events")
+        self.allocate(BUCKETS, "bucket_events")
         self.allocate(2 * FLOOD, "seen")
 
     def resize(self, users: int, items: int) -> None:
@@ -102,7 +103,7 @@ def _count(prints: Fingerprints, log: Log, entry: int, change: int) -> None:
     if slot >= 0:
         prints.tracked_events[slot] += change
     else:
-        prints.bucket_events[fingerprint % _BUCKETS] += change
+        prints.bucket_events[fingerprint % BUCKETS] += change
 
 
 @inlined
@@ -113,10 +114,26 @@ def _slot_of(prints: Fingerprints, fingerprint: int) -> int:
     return slot
 
 
+@kernel
+def events_with(prints: Fingerprints, fingerprint: int) -> int:
+    _catch_up(prints)
+    slot = _slot_of(prints, fingerprint)
+    return int(prints.tracked_events[slot if slot >= 0 else _track(prints, fingerprint)])
+
+
+def busy_buckets(prints: Fingerprints, least: float) -> set[int]:
+    """Every fingerprint that has so many events leaves one of these remainders by `BUCKETS`."""
+    _proxy_events(prints)
+    tracked = prints.tracked[prints.tracked_events >= least] % BUCKETS
+    return {*tracked.tolist(), *(prints.bucket_events >= least).nonzero()[0].tolist()}
+
+
 @inner
 def _is_proxy(prints: Fingerprints, fingerprint: int, proxy_events: float) -> bool:
+    if prints.workspace.is_remote:
+        return fetch(prints.workspace.fetcher, IS_PROXY, fingerprint, proxy_events) > 0
     slot = _slot_of(prints, fingerprint)
-    if slot < 0 and prints.bucket_events[fingerprint % _BUCKETS] >= proxy_events:
+    if slot < 0 and prints.bucket_events[fingerprint % BUCKETS] >= proxy_events:
         slot = _track(prints, fingerprint)
     return bool(slot >= 0 and prints.tracked_events[slot] >= proxy_events)
 
@@ -133,8 +150,8 @@ def _track(prints: Fingerprints, fingerprint: int) -> int:
                 events += log.fingerprint[entry] == fingerprint
             for entry in log.retired[: log.retired_length]:
                 events -= log.fingerprint[entry] == fingerprint
-    prints.bucket_events[prints.tracked[slot] % _BUCKETS] += prints.tracked_events[slot]
-    prints.bucket_events[fingerprint % _BUCKETS] -= events
+    prints.bucket_events[prints.tracked[slot] % BUCKETS] += prints.tracked_events[slot]
+    prints.bucket_events[fingerprint % BUCKETS] -= events
     prints.tracked[slot], prints.tracked_events[slot] = fingerprint, events
     return slot
 

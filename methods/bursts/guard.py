@@ -9,10 +9,10 @@ from ...state.compile.jit import inlined, inner, kernel
 from ...state.compile.struct import Codes, Flags, Ints
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
 from ...state.hashing import mix
-from ...state.reading.workspace import Scratch, Workspace
-from ...state.tables.adjacency import entries_of, others_of, values_of
+from ...state.reading.workspace import Scratch, Workspace, want_user
+from ...state.tables.adjacency import entries_of, newest_entries_of, others_of, values_of
 from ...state.tables.pairs import Pairs
-from .accounts import is_verified, may_be_verified
+from .accounts import is_verified, may_be_verified, want_purchases
 from .burst import (
     FLOOD,
     IN_BURST,
@@ -161,7 +161,9 @@ def _judge_newest(guard: Guard, asks_verified: bool) -> None:
     asks_shared = may_share(guard.fingerprints, are_ratings, item)
     if not (asks_shared or asks_verified):
         return
-    marks, entries = mark_bursts(guard), entries_of(guard.pairs.by_item, item)[-FLOOD:]
+    marks, entries = mark_bursts(guard), newest_entries_of(guard.pairs.by_item, item, FLOOD)
+    if are_ratings:
+        want_purchases(workspace, entries)
     if asks_shared:
         mark_shared(guard.fingerprints, are_ratings, item, entries, marks)
     if asks_verified:
@@ -229,6 +231,8 @@ def _find_bursts(test: BurstTest, pairs: Pairs, item: int) -> bool:
         seed_start = unusual_start(sample, first, seed_end) if sample.may_end[seed_end] else -1
         if seed_start >= 0:
             start, end = whole_stretch(sample, first, seed_start, seed_end)
+            for user in sample.user[: sample.size]:
+                want_user(test.bursts.workspace, user)
             if is_unusual(sample, start, end) and add_if_burst(test, start, end):
                 _drop_members(test)
                 seed_end = start

@@ -5,7 +5,7 @@ import numpy as np
 from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Values
 from ...state.reading.workspace import Scratch, Workspace
-from ...state.tables.adjacency import others_of
+from ...state.tables.adjacency import newest_others, others_of, want_lists
 from ...stream.values import DAY
 from .accounts import is_new, update_accounts
 from .burst import holders_before
@@ -75,7 +75,8 @@ def find_crowd(survey: Survey, item: int) -> int:
 def _main_source(survey: Survey, item: int) -> int:
     """The other item that most of its newest new accounts visited; of several, the largest."""
     pairs, accounts, asked, met = survey.crowds.pairs, survey.crowds.accounts, 0, 0
-    for user in others_of(pairs.by_item, item)[-NEWEST:][::-1]:
+    want_lists(pairs.by_user, newest_others(pairs.by_item, item, NEWEST))
+    for user in newest_others(pairs.by_item, item, NEWEST)[::-1]:
         if asked < _ASKED_ACCOUNTS and is_new(accounts, user):
             asked += 1
             for other in others_of(pairs.by_user, user)[-_ASKED_EVENTS:]:

@@ -9,14 +9,20 @@ from ...state.compile.jit import kernel
 from ...state.compile.struct import Codes, Flags, Floats
 from ...state.reading.workspace import Workspace, query_time
 from ...state.settings import UNIT
-from ...state.tables.adjacency import entries_of, others_of, values_of
+from ...state.tables.adjacency import (
+    entries_of,
+    newest_entries_of,
+    others_of,
+    values_of,
+    want_newest,
+)
 from ...stream.tabular import Rows
 from ...stream.values import DAY
 from ..answers import Suspect
 from ..deadline import slices
 from .accounts import is_verified
 from .burst import FLOOD, SHARED, UNVERIFIED, is_member
-from .crowds import NO_SOURCE, NOT_TAKEN_UP, SUDDEN_LINK, UNCONFIRMED_LINK
+from .crowds import NEWEST, NO_SOURCE, NOT_TAKEN_UP, SUDDEN_LINK, UNCONFIRMED_LINK
 from .fingerprints import warn_of_proxies
 from .guard import Guard, find_withheld, guard_of, is_withheld_by, kept_mean, least_notable
 from .survey import MERE_CROWD, Survey, find_crowd, members_of, site_new_share
@@ -50,6 +56,7 @@ def all_suspects(workspace: Workspace, days: float | None) -> list[Suspect]:
         items = np.flatnonzero(pairs.by_item.size > 1).astype(np.uint32)
         is_suspect = np.zeros(len(items), np.uint8)
         for part in slices(len(items), _FIRST_SLICE):
+            workspace.trim()
             _sift(guard, survey, items[part], since, is_suspect[part])
         for item in items[is_suspect > 0].tolist():
             least = least_notable(min(pairs.by_item.size[item], FLOOD))
@@ -62,9 +69,11 @@ def all_suspects(workspace: Workspace, days: float | None) -> list[Suspect]:
 
 @kernel
 def _sift(guard: Guard, survey: Survey, items: Codes, since: float, is_suspect: Flags) -> None:
+    for item in items:
+        want_newest(guard.pairs.by_item, item, NEWEST)
     for k in range(len(items)):
         item = int(items[k])
-        if guard.pairs.log.time[entries_of(guard.pairs.by_item, item)[-1]] >= since:
+        if guard.pairs.log.time[newest_entries_of(guard.pairs.by_item, item, 1)[0]] >= since:
             has_crowd = not guard.are_ratings and find_crowd(survey, item) > 0
             is_suspect[k] = has_crowd or find_withheld(guard, item) > 0
 

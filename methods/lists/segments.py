@@ -5,6 +5,7 @@ counts of the whole, which decide until the segment has users enough to differ.
 """
 
 import math
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from ...state.reading.profile import Profile
 from ...state.reading.workspace import Workspace
 from ...state.tables.log import ACTION_BITS
 from ..answers import Part, Recommendation
-from .fetch.reader import Reader, counted_between, reader_for, users_between
+from .fetch.reader import Reader, counted_between, reader_for, users_between, want_between
 from .fetch.windows import window_at
 from .reasons.wording import counted
 from .rules.filters import Filter
@@ -61,7 +62,17 @@ class Segment:
     @property
     def share(self) -> float:
         """Of all interactions."""
-        return (self._size - self._retired) / max(self._workspace.interactions.count, 1)
+        return self.events() / max(self._workspace.interactions.count, 1)
+
+    def events(self) -> int:
+        self._catch_up()
+        return self._size - self._retired
+
+    def counted_times(self, start: float, end: float) -> tuple[Floats, float]:
+        """Of the events that `counts` would count; and the time up to which it would count none."""
+        self._catch_up()
+        entries, cut = self._newest(*self._times[: self._size].searchsorted([start, end], "right"))
+        return self._workspace.interactions.log.time[entries], cut
 
     def counts(self, start: float, end: float) -> Counts:
         self._catch_up()
@@ -106,7 +117,7 @@ class Segment:
             self._times[moved][order],
         )
 
-    def _count(self, first: int, last: int) -> tuple[Codes, Floats, float]:
+    def _newest(self, first: int, last: int) -> tuple[Codes, float]:
         """Also the time up to which events were left out. Those of one time stay together."""
         log, cut, reach = self._workspace.interactions.log, -np.inf, 2 * MOST_EVENTS
         entries = self._live(max(first, last - reach), last)
@@ -116,6 +127,10 @@ class Segment:
         if len(entries) > MOST_EVENTS:
             cut = float(np.nextafter(log.time[entries[-MOST_EVENTS]], -np.inf))
             entries = self._live(int(self._times[:last].searchsorted(cut, "right")), last)
+        return entries, cut
+
+    def _count(self, first: int, last: int) -> tuple[Codes, Floats, float]:
+        log, (entries, cut) = self._workspace.interactions.log, self._newest(first, last)
         strengths = self._workspace.derived(Reader).interactions.weights
         entries = entries[strengths[log.value[entries] & (1 << ACTION_BITS) - 1] > 0]
         pairs = np.sort(log.item[entries].astype(np.int64) << 32 | log.user[entries])
@@ -135,7 +150,12 @@ def segment_named(workspace: Workspace, name: str | None) -> Segment | None:
     """None for a name that no event has had, so that askers cannot fill the memory."""
     if name is None or segment_code(name) not in workspace.segments:
         return None
-    return workspace.derived(Segment, name)
+    return workspace.derived(new_segment, name)
+
+
+@singledispatch
+def new_segment(workspace: Workspace, name: str) -> Segment:
+    return Segment(workspace, name)
 
 
 class Taste:
@@ -237,6 +257,7 @@ def _kept(reader: Reader, items: Codes, start: float, end: float) -> tuple[Float
 def _count_kept(
     reader: Reader, items: Codes, start: float, end: float, kept: Floats, withheld: Floats
 ) -> None:
+    want_between(reader, items, start)
     for k in range(len(items)):
         raters, visitors = counted_between(reader, items[k], start, end)
         kept[k] = raters + visitors

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...state.compile.jit import inner, kernel
-from ...state.compile.struct import Codes, Floats, Ints
+from ...state.compile.struct import Codes, Floats, Ints, Values
 from ...state.reading.workspace import Scratch, Workspace
-from ...state.tables.adjacency import others_of, values_of
+from ...state.tables.adjacency import start_of, start_of_newest, want_list, want_lists
 from ...state.tables.log import action_of
 from ...stream.values import DAY
 from ..actions import CARTS, PURCHASES
 from ..bursts.guard import is_suspect
 from .fetch.co_users import MOST_ASKED
-from .fetch.events import Events, last_place_of, users_up_to
+from .fetch.events import Events, last_place_of, users_up_to, want_users_up_to
 from .fetch.item_users import ItemUsers, read_users
 from .fetch.reader import Reader
 from .fetch.sample import Sample
@@ -170,17 +170,32 @@ def _find_baskets(baskets: Baskets, asked: Codes, has_orders: bool) -> None:
         users.count, total, first_buyer = 0, 0.0, buyer
         read_users(users, baskets.reader, item, _USERS // len(asked))
         newest = users.user[users.first_visitor[0] : users.start[1]]
+        want_lists(events.pairs.by_user, newest)
         for user in newest:
             weight = _add_user(baskets, events, user, item, buyer + 1, has_orders)
             buyer, total = buyer + (weight > 0), total + weight
-        everyone, values = others_of(by_item, item), values_of(by_item, item)
-        for place in range(len(everyone) - 1, max(len(everyone) - _SEARCHED, 0) - 1, -1):
+        end = start_of_newest(by_item, item, _SEARCHED) + by_item.size[item]
+        start = end - min(by_item.size[item], _SEARCHED)
+        everyone, values = by_item.other[start:end], by_item.value[start:end]
+        _want_buyers(events, everyone, values, _LEAST_BUYERS // len(asked) - buyer + first_buyer)
+        for place in range(len(everyone) - 1, -1, -1):
             if buyer - first_buyer >= _LEAST_BUYERS // len(asked):
                 break
             if _is_earlier_buyer(events, everyone[place], values[place], newest):
                 buyer += 1
                 total += _add_user(baskets, events, everyone[place], item, buyer, has_orders)
         _add_scores(baskets, item, total)
+
+
+@inner
+def _want_buyers(events: Events, users: Codes, values: Values, count: int) -> None:
+    """On a cluster: the histories of so many of the newest, beyond those that are here."""
+    by_user = events.pairs.by_user
+    for place in range(len(users) - 1 if by_user.remote else -1, -1, -1):
+        is_buyer = events.group[action_of(values[place])] & PURCHASES
+        if count > 0 and is_buyer and by_user.missing[users[place]]:
+            want_list(by_user, users[place])
+            count -= 1
 
 
 @inner
@@ -197,7 +212,8 @@ def _add_user(
 ) -> float:
     """Adds their newest baskets with the item, and returns the weight of these."""
     lists, times = events.pairs.by_user, events.pairs.log.time
-    start, end = lists.start[user], lists.start[user] + lists.size[user]
+    start = start_of(lists, user)
+    end = start + lists.size[user]
     oldest, before, found, total = max(start, end - _LOOKED_BACK), end, 0, 0.0
     while found < _BASKETS_A_USER:
         place = before = last_place_of(events.pairs, item, oldest, before)
@@ -246,6 +262,8 @@ def _add_item(baskets: Baskets, item: int, weight: float, buyer: int) -> None:
 def _add_scores(baskets: Baskets, asked: int, total: float) -> None:
     """The share of the baskets that have each item, less for one that has stopped selling."""
     pairs = baskets.reader.interactions.pairs
+    for item in baskets.met[: baskets.count]:
+        want_users_up_to(pairs, item, pairs.log.newest - _LATELY)
     for item in baskets.met[: baskets.count]:
         if baskets.buyers[item]:
             users = pairs.by_item.size[item]

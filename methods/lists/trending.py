@@ -9,8 +9,9 @@ from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats
 from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
+from ...state.tables.adjacency import want_list
 from .fetch.events import user_count
-from .fetch.item_users import ItemUsers, read_users
+from .fetch.item_users import ItemUsers, prefetch_users, read_users
 from .fetch.reader import (
     Reader,
     counted_between,
@@ -18,6 +19,7 @@ from .fetch.reader import (
     kept_between,
     kept_ratings,
     reader_for,
+    want_between,
 )
 from .fetch.windows import SPANS, Window, window_at
 from .popular import shrunk, usual_rating
@@ -50,6 +52,7 @@ def most_chosen(allowed: Filter, name: str, time: float, n: int, least: int = 1)
         return items[counts >= least], counts[counts >= least], beyond
 
     def reasons(items: Codes) -> list[str]:
+        want_between(reader, items, window.start)
         counts = (
             counted_between(reader, item, window.start, window.end) for item in items.tolist()
         )
@@ -135,6 +138,8 @@ def _count(reader: Reader, window: Window, items: Codes, counts: Floats) -> None
     may_share = (
         reader.ratings.pairs.log.has_fingerprint or reader.interactions.pairs.log.has_fingerprint
     )
+    if may_share:
+        want_between(reader, items, window.start)
     for k in range(len(items)):
         counts[k] = window.counts[items[k]]
         if may_share:
@@ -180,6 +185,9 @@ def _score_liked_now(
     newest: ItemUsers, reader: Reader, month: Window, top_up: float, items: Codes, scores: Floats
 ) -> None:
     workspace = reader.workspace
+    for item in items:
+        prefetch_users(reader, item, _APPROVAL_USERS)
+        want_list(workspace.ratings.by_item, item)
     for k in range(len(items)):
         item = items[k]
         (ratings, mean), liking = kept_ratings(reader, item), 1.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats, Ints, Struct, Values
-from ...state.derived.counters import correct_counts, pool_trust
+from ...state.derived.counters import pool_trust
 from ...state.derived.rows import slot_of
 from ...state.derived.similarity import row_similarities, similarities
 from ...state.derived.sums import overlap_at
@@ -114,12 +114,11 @@ def trust_of_raters(trust: TrustLevel, item: int) -> Floats:
 @kernel
 def _fill_trust(trust: TrustLevel, item: int, values: Floats) -> None:
     """Writes in `values` the trust of each of the item's raters, from their counters."""
-    counters = trust.workspace.counters
+    raters = others_of(trust.workspace.ratings.by_item, item)
     if trust.level == _TBCF:
-        correct = correct_counts(counters, item)
-        for k in range(len(correct)):
-            values[k] = correct[k] / max(len(correct) - 1, 1)
+        trust.pool_size, trust.pool[0], trust.pool_overlap[0] = 1, item, len(raters)
     else:
         _find_pool(trust, item)
-        raters = others_of(trust.workspace.ratings.by_item, item)
-        pool_trust(counters, raters, trust.pool[: trust.pool_size], trust.pool_overlap, values)
+    pool_trust(
+        trust.workspace.counters, raters, trust.pool[: trust.pool_size], trust.pool_overlap, values
+    )

@@ -1,6 +1,7 @@
 """What each user has done since an experiment began. One pass over the interactions."""
 
 from bisect import bisect_right
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ _NOTHING = 1e-9
 
 
 class Outcomes(NamedTuple):
-    """By user, in no order."""
+    """By user."""
 
     hashes: NDArray[np.uint64]
     """Of the id that picks their variant."""
@@ -28,12 +29,16 @@ class Outcomes(NamedTuple):
     revenue: Floats
 
 
+def entries_between(log: Log, start: float, end: float) -> NDArray[Any]:
+    times, is_live = log.time[: log.length], log.liveness(log.length, log.retired_length)
+    return np.flatnonzero((times > start) & (times <= end) & is_live)
+
+
+@singledispatch
 def outcomes_between(view: View, start: float, end: float, goal: str) -> Outcomes:
-    """Of the users with any interaction after `start`, up to `end`."""
+    """Of the users with any interaction after `start`, up to `end`, in the order of their codes."""
     log = view.interactions.log
-    times = log.time[: log.length]
-    is_live = log.liveness(log.length, log.retired_length)
-    entries = np.flatnonzero((times > start) & (times <= end) & is_live)
+    entries = entries_between(log, start, end)
     actions = log.value[entries] & (1 << ACTION_BITS) - 1
     check_deadline()
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 _ROOT = Path(__file__).resolve().parents[2]
-KERNEL_FOLDERS = (_ROOT / "state", _ROOT / "methods")
+KERNEL_FOLDERS = (_ROOT / "state", _ROOT / "methods", _ROOT / "cluster")
 # It begins with plain text, which is found ten times as fast as the start of a line.
 _RELATIVE_IMPORT = re.compile(r"\nfrom (\.+)([\w.]*) import (\([^)]*\)|.*)")
 

@@ -56,7 +56,10 @@ class Struct:
     _empty_arrays: ClassVar[dict[str, NDArray[Any]]]
     _numbers_type: ClassVar[type[ctypes.Structure]]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, like_parent: bool = False) -> None:
+        """Kernels take one that is `like_parent` for its parent, and are not compiled again."""
+        if like_parent:
+            return
         fields: dict[str, tuple[int, Any]] = {}
         for name, hint in get_type_hints(cls).items():
             if (field_type := _field_type(hint)) is not None:
@@ -92,7 +95,10 @@ class Struct:
         new = type(self).__new__(type(self))
         for name in self._numba_type_.fields:
             value = getattr(self, name)
-            setattr(new, name, value.duplicate() if isinstance(value, Struct) else copy.copy(value))
+            if isinstance(value, Struct):
+                setattr(new, name, value.duplicate())
+            elif not isinstance(value, _Reference):  # That is a struct which was never set.
+                setattr(new, name, copy.copy(value))
         return new
 
     def allocate(self, length: int, *names: str) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from ..compile.jit import inlined, inner, kernel
 from ..compile.struct import Codes, Floats, Ints, Struct, Values
 from ..settings import TIE, UNIT
-from ..tables.adjacency import Adjacency, others_of, values_of
+from ..tables.adjacency import Adjacency, copy, others_of, values_of
+from ..tables.fetcher import POOLED_COUNTERS, fetch
 from ..tables.pairs import Pairs
 from .closeness import BLOCK, Buckets, count_all_near, count_near, padded
 from .cursor import Cursor, move_to_end, newly_retired
@@ -54,14 +55,19 @@ class Counters(Struct):
         self.grow(items, "counted_at", fill=_STALE)
         self.grow(items, "wanted")
 
-    def correct_of(self, item: int) -> Values:
-        """correct(p, item) for each rater p, in the order of the item's list."""
-        refresh(self, item)
-        return self.correct[self.ratings.by_item.span(item)]
+    def of(self, producer: int, item: int) -> tuple[int, int]:
+        """(correct, total), or zeros for one who has not rated the item."""
+        pair = np.array([producer], np.uint32), np.array([item], np.uint32)
+        pool_trust(self, *pair, np.ones(1, np.int32), np.empty(1))
+        total, correct = divmod(int(self.pooled[producer]), 1 << _TOTAL_SHIFT)
+        return correct, total
 
     def reset(self) -> None:
         """Follow the items' lists to new arrays."""
         self.allocate(len(self.ratings.by_item.other), "correct")
+        self.mark_all_stale()
+
+    def mark_all_stale(self) -> None:
         self.counted_at.fill(_STALE)
         move_to_end(self.cursor)
 
@@ -113,21 +119,6 @@ def _count(counters: Counters, item: int) -> None:
     counters.counted_at[item] = by_item.start[item]
 
 
-@kernel
-def refresh(counters: Counters, item: int) -> None:
-    """Writes the item's counters, if they are stale."""
-    mark_stale(counters)
-    if counters.counted_at[item] != counters.ratings.by_item.start[item]:
-        _count(counters, item)
-
-
-@inlined
-def correct_counts(counters: Counters, item: int) -> Values:
-    """`Counters.correct_of` for kernels."""
-    refresh(counters, item)
-    return _correct_of(counters, item)
-
-
 @inner
 def _pool_singly(counters: Counters, item: int, total: int) -> None:
     """Count only the marked raters of a stale item."""
@@ -150,6 +141,21 @@ def pool_trust(
 
     `overlaps` says how many of the producers rated each item. O(the items' ratings).
     """
+    if counters.ratings.by_item.remote:
+        # Each shard pools over its own items, and `pooled` gets the sum.
+        copy(producers, counters.singled)
+        for k in range(len(items)):
+            counters.wanted[items[k]] = overlaps[k]
+        fetch(counters.ratings.by_item.fetcher, POOLED_COUNTERS, len(producers), 0.0)
+    else:
+        _pool(counters, producers, items, overlaps)
+    for k in range(len(producers)):
+        both = counters.pooled[producers[k]]
+        trust[k] = (both & ((1 << _TOTAL_SHIFT) - 1)) / max(both >> _TOTAL_SHIFT, 1)
+
+
+@inner
+def _pool(counters: Counters, producers: Codes, items: Codes, overlaps: Values) -> None:
     mark_stale(counters)
     by_item = counters.ratings.by_item
     pooled, marks, counted_at = counters.pooled, counters.marks, counters.counted_at
@@ -172,7 +178,3 @@ def pool_trust(
         correct = _correct_of(counters, item)
         for place in range(len(raters)):
             pooled[raters[place]] += total + int(correct[place])
-
-    for k in range(len(producers)):
-        both = pooled[producers[k]]
-        trust[k] = (both & ((1 << _TOTAL_SHIFT) - 1)) / max(both >> _TOTAL_SHIFT, 1)

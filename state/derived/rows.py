@@ -14,6 +14,7 @@ from ..compile.jit import inlined, inner
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Floats, Ints, Struct, Values, reserved
 from ..tables.adjacency import Adjacency, copy, entries_of, others_of, total_size, values_of
+from ..tables.fetcher import ROW_OF_ITEM, ROW_OF_USER, fetch
 from ..tables.log import Log
 from ..tables.pairs import Pairs
 from .sums import WIDE, RowSums, accumulate, reciprocal_of, step_for, words_for
@@ -127,6 +128,11 @@ def open_row(rows: RowCache, owner: int) -> tuple[Codes, RowSums]:
 
     Costs the row's length, the owner's list, and one step for each co-rating that is new to it.
     """
+    if rows.own.remote:  # The shards' parts of it are added up in the spare row.
+        length = fetch(
+            rows.own.fetcher, ROW_OF_USER if rows.is_by_user else ROW_OF_ITEM, owner, 0.0
+        )
+        return rows.spare_ids[:length], (rows.spare_words, 0)
     log, step = rows.log, step_for(rows.ratings, rows.own.size[owner])
     is_kept = _is_worth_updating(rows, owner, step)
     rows.hits += is_kept

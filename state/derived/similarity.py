@@ -6,7 +6,7 @@ from ..compile.jit import inlined, inner, kernel
 from ..compile.struct import Codes, Floats, Ints, Values
 from ..reading.profile import Profile, items_of, values_in
 from ..settings import TIE, UNIT
-from ..tables.adjacency import others_of, total_size, values_of
+from ..tables.adjacency import others_of, total_size, values_of, want_lists
 from .rows import ABSENT, RowCache, is_cached, open_row, slot_of
 from .sums import PACKED, WIDE, RowSums, Sums, overlap_at, packed_sums_at, wide_sums_at
 
@@ -74,7 +74,7 @@ def similarities(
     overlap: Values,
 ) -> None:
     """Fill `similarity` and `overlap` for the owner against each of `partners`."""
-    if _row_pays(rows, owner, partners):
+    if rows.own.remote or _row_pays(rows, owner, partners):
         sums = _pick_from_row(rows, owner, partners)
     else:
         own = rows.own
@@ -145,6 +145,7 @@ def _sum_from_lists(
     rows: RowCache, own_links: Codes, own_values: Values, partners: Codes
 ) -> RowSums:
     own, probe, picked = rows.own, rows.probe, rows.picked
+    want_lists(own, partners)
     for k in range(len(own_links)):
         probe[own_links[k]] = own_values[k]
     for slot in range(len(partners)):

@@ -27,7 +27,8 @@ _is_free = attrgetter("is_free")
 class Readers:
     """Used under its own lock, but for a query's marking its workspace as free."""
 
-    def __init__(self) -> None:
+    def __init__(self, new_workspace: Callable[[int, Settings], Workspace] = Workspace) -> None:
+        self._new_workspace = new_workspace
         self.lock = threading.RLock()
         """Held only for a moment: to take a workspace, or to show a write."""
         self.view = View(generation=0)
@@ -61,7 +62,7 @@ class Readers:
                 self.take(settings, taken, data)
                 return
         else:
-            workspace = Workspace(self.view.generation, settings)
+            workspace = self._new_workspace(self.view.generation, settings)
             for other in self.workspaces:
                 if other.generation == workspace.generation and other.settings is settings:
                     workspace.shared = other.shared
@@ -75,15 +76,17 @@ class Readers:
             workspace.follow(self.view)
             workspace.followed = self.view.version
 
-    def take_apart(self, settings: Settings, taken: list[Workspace]) -> None:
+    def take_apart(
+        self, settings: Settings, taken: list[Workspace], view: View | None = None
+    ) -> None:
         """Add a new workspace for one query alone. It takes no cache from the others."""
-        workspace = Workspace(self.view.generation, settings)
+        workspace = self._new_workspace(self.view.generation, settings)
         workspace.discard()
         workspace.set_cache(0)
         workspace.reading_since = time.monotonic()
         taken.append(workspace)
         self.workspaces.append(workspace)
-        workspace.follow(self.view)
+        workspace.follow(view or self.view)
 
     def _is_current(self, workspace: Workspace, settings: Settings) -> bool:
         is_of_this_data = workspace.generation == self.view.generation

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compile.jit import inlined
 from ..compile.struct import Codes, Floats, Struct, Values
-from ..tables.adjacency import Adjacency
+from ..tables.adjacency import Adjacency, start_of
 from ..tables.pairs import Pairs
 
 _LEAST_ROOM = 64
@@ -81,7 +81,7 @@ def time_at(history: History, place: int) -> float:
 def point_at(history: History, lists: Adjacency, user: int) -> None:
     """For a history that shares these lists."""
     history.start, history.size, history.mean = (
-        lists.start[user],
+        start_of(lists, user),
         lists.size[user],
         lists.mean[user],
     )

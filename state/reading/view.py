@@ -50,12 +50,15 @@ class View(Struct):
         if self.catalogue is not source.catalogue:
             self.catalogue = source.catalogue
         if self.layout != source.layout:
-            theirs = source.ratings, source.interactions, source.trust
-            for pairs, other in zip(self.all_pairs, theirs, strict=True):
-                pairs.share(other)
+            self._share_pairs(source)
             self.user_hash, self.item_hash = source.user_hash, source.item_hash
             self.room, self.layout = source.room, source.layout
         _follow_pairs(self, source)
+
+    def _share_pairs(self, source: "View | Data") -> None:
+        theirs = source.ratings, source.interactions, source.trust
+        for pairs, other in zip(self.all_pairs, theirs, strict=True):
+            pairs.share(other)
 
     def let_go(self) -> None:
         """Drop the writer's columns until the next `follow`, so that replaced ones are freed."""

@@ -12,6 +12,8 @@ from ..data import MOST_ACTIONS, Data
 from ..derived.counters import Counters
 from ..derived.rows import RowCache
 from ..settings import UNIT, Settings
+from ..tables.adjacency import want_list
+from ..tables.fetcher import Fetcher
 from ..tables.log import ACTION_BITS
 from ..tables.vocabulary import NOBODY, Vocabulary
 from .profile import Profile, point_at
@@ -51,6 +53,9 @@ class Workspace(View):
     """By action."""
     has_purchases: int
     """False only if no interaction is one."""
+    is_remote: int
+    """The ratings and interactions are on a cluster's shards, and come through the `fetcher`."""
+    fetcher: Fetcher
 
     def __init__(self, generation: int, settings: Settings) -> None:
         super().__init__(generation)
@@ -98,6 +103,9 @@ class Workspace(View):
         for rows in (self.user_rows, self.item_rows):
             rows.start_ring(size // 2)
         self.cache_bytes = size
+
+    def trim(self) -> None:
+        """Says that no place in a list is being held, so that fetched lists may be let go."""
 
     def discard(self) -> None:
         """Have it thrown away after the query under way, which may then change it at will."""
@@ -150,6 +158,7 @@ class Workspace(View):
         action codes, oldest first. Unknown items are left out. Valid until the next call.
         """
         stored = self.stored
+        self.trim()
         _choose_user(self, NOBODY if user is None else self.users.find(user))
         if not ratings and not session:
             return stored
@@ -196,6 +205,13 @@ def newest_time(held: View | Data) -> float:
 
 
 @inlined
+def want_user(workspace: Workspace, user: int) -> None:
+    """Say that the user's ratings and interactions will soon be read."""
+    want_list(workspace.ratings.by_user, user)
+    want_list(workspace.interactions.by_user, user)
+
+
+@inlined
 def profile_of(workspace: Workspace, user: int) -> Profile:
     """A stored user's profile, in O(1). Valid until the next call."""
     return load_profile(workspace, workspace.stored, user)
@@ -204,6 +220,7 @@ def profile_of(workspace: Workspace, user: int) -> Profile:
 @inlined
 def load_profile(workspace: Workspace, profile: Profile, user: int) -> Profile:
     profile.user, profile.has_stored_ratings = user, True
+    want_list(workspace.interactions.by_user, user)
     point_at(profile.ratings, workspace.ratings.by_user, user)
     point_at(profile.interactions, workspace.interactions.by_user, user)
     return profile

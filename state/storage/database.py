@@ -45,7 +45,7 @@ class Database:
     is_empty: bool
     _connection: sqlite3.Connection
 
-    def __init__(self, folder: Folder, write: bool = False) -> None:
+    def __init__(self, folder: Folder, write: bool = False, may_be_empty: bool = False) -> None:
         self.folder, self._lock, self._format = Path(folder), None, 0
         path = self.folder / FILE_NAME
         if self.folder.is_file():
@@ -62,7 +62,7 @@ class Database:
                 if not getattr(error.__cause__, "sqlite_errorname", "").startswith(_NO_ROOM):
                     raise
                 self._connect(shares_log=False)
-            if self.is_empty and not write:
+            if self.is_empty and not (write or may_be_empty):
                 raise StoreError(f"{self.folder} holds no state yet")
         except BaseException:
             self.close()
@@ -202,7 +202,11 @@ def _lock(folder: Path) -> "FileLock":
 def backup(folder: Folder, destination: Folder) -> None:
     """Copy the last commit to a new state folder, checking every block. A writer may be running."""
     with closing(Database(folder)) as source, closing(Database(destination, write=True)) as copy:
-        if not copy.is_empty:
-            raise StoreError(f"{destination} already holds a state; name a new folder")
+        require_no_state(copy)
         with source.transaction("read"):
             copy.write(source.blocks())
+
+
+def require_no_state(database: Database) -> None:
+    if not database.is_empty:
+        raise StoreError(f"{database.folder} already holds a state; name a new folder")

@@ -9,6 +9,11 @@ from ..rejects import Reject, Rejects
 from ..settings import Settings
 from .database import Database, Folder
 
+CLUSTER = "cluster"
+"""Where the `origin` of a cluster's front end has its numbers of "shards" and of "writes"."""
+SHARD = "shard"
+"""Where the `origin` of a shard has the number of its last write."""
+
 _Documents = list[tuple[tuple[Any, ...], tuple[float, dict[str, Any]]]]
 
 
@@ -27,16 +32,22 @@ class Overview(msgspec.Struct):
     settings: Settings
     totals: Totals | None = None
     """None in a state that was stored before headers had them."""
+    origin: dict[str, Any] = msgspec.field(name="source", default={})
     rejected: int = 0
     kept_rejects: list[Reject] = []
     fit: tuple[float, dict[str, Any]] | None = None
     """Its time and its content."""
 
 
+def read_header(database: Database) -> Overview:
+    """Call it inside a transaction."""
+    return msgspec.msgpack.decode(b"".join(database.read("header")), type=Overview)
+
+
 def read_overview(folder: Folder) -> Overview:
     """Of the folder's last commit. A writer may be running."""
     with closing(Database(folder)) as database, database.transaction("read"):
-        overview = msgspec.msgpack.decode(b"".join(database.read("header")), type=Overview)
+        overview = read_header(database)
         rejects = Rejects.decode(b"".join(database.read("rejects")))
         overview.rejected, overview.kept_rejects = rejects.total, rejects.kept
         for documents in database.read("documents"):

@@ -7,7 +7,14 @@ from typing import Any
 
 from ..state import State
 from .blocks import Stored, all_blocks, changed_blocks, restore
-from .database import Block, Database, Folder
+from .database import Block, Database, Folder, StoreError
+from .overview import CLUSTER, SHARD, read_header
+
+_NOT_THE_PART = {
+    None: "holds the state of one machine; `trustream reshard` splits it for a cluster",
+    CLUSTER: "holds a cluster's state: serve it with --ray, or join it with `trustream reshard`",
+    SHARD: "holds only one shard of a cluster; name the folder above it",
+}
 
 
 class Store:
@@ -20,8 +27,8 @@ class Store:
         # A crash may have come between a forget's commit and its purge.
         self._must_purge = True
 
-    def load(self, changes: dict[str, Any]) -> State:
-        state, self._stored = _read(self.database, changes)
+    def load(self, changes: dict[str, Any], part: str | None = None) -> State:
+        state, self._stored = _read(self.database, changes, part)
         return state
 
     def commit(self, state: State) -> None:
@@ -44,11 +51,12 @@ class Store:
         # 3. Rid the write-ahead log of forgotten users.
         self.finish_purge()
 
-    def finish_purge(self) -> None:
-        """It gives up while a reader needs the log, to be called again."""
+    def finish_purge(self) -> bool:
+        """False while a reader needs the log: call it again."""
         with self._committing:
             if self._must_purge:
                 self._must_purge = not self.database.empty_log()
+            return not self._must_purge
 
     def close(self) -> None:
         with self._committing:
@@ -62,12 +70,16 @@ def save(state: State, folder: Folder) -> None:
         database.empty_log()
 
 
-def load(folder: Folder, changes: dict[str, Any]) -> State:
+def load(folder: Folder, changes: dict[str, Any], part: str | None = None) -> State:
     """The folder's last commit. A writer may be running."""
     with closing(Database(folder)) as database:
-        return _read(database, changes)[0]
+        return _read(database, changes, part)[0]
 
 
-def _read(database: Database, changes: dict[str, Any]) -> tuple[State, Stored]:
+def _read(database: Database, changes: dict[str, Any], part: str | None) -> tuple[State, Stored]:
+    """`part` says what of a cluster it must be. Taken for a whole model, one would mislead."""
     with database.transaction("read"):
+        origin = read_header(database).origin
+        if (found := next(filter(origin.__contains__, (CLUSTER, SHARD)), None)) != part:
+            raise StoreError(f"{database.folder} {_NOT_THE_PART[found]}")
         return restore(database.read, changes)

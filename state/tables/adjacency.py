@@ -5,6 +5,7 @@ import numpy as np
 from ..compile.jit import inlined, inner, kernel
 from ..compile.prefetch import prefetch
 from ..compile.struct import Codes, Flags, Floats, Ints, Struct, Values, lengthened, zeros
+from .fetcher import Fetcher, fetch, want
 
 COLUMNS = ("other", "value", "entry")
 HEADERS = ("start", "size", "total", "squares", "mean", "last_entry", "sorted_at")
@@ -56,6 +57,13 @@ class Adjacency(Struct):
     emptied: int
     """How often a list has lost its last element."""
 
+    remote: int
+    """0 unless the lists are on a cluster's shards. Then the headers are whole, and the columns
+    are a cache: find a list by `start_of` or `start_of_newest`, which fetch it."""
+    fetcher: Fetcher
+    missing: Values
+    """By owner: so many of the list's oldest elements are not in the columns."""
+
     def resize(self, owners: int) -> None:
         self.grow(owners, *HEADERS, "capacity", "pending", "must_move")
 
@@ -72,7 +80,7 @@ class Adjacency(Struct):
         return True
 
     def span(self, owner: int) -> slice:
-        start = int(self.start[owner])
+        start = int(start_of(self, owner))
         return slice(start, start + int(self.size[owner]))
 
     def reserve(self, owners: Codes) -> None:
@@ -98,18 +106,66 @@ class Adjacency(Struct):
 
 
 @inlined
+def start_of_newest(lists: Adjacency, owner: int, count: int) -> int:
+    """Where the list starts, for one who reads no more than so many of its last elements."""
+    if lists.remote and lists.missing[owner] > max(lists.size[owner] - count, 0):
+        fetch(lists.fetcher, lists.remote, owner, float(max(lists.size[owner] - count, 0)))
+    return int(lists.start[owner])
+
+
+@inlined
+def start_of(lists: Adjacency, owner: int) -> int:
+    if lists.remote and lists.missing[owner]:
+        fetch(lists.fetcher, lists.remote, owner, 0.0)
+    return int(lists.start[owner])
+
+
+@inlined
+def want_newest(lists: Adjacency, owner: int, count: int) -> None:
+    if lists.remote and lists.missing[owner] > max(lists.size[owner] - count, 0):
+        want(lists.fetcher, lists.remote, owner, float(max(lists.size[owner] - count, 0)))
+
+
+@inlined
+def want_list(lists: Adjacency, owner: int) -> None:
+    if lists.remote and lists.missing[owner]:
+        want(lists.fetcher, lists.remote, owner, 0.0)
+
+
+@inner
+def want_lists(lists: Adjacency, owners: Codes) -> None:
+    for owner in owners[: len(owners) if lists.remote else 0]:
+        want_list(lists, owner)
+
+
+@inlined
+def newest_others(lists: Adjacency, owner: int, count: int) -> Codes:
+    end = start_of_newest(lists, owner, count) + lists.size[owner]
+    return lists.other[end - min(count, lists.size[owner]) : end]
+
+
+@inlined
+def newest_entries_of(lists: Adjacency, owner: int, count: int) -> Codes:
+    end = start_of_newest(lists, owner, count) + lists.size[owner]
+    return lists.entry[end - min(count, lists.size[owner]) : end]
+
+
+@inlined
 def others_of(lists: Adjacency, owner: int) -> Codes:
-    return lists.other[lists.start[owner] : lists.start[owner] + lists.size[owner]]
+    start = start_of(lists, owner)
+    return lists.other[start : start + lists.size[owner]]
 
 
 @inlined
 def values_of(lists: Adjacency, owner: int) -> Values:
-    return lists.value[lists.start[owner] : lists.start[owner] + lists.size[owner]]
+    start = start_of(lists, owner)
+    return lists.value[start : start + lists.size[owner]]
 
 
 @inlined
 def entries_of(lists: Adjacency, owner: int) -> Codes:
-    return lists.entry[lists.start[owner] : lists.start[owner] + lists.size[owner]]
+    start = start_of(lists, owner)
+    return lists.entry[start : start + lists.size[owner]]
 
 
 @inner

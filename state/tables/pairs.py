@@ -2,7 +2,7 @@
 
 from ..compile.jit import inlined, inner
 from ..compile.prefetch import prefetch
-from ..compile.struct import Struct
+from ..compile.struct import Floats, Struct, Values
 from .adjacency import (
     COLUMNS,
     Adjacency,
@@ -28,6 +28,10 @@ class Pairs(Struct):
     """Every value so far is a multiple of it, between `lowest` and `highest`."""
     lowest: int
     highest: int
+
+    asked_time: Floats
+    users_by_then: Values
+    """On a cluster, by item: the last time that `users_up_to` fetched, and its answer."""
 
     def __init__(self, log: Log) -> None:
         self.log, self.by_user, self.by_item = log, Adjacency(), Adjacency()

@@ -85,7 +85,7 @@ class ExpiredCut:
         old.drop_indexes()
         log.note_extras_of(old)  # Also if no entry is left, so that a store cuts them too.
         for start in range(cut, old.length, _PIECE):
-            _copy_entries(old, log, slice(start, min(start + _PIECE, old.length)))
+            copy_entries(old, log, slice(start, min(start + _PIECE, old.length)))
         log.user[: log.length][is_erased] = 0
         journal = old.retired[: old.retired_length]
         log.index(journal[journal >= cut] - cut)
@@ -150,7 +150,7 @@ def rebuilt(old: Data, shown: Data | View, details: dict[int, Details] | None, n
     for name, is_live in live.items():
         source, log = getattr(old, name).log, getattr(new, name).log
         for start in range(0, len(is_live), _PIECE):
-            _copy_entries(source, log, start + np.flatnonzero(is_live[start : start + _PIECE]))
+            copy_entries(source, log, start + np.flatnonzero(is_live[start : start + _PIECE]))
         others = user_codes if log.is_between_users else item_codes
         for column, codes in (log.user, user_codes), (log.item, others):
             column[: log.length] = codes[column[: log.length]]
@@ -161,7 +161,7 @@ def rebuilt(old: Data, shown: Data | View, details: dict[int, Details] | None, n
     return new
 
 
-def _copy_entries(source: Log, log: Log, chosen: Any) -> None:
+def copy_entries(source: Log, log: Log, chosen: Any) -> None:
     if source.has_rows:
         log.fill(log.length, source.entries(chosen, ROW_ENTRY))
     for extra in filter(source.has, EXTRA_ENTRIES):

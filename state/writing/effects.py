@@ -135,15 +135,20 @@ def record_one(data: Data, change: Change, now: float) -> None:
         if kind != DESCRIBE:
             announce(data, change)
         return
-    data.clock = max(data.clock, change["time"])
-    if kind == INTERACT:
-        data.interaction_clock = max(data.interaction_clock, change["time"])
+    advance_clocks(data, change)
     if kind == FORGET:
         _forget(data, change)
     elif not is_addition and kind != DESCRIBE:
         _delete(data, change)
     elif is_addition and outcome == STORED:
         put_entry(log_for(data, change), change, change["key"] if kind == INTERACT else 0)
+
+
+@inlined
+def advance_clocks(data: Data, change: Change) -> None:
+    data.clock = max(data.clock, change["time"])
+    if change["kind"] == INTERACT:
+        data.interaction_clock = max(data.interaction_clock, change["time"])
 
 
 @inlined

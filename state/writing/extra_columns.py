@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,11 +18,17 @@ from ...stream.values import shown
 from ..data import Data
 from ..hashing import segment_code
 from ..tables.log import EXTRA_ENTRIES
-from .changes import INTERACT, RATE, AnyEvents, Piece
+from .changes import INTERACT, RATE, AnyEvents, Changes, Piece
 
 
-def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
-    """Call it once the piece is recorded. Returns the stored values, by name and change."""
+class StoredExtras(NamedTuple):
+    columns: dict[str, NDArray[Any]]
+    """By name and change."""
+    segments: dict[int, str]
+    """Names by `segment_code`."""
+
+
+def extras_in(data: Data, piece: Piece) -> StoredExtras:
     changes, given = piece.changes, piece.events
     if isinstance(given, list):
         events = plain_events(given) if piece.is_of_rows else given
@@ -34,6 +40,13 @@ def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
         is_pair = (changes["kind"] == RATE) | (changes["kind"] == INTERACT)
         values = stored[name] = np.zeros(len(changes), EXTRA_ENTRIES[name][0])
         values[is_pair] = _as_stored(name, column, data.secret)
+    names = extras["segment"].uses() if "segment" in extras else {}
+    return StoredExtras(stored, {segment_code(name): name for name in names if name})
+
+
+def record_extras(data: Data, changes: Changes, extras: StoredExtras) -> dict[str, NDArray[Any]]:
+    """Call it once the changes are recorded. Returns the columns."""
+    for name, values in extras.columns.items():
         for kind, log in (RATE, data.ratings.log), (INTERACT, data.interactions.log):
             rows = (changes["kind"] == kind) & (changes["entry"] > 0) & (values != 0)
             if rows.any():
@@ -41,8 +54,10 @@ def record_extras(data: Data, piece: Piece) -> dict[str, NDArray[Any]]:
                 getattr(log, name)[changes["entry"][rows] - 1] = values[rows]
                 data.note_extra(log, name)
                 if name == "segment":
-                    _name_segments(data, column[rows[is_pair]].uses())
-    return stored
+                    _name_segments(
+                        data, map(extras.segments.__getitem__, dict.fromkeys(values[rows].tolist()))
+                    )
+    return extras.columns
 
 
 def _as_stored(name: str, column: Any, secret: bytes) -> NDArray[Any]:

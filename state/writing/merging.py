@@ -101,7 +101,8 @@ def _items_of(data: Data, user: str) -> set[int]:
     items = {data.items.add(sent.item) for sent in data.identity(user).hidden}
     data.resize()
     for log in (data.ratings.log, data.interactions.log):
-        items.update(log.item[log.entries_of(data.users.find(user))].tolist())
+        if log.length:
+            items.update(log.item[log.entries_of(data.users.find(user))].tolist())
     return items
 
 

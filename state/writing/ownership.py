@@ -106,6 +106,8 @@ def _with_those_merged_into(data: Data, user: str) -> list[str]:
 def _entries_of(data: Data, holder: str, items: Collection[int] | None) -> Iterator[_Found]:
     """The live ones, and the inherited ones that this write has retired. It erases dead ones."""
     for kind, log in (RATE, data.ratings.log), (INTERACT, data.interactions.log):
+        if not log.length:
+            continue
         entries = log.entries_of(data.users.find(holder))
         if items is not None and len(entries):
             entries = entries[np.isin(log.item[entries], list(items))]

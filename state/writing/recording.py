@@ -1,6 +1,7 @@
 """The one way in: events become changes, and each is judged and takes its effect."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -31,7 +32,7 @@ from .changes import (
 )
 from .descriptions import record_descriptions
 from .effects import record_events, record_lone, reserve
-from .extra_columns import record_extras, with_published_fingerprints
+from .extra_columns import extras_in, record_extras, with_published_fingerprints
 from .merging import follow_merges, put_forgets_after_merges, record_merges
 from .table_rows import record_rows
 
@@ -47,17 +48,27 @@ class Dated(NamedTuple):
     """How many of those that were sent are stored, superseded, repeated and expired."""
 
 
+Record = Callable[[Data, AnyEvents, int, float], Iterable[Piece]]
+RecordSome = Callable[[Data, Changes, float], int]
+"""A kernel that records changes, and returns how many there was room for."""
+
+
 def record(data: Data, events: AnyEvents, partition: int, now: float) -> Iterator[Piece]:
     """Write the logs and markers, and yield each piece with its times and outcomes."""
     for piece in pieces_of(data, events, partition):
         _record_piece(data, piece, now)
-        if isinstance(piece.events, list):
-            kinds = piece.changes["kind"].tobytes()
-            if not _DESCRIPTIONS.isdisjoint(kinds):
-                record_descriptions(data, piece, now)
-            if KEEP_DOCUMENT in kinds:
-                record_merges(data, piece, now)
+        record_details(data, piece, now)
         yield piece
+
+
+def record_details(data: Data, piece: Piece, now: float) -> None:
+    """What no kernel can: items, documents and merges."""
+    if isinstance(piece.events, list):
+        kinds = piece.changes["kind"].tobytes()
+        if not _DESCRIPTIONS.isdisjoint(kinds):
+            record_descriptions(data, piece, now)
+        if KEEP_DOCUMENT in kinds:
+            record_merges(data, piece, now)
 
 
 def record_queue(data: Data, queued: list[Any], space: Changes, since: float, now: float) -> None:
@@ -79,33 +90,42 @@ def _record_piece(data: Data, piece: Piece, now: float) -> None:
     if has_merges := data.merges.count and not data.is_dry_run:
         data.resize()
         put_forgets_after_merges(data, piece.changes, now)
-    record_changes(data, piece.changes, now, piece.is_of_rows)
-    extras = {} if data.is_dry_run else record_extras(data, piece)
+    record_changes(data, piece.changes, now, record_rows if piece.is_of_rows else record_events)
+    extras = {} if data.is_dry_run else record_extras(data, piece.changes, extras_in(data, piece))
     if has_merges:
         follow_merges(data, piece.changes, extras)
 
 
-def record_changes(data: Data, changes: Changes, now: float, is_of_rows: bool = False) -> None:
+def record_changes(
+    data: Data, changes: Changes, now: float, record_some: RecordSome = record_events
+) -> None:
     data.resize()
     if data.is_dry_run:
         data.announced.reserve(_MARKS_A_CHANGE * len(changes))
-    record_some = record_rows if is_of_rows else record_events
     while (done := record_some(data, changes, now)) < len(changes):
         changes = changes[done:]
         reserve(data, changes, now)
 
 
-def dry_run(data: Data, events: AnyEvents, now: float) -> Dated:
+@contextmanager
+def without_effect(data: Data) -> Iterator[None]:
+    data.is_dry_run = data.has_leftovers = True
+    documents = data.documents
+    try:
+        yield
+    finally:
+        data.is_dry_run, data.announced, data.edited = False, Markers(), {}
+        data.documents = documents
+
+
+def dry_run(data: Data, events: AnyEvents, now: float, record: Record) -> Dated:
     """A service's intake: the events with the times under which every replica will take them.
 
     None takes effect. Those that would have none are left out, since on a compacted topic they
     would displace the newer record. Expired ones stay in, for a replica that keeps more days.
     """
-    data.is_dry_run = data.has_leftovers = True
-    documents = data.documents
-    pieces = list(record(data, events, data.partition, now))
-    data.is_dry_run, data.announced, data.edited = False, Markers(), {}
-    data.documents = documents
+    with without_effect(data):
+        pieces = list(record(data, events, data.partition, now))
     kept: list[Event | Table] = []
     for changes, given, _ in pieces:
         is_kept = changes["outcome"] == STORED

@@ -59,7 +59,7 @@ def judge(data: Data, change: Change, now: float) -> int:
     has_no_time = np.isnan(change["time"])
     if has_no_time:
         change["is_undated"] = True
-        _date(data, change, now)
+        give_time(data, change, now)
     if change["key"] and _has_receipt(data, change):
         return REPEATED
     keeps_its_time = has_no_time or change["kind"] in (DESCRIBE, DELETE_EXACT)
@@ -109,7 +109,7 @@ def _put_after(data: Data, change: Change, rival: Order) -> None:
 
 
 @inner
-def _date(data: Data, change: Change, now: float) -> None:
+def give_time(data: Data, change: Change, now: float) -> None:
     """In a service the present. Elsewhere the newest time so far, so that history can be loaded."""
     # The start of the second, so that an event dated in whole seconds can still follow it.
     change["time"] = now if data.is_dry_run else min(data.clock, np.floor(now))

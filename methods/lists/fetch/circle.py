@@ -10,7 +10,7 @@ from ....state.compile.struct import Codes, Floats, Values
 from ....state.reading.profile import Profile
 from ....state.reading.workspace import Scratch, Workspace
 from ....state.settings import TIE
-from ....state.tables.adjacency import others_of, values_of
+from ....state.tables.adjacency import others_of, values_of, want_lists
 from ...method import method_named
 from ...social.circle import Circle
 from ...social.method import Social
@@ -77,6 +77,7 @@ def _add_up(
     """`by_value` has the weights of ratings. Returns how many items were found."""
     workspace, found, scores = likings.workspace, likings.found, likings.scores
     by_user, low, total, count = workspace.ratings.by_user, int(workspace.low), 0.0, 0
+    want_lists(by_user, users)
     for k in range(len(users)):
         items, values = others_of(by_user, users[k]), values_of(by_user, users[k])
         total += weights[k]

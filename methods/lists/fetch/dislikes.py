@@ -3,7 +3,7 @@
 from ....state.compile.jit import inner
 from ....state.compile.struct import Codes, Floats, Struct
 from ...content.tfidf import TfIdf, cosines, has_terms
-from .item_users import ItemUsers, find_local_ids, read_users
+from .item_users import ItemUsers, find_local_ids, prefetch_users, read_users, want_idle_users
 from .local_ids import LocalIds, clear_ids, local_id
 from .own_items import OwnItems
 from .reader import Reader
@@ -49,6 +49,10 @@ def read_dislikes(
     if not dislikes.count:
         return
     lists, lists.count = dislikes.lists, 0
+    for some in dislikes.item[: dislikes.count], candidates:
+        for item in some:
+            prefetch_users(reader, item, USERS_COMPARED)
+    want_idle_users(reader, candidates, USERS_COMPARED)
     for nth, item in enumerate(dislikes.item[: dislikes.count]):
         read_users(lists, reader, item, USERS_COMPARED)
         by_text = dislikes.text_cosine[nth * len(candidates) : (nth + 1) * len(candidates)]

@@ -9,6 +9,8 @@ from ....state.compile.jit import inlined, inner
 from ....state.compile.struct import Flags, Floats, Struct
 from ....state.data import MOST_ACTIONS
 from ....state.reading.workspace import Workspace
+from ....state.tables.adjacency import start_of
+from ....state.tables.fetcher import RATERS_UP_TO, VISITORS_UP_TO, fetch, want
 from ....state.tables.log import action_of, count_of
 from ....state.tables.pairs import Pairs
 from ....state.tables.vocabulary import NOBODY
@@ -153,7 +155,7 @@ def choice_in_history(events: Events, user: int, item: int) -> tuple[float, floa
     An item's list has only each user's newest event, but an impression replaces no purchase.
     """
     lists, weight, time, undone = events.pairs.by_user, 0.0, -np.inf, 0
-    start = lists.start[user]
+    start = start_of(lists, user)
     place = last_place_of(events.pairs, item, start, start + lists.size[user])
     while place >= 0:
         earlier, undone = weight_unless_undone(events, lists.value[place], undone)
@@ -169,12 +171,33 @@ def users_up_to(pairs: Pairs, item: int, time: float) -> int:
     """How many of the item's users have this time or an earlier one."""
     first, low, high = pairs.by_item.start[item], 0, int(pairs.by_item.size[item])
     entries, times = pairs.by_item.entry, pairs.log.time
+    if _is_unknown(pairs, item, time):
+        if pairs.asked_time[item] != time:
+            fetch(pairs.by_item.fetcher, _question_for(pairs), item, time)
+        return int(pairs.users_by_then[item])
     if time >= pairs.log.newest or not high or times[entries[first + high - 1]] <= time:
         return high
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if times[entries[first + middle]] <= time else (low, middle)
     return low
+
+
+@inlined
+def want_users_up_to(pairs: Pairs, item: int, time: float) -> None:
+    if _is_unknown(pairs, item, time) and pairs.asked_time[item] != time:
+        want(pairs.by_item.fetcher, _question_for(pairs), item, time)
+
+
+@inlined
+def _is_unknown(pairs: Pairs, item: int, time: float) -> bool:
+    """Then the item's shard searches its list, which spares fetching all of that."""
+    return bool(pairs.by_item.remote and time < pairs.log.newest and pairs.by_item.missing[item])
+
+
+@inlined
+def _question_for(pairs: Pairs) -> int:
+    return VISITORS_UP_TO if pairs.log.accumulates else RATERS_UP_TO
 
 
 @inlined

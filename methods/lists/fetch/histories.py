@@ -5,6 +5,7 @@ import numpy as np
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch, prefetch_span
 from ....state.compile.struct import Codes, Flags, Ints, Singles, Struct, Values
+from ....state.tables.adjacency import start_of, want_list
 from ....state.tables.log import action_of
 from ....state.tables.pairs import Pairs
 from .events import Events, combined, last_place_of, weight_of, weight_unless_undone
@@ -68,6 +69,7 @@ def clear_histories(histories: Histories, items: LocalIds) -> None:
 @inlined
 def prefetch_header(pairs: Pairs, user: int) -> None:
     """Ask for what `prefetch_history` reads."""
+    want_list(pairs.by_user, user)
     prefetch(pairs.by_user.start, user)
     prefetch(pairs.by_user.size, user)
 
@@ -83,7 +85,7 @@ def prefetch_history(pairs: Pairs, user: int) -> None:
 @inlined
 def recent_place_of(pairs: Pairs, user: int, item: int) -> int:
     """The index in the `by_user` columns of the user's newest event for the item, or -1."""
-    start = pairs.by_user.start[user]
+    start = start_of(pairs.by_user, user)
     end = start + pairs.by_user.size[user]
     return last_place_of(pairs, item, max(start, end - REACH), end)
 
@@ -95,7 +97,7 @@ def plan_history(histories: Histories, events: Events, user: int, anchor: int, s
     It only asks for their memory. Planning all histories before reading any lets the waits overlap.
     """
     lists, nth = events.pairs.by_user, histories.count
-    start = lists.start[user]
+    start = start_of(lists, user)
     end = start + lists.size[user]
     place = recent_place_of(events.pairs, user, anchor)
     place = end - 1 if place < 0 else place

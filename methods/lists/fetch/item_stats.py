@@ -6,8 +6,9 @@ import numpy as np
 
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch_span
-from ....state.compile.struct import Floats, Struct, Values
-from ....state.tables.adjacency import copy, others_of, values_of
+from ....state.compile.struct import Codes, Floats, Struct, Values
+from ....state.tables.adjacency import copy, others_of, values_of, want_list
+from ....state.tables.fetcher import ITEM_STATS, fetch, want
 from ....state.tables.log import action_of
 from ....stream.values import DAY
 from ...actions import PURCHASES
@@ -22,7 +23,7 @@ from ...bursts.guard import (
     withhold_suspects,
 )
 from ...bursts.stretches import spread_place
-from .events import Events, around, choice_in_history, users_up_to
+from .events import Events, around, choice_in_history, user_count, users_up_to
 from .reader import Reader
 
 HALF_LIVES = {
@@ -73,6 +74,10 @@ class ItemStats(Struct):
     def __init__(self) -> None:
         self.allocate(_CACHED_ITEMS * FIELDS, "rows")
 
+    def put(self, rows: Floats) -> None:
+        """Rows that were measured elsewhere. Of two for one place, the last stays."""
+        self.rows.reshape(-1, FIELDS)[rows[:, ITEM].astype(int) % _CACHED_ITEMS] = rows
+
 
 @inlined
 def _cached(stats: ItemStats, item: int) -> Floats:
@@ -81,7 +86,9 @@ def _cached(stats: ItemStats, item: int) -> Floats:
 
 
 @inlined
-def prefetch_stats(stats: ItemStats, item: int) -> None:
+def prefetch_stats(stats: ItemStats, reader: Reader, item: int) -> None:
+    if reader.workspace.is_remote and _cached(stats, item)[ITEM] != item:
+        want(reader.workspace.fetcher, ITEM_STATS, item, 0.0)
     prefetch_span(_cached(stats, item), 0, FIELDS)
 
 
@@ -94,9 +101,20 @@ def drop_stats(stats: ItemStats, item: int) -> None:
 def current_stats(stats: ItemStats, reader: Reader, item: int) -> Floats:
     """Of all the item's users. The row is valid until the next call."""
     row = _cached(stats, item)
+    if row[ITEM] != item and reader.workspace.is_remote and user_count(reader.workspace, item):
+        fetch(reader.workspace.fetcher, ITEM_STATS, item, 0.0)
     if row[ITEM] != item:
         _measure(row, reader, item, np.inf, False)
     return row
+
+
+@inner
+def want_lists_for_stats(stats: ItemStats, reader: Reader, items: Codes) -> None:
+    """On a cluster: those that `read_stats` will need for a query about an earlier time."""
+    for item in items[: len(items) if reader.workspace.is_remote else 0]:
+        if current_stats(stats, reader, item)[LAST_TIME] > reader.time:
+            want_list(reader.ratings.pairs.by_item, item)
+            want_list(reader.interactions.pairs.by_item, item)
 
 
 @inner

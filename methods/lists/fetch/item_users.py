@@ -5,11 +5,19 @@ import numpy as np
 from ....state.compile.jit import inner
 from ....state.compile.prefetch import prefetch_span
 from ....state.compile.struct import Codes, Ints, Singles, Struct
-from ....state.tables.adjacency import others_of, values_of
+from ....state.tables.adjacency import others_of, start_of_newest, values_of, want_list, want_newest
 from ....state.tables.log import action_of
 from ...bursts.burst import FLOOD, holders_before
 from ...bursts.guard import before_floods, is_suspect
-from .events import Events, around, choice_in_history, user_count, users_up_to, weight_of
+from .events import (
+    Events,
+    around,
+    choice_in_history,
+    user_count,
+    users_up_to,
+    want_users_up_to,
+    weight_of,
+)
 from .local_ids import LocalIds, Locals
 from .reader import Reader, has_withheld
 
@@ -54,6 +62,9 @@ def read_users(lists: ItemUsers, reader: Reader, item: int, most: int) -> None:
     end = _read(lists, middle, reader, reader.interactions, item, most, total)
     lists.count, lists.first_visitor[nth], lists.start[nth + 1] = nth + 1, middle, end
     if reader.interactions.has_neutral_actions:
+        for row in range(middle, end if reader.workspace.is_remote else middle):
+            if not lists.weight[row]:
+                want_list(reader.interactions.pairs.by_user, lists.user[row])
         for row in range(middle, end):
             if not lists.weight[row]:
                 lists.weight[row] = choice_in_history(reader.interactions, lists.user[row], item)[0]
@@ -99,12 +110,17 @@ def _read(
         return row
     now = users_up_to(events.pairs, item, reader.time)
     start, end = around(now, (most * size + total - 1) // total, size)
-    first, others, values = by_item.start[item], by_item.other, by_item.value
+    first, others, values = (
+        start_of_newest(by_item, item, size - start),
+        by_item.other,
+        by_item.value,
+    )
     weights, are_ratings, low = events.weights, events.are_ratings, events.low
     user, weight, distance = lists.user, lists.weight, lists.distance
     asker, step, has_suspects, wanted = reader.asker, 1 / size, events.has_suspects, end - start
     if has_suspects:
         wanted = _find_places(lists.places[:wanted], reader, events, item, end, False)
+        first = by_item.start[item]  # All of the list is here now.
     place = end
     for nth in range(wanted):
         place = lists.places[nth] if has_suspects else end - 1 - nth
@@ -158,6 +174,19 @@ def prefetch_users(reader: Reader, item: int, most: int) -> None:
     for events in reader.ratings, reader.interactions:
         lists = events.pairs.by_item
         if events.pairs.count:
+            want_newest(lists, item, most)
+            want_users_up_to(events.pairs, item, reader.time)
             end = lists.start[item] + lists.size[item]
             prefetch_span(lists.other, end - min(most, lists.size[item]), end)
             prefetch_span(lists.value, end - min(most, lists.size[item]), end)
+
+
+@inner
+def want_idle_users(reader: Reader, items: Codes, most: int) -> None:
+    """On a cluster: the histories that `read_users` will look into, for all these items at once."""
+    events, lists = reader.interactions, reader.interactions.pairs.by_item
+    for item in items[: len(items) if lists.remote and events.has_neutral_actions else 0]:
+        end = start_of_newest(lists, item, most) + lists.size[item]
+        for at in range(end - min(most, lists.size[item]), end):
+            if not events.weights[action_of(lists.value[at])]:
+                want_list(events.pairs.by_user, lists.other[at])

@@ -7,6 +7,7 @@ import numpy as np
 from ....state.compile.jit import inner
 from ....state.compile.prefetch import prefetch, prefetch_span
 from ....state.compile.struct import Codes, Floats, Ints, Struct
+from ....state.reading.workspace import want_user
 from ..top_k import find_best
 from .histories import (
     LOOK_AHEAD,
@@ -108,6 +109,7 @@ def _plan(near: Neighbours, overlap: Overlap, reader: Reader, budget: int) -> No
     histories, codes, log_lengths = near.histories, overlap.users.code, 0.0
     similarity = overlap.similarity[: overlap.users.size]
     chosen = near.chosen[: find_best(similarity, overlap.best_similarity, near.keys, near.chosen)]
+    _want_histories(reader, chosen, codes, budget)
     for rank, user in enumerate(chosen):
         if histories.start[histories.count] + _EVENTS_PER_HISTORY * histories.count >= budget:
             break
@@ -123,6 +125,17 @@ def _plan(near: Neighbours, overlap: Overlap, reader: Reader, budget: int) -> No
                 plan_history(histories, events, code, overlap.anchor[user], SPAN)
                 prefetch(pairs.by_user.entry, histories.offset[nth] + histories.anchor[nth])
     near.log_length = log_lengths / max(histories.count, 1)
+
+
+@inner
+def _want_histories(reader: Reader, chosen: Codes, codes: Codes, budget: int) -> None:
+    """On a cluster: of as many users as the budget will reach."""
+    workspace = reader.workspace
+    for user in chosen[: len(chosen) if workspace.is_remote else 0]:
+        if budget > 0:
+            want_user(workspace, codes[user])
+            for pairs in workspace.ratings, workspace.interactions:
+                budget -= min(pairs.by_user.size[codes[user]], SPAN)
 
 
 @inner

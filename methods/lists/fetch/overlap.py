@@ -5,6 +5,7 @@ import math
 from ....state.compile.jit import inner
 from ....state.compile.struct import Codes, Floats, Ints, Struct
 from ....state.settings import TIE
+from ....state.tables.adjacency import want_newest
 from ..bits import MEMBERS
 from ..top_k import highest_of
 from .events import user_count
@@ -90,6 +91,8 @@ def _share_out_budget(overlap: Overlap, own: OwnItems, items: LocalIds, reader: 
         overlap.seed_users[seed] = most = min(most, user_count(reader.workspace, code))
         budget, weight_left = max(budget - most, 0), weight_left - recent
         prefetch_users(reader, code, most)
+        want_newest(reader.ratings.pairs.by_item, code, most_users)
+        want_newest(reader.interactions.pairs.by_item, code, most_users)  # For `transitions` too.
 
 
 @inner

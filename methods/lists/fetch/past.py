@@ -5,6 +5,7 @@ every cache that follows the log, finds just what it would in a model that never
 catalogue and the trust statements stay as they are now.
 """
 
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -111,6 +112,18 @@ class Past:
         self.newest[kind], log = newest, self._kinds[kind].log
         log.newest = newest.time[-1] if len(newest.time) else _newest_time(log)
         self._workspace.version += 1
+
+
+@singledispatch
+def past_of(workspace: Workspace, reach: int, until: float) -> Past:
+    return Past(workspace, reach, until)
+
+
+@singledispatch
+def newest_times(workspace: Workspace, count: int) -> Floats:
+    """Those of the `newest_entries` of both kinds, in order."""
+    kinds = workspace.ratings, workspace.interactions
+    return np.sort(np.concatenate([newest_entries(pairs, count).time for pairs in kinds]))
 
 
 def _own_columns(lists: Adjacency) -> None:

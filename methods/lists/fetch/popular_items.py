@@ -8,12 +8,15 @@ workspace starts from the leaders that another has left.
 import math
 from typing import Any
 
+import numpy as np
+
 from ....state.compile.jit import inlined, inner
 from ....state.compile.prefetch import prefetch, prefetch_each
 from ....state.compile.struct import Codes, Flags, Floats, Ints, Struct
 from ....state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
 from ....state.reading.workspace import Workspace
 from ....state.tables.adjacency import entries_of
+from ....state.tables.fetcher import POPULAR_ITEMS, fetch, want
 from .events import user_count
 from .item_stats import (
     DECAY_RATES,
@@ -58,6 +61,8 @@ class PopularItems(Struct):
 
     A view that is turned back keeps losing its leaders, and these make the next ones quick to find.
     """
+    fetched_version: int
+    """On a cluster, the workspace's version when the shards' rankings were last merged here."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.stats = ItemStats()
@@ -88,6 +93,16 @@ class PopularItems(Struct):
             workspace.shared[PopularItems] = positions, arrays
             self._next_copy = workspace.version + _WRITES_BETWEEN_COPIES
 
+    def ranked(self, ranking: int) -> tuple[Codes, Floats]:
+        """Its leaders, and their keys."""
+        items = leaders_of(self, ranking)
+        return items, self.key[ranking * _ROOM :][: len(items)]
+
+    def replace(self, ranking: int, items: Codes, keys: Floats) -> None:
+        """Make the best of these its leaders."""
+        best = items[np.lexsort((self._workspace.item_hash[items], keys))[::-1][:LEADERS]]
+        self.item[ranking * _ROOM :][: len(best)], self.size[ranking] = best, len(best)
+
     def resize(self, items: int) -> None:
         self.grow(items * _RANKINGS, "ceiling")
 
@@ -98,9 +113,19 @@ def leaders_of(popular: PopularItems, ranking: int) -> Codes:
 
 
 @inner
-def update_popular(popular: PopularItems, reader: Reader) -> None:
-    """Bring the rankings, and the cache of `stats`, up to the logs."""
-    workspace, changes = reader.workspace, 0
+def want_popular(popular: PopularItems, reader: Reader) -> None:
+    """On a cluster, each shard ranks its own items."""
+    workspace = reader.workspace
+    if workspace.is_remote and popular.fetched_version != workspace.version:
+        _forget_changed(popular)
+        move_to_end(popular.ratings)
+        move_to_end(popular.interactions)
+        want(workspace.fetcher, POPULAR_ITEMS, 0, 0.0)
+
+
+@inner
+def _forget_changed(popular: PopularItems) -> int:
+    changes = 0
     for cursor in popular.ratings, popular.interactions:
         if is_behind(cursor):
             for entry in range(cursor.seen, cursor.log.length):
@@ -108,6 +133,19 @@ def update_popular(popular: PopularItems, reader: Reader) -> None:
             for entry in newly_retired(cursor):
                 _forget(popular, cursor.log.item[entry])
             changes += cursor.log.length - cursor.seen + len(newly_retired(cursor))
+    return changes
+
+
+@inner
+def update_popular(popular: PopularItems, reader: Reader) -> None:
+    """Bring the rankings, and the cache of `stats`, up to the logs."""
+    workspace = reader.workspace
+    if workspace.is_remote:
+        want_popular(popular, reader)
+        if popular.fetched_version != workspace.version:
+            fetch(workspace.fetcher, POPULAR_ITEMS, 0, 0.0)
+        return
+    changes = _forget_changed(popular)
     items = max(workspace.ratings.by_item.reach, workspace.interactions.by_item.reach)
     is_enough = changes <= _ROOM + items // 2
     for cursor in popular.ratings, popular.interactions:

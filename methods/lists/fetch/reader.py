@@ -3,15 +3,23 @@
 import numpy as np
 
 from ....state.compile.jit import brief_kernel, inlined, inner, kernel
-from ....state.compile.struct import Struct
+from ....state.compile.struct import Codes, Struct
 from ....state.reading.workspace import Workspace
-from ....state.tables.adjacency import others_of, values_of
+from ....state.tables.adjacency import start_of_newest, want_list, want_newest
 from ....state.tables.log import action_of
 from ....state.tables.vocabulary import NOBODY
+from ...bursts.burst import FLOOD
 from ...bursts.crowds import Crowds
 from ...bursts.guard import find_shared, find_withheld, kept_count, kept_mean, withheld_between
 from ...bursts.stretches import spread_place
-from .events import ActionTable, Events, choice_in_history, rating_events, users_up_to
+from .events import (
+    ActionTable,
+    Events,
+    choice_in_history,
+    rating_events,
+    users_up_to,
+    want_users_up_to,
+)
 
 _MOST_LOOKED_UP = 512
 """Of more users than this in a window, the share who were only shown an item is estimated."""
@@ -103,6 +111,16 @@ def counted_between(reader: Reader, item: int, start: float, end: float) -> tupl
     )
 
 
+@kernel
+def want_between(reader: Reader, items: Codes, start: float) -> None:
+    """On a cluster: what `counted_between` will read of these items."""
+    for item in items[: len(items) if reader.workspace.is_remote else 0]:
+        for events in reader.ratings, reader.interactions:
+            want_users_up_to(events.pairs, item, start)
+            if events.pairs.log.has_fingerprint:
+                want_newest(events.pairs.by_item, item, FLOOD)
+
+
 @inner
 def _counted_between(events: Events, item: int, start: float, end: float) -> int:
     count = users_between(events, item, start, end)
@@ -130,7 +148,12 @@ def users_between(events: Events, item: int, start: float, end: float) -> int:
     if not (count and events.has_neutral_actions):
         return count
     lists, picks, active = events.pairs.by_item, min(count, _MOST_LOOKED_UP), 0
-    users, values = others_of(lists, item), values_of(lists, item)
+    first += start_of_newest(lists, item, lists.size[item] - first)
+    users, values = lists.other, lists.value
+    for pick in range(picks if lists.remote else 0):
+        place = first + spread_place(pick, picks, count)
+        if not events.weights[action_of(values[place])]:
+            want_list(events.pairs.by_user, users[place])
     for pick in range(picks):
         place = first + spread_place(pick, picks, count)
         if events.weights[action_of(values[place])]:

@@ -20,13 +20,14 @@ from .item_stats import (
     decayed_users,
     prefetch_stats,
     read_stats,
+    want_lists_for_stats,
 )
-from .item_users import ItemUsers, find_local_ids, prefetch_users, read_users
+from .item_users import ItemUsers, find_local_ids, prefetch_users, read_users, want_idle_users
 from .local_ids import MOST_ITEMS, LocalIds
 from .neighbours import Neighbours, read_neighbours
 from .overlap import Overlap, read_overlap
 from .own_items import SESSION_PAUSE, OwnItems, read_own_items
-from .popular_items import RANKED_HALF_LIVES, PopularItems, leaders_of, update_popular
+from .popular_items import RANKED_HALF_LIVES, PopularItems, leaders_of, update_popular, want_popular
 from .reader import Reader, share_of
 from .screening import Screening, is_suspect_item, screen
 from .text import TextQuery, search_like_own, weighted_cosines
@@ -109,6 +110,7 @@ def fetch_sample(sample: Sample, profile: Profile) -> None:
     """Rounds 1 to 3: what the sources need."""
     reader, items, own, overlap = sample.reader, sample.items, sample.own, sample.overlap
     start_sample(sample, profile)
+    want_popular(sample.popular, reader)
     if own.seeds:
         screen(sample.screening, int(items.code[own.seed[0]]), NO_SOURCE, 1.0)
     read_overlap(overlap, own, items, reader)
@@ -157,7 +159,9 @@ def fetch_candidates(sample: Sample, candidates: Codes) -> None:
     most_users = share_of(reader, USERS_A_CANDIDATE)
     for item in candidates:
         prefetch_users(reader, item, most_users)
-        prefetch_stats(stats, item)
+        prefetch_stats(stats, reader, item)
+    want_idle_users(reader, candidates, most_users)
+    want_lists_for_stats(stats, reader, candidates)
     lists.count = 0
     for row, item in enumerate(candidates):
         read_users(lists, reader, item, most_users)

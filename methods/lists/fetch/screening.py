@@ -3,10 +3,12 @@
 from ....state.compile.jit import inlined, inner, kernel
 from ....state.compile.prefetch import prefetch
 from ....state.compile.struct import Codes, Floats, Ints, Struct, Values
-from ....state.tables.adjacency import others_of
+from ....state.reading.workspace import want_user
+from ....state.tables.adjacency import newest_others, others_of, start_of, want_newest
 from ...bursts.accounts import is_new, is_unjudged, update_accounts
 from ...bursts.burst import FLOOD
 from ...bursts.crowds import (
+    JUDGED_NEWEST,
     LEAST_LINK,
     NEWEST,
     NO_SOURCE,
@@ -70,6 +72,7 @@ def best_items(screening: Screening, items: Codes, scores: Floats) -> Codes:
         best[k] = items[best[k]]
         if reader.ratings.pairs.count and not reader.ratings.guard.is_quiet[best[k]]:
             prefetch_sample(reader.ratings.pairs, best[k])
+        want_newest(reader.interactions.pairs.by_item, best[k], JUDGED_NEWEST)
     return best
 
 
@@ -93,11 +96,13 @@ def finds_suspect_item(
 def _prefetch_accounts(crowds: Crowds, items: Codes) -> None:
     """Ask for the histories by which `is_new` is about to judge these items' newest visitors."""
     accounts, by_item, by_user = crowds.accounts, crowds.pairs.by_item, crowds.pairs.by_user
+    update_accounts(accounts)
     for item in items:
-        for user in others_of(by_item, item)[-NEWEST:]:
+        for user in newest_others(by_item, item, NEWEST):
             prefetch_header(crowds.pairs, user * is_unjudged(accounts, user))
+            want_user(accounts.workspace, user * is_unjudged(accounts, user))
     for item in items:
-        for user in others_of(by_item, item)[-NEWEST:]:
+        for user in newest_others(by_item, item, NEWEST):
             first = by_user.start[user * is_unjudged(accounts, user)]
             prefetch(by_user.value, first)
             prefetch(by_user.entry, first)
@@ -110,7 +115,7 @@ def _main_source(
     """The seed that most of the new accounts among the item's newest visitors like."""
     crowds, counts = screening.reader.crowds, screening.by_seed
     counts[:] = 0
-    for user in others_of(crowds.pairs.by_item, item)[-NEWEST:]:
+    for user in newest_others(crowds.pairs.by_item, item, NEWEST):
         local = overlap.users.local[user]
         if local and is_new(crowds.accounts, user):
             count_bits(overlap.seed_bits[local], counts, 0)
@@ -177,7 +182,7 @@ def is_withheld(screening: Screening, usual_share: float, events: Events, entry:
     update_accounts(reader.crowds.accounts)
     if not events.are_ratings and is_new(reader.crowds.accounts, user):
         screen(screening, item, NO_SOURCE, usual_share)
-        start, others = pairs.by_user.start[user], pairs.by_user.other
+        start, others = start_of(pairs.by_user, user), pairs.by_user.other
         end = start + pairs.by_user.size[user]
         place = last_place_of(pairs, item, start, end)
         for other in others[max(place - 1, start) : min(place + 2, end)]:

@@ -48,6 +48,12 @@ def read_transitions(
     for seed in range(min(own.seeds, len(USERS_BY_SEED))):
         code = items.code[own.seed[seed]]
         read_active_users(users, reader, code, share_of(reader, USERS_BY_SEED[seed]))
+        for row in range(users.start[seed], users.start[seed + 1]):
+            prefetch_header(
+                events_of(reader, row < users.first_visitor[seed]).pairs, users.user[row]
+            )
+    for seed in range(users.count):
+        code = items.code[own.seed[seed]]
         first, middle, end = users.start[seed], users.first_visitor[seed], users.start[seed + 1]
         for are_ratings in True, False:
             events = events_of(reader, are_ratings)
@@ -62,8 +68,6 @@ def read_transitions(
 def _find_anchors(steps: Transitions, pairs: Pairs, item: int, first: int, end: int) -> None:
     """Each pass asks for the memory that the next one reads, so that the waits overlap."""
     users = steps.users.user
-    for row in range(first, end):
-        prefetch_header(pairs, users[row])
     for row in range(first, end):
         prefetch_history(pairs, users[row])
     for row in range(first, end):

@@ -5,6 +5,7 @@ Nothing here runs when an event arrives: a window catches up with the logs when 
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import singledispatch
 
 import numpy as np
 from sortedcontainers import SortedList
@@ -72,7 +73,7 @@ class Window(Struct):
     is_stale_group: Flags
 
     def __init__(self, workspace: Workspace, span: float) -> None:
-        self.workspace, self._span, self._version = workspace, span, -1
+        self.workspace, self.span, self._version = workspace, span, -1
         self.reader = workspace.derived(Reader)
         self.ratings = Cursor(workspace.ratings.log)
         self.interactions = Cursor(workspace.interactions.log)
@@ -80,20 +81,26 @@ class Window(Struct):
 
     def move_to(self, end: float) -> None:
         """Cover the span up to this time. A span without end has every event, whatever the time."""
-        workspace, is_endless = self.workspace, self._span == np.inf
-        start, end = (-np.inf, np.inf) if is_endless else (end - self._span, end)
+        workspace, is_endless = self.workspace, self.span == np.inf
+        start, end = (-np.inf, np.inf) if is_endless else (end - self.span, end)
         if (workspace.version, end) == (self._version, self.end):
             return
         if len(self.counts) < (room := workspace.room[1]):
             self.grow(room, "counts", "stale_item", "is_stale")
             self.grow(room // _GROUP + 1, "ceiling", "is_stale_group")
-        is_far = self._version < 0 or (end != self.end and abs(end - self.end) > self._span / 2)
+        self._count(start, end)
+        self._version = workspace.version
+        _set_ceilings(self)
+
+    def _count(self, start: float, end: float) -> None:
+        """It leaves the items whose counts may have changed in `stale_item`."""
+        is_far = self._version < 0 or (end != self.end and abs(end - self.end) > self.span / 2)
         if not is_far and end != self.end:
             for cursor in self.ratings, self.interactions:
                 self._mark_passed(cursor.log, self.start, start)
                 self._mark_passed(cursor.log, self.end, end)
-        self.start, self.end, self._version = start, end, workspace.version
-        _recount(self, len(workspace.items) if is_far else 0)
+        self.start, self.end = start, end
+        _recount(self, len(self.workspace.items) if is_far else 0)
 
     def _mark_passed(self, log: Log, old: float, new: float) -> None:
         """The items of the events that an edge passes."""
@@ -110,8 +117,13 @@ class Window(Struct):
         return items[: _find_leaders(self, allowed, size, least, keys, items)]
 
 
+@singledispatch
+def new_window(workspace: Workspace, span: float) -> Window:
+    return Window(workspace, span)
+
+
 def window_at(workspace: Workspace, name: str, time: float) -> Window:
-    window = workspace.derived(Window, SPANS[name])
+    window = workspace.derived(new_window, SPANS[name])
     window.reader.actions.follow()
     window.move_to(time)
     return window
@@ -145,10 +157,15 @@ def _recount(window: Window, first_items: int) -> None:
             for entry in range(cursor.seen, cursor.log.length):
                 _mark(window, cursor.log.item[entry])
         move_to_end(cursor)
-    stale, window.stale = window.stale_item[: window.stale], 0
-    for item in stale:
+    for item in window.stale_item[: window.stale]:
         window.counts[item] = users_between(window.reader.ratings, item, start, end)
         window.counts[item] += users_between(window.reader.interactions, item, start, end)
+
+
+@kernel
+def _set_ceilings(window: Window) -> None:
+    stale, window.stale = window.stale_item[: window.stale], 0
+    for item in stale:
         window.is_stale[item], window.is_stale_group[item // _GROUP] = False, True
     for item in stale:
         group, ceiling = item // _GROUP, 0

@@ -1,5 +1,7 @@
 """Whether a site has orders, and what `repeats="only"` chooses from."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from ....state.compile.jit import kernel
@@ -13,6 +15,7 @@ from ..fetch.reader import Reader
 from .filters import Filter
 
 
+@singledispatch
 def has_events(workspace: Workspace, groups: int) -> bool:
     """Whether a current event's action is in one of these groups. The reader is started."""
     firsts, events = workspace.derived(_first_entries), workspace.derived(Reader).interactions

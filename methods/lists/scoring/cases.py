@@ -17,6 +17,7 @@ from ....state.compile.jit import kernel
 from ....state.compile.struct import Codes, Floats, Ints, Values
 from ....state.hashing import mix
 from ....state.reading.workspace import Workspace, query_time
+from ....state.tables.adjacency import want_lists
 from ....state.tables.log import ACTION_BITS
 from ....stream.actions import usual_name
 from ....stream.events import DEFAULT_ACTION
@@ -173,6 +174,7 @@ class CaseDrawer:
         firsts = order[np.diff(hashes[order], prepend=-1) != 0]
         for strength in np.unique(worth[firsts]):
             chosen = firsts[worth[firsts] == strength][: _NEW_USERS * self._most]
+            want_lists(events.pairs.by_user, log.user[entries[chosen[: self._most]]])
             yield zip(repeat(events), entries[chosen].tolist(), hashes[chosen].tolist())
 
     def _basket(self, events: Events, entry: int, hashed: int, new_users: int) -> Draw | None:
@@ -201,6 +203,7 @@ class CaseDrawer:
         users = np.flatnonzero(lists.size > 1)
         hashes = _mixed(self._workspace.user_hash[users], np.zeros(len(users), np.int64))
         first = _lowest(hashes, _NEW_USERS * most)
+        want_lists(lists, users[first[: 2 * most]])
         for user, hashed in zip(users[first].tolist(), hashes[first].tolist(), strict=True):
             span = lists.span(user)
             worth, entries = self._worth(events, lists.value[span]), lists.entry[span]

@@ -19,7 +19,7 @@ from ...answers import Tuning
 from ..features.own_history import FREQUENCY, OWN
 from ..features.popularity import RECENT
 from ..features.shared_users import ITEM_KNN
-from ..fetch.past import Past
+from ..fetch.past import past_of
 from .cases import MOST_RECENT, CaseDrawer
 from .examples import Examples, examples_of
 from .sample_share import ShareTrial
@@ -45,7 +45,7 @@ def fit(workspace: Workspace, is_now: bool) -> dict[str, Any]:
     It spends the workspace.
     """
     reached, settings, now = milestone(workspace), workspace.settings, newest_time(workspace)
-    past = Past(workspace, 2 * MOST_RECENT, math.inf if is_now else time_of(workspace, reached))
+    past = past_of(workspace, 2 * MOST_RECENT, math.inf if is_now else time_of(workspace, reached))
     as_of, events = newest_time(workspace), workspace.ratings.count + workspace.interactions.count
     # Threads cost more than they gain on matrices this small, and would take cores from queries.
     with threadpool_limits(1, "blas"):

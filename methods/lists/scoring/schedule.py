@@ -10,7 +10,7 @@ from ....state.compile.struct import Floats
 from ....state.reading.workspace import Workspace, newest_time
 from ....stream.values import DAY
 from ..fetch.own_items import UNTIMED_SECONDS
-from ..fetch.past import newest_entries
+from ..fetch.past import newest_times
 
 FIRST_COUNT = 2_000
 _LONGEST_STEP = 500_000
@@ -50,7 +50,7 @@ def time_of(workspace: Workspace, reached: dict[str, Any]) -> float:
     """
     kinds, count = (workspace.ratings, workspace.interactions), reached["count"]
     later = sum(pairs.count for pairs in kinds) - count
-    times = np.sort(np.concatenate([newest_entries(pairs, later).time for pairs in kinds]))
+    times = newest_times(workspace, later)
     if len(times) < later:
         return math.inf
     time = max(float(times[-later]), reached["time"] or -math.inf)

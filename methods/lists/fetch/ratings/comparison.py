@@ -69,7 +69,7 @@ def compare(comparison: Comparison, profile: Profile, sample: PairSample) -> Non
     _choose_raters(comparison, sample)
     by_user, by_item = workspace.ratings.by_user, workspace.ratings.by_item
     is_whole = sample.compared == by_item.size[item] and rated.size == profile.ratings.size
-    is_small = by_user.owners + by_item.owners <= _MOST_IDS_FOR_ROWS
+    is_small = by_user.owners + by_item.owners <= _MOST_IDS_FOR_ROWS and not workspace.is_remote
     if not (rated.size and raters.size):
         for ratings in (rated, raters):
             for k in range(ratings.size):

@@ -17,7 +17,7 @@ from .....state.derived.sums import (
     words_for,
 )
 from .....state.reading.workspace import Workspace
-from .....state.tables.adjacency import others_of, values_of
+from .....state.tables.adjacency import others_of, values_of, want_list
 from .sample import MOST_RATED, MOST_RATERS, RatingList
 
 BUDGET = 70_000
@@ -89,6 +89,7 @@ def read_histories(cache: RaterCache, rated: RatingList, own_mean: float, raters
         unread[np.uint64(count)] = rater
         count += cache.number[rater] < cache.first_number
     for rater in unread[:count]:
+        want_list(lists, rater)
         prefetch(lists.start, rater)
         prefetch(lists.mean, rater)
     first = _ratings_remembered(cache)

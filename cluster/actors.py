@@ -1,0 +1,126 @@
+"""The shards as Ray actors. Ray places them, carries their calls and restarts them."""
+
+import os
+import pickle
+import signal
+import threading
+from typing import Any
+
+from .errors import LostShardError, ShardError
+from .shard import Shard
+
+SLOW_SECONDS, SILENT_SECONDS = 1.0, 10.0
+"""A shard that is slow is asked whether it is there, and is missing if it stays silent."""
+# Above zero, so that a head with no CPUs gets none; but low, since a shard mostly waits.
+_CPUS_A_SHARD = 0.1
+
+
+class ShardActor:
+    def __init__(self) -> None:
+        self._shard = Shard()
+
+    def call(self, request: bytes) -> bytes:
+        """In bytes, since Ray takes longer over each small array than pickle does over all."""
+        method, args = pickle.loads(request)
+        try:
+            return pickle.dumps(getattr(self._shard, method)(*args), pickle.HIGHEST_PROTOCOL)
+        except (OSError, MemoryError) as error:
+            return pickle.dumps(error)
+
+    def ping(self) -> None:
+        """It runs beside the other calls."""
+
+
+def answer_of(shard: int, reply: bytes) -> Any:
+    answer = pickle.loads(reply)
+    if isinstance(answer, Exception):
+        kind = LostShardError if isinstance(answer, LostShardError) else ShardError
+        what = answer if isinstance(answer, ShardError) else f"has failed: {answer!r}"
+        raise kind(f"shard {shard} {what}")
+    return answer
+
+
+class Actors:
+    """They end with this process."""
+
+    _open = 0
+    """How many use a Ray that was started or joined here."""
+
+    def __init__(self, count: int, address: str | None) -> None:
+        self.count, self._ray = count, _import_ray(is_local=address is None)
+        self._uses_own_ray = Actors._open > 0 or not self._ray.is_initialized()
+        if not self._ray.is_initialized():
+            self._connect(address)
+        Actors._open += self._uses_own_ray
+        actor = self._ray.remote(
+            num_cpus=_CPUS_A_SHARD,
+            max_restarts=-1,
+            scheduling_strategy="SPREAD",
+            concurrency_groups={"pings": 1},
+        )(ShardActor)
+        self._actors = [actor.remote() for _ in range(count)]
+
+    def call(self, method: str, args: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
+        """Call a method of `Shard` on these shards at once."""
+        requests = {
+            shard: pickle.dumps((method, it), pickle.HIGHEST_PROTOCOL) for shard, it in args.items()
+        }
+        calls = {shard: self._actors[shard].call.remote(it) for shard, it in requests.items()}
+        return {shard: self._answer(shard, call) for shard, call in calls.items()}
+
+    def require_all(self) -> None:
+        for shard in range(self.count):
+            self._require(shard)
+
+    def close(self) -> None:
+        for actor in self._actors:
+            self._ray.kill(actor)
+        Actors._open -= self._uses_own_ray
+        if self._uses_own_ray and not Actors._open:
+            self._ray.shutdown()
+
+    def _connect(self, address: str | None) -> None:
+        on_termination = signal.getsignal(signal.SIGTERM)
+        local = {"include_dashboard": False} if address is None else {}
+        try:
+            self._ray.init(
+                address or "local", log_to_driver=False, configure_logging=False, **local
+            )
+        except self._ray.exceptions.RayError as error:
+            raise ConnectionError(f"cannot join Ray at {address}: {error}") from error
+        finally:
+            # Ray's own would end the process before it has stored anything.
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_termination)
+
+    def _answer(self, shard: int, call: Any) -> Any:
+        errors = self._ray.exceptions
+        while True:
+            try:
+                return answer_of(shard, self._ray.get(call, timeout=SLOW_SECONDS))
+            except errors.GetTimeoutError:
+                self._require(shard)
+            except errors.RayTaskError as error:
+                raise ShardError(f"shard {shard} has failed: {error.cause!r}") from error
+            except errors.RayError as error:
+                raise ShardError(f"shard {shard} is missing") from error
+
+    def _require(self, shard: int) -> None:
+        ping = self._actors[shard].ping.options(concurrency_group="pings").remote()
+        try:
+            self._ray.get(ping, timeout=SILENT_SECONDS)
+        except self._ray.exceptions.RayError as error:
+            raise ShardError(f"shard {shard} is missing") from error
+
+
+def _import_ray(is_local: bool) -> Any:
+    """Ray reads these settings as it is imported."""
+    os.environ.setdefault("RAY_AUTH_MODE", "token")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if is_local:  # Despite its name, this keeps Ray on the loopback address on every system.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    try:
+        import ray
+    except ModuleNotFoundError:
+        raise ValueError("a cluster needs Ray: pip install 'trustream[ray]'") from None
+    return ray
