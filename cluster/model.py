@@ -159,6 +159,8 @@ class Cluster(Recommender):
 
     def counts(self) -> Counts:
         state = self.state
+        if state.patience:
+            state.wait_for_shards(state.patience)
         if state.queue:
             with self.lock:
                 state.settle()

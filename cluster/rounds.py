@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..methods.bursts.fingerprints import BUCKETS
+from ..methods.bursts.guard import guard_of
 from ..methods.lists.fetch.item_stats import FIELDS, ITEM
 from ..methods.lists.fetch.sample import Sample
 from ..state.compile.struct import Codes, Floats, Ints
 from ..state.derived.sums import WIDE
 from ..state.tables import fetcher
+from ..state.tables.adjacency import want_lists
 from . import shard_reads
 from .remote_workspace import Part, RemoteWorkspace
 
@@ -78,6 +80,17 @@ def _users_by_then(kind: int, workspace: RemoteWorkspace, items: Codes, times: F
 
     args = {shard: (kind, theirs, times[rows]) for shard, (rows, theirs) in held.items()}
     return Part(shard_reads.users_by_then, args, take)
+
+
+def _are_quiet(workspace: RemoteWorkspace, items: Codes, _: Floats) -> Part:
+    guard, held = guard_of(workspace, workspace.ratings), _held(workspace, "items", items)
+
+    def take(answers: dict[int, Any]) -> None:
+        for shard, (rows, _) in held.items():
+            guard.is_quiet[items[rows]] = answers[shard]
+        want_lists(workspace.ratings.by_item, items[guard.is_quiet[items] == 0])
+
+    return Part(shard_reads.are_quiet, {shard: (it[1],) for shard, it in held.items()}, take)
 
 
 def _item_stats(workspace: RemoteWorkspace, items: Codes, _: Floats) -> Part:
@@ -185,6 +198,7 @@ _SHARING_A_ROUND: dict[int, Callable[[RemoteWorkspace, Codes, Floats], Part]] = 
     fetcher.VISITORS_OF_ITEM: partial(_lists, 1, "items"),
     fetcher.RATERS_UP_TO: partial(_users_by_then, 0),
     fetcher.VISITORS_UP_TO: partial(_users_by_then, 1),
+    fetcher.IS_QUIET: _are_quiet,
     fetcher.POPULAR_ITEMS: _popular_items,
     fetcher.ITEM_STATS: _item_stats,
 }

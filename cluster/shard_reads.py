@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..methods.bursts import fingerprints
+from ..methods.bursts.guard import Guard, guard_of, has_unusual_stretch
 from ..methods.lists.fetch.events import users_up_to
 from ..methods.lists.fetch.item_stats import FIELDS, current_stats
 from ..methods.lists.fetch.past import Past, newest_entries
@@ -19,7 +20,7 @@ from ..methods.lists.fetch.windows import new_window
 from ..methods.lists.segments import Counts, Segment, new_segment
 from ..methods.shelves.outcomes import Outcomes, entries_between, outcomes_between
 from ..state.compile.jit import kernel
-from ..state.compile.struct import Codes, Floats, Ints, Values
+from ..state.compile.struct import Codes, Flags, Floats, Ints, Values
 from ..state.derived.counters import pool_trust
 from ..state.derived.sums import WIDE, accumulate
 from ..state.reading.workspace import Workspace
@@ -72,6 +73,18 @@ def users_by_then(workspace: Workspace, kind: int, items: Codes, times: Floats) 
 def _count_up_to(pairs: Pairs, items: Codes, times: Floats, counts: Values) -> None:
     for k in range(len(items)):
         counts[k] = users_up_to(pairs, items[k], times[k])
+
+
+def are_quiet(workspace: Workspace, items: Codes) -> Flags:
+    flags, guard = np.empty(len(items), np.uint8), guard_of(workspace, workspace.ratings)
+    _flag_quiet(guard, _known(items, workspace.room[1]), flags)
+    return flags
+
+
+@kernel
+def _flag_quiet(guard: Guard, items: Codes, flags: Flags) -> None:
+    for k in range(len(items)):
+        flags[k] = not has_unusual_stretch(guard.burst_test.sample, guard.pairs, items[k])
 
 
 # Popularity

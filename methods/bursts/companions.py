@@ -2,7 +2,7 @@
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Struct, Values
-from ...state.tables.adjacency import entries_of, others_of
+from ...state.tables.adjacency import entries_of, others_of, want_list
 from ...state.tables.pairs import Pairs
 from .burst import holders_before
 from .stretches import Sample, count_in, duration_of, spread_place
@@ -52,6 +52,7 @@ def is_busy_all_over(
     first, last, count = sample.time[start], sample.time[end - 1], count_in(sample, start, end)
     steepness, duration = count / (sample.count_before[start] + 1), duration_of(sample, start, end)
     pairs, raters, asked, busy = companions.pairs, min(len(users), _ASKED_RATERS), 0, 0
+    _want_asked_items(pairs, users, raters)
     for rater in range(raters):
         items = others_of(pairs.by_user, users[spread_place(rater, raters, len(users))])
         picks = min(len(items), _ASKED_ITEMS)
@@ -74,6 +75,15 @@ def is_busy_all_over(
 
 
 @inner
+def _want_asked_items(pairs: Pairs, users: Codes, raters: int) -> None:
+    for rater in range(raters if pairs.by_item.remote else 0):
+        items = others_of(pairs.by_user, users[spread_place(rater, raters, len(users))])
+        picks = min(len(items), _ASKED_ITEMS)
+        for pick in range(picks):
+            want_list(pairs.by_item, items[spread_place(pick, picks, len(items))])
+
+
+@inner
 def find_excess(companions: Companions, item: int, users: Codes, earlier: Codes) -> None:
     """Fill `excess`."""
     for other in companions.met[: companions.met_count]:
@@ -87,6 +97,8 @@ def find_excess(companions: Companions, item: int, users: Codes, earlier: Codes)
 @inner
 def _tally(companions: Companions, item: int, users: Codes, weight: int) -> None:
     raters = min(len(users), _COMPARED_RATERS)
+    for rater in range(raters):
+        want_list(companions.pairs.by_user, users[spread_place(rater, raters, len(users))])
     for rater in range(raters):
         user = users[spread_place(rater, raters, len(users))]
         for other in others_of(companions.pairs.by_user, user)[-_COMPARED_EVENTS:]:

@@ -10,7 +10,15 @@ from ...state.compile.struct import Codes, Flags, Ints
 from ...state.derived.cursor import Cursor, is_behind, move_to_end, newly_retired
 from ...state.hashing import mix
 from ...state.reading.workspace import Scratch, Workspace, want_user
-from ...state.tables.adjacency import entries_of, newest_entries_of, others_of, values_of
+from ...state.tables.adjacency import (
+    entries_of,
+    newest_entries_of,
+    others_of,
+    start_of_newest,
+    values_of,
+    want_newest,
+)
+from ...state.tables.fetcher import IS_QUIET, fetch, want
 from ...state.tables.pairs import Pairs
 from .accounts import is_verified, may_be_verified, want_purchases
 from .burst import (
@@ -27,6 +35,7 @@ from .burst import (
 from .fingerprints import Fingerprints, mark_shared, may_share
 from .stretches import (
     LEAST_ROWS,
+    Sample,
     accept_as_usual,
     is_unusual,
     move_row,
@@ -136,6 +145,8 @@ def find_withheld(guard: Guard, item: int) -> int:
     workspace = guard.bursts.workspace
     if guard.clean_at[item] == workspace.version:
         return 0
+    if _may_be_quiet(guard, item):
+        fetch(workspace.fetcher, IS_QUIET, item, 0.0)
     if guard.are_ratings and guard.kept >= LEAST_ROWS and not guard.is_quiet[item]:
         guard.is_quiet[item] = not _find_bursts(guard.burst_test, guard.pairs, item)
         if guard.bursts.count:
@@ -144,6 +155,40 @@ def find_withheld(guard: Guard, item: int) -> int:
     if not (withheld_count(guard) or guard.bursts.count):
         guard.clean_at[item] = workspace.version
     return withheld_count(guard)
+
+
+@inlined
+def _may_be_quiet(guard: Guard, item: int) -> bool:
+    """On a cluster: the item's shard can tell, which mostly spares fetching all of its list."""
+    lists = guard.pairs.by_item
+    if not (lists.remote and guard.are_ratings and lists.size[item] >= LEAST_ROWS):
+        return False
+    return bool(lists.missing[item] and not guard.is_quiet[item])
+
+
+@kernel
+def want_withheld(guard: Guard, items: Codes) -> None:
+    """On a cluster: what `find_withheld` will first read of these items."""
+    workspace = guard.bursts.workspace
+    if not workspace.is_remote:
+        return
+    catch_up(guard)
+    has_prints = workspace.ratings.log.has_fingerprint or workspace.interactions.log.has_fingerprint
+    for item in items:
+        if _may_be_quiet(guard, item):
+            want(workspace.fetcher, IS_QUIET, item, 0.0)
+        if has_prints or (guard.are_ratings and may_be_verified(workspace, item)):
+            want_newest(guard.pairs.by_item, item, FLOOD)
+
+
+@inner
+def has_unusual_stretch(sample: Sample, pairs: Pairs, item: int) -> bool:
+    """Whether `_find_bursts` would try any. It reads the one list and nothing else."""
+    read_sample(sample, pairs, item)
+    for end in range(LEAST_ROWS, sample.size + 1 if sum_up_earlier(sample) else 0):
+        if sample.may_end[end] and unusual_start(sample, 0, end) >= 0:
+            return True
+    return False
 
 
 @kernel
@@ -231,8 +276,6 @@ def _find_bursts(test: BurstTest, pairs: Pairs, item: int) -> bool:
         seed_start = unusual_start(sample, first, seed_end) if sample.may_end[seed_end] else -1
         if seed_start >= 0:
             start, end = whole_stretch(sample, first, seed_start, seed_end)
-            for user in sample.user[: sample.size]:
-                want_user(test.bursts.workspace, user)
             if is_unusual(sample, start, end) and add_if_burst(test, start, end):
                 _drop_members(test)
                 seed_end = start
@@ -274,6 +317,8 @@ def _find_runs(guard: Guard) -> None:
     for burst in range(bursts.count):
         first[burst] = holders_before(guard.pairs, guard.item, bursts.cutoff[burst], False)
         last[burst] = holders_before(guard.pairs, guard.item, bursts.end[burst], True)
+        for user in others_of(guard.pairs.by_item, guard.item)[first[burst] : last[burst]][:FLOOD]:
+            want_user(bursts.workspace, user)
     guard.runs = guard.kept = place = 0
     while place < size:
         kept_until, withheld_until = size, place
@@ -320,16 +365,22 @@ def salted(id_hash: int, salt: int) -> int:
     return mix(id_hash, salt) & (2**63 - 1)
 
 
+@inlined
+def start_of_drawn(guard: Guard) -> int:
+    """Where the item's list starts, for one who reads only the newest `FLOOD` kept users."""
+    return start_of_newest(guard.pairs.by_item, guard.item, FLOOD + withheld_count(guard))
+
+
 @inner
 def drawn_places(guard: Guard, salt: int, highest: int) -> Codes:
     """The places of those among the newest `FLOOD` kept users whose draw is at most `highest`."""
-    users, places = others_of(guard.pairs.by_item, guard.item), guard.places
+    first, users, places = start_of_drawn(guard), guard.pairs.by_item.other, guard.places
     too_old, count, hashes = max(guard.kept - FLOOD, 0), 0, guard.bursts.workspace.user_hash
     for run in range(guard.runs):
         start, end = int(guard.run_start[run]), int(guard.run_end[run])
         for place in range(start + too_old, end):
             places[np.uint64(count)] = place
-            count += salted(hashes[users[np.uint64(place)]], salt) <= highest
+            count += salted(hashes[users[np.uint64(first + place)]], salt) <= highest
         too_old = max(too_old - (end - start), 0)
     return places[:count]
 

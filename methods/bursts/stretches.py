@@ -10,7 +10,7 @@ import numpy as np
 from ...state.compile.jit import inlined, inner
 from ...state.compile.prefetch import prefetch, prefetch_span
 from ...state.compile.struct import Codes, Flags, Floats, Struct
-from ...state.tables.adjacency import entries_of, others_of, values_of, want_list
+from ...state.tables.adjacency import entries_of, others_of, values_of
 from ...state.tables.pairs import Pairs
 from ...stream.values import DAY
 
@@ -90,7 +90,6 @@ def _place_of_row(row: int, raters: int) -> int:
 @inner
 def prefetch_sample(pairs: Pairs, item: int) -> None:
     """Ask for the entries, which `read_sample` needs before it can ask for their times."""
-    want_list(pairs.by_item, item)
     start, size = pairs.by_item.start[item], pairs.by_item.size[item]
     prefetch_span(pairs.by_item.entry, start, start + min(size, 2 * MOST_ROWS))
     prefetch_span(pairs.by_item.entry, start + max(size - _END_ROWS, 0), start + size)

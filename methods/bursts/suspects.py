@@ -24,7 +24,15 @@ from .accounts import is_verified
 from .burst import FLOOD, SHARED, UNVERIFIED, is_member
 from .crowds import NEWEST, NO_SOURCE, NOT_TAKEN_UP, SUDDEN_LINK, UNCONFIRMED_LINK
 from .fingerprints import warn_of_proxies
-from .guard import Guard, find_withheld, guard_of, is_withheld_by, kept_mean, least_notable
+from .guard import (
+    Guard,
+    find_withheld,
+    guard_of,
+    is_withheld_by,
+    kept_mean,
+    least_notable,
+    want_withheld,
+)
 from .survey import MERE_CROWD, Survey, find_crowd, members_of, site_new_share
 
 _FIRST_SLICE = 256
@@ -69,6 +77,7 @@ def all_suspects(workspace: Workspace, days: float | None) -> list[Suspect]:
 
 @kernel
 def _sift(guard: Guard, survey: Survey, items: Codes, since: float, is_suspect: Flags) -> None:
+    want_withheld(guard, items)
     for item in items:
         want_newest(guard.pairs.by_item, item, NEWEST)
     for k in range(len(items)):

@@ -7,7 +7,7 @@ import math
 
 from ...state.compile.jit import inner
 from ...state.compile.struct import Codes, Floats, Struct
-from ...state.reading.workspace import Workspace
+from ...state.reading.workspace import Workspace, want_user
 from ...state.settings import TIE, UNIT
 from ...stream.values import DAY
 from .accounts import is_established
@@ -77,6 +77,8 @@ def add_if_burst(test: BurstTest, start: int, end: int) -> bool:
     bursts.side[new] = math.copysign(1.0, gap) if dissent >= LEAST_DISSENT else 0.0
     bursts.threshold[new] = usual + gap / 2
     test.suspect_count = 0
+    for user in sample.user[start:end]:
+        want_user(bursts.workspace, user)
     for row in range(start, end):
         if takes_side(bursts, new, sample.value[row]):
             test.suspects[test.suspect_count] = sample.user[row]
@@ -160,6 +162,8 @@ def _is_cohort(test: BurstTest) -> bool:
         low_median(test.joined[: test.suspect_count]),
         span_of(sample, start, test.end),
     )
+    for user in sample.user[:start]:
+        want_user(test.bursts.workspace, user)
     for slack in _COHORT_SLACKS:
         joined_from, joined_to, others = median - span - slack, median + span + slack, 0
         if _share_joined(test, joined_from, joined_to) < _COHORT_SHARE:

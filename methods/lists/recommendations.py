@@ -16,7 +16,7 @@ from ..names import FALLBACKS, PAPER_METHODS, SOCIAL_METHODS
 from .content_method import described_alike, described_like_favourites
 from .default_list import DefaultList, gets_plain_popular
 from .fetch.circle import liked_by_circle
-from .fetch.reader import Reader, kept_ratings, reader_for
+from .fetch.reader import Reader, kept_ratings, reader_for, want_guards
 from .fetch.windows import SPANS, window_at
 from .options import ListOptions
 from .rated_alike import rated_alike
@@ -272,8 +272,12 @@ def _means(workspace: Workspace) -> Rater:
         count, mean = kept_ratings(reader, item) if workspace.ratings.count else (0, 0.0)
         return mean / UNIT if count else None
 
+    def means_of(items: Codes) -> list[float | None]:
+        want_guards(reader, items)
+        return list(map(mean_of, items.tolist()))
+
     reader = reader_for(workspace, np.inf)
-    return lambda items: list(map(mean_of, items.tolist()))
+    return means_of
 
 
 def _listed(

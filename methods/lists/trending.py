@@ -9,7 +9,6 @@ from ...state.compile.jit import inner, kernel
 from ...state.compile.struct import Codes, Floats
 from ...state.reading.workspace import Workspace
 from ...state.settings import UNIT
-from ...state.tables.adjacency import want_list
 from .fetch.events import user_count
 from .fetch.item_users import ItemUsers, prefetch_users, read_users
 from .fetch.reader import (
@@ -20,6 +19,7 @@ from .fetch.reader import (
     kept_ratings,
     reader_for,
     want_between,
+    want_guards,
 )
 from .fetch.windows import SPANS, Window, window_at
 from .popular import shrunk, usual_rating
@@ -78,6 +78,7 @@ def liked_now(allowed: Filter, time: float, n: int) -> Tier:
         return items, scores, most_lately + top_up * ever.counts[always].min()
 
     def reasons(items: Codes) -> list[str]:
+        want_between(reader, items, month.start)
         return [popular_reason(workspace, item, time) for item in items.tolist()]
 
     return _deep_tier(scored, n, reasons, "popular")
@@ -187,7 +188,7 @@ def _score_liked_now(
     workspace = reader.workspace
     for item in items:
         prefetch_users(reader, item, _APPROVAL_USERS)
-        want_list(workspace.ratings.by_item, item)
+    want_guards(reader, items)
     for k in range(len(items)):
         item = items[k]
         (ratings, mean), liking = kept_ratings(reader, item), 1.0

@@ -10,8 +10,8 @@ from ..compile.struct import Flags, Floats, Ints, Struct
 
 # What is asked for. Lists are asked for by their own `Adjacency.remote`.
 RATINGS_OF_USER, RATERS_OF_ITEM, INTERACTIONS_OF_USER, VISITORS_OF_ITEM = range(1, 5)
-RATERS_UP_TO, VISITORS_UP_TO, ITEM_STATS, POPULAR_ITEMS = range(5, 9)
-ROW_OF_USER, ROW_OF_ITEM, POOLED_COUNTERS, IS_PROXY = range(9, 13)
+RATERS_UP_TO, VISITORS_UP_TO, ITEM_STATS, POPULAR_ITEMS, IS_QUIET = range(5, 10)
+ROW_OF_USER, ROW_OF_ITEM, POOLED_COUNTERS, IS_PROXY = range(10, 14)
 
 MOST_WANTED = 1 << 17
 

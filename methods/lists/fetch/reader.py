@@ -10,7 +10,14 @@ from ....state.tables.log import action_of
 from ....state.tables.vocabulary import NOBODY
 from ...bursts.burst import FLOOD
 from ...bursts.crowds import Crowds
-from ...bursts.guard import find_shared, find_withheld, kept_count, kept_mean, withheld_between
+from ...bursts.guard import (
+    find_shared,
+    find_withheld,
+    kept_count,
+    kept_mean,
+    want_withheld,
+    withheld_between,
+)
 from ...bursts.stretches import spread_place
 from .events import (
     ActionTable,
@@ -109,6 +116,13 @@ def counted_between(reader: Reader, item: int, start: float, end: float) -> tupl
         _counted_between(reader.ratings, item, start, end),
         _counted_between(reader.interactions, item, start, end),
     )
+
+
+@inner
+def want_guards(reader: Reader, items: Codes) -> None:
+    if reader.workspace.is_remote:
+        want_withheld(reader.ratings.guard, items)
+        want_withheld(reader.interactions.guard, items)
 
 
 @kernel

@@ -29,7 +29,7 @@ from .histories import prefetch_header
 from .local_ids import MOST_ITEMS, LocalIds
 from .overlap import Overlap
 from .own_items import OwnItems
-from .reader import Reader, has_withheld
+from .reader import Reader, has_withheld, want_guards
 
 MOST_FETCHES = 3
 """A suspect item among the best has the list fetched again without the accounts behind it."""
@@ -73,6 +73,8 @@ def best_items(screening: Screening, items: Codes, scores: Floats) -> Codes:
         if reader.ratings.pairs.count and not reader.ratings.guard.is_quiet[best[k]]:
             prefetch_sample(reader.ratings.pairs, best[k])
         want_newest(reader.interactions.pairs.by_item, best[k], JUDGED_NEWEST)
+        want_newest(reader.ratings.pairs.by_item, best[k], FLOOD)  # For its predicted rating.
+    want_guards(reader, best)
     return best
 
 

@@ -10,7 +10,7 @@ from ....state.compile.jit import inlined, inner, kernel
 from ....state.compile.struct import Codes, Floats, Ints, Struct
 from ....state.reading.workspace import Workspace
 from ....stream.values import DAY
-from ..fetch.item_stats import FIRST_TIME, PASSED_OVER, USERS, current_stats
+from ..fetch.item_stats import FIRST_TIME, PASSED_OVER, USERS, current_stats, prefetch_stats
 from ..fetch.own_items import clear_own_items, is_own
 from ..fetch.popular_items import RANKED_HALF_LIVES, leaders_of, update_popular
 from ..fetch.sample import Sample, read_totals
@@ -71,7 +71,10 @@ def find_new_items(new: NewItems, sample: Sample) -> None:
         young += added_at[text.item[k]] > since and not hidden[text.item[k]]
     items, cosines = new.young_item[:young], new.young_cosine[:young]
     best = new.compared
-    for place in best[: find_best_items(items, cosines, workspace.item_hash, new.keys, best)]:
+    best = best[: find_best_items(items, cosines, workspace.item_hash, new.keys, best)]
+    for place in best:
+        prefetch_stats(sample.popular.stats, sample.reader, items[place])
+    for place in best:
         chance = _chance_of(sample, items[place])
         if chance >= _LEAST_CHANCE and new.count < MOST_NEW_ITEMS:
             new.item[new.count], new.chance[new.count] = items[place], chance

@@ -1,11 +1,14 @@
 """A prediction's reads: the user's ratings, the item's raters, their histories, and related ids."""
 
+import numpy as np
+
 from .....state.compile.jit import inner, summing
 from .....state.compile.struct import Codes, Floats, Struct
 from .....state.reading.profile import Profile, items_of, time_at, values_in
 from .....state.reading.workspace import Workspace
-from .....state.tables.adjacency import Adjacency, copy, others_of, values_of
-from ....bursts.guard import Guard, find_withheld, guard_of, keep_all, kept_mean
+from .....state.tables.adjacency import Adjacency, copy, want_newest
+from ....bursts.burst import FLOOD
+from ....bursts.guard import Guard, find_withheld, guard_of, keep_all, kept_mean, start_of_drawn
 from ....content.tfidf import TfIdf, cosines, has_terms, like_items
 from ....social.circle import Circle, has_edges, weigh
 from ....social.edges import statements_of
@@ -102,16 +105,17 @@ def _read_rated(reader: PairReader, profile: Profile) -> None:
 def _read_raters(reader: PairReader, item: int) -> None:
     """The item's ratings that are not withheld, or a draw from the newest."""
     sample, raters, guard = reader.sample, reader.sample.raters, reader.guard
+    want_newest(guard.pairs.by_item, item, FLOOD)
     if reader.is_guarded:
         find_withheld(guard, item)
     else:
         keep_all(guard, item)
     sample.item, sample.item_size, sample.item_mean = item, guard.kept, kept_mean(guard)
     ratings, partner, given = reader.workspace.ratings, raters.partner, raters.given
-    users, values = others_of(ratings.by_item, item), values_of(ratings.by_item, item)
-    places = draw_raters(reader.comparison, guard)
+    places, first = draw_raters(reader.comparison, guard), start_of_drawn(guard)
     for k in range(len(places)):
-        partner[k], given[k] = users[places[k]], values[places[k]]
+        at = np.uint64(first + places[k])
+        partner[k], given[k] = ratings.by_item.other[at], ratings.by_item.value[at]
     raters.size = len(places)
     _read_partners(raters, ratings.by_user, raters.size)
 
