@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from . import fit_rows, item_rows, operations, real_rows, shapes, targets, upkeep_rows
+from . import cluster_rows, fit_rows, item_rows, operations, real_rows, shapes, targets, upkeep_rows
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "performance.md"
 TABLES = {
@@ -17,6 +17,7 @@ TABLES = {
     "operations": (operations.HEADER, (operations.operations,)),
     "items": (item_rows.HEADER, (item_rows.item_text, item_rows.item_filters)),
     "shapes": (shapes.HEADER, (shapes.shapes,)),
+    "cluster": (targets.HEADER, (cluster_rows.cluster,)),
 }
 
 

@@ -15,7 +15,7 @@ from ..methods.lists.fetch.item_stats import FIELDS, current_stats
 from ..methods.lists.fetch.past import Past, newest_entries
 from ..methods.lists.fetch.popular_items import RANKED_HALF_LIVES, PopularItems, update_popular
 from ..methods.lists.fetch.reader import Reader, reader_for
-from ..methods.lists.fetch.sample import Sample
+from ..methods.lists.fetch.sample import MOST_POPULAR_READ, Sample
 from ..methods.lists.fetch.windows import new_window
 from ..methods.lists.segments import Counts, Segment, new_segment
 from ..methods.shelves.outcomes import Outcomes, entries_between, outcomes_between
@@ -106,11 +106,11 @@ def _read_stats(popular: PopularItems, reader: Reader, items: Codes, rows: Float
 
 
 def popular_items(workspace: Workspace) -> tuple[list[tuple[Codes, Floats]], Codes, Floats]:
-    """Each ranking's leaders with their keys; and all of them once, with their `item_stats`."""
+    """Each ranking's leaders with their keys; and the very first, with their `item_stats`."""
     item_stats(workspace, np.empty(0, np.uint32))
     popular = workspace.derived(Sample).popular
     rankings = list(map(popular.ranked, range(len(RANKED_HALF_LIVES))))
-    items = np.unique(np.concatenate([leaders for leaders, _ in rankings]))
+    items = np.unique(np.concatenate([leaders[:MOST_POPULAR_READ] for leaders, _ in rankings]))
     copies = [(leaders.copy(), keys.copy()) for leaders, keys in rankings]
     return copies, items, item_stats(workspace, items)
 

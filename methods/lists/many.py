@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain, zip_longest
 from typing import Any
 
-from ...state.reading.workspace import Workspace
+from ...state.reading.workspace import Workspace, want_user
 from ...state.state import State
 from ...stream.values import shown, to_id
 from ..answers import Recommendation
@@ -15,6 +15,8 @@ Listed = list[Recommendation]
 
 # A further thread may have to build its indexes first, which only a long batch pays for.
 _LEAST_FOR_A_THREAD = 100
+_FETCHED_AT_ONCE = 1_000
+"""On a cluster, so many users' histories come in one round."""
 
 
 def lists_for(
@@ -28,8 +30,11 @@ def lists_for(
 
     def work(workspace: Workspace, part: list[str]) -> list[Listed]:
         found = []
-        for user in part:
+        for nth, user in enumerate(part):
             check_deadline()
+            if workspace.is_remote and not nth % _FETCHED_AT_ONCE:
+                for coming in part[nth : nth + _FETCHED_AT_ONCE]:
+                    want_user(workspace, workspace.users.find(coming))
             found.append(list_for(workspace, user))
         return found
 

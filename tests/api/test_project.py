@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent.parent
-LAYERS = ["stream", "state", "methods", "consumers", "cli"]
+LAYERS = ["stream", "state", "methods", "cluster", "consumers", "cli"]
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -61,7 +61,10 @@ def test_the_same_accounts_are_withheld(events):
 
 @pytest.mark.parametrize("has_times", [True, False])
 def test_a_fit_gives_the_same_weights(has_times):
-    table, machine = generate_shop(6_000 if has_times else 20_000, 1_000, 200).interactions, Recommender()
+    table, machine = (
+        generate_shop(6_000 if has_times else 20_000, 1_000, 200).interactions,
+        Recommender(),
+    )
     times = table.timestamps if has_times else None
     with LocalCluster(2) as cluster:
         both(cluster, machine, "interact_many", table.users, table.items, table.actions, times)

@@ -64,6 +64,8 @@ class Neighbours(Struct):
     time: Floats
     """By place."""
 
+    budget: int
+    chosen_count: int
     chosen: Codes
     keys: Ints
     first_place: Ints
@@ -81,11 +83,21 @@ class Neighbours(Struct):
 
 
 @inner
+def choose_neighbours(near: Neighbours, own: OwnItems, overlap: Overlap, reader: Reader) -> None:
+    budget = BROAD_EVENT_BUDGET if own.is_broad else EVENT_BUDGET
+    near.budget = share_of(reader, RATED_EVENT_BUDGET if own.ratings else budget)
+    similarity = overlap.similarity[: overlap.users.size]
+    near.chosen_count = find_best(similarity, overlap.best_similarity, near.keys, near.chosen)
+    _want_histories(reader, near.chosen[: near.chosen_count], overlap.users.code, near.budget)
+
+
+@inner
 def read_neighbours(
     near: Neighbours, own: OwnItems, overlap: Overlap, items: LocalIds, reader: Reader
 ) -> None:
-    histories, budget = near.histories, BROAD_EVENT_BUDGET if own.is_broad else EVENT_BUDGET
-    _plan(near, overlap, reader, share_of(reader, RATED_EVENT_BUDGET if own.ratings else budget))
+    """Of those that `choose_neighbours` chose."""
+    histories = near.histories
+    _plan(near, overlap, reader, near.budget)
     for nth in range(histories.count):
         times = events_of(reader, histories.are_ratings[nth]).pairs.log.time
         anchor = histories.anchor[nth] - histories.start[nth]
@@ -107,9 +119,7 @@ def read_neighbours(
 @inner
 def _plan(near: Neighbours, overlap: Overlap, reader: Reader, budget: int) -> None:
     histories, codes, log_lengths = near.histories, overlap.users.code, 0.0
-    similarity = overlap.similarity[: overlap.users.size]
-    chosen = near.chosen[: find_best(similarity, overlap.best_similarity, near.keys, near.chosen)]
-    _want_histories(reader, chosen, codes, budget)
+    similarity, chosen = overlap.similarity, near.chosen[: near.chosen_count]
     for rank, user in enumerate(chosen):
         if histories.start[histories.count] + _EVENTS_PER_HISTORY * histories.count >= budget:
             break

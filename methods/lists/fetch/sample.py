@@ -24,7 +24,7 @@ from .item_stats import (
 )
 from .item_users import ItemUsers, find_local_ids, prefetch_users, read_users, want_idle_users
 from .local_ids import MOST_ITEMS, LocalIds
-from .neighbours import Neighbours, read_neighbours
+from .neighbours import Neighbours, choose_neighbours, read_neighbours
 from .overlap import Overlap, read_overlap
 from .own_items import SESSION_PAUSE, OwnItems, read_own_items
 from .popular_items import RANKED_HALF_LIVES, PopularItems, leaders_of, update_popular, want_popular
@@ -35,7 +35,7 @@ from .transitions import Transitions, read_transitions
 
 MOST_CANDIDATES = 400
 USERS_A_CANDIDATE = 48
-_MOST_POPULAR_READ = 2
+MOST_POPULAR_READ = 2
 
 
 class Sample(Scratch):
@@ -114,6 +114,7 @@ def fetch_sample(sample: Sample, profile: Profile) -> None:
     if own.seeds:
         screen(sample.screening, int(items.code[own.seed[0]]), NO_SOURCE, 1.0)
     read_overlap(overlap, own, items, reader)
+    choose_neighbours(sample.neighbours, own, overlap, reader)
     read_transitions(sample.transitions, own, items, overlap.users, reader)
     read_neighbours(sample.neighbours, own, overlap, items, reader)
     sample.counted = items.size
@@ -143,7 +144,7 @@ def _read_popular(sample: Sample) -> None:
     update_popular(popular, sample.reader)
     most[:] = 0
     for ranking in range(len(RANKED_HALF_LIVES)):
-        for item in leaders_of(popular, ranking)[:_MOST_POPULAR_READ]:
+        for item in leaders_of(popular, ranking)[:MOST_POPULAR_READ]:
             read_stats(
                 row, popular.stats, sample.reader, item, is_suspect_item(sample.screening, item)
             )

@@ -88,7 +88,10 @@ def _catalogue_loaded_at(sample: Sample) -> float:
     What came with it is a catalogue being loaded, dead stock and all, and not a new arrival.
     """
     popular, loaded_at = sample.popular, -np.inf
-    for item in leaders_of(popular, len(RANKED_HALF_LIVES) - 1):
+    leaders = leaders_of(popular, len(RANKED_HALF_LIVES) - 1)
+    for item in leaders:
+        prefetch_stats(popular.stats, sample.reader, item)
+    for item in leaders:
         added_at = sample.reader.workspace.catalogue.added_at[item]
         if added_at > loaded_at:
             stats = current_stats(popular.stats, sample.reader, item)
