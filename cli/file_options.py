@@ -4,9 +4,13 @@ from typing import Annotated, Any
 
 import typer
 
+from ..stream.records.mapping import RecordMapping
+from ..stream.values import listed
+from .config import TOPIC_TABLES
 from .groups import OptionGroup
 from .mapping_options import mapping_settings
-from .options import given, option
+from .options import given, option, typed
+from .topic_options import Reading, topics_from
 
 
 def _option(flag: str, text: str, **details: Any) -> Any:
@@ -60,4 +64,24 @@ FILE_OPTIONS: tuple[OptionGroup[Any], ...] = (_format_settings, mapping_settings
 
 def file_settings(context: typer.Context) -> dict[str, Any]:
     """For a command with `FILE_OPTIONS`: the keyword arguments of `read_source`."""
-    return _format_settings.of(context) | {"mapping": mapping_settings.of(context)}
+    mapping = topic_mapping(context) if names_a_table(context) else mapping_settings.of(context)
+    return _format_settings.of(context) | {"mapping": mapping}
+
+
+def names_a_table(context: typer.Context) -> bool:
+    """Whether the command line's `--topic` names a topic that has a table in `--config`."""
+    names = context.params["topics"] if typed(context, "topics") else ()
+    return any(name in context.meta.get(TOPIC_TABLES, ()) for name in names)
+
+
+def topic_mapping(context: typer.Context) -> RecordMapping:
+    """That of the one topic in `--config` that is meant. With no tables, the command line's."""
+    own, tables = mapping_settings.of(context), context.meta.get(TOPIC_TABLES)
+    if not tables:
+        return own
+    name, *more = context.params["topics"] or tables
+    if more or name not in tables:
+        raise ValueError(
+            f"--config has mappings for {listed(tables)}; name the file's with one --topic"
+        )
+    return topics_from([name], tables, own, Reading())[0].mapping

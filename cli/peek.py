@@ -9,7 +9,7 @@ import typer
 
 from ..stream.kafka.settings import KafkaSettings
 from ..stream.values import MAX_RATING, Scale
-from .file_options import FILE_OPTIONS, file_settings
+from .file_options import FILE_OPTIONS, file_settings, topic_mapping
 from .groups import with_options
 from .kafka_options import KAFKA_OPTIONS, kafka_settings
 from .options import AsJson, RatingScale
@@ -47,7 +47,8 @@ def peek(
     from ..stream.records.preview import preview
 
     if files:
-        _peek_at_files(files, file_settings(context) | {"scale": scale}, n, as_json)
+        reading = file_settings(context) | {"scale": scale, "mapping": topic_mapping(context)}
+        _peek_at_files(files, reading, n, as_json)
         return
     settings = kafka_settings(context)
     if settings is None:

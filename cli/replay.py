@@ -11,9 +11,11 @@ import typer
 
 from ..stream.kafka.cluster import Cluster
 from ..stream.kafka.settings import Topic
+from ..stream.records.mapping import RecordMapping
 from . import options
 from .asking import connect
-from .file_options import FILE_OPTIONS
+from .config import TOPIC_TABLES
+from .file_options import FILE_OPTIONS, file_settings, names_a_table
 from .groups import with_options
 from .kafka_options import WRITING_OPTIONS, cluster_settings, topic_to_write
 from .model_options import model_settings
@@ -82,6 +84,7 @@ def replay(
         check_pace(speed, rate)
     except ValueError as error:
         context.fail(str(error))
+    _check_config(context, target)
 
     def read(scale: Bounds) -> "Source":
         return read_given(context, files, scale, start, end)
@@ -114,6 +117,17 @@ def replay(
         summarise(source, where, time.monotonic() - began, as_json)
         if stored:
             _store_due_fit(stored)
+
+
+def _check_config(context: typer.Context, target: str) -> None:
+    """A file of history seldom has a topic's shape, so only `--topic` gives it that mapping."""
+    tables = context.meta.get(TOPIC_TABLES, {})
+    if not names_a_table(context):
+        if any(tables.values()) and file_settings(context)["mapping"] == RecordMapping():
+            note("warning: the file is read by no mapping of --config; --topic NAME chooses one")
+    elif target == "kafka" and len(tables) > 1 and not context.params["post_topic"]:
+        # The default is named after the first topic, so --topic could send events to no reader.
+        raise ValueError("with one --topic of several, name the service's --post-topic too")
 
 
 def _to_state(

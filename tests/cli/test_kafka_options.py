@@ -154,3 +154,32 @@ def test_forget_erases_from_a_folder_and_makes_none(run):
     assert not any(b"to-forget" in file.read_bytes() for file in Path("model").iterdir())
     assert "there is no state" in run("forget", "b", "--state", "misspelt").err
     assert not Path("misspelt").exists()
+
+
+@pytest.fixture
+def mapped(run):
+    """Runs a command on a file of reviews, with a configuration that maps them."""
+    Path("a.csv").write_text("user,item,rating,bot\na,x,4,\nb,x,1,yes\n")
+
+    def mapped(command, *arguments, more=""):
+        config = f'kafka = "127.0.0.1:1"\n[topics.reviews]\nskip-if = "bot"\n{more}'
+        Path("site.toml").write_text(config)
+        return run(command, "a.csv", "--config", "site.toml", "--json", *arguments)
+
+    return mapped
+
+
+def test_peek_reads_a_file_by_its_topics_mapping(mapped):
+    clicks = "[topics.clicks]"
+    for result in (mapped("peek"), mapped("peek", "--topic=reviews", more=clicks)):
+        assert [event["user"] for event in result.json()["events"]] == ["a"]
+    assert "one --topic" in mapped("peek", more=clicks).err
+    assert "one --topic" in mapped("peek", "--topic=misspelt").err
+    assert "change them there" in mapped("peek", "--timezone=UTC").err
+
+
+def test_replay_takes_a_topics_mapping_or_says_that_it_does_not(mapped):
+    named, plain = mapped("replay", "--state=a", "--topic=reviews"), mapped("replay", "--state=b")
+    assert (named.json()["ratings"], "warning" in named.err) == (1, False)
+    assert (plain.json()["ratings"], "--topic NAME" in plain.err) == (2, True)
+    assert "--post-topic" in mapped("replay", "--topic=reviews", more="[topics.clicks]").err
