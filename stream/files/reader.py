@@ -21,6 +21,7 @@ from .frames import as_polars, blocks_of, read_typed
 from .json_objects import Objects
 from .opening import Faults, File, Lines, opened
 from .options import Options
+from .orders import OrderFiller
 from .times import TimeReader
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -114,6 +115,7 @@ class _Reader:
         self, found: Iterable[Rows | Objects], partition: dict[str, str | None]
     ) -> Iterator[Block]:
         objects = json_events.ObjectReader(self._columns, self._times, self._faults, self._outcomes)
+        orders = OrderFiller(self._columns)
         for some in found:
             if isinstance(some, Objects):
                 yield from objects.blocks(some.with_fields(partition) if partition else some)
@@ -121,5 +123,5 @@ class _Reader:
                 further = {
                     name: pl.lit(it) for name, it in partition.items() if name not in some.frame
                 }
-                rows = some._replace(frame=some.frame.with_columns(**further))
+                rows = some._replace(frame=orders.filled(some.frame).with_columns(**further))
                 yield from blocks_of(rows, self._columns, objects)

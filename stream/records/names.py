@@ -60,13 +60,17 @@ NO_MEANING = re.compile(
 )
 """Columns that say nothing about who did what, although they hold numbers or ids."""
 _ORDER = re.compile(
-    r"(.* )?(order|invoice|transaction|receipt|basket) ?(id|no|number)"
-    r"|invoice|receipt|line ?item.+"
+    r"(.* )?(order|invoice|transaction|receipt|basket) ?(id|no|number)|invoice|receipt"
 )
+_LINE = re.compile(r"line ?item.+")
 
 
 def is_of_an_order(name: str) -> bool:
-    return _ORDER.fullmatch(words_of(name)) is not None
+    return is_of_a_line(name) or _ORDER.fullmatch(words_of(name)) is not None
+
+
+def is_of_a_line(name: str) -> bool:
+    return _LINE.fullmatch(words_of(name)) is not None
 
 
 @lru_cache(maxsize=4_096)

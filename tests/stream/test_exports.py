@@ -14,6 +14,7 @@ from tests.stream.test_shop_files import NOW, table  # noqa: F401
 from tests.support.records import events_of
 from trustream import Recommender
 from trustream.stream.events import Interaction, Item
+from trustream.stream.files import frames, opening
 from trustream.stream.records.suggestion import Question
 from trustream.stream.sources import read_source
 
@@ -119,6 +120,45 @@ def test_rows_that_were_undone_get_a_question_that_holds_its_answer(table, name,
     for skip_if, items in ((condition, "x"), ("", "xy")):
         source = table(header, *rows, action="purchase", mapping={"skip_if": skip_if})
         assert done(source) == [("a", item, "purchase", 1) for item in items]
+
+
+FIRST_LINES = """\
+Name,Email,Status,Created at,Lineitem sku,Cancelled at,Gift
+#1,ann,refunded,2020-01-30,tea,2020-01-31,
+#1,ann,,2020-01-30,pot,,yes
+#1,ann,,2020-01-30,lid,,
+#2,ann,paid,2020-01-30,cup,,yes
+#2,ann,,2020-01-30,mug,,
+#2,ann,,2020-01-30,jug,,no
+"""
+
+
+@pytest.mark.parametrize("rows", [1, 2, 100])
+@pytest.mark.parametrize("skip_if", ["Status == 'refunded'", "Status != 'paid'", "Cancelled at"])
+def test_what_an_orders_first_line_says_holds_for_all_its_lines(read, monkeypatch, skip_if, rows):
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 70 * rows)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", rows)
+    for content in (FIRST_LINES, parquet(pl.read_csv(FIRST_LINES.encode()))):
+        source = read(content, columns="user=Email,rating=", mapping={"skip_if": skip_if})
+        assert list(source.interactions.items) == ["cup", "mug", "jug"]
+        assert source.reading.rows == {"passed_over": 3}
+
+
+def test_a_lines_own_cells_are_not_copied_to_the_next(read):
+    source = read(FIRST_LINES, columns="user=Email,rating=", mapping={"skip_if": "Gift"})
+    assert list(source.interactions.items) == ["tea", "lid", "mug", "jug"]
+    content = "order_id,user,sku,returned\n1,a,x,yes\n1,a,y,\n2,b,z,\n"
+    assert list(read(content, mapping={"skip_if": "returned"}).interactions.items) == ["y", "z"]
+    content = "order_id,user,sku,status\n1,a,x,paid\n1,a,,\n"
+    assert list(read(content, mapping={"skip_if": "!sku"}).interactions.items) == ["x"]
+
+
+def test_an_orders_lines_share_its_user_and_time_but_not_its_revenue(read):
+    content = f"order_id,user,date,sku,revenue\n1,a,{NOW},x,9\n1,,,y,\n2,,{NOW},z,5\n"
+    assert list(read(content).interactions) == [
+        Interaction("a", "x", "purchase", NOW, revenue=9),
+        Interaction("a", "y", "purchase", NOW),
+    ]
 
 
 def test_the_summary_marks_actions_that_are_not_known(run):
