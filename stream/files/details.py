@@ -41,6 +41,8 @@ _NAME_OF_STOCK = re.compile(r"stock|quantity|qty|inventory")
 _NAME_OF_AVAILABILITY = re.compile(
     r"(variant |is )?(in ?stock|available|quantity|qty|(stock|inventory)( (quantity|qty|level))?)"
 )
+# As a value, or as the name of a flag. Schema.org's values are addresses.
+_SOLD_OUT = re.compile(r"(is |https? schema org )?(sold ?out|out ?of ?stock|unavailable)")
 # From 1906 to 2099, since a smaller number may be a year.
 _SPREADSHEET_DAYS = (2_200, 73_050)
 
@@ -196,8 +198,9 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
     """Rows that differ in something like a size are variants. Others are edits: the last holds."""
     current = [row for row in rows if not row.deleted]
     columns = _columns(current)
+    states = flags.union(*map(_signs_of_selling_out, current))
     if not any(
-        len({*values}) > 1 and not (name in flags or is_amount_name(name) or _is_time(values[0]))
+        len({*values}) > 1 and not (name in states or is_amount_name(name) or _is_time(values[0]))
         for name, values in columns.items()
     ):
         if rows[-1].deleted:
@@ -213,7 +216,10 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
     tags = [*dict.fromkeys(tag for row in current for tag in row.tags or ())]
     hidden = [row.hidden for row in current if row.hidden is not None]
     # Else a filter would pass the item for a size or a price that cannot be had.
-    columns |= _columns(row for row in current if not _is_sold_out(row))
+    if on_sale := [row for row in current if not _signs_of_selling_out(row)]:
+        signs = {name for row in current for name in _signs_of_selling_out(row)}
+        columns = {name: of for name, of in columns.items() if name not in signs}
+        columns |= _columns(on_sale)
     return Item(
         rows[0].item,
         title=next((row.title for row in current if row.title), None),
@@ -224,13 +230,15 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
     )
 
 
-def _is_sold_out(row: Item) -> bool:
-    amounts = [
-        value
-        for name, value in (row.attributes or {}).items()
-        if isinstance(value, int | float) and _NAME_OF_AVAILABILITY.fullmatch(words_of(name))
-    ]
-    return bool(amounts) and max(amounts) <= 0
+def _signs_of_selling_out(row: Item) -> set[str]:
+    """The attributes which say that it is sold out, in words, by a flag or by its stock."""
+    signs, amounts = set(), {}
+    for name, value in (row.attributes or {}).items():
+        if isinstance(value, int | float) and _NAME_OF_AVAILABILITY.fullmatch(words_of(name)):
+            amounts[name] = value
+        elif _SOLD_OUT.fullmatch(words_of(name if value == 1 else str(value))):
+            signs.add(name)
+    return signs if any(it > 0 for it in amounts.values()) else signs | amounts.keys()
 
 
 def _is_time(value: Any) -> bool:

@@ -202,13 +202,29 @@ def test_the_rows_of_an_items_variants_are_one_item(table):
         ("in_stock", (False, True, True), ("M", "L"), 60),
         ("variantInventoryQty", (-1, 0, 4), "L", 70),
         ("stock", (0, 0, 0), ("S", "M", "L"), 9),
-        ("out_of_stock", (0, 0, 1), ("S", "M", "L"), 9),
+        ("out_of_stock", (0, 0, 1), ("S", "M"), 9),
+        ("status", ("Sold out", "active", "active"), ("M", "L"), 60),
+        ("availability", ("https://schema.org/OutOfStock", "outofstock", "instock"), "L", 70),
+        ("status", ("sold out",) * 3, ("S", "M", "L"), 9),
     ],
 )
 def test_a_variant_that_is_sold_out_gives_way_to_the_others(table, name, stocks, sizes, price):
     rows = zip(["tee"] * 3, ["Tee"] * 3, "SML", (9, 60, 70), stocks, strict=True)
     [item] = table(f"sku title size price {name}", *rows).items
     assert (item.attributes["size"], item.attributes["price"]) == (sizes, price)
+
+
+@pytest.mark.parametrize(("gone", "there"), [("sold out", "active"), ("sold out", None), (1, 0)])
+def test_an_item_is_not_sold_out_while_a_variant_is_on_sale(table, gone, there):
+    name = "sold_out" if gone == 1 else "status"
+    rows = [("x", "Tee", "S", gone), ("x", "Tee", "M", there)]
+    for some in (rows, rows[::-1]):
+        assert attributes(table(f"sku title size {name}", *some))[0].get(name) == there
+
+
+def test_a_later_row_that_only_sells_out_is_an_edit(table):
+    source = table("sku title status", ("x", "Tea", "active"), ("x", "Tea", "sold out"))
+    assert attributes(source) == [{"status": "sold out"}]
 
 
 def test_a_later_row_that_only_changes_amounts_is_an_edit(table):
