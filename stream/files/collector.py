@@ -17,7 +17,7 @@ from ..source import Reading, Source
 from ..table import Extras, IdColumn, InteractionTable, RatingTable
 from ..values import Scale, listed
 from . import details
-from .cells import Block
+from .cells import Block, without_null_words
 from .opening import Faults, RowError
 from .options import Options
 from .rows import RowChecker
@@ -62,7 +62,7 @@ class Collector:
         if layout.kind == "item":
             self._items.append(block)
         elif layout.kind == "trust":
-            self._others += [(0, event) for event in self._check.events(block)]
+            self._others += [(0, event) for _, event in self._check.events(block)]
         else:
             described = [name for name in DESCRIPTION if name in layout.fields]
             if described:
@@ -116,12 +116,18 @@ class Collector:
         details.read_attributes(rows, self._times, block.from_text, self._notes)
         for row in rows:
             row |= {name: it for name, it in mapping.constants.items() if name not in FIELDS}
-        found = self._check.events(block._replace(attributes=rows))
-        every = [item for item in found if isinstance(item, Item)]
+        times, cells = self._row_times(block), block.cells.drop("row_time", strict=False)
+        found = self._check.events(block._replace(cells=cells, attributes=rows))
+        every = [
+            replace(item, timestamp=times[at]) if times else item
+            for at, item in found
+            if isinstance(item, Item)
+        ]
         items = [
             it
             for it in every
-            if it != Item(it.item) and (it.title or not _TOTAL.fullmatch(it.item))
+            if it != Item(it.item, timestamp=it.timestamp)
+            and (it.title or not _TOTAL.fullmatch(it.item))
         ]
         joined = details.one_for_each_id(items)
         repeats = len(items) - len(joined)
@@ -136,6 +142,21 @@ class Collector:
         self._outcomes.update(without_details=len(every) - len(items), variants=repeats)
         return joined
 
+    def _row_times(self, block: Block) -> list[float | None]:
+        """Nobody named this column, so what it holds must not stop the reading."""
+        if "row_time" not in block.cells or block.cells["item"].is_unique().all():
+            return []
+        column = block.cells["row_time"]
+        column = without_null_words(column, False) if column.dtype == pl.String else column
+        try:
+            return pl.Series(self._times.tried(column), nan_to_null=True).to_list()
+        except (ValueError, pl.exceptions.PolarsError) as error:
+            self._notes.append(
+                f"An item's rows are taken in the file's order, not by {block.layout.row_time}: "
+                f"{str(error).splitlines()[0]}."
+            )
+            return []
+
     def _described(self) -> list[Item]:
         """Beside events, an item has the description that most of its rows give."""
         if not self._descriptions:
@@ -145,7 +166,7 @@ class Collector:
         cells = cells.group_by(pl.exclude("line")).agg(pl.len(), pl.min("line"))
         cells = cells.sort("len", "line", descending=[True, False]).unique("item", keep="first")
         found = self._check.events(block._replace(cells=cells.drop("len").sort("line")))
-        return [item for item in found if isinstance(item, Item)]
+        return [item for _, item in found if isinstance(item, Item)]
 
     def _reading(self, options: list[str]) -> Reading:
         layout, notes, faults = self._layout, self._notes, self._faults

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ..attributes import MAX_ELEMENTS, as_amount, comparable, is_amount_name, words_of
 from ..events import MAX_TAGS, Item
-from ..records.contents import DATE, is_contact
+from ..records.contents import DATE, is_contact, time_grain
 from ..records.conversion import TRUTHS, to_list
 from ..table import Floats
 from ..values import DAY, listed, with_plain_minus
@@ -182,7 +182,16 @@ def one_for_each_id(items: Iterable[Item]) -> list[Item]:
     columns = _columns(chain(*rows_of.values()) if has_repeats else ())
     flags = {name for name, values in columns.items() if all(it in (0, 1) for it in values)}
     flags = {name for name in flags if not re.search("quantity|qty", name.lower())}
-    return [_joined(rows, flags) if len(rows) > 1 else rows[0] for rows in rows_of.values()]
+    joined = (_joined(rows, flags) if len(rows) > 1 else rows[0] for rows in rows_of.values())
+    # Details hold from the start, whenever their rows were written.
+    return [replace(item, timestamp=None) for item in joined]
+
+
+def _by_time(rows: list[Item], reverse: bool = False) -> list[Item]:
+    """Rows of the same time keep their order, and so do all if one has no time."""
+    if any(row.timestamp is None for row in rows):
+        return rows
+    return sorted(rows, key=lambda row: row.timestamp or 0, reverse=reverse)
 
 
 def _columns(rows: Iterable[Item]) -> dict[str, list[Any]]:
@@ -195,14 +204,18 @@ def _columns(rows: Iterable[Item]) -> dict[str, list[Any]]:
 
 
 def _joined(rows: list[Item], flags: set[str]) -> Item:
-    """Rows that differ in something like a size are variants. Others are edits: the last holds."""
+    """Rows that differ in something like a size are variants. In others the latest holds."""
     current = [row for row in rows if not row.deleted]
     columns = _columns(current)
     states = flags.union(*map(_signs_of_selling_out, current))
+    dated = (name for name in columns if _NAME_OF_A_DATE.fullmatch(words_of(name)))
+    states |= {name for name in dated if time_grain(columns[name])}
     if not any(
         len({*values}) > 1 and not (name in states or is_amount_name(name) or _is_time(values[0]))
         for name, values in columns.items()
     ):
+        rows = _by_time(rows)
+        current = [row for row in rows if not row.deleted]
         if rows[-1].deleted:
             return rows[-1]
         details = {
@@ -211,7 +224,7 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
             for name in ("title", "tags", "text", "hidden")
             if (value := getattr(row, name)) is not None
         }
-        last = {name: values[-1] for name, values in columns.items()}
+        last = {name: values[-1] for name, values in _columns(current).items()}
         return replace(rows[-1], attributes=last or None, **details)
     tags = [*dict.fromkeys(tag for row in current for tag in row.tags or ())]
     hidden = [row.hidden for row in current if row.hidden is not None]
@@ -220,11 +233,12 @@ def _joined(rows: list[Item], flags: set[str]) -> Item:
         signs = {name for row in current for name in _signs_of_selling_out(row)}
         columns = {name: of for name, of in columns.items() if name not in signs}
         columns |= _columns(on_sale)
+    latest = _by_time(current, reverse=True)
     return Item(
         rows[0].item,
-        title=next((row.title for row in current if row.title), None),
+        title=next((row.title for row in latest if row.title), None),
         tags=tuple(tags[:MAX_TAGS]) or None,
-        text=next((row.text for row in current if row.text), None),
+        text=next((row.text for row in latest if row.text), None),
         hidden=all(hidden) if hidden else None,
         attributes={name: _of_variants(name, of, name in flags) for name, of in columns.items()},
     )
@@ -254,6 +268,8 @@ def _of_variants(name: str, values: list[Any], is_flag: bool) -> Any:
             return sum(values)
         if is_amount_name(name) or float in map(type, values):
             return min(values)
+    if all(map(_is_time, values)):
+        return min(values, key=comparable)
     if len({*values}) == 1 or _is_time(values[0]):
         return values[0]
     each = (it for value in values for it in (value if isinstance(value, tuple) else [value]))

@@ -17,7 +17,7 @@ from .json_events import ObjectReader
 from .json_objects import Objects
 
 BLOCK_ROWS = 500_000
-_ANY_TYPE = ("tags", "text", "hidden", "deleted", "type", "verified")
+_ANY_TYPE = ("tags", "text", "hidden", "deleted", "type", "verified", "row_time")
 _QUOTED_NUMBER = re.compile(r"'-?[\d.]+'")
 
 
@@ -90,7 +90,7 @@ def _holds_json(values: pl.Series) -> bool:
 
 def _picked(rows: Rows, layout: Layout) -> Block:
     frame, types = rows.frame, [name for name in rows.frame.columns if simplified(name) == "type"]
-    paths = layout.fields | ({"type": types[0]} if types and layout.kind != "item" else {})
+    paths = layout.cells | ({"type": types[0]} if types and layout.kind != "item" else {})
     cells = pl.DataFrame({field: frame[path] for field, path in paths.items()})
     for field, dtype in cells.schema.items():
         is_plain = dtype.is_numeric() or dtype in (pl.String, pl.Null, pl.Date, pl.Datetime)

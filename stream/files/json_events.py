@@ -210,7 +210,7 @@ class ObjectReader:
             for at, value in enumerate(self._values(objects, path)):
                 if value is not None:
                     attributes[at][name] = value
-        return Block(layout, self._cells(objects, layout.fields), from_text, attributes)
+        return Block(layout, self._cells(objects, layout.cells), from_text, attributes)
 
     def _events(
         self, objects: Objects, types: pl.Series, layout: Layout, paths: dict[str, str]

@@ -70,8 +70,8 @@ class RowChecker:
             return frame.select(fields)
         return self._interactions(frame, block.layout.action).select(*fields, "action", "count")
 
-    def events(self, block: Block) -> Iterator[Event]:
-        """The rows of a table of items or of trust."""
+    def events(self, block: Block) -> Iterator[tuple[int, Event]]:
+        """The good rows of a table of items or of trust, each with its place in the block."""
         frame = self._with_times(self._without_null_words(block))
         frame = self._with_ids(frame, block.from_text, may_lack_user=pl.lit(False))
         for at, row in enumerate(frame.iter_rows(named=True)):
@@ -80,7 +80,7 @@ class RowChecker:
             if line not in self._faults.causes and (
                 event := self._faults.checked(line, _event, block.layout.kind, row)
             ):
-                yield event
+                yield at, event
 
     def _without_null_words(self, block: Block) -> pl.DataFrame:
         if not block.from_text:

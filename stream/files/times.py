@@ -83,6 +83,11 @@ class TimeReader:
         reader._fill_in_dates(texts, seconds, np.zeros(len(texts), np.int32))
         return seconds
 
+    def tried(self, column: pl.Series) -> Floats:
+        """As `read`, but a cell that is no time is an error of the column, and not of its row."""
+        reader = TimeReader(self._format, self.zone.key, Faults())
+        return reader.read(column, np.zeros(len(column), np.int32))
+
     def spreadsheet_days(self, days: pl.Series) -> Floats:
         seconds = ((days - SPREADSHEET_DAY_OF_1970) * DAY).round()
         return self._epoch((seconds * 1000).cast(pl.Datetime("ms"), strict=False))

@@ -40,11 +40,18 @@ class Layout:
     action: str | None = None
     """That of rows which name none, if the table shows it."""
     each: str | None = None
+    row_time: str | None = None
+    """The column that seems to say which of an item's rows is the latest, if none is named."""
     is_settled: bool = False
     """Whether the user has said that the table holds items."""
     question: str | None = None
     is_guess: bool = False
     """Whether the question is about the layout as a whole."""
+
+    @property
+    def cells(self) -> dict[str, str]:
+        """The path of each column that a block of such rows has."""
+        return self.fields | ({"row_time": self.row_time} if self.row_time else {})
 
 
 def find_layout(
@@ -109,6 +116,11 @@ class _Finder:
             return None
         fields = {"item": key} | self._each_of(KINDS["item"][1], 1)
         layout = Layout("item", fields, is_settled=is_settled)
+        if "timestamp" in self._named:
+            fields |= self._each_of(["timestamp"])
+        else:
+            times = self._called(names.EDIT_TIME, 1) + self._found("timestamp", 1)
+            layout.row_time = next((path for path in times if sample.values[path]), None)
         wanted = self._given.attributes
         for path, name in self._free.items():
             *outer, last = sample.steps[path]

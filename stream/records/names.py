@@ -45,6 +45,7 @@ BUYER = re.compile(
     r"(id|no|number|code|key|ref|name|username)?"
 )
 ROW_TIME = re.compile(r"(?i)creat|updat|modif")
+EDIT_TIME = re.compile(r"(date)?(last)?(updated?|modified|changed)(at|on|date|time)?")
 VISITOR = re.compile(r"(anonymous|cookie|userpseudo)(id)?")
 ITEM_DETAIL = re.compile(r"price|brand|(in)?stock")
 OTHER_TIME = re.compile(

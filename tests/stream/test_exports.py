@@ -232,6 +232,33 @@ def test_a_later_row_that_only_changes_amounts_is_an_edit(table):
     assert source.items == [Item("x", "Tea", attributes={"price": 5, "stock": 0})]
 
 
+@pytest.mark.parametrize("times", [("2020-02-01", "2020-01-31"), (NOW + 1, NOW)])
+@pytest.mark.parametrize(
+    ("name", "columns"), [("updated_at", None), ("Date", None), ("seen", "timestamp=seen")]
+)
+def test_an_items_latest_row_holds_wherever_it_stands(table, name, columns, times):
+    rows = [("x", "New", 9, times[0]), ("x", "Old", 5, times[1])]
+    for some in (rows, rows[::-1]):
+        [item] = table(f"sku title price {name}", *some, columns=columns).items
+        assert (item.title, item.attributes["price"], item.timestamp) == ("New", 9, None)
+
+
+@pytest.mark.parametrize(("kept", "price"), [(["price"], 9), (None, 5)])
+def test_orders_read_as_items_give_the_same_in_any_order(table, kept, price):
+    rows = [("B", "x", "New", 9, "2020-02-01"), ("A", "x", "Old", 5, "2020-01-31")]
+    header, options = "order_id sku title price created_at", {"mapping": {"attributes": kept}}
+    for some in (rows, rows[::-1]):
+        [item] = table(header, *some, columns="user=", **options).items
+        assert (item.title, item.attributes["price"]) == ("New", price)
+
+
+def test_times_in_doubt_leave_an_items_rows_in_order_and_say_so(read):
+    content = "sku,title,updated\nx,New,01/02/2020\nx,Old,02/01/2020\n"
+    source = read(content)
+    assert (source.items[0].title, "--date-format" in source.reading.notes[0]) == ("Old", True)
+    assert read(content, date_format="%d/%m/%Y").items[0].title == "New"
+
+
 def test_an_empty_column_gives_way_to_a_filled_one(table):
     [item] = table("SKU Name Tags Categories", ("x", "Tea", None, "Drinks, Hot")).items
     assert item.tags == ("Drinks", "Hot")
