@@ -14,6 +14,7 @@ from tests.stream.test_shop_files import NOW, table  # noqa: F401
 from tests.support.records import events_of
 from trustream import Recommender
 from trustream.stream.events import Interaction, Item
+from trustream.stream.files import frames, opening
 from trustream.stream.records.suggestion import Question
 from trustream.stream.sources import read_source
 
@@ -121,6 +122,45 @@ def test_rows_that_were_undone_get_a_question_that_holds_its_answer(table, name,
         assert done(source) == [("a", item, "purchase", 1) for item in items]
 
 
+FIRST_LINES = """\
+Name,Email,Status,Created at,Lineitem sku,Cancelled at,Gift
+#1,ann,refunded,2020-01-30,tea,2020-01-31,
+#1,ann,,2020-01-30,pot,,yes
+#1,ann,,2020-01-30,lid,,
+#2,ann,paid,2020-01-30,cup,,yes
+#2,ann,,2020-01-30,mug,,
+#2,ann,,2020-01-30,jug,,no
+"""
+
+
+@pytest.mark.parametrize("rows", [1, 2, 100])
+@pytest.mark.parametrize("skip_if", ["Status == 'refunded'", "Status != 'paid'", "Cancelled at"])
+def test_what_an_orders_first_line_says_holds_for_all_its_lines(read, monkeypatch, skip_if, rows):
+    monkeypatch.setattr(opening, "BLOCK_CHARACTERS", 70 * rows)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", rows)
+    for content in (FIRST_LINES, parquet(pl.read_csv(FIRST_LINES.encode()))):
+        source = read(content, columns="user=Email,rating=", mapping={"skip_if": skip_if})
+        assert list(source.interactions.items) == ["cup", "mug", "jug"]
+        assert source.reading.rows == {"passed_over": 3}
+
+
+def test_a_lines_own_cells_are_not_copied_to_the_next(read):
+    source = read(FIRST_LINES, columns="user=Email,rating=", mapping={"skip_if": "Gift"})
+    assert list(source.interactions.items) == ["tea", "lid", "mug", "jug"]
+    content = "order_id,user,sku,returned\n1,a,x,yes\n1,a,y,\n2,b,z,\n"
+    assert list(read(content, mapping={"skip_if": "returned"}).interactions.items) == ["y", "z"]
+    content = "order_id,user,sku,status\n1,a,x,paid\n1,a,,\n"
+    assert list(read(content, mapping={"skip_if": "!sku"}).interactions.items) == ["x"]
+
+
+def test_an_orders_lines_share_its_user_and_time_but_not_its_revenue(read):
+    content = f"order_id,user,date,sku,revenue\n1,a,{NOW},x,9\n1,,,y,\n2,,{NOW},z,5\n"
+    assert list(read(content).interactions) == [
+        Interaction("a", "x", "purchase", NOW, revenue=9),
+        Interaction("a", "y", "purchase", NOW),
+    ]
+
+
 def test_the_summary_marks_actions_that_are_not_known(run):
     Path("a.csv").write_text("user,item,event\na,x,Add To Cart\na,x,hover\na,x,view\n")
     out = run("replay", "a.csv", "--state", "model").out
@@ -162,7 +202,10 @@ def test_the_rows_of_an_items_variants_are_one_item(table):
         ("in_stock", (False, True, True), ("M", "L"), 60),
         ("variantInventoryQty", (-1, 0, 4), "L", 70),
         ("stock", (0, 0, 0), ("S", "M", "L"), 9),
-        ("out_of_stock", (0, 0, 1), ("S", "M", "L"), 9),
+        ("out_of_stock", (0, 0, 1), ("S", "M"), 9),
+        ("status", ("Sold out", "active", "active"), ("M", "L"), 60),
+        ("availability", ("https://schema.org/OutOfStock", "outofstock", "instock"), "L", 70),
+        ("status", ("sold out",) * 3, ("S", "M", "L"), 9),
     ],
 )
 def test_a_variant_that_is_sold_out_gives_way_to_the_others(table, name, stocks, sizes, price):
@@ -171,9 +214,49 @@ def test_a_variant_that_is_sold_out_gives_way_to_the_others(table, name, stocks,
     assert (item.attributes["size"], item.attributes["price"]) == (sizes, price)
 
 
+@pytest.mark.parametrize(("gone", "there"), [("sold out", "active"), ("sold out", None), (1, 0)])
+def test_an_item_is_not_sold_out_while_a_variant_is_on_sale(table, gone, there):
+    name = "sold_out" if gone == 1 else "status"
+    rows = [("x", "Tee", "S", gone), ("x", "Tee", "M", there)]
+    for some in (rows, rows[::-1]):
+        assert attributes(table(f"sku title size {name}", *some))[0].get(name) == there
+
+
+def test_a_later_row_that_only_sells_out_is_an_edit(table):
+    source = table("sku title status", ("x", "Tea", "active"), ("x", "Tea", "sold out"))
+    assert attributes(source) == [{"status": "sold out"}]
+
+
 def test_a_later_row_that_only_changes_amounts_is_an_edit(table):
     source = table("sku title price stock", ("x", "Tea", 4, 9), ("x", None, 5, 0))
     assert source.items == [Item("x", "Tea", attributes={"price": 5, "stock": 0})]
+
+
+@pytest.mark.parametrize("times", [("2020-02-01", "2020-01-31"), (NOW + 1, NOW)])
+@pytest.mark.parametrize(
+    ("name", "columns"), [("updated_at", None), ("Date", None), ("seen", "timestamp=seen")]
+)
+def test_an_items_latest_row_holds_wherever_it_stands(table, name, columns, times):
+    rows = [("x", "New", 9, times[0]), ("x", "Old", 5, times[1])]
+    for some in (rows, rows[::-1]):
+        [item] = table(f"sku title price {name}", *some, columns=columns).items
+        assert (item.title, item.attributes["price"], item.timestamp) == ("New", 9, None)
+
+
+@pytest.mark.parametrize(("kept", "price"), [(["price"], 9), (None, 5)])
+def test_orders_read_as_items_give_the_same_in_any_order(table, kept, price):
+    rows = [("B", "x", "New", 9, "2020-02-01"), ("A", "x", "Old", 5, "2020-01-31")]
+    header, options = "order_id sku title price created_at", {"mapping": {"attributes": kept}}
+    for some in (rows, rows[::-1]):
+        [item] = table(header, *some, columns="user=", **options).items
+        assert (item.title, item.attributes["price"]) == ("New", price)
+
+
+def test_times_in_doubt_leave_an_items_rows_in_order_and_say_so(read):
+    content = "sku,title,updated\nx,New,01/02/2020\nx,Old,02/01/2020\n"
+    source = read(content)
+    assert (source.items[0].title, "--date-format" in source.reading.notes[0]) == ("Old", True)
+    assert read(content, date_format="%d/%m/%Y").items[0].title == "New"
 
 
 def test_an_empty_column_gives_way_to_a_filled_one(table):
