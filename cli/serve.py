@@ -114,7 +114,9 @@ def serve(
         from ..cluster.durable import DurableCluster
 
         address = None if ray == "local" else ray
-        stored: DurableRecommender = DurableCluster(state, address, shards, scale, **settings)
+        stored: DurableRecommender = DurableCluster(
+            state, address, shards, scale, lambda: stop.received, **settings
+        )
     else:
         stored = DurableRecommender(state, scale, **settings)
     with stored, listen(host, port) as listener:

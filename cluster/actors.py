@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import socket
 import threading
 from typing import Any
 
@@ -80,6 +81,8 @@ class Actors:
             self._ray.shutdown()
 
     def _connect(self, address: str | None) -> None:
+        if address:
+            _require_head(address)
         on_termination = signal.getsignal(signal.SIGTERM)
         local = {"include_dashboard": False} if address is None else {}
         try:
@@ -111,6 +114,20 @@ class Actors:
             self._ray.get(ping, timeout=SILENT_SECONDS)
         except self._ray.exceptions.RayError as error:
             raise ShardError(f"shard {shard} is missing") from error
+
+
+def _require_head(address: str) -> None:
+    """Ray itself would keep trying for many minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 65_536) or "/" in host:
+        raise ValueError(f"a Ray address is the head's HOST:PORT, or auto; not {address!r}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), SILENT_SECONDS).close()
+    except OSError as error:
+        cause = error.strerror or error
+        raise ConnectionError(f"cannot join Ray at {address}: {cause}") from error
 
 
 def _import_ray(is_local: bool) -> Any:

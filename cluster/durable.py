@@ -1,5 +1,6 @@
 """A cluster as a service's stored model."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..methods.answers import ShardStatus
@@ -17,15 +18,17 @@ class DurableCluster(DurableRecommender):
         address: str | None,
         shards: int | None,
         scale: Any = None,
+        is_stopping: Callable[[], bool] = lambda: False,
         **settings: Any,
     ) -> None:
         self.model = Cluster(shards, address, folder, **given_settings(scale, settings))
         self.model.state.patience = 0  # A caller who gets 503 can ask again, or elsewhere.
+        self.model.state.is_stopping = is_stopping
         self.is_new = self.model.is_new
 
     @property
     def problem(self) -> str | None:
-        problem = self.model.state.shards.problem
+        problem = self.model.state.problem
         return problem and str(problem)
 
     def shard_status(self) -> list[ShardStatus]:

@@ -26,6 +26,7 @@ from .sharded_state import ShardedState
 from .shards import Shards
 
 DEFAULT_SHARDS = 4
+_GLANCE_SECONDS = 0.2
 _MOST_BACKLOG_BYTES = 32 * 2**20
 """A commit that finds more has the shards store it."""
 
@@ -162,9 +163,14 @@ class Cluster(Recommender):
         if state.queue:
             with self.lock:
                 state.settle()
-        with state.readers.lock:
-            totals, workspaces = totals_of(state.readers.view), state.readers.workspaces
-            cached = sum(getattr(it, "cached_bytes", 0) for it in workspaces)
+        totals = state.totals
+        # A write holds this lock until it gives up on a silent shard.
+        if state.readers.lock.acquire(timeout=_GLANCE_SECONDS):
+            try:
+                totals = totals_of(state.readers.view)
+            finally:
+                state.readers.lock.release()
+        cached = sum(getattr(it, "cached_bytes", 0) for it in state.readers.workspaces.copy())
         return Counts(**structs.asdict(totals), cache_bytes=cached, cache_hits=0, cache_misses=0)
 
     def settings_and_fit(self) -> tuple[Settings, KeptDocument | None]:

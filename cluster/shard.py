@@ -77,7 +77,10 @@ class Shard:
     def open(self, folder: str | None, settings: Settings, secret: bytes, writes: range) -> int:
         """Returns the number of its last write, which must be one of `writes`."""
         if self._opened is None:
-            store = Store(folder) if folder else None
+            try:
+                store = Store(folder) if folder else None
+            except OSError as error:  # As while its forerunner lives on, on a node that is cut off.
+                raise ShardError(f"cannot open its folder: {error}") from error
             try:
                 is_stored = store and not store.database.is_empty
                 state = (

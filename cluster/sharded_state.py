@@ -5,6 +5,7 @@ report. New queries wait for that; those under way go on with their snapshots. W
 missing, writes stay in the backlog and no query runs, so no answer ever leaves a shard out.
 """
 
+import logging
 import math
 import threading
 import time
@@ -15,6 +16,7 @@ from typing import TypeVar
 
 from ..state.data import Data
 from ..state.reading.pool import Readers
+from ..state.reading.totals import totals_of
 from ..state.reading.workspace import Workspace
 from ..state.settings import Settings
 from ..state.state import State, Write
@@ -28,6 +30,8 @@ from .remote_workspace import RemoteWorkspace
 from .rounds import run_round
 from .routing import Router, require_routable
 from .shards import Shards
+
+log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
 
@@ -45,11 +49,21 @@ class ShardedState(State):
         self.shards = shards
         self.patience = PATIENCE_SECONDS
         """How long a query waits for a missing shard."""
+        self.is_stopping: Callable[[], bool] = lambda: False
+        """Once it is, nothing waits for a missing shard."""
+        self.totals = totals_of(self.data)
+        """As of the last write. Reading them takes no lock."""
         self._router: Router | None = None
         self._closing = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="shards", daemon=True)
 
     # Missing shards
+
+    @property
+    def problem(self) -> ShardError | None:
+        """What keeps queries from running, unless the write under way will mend it."""
+        problem = self.shards.problem
+        return None if problem is _REBUILT else problem
 
     def start(self) -> None:
         self.wait_for_shards(PATIENCE_SECONDS)
@@ -63,7 +77,9 @@ class ShardedState(State):
 
     def wait_for_shards(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while self.shards.problem and time.monotonic() < deadline and not self._closing.is_set():
+        while self.shards.problem and not self._closing.is_set():
+            if self.problem and (time.monotonic() >= deadline or self.is_stopping()):
+                break
             self._catch_up()
             if isinstance(self.shards.problem, LostShardError):
                 break
@@ -73,7 +89,9 @@ class ShardedState(State):
 
     def _catch_up(self) -> None:
         try:
-            self.shards.actors.require_all()  # First, since that needs no lock.
+            # These may take long, so they come before the lock, and writes go on meanwhile.
+            self.shards.actors.require_all()
+            self.shards.load(self.settings, self.data.secret)
         except ShardError as error:
             self.shards.problem = self.shards.problem and error
             return
@@ -83,7 +101,10 @@ class ShardedState(State):
                 self._transact(lambda write: None, may_open=True)
 
     def _watch(self) -> None:
+        logged = None
         while not self._closing.wait(_GLANCE_SECONDS):
+            if (problem := self.problem and str(self.problem)) != logged:
+                log.warning("%s", (logged := problem) or "all shards are back")
             with suppress(ShardError, MemoryError):
                 self._catch_up() if self.shards.problem else self.shards.check()
 
@@ -109,7 +130,11 @@ class ShardedState(State):
         require_routable(events := list(events))
         backlog = self.shards.backlog
         if not backlog.is_stored or backlog.size > _MOST_UNDELIVERED_BYTES:
-            self.wait_for_shards(self.patience if partition is None else math.inf)
+            try:
+                self.wait_for_shards(self.patience if partition is None else math.inf)
+            except ShardError:
+                if not self.is_stopping():  # Else the last poll must be taken whole.
+                    raise
         super().apply(events, partition)
 
     def date(self, events: AnyEvents, now: float) -> Dated:
@@ -166,6 +191,8 @@ class ShardedState(State):
                 seal(data, self.readers, gone)
             if self.shards.problem is _REBUILT and not may_open:
                 self._transact(lambda write: None, may_open=True)
+            if not self.readers.is_torn:
+                self.totals = totals_of(self.readers.view)
         if interrupts:
             raise interrupts[0]
         return answer

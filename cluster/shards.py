@@ -30,7 +30,7 @@ class _Request:
 
 
 class Shards:
-    """But for `read` and `copy_snapshot`, its calls are the writer's."""
+    """But for `read`, `copy_snapshot`, `check` and `load`, its calls are the writer's."""
 
     def __init__(self, actors: Actors, folder: Path | None, backlog: Backlog) -> None:
         self.actors, self.count, self.backlog, self._folder = actors, actors.count, backlog, folder
@@ -123,7 +123,7 @@ class Shards:
         directory = self.directory if self.directory and self.directory.data is data else None
         if self.problem:
             directory = self._settings = None
-            self._open(theirs, data.secret)
+            self._delivered = self.load(theirs, data.secret)
         try:
             self.snapshot, new_settings = (
                 next(self._numbers),
@@ -153,17 +153,18 @@ class Shards:
         self.backlog.clear()
         return all(are_purged)
 
-    def _open(self, settings: Settings, secret: bytes) -> None:
+    def load(self, settings: Settings, secret: bytes) -> list[int]:
+        """Have those that are new read their folders. Returns each shard's last write."""
         args = {
             shard: (
                 self._folder and str(shard_folder(self._folder, shard)),
-                settings,
+                structs.replace(settings, ranking=None),
                 secret,
                 self.backlog.covered,
             )
             for shard in range(self.count)
         }
-        self._delivered = list(self._call("open", args).values())
+        return list(self._call("open", args).values())
 
     def _call_all(self, method: str, *args: Any) -> list[Any]:
         return list(self._call(method, dict.fromkeys(range(self.count), args)).values())

@@ -116,6 +116,8 @@ class Service:
         self._start_is_over.wait()
         if not self._started:
             raise OSError("the service is stopping")
+        if problem := self._stored.problem:  # Before the lock, which may be held until it passes.
+            raise OSError(problem)
         if isinstance(self._intake, LocalWriter):
             return self._intake.publish(events, self._date).outcomes
         dated = self._date(events)
