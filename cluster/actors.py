@@ -14,6 +14,7 @@ SLOW_SECONDS, SILENT_SECONDS = 1.0, 10.0
 """A shard that is slow is asked whether it is there, and is missing if it stays silent."""
 # Above zero, so that a head with no CPUs gets none; but low, since a shard mostly waits.
 _CPUS_A_SHARD = 0.1
+_NO_PLACE = f": Ray has yet to start it, on a node with {_CPUS_A_SHARD} CPUs to spare"
 
 
 class ShardActor:
@@ -53,13 +54,14 @@ class Actors:
         if not self._ray.is_initialized():
             self._connect(address)
         Actors._open += self._uses_own_ray
-        actor = self._ray.remote(
+        self._kind = self._ray.remote(
             num_cpus=_CPUS_A_SHARD,
             max_restarts=-1,
             scheduling_strategy="SPREAD",
             concurrency_groups={"pings": 1},
         )(ShardActor)
-        self._actors = [actor.remote() for _ in range(count)]
+        self._actors = [self._kind.remote() for _ in range(count)]
+        self._have_answered: set[int] = set()
 
     def call(self, method: str, args: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
         """Call a method of `Shard` on these shards at once."""
@@ -113,7 +115,15 @@ class Actors:
         try:
             self._ray.get(ping, timeout=SILENT_SECONDS)
         except self._ray.exceptions.RayError as error:
-            raise ShardError(f"shard {shard} is missing") from error
+            if getattr(error, "actor_init_failed", False):
+                self._actors[shard] = self._kind.remote()  # Ray does not try such a one again.
+                cause = str(error).strip().splitlines()[-1]
+                raise LostShardError(
+                    f"shard {shard} cannot start: every node needs this trustream ({cause})"
+                ) from error
+            hint = "" if shard in self._have_answered else _NO_PLACE
+            raise ShardError(f"shard {shard} is missing{hint}") from error
+        self._have_answered.add(shard)
 
 
 def _require_head(address: str) -> None:

@@ -49,6 +49,13 @@ def events_of(user):
     ]
 
 
+@contextmanager
+def timed(what):
+    began = time.monotonic()
+    yield
+    print(f"  {time.monotonic() - began:5.1f} s  {what}", flush=True)
+
+
 class Load:
     """Clients that never pause for a fault. Each write brings a new user."""
 
@@ -174,9 +181,8 @@ class Trial(ExitStack):
             answer = self.service.client.get("/readyz")
             return answer.status_code == 503 and any(f"shard {n} " in answer.text for n in shards)
 
-        began = time.monotonic()
-        until(is_named, f"/readyz to name one of the shards {shards}")
-        print(f"  /readyz named a shard after {time.monotonic() - began:.1f} s", flush=True)
+        with timed("/readyz named a shard"):
+            until(is_named, f"/readyz to name one of the shards {shards}")
 
     def kill_shard(self):
         os.kill(self._some_shard(), signal.SIGKILL)
@@ -202,14 +208,28 @@ class Trial(ExitStack):
         if not node.is_running():  # Ray may have given it up meanwhile.
             start_worker(node)
 
-    def cut_node_for_long(self):
-        """Its shards keep their folders locked until it gives up on the head, and ends."""
+    def cut_node_until_replaced(self):
+        """Ray starts its shards elsewhere, where they wait for the old ones' locks."""
         node, shards = self._some_node()
         node.cut_off()
         self._wait_until_missed(shards)
-        self.service.wait_ready()
-        until(lambda: not node.is_running(), "the end of the node")
+        with timed("a new shard found its folder locked"):
+            until(lambda: "in use" in str(self.service.get("/v1/status")["problem"]), "a lock")
+        self._bring_back(node)
+
+    def cut_node_for_long(self):
+        """Its shards give up on the head, and end. That frees their folders."""
+        node, shards = self._some_node()
+        node.cut_off()
+        self._wait_until_missed(shards)
+        with timed("ready without the node"):
+            self.service.wait_ready()
+        self._bring_back(node)
+
+    def _bring_back(self, node):
+        """It ends as it learns that Ray has given it up."""
         node.reconnect()
+        until(lambda: not node.is_running(), "the end of the node")
         start_worker(node)
 
     def stop_without_a_shard(self):
@@ -217,9 +237,8 @@ class Trial(ExitStack):
         node, shards = self._some_node()
         node.cut_off()
         self._wait_until_missed(shards)
-        began = time.monotonic()
-        assert self.service.stop() == 0, self.service.log()
-        print(f"  stopped in {time.monotonic() - began:.1f} s", flush=True)
+        with timed("stopped"):
+            assert self.service.stop() == 0, self.service.log()
         node.kill()
         node.reconnect()
         start_worker(node)
@@ -256,6 +275,7 @@ FAULTS = {
     "front-end": Trial.kill_front_end,
     "brief-cut": Trial.cut_node_briefly,
     "node": Trial.kill_node,
+    "cut": Trial.cut_node_until_replaced,
     "long-cut": Trial.cut_node_for_long,
     "stop": Trial.stop_without_a_shard,
 }
@@ -268,10 +288,9 @@ def withstand(faults, folder, with_kafka=True, seed=0):
             trial.load.wait_for_progress()
             for fault in faults:
                 print(fault, flush=True)
-                began = time.monotonic()
-                FAULTS[fault](trial)
-                trial.load.wait_for_progress()
-                print(f"  ten more posts after {time.monotonic() - began:.1f} s", flush=True)
+                with timed("in all, with ten more posts"):
+                    FAULTS[fault](trial)
+                    trial.load.wait_for_progress()
         return trial.compare()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 # Whatever else a record holds came through `extra`.
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
+_STANDARD.add("_ray_timestamp_ns")
 
 
 def _extra_fields(record: logging.LogRecord) -> dict[str, Any]:

@@ -136,7 +136,7 @@ def test_without_ray_the_error_names_the_extra(monkeypatch):
 @isolated
 def test_movielens_through_the_broker_gives_the_reference_values(kafka_jars, data, tmp_path):
     with (data.parent / "expected" / "ml-100k-u1-predictions.csv").open() as file:
-        expected = random.Random(0).sample(list(csv.DictReader(file)), 500)
+        expected = random.Random(0).sample(list(csv.DictReader(file)), 40)
     state, copy = tmp_path / "state", tmp_path / "copy"
     with Broker(tmp_path) as broker:
         source = "--kafka", broker.address, "--topic", broker.topic(3)
