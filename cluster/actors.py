@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import socket
 import threading
 from typing import Any
 
@@ -13,6 +14,7 @@ SLOW_SECONDS, SILENT_SECONDS = 1.0, 10.0
 """A shard that is slow is asked whether it is there, and is missing if it stays silent."""
 # Above zero, so that a head with no CPUs gets none; but low, since a shard mostly waits.
 _CPUS_A_SHARD = 0.1
+_NO_PLACE = f": Ray has yet to start it, on a node with {_CPUS_A_SHARD} CPUs to spare"
 
 
 class ShardActor:
@@ -52,13 +54,14 @@ class Actors:
         if not self._ray.is_initialized():
             self._connect(address)
         Actors._open += self._uses_own_ray
-        actor = self._ray.remote(
+        self._kind = self._ray.remote(
             num_cpus=_CPUS_A_SHARD,
             max_restarts=-1,
             scheduling_strategy="SPREAD",
             concurrency_groups={"pings": 1},
         )(ShardActor)
-        self._actors = [actor.remote() for _ in range(count)]
+        self._actors = [self._kind.remote() for _ in range(count)]
+        self._have_answered: set[int] = set()
 
     def call(self, method: str, args: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
         """Call a method of `Shard` on these shards at once."""
@@ -80,6 +83,8 @@ class Actors:
             self._ray.shutdown()
 
     def _connect(self, address: str | None) -> None:
+        if address:
+            _require_head(address)
         on_termination = signal.getsignal(signal.SIGTERM)
         local = {"include_dashboard": False} if address is None else {}
         try:
@@ -110,7 +115,29 @@ class Actors:
         try:
             self._ray.get(ping, timeout=SILENT_SECONDS)
         except self._ray.exceptions.RayError as error:
-            raise ShardError(f"shard {shard} is missing") from error
+            if getattr(error, "actor_init_failed", False):
+                self._actors[shard] = self._kind.remote()  # Ray does not try such a one again.
+                cause = str(error).strip().splitlines()[-1]
+                raise LostShardError(
+                    f"shard {shard} cannot start: every node needs this trustream ({cause})"
+                ) from error
+            hint = "" if shard in self._have_answered else _NO_PLACE
+            raise ShardError(f"shard {shard} is missing{hint}") from error
+        self._have_answered.add(shard)
+
+
+def _require_head(address: str) -> None:
+    """Ray itself would keep trying for many minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 65_536) or "/" in host:
+        raise ValueError(f"a Ray address is the head's HOST:PORT, or auto; not {address!r}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), SILENT_SECONDS).close()
+    except OSError as error:
+        cause = error.strerror or error
+        raise ConnectionError(f"cannot join Ray at {address}: {cause}") from error
 
 
 def _import_ray(is_local: bool) -> Any:
