@@ -62,9 +62,11 @@ class Actors:
         )(ShardActor)
         self._actors = [self._kind.remote() for _ in range(count)]
         self._have_answered: set[int] = set()
+        self._is_closed = False
 
     def call(self, method: str, args: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
         """Call a method of `Shard` on these shards at once."""
+        self._require_ray()
         requests = {
             shard: pickle.dumps((method, it), pickle.HIGHEST_PROTOCOL) for shard, it in args.items()
         }
@@ -76,7 +78,8 @@ class Actors:
             self._require(shard)
 
     def close(self) -> None:
-        for actor in self._actors:
+        self._is_closed = True
+        for actor in self._actors if self._ray.is_initialized() else []:
             self._ray.kill(actor)
         Actors._open -= self._uses_own_ray
         if self._uses_own_ray and not Actors._open:
@@ -101,6 +104,7 @@ class Actors:
     def _answer(self, shard: int, call: Any) -> Any:
         errors = self._ray.exceptions
         while True:
+            self._require_ray()
             try:
                 return answer_of(shard, self._ray.get(call, timeout=SLOW_SECONDS))
             except errors.GetTimeoutError:
@@ -110,7 +114,13 @@ class Actors:
             except errors.RayError as error:
                 raise ShardError(f"shard {shard} is missing") from error
 
+    def _require_ray(self) -> None:
+        """Any call to a Ray that was shut down would start a new one, on this machine."""
+        if self._is_closed or not self._ray.is_initialized():
+            raise LostShardError("the cluster is closed, or its Ray was shut down")
+
     def _require(self, shard: int) -> None:
+        self._require_ray()
         ping = self._actors[shard].ping.options(concurrency_group="pings").remote()
         try:
             self._ray.get(ping, timeout=SILENT_SECONDS)

@@ -1,5 +1,6 @@
 """The public model over several machines."""
 
+import atexit
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -93,6 +94,8 @@ class Cluster(Recommender):
         state = ShardedState(front.settings, front.data, Shards(actors, self._folder, backlog))
         state.origin, state.rejects = front.origin, front.rejects
         self._closing.callback(state.stop)
+        atexit.register(state.stop)  # Before Ray's own, which must find no call under way.
+        self._closing.callback(atexit.unregister, state.stop)
         self._adopt(state)
         state.start()
         self.set_params(**settings)

@@ -39,6 +39,7 @@ PATIENCE_SECONDS = 120.0
 _GLANCE_SECONDS = 0.5
 _MOST_UNDELIVERED_BYTES = 256 * 2**20
 """With a larger backlog, writes wait for a missing shard too."""
+_ALL_THERE = "all shards are back"
 _REBUILT = ShardError("the front end is catching up with the shards")
 
 
@@ -101,10 +102,10 @@ class ShardedState(State):
                 self._transact(lambda write: None, may_open=True)
 
     def _watch(self) -> None:
-        logged = None
+        logged = _ALL_THERE
         while not self._closing.wait(_GLANCE_SECONDS):
-            if (problem := self.problem and str(self.problem)) != logged:
-                log.warning("%s", (logged := problem) or "all shards are back")
+            if (news := str(self.problem or _ALL_THERE)) != logged:
+                log.warning("%s", logged := news)
             with suppress(ShardError, MemoryError):
                 self._catch_up() if self.shards.problem else self.shards.check()
 

@@ -108,21 +108,32 @@ def test_a_local_start_stays_on_loopback_and_a_killed_shard_needs_its_folder(tmp
             forgetful.apply(stored)
             os.kill((ray_workers() - others).pop(), signal.SIGKILL)
             with pytest.raises(LostShardError, match=r"shard 0 was restarted.*`state` folder"):
-                forgetful.history("u1")
+                until(lambda: forgetful.history("u1") is None)
 
 
 @isolated
-def test_serve_says_why_it_cannot_join(tmp_path):
-    def refusal(address, **env):
-        done = trustream("serve", "--state", tmp_path, "--ray", address, **env)
+def test_joining_needs_a_head_and_its_token_and_leaving_starts_no_other_ray(tmp_path):
+    def refusal(**env):
+        done = trustream("serve", "--state", tmp_path, "--ray", HEAD, RAY_AUTH_TOKEN=None, **env)
         assert done.returncode == 1
         assert "Traceback" not in done.stderr
         return done.stderr.splitlines()[-1]
 
     start_head(cpus=1)
-    assert "Connection refused" in refusal("127.0.0.1:1")
-    assert "no token" in refusal(HEAD, RAY_AUTH_MODE=None, RAY_AUTH_TOKEN=None)
-    assert "InvalidAuthToken" in refusal(HEAD, RAY_AUTH_MODE="disabled", RAY_AUTH_TOKEN=None)
+    assert "no token" in refusal(RAY_AUTH_MODE=None)
+    assert "InvalidAuthToken" in refusal(RAY_AUTH_MODE="disabled")
+    with pytest.raises(ConnectionError, match="Connection refused"):
+        Cluster(1, "127.0.0.1:1")
+    with pytest.raises(ValueError, match="HOST:PORT"):
+        Cluster(1, Network.ADDRESS)
+
+    with Cluster(1, HEAD) as cluster:
+        ray = sys.modules["ray"]
+        cluster.state.stop()  # So that no call is under way.
+        ray.shutdown()
+        with pytest.raises(LostShardError, match="shut down"):
+            cluster.state.shards.check()
+    assert not ray.is_initialized()
 
 
 def test_without_ray_the_error_names_the_extra(monkeypatch):
