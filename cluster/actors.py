@@ -5,6 +5,7 @@ import pickle
 import signal
 import socket
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from .errors import LostShardError, ShardError
@@ -14,6 +15,8 @@ SLOW_SECONDS, SILENT_SECONDS = 1.0, 10.0
 """A shard that is slow is asked whether it is there, and is missing if it stays silent."""
 # Above zero, so that a head with no CPUs gets none; but low, since a shard mostly waits.
 _CPUS_A_SHARD = 0.1
+_CPUS_A_TASK = 0.5
+"""So that one for each CPU still fits beside the shards."""
 _NO_PLACE = f": Ray has yet to start it, on a node with {_CPUS_A_SHARD} CPUs to spare"
 
 
@@ -76,6 +79,19 @@ class Actors:
     def require_all(self) -> None:
         for shard in range(self.count):
             self._require(shard)
+
+    def cpus(self) -> int:
+        return int(self._ray.cluster_resources().get("CPU", 0))
+
+    def run_tasks(self, function: Callable[..., None], arguments: list[tuple[Any, ...]]) -> None:
+        """Each in a process of its own, on any node. These actors may be among the arguments."""
+        task = self._ray.remote(num_cpus=_CPUS_A_TASK, scheduling_strategy="SPREAD")(function)
+        try:
+            self._ray.get([task.remote(*args) for args in arguments])
+        except self._ray.exceptions.RayError as error:
+            raise ShardError(
+                f"a part of the work has failed: {getattr(error, 'cause', error)}"
+            ) from error
 
     def close(self) -> None:
         self._is_closed = True

@@ -29,7 +29,7 @@ class DurableCluster(DurableRecommender):
     @property
     def problem(self) -> str | None:
         problem = self.model.state.problem
-        return problem and str(problem)
+        return str(problem) if problem else None
 
     def shard_status(self) -> list[ShardStatus]:
         return self.model.shard_status()

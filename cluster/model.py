@@ -205,4 +205,4 @@ class Cluster(Recommender):
             " `trustream backup` or `trustream reshard` on that"
         )
 
-    save = load = clone = __getstate__ = _refuse_copy  # type: ignore[assignment]
+    save = load = clone = __getstate__ = _refuse_copy

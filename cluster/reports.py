@@ -108,7 +108,7 @@ def _since(pairs: Pairs, length: int, retired_length: int) -> Changed | None:
     retired = log.retired[retired_length : log.retired_length]
     if length == log.length and not len(retired):
         return None
-    entries = np.append(np.arange(length, log.length), retired)
+    entries: Ints = np.append(np.arange(length, log.length), retired)
     signs = np.repeat([1, -1], [log.length - length, len(retired)])
     users, places = np.unique(log.user[entries], return_inverse=True)
     sums = np.zeros((3, len(users)), np.int64)

@@ -162,7 +162,8 @@ class Shard:
         return self._snapshots[number]
 
     def _take(self, number: int, take: Callable[[list[Workspace]], None]) -> None:
-        take(taken := [])
+        taken: list[Workspace] = []
+        take(taken)
         self._snapshots[number], taken[0].reading_since = taken[0], _LONG_AGO
 
     def _report(self, position: Position | None, segments: dict[int, str] | None) -> Report:

@@ -103,6 +103,12 @@ class Shards:
         """Notice a shard that has gone or was restarted, although nobody asks it anything."""
         self._call_all("read", [])
 
+    def join(self, data: Data, snapshot: int) -> None:
+        """Read beside the front end that writes, which must not write meanwhile."""
+        self.directory = Directory(data, self.count)
+        self.directory.follow(self._call_all("report_all"))
+        self.snapshot, self.problem = snapshot, None
+
     # Writing
 
     def judge(self, parcels: list[Parcel]) -> list[Changes]:

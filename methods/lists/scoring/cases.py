@@ -203,7 +203,7 @@ class CaseDrawer:
         users = np.flatnonzero(lists.size > 1)
         hashes = _mixed(self._workspace.user_hash[users], np.zeros(len(users), np.int64))
         first = _lowest(hashes, _NEW_USERS * most)
-        want_lists(lists, users[first[: 2 * most]])
+        want_lists(lists, users[first[: 2 * most]].astype(np.uint32))
         for user, hashed in zip(users[first].tolist(), hashes[first].tolist(), strict=True):
             span = lists.span(user)
             worth, entries = self._worth(events, lists.value[span]), lists.entry[span]
