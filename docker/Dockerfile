@@ -1,7 +1,8 @@
 # Build from the top of the repository: docker build -f docker/Dockerfile -t trustream .
 FROM python:3.11-slim AS build
+ARG EXTRAS=avro,msk,protobuf
 COPY . /source
-RUN python -m venv /opt/trustream && /opt/trustream/bin/pip install --no-cache-dir '/source[avro,msk,protobuf]'
+RUN python -m venv /opt/trustream && /opt/trustream/bin/pip install --no-cache-dir "/source[$EXTRAS]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home trustream && install -d -o trustream -m 700 /state
