@@ -13,6 +13,7 @@ from ...state.reading.workspace import Scratch, Workspace, want_user
 from ...state.tables.adjacency import (
     entries_of,
     newest_entries_of,
+    newest_others,
     others_of,
     start_of_newest,
     values_of,
@@ -244,9 +245,13 @@ def _keep_unmarked(guard: Guard, marks: Flags, older_end: int) -> None:
 @kernel
 def withhold_suspects(guard: Guard) -> None:
     """Also withhold this query's suspects. If they flood the newest users, none older is kept."""
-    marks, users, count = mark_bursts(guard), others_of(guard.pairs.by_item, guard.item), 0
+    marks, users, count = (
+        mark_bursts(guard),
+        newest_others(guard.pairs.by_item, guard.item, FLOOD),
+        0,
+    )
     for k in range(len(marks)):
-        if is_suspect(guard, users[guard.first_mark + k]):
+        if is_suspect(guard, users[k]):
             marks[k], count = SUSPECT, count + 1
     _keep_unmarked(guard, marks, 0 if 2 * count > FLOOD else guard.first_mark)
 

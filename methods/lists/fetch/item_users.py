@@ -5,7 +5,7 @@ import numpy as np
 from ....state.compile.jit import inner
 from ....state.compile.prefetch import prefetch_span
 from ....state.compile.struct import Codes, Ints, Singles, Struct
-from ....state.tables.adjacency import others_of, start_of_newest, values_of, want_list, want_newest
+from ....state.tables.adjacency import start_of_newest, want_list, want_newest
 from ....state.tables.log import action_of
 from ...bursts.burst import FLOOD, holders_before
 from ...bursts.guard import before_floods, is_suspect
@@ -23,6 +23,8 @@ from .reader import Reader, has_withheld
 
 MOST_USERS = 600
 """Of one item."""
+_FURTHER = 4
+"""On a cluster, a search back through a list fetches so many times what it has passed."""
 _MOST_IDLE = 65_536
 """How far back active users are sought, past such as a mailing's impressions."""
 
@@ -87,14 +89,12 @@ def read_active_users(lists: ItemUsers, reader: Reader, item: int, most: int) ->
         row += weight != 0
     if row < end:
         found = _find_places(lists.places[: end - row], reader, events, item, lists.oldest, True)
-        now, values = (
-            users_up_to(events.pairs, item, reader.time),
-            values_of(events.pairs.by_item, item),
-        )
+        by_item, now = events.pairs.by_item, users_up_to(events.pairs, item, reader.time)
         for place in lists.places[:found]:
-            lists.user[row] = user = others_of(events.pairs.by_item, item)[place]
-            lists.distance[row] = abs(place - now) / len(values)
-            lists.weight[row] = weight_of(events.weights, False, 0, values[place])
+            at = by_item.start[item] + place  # `_find_places` has read it.
+            lists.user[row] = user = by_item.other[at]
+            lists.distance[row] = abs(place - now) / by_item.size[item]
+            lists.weight[row] = weight_of(events.weights, False, 0, by_item.value[at])
             row += user != reader.asker
         lists.start[lists.count] = row
 
@@ -120,7 +120,7 @@ def _read(
     asker, step, has_suspects, wanted = reader.asker, 1 / size, events.has_suspects, end - start
     if has_suspects:
         wanted = _find_places(lists.places[:wanted], reader, events, item, end, False)
-        first = by_item.start[item]  # All of the list is here now.
+        first = by_item.start[item]  # It may have been fetched anew.
     place = end
     for nth in range(wanted):
         place = lists.places[nth] if has_suspects else end - 1 - nth
@@ -140,9 +140,9 @@ def _find_places(
 
     A flood has more members than are marked, so it is passed over whole.
     """
-    users, place, found = others_of(events.pairs.by_item, item), end, 0
-    values, has_suspects = values_of(events.pairs.by_item, item), events.has_suspects != 0
-    may_be_flooded = has_suspects and len(users) > FLOOD and has_withheld(reader, events, item)
+    by_item, place, found, has_suspects = events.pairs.by_item, end, 0, events.has_suspects != 0
+    size, first = int(by_item.size[item]), int(by_item.start[item])
+    may_be_flooded = has_suspects and size > FLOOD and has_withheld(reader, events, item)
     flood_start = flood_end = 0
     if events.flood_start <= events.flood_end:
         flood_start = holders_before(events.pairs, item, events.flood_start, False)
@@ -153,10 +153,12 @@ def _find_places(
         place = (before_floods(events.guard, place) if may_be_flooded else place) - 1
         if place < 0 or found == len(places):
             break
-        if only_active and not events.weights[action_of(values[place])]:
+        if by_item.remote and by_item.missing[item] > place:
+            first = start_of_newest(by_item, item, _FURTHER * (size - place))
+        if only_active and not events.weights[action_of(by_item.value[first + place])]:
             continue
         places[found] = place
-        found += not (has_suspects and is_suspect(events.guard, users[place]))
+        found += not (has_suspects and is_suspect(events.guard, by_item.other[first + place]))
     return found
 
 
@@ -174,7 +176,7 @@ def prefetch_users(reader: Reader, item: int, most: int) -> None:
     for events in reader.ratings, reader.interactions:
         lists = events.pairs.by_item
         if events.pairs.count:
-            want_newest(lists, item, most)
+            want_newest(lists, item, most * _FURTHER if events.has_suspects else most)
             want_users_up_to(events.pairs, item, reader.time)
             end = lists.start[item] + lists.size[item]
             prefetch_span(lists.other, end - min(most, lists.size[item]), end)
