@@ -1,6 +1,7 @@
 """The public model over several machines."""
 
 import atexit
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NoReturn, Self
@@ -18,10 +19,12 @@ from ..state.storage.database import Folder
 from ..state.storage.overview import CLUSTER
 from ..state.storage.store import Store
 from ..stream.table import RatingTable
+from . import shard_reads
 from .actors import Actors
 from .backlog import Backlog
 from .errors import ShardError
 from .layout import backlog_folder, checked_count
+from .remote_workspace import RemoteWorkspace
 from .scans import require_served
 from .sharded_state import ShardedState
 from .shards import Shards
@@ -102,6 +105,16 @@ class Cluster(Recommender):
 
     def _start_actors(self, count: int, address: str | None) -> Actors:
         return Actors(count, address)
+
+    def warm_up(
+        self,
+        every_method: bool = True,
+        report: Callable[[str], None] = lambda step: None,
+        with_lists: bool = True,
+    ) -> None:
+        super().warm_up(every_method, report, with_lists)
+        report("Warming up the shards")
+        self.state.read(RemoteWorkspace.ask_all, shard_reads.warm_up, self.get_params())
 
     def commit(self) -> None:
         """Make all events so far durable. Until then the front end keeps a copy of them."""

@@ -19,6 +19,7 @@ from ..methods.lists.fetch.sample import MOST_POPULAR_READ, Sample
 from ..methods.lists.fetch.windows import new_window
 from ..methods.lists.segments import Counts, Segment, new_segment
 from ..methods.shelves.outcomes import Outcomes, entries_between, outcomes_between
+from ..methods.warm_up import exercise
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Codes, Flags, Floats, Ints, Values
 from ..state.derived.counters import pool_trust
@@ -36,6 +37,15 @@ Columns = dict[str, NDArray[Any]]
 def _known(codes: Codes, room: int) -> Codes:
     known: Codes = codes * (codes < room)
     return known
+
+
+def warm_up(workspace: Workspace, params: dict[str, Any]) -> None:
+    """Compile or load the kernels that writes and the usual queries need here."""
+    exercise(params, False, False, lambda step: None)
+    nothing = np.empty(0, np.uint32)
+    users_by_then(workspace, 0, nothing, np.empty(0))
+    are_quiet(workspace, nothing)
+    popular_items(workspace)
 
 
 # Lists

@@ -130,11 +130,9 @@ class Shards:
         if self.problem:
             directory = self._settings = None
             self._delivered = self.load(theirs, data.secret)
+        self.snapshot = next(self._numbers)
+        new_settings = theirs if theirs != self._settings else None
         try:
-            self.snapshot, new_settings = (
-                next(self._numbers),
-                theirs if theirs != self._settings else None,
-            )
             args = {
                 shard: (self.backlog.after(write, shard), new_settings, self.snapshot, kept)
                 for shard, write in enumerate(self._delivered)
