@@ -3,6 +3,7 @@
 It keeps those in its own `Data`, as lists with no elements.
 """
 
+import copy
 import math
 from collections import deque
 from typing import NamedTuple
@@ -29,18 +30,32 @@ class CodeMap:
 
     def __init__(self) -> None:
         self.to_front, self.to_shard = np.zeros(1, np.uint32), np.zeros(1, np.uint32)
+        self._replaced: tuple[Codes, Codes, CodeMap] | None = None
+        """The shard's codes and ours that the next map wrote over in the shared arrays; and it."""
 
-    def add(self, known: Names, ids: Vocabulary) -> None:
-        if known.names:
-            codes = ids.add_column(
-                IdColumn(np.arange(len(known.names), dtype=np.int32), known.names)
-            )
-            self.to_front = _with_room(self.to_front, int(known.codes[-1]))
-            self.to_shard = _with_room(self.to_shard, int(codes.max()))
-            self.to_front[known.codes], self.to_shard[codes] = codes, known.codes
+    def with_names(self, known: Names, ids: Vocabulary) -> "CodeMap":
+        """Itself, unless an id has come back under a new code. Queries under way keep the old."""
+        if not known.names:
+            return self
+        codes = ids.add_column(IdColumn(np.arange(len(known.names), dtype=np.int32), known.names))
+        before, new = self.front_codes(known.codes), self
+        if (is_replaced := (before != NOBODY) & (before != codes)).any():
+            new = copy.copy(self)
+            self._replaced = known.codes[is_replaced], before[is_replaced], new
+        new.to_front = _with_room(new.to_front, int(known.codes[-1]))
+        new.to_shard = _with_room(new.to_shard, int(codes.max()))
+        new.to_front[known.codes], new.to_shard[codes] = codes, known.codes
+        return new
 
     def front_codes(self, codes: Codes) -> Codes:
-        return self.to_front.take(codes, mode="clip")
+        found, later, undone = self.to_front.take(codes, mode="clip"), self, []
+        while later._replaced:
+            theirs, ours, later = later._replaced
+            undone.append((theirs, ours))
+        for theirs, ours in reversed(undone):
+            is_replaced = np.isin(codes, theirs)
+            found[is_replaced] = ours[theirs.searchsorted(codes[is_replaced])]
+        return found
 
     def shard_codes(self, codes: Codes) -> Codes:
         return self.to_shard.take(codes, mode="clip")
@@ -89,9 +104,13 @@ class Directory:
     def follow(self, reports: list[Report]) -> None:
         """Call it within a write, whose seal shows the result to queries."""
         data = self.data
-        for facts, report in zip(self.shards, reports, strict=True):
-            facts.users.add(report.users, data.users)
-            facts.items.add(report.items, data.items)
+        self.shards = [
+            facts._replace(
+                users=facts.users.with_names(report.users, data.users),
+                items=facts.items.with_names(report.items, data.items),
+            )
+            for facts, report in zip(self.shards, reports, strict=True)
+        ]
         self._follow_actions(reports)
         self._follow_segments(reports)
         data.resize()
@@ -101,6 +120,9 @@ class Directory:
             # So that the ids stay in the vocabularies for as long as they have an event.
             pairs.log.user_mentions[users] = pairs.by_user.size[users]
             pairs.log.item_mentions[items] = pairs.by_item.size[items]
+        # A shard may have put an event just after a delete, of which the front end knows nothing.
+        data.interaction_clock = max(data.interaction_clock, data.interactions.log.newest)
+        data.clock = max(data.clock, data.interaction_clock, data.ratings.log.newest)
         self._remember(touched)
 
     def touched_since(self, reports: int) -> list[Touched] | None:

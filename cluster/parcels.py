@@ -55,11 +55,13 @@ class Parcel(msgspec.Struct):
     extras: dict[str, bytes] = {}
     segments: dict[int, str] = {}
     merges: list[Merge] = []
+    late_users: list[str] = []
+    """Those of its senders whose events a forget had already erased. No file may keep them."""
 
     @property
     def forgotten(self) -> list[str]:
         """Forgets have parcels of their own, and name no item."""
-        return [] if self.items else self.users
+        return self.late_users if self.items or self.merges else self.users
 
 
 def owners_of(item_hashes: Ints, shards: int) -> Ints:

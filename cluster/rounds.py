@@ -160,7 +160,9 @@ def _pooled_counters(workspace: RemoteWorkspace, count: int, _: float) -> int:
         if shard in have_means:
             return None
         have_means.add(shard)
-        return means.take(workspace.facts[shard].users.to_front, mode="clip")
+        known = workspace.facts[shard].users
+        codes = known.front_codes(np.arange(len(known.to_front), dtype=np.uint32))
+        return means.take(codes, mode="clip")
 
     def take(answers: dict[int, Ints]) -> None:
         for shard, pooled in answers.items():

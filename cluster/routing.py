@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..state.compile.jit import kernel
 from ..state.compile.struct import Floats, Ints
-from ..state.data import Data
+from ..state.data import IS_MERGED, Data
 from ..state.writing.changes import (
     DELETE_ACTION,
     DELETE_EXACT,
@@ -31,10 +31,12 @@ from ..state.writing.changes import (
 from ..state.writing.effects import advance_clocks, has_room_for, record_one
 from ..state.writing.extra_columns import extras_in
 from ..state.writing.merging import follow_merges, put_forgets_after_merges
+from ..state.writing.ownership import forgotten_at
 from ..state.writing.recording import record_changes, record_details
 from ..state.writing.table_rows import record_rows
 from ..state.writing.time_rule import give_time
 from ..stream.events import Merge, Trust, dated_at
+from ..stream.merges import ERASED, path_of
 from ..stream.mirror import RowEvent, RowTable
 from .parcels import CLOCKS, Parcel, owners_of, pack
 
@@ -107,14 +109,16 @@ class Router:
     def _pack_changes(
         self, data: Data, piece: Piece, given: Changes, clocks: Floats, now: float
     ) -> None:
-        owners = owners_of(data.item_hash[given["item"]], self._shards)
         is_routed, is_for_all = _IS_ROUTED[given["kind"]], given["kind"] == FORGET
+        # A trust statement has a user's code in place of an item's.
+        owners = owners_of(data.item_hash[given["item"] * is_routed], self._shards)
         extras = extras_in(data, piece)
         for shard in range(self._shards):
             rows: NDArray[Any] = np.flatnonzero(is_routed & (owners == shard) | is_for_all)
             if len(rows):
                 parcel = self._add(data, shard, now)
                 pack(parcel, data, given[rows], clocks[rows])
+                parcel.late_users = _late_users(data, given[rows])
                 parcel.extras = {name: it[rows].tobytes() for name, it in extras.columns.items()}
                 parcel.segments = extras.segments
                 if data.is_dry_run:
@@ -127,8 +131,25 @@ class Router:
             merges = [
                 dated_at(event, time) for event, (time, outcome) in dated if outcome == STORED
             ]
+            late = [it.from_ for it in merges if _is_erased(data, it.from_, it.timestamp or 0.0)]
             for shard in range(self._shards):
-                self._add(data, shard, now).merges = merges
+                parcel = self._add(data, shard, now)
+                parcel.merges, parcel.late_users = merges, late
+
+
+def _late_users(data: Data, changes: Changes) -> list[str]:
+    has_erasures = data.forgotten.length or data.merges.count
+    if data.is_dry_run or changes["kind"][0] == FORGET or not has_erasures:
+        return []
+    users, names = changes["user"], data.users.names
+    may_be = (data.forgotten_link[users] > 0) | (data.merge_roles[users] & IS_MERGED > 0)
+    sent = changes[may_be & ~np.isnan(changes["time"])][["user", "time"]].tolist()
+    return sorted({names[user] for user, time in sent if _is_erased(data, names[user], time)})
+
+
+def _is_erased(data: Data, sender: str, time: float) -> bool:
+    path = path_of(sender, time, lambda name: data.identity(name).links)
+    return ERASED in path or any(time <= forgotten_at(data, name) for name in path)
 
 
 @kernel

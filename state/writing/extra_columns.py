@@ -84,8 +84,9 @@ def require_room_for_segments(data: Data, events: AnyEvents) -> None:
         elif isinstance(event, Interaction) and event.segment:
             names[event.segment] = None
     new = [name for name in names if name and segment_code(name) not in data.segments]
-    if len(new) + len(data.segments) > MAX_SEGMENTS:
-        log = data.interactions.log
+    log = data.interactions.log
+    has_them_all = log.length >= data.interactions.count  # A cluster's are on its shards.
+    if has_them_all and len(new) + len(data.segments) > MAX_SEGMENTS:
         data.keep_segments_of(log.liveness(log.length, log.retired_length))
         new = [name for name in names if name and segment_code(name) not in data.segments]
     for name in new[MAX_SEGMENTS - len(data.segments) :]:

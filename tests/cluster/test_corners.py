@@ -1,0 +1,92 @@
+"""Rare turns of events, in which a cluster must still do what one machine does."""
+
+import time
+
+import pytest
+
+from tests.support.answers import assert_same
+from tests.support.shards import LocalCluster
+from trustream import Recommender
+from trustream.stream.events import Delete, Forget, Interaction, Merge, Rating, Trust
+from trustream.stream.extras import MAX_SEGMENTS
+
+NOW = 1_700_000_000
+
+
+def views(users, item, timestamp):
+    return [Interaction(user, item, "view", timestamp) for user in users]
+
+
+def test_trust_is_taken_where_users_outnumber_items():
+    events = [Trust("ann", f"u{number}", 1, 5) for number in range(2_000)]
+    with LocalCluster(2) as cluster:
+        cluster.ingest([Rating("ann", "a", 3, 1), *events])
+        assert len(cluster.export_user("ann").events) == 2_001
+
+
+@pytest.mark.parametrize(
+    "late",
+    [
+        Rating("secret-ann", "a", 3, 1),
+        Delete("secret-ann", "a", 2),
+        Interaction("secret-phone", "a", "view", 1),
+        Merge("secret-laptop", "secret-ann", 4),
+    ],
+    ids=["rating", "delete", "of a merged id", "merge"],
+)
+def test_a_late_event_brings_no_forgotten_id_back_to_the_files(tmp_path, late):
+    with LocalCluster(2, state=tmp_path) as cluster:
+        for events in [Merge("secret-phone", "secret-ann", 3), Forget("secret-ann", 5)], [late]:
+            cluster.ingest(events)
+            cluster.commit()
+            files = [path for path in tmp_path.rglob("*") if path.is_file()]
+            assert not [path for path in files if b"secret-" in path.read_bytes()]
+
+
+def test_a_forgotten_users_later_event_waits_in_the_backlog_like_any_other(tmp_path):
+    with LocalCluster(2, state=tmp_path) as cluster:
+        for event in Forget("ann", 5), Rating("ann", "a", 3, 6):
+            cluster.ingest([event])
+            cluster.commit()
+        assert cluster.state.shards.backlog.parcels
+
+
+def test_one_segment_too_many_is_refused_and_the_others_stay():
+    events = [Interaction("ann", "a", "view", k, segment=f"s{k}") for k in range(MAX_SEGMENTS)]
+    extra = [Interaction("ann", "a", "view", segment="extra")]
+    with LocalCluster(2) as cluster:
+        cluster.ingest(events)
+        for send in cluster.ingest, lambda events: cluster.date(events, NOW):
+            with pytest.raises(ValueError, match="one too many"):
+                send(extra)
+        assert all(event.segment for event in cluster.export_user("ann").events)
+
+
+def test_a_merge_with_no_time_follows_an_event_that_a_shard_dated(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOW + 0.5)
+    machine = Recommender()
+    with LocalCluster(2) as cluster:
+        for model in cluster, machine:
+            model.ingest([Delete("phone", "a", NOW + 0.2), Interaction("phone", "a", "view")])
+            model.merge_users("ann", "phone")
+        assert machine.users() == ["ann"]
+        assert_same(cluster, machine, "users")
+
+
+def test_a_query_under_way_knows_a_user_who_leaves_and_returns():
+    with LocalCluster(2, auto_tune=False) as cluster:
+        cluster.ingest([Rating("ann", "a", 3, 1), Rating("bob", "a", 4, 2)])
+
+        def write_and_ask(workspace):
+            codes, raters = (
+                list(map(workspace.users.find, ["ann", "bob"])),
+                workspace.ratings.by_item,
+            )
+            for step in 10, 20:
+                cluster.ingest([Delete("bob", "a", step)])
+                newcomers = [f"u{step}-{number}" for number in range(500)]
+                cluster.ingest(views([*newcomers, "bob"], "a", step + 1))
+            assert raters.other[raters.span(workspace.items.find("a"))].tolist() == codes
+
+        cluster.state.read(write_and_ask)
+        assert len(cluster.history("bob")) == 1
