@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..state.compile.jit import kernel
-from ..state.compile.struct import Floats, Ints
+from ..state.compile.struct import Codes, Floats, Ints
 from ..state.data import IS_MERGED, Data
 from ..state.writing.changes import (
+    CHANGE,
     DELETE_ACTION,
     DELETE_EXACT,
     DELETE_PAIR,
@@ -94,11 +95,19 @@ class Router:
 
     def take_verdicts(self, judged: list[Changes]) -> None:
         """Write the times and outcomes that a dry run's parcels got into their pieces."""
-        for (changes, rows), theirs in zip(self._sources, judged, strict=True):
+        forgets: list[dict[int, tuple[Changes, int, float]]] = [{} for _ in range(self._shards)]
+        for parcel, (changes, rows), theirs in zip(
+            self.parcels, self._sources, judged, strict=True
+        ):
             times, outcomes = theirs["time"], theirs["outcome"]
+            if earlier := forgets[parcel.shard]:
+                has_no_time = np.isnan(np.frombuffer(parcel.changes, CHANGE)["time"])
+                times = times + has_no_time * _lags(earlier, changes["user"][rows])
             if theirs["kind"][0] == FORGET:  # Every shard has judged it, by its own events.
                 own, times = changes["outcome"][rows], np.maximum(times, changes["time"][rows])
                 outcomes = np.where((outcomes == REPEATED) | (own == SUPERSEDED), own, outcomes)
+                for row, time in zip(rows.tolist(), theirs["time"].tolist(), strict=True):
+                    earlier[int(changes["user"][row])] = changes, row, time
             changes["time"][rows], changes["outcome"][rows] = times, outcomes
 
     def _add(self, data: Data, shard: int, now: float) -> Parcel:
@@ -135,6 +144,16 @@ class Router:
             for shard in range(self._shards):
                 parcel = self._add(data, shard, now)
                 parcel.merges, parcel.late_users = merges, late
+
+
+def _lags(forgets: dict[int, tuple[Changes, int, float]], users: Codes) -> Floats:
+    """By how much one shard dated each user's last forget too early.
+
+    What it put just after that must move as far, or the forget would erase it. `forgets` has, by
+    user, the forget's piece and row, and the shard's time for it.
+    """
+    found = map(forgets.get, users.tolist())
+    return np.array([it[0]["time"][it[1]] - it[2] if it else 0.0 for it in found])
 
 
 def _late_users(data: Data, changes: Changes) -> list[str]:

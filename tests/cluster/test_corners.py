@@ -90,3 +90,12 @@ def test_a_query_under_way_knows_a_user_who_leaves_and_returns():
 
         cluster.state.read(write_and_ask)
         assert len(cluster.history("bob")) == 1
+
+
+@pytest.mark.parametrize("timestamp", [None, NOW + 60])
+def test_a_forget_takes_nothing_that_follows_it_in_a_post(timestamp):
+    after = [Interaction("ann", f"i{number}", "view") for number in range(9)]
+    post = [Rating("ann", "a", 3, timestamp), Forget("ann"), *after, Forget("ann"), *after]
+    with LocalCluster(3) as cluster:
+        cluster.ingest(cluster.date(post, NOW + 0.5).events, 0)
+        assert len(cluster.history("ann")) == len(after)
