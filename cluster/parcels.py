@@ -42,6 +42,7 @@ class Parcel(msgspec.Struct):
     keep_seconds: float
     interaction_clock: float
     """The whole model's, after these changes, so that all shards expire the same."""
+    has_ratings: bool
     now: float = math.inf
     queued_since: float = math.inf
 
@@ -88,6 +89,7 @@ def record_parcel(data: Data, parcel: Parcel) -> Changes:
     def record_with_clocks(data: Data, rest: Changes, now: float) -> int:
         return _record_with_clocks(data, rest, now, clocks[-CLOCKS * len(rest) :])
 
+    data.has_ratings_elsewhere = parcel.has_ratings
     if len(changes):
         data.queued_since = parcel.queued_since
         record_changes(

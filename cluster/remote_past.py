@@ -41,8 +41,8 @@ class RemotePast(Past):
     def hide(self, pairs: Pairs, entries: Codes) -> None:
         workspace, kind = self._workspace, kinds_of(self._workspace).index(pairs)
         shards, theirs = workspace.caches[kind].on_shards(entries)
-        args = [(kind, theirs[shards == shard]) for shard in range(len(workspace.facts))]
-        self._follow(workspace.ask_each(shard_reads.hide, args))
+        args = {shard: (kind, theirs[shards == shard]) for shard in range(len(workspace.facts))}
+        self._follow(list(workspace.ask(shard_reads.hide, args).values()))
 
     def _follow(self, changes: list[Any]) -> None:
         workspace = self._workspace

@@ -5,7 +5,11 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..state.compile.callback import Callback
+from ..state.compile.struct import Codes
 from ..state.data import Data
 from ..state.reading.view import View
 from ..state.reading.workspace import Workspace
@@ -73,6 +77,15 @@ class RemoteWorkspace(Workspace, like_parent=True):
 
     # Asking the shards
 
+    def held_by_shard(self, side: str, codes: Codes) -> dict[int, tuple[NDArray[np.bool_], Codes]]:
+        """For each that knows some of these "users" or "items": which, and its codes for them."""
+        held = {}
+        for shard, facts in enumerate(self.facts):
+            theirs = getattr(facts, side).shard_codes(codes)
+            if (is_held := theirs > 0).any():
+                held[shard] = is_held, theirs[is_held]
+        return held
+
     def ask_together(self, parts: list[Part]) -> None:
         """One round."""
         questions: list[list[Question]] = [[] for _ in self.facts]
@@ -83,13 +96,13 @@ class RemoteWorkspace(Workspace, like_parent=True):
         for part in parts:
             part.take({shard: next(answers[shard]) for shard in part.args})
 
-    def ask_each(self, read: Callable[..., Any], args: list[tuple[Any, ...]]) -> list[Any]:
+    def ask(self, read: Callable[..., Any], args: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
         found: dict[int, Any] = {}
-        self.ask_together([Part(read, dict(enumerate(args)), found.update)])
-        return list(found.values())
+        self.ask_together([Part(read, args, found.update)])
+        return found
 
     def ask_all(self, read: Callable[..., Any], *args: Any) -> list[Any]:
-        return self.ask_each(read, [args] * len(self.facts))
+        return list(self.ask(read, dict.fromkeys(range(len(self.facts)), args)).values())
 
     def _answer_kernel(self) -> int:
         try:

@@ -5,20 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..methods.bursts.fingerprints import BUCKETS
 from ..methods.bursts.guard import guard_of
 from ..methods.lists.fetch.item_stats import FIELDS, ITEM
 from ..methods.lists.fetch.sample import Sample
-from ..state.compile.struct import Codes, Floats, Ints
-from ..state.derived.sums import WIDE
+from ..state.compile.struct import Codes, Floats
 from ..state.tables import fetcher
 from ..state.tables.adjacency import want_lists
 from . import shard_reads
+from .paper_rounds import pooled_counters, row_of_sums
 from .remote_workspace import Part, RemoteWorkspace
-
-Mask = NDArray[np.bool_]
 
 
 def run_round(workspace: RemoteWorkspace) -> int:
@@ -39,22 +36,12 @@ def run_round(workspace: RemoteWorkspace) -> int:
     return last(workspace, int(subjects[-1]), float(bounds[-1])) if last else 0
 
 
-def _held(workspace: RemoteWorkspace, side: str, codes: Codes) -> dict[int, tuple[Mask, Codes]]:
-    """By each shard that knows some of these "users" or "items": which, and its codes for them."""
-    held = {}
-    for shard, facts in enumerate(workspace.facts):
-        theirs = getattr(facts, side).shard_codes(codes)
-        if (is_held := theirs > 0).any():
-            held[shard] = is_held, theirs[is_held]
-    return held
-
-
 def _lists(kind: int, side: str, workspace: RemoteWorkspace, codes: Codes, bounds: Floats) -> Part:
     cache, is_by_user = workspace.caches[kind], side == "users"
     lists = cache.pairs.by_user if is_by_user else cache.pairs.by_item
     owners, places = np.unique(codes, return_inverse=True)
     np.minimum.at(firsts := lists.missing[owners], places, bounds.astype(np.int32))
-    held = _held(workspace, side, owners)
+    held = workspace.held_by_shard(side, owners)
 
     def take(answers: dict[int, Any]) -> None:
         sizes = np.zeros((len(answers), len(owners)), np.int32)
@@ -71,7 +58,7 @@ def _lists(kind: int, side: str, workspace: RemoteWorkspace, codes: Codes, bound
 
 
 def _users_by_then(kind: int, workspace: RemoteWorkspace, items: Codes, times: Floats) -> Part:
-    pairs, held = workspace.caches[kind].pairs, _held(workspace, "items", items)
+    pairs, held = workspace.caches[kind].pairs, workspace.held_by_shard("items", items)
 
     def take(answers: dict[int, Any]) -> None:
         for shard, (rows, _) in held.items():
@@ -83,7 +70,7 @@ def _users_by_then(kind: int, workspace: RemoteWorkspace, items: Codes, times: F
 
 
 def _are_quiet(workspace: RemoteWorkspace, items: Codes, _: Floats) -> Part:
-    guard, held = guard_of(workspace, workspace.ratings), _held(workspace, "items", items)
+    guard, held = guard_of(workspace, workspace.ratings), workspace.held_by_shard("items", items)
 
     def take(answers: dict[int, Any]) -> None:
         for shard, (rows, _) in held.items():
@@ -94,7 +81,7 @@ def _are_quiet(workspace: RemoteWorkspace, items: Codes, _: Floats) -> Part:
 
 
 def _item_stats(workspace: RemoteWorkspace, items: Codes, _: Floats) -> Part:
-    held = _held(workspace, "items", items)
+    held = workspace.held_by_shard("items", items)
 
     def take(answers: dict[int, Any]) -> None:
         stats = np.zeros((len(items), FIELDS))
@@ -118,63 +105,6 @@ def _popular_items(workspace: RemoteWorkspace, *_: object) -> Part:
         popular.fetched_version = workspace.version
 
     return Part(shard_reads.popular_items, dict.fromkeys(range(len(workspace.facts)), ()), take)
-
-
-def _row_of_sums(side: str, workspace: RemoteWorkspace, owner: int, _: float) -> int:
-    """Returns its length."""
-    is_by_user = side == "users"
-    rows = workspace.user_rows if is_by_user else workspace.item_rows
-    if workspace.fetched.get(side, (None,))[0] != owner:
-        span = rows.own.span(owner)
-        links, values = rows.own.other[span], rows.own.value[span]
-        held = _held(workspace, "items" if is_by_user else "users", links)
-        args = {shard: (is_by_user, theirs, values[at]) for shard, (at, theirs) in held.items()}
-        workspace.ask_together(
-            [Part(shard_reads.row_of_sums, args, (parts := dict[int, Any]()).update)]
-        )
-        parts = {
-            shard: (getattr(workspace.facts[shard], side).front_codes(met), words)
-            for shard, (met, words) in parts.items()
-        }
-        ids = np.unique(np.concatenate([links[:0], *(met for met, _ in parts.values())]))
-        rows.base += len(rows.position)
-        rows.spare_ids[: len(ids)], rows.position[ids] = ids, rows.base + np.arange(len(ids))
-        sums = rows.spare_words[: WIDE * len(ids)].reshape(-1, WIDE)
-        sums[:] = 0
-        for met, words in parts.values():
-            sums[rows.position[met] - rows.base] += words
-        workspace.fetched[side] = owner, len(ids)
-    return int(workspace.fetched[side][1])
-
-
-def _pooled_counters(workspace: RemoteWorkspace, count: int, _: float) -> int:
-    counters, means = workspace.counters, workspace.ratings.by_user.mean
-    producers, items = counters.singled[:count], np.flatnonzero(counters.wanted).astype(np.uint32)
-    overlaps, counters.wanted[items], counters.pooled[producers] = counters.wanted[items], 0, 0
-    users, have_means = (
-        _held(workspace, "users", producers),
-        workspace.fetched.setdefault("means", set()),
-    )
-
-    def means_for(shard: int) -> Floats | None:
-        if shard in have_means:
-            return None
-        have_means.add(shard)
-        known = workspace.facts[shard].users
-        codes = known.front_codes(np.arange(len(known.to_front), dtype=np.uint32))
-        return means.take(codes, mode="clip")
-
-    def take(answers: dict[int, Ints]) -> None:
-        for shard, pooled in answers.items():
-            counters.pooled[producers[users[shard][0]]] += pooled
-
-    args = {
-        shard: (users[shard][1], theirs, overlaps[rows], means_for(shard))
-        for shard, (rows, theirs) in _held(workspace, "items", items).items()
-        if shard in users
-    }
-    workspace.ask_together([Part(shard_reads.pooled_counters, args, take)])
-    return 0
 
 
 def _is_proxy(workspace: RemoteWorkspace, fingerprint: int, least: float) -> int:
@@ -205,8 +135,8 @@ _SHARING_A_ROUND: dict[int, Callable[[RemoteWorkspace, Codes, Floats], Part]] = 
     fetcher.ITEM_STATS: _item_stats,
 }
 _WITH_A_NUMBER: dict[int, Callable[[RemoteWorkspace, int, float], int]] = {
-    fetcher.ROW_OF_USER: partial(_row_of_sums, "users"),
-    fetcher.ROW_OF_ITEM: partial(_row_of_sums, "items"),
-    fetcher.POOLED_COUNTERS: _pooled_counters,
+    fetcher.ROW_OF_USER: partial(row_of_sums, "users"),
+    fetcher.ROW_OF_ITEM: partial(row_of_sums, "items"),
+    fetcher.POOLED_COUNTERS: pooled_counters,
     fetcher.IS_PROXY: _is_proxy,
 }

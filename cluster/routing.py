@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..state.compile.jit import kernel
-from ..state.compile.struct import Codes, Floats, Ints
-from ..state.data import IS_MERGED, Data
+from ..state.compile.struct import Floats, Ints
+from ..state.data import Data, has_ratings
+from ..state.tables.markers import Markers
 from ..state.writing.changes import (
-    CHANGE,
     DELETE_ACTION,
     DELETE_EXACT,
     DELETE_PAIR,
@@ -32,14 +32,14 @@ from ..state.writing.changes import (
 from ..state.writing.effects import advance_clocks, has_room_for, record_one
 from ..state.writing.extra_columns import extras_in
 from ..state.writing.merging import follow_merges, put_forgets_after_merges
-from ..state.writing.ownership import forgotten_at
-from ..state.writing.recording import record_changes, record_details
+from ..state.writing.recording import RecordSome, record_changes, record_details
 from ..state.writing.table_rows import record_rows
-from ..state.writing.time_rule import give_time
+from ..state.writing.time_rule import PRESENT_SECONDS, give_time
 from ..stream.events import Merge, Trust, dated_at
-from ..stream.merges import ERASED, path_of
 from ..stream.mirror import RowEvent, RowTable
+from .forgets import announce_rivals, are_of_now, is_erased, late_users
 from .parcels import CLOCKS, Parcel, owners_of, pack
+from .shards import Shards
 
 _IS_ROUTED = np.isin(
     np.arange(KINDS), (RATE, INTERACT, DELETE_RATING, DELETE_ACTION, DELETE_PAIR, DELETE_EXACT)
@@ -59,9 +59,10 @@ def require_routable(events: Iterable[Any]) -> None:
 class Router:
     """One write's."""
 
-    def __init__(self, write: int, shards: int) -> None:
+    def __init__(self, write: int, shards: Shards) -> None:
         self.parcels: list[Parcel] = []
         self._write, self._shards = write, shards
+        self._routed: list[Changes] = []
         self._sources: list[tuple[Changes, Ints]] = []
         """In a dry run, by parcel: its piece's changes, and which of them it has."""
 
@@ -76,7 +77,11 @@ class Router:
             data.resize()
             put_forgets_after_merges(data, changes, now)
         given = changes.copy()
-        record_changes(data, changes, now, record_rows if piece.is_of_rows else record_own)
+        if are_of_now(changes, now):
+            self._record_forgets(data, changes, given, now, record_own)
+        else:
+            record_changes(data, changes, now, record_rows if piece.is_of_rows else record_own)
+        self._routed.append(changes)
         if has_merges:
             follow_merges(data, changes[changes["kind"] == FORGET], {})
         record_details(data, piece, now)
@@ -88,31 +93,42 @@ class Router:
     def finish(self, data: Data) -> list[Parcel]:
         """With one more for each shard that has none, or none with the final clock."""
         last_clocks = {parcel.shard: parcel.interaction_clock for parcel in self.parcels}
-        for shard in range(self._shards):
+        for shard in range(self._shards.count):
             if last_clocks.get(shard) != data.interaction_clock:
                 self._add(data, shard, np.inf)
         return self.parcels
 
     def take_verdicts(self, judged: list[Changes]) -> None:
         """Write the times and outcomes that a dry run's parcels got into their pieces."""
-        forgets: list[dict[int, tuple[Changes, int, float]]] = [{} for _ in range(self._shards)]
-        for parcel, (changes, rows), theirs in zip(
-            self.parcels, self._sources, judged, strict=True
-        ):
+        for (changes, rows), theirs in zip(self._sources, judged, strict=True):
             times, outcomes = theirs["time"], theirs["outcome"]
-            if earlier := forgets[parcel.shard]:
-                has_no_time = np.isnan(np.frombuffer(parcel.changes, CHANGE)["time"])
-                times = times + has_no_time * _lags(earlier, changes["user"][rows])
             if theirs["kind"][0] == FORGET:  # Every shard has judged it, by its own events.
                 own, times = changes["outcome"][rows], np.maximum(times, changes["time"][rows])
                 outcomes = np.where((outcomes == REPEATED) | (own == SUPERSEDED), own, outcomes)
-                for row, time in zip(rows.tolist(), theirs["time"].tolist(), strict=True):
-                    earlier[int(changes["user"][row])] = changes, row, time
             changes["time"][rows], changes["outcome"][rows] = times, outcomes
 
+    def _record_forgets(
+        self, data: Data, changes: Changes, given: Changes, now: float, record_own: RecordSome
+    ) -> None:
+        """After their users' events on all shards. `given` gets the times that follow from that."""
+        data.resize()
+        users = [data.users.names[user] for user in changes["user"].tolist()]
+        announce_rivals(data, changes["user"], self._shards.latest_orders(users), self._routed)
+        record_changes(data, changes, now, record_own)
+        if not data.is_dry_run:
+            data.announced = Markers()
+        is_recent = changes["time"] >= now - PRESENT_SECONDS
+        given[is_recent] = changes[is_recent]
+
     def _add(self, data: Data, shard: int, now: float) -> Parcel:
-        times = data.keep_seconds, data.interaction_clock, now, data.queued_since
-        self.parcels.append(Parcel(self._write, shard, *times))
+        context = (
+            data.keep_seconds,
+            data.interaction_clock,
+            has_ratings(data),
+            now,
+            data.queued_since,
+        )
+        self.parcels.append(Parcel(self._write, shard, *context))
         return self.parcels[-1]
 
     def _pack_changes(
@@ -120,14 +136,14 @@ class Router:
     ) -> None:
         is_routed, is_for_all = _IS_ROUTED[given["kind"]], given["kind"] == FORGET
         # A trust statement has a user's code in place of an item's.
-        owners = owners_of(data.item_hash[given["item"] * is_routed], self._shards)
+        owners = owners_of(data.item_hash[given["item"] * is_routed], self._shards.count)
         extras = extras_in(data, piece)
-        for shard in range(self._shards):
+        for shard in range(self._shards.count):
             rows: NDArray[Any] = np.flatnonzero(is_routed & (owners == shard) | is_for_all)
             if len(rows):
                 parcel = self._add(data, shard, now)
                 pack(parcel, data, given[rows], clocks[rows])
-                parcel.late_users = _late_users(data, given[rows])
+                parcel.late_users = late_users(data, given[rows])
                 parcel.extras = {name: it[rows].tobytes() for name, it in extras.columns.items()}
                 parcel.segments = extras.segments
                 if data.is_dry_run:
@@ -140,35 +156,10 @@ class Router:
             merges = [
                 dated_at(event, time) for event, (time, outcome) in dated if outcome == STORED
             ]
-            late = [it.from_ for it in merges if _is_erased(data, it.from_, it.timestamp or 0.0)]
-            for shard in range(self._shards):
+            late = [it.from_ for it in merges if is_erased(data, it.from_, it.timestamp or 0.0)]
+            for shard in range(self._shards.count):
                 parcel = self._add(data, shard, now)
                 parcel.merges, parcel.late_users = merges, late
-
-
-def _lags(forgets: dict[int, tuple[Changes, int, float]], users: Codes) -> Floats:
-    """By how much one shard dated each user's last forget too early.
-
-    What it put just after that must move as far, or the forget would erase it. `forgets` has, by
-    user, the forget's piece and row, and the shard's time for it.
-    """
-    found = map(forgets.get, users.tolist())
-    return np.array([it[0]["time"][it[1]] - it[2] if it else 0.0 for it in found])
-
-
-def _late_users(data: Data, changes: Changes) -> list[str]:
-    has_erasures = data.forgotten.length or data.merges.count
-    if data.is_dry_run or changes["kind"][0] == FORGET or not has_erasures:
-        return []
-    users, names = changes["user"], data.users.names
-    may_be = (data.forgotten_link[users] > 0) | (data.merge_roles[users] & IS_MERGED > 0)
-    sent = changes[may_be & ~np.isnan(changes["time"])][["user", "time"]].tolist()
-    return sorted({names[user] for user, time in sent if _is_erased(data, names[user], time)})
-
-
-def _is_erased(data: Data, sender: str, time: float) -> bool:
-    path = path_of(sender, time, lambda name: data.identity(name).links)
-    return ERASED in path or any(time <= forgotten_at(data, name) for name in path)
 
 
 @kernel

@@ -15,6 +15,7 @@ from ..state.writing.changes import Changes
 from ..state.writing.recording import without_effect
 from ..state.writing.sealing import seal_new
 from .errors import LostShardError, ShardError, SnapshotGoneError
+from .forgets import Orders, latest_orders
 from .parcels import Parcel, record_parcel
 from .reports import Position, Report, position_of, report_of
 
@@ -128,6 +129,9 @@ class Shard:
     def judge(self, parcels: list[Parcel]) -> list[Changes]:
         """What `advance` would make of each."""
         return self._state.judge(parcels)
+
+    def latest_orders(self, users: list[str]) -> Orders:
+        return latest_orders(self._state.data, users)
 
     def copy_snapshot(self, original: int, copy: int) -> None:
         """For a query that will change it."""

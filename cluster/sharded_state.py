@@ -23,7 +23,9 @@ from ..state.state import State, Write
 from ..state.tables.fetcher import FetchError
 from ..state.writing.changes import AnyEvents, Piece, changes_of_queue, pieces_of
 from ..state.writing.recording import Dated
-from ..state.writing.sealing import seal
+from ..state.writing.sealing import mark_sealed, seal
+from ..state.writing.time_rule import PRESENT_SECONDS
+from ..stream.events import Forget
 from . import remote_past, scans  # noqa: F401  (They register their functions.)
 from .errors import LostShardError, NoRoomError, ShardError
 from .remote_workspace import RemoteWorkspace
@@ -130,7 +132,12 @@ class ShardedState(State):
     def apply(self, events: AnyEvents, partition: int | None = None) -> None:
         require_routable(events := list(events))
         backlog = self.shards.backlog
-        if not backlog.is_stored or backlog.size > _MOST_UNDELIVERED_BYTES:
+        # A forget that is dated now comes after the user's events on every shard.
+        forgets = (it for it in events if type(it) is Forget and partition is None)
+        must_ask = any(
+            (it.timestamp or math.inf) >= time.time() - 2 * PRESENT_SECONDS for it in forgets
+        )
+        if must_ask or not backlog.is_stored or backlog.size > _MOST_UNDELIVERED_BYTES:
             try:
                 self.wait_for_shards(self.patience if partition is None else math.inf)
             except ShardError:
@@ -150,7 +157,7 @@ class ShardedState(State):
             self.apply([])  # It tells the shards of `keep_days` in its place among the writes.
 
     def _record(self, data: Data, events: AnyEvents, partition: int, now: float) -> Iterable[Piece]:
-        router = Router(0, self.shards.count) if data.is_dry_run else self._router_of_write()
+        router = Router(0, self.shards) if data.is_dry_run else self._router_of_write()
         pieces = (router.route(data, it, now) for it in pieces_of(data, events, partition))
         if not data.is_dry_run:
             return pieces
@@ -167,18 +174,20 @@ class ShardedState(State):
             data.queued_since = math.inf
 
     def _router_of_write(self) -> Router:
-        self._router = self._router or Router(self.shards.backlog.writes + 1, self.shards.count)
+        self._router = self._router or Router(self.shards.backlog.writes + 1, self.shards)
         return self._router
 
     def _transact(self, work: Callable[[Write], Answer], may_open: bool = False) -> Answer:
         gone: dict[str, list[int]] = {}
         interrupts: list[BaseException] = []
+        in_backlog: list[tuple[Write, Answer]] = []
 
         def record_and_deliver(write: Write) -> Answer:
             self._router = None
             answer, write.data.has_leftovers = work(write), True
             if self._router:
                 self.shards.backlog.add(self._router.finish(write.data))
+                in_backlog.append((write, answer))
             if may_open or (self._router and not self.shards.problem):
                 try:
                     gone.update(self.shards.deliver(write.data, self.settings, self._being_read()))
@@ -187,7 +196,18 @@ class ShardedState(State):
             return answer
 
         with self.readers.lock:
-            data, answer = self.data, super()._transact(record_and_deliver)
+            data = self.data
+            try:
+                answer = super()._transact(record_and_deliver)
+            except BaseException as error:
+                if not in_backlog or in_backlog[0][0].is_sealed:
+                    raise
+                # The shards have their parts, so the front end must keep its own.
+                mark_sealed(data)
+                self.readers.is_torn, answer = True, in_backlog[0][1]
+                if not isinstance(error, MemoryError):
+                    raise
+                return answer
             if gone and self.data is data:
                 seal(data, self.readers, gone)
             if self.shards.problem is _REBUILT and not may_open:

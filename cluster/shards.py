@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from ..state.data import Data
 from ..state.settings import Settings
 from ..state.writing.changes import Changes
+from ..state.writing.erasure import expire_deleted_items
+from ..state.writing.merging import expire_merges
 from .actors import Actors
 from .backlog import Backlog
 from .directory import Directory
 from .errors import ShardError
+from .forgets import Orders
 from .layout import shard_folder
 from .parcels import Parcel
 from .shard import Question
@@ -118,6 +122,11 @@ class Shards:
         judged = {shard: iter(some) for shard, some in self._call("judge", args).items()}
         return [next(judged[parcel.shard]) for parcel in parcels]
 
+    def latest_orders(self, users: list[str]) -> list[Orders]:
+        """By shard."""
+        self.current_directory()
+        return self._call_all("latest_orders", users)
+
     def deliver(
         self, data: Data, settings: Settings, kept: Collection[int]
     ) -> dict[str, list[int]]:
@@ -149,6 +158,9 @@ class Shards:
         self.directory, self.problem = directory, None
         if not self._folder:
             self.backlog.clear()
+        if is_anew and settings.keep_days:  # As it is when a shard has cut off expired events.
+            expire_merges(data)
+            expire_deleted_items(data, np.arange(len(data.items), dtype=np.uint32))
         return directory.without_events(None if is_anew else directory.last_touched)
 
     def commit(self) -> bool:

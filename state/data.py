@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..stream.actions import stage_of
 from ..stream.events import DEFAULT_ACTION, Key
+from .compile.jit import inlined
 from .compile.struct import Codes, Flags, Ints, Struct
 from .hashing import id_hashes
 from .items.catalogue import Catalogue
@@ -75,6 +76,8 @@ class Data(Struct):
     sealed_interaction_clock: float
     seals: int
     """Whole writes so far."""
+    has_ratings_elsewhere: int
+    """Of a shard: another has some."""
 
     # Of the write under way
     queued_since: float
@@ -217,6 +220,12 @@ class Data(Struct):
             self.catalogue = self.catalogue.copy()  # Queries may be reading the old one.
             self.catalogue.resize(items)
         self.room = users, items
+
+
+@inlined
+def has_ratings(data: Data) -> bool:
+    """Or has had some lately. A cluster's front end only counts them."""
+    return bool(data.ratings.log.length or data.ratings.count or data.has_ratings_elsewhere)
 
 
 def key_of_digest(digest: bytes) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..compile.jit import brief_kernel, inlined, inner, kernel
-from ..data import Data
+from ..data import Data, has_ratings
 from ..tables.log import (
     LOOK_AHEAD,
     Log,
@@ -187,7 +187,7 @@ def _delete(data: Data, change: Change) -> None:
         if old >= 0 and not is_earlier(order, order_of(log, old)):
             retire(log, old)
     # Ratings never expire, so where there are any, neither does what keeps a late one out.
-    expires = kind == DELETE_ACTION or (kind == DELETE_PAIR and not data.ratings.log.length)
+    expires = kind == DELETE_ACTION or (kind == DELETE_PAIR and not has_ratings(data))
     mark(data.expiring if expires else data.deleted, key, data.user_hash[change["user"]], order)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...stream.events import Merge
 from ...stream.merges import ERASED, Link, next_link
-from ..data import IS_MERGED, Data
+from ..data import IS_MERGED, Data, has_ratings
 from ..hashing import id_hash
 from .changes import FORGET, INTERACT, RATE, REPEATED, STORED, TRUST, Changes, Piece
 from .ownership import forgotten_at, reassign, sent_of
@@ -134,7 +134,7 @@ def _ends_forgotten(data: Data, link: Link) -> bool:
 def expire_merges(data: Data) -> None:
     """Ratings never expire, so where there are any, neither does what says whose they are."""
     for key, old in data.merges.identities().items():
-        since = -np.inf if data.ratings.log.length else data.horizon
+        since = -np.inf if has_ratings(data) else data.horizon
         links = tuple(link for link in old.links if link.time >= since)
         hidden = tuple(it for it in old.hidden if not it.action or it.time >= data.horizon)
         data.merges[key] = old._replace(links=links, hidden=hidden)

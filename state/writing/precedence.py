@@ -23,7 +23,7 @@ from .changes import (
 
 OF_NO_ROW = 200
 """Added to a kind of change, the kind of marker that bars it unless it comes from a table's row."""
-_ANY_OF_USER = 101
+ANY_OF_USER = 101
 """Beside the kinds of change, the kind of marker for a user's latest announced event."""
 
 
@@ -87,7 +87,7 @@ def removal_key(data: Data, change: Change) -> int:
 
 
 @inlined
-def _user_key(data: Data, user: int, kind: int) -> int:
+def user_key(data: Data, user: int, kind: int) -> int:
     return mix(data.user_hash[user], kind)
 
 
@@ -114,7 +114,7 @@ def deleted_at(data: Data, change: Change) -> Order:
 def _forgotten_at(data: Data, user: int) -> Order:
     order = order_at(data.forgotten, data.forgotten_link[user])
     if data.is_dry_run:
-        order = later(order, marked(data.announced, _user_key(data, user, FORGET)))
+        order = later(order, marked(data.announced, user_key(data, user, FORGET)))
     return order
 
 
@@ -167,7 +167,7 @@ def latest_entry(data: Data, change: Change) -> Order:
         order = later(order, _latest_in_chain(data.interactions.log, change, False))
         order = later(order, marked(data.announced, key_of(data, change, INTERACT)))
     if kind == FORGET:
-        order = marked(data.announced, _user_key(data, change["user"], _ANY_OF_USER))
+        order = marked(data.announced, user_key(data, change["user"], ANY_OF_USER))
         for log in (data.ratings.log, data.interactions.log, data.trust.log):
             order = later(order, _latest_in_chain(log, change, False))
         order = later(order, _latest_in_chain(data.trust.log, change, True))
@@ -190,10 +190,10 @@ def announce(data: Data, change: Change) -> None:
     """Writes up to three markers in `announced`, which stand for the effect of the change."""
     kind, user, announced = change["kind"], change["user"], data.announced
     order = float(change["time"]), int(change["partition"])
-    mark(announced, _user_key(data, user, FORGET if kind == FORGET else _ANY_OF_USER), 0, order)
+    mark(announced, user_key(data, user, FORGET if kind == FORGET else ANY_OF_USER), 0, order)
     mark(announced, removal_key(data, change), content_of(change), order)
     if kind == TRUST:
-        mark(announced, _user_key(data, change["item"], _ANY_OF_USER), 0, order)
+        mark(announced, user_key(data, change["item"], ANY_OF_USER), 0, order)
     elif kind == DELETE_PAIR:
         mark(announced, key_of(data, change, DELETE_RATING), 0, order)
     elif kind == INTERACT:

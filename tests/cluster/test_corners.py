@@ -1,12 +1,14 @@
 """Rare turns of events, in which a cluster must still do what one machine does."""
 
 import time
+from contextlib import suppress
 
 import pytest
 
 from tests.support.answers import assert_same
 from tests.support.shards import LocalCluster
 from trustream import Recommender
+from trustream.state import state
 from trustream.stream.events import Delete, Forget, Interaction, Merge, Rating, Trust
 from trustream.stream.extras import MAX_SEGMENTS
 
@@ -99,3 +101,52 @@ def test_a_forget_takes_nothing_that_follows_it_in_a_post(timestamp):
     with LocalCluster(3) as cluster:
         cluster.ingest(cluster.date(post, NOW + 0.5).events, 0)
         assert len(cluster.history("ann")) == len(after)
+
+
+@pytest.mark.parametrize("is_one_write", [False, True])
+@pytest.mark.parametrize(("newest", "late"), [(60, 30), (0.6, 0.3)])
+def test_a_forget_reaches_as_far_on_every_shard(monkeypatch, newest, late, is_one_write):
+    monkeypatch.setattr(time, "time", lambda: NOW + 0.9)
+    events = [*views(["ann"], "a", NOW + newest), Forget("ann")]
+    with LocalCluster(3) as cluster:
+        for some in [events] if is_one_write else [events[:1], events[1:]]:
+            cluster.ingest(some)
+        cluster.ingest(
+            [Interaction("ann", f"i{number}", "view", NOW + late) for number in range(9)]
+        )
+        cluster.ingest([Trust("ann", "bob", 1, NOW + late)])
+        assert cluster.export_user("ann").events == []
+
+
+def test_merges_and_deleted_items_expire():
+    gone = {"type": "item", "item": "old", "deleted": True, "timestamp": 2}
+    with LocalCluster(2, keep_days=1, auto_tune=False) as cluster:
+        cluster.ingest([*views(["anon"], "a", 1), Merge("anon", "ann", 2)])
+        cluster.apply(gone)
+        for week in range(1, 4):
+            times = range(week * 600_000, week * 600_000 + 12_000)
+            cluster.interact_many(times, [moment % 100 for moment in times], "view", times)
+        assert cluster.export_user("ann").events == []
+        assert "old" not in cluster.state.data.items.codes
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_a_write_that_breaks_off_after_its_delivery_counts_once_and_whole(monkeypatch, error):
+    seal_if_small = state.seal_if_small
+
+    def fail_once(data, readers):
+        if data is not cluster.state.data:
+            return seal_if_small(data, readers)
+        monkeypatch.undo()
+        raise error
+
+    with LocalCluster(2) as cluster:
+        cluster.ingest(
+            [Rating("ann", "a", 3, 1), Trust("ann", "bob", 1, 1), *views(["cat"], "a", 1)]
+        )
+        cluster.interact_one("bob", "a")
+        monkeypatch.setattr(state, "seal_if_small", fail_once)
+        with suppress(error):
+            cluster.ingest([Forget("ann", 5)])
+        assert len(cluster.history("bob")) == 1
+        assert cluster.export_user("ann").events == []

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.answers import assert_same, assert_same_answers
-from tests.support.campaigns import ordinary_ratings
+from tests.support.campaigns import END, ordinary_ratings
 from tests.support.shards import LocalCluster
 from tests.support.streams import examples, streams
 from trustream import Recommender, StoreError
 from trustream.cluster.reshard import reshard
+from trustream.stream.events import Forget
 
 STREAMS = st.one_of(streams(interactions=True), streams(True, logins=True))
 
@@ -21,9 +22,8 @@ def test_restarts_lose_nothing_that_was_committed(tmp_path_factory, stream, chan
     folder, machine = tmp_path_factory.mktemp("cluster"), Recommender(**stream.settings)
     cluster = LocalCluster(2, state=folder, **stream.settings)
     for batch in stream.batches:
-        # A shelf is checked by a query, which would wait for the shard.
-        has_shelf = any(event.get("type") == "shelf" for event in batch)
-        if is_down := chance.random() < 0.4 and not has_shelf:
+        would_wait = any(event.get("type") in ("shelf", "forget") for event in batch)
+        if is_down := chance.random() < 0.6 and not would_wait:
             cluster.actors.down.add(1)
         for model in cluster, machine:
             model.apply(batch)
@@ -102,7 +102,7 @@ def test_a_forgotten_user_is_in_no_file(stored, tmp_path, is_down):
 
     assert files_with_the_name()
     stored.actors.down |= {0} if is_down else set()
-    stored.forget_user("latecomer")
+    stored.ingest([Forget("latecomer", END)], partition=0)
     stored.commit()
     stored.actors.down.clear()
     assert stored.history("latecomer") == []
