@@ -61,7 +61,7 @@ class RemoteWorkspace(Workspace, like_parent=True):
         self._callback = Callback(lambda: answer()())  # type: ignore[misc]
         self.fetcher.callback = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self.interactions.log.accumulates = True
-        self._most_events = max(int(settings.cache_mb * 2**20) // (2 * EVENT_BYTES), _LEAST_BUDGET)
+        self._most_events = max(int(settings.cache_mb * 2**20) // EVENT_BYTES, _LEAST_BUDGET)
         room = 2 * self._most_events << shards.doublings
         self.caches = [
             ListCache(
@@ -151,9 +151,9 @@ class RemoteWorkspace(Workspace, like_parent=True):
         self.trust.let_go()
 
     def trim(self) -> None:
-        share = self.cache_bytes // (2 * EVENT_BYTES) if self.generation else self._most_events // 4
-        for cache in self.caches:
-            if cache.events > max(share, _LEAST_BUDGET):
+        share = self.cache_bytes // EVENT_BYTES if self.generation else self._most_events // 8
+        if sum(cache.events for cache in self.caches) > max(share, _LEAST_BUDGET):
+            for cache in self.caches:
                 cache.clear()
 
     @property
