@@ -54,7 +54,7 @@ class Backlog:
 
     def store(self) -> None:
         if self._database and self._stored != len(self.parcels):
-            new = list(enumerate(self.parcels))[self._stored :]
+            new = enumerate(self.parcels[self._stored :], self._stored or 0)
             blocks = [(_KIND, number, msgpack.encode(parcel)) for number, parcel in new]
             self._database.write([CLEAR, *blocks] if self._stored is None else blocks)
             self._stored = len(self.parcels)

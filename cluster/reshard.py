@@ -5,15 +5,14 @@ It needs no Ray, and holds one old shard and one new one in memory at a time.
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from itertools import groupby
-from operator import attrgetter
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..state.data import MARKERS, Data
-from ..state.hashing import id_hash
+from ..state.hashing import id_hashes
 from ..state.settings import Settings
 from ..state.state import State
 from ..state.storage import store
@@ -56,9 +55,7 @@ def _shards_of(commit: Commit, front: State) -> Iterator[Data]:
             if database
             else new_state(front.settings, front.data.secret)
         )
-        own = (it for it in commit.parcels if it.shard == shard and it.write > state.origin[SHARD])
-        for _, parcels in groupby(list(own), attrgetter("write")):
-            state.take(list(parcels))
+        state.take(parcel for parcel in commit.parcels if parcel.shard == shard)
         yield state.data
 
 
@@ -123,7 +120,8 @@ def _add_pairs(data: Data, sources: Iterable[Data], shard: int, shards: int) -> 
         _add_markers(data, source)
         data.segments = data.segments | source.segments
         for key, identity in source.merges.identities().items():
-            if own := [it for it in identity.hidden if id_hash(it.item) % shards == shard]:
+            owners = owners_of(id_hashes([sent.item for sent in identity.hidden]), shards)
+            if own := list(compress(identity.hidden, owners == shard)):
                 known = data.merges[key]
                 data.merges[key] = known._replace(name=identity.name, hidden=(*known.hidden, *own))
     data.keep_segments_of(np.ones(data.interactions.log.length, np.bool_))

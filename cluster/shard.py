@@ -1,6 +1,6 @@
 """A shard: an ordinary state with the events of some items. It takes one call at a time."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
@@ -36,9 +36,13 @@ class ShardState(State):
         state.origin = stored.origin
         return state
 
-    def take(self, parcels: list[Parcel]) -> None:
-        """Those of one write."""
+    def take(self, parcels: Iterable[Parcel]) -> None:
+        """Write by write, passing over those that it has."""
+        for write, some in groupby(parcels, attrgetter("write")):
+            if write > self.origin[SHARD]:
+                self._take_write(list(some))
 
+    def _take_write(self, parcels: list[Parcel]) -> None:
         def work(write: Write) -> None:
             for parcel in parcels:
                 record_parcel(write.data, parcel)
@@ -113,9 +117,7 @@ class Shard:
         for number in self._snapshots.keys() - kept:
             workspace = self._snapshots.pop(number)
             workspace.is_sound, workspace.reading_since = True, 0.0
-        for write, some in groupby(parcels, attrgetter("write")):
-            if write > state.origin[SHARD]:
-                state.take(list(some))
+        state.take(parcels)
         if settings:
             state.configure(settings)
         self._take(snapshot, lambda taken: state.readers.take(state.settings, taken))

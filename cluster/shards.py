@@ -45,7 +45,6 @@ class Shards:
         """The one that a query gets now."""
         self.doublings = 0
         """Of a workspace's room for lists, for each time that a query ran out of it."""
-        self.rounds = 0
         self._numbers = itertools.count(1)
         self._delivered = [0] * self.count
         """By shard, its last write."""
@@ -83,7 +82,6 @@ class Shards:
             for shard in range(self.count)
             if any(it.questions[shard] for it in requests)
         }
-        self.rounds += 1
         try:
             found = self._call("read", args)
         except BaseException as error:
