@@ -9,8 +9,9 @@ from tests.support.answers import assert_same
 from tests.support.shards import LocalCluster
 from trustream import Recommender
 from trustream.state import state
-from trustream.stream.events import Delete, Forget, Interaction, Merge, Rating, Trust
+from trustream.stream.events import Delete, Forget, Interaction, Item, Merge, Rating, Trust
 from trustream.stream.extras import MAX_SEGMENTS
+from trustream.stream.mirror import RowItem
 
 NOW = 1_700_000_000
 
@@ -150,3 +151,14 @@ def test_a_write_that_breaks_off_after_its_delivery_counts_once_and_whole(monkey
             cluster.ingest([Forget("ann", 5)])
         assert len(cluster.history("bob")) == 1
         assert cluster.export_user("ann").events == []
+
+
+def test_a_change_stream_of_items_is_followed():
+    rows = [RowItem(1, 5, Item("a", title="Kettle")), RowItem(2, 5, Item("b", title="Teapot"))]
+    machine = Recommender()
+    with LocalCluster(2) as cluster:
+        for model in cluster, machine:
+            model.ingest([*views(["ann"], "a", 1), *views(["bob"], "b", 2)])
+            model.ingest([*rows, RowItem(2, 6, None)], partition=0)
+        assert [pick.title for pick in cluster.trending()] == ["Kettle"]
+        assert_same(cluster, machine, "item_details", "b")
